@@ -1,0 +1,95 @@
+//! What the end-to-end tests share: where the real programs and the real templates are.
+
+use std::env;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+
+/// The root of the checkout.
+pub fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("tests/ has a parent")
+}
+
+/// The path of one of our programs: in `ROS_BIN` if that is set, else as `cargo build` left it.
+pub fn program(name: &str) -> PathBuf {
+    let folder = env::var_os("ROS_BIN").map(PathBuf::from).unwrap_or_else(|| {
+        let test = env::current_exe().expect("the test has a path");
+        test.ancestors().nth(2).expect("the test is in target/<profile>/deps").to_owned()
+    });
+    let path = folder.join(name);
+    assert!(path.exists(), "{} is missing: run `cargo build --workspace` first", path.display());
+    path
+}
+
+/// One of our programs, cut off from any handle or proxy in the tester's environment.
+pub fn command(name: &str) -> Command {
+    let mut command = Command::new(program(name));
+    for variable in ["ROS_HANDLE", "http_proxy", "https_proxy", "all_proxy", "no_proxy"] {
+        command.env_remove(variable).env_remove(variable.to_uppercase());
+    }
+    command.stdin(Stdio::null());
+    command
+}
+
+/// The folder of Alibaba's templates. Without `ROS_TEMPLATES`, says that the test is skipped.
+pub fn templates() -> Option<PathBuf> {
+    let folder = env::var_os("ROS_TEMPLATES").map(PathBuf::from);
+    if folder.is_none() {
+        skipped("ROS_TEMPLATES is not set");
+    }
+    folder
+}
+
+/// Says that the calling test did not run, and why.
+pub fn skipped(why: &str) {
+    let thread = std::thread::current();
+    // Written directly, because the harness hides what a passing test prints with `eprintln!`.
+    let _ = writeln!(std::io::stderr(), "SKIPPED {}: {why}", thread.name().unwrap_or("a test"));
+}
+
+/// A program that has ended.
+#[derive(Debug)]
+pub struct Finished {
+    /// `None` if a signal killed it.
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl From<Output> for Finished {
+    fn from(output: Output) -> Self {
+        Self {
+            code: output.status.code(),
+            stdout: String::from_utf8_lossy(&output.stdout).into_owned(),
+            stderr: String::from_utf8_lossy(&output.stderr).into_owned(),
+        }
+    }
+}
+
+impl Finished {
+    /// Runs `command` to its end.
+    pub fn run(command: &mut Command) -> Self {
+        command.output().expect("the program starts").into()
+    }
+
+    /// Asserts the exit code, showing all output if it differs.
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Self {
+        assert_eq!(self.code, Some(code), "\nstdout:\n{}\nstderr:\n{}", self.stdout, self.stderr);
+        self
+    }
+
+    /// Asserts that stderr holds `text`.
+    #[track_caller]
+    pub fn says(self, text: &str) -> Self {
+        assert!(self.stderr.contains(text), "stderr lacks {text:?}:\n{}", self.stderr);
+        self
+    }
+
+    /// Stdout, as JSON.
+    #[track_caller]
+    pub fn json(&self) -> serde_json::Value {
+        serde_json::from_str(&self.stdout)
+            .unwrap_or_else(|error| panic!("{error}:\n{}\n{}", self.stdout, self.stderr))
+    }
+}
