@@ -1,0 +1,118 @@
+//! What the checker needs beyond a plan: the document itself, every error rather than the first,
+//! and text traced to the source. None of this is a stable interface.
+
+use std::collections::HashSet;
+
+use serde_json::Value;
+
+pub use crate::error::closest;
+use crate::error::{Error, Result};
+pub use crate::eval::split_attribute;
+pub use crate::node::{Entry, Kind, Node};
+use crate::scan::Scan;
+pub use crate::scan::Use;
+pub use crate::source::Source;
+pub use crate::template::type_of;
+pub use crate::text::Text;
+use crate::value::Val;
+use crate::{Inputs, Plan, Resolver, Template, bind};
+
+/// A property that ROS refuses.
+#[derive(Debug)]
+pub struct Invalid {
+    pub property: &'static str,
+    pub error: Error,
+}
+
+impl Template {
+    /// Every misuse of a name, under any condition, with the declaration that holds it.
+    pub fn name_errors(&self) -> Vec<(&str, Error)> {
+        let mut errors = Vec::new();
+        for section in ["Conditions", "Rules", "Resources", "Outputs"] {
+            for (name, Entry { value, .. }) in self.section(section) {
+                let mut scan = Scan::new(self, None, value.get("Count").map(|_| 0));
+                match section {
+                    "Resources" => {
+                        value.get("Count").into_iter().for_each(|count| scan.node(count, 0));
+                        scan.resource(value);
+                    }
+                    "Outputs" => scan.output(value),
+                    _ => scan.node(value, 0),
+                }
+                errors.extend(scan.errors.into_iter().map(|error| (name, error)));
+            }
+        }
+        errors
+    }
+
+    /// A plan in spite of undefined names, which read as placeholders, and of cycles.
+    pub fn lenient_plan(&self, inputs: &Inputs) -> Result<Plan> {
+        Plan::new(self, inputs, true)
+    }
+
+    /// The parameters that conditions test, each with the values that could sway them.
+    pub fn choices(&self) -> Vec<(&str, Vec<Value>)> {
+        let tested = bind::referred_to(self, "Conditions");
+        let tested = self.parameters().iter().filter(|p| tested.contains(p.name.as_str()));
+        tested.map(|p| (p.name.as_str(), bind::alternatives(self, p, "Conditions"))).collect()
+    }
+
+    /// The templates written inside this one, each with the name of its stack.
+    pub fn inline_stacks(&self) -> Vec<(&str, Result<Template>)> {
+        let bodies =
+            self.section("Resources").map(|(n, e)| (n, crate::spec::inline_body(&e.value)));
+        bodies.filter_map(|(name, body)| Some((name, self.nested(body?)))).collect()
+    }
+}
+
+impl Plan {
+    /// The names of the conditions that hold, in the template's order.
+    pub fn true_conditions(&self) -> Vec<&str> {
+        let holds = |name: &&str| self.0.scope.conditions[*name].get() == Some(&true);
+        self.template().section("Conditions").map(|(name, _)| name).filter(holds).collect()
+    }
+
+    /// The other resources that a resource names.
+    pub fn uses(&self, resource: &str) -> &[Use] {
+        self.0.uses.get(resource).map(Vec::as_slice).unwrap_or_default()
+    }
+
+    /// The names in the plan that a use comes to.
+    pub fn used(&self, used: &Use) -> Vec<String> {
+        self.0.scope.expand(&used.resource, used.index)
+    }
+
+    /// A property that is text, traced to the source.
+    pub fn text(&self, resource: &str, property: &str, stack: &dyn Resolver) -> Option<Text> {
+        let (declaration, evaluator) = self.evaluator(resource, stack).ok()?;
+        match evaluator.eval(declaration.get("Properties")?.get(property)?).ok()? {
+            Val::Text(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    /// Calls `visit` on `node` and on all below it, but only along the `Fn::If` arms taken.
+    pub fn walk<'a>(&self, node: &'a Node, visit: &mut impl FnMut(&'a Node)) {
+        if let Some(("Fn::If", arguments)) = node.call()
+            && let [condition, yes, no] = arguments.items()
+            && let Ok(holds) = crate::eval::Evaluator::new(&self.0.scope, None).truth(condition)
+        {
+            return self.walk(if holds { yes } else { no }, visit);
+        }
+        visit(node);
+        node.as_list().into_iter().flatten().for_each(|item| self.walk(item, visit));
+        node.entries().for_each(|(_, entry)| self.walk(&entry.value, visit));
+    }
+
+    /// The parameters that a property refers to.
+    pub fn parameters_in(&self, resource: &str, property: &str) -> HashSet<&str> {
+        let mut names = HashSet::new();
+        if let Some(node) =
+            self.declaration(resource).and_then(|d| d.get("Properties")?.get(property))
+        {
+            self.walk(node, &mut |node| names.extend(node.get("Ref").and_then(Node::as_str)));
+        }
+        names.retain(|name| self.template().declared("Parameters", name).is_some());
+        names
+    }
+}

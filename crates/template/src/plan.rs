@@ -1,0 +1,217 @@
+//! A template with its parameters bound: the resources to create, and their values on demand.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use indexmap::{IndexMap, IndexSet};
+use serde_json::{Map, Value};
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::eval::Evaluator;
+use crate::node::Node;
+use crate::scan::{Scan, Use};
+use crate::scope::{self, Scope};
+use crate::spec::{self, Spec};
+use crate::template::type_of;
+use crate::{Binding, Inputs, Position, Template};
+
+/// The resources that exist. It is asked only about those of [`Plan::resources`], and only for
+/// what evaluation really uses.
+pub trait Resolver {
+    fn reference(&self, resource: &str) -> Value;
+    fn attribute(&self, resource: &str, attribute: &str) -> Result<Value, String>;
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Resource {
+    /// `A[0]` for a copy made by Count.
+    pub name: String,
+    pub r#type: String,
+    pub position: Position,
+    /// Those that DependsOn names, and those that the properties read.
+    pub depends_on: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Output {
+    pub name: String,
+    pub description: String,
+    pub no_echo: bool,
+}
+
+/// What creating a stack from a template comes to. Clones share it.
+#[derive(Debug, Clone)]
+pub struct Plan(pub(crate) Arc<Inner>);
+
+#[derive(Debug)]
+pub(crate) struct Inner {
+    pub scope: Scope,
+    resources: Vec<Resource>,
+    /// By resource, in the same order.
+    pub uses: IndexMap<String, Vec<Use>>,
+    outputs: Vec<Output>,
+}
+
+impl Plan {
+    pub(crate) fn new(template: &Template, inputs: &Inputs, lenient: bool) -> Result<Self> {
+        let scope = Scope::new(template, inputs, lenient)?;
+        let finish = |scan: Scan| match scan.errors.into_iter().next() {
+            Some(error) if !lenient => Err(error),
+            _ => Ok(scan.uses),
+        };
+        let (mut resources, mut all_uses, mut outputs) = (Vec::new(), IndexMap::new(), Vec::new());
+        for (declared, entry) in template.section("Resources") {
+            for (copy, name) in scope.expand(declared, None).into_iter().enumerate() {
+                let mut scan =
+                    Scan::new(template, Some(&scope), (name != declared).then_some(copy));
+                scan.resource(&entry.value);
+                let uses = finish(scan)?;
+                let needed = uses.iter().flat_map(|used| scope.expand(&used.resource, used.index));
+                resources.push(Resource {
+                    name: name.clone(),
+                    r#type: type_of(&entry.value).into(),
+                    position: template.source().position(entry.at),
+                    depends_on: needed.collect::<IndexSet<_>>().into_iter().collect(),
+                });
+                all_uses.insert(name, uses);
+            }
+        }
+        for (name, entry) in template.section("Outputs") {
+            if scope.is_enabled(&entry.value)? {
+                let mut scan = Scan::new(template, Some(&scope), None);
+                scan.output(&entry.value);
+                finish(scan)?;
+                let (description, no_echo) =
+                    (entry.value.prose("Description"), entry.value.flag("NoEcho"));
+                outputs.push(Output { name: name.into(), description, no_echo });
+            }
+        }
+        let plan = Self(Arc::new(Inner { scope, resources, uses: all_uses, outputs }));
+        match plan.cycle().filter(|_| !lenient) {
+            None => Ok(plan),
+            Some(cycle) => {
+                let names: Vec<_> = cycle.iter().map(|resource| resource.name.as_str()).collect();
+                let message = format!("resources depend on each other: {}", names.join(" -> "));
+                let position = Some(cycle[0].position);
+                Err(Error { kind: ErrorKind::CircularDependency, message, position })
+            }
+        }
+    }
+
+    pub fn parameters(&self) -> &[Binding] {
+        &self.0.scope.bindings
+    }
+
+    /// The resources whose Condition holds, with Count expanded, in the template's order.
+    pub fn resources(&self) -> &[Resource] {
+        &self.0.resources
+    }
+
+    /// The outputs whose Condition holds.
+    pub fn outputs(&self) -> &[Output] {
+        &self.0.outputs
+    }
+
+    /// A resource's properties, without those that are `ALIYUN::NoValue`.
+    pub fn properties(&self, resource: &str, stack: &dyn Resolver) -> Result<Map<String, Value>> {
+        let (declaration, evaluator) = self.evaluator(resource, stack)?;
+        let Some(properties) = declaration.get("Properties") else { return Ok(Map::new()) };
+        let value = match spec::inline_body(declaration) {
+            None => evaluator.eval(properties)?.to_json(),
+            Some(body) => {
+                let mut map = Map::new();
+                for (key, entry) in properties.entries() {
+                    if key == "TemplateBody" {
+                        map.insert(key.into(), body.to_json());
+                    } else if let value = evaluator.eval(&entry.value)?
+                        && value.is_present()
+                    {
+                        map.insert(key.into(), value.to_json());
+                    }
+                }
+                map.into()
+            }
+        };
+        match value {
+            Value::Object(map) => Ok(map),
+            _ => {
+                let why = format!("the Properties of {resource} must be a map");
+                Err(self.template().error(ErrorKind::InvalidSchema, properties.at, why))
+            }
+        }
+    }
+
+    /// A resource's properties, typed and validated.
+    pub fn spec(&self, resource: &str, stack: &dyn Resolver) -> Result<Spec> {
+        let (spec, errors) = self.read(resource, stack)?;
+        errors.into_iter().next().map_or(Ok(spec), |invalid| Err(invalid.error))
+    }
+
+    pub fn output(&self, name: &str, stack: &dyn Resolver) -> Result<Value> {
+        let declaration = self.template().declared("Outputs", name);
+        let entry =
+            declaration.and_then(|node| node.entry("Value")).ok_or_else(|| missing(name))?;
+        Ok(Evaluator::new(&self.0.scope, Some(stack)).eval(&entry.value)?.to_json())
+    }
+
+    /// A made-up Ref (for `None`) or attribute of a resource of any type, the same for each seed.
+    pub fn placeholder(&self, resource: &str, attribute: Option<&str>) -> Value {
+        let scope = &self.0.scope;
+        match (self.declaration(resource), attribute) {
+            (Some(declaration), _) => scope.placeholder(resource, declaration, attribute),
+            (None, Some(attribute)) => scope.plausible(resource, "").attribute(attribute),
+            (None, None) => scope.plausible(resource, "").reference(),
+        }
+    }
+
+    #[doc(hidden)]
+    pub fn template(&self) -> &Template {
+        &self.0.scope.template
+    }
+
+    /// What the template says of a resource of the plan.
+    #[doc(hidden)]
+    pub fn declaration(&self, resource: &str) -> Option<&Node> {
+        self.template().declared("Resources", scope::resource(self.template(), resource)?.0)
+    }
+
+    pub(crate) fn evaluator<'a>(
+        &'a self,
+        resource: &str,
+        stack: &'a dyn Resolver,
+    ) -> Result<(&'a Node, Evaluator<'a>)> {
+        let declaration = self.declaration(resource).ok_or_else(|| missing(resource))?;
+        let index = scope::resource(self.template(), resource).and_then(|(_, index)| index);
+        Ok((declaration, Evaluator::new(&self.0.scope, Some(stack)).for_copy(index)))
+    }
+
+    /// Resources of which each depends on the next, the last being the first again.
+    #[doc(hidden)]
+    pub fn cycle(&self) -> Option<Vec<&Resource>> {
+        let mut left: HashMap<_, _> =
+            self.resources().iter().map(|r| (r.name.as_str(), r)).collect();
+        let blocker = |left: &HashMap<_, _>, resource: &Resource| {
+            resource.depends_on.iter().find(|name| left.contains_key(name.as_str())).cloned()
+        };
+        while let free =
+            left.values().filter(|r| blocker(&left, r).is_none()).copied().collect::<Vec<_>>()
+            && !free.is_empty()
+        {
+            free.iter().for_each(|resource| _ = left.remove(resource.name.as_str()));
+        }
+        // Each that is left waits for another that is left, so following them must come round.
+        let mut path = vec![self.resources().iter().find(|r| left.contains_key(r.name.as_str()))?];
+        loop {
+            let next = left[blocker(&left, path.last()?)?.as_str()];
+            let start = path.iter().position(|seen| seen.name == next.name);
+            path.push(next);
+            if let Some(start) = start {
+                return Some(path.split_off(start));
+            }
+        }
+    }
+}
+
+fn missing(name: &str) -> Error {
+    Error::new(ErrorKind::InvalidTemplateReference, format!("the template does not define {name}"))
+}

@@ -1,0 +1,214 @@
+//! The rules for each resource type's properties.
+
+use super::fields::Fields;
+use super::*;
+use crate::error::Result;
+use crate::inspect::Invalid;
+use crate::value::pasted;
+use crate::{Plan, Resolver};
+
+const MAX_WAIT_SECONDS: u32 = 43_200;
+const DEFAULT_COMMAND_SECONDS: u32 = 60;
+const MAX_INVOKED_INSTANCES: usize = 100;
+const MAX_COMMAND_PARAMETERS: usize = 10;
+
+impl Plan {
+    /// A resource's properties, with a default in place of each that is invalid.
+    #[doc(hidden)]
+    pub fn read(&self, resource: &str, stack: &dyn Resolver) -> Result<(Spec, Vec<Invalid>)> {
+        let values = self.properties(resource, stack)?;
+        let (declaration, _) = self.evaluator(resource, stack)?;
+        let template = self.template();
+        let fields =
+            Fields { template, resource, declaration, values: &values, invalid: vec![].into() };
+        let spec = fields.spec()?;
+        let invalid = fields.invalid.into_inner();
+        Ok((spec.unwrap_or(Spec::Other(values)), invalid))
+    }
+}
+
+impl Fields<'_> {
+    fn spec(&self) -> Result<Option<Spec>> {
+        let group_id = || self.id("ScalingGroupId").unwrap_or_default();
+        Ok(Some(match type_of(self.declaration) {
+            "ALIYUN::ROS::WaitConditionHandle" => Spec::Handle(Handle {
+                increment: self.choice("Mode", &[("Full", false), ("Increment", true)]),
+                count: self.integer("Count", -1..=u32::MAX.into()).and_then(|n| n.try_into().ok()),
+            }),
+            "ALIYUN::ROS::WaitCondition" => Spec::WaitCondition(self.wait_condition()),
+            "ALIYUN::ECS::Instance" | "ALIYUN::ECS::InstanceClone" => self.instances(None),
+            "ALIYUN::ECS::InstanceGroup" => self.instances(Some(1000)),
+            "ALIYUN::ECS::InstanceGroupClone" => self.instances(Some(100)),
+            "ALIYUN::ECS::RunCommand" => {
+                self.require(&["CommandContent"]);
+                Spec::RunCommand(self.command(false), self.invocation(None))
+            }
+            "ALIYUN::ECS::Command" => Spec::Command(self.command(true)),
+            "ALIYUN::ECS::Invocation" => {
+                if self.get("CommandName").is_none() {
+                    self.require(&["CommandId"]);
+                }
+                Spec::Invocation(self.invocation(self.count("Timeout", 10, u32::MAX)))
+            }
+            "ALIYUN::ESS::ScalingGroup" => {
+                let size = |key| self.count(key, 0, 2000);
+                let wanted = size("DesiredCapacity").or(size("MinSize")).unwrap_or(0);
+                Spec::ScalingGroup(ScalingGroup {
+                    size: wanted,
+                    max_size: size("MaxSize").unwrap_or(wanted),
+                })
+            }
+            "ALIYUN::ESS::ScalingConfiguration" => {
+                Spec::ScalingConfiguration(ScalingConfiguration {
+                    group_id: group_id(),
+                    user_data: self.user_data(),
+                    windows: self.is_windows(),
+                })
+            }
+            "ALIYUN::ESS::ScalingRule" => Spec::ScalingRule(ScalingRule {
+                group_id: group_id(),
+                adjustment_type: self.text("AdjustmentType").unwrap_or_default(),
+                adjustment_value: self.integer("AdjustmentValue", -10_000..=10_000).unwrap_or(0),
+            }),
+            "ALIYUN::ESS::ScalingGroupEnable" => Spec::ScalingGroupEnable(ScalingGroupEnable {
+                group_id: group_id(),
+                configuration_id: self.id("ScalingConfigurationId"),
+                instance_ids: self.ids("InstanceIds"),
+                rule_aris: self.ids("ScalingRuleAris"),
+            }),
+            "ALIYUN::ROS::Stack" => return self.stack(),
+            _ => return Ok(None),
+        }))
+    }
+
+    fn wait_condition(&self) -> WaitCondition {
+        self.require(&["Handle", "Timeout"]);
+        let progress = [
+            ("Disabled", Progress::Disabled),
+            ("Enabled", Progress::Enabled),
+            ("EnabledIfCreateStack", Progress::OnCreate),
+        ];
+        WaitCondition {
+            handle: self.text("Handle").unwrap_or_default(),
+            count: self.count("Count", 1, u32::MAX).unwrap_or(1),
+            timeout: self.count("Timeout", 1, MAX_WAIT_SECONDS).unwrap_or(MAX_WAIT_SECONDS),
+            progress: self.choice("ShowProgressEvent", &progress),
+        }
+    }
+
+    /// `most` is the largest size of a group, and `None` for a single instance.
+    fn instances(&self, most: Option<u32>) -> Spec {
+        Spec::Instances(Instances {
+            group: most.is_some(),
+            // Templates size a group by formulas that can come to 0, which is taken to make none.
+            amount: most.and_then(|most| self.count("MaxAmount", 0, most)).unwrap_or(1),
+            user_data: self.user_data(),
+            host_name: self.id("HostName"),
+            instance_name: self.id("InstanceName"),
+            private_ip: self.id("PrivateIpAddress"),
+            zone_id: self.id("ZoneId"),
+            windows: self.is_windows(),
+        })
+    }
+
+    fn is_windows(&self) -> bool {
+        let image = self.id("ImageId").unwrap_or_default().to_lowercase();
+        image.starts_with("win") || image.contains("windows")
+    }
+
+    fn user_data(&self) -> Option<String> {
+        let text = self.text("UserData")?;
+        if text.len() > MAX_USER_DATA_BYTES {
+            let why = format!("has {} bytes; the limit is {MAX_USER_DATA_BYTES}", text.len());
+            self.refuse("UserData", why);
+        }
+        Some(text)
+    }
+
+    fn command(&self, base64_by_default: bool) -> Command {
+        self.require(&["Type"]);
+        self.short_text("Name", 128);
+        self.short_text("Description", 512);
+        let types = ["RunShellScript", "RunBatScript", "RunPowerShellScript"].map(|t| (t, t));
+        let encoding = self.text("ContentEncoding");
+        let mut content = self.text("CommandContent").unwrap_or_default();
+        if encoding.map_or(base64_by_default, |name| name.eq_ignore_ascii_case("Base64")) {
+            match decode_base64(&content) {
+                Some(decoded) => content = decoded,
+                None => self.refuse(
+                    "CommandContent",
+                    "is not Base64; wrap it in Fn::Base64Encode, or set ContentEncoding: PlainText",
+                ),
+            }
+        }
+        let size = content.len().div_ceil(3) * 4;
+        if size > MAX_COMMAND_BYTES {
+            let why = format!("has {size} bytes in Base64; the limit is {MAX_COMMAND_BYTES}");
+            self.refuse("CommandContent", why);
+        }
+        Command {
+            r#type: self.choice("Type", &types).into(),
+            content,
+            timeout: self.count("Timeout", 1, u32::MAX).unwrap_or(DEFAULT_COMMAND_SECONDS),
+            working_dir: self.text("WorkingDir"),
+            enable_parameter: self.flag("EnableParameter"),
+        }
+    }
+
+    fn invocation(&self, timeout: Option<u32>) -> Invocation {
+        let instance_ids = self.ids("InstanceIds");
+        if !self.values.contains_key("InstanceIds") {
+            self.require(&["InstanceIds"]);
+        } else if instance_ids.len() > MAX_INVOKED_INSTANCES {
+            let count = instance_ids.len();
+            self.refuse(
+                "InstanceIds",
+                format!("has {count} ids; the limit is {MAX_INVOKED_INSTANCES}"),
+            );
+        }
+        let parameters = self.map("Parameters");
+        if parameters.len() > MAX_COMMAND_PARAMETERS {
+            self.refuse("Parameters", format!("has over {MAX_COMMAND_PARAMETERS} entries"));
+        }
+        let modes = [
+            ("Once", Repeat::Once),
+            ("Period", Repeat::Period),
+            ("NextRebootOnly", Repeat::NextRebootOnly),
+            ("EveryReboot", Repeat::EveryReboot),
+        ];
+        let repeat = self.choice("RepeatMode", &modes);
+        Invocation {
+            command_id: self.id("CommandId"),
+            command_name: self.text("CommandName"),
+            instance_ids,
+            sync: self.flag("Sync"),
+            timeout,
+            username: self.short_text("Username", 255),
+            parameters: parameters
+                .iter()
+                .map(|(key, value)| (key.clone(), pasted(value)))
+                .collect(),
+            repeat: if self.text("Frequency").is_some() { Repeat::Period } else { repeat },
+        }
+    }
+
+    fn stack(&self) -> Result<Option<Spec>> {
+        let template = match (inline_body(self.declaration), self.get("TemplateBody")) {
+            (Some(body), _) => self.template.nested(body)?,
+            (None, None) => return Ok(None),
+            (None, Some(body)) => match self.template.nested_text(&pasted(body)) {
+                Ok(template) => template,
+                Err(error) => {
+                    let line = error.position.map_or(1, |position| position.line);
+                    self.refuse(
+                        "TemplateBody",
+                        format!("is not a template: at its line {line}, {error}"),
+                    );
+                    return Ok(None);
+                }
+            },
+        };
+        let given = self.map("Parameters").into_iter().filter(|(_, value)| !value.is_null());
+        Ok(Some(Spec::Stack(NestedStack { template, parameters: given.collect() })))
+    }
+}

@@ -1,0 +1,191 @@
+//! A template's sections, checked for shape.
+
+use std::sync::Arc;
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::node::{Entry, Node};
+use crate::source::Source;
+use crate::{Inputs, Parameter, Plan, yaml};
+
+const VERSION: &str = "2015-09-01";
+const MAX_RESOURCES: usize = 200;
+const MAX_PARAMETERS: usize = 200;
+const MAX_NESTED_STACKS: usize = 5;
+
+/// A parsed template. Clones share it.
+#[derive(Debug, Clone)]
+pub struct Template(Arc<Inner>);
+
+#[derive(Debug)]
+struct Inner {
+    source: Arc<Source>,
+    root: Node,
+    parameters: Vec<Parameter>,
+    /// How many stacks this one is nested in.
+    level: usize,
+}
+
+impl PartialEq for Template {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.root.to_json() == other.0.root.to_json()
+    }
+}
+
+impl Template {
+    /// Reads YAML or JSON.
+    pub fn parse(bytes: &[u8]) -> Result<Template> {
+        Self::parse_at_level(bytes, 0)
+    }
+
+    fn parse_at_level(bytes: &[u8], level: usize) -> Result<Template> {
+        let source = Arc::new(Source::decode(bytes)?);
+        Self::new(yaml::parse(&source)?, source, level)
+    }
+
+    /// The template of a nested stack, written as a part of this one.
+    pub(crate) fn nested(&self, body: &Node) -> Result<Template> {
+        Self::new(body.clone(), self.0.source.clone(), self.0.level + 1)
+    }
+
+    /// The template of a nested stack, given as text.
+    pub(crate) fn nested_text(&self, body: &str) -> Result<Template> {
+        Self::parse_at_level(body.as_bytes(), self.0.level + 1)
+    }
+
+    fn new(root: Node, source: Arc<Source>, level: usize) -> Result<Template> {
+        check_sections(&source, &root, level)?;
+        let declared = root.get("Parameters").into_iter().flat_map(Node::entries);
+        let parameters = declared.map(|(name, entry)| Parameter::read(&source, name, entry));
+        let parameters = parameters.collect::<Result<_>>()?;
+        let template = Self(Arc::new(Inner { source, root, parameters, level }));
+        template.check_declarations()?;
+        Ok(template)
+    }
+
+    pub fn description(&self) -> String {
+        self.0.root.prose("Description")
+    }
+
+    pub fn parameters(&self) -> &[Parameter] {
+        &self.0.parameters
+    }
+
+    /// The name and type of each resource, whatever its condition.
+    pub fn declared_resources(&self) -> Vec<(String, String)> {
+        self.section("Resources").map(|(name, e)| (name.into(), type_of(&e.value).into())).collect()
+    }
+
+    /// The name and description of each output, whatever its condition.
+    pub fn declared_outputs(&self) -> Vec<(String, String)> {
+        self.section("Outputs")
+            .map(|(name, e)| (name.into(), e.value.prose("Description")))
+            .collect()
+    }
+
+    /// Settles all that needs no resource to exist, and refuses what CreateStack would.
+    pub fn plan(&self, inputs: &Inputs) -> Result<Plan> {
+        Plan::new(self, inputs, false)
+    }
+
+    #[doc(hidden)]
+    pub fn source(&self) -> &Source {
+        &self.0.source
+    }
+
+    #[doc(hidden)]
+    pub fn root(&self) -> &Node {
+        &self.0.root
+    }
+
+    #[doc(hidden)]
+    pub fn section(&self, section: &str) -> impl Iterator<Item = (&str, &Entry)> + use<'_> {
+        self.0.root.get(section).into_iter().flat_map(Node::entries)
+    }
+
+    /// What `section` declares under `name`.
+    #[doc(hidden)]
+    pub fn declared(&self, section: &str, name: &str) -> Option<&Node> {
+        Some(&self.0.root.get(section)?.entry(name)?.value)
+    }
+
+    pub(crate) fn error(&self, kind: ErrorKind, at: usize, message: impl Into<String>) -> Error {
+        self.0.source.error(kind, at, message)
+    }
+
+    fn check_declarations(&self) -> Result<()> {
+        let refuse = |at, message: String| Err(self.error(ErrorKind::InvalidSchema, at, message));
+        for (name, Entry { at, value, .. }) in self.section("Resources") {
+            if name.is_empty() || name.contains('/') {
+                return refuse(*at, format!("the resource name {name:?} is empty or holds a /"));
+            }
+            if type_of(value).is_empty() {
+                return refuse(*at, format!("the resource {name} has no Type"));
+            }
+            if let Some(node) = value.get("Properties").filter(|node| node.as_map().is_none()) {
+                return refuse(node.at, format!("the Properties of {name} must be a map"));
+            }
+        }
+        for (name, Entry { at, value, .. }) in self.section("Outputs") {
+            if value.entry("Value").is_none() {
+                return refuse(*at, format!("the output {name} has no Value"));
+            }
+        }
+        for (name, Entry { at, value, .. }) in self.section("Locals") {
+            if ["Parameters", "Resources"].iter().any(|other| self.declared(other, name).is_some())
+            {
+                return refuse(
+                    *at,
+                    format!("the local {name} has a parameter's or resource's name"),
+                );
+            }
+            if value.entry("Value").is_none() && !type_of(value).starts_with("DATASOURCE::") {
+                return refuse(*at, format!("the local {name} has no Value"));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn check_sections(source: &Source, root: &Node, level: usize) -> Result<()> {
+    let refuse = |at, message: String| Err(source.error(ErrorKind::InvalidSchema, at, message));
+    if root.as_map().is_none() {
+        return refuse(root.at, "a template is a map of sections, such as Resources".into());
+    }
+    if level > MAX_NESTED_STACKS {
+        return refuse(
+            root.at,
+            format!("stacks nest deeper than the limit of {MAX_NESTED_STACKS}"),
+        );
+    }
+    let version = root.get("ROSTemplateFormatVersion");
+    if version.and_then(Node::as_str) != Some(VERSION) {
+        let message = format!("a ROS template needs ROSTemplateFormatVersion: '{VERSION}'");
+        let at = version.unwrap_or(root).at;
+        return Err(source.error(ErrorKind::InvalidTemplateVersion, at, message));
+    }
+    for (section, limit) in [
+        ("Parameters", MAX_PARAMETERS),
+        ("Resources", MAX_RESOURCES),
+        ("Mappings", usize::MAX),
+        ("Conditions", usize::MAX),
+        ("Locals", usize::MAX),
+        ("Rules", usize::MAX),
+        ("Outputs", usize::MAX),
+    ] {
+        let Some(node) = root.get(section) else { continue };
+        match node.as_map() {
+            None => return refuse(node.at, format!("{section} must be a map")),
+            Some(map) if map.len() > limit => {
+                let message = format!("{section} has {} entries; the limit is {limit}", map.len());
+                return refuse(node.at, message);
+            }
+            Some(_) => {}
+        }
+    }
+    Ok(())
+}
+
+/// The `Type` of a resource or a local.
+pub fn type_of(declaration: &Node) -> &str {
+    declaration.get("Type").and_then(Node::as_str).unwrap_or_default()
+}

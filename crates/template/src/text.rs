@@ -1,0 +1,107 @@
+//! Evaluated text that remembers where each of its bytes was written.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::node::Scalar;
+use crate::source::Source;
+
+#[derive(Debug, Clone, Default)]
+pub struct Text {
+    text: String,
+    /// In order of `start`. The first starts at 0, and each runs up to the next.
+    pieces: Vec<Piece>,
+}
+
+#[derive(Debug, Clone)]
+struct Piece {
+    start: usize,
+    anchor: Anchor,
+    /// Whether the bytes stand in the source. If not, all of them map to the anchor itself.
+    literal: bool,
+}
+
+#[derive(Debug, Clone)]
+enum Anchor {
+    Source(usize),
+    Scalar(Arc<Scalar>, usize),
+}
+
+impl Piece {
+    fn anchor_at(&self, offset: usize) -> Anchor {
+        match &self.anchor {
+            Anchor::Scalar(scalar, from) if self.literal => {
+                Anchor::Scalar(scalar.clone(), from + offset - self.start)
+            }
+            anchor => anchor.clone(),
+        }
+    }
+}
+
+impl Text {
+    pub(crate) fn literal(scalar: &Arc<Scalar>) -> Self {
+        let piece = Piece { start: 0, anchor: Anchor::Scalar(scalar.clone(), 0), literal: true };
+        Self { text: scalar.text.clone(), pieces: vec![piece] }
+    }
+
+    /// Text that the function at `at` produced.
+    pub(crate) fn computed(text: impl Into<String>, at: usize) -> Self {
+        let piece = Piece { start: 0, anchor: Anchor::Source(at), literal: false };
+        Self { text: text.into(), pieces: vec![piece] }
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.text
+    }
+
+    /// The source offset of the byte at `offset`, or of the placeholder that it replaced.
+    pub fn locate(&self, source: &Source, offset: usize) -> usize {
+        match self.anchor_at(offset) {
+            Anchor::Source(at) => at,
+            Anchor::Scalar(scalar, offset) => scalar.locate(source.text(), offset),
+        }
+    }
+
+    /// Whether the byte at `offset` is written in the template, as against computed.
+    pub fn is_literal(&self, offset: usize) -> bool {
+        self.pieces.get(self.index(offset)).is_some_and(|piece| piece.literal)
+    }
+
+    fn index(&self, offset: usize) -> usize {
+        self.pieces.partition_point(|piece| piece.start <= offset).saturating_sub(1)
+    }
+
+    fn anchor_at(&self, offset: usize) -> Anchor {
+        let piece = self.pieces.get(self.index(offset));
+        piece.map_or(Anchor::Source(0), |piece| piece.anchor_at(offset))
+    }
+
+    pub(crate) fn push(&mut self, other: &Text) {
+        self.push_part(other, 0..other.text.len());
+    }
+
+    pub(crate) fn push_part(&mut self, other: &Text, part: Range<usize>) {
+        if part.is_empty() {
+            return;
+        }
+        let pieces = other.pieces[other.index(part.start)..].iter();
+        for piece in pieces.take_while(|piece| piece.start < part.end) {
+            let from = piece.start.max(part.start);
+            let start = self.text.len() + from - part.start;
+            self.pieces.push(Piece { start, anchor: piece.anchor_at(from), ..*piece });
+        }
+        self.text.push_str(&other.text[part]);
+    }
+
+    /// Appends `value` in place of the placeholder at `offset` of `host`. What was computed then
+    /// points at the placeholder, which is the line of the script that a reader looks for.
+    pub(crate) fn push_instead(&mut self, value: &Text, host: &Text, offset: usize) {
+        let first = self.pieces.len();
+        self.push(value);
+        for piece in self.pieces[first..].iter_mut() {
+            if matches!(piece.anchor, Anchor::Source(_)) {
+                piece.anchor = host.anchor_at(offset);
+            }
+        }
+    }
+}

@@ -1,0 +1,237 @@
+//! Reads YAML, and JSON as a part of it, into [`Node`]s.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use saphyr_parser::{Event, Marker, Parser, ScalarStyle, StrInput, Tag};
+use serde_json::{Number, Value};
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::node::{Entry, Kind, Node, Scalar};
+use crate::source::{MAX_TEMPLATE_BYTES, Source};
+
+const MAX_DEPTH: usize = 100;
+/// For the document with its aliases written out: one for each node and each byte of text.
+const MAX_WEIGHT: usize = 4 * MAX_TEMPLATE_BYTES;
+
+pub(crate) fn parse(source: &Source) -> Result<Node> {
+    let json = serde_json::from_str::<Value>(source.text()).is_ok();
+    // JSON may have a tab wherever it may have a space, and none inside a string.
+    let text: Cow<str> =
+        if json { source.text().replace('\t', " ").into() } else { source.text().into() };
+    let mut reader = Reader {
+        source,
+        json,
+        parser: Parser::new_from_str(&text),
+        cursor: (0, 0),
+        anchors: HashMap::new(),
+        weight: 0,
+        deepest: 0,
+    };
+    let mut root = None;
+    loop {
+        match reader.next()? {
+            (Event::StreamEnd, _) => {
+                return root.ok_or_else(|| reader.error(0, "the file is empty"));
+            }
+            (Event::StreamStart | Event::DocumentStart(_) | Event::DocumentEnd, _) => {}
+            (event, at) => match (reader.node(event, at, 0)?, &root) {
+                (Node { kind: Kind::Null, .. }, _) => {}
+                (node, None) => root = Some(node),
+                _ => return Err(reader.error(at, "a second YAML document starts here")),
+            },
+        }
+    }
+}
+
+struct Anchor {
+    node: Node,
+    weight: usize,
+    height: usize,
+}
+
+struct Reader<'a> {
+    source: &'a Source,
+    json: bool,
+    parser: Parser<'a, StrInput<'a>>,
+    /// The parser counts characters. This is the last one seen, and its byte offset.
+    cursor: (usize, usize),
+    anchors: HashMap<usize, Anchor>,
+    weight: usize,
+    deepest: usize,
+}
+
+impl<'a> Reader<'a> {
+    fn error(&self, at: usize, message: impl Into<String>) -> Error {
+        self.source.error(ErrorKind::InvalidSchema, at, message)
+    }
+
+    fn offset(&mut self, marker: &Marker) -> usize {
+        let (index, offset) = self.cursor;
+        let (before, after) = self.source.text().split_at(offset);
+        let bytes = |chars: &mut dyn Iterator<Item = char>| -> usize {
+            chars.take(marker.index().abs_diff(index)).map(char::len_utf8).sum()
+        };
+        let offset = if marker.index() >= index {
+            offset + bytes(&mut after.chars())
+        } else {
+            offset - bytes(&mut before.chars().rev())
+        };
+        self.cursor = (marker.index(), offset);
+        offset
+    }
+
+    fn next(&mut self) -> Result<(Event<'a>, usize)> {
+        match self.parser.next_event() {
+            Some(Ok((event, span))) => Ok((event, self.offset(&span.start))),
+            Some(Err(error)) => {
+                let at = self.offset(error.marker());
+                Err(self.error(at, format!("not valid YAML or JSON: {}", error.info())))
+            }
+            None => Err(self.error(self.source.text().len(), "the file ends too soon")),
+        }
+    }
+
+    fn grow(&mut self, at: usize, weight: usize, depth: usize) -> Result<()> {
+        self.weight += weight;
+        self.deepest = self.deepest.max(depth);
+        if depth > MAX_DEPTH {
+            Err(self.error(at, format!("nested deeper than the limit of {MAX_DEPTH} levels")))
+        } else if self.weight > MAX_WEIGHT {
+            Err(self.error(at, format!("aliases expand past the limit of {MAX_WEIGHT} bytes")))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn node(&mut self, event: Event<'a>, at: usize, depth: usize) -> Result<Node> {
+        let (weight, deepest) = (self.weight, std::mem::take(&mut self.deepest));
+        self.grow(at, 1, depth)?;
+        let (kind, anchor, tag) = match event {
+            Event::Scalar(text, style, anchor, tag) => {
+                self.grow(at, text.len(), depth)?;
+                (self.scalar(text, style, tag.as_deref(), at), anchor, tag)
+            }
+            Event::SequenceStart(anchor, tag) => (self.list(depth)?, anchor, tag),
+            Event::MappingStart(anchor, tag) => (self.map(depth)?, anchor, tag),
+            Event::Alias(id) => {
+                let anchor = self.anchors.get(&id);
+                let anchor =
+                    anchor.ok_or_else(|| self.error(at, "an alias inside its own anchor"))?;
+                let kind = anchor.node.kind.clone();
+                self.grow(at, anchor.weight, depth + anchor.height)?;
+                (kind, 0, None)
+            }
+            _ => return Err(self.error(at, "expected a value")),
+        };
+        let node = self.tagged(Node { at, kind }, tag.as_deref())?;
+        if anchor != 0 {
+            let (weight, height) = (self.weight - weight, self.deepest - depth);
+            self.anchors.insert(anchor, Anchor { node: node.clone(), weight, height });
+        }
+        self.deepest = self.deepest.max(deepest);
+        Ok(node)
+    }
+
+    fn list(&mut self, depth: usize) -> Result<Kind> {
+        let mut items = Vec::new();
+        loop {
+            match self.next()? {
+                (Event::SequenceEnd, _) => return Ok(Kind::List(items.into())),
+                (event, at) => items.push(self.node(event, at, depth + 1)?),
+            }
+        }
+    }
+
+    fn map(&mut self, depth: usize) -> Result<Kind> {
+        let mut map = IndexMap::new();
+        let mut merged = Vec::new();
+        loop {
+            let (key, style, at) = match self.next()? {
+                (Event::MappingEnd, _) => break,
+                (Event::Scalar(key, style, ..), at) => (key.into_owned(), style, at),
+                (_, at) => return Err(self.error(at, "a key must be text; quote it")),
+            };
+            self.grow(at, key.len(), depth)?;
+            let (event, value_at) = self.next()?;
+            let value = self.node(event, value_at, depth + 1)?;
+            if key == "<<" && style == ScalarStyle::Plain {
+                merged.push(value);
+            } else {
+                let repeated = map.contains_key(&key);
+                map.insert(key, Entry { at, value, repeated });
+            }
+        }
+        for other in merged.iter().flat_map(Node::items) {
+            let other = other.as_map().ok_or_else(|| self.error(other.at, "<< takes maps"))?;
+            for (key, entry) in other {
+                map.entry(key.clone()).or_insert_with(|| entry.clone());
+            }
+        }
+        Ok(Kind::Map(Arc::new(map)))
+    }
+
+    fn scalar(&self, text: Cow<str>, style: ScalarStyle, tag: Option<&Tag>, at: usize) -> Kind {
+        let typed = match tag {
+            Some(tag) => tag.is_yaml_core_schema() && tag.suffix != "str",
+            None => style == ScalarStyle::Plain,
+        };
+        if typed && let Some(kind) = plain(&text, self.json) {
+            return kind;
+        }
+        let quote = match style {
+            ScalarStyle::SingleQuoted => Some('\''),
+            ScalarStyle::DoubleQuoted => Some('"'),
+            _ => None,
+        };
+        Kind::Text(Arc::new(Scalar { text: text.into_owned(), at, quote }))
+    }
+
+    /// Spells out a function's tag: `!Join x` is `Fn::Join: x`.
+    fn tagged(&self, node: Node, tag: Option<&Tag>) -> Result<Node> {
+        let Some(tag) = tag.filter(|tag| !tag.is_yaml_core_schema()) else { return Ok(node) };
+        let name = match tag.suffix.as_str() {
+            name @ ("Ref" | "Condition") => name.to_owned(),
+            name => format!("Fn::{name}"),
+        };
+        let at = node.at;
+        if name != "Condition" && !crate::eval::is_function(&name) {
+            return Err(self.error(at, format!("the tag {tag} is not a function of ROS")));
+        }
+        let call = IndexMap::from([(name, Entry { at, value: node, repeated: false })]);
+        Ok(Node { at, kind: Kind::Map(Arc::new(call)) })
+    }
+}
+
+/// Types an unquoted scalar as YAML 1.1 does, so that `095` and `1e3` are text. `y` and `n` are too.
+fn plain(text: &str, json: bool) -> Option<Kind> {
+    match text {
+        "" | "~" | "null" | "Null" | "NULL" => Some(Kind::Null),
+        "true" | "True" | "TRUE" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" => {
+            Some(Kind::Bool(true))
+        }
+        "false" | "False" | "FALSE" | "no" | "No" | "NO" | "off" | "Off" | "OFF" => {
+            Some(Kind::Bool(false))
+        }
+        _ if json => text.parse().ok().map(Kind::Number),
+        _ => number(text).map(Kind::Number),
+    }
+}
+
+fn number(text: &str) -> Option<Number> {
+    let digits = text.strip_prefix(['-', '+']).unwrap_or(text);
+    if !digits.starts_with(|c: char| c.is_ascii_digit() || c == '.') {
+        return None;
+    }
+    if digits.contains('.') {
+        return Number::from_f64(text.parse().ok()?);
+    }
+    let (digits, radix) = match (digits.strip_prefix("0x"), digits.starts_with('0')) {
+        (Some(hex), _) => (hex, 16),
+        (None, octal) => (digits, if octal { 8 } else { 10 }),
+    };
+    let size = i128::from(u64::from_str_radix(&digits.replace('_', ""), radix).ok()?);
+    Number::from_i128(if text.starts_with('-') { -size } else { size })
+}

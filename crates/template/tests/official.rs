@@ -1,0 +1,75 @@
+//! Every official template plans with no parameter given, and evaluates on placeholders alone.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use ros_template::{Error, Inputs, Plan, Resolver, Spec, Template};
+use serde_json::{Value, json};
+
+/// Placeholders, or for resources that are not simulated, one value whatever is asked.
+struct Stack<'a>(&'a Plan, Option<Value>);
+
+impl Resolver for Stack<'_> {
+    fn reference(&self, resource: &str) -> Value {
+        self.0.placeholder(resource, None)
+    }
+
+    fn attribute(&self, resource: &str, attribute: &str) -> Result<Value, String> {
+        let kind = &self.0.resources().iter().find(|r| r.name == resource).unwrap().r#type;
+        let simulated = kind.starts_with("ALIYUN::ECS::Instance") || kind.contains("WaitCondition");
+        Ok(match &self.1 {
+            _ if kind == "ALIYUN::ROS::WaitCondition" => json!("{}"),
+            Some(value) if !simulated => value.clone(),
+            _ => self.0.placeholder(resource, Some(attribute)),
+        })
+    }
+}
+
+fn evaluate(template: &Template, inputs: &Inputs) -> Result<(), Error> {
+    let plan = template.plan(inputs)?;
+    for wrong in [None, Some(json!("text")), Some(json!([["a"]])), Some(json!({"a": 1.5}))] {
+        let stack = Stack(&plan, wrong);
+        for resource in plan.resources() {
+            plan.properties(&resource.name, &stack)?;
+            if stack.1.is_none()
+                && let Spec::Stack(nested) = plan.spec(&resource.name, &stack)?
+            {
+                evaluate(
+                    &nested.template,
+                    &Inputs { parameters: nested.parameters, ..inputs.clone() },
+                )?;
+            }
+        }
+        for output in plan.outputs() {
+            plan.output(&output.name, &stack)?;
+        }
+    }
+    Ok(())
+}
+
+fn files(folder: &Path) -> Vec<PathBuf> {
+    let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    paths.flat_map(|path| if path.is_dir() { files(&path) } else { vec![path] }).collect()
+}
+
+#[test]
+fn official_templates_evaluate() {
+    let Some(folder) = env::var_os("ROS_TEMPLATES").map(PathBuf::from) else {
+        let _ = writeln!(std::io::stderr(), "SKIPPED official templates: ROS_TEMPLATES is not set");
+        return;
+    };
+    let index: Vec<Value> =
+        serde_json::from_slice(&fs::read(folder.join("index.json")).unwrap()).unwrap();
+    let mut paths = files(&folder.join("reference"));
+    paths.extend(
+        index.iter().map(|entry| folder.join("official").join(entry["path"].as_str().unwrap())),
+    );
+    let mut failures = Vec::new();
+    for (seed, path) in (0..).zip(&paths) {
+        let inputs = Inputs { invent: true, seed, ..Inputs::default() };
+        let result = Template::parse(&fs::read(path).unwrap()).and_then(|t| evaluate(&t, &inputs));
+        failures.extend(result.err().map(|e| format!("{} {:?}: {e}", path.display(), e.position)));
+    }
+    assert!(paths.len() > 100 && failures.is_empty(), "{}", failures.join("\n"));
+}
