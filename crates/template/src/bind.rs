@@ -84,12 +84,11 @@ pub fn parse_parameters(bytes: &[u8]) -> Result<BTreeMap<String, Value>> {
 /// String parameter whole. The declared type converts it later.
 fn as_typed(source: &Source, node: &Node) -> Value {
     let value = node.to_json();
+    let canonical = value.to_string();
     let mut words =
         source.text()[node.at..].split(|c: char| c.is_whitespace() || ",]}".contains(c));
     match words.next().filter(|word| !word.starts_with('*')) {
-        Some(word) if (value.is_number() || value.is_boolean()) && word != value.to_string() => {
-            word.into()
-        }
+        Some(word) if (value.is_number() || value.is_boolean()) && word != canonical => word.into(),
         _ => value,
     }
 }

@@ -77,7 +77,8 @@ fn execute(script: &str, input: &Value, all: bool) -> Result<Value, String> {
     }
     let arena = Arena::default();
     let main = Def { name: "_main", args: Vec::new(), body };
-    let loader = Loader::new(PRELUDE.iter().map(|def| -> Def<&str> { def.clone() }).chain([main]));
+    let prelude: Vec<Def<&str>> = PRELUDE.clone();
+    let loader = Loader::new(prelude.into_iter().chain([main]));
     let modules =
         loader.load(&arena, File { code: "_main", path: () }).map_err(|_| unreadable())?;
     let own = [
