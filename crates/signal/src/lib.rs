@@ -1,5 +1,11 @@
 //! A wait-condition signal, the handle that takes it, and delivery with retries.
+//!
+//! Without the `delivery` feature this is only the signal and its parser, with no I/O.
 
+#[cfg(feature = "delivery")]
+mod delivery;
 mod signal;
 
+#[cfg(feature = "delivery")]
+pub use delivery::*;
 pub use signal::{BodyError, MAX_BODY, Signal, Status};

@@ -1,0 +1,190 @@
+//! A handle, with all that the user has said about how to signal it.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use ring::rand::SecureRandom;
+use serde::{Deserialize, Serialize};
+
+use super::http::{Client, Method, Route, Url};
+use super::proxy::ProxyChoice;
+use super::retry::{IfUnsure, retry_with};
+use super::{Body, Handle, InputError, Mask, Protocol, Undelivered, duration, handle, text};
+use crate::Signal;
+
+const TRY_TIMEOUT: Duration = Duration::from_secs(15);
+/// ROS's limit on the length of an id.
+const MAX_ID: usize = 64;
+
+/// The options that ros-notify and ros-agent share. Each is global, so it may stand before or
+/// after a subcommand.
+#[derive(Clone, Default, clap::Args)]
+#[command(next_help_heading = "Delivery", about = None, long_about = None)]
+pub struct DestinationArgs {
+    /// A URL, a whole CurlCli, WindowsCurlCli or PowerShellCurlCli, or @FILE holding one
+    #[arg(long, global = true, env = "ROS_HANDLE", hide_env_values = true)]
+    pub handle: Option<String>,
+    /// One more header, as 'Name: value'
+    #[arg(short = 'H', long, global = true)]
+    header: Vec<String>,
+    /// The signal's id; signals that share one count once
+    #[arg(long, global = true, conflicts_with = "no_id", value_parser = parse_id)]
+    id: Option<String>,
+    /// Send no id, so that ROS numbers the signal
+    #[arg(long, global = true)]
+    no_id: bool,
+    /// How long to keep trying [default: 10m, or 12h for the agent]
+    #[arg(long, global = true, value_name = "DURATION", value_parser = duration::parse)]
+    retry_for: Option<Duration>,
+    /// The limit on each try [default: 15s]
+    #[arg(long, global = true, value_name = "DURATION", value_parser = duration::parse_positive)]
+    try_timeout: Option<Duration>,
+    /// Do not retry a signal that has no id and may already have arrived
+    #[arg(long, global = true)]
+    stop_if_unsure: bool,
+    /// Also trust the certificates in this PEM file
+    #[arg(long, global = true, value_name = "FILE")]
+    cacert: Option<PathBuf>,
+    /// A proxy, in place of http_proxy or https_proxy
+    #[arg(long, global = true, value_name = "URL")]
+    proxy: Option<String>,
+    /// Hosts that bypass the proxy, in place of no_proxy
+    #[arg(long, global = true, value_name = "HOSTS")]
+    noproxy: Option<String>,
+    /// The service behind the handle [default: ros]
+    #[arg(long, global = true, ignore_case = true)]
+    protocol: Option<Protocol>,
+}
+
+fn parse_id(id: &str) -> Result<String, String> {
+    let fits = (1..=MAX_ID).contains(&id.chars().count());
+    fits.then(|| id.to_owned()).ok_or_else(|| format!("an id has 1 to {MAX_ID} characters"))
+}
+
+impl DestinationArgs {
+    /// Checks the options for `handle`. `retry_for` is the program's own default.
+    pub fn resolve(
+        &self,
+        mut handle: Handle,
+        retry_for: Duration,
+    ) -> Result<Destination, InputError> {
+        self.header.iter().try_for_each(|header| handle.set_header(header))?;
+        let protocol = self.protocol.unwrap_or_default();
+        if protocol == Protocol::Cfn && self.no_id {
+            return Err(InputError::Signal("CloudFormation needs an id: leave --no-id out".into()));
+        }
+        let proxy = ProxyChoice { proxy: self.proxy.clone(), bypass: self.noproxy.clone() };
+        let proxy = proxy.or_environment(&url_of(&handle)?);
+        let destination = Destination {
+            route: Route { proxy, ..Route::trusting(self.cacert.as_deref())? },
+            handle,
+            protocol,
+            id: self.id.clone().or_else(|| (!self.no_id).then(fresh_id)),
+            id_is_given: self.id.is_some(),
+            retry_for: self.retry_for.unwrap_or(retry_for),
+            try_timeout: self.try_timeout.unwrap_or(TRY_TIMEOUT),
+            stop_if_unsure: self.stop_if_unsure,
+        };
+        // A bad proxy or certificate must show now, not after an hour's script.
+        destination.client()?;
+        if destination.handle.insecure {
+            tracing::warn!("the handle says --insecure, so the server's identity is not checked");
+        }
+        Ok(destination)
+    }
+}
+
+/// Where one signal goes, under which id, and how hard to try. It holds secrets.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Destination {
+    pub handle: Handle,
+    pub retry_for: Duration,
+    protocol: Protocol,
+    route: Route,
+    /// Chosen once, so that every copy of the signal counts as the same one.
+    id: Option<String>,
+    id_is_given: bool,
+    try_timeout: Duration,
+    stop_if_unsure: bool,
+}
+
+impl Destination {
+    /// The body for `signal`, under our id and with the secrets of `mask` masked, and whether
+    /// text had to be cut to fit.
+    pub fn compose(&self, signal: Signal, mask: &Mask) -> Result<(Body, bool), InputError> {
+        Body::compose(Signal { id: self.id.clone(), ..signal }, self.protocol, mask)
+    }
+
+    /// Checks a body that the user wrote. For ROS it gains an id only if the user gave one.
+    pub fn verbatim(&self, bytes: &[u8]) -> Result<Body, InputError> {
+        match self.protocol {
+            Protocol::Ros => Body::verbatim(bytes, self.id.as_deref().filter(|_| self.id_is_given)),
+            Protocol::Cfn => Body::translated(bytes, self.id.clone().unwrap_or_else(fresh_id)),
+        }
+    }
+
+    /// Sends `body` until it is taken, refused or out of time, and returns the server's answer.
+    pub async fn deliver(&self, body: &Body) -> Result<Vec<u8>, Undelivered> {
+        let (client, url) = self.client().map_err(|error| Undelivered::Hopeless(error.into()))?;
+        let if_unsure = match (body.has_id, self.stop_if_unsure) {
+            (true, _) => IfUnsure::Retry,
+            (false, false) => IfUnsure::Warn,
+            (false, true) => IfUnsure::Stop,
+        };
+        let attempt = |limit| {
+            let method = if self.protocol == Protocol::Cfn { Method::PUT } else { Method::POST };
+            let request = client.request(method, &url).body(body.json.clone());
+            let request = self.headers(body).fold(request, |all, (k, v)| all.header(k, v));
+            client.send(request, limit)
+        };
+        let answer = retry_with(self.retry_for, self.try_timeout, if_unsure, attempt).await?;
+        tracing::info!("{} delivered to {}", body.status, client.peer());
+        Ok(answer)
+    }
+
+    fn headers(&self, body: &Body) -> impl Iterator<Item = (&str, &str)> {
+        let own = self.handle.headers.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+        let is_type = |name: &str| name.eq_ignore_ascii_case("content-type");
+        let default = (!own.clone().any(|(name, _)| is_type(name)))
+            .then_some(("Content-Type", "application/json"));
+        // Some servers answer 411 to a POST that does not say that it is empty.
+        let length = body.json.is_empty().then_some(("Content-Length", "0"));
+        // A presigned S3 URL is signed for a request that has no Content-Type.
+        let signed_without_type = self.protocol == Protocol::Cfn;
+        own.chain(default).chain(length).filter(move |(name, value)| {
+            !(value.is_empty() || signed_without_type && is_type(name))
+        })
+    }
+
+    fn client(&self) -> Result<(Client, Url), InputError> {
+        let url = url_of(&self.handle)?;
+        let route = Route { insecure: self.handle.insecure, ..self.route.clone() };
+        // Connecting gets less than the whole try, so that its timeout can be told from a lost
+        // answer: only after the latter can the signal have arrived.
+        let client = Client::new(&url, &route, self.try_timeout * 2 / 3, self.handle.mask())?;
+        Ok((client, url))
+    }
+}
+
+fn url_of(handle: &Handle) -> Result<Url, InputError> {
+    Url::parse(&handle.url).map_err(|error| InputError::Handle(error.to_string()))
+}
+
+/// This host's name.
+pub fn host_name() -> String {
+    text::one_line(&rustix::system::uname().nodename().to_string_lossy(), MAX_ID)
+}
+
+/// Twelve random hexadecimal digits.
+pub fn random_hex() -> String {
+    let mut bytes = [0; 6];
+    ring::rand::SystemRandom::new().fill(&mut bytes).expect("the kernel gives random bytes");
+    handle::hex(&bytes)
+}
+
+/// The host's name shows who signalled. It is not enough alone: clones of an image can share it.
+fn fresh_id() -> String {
+    let host = host_name();
+    let plain = host.chars().take_while(|c| c.is_ascii_alphanumeric() || *c == '-').take(40);
+    format!("{}-{}", plain.collect::<String>(), random_hex())
+}

@@ -1,0 +1,223 @@
+//! A wait-condition handle: a secret URL, and the headers that go with it.
+
+use std::fmt;
+use std::path::Path;
+
+use reqwest::Url;
+use reqwest::header::{HeaderName, HeaderValue};
+use serde::{Deserialize, Serialize};
+
+use super::{InputError, Mask, curl, read_input, text};
+
+const MAX_TEXT: usize = 64 * 1024;
+/// A query parameter or a header whose name holds one of these words has a secret value.
+const SECRET_WORDS: [&str; 8] =
+    ["sig", "token", "key", "secret", "credential", "password", "auth", "cookie"];
+/// Shorter values, such as that of `SignatureVersion=2`, would mask half of any log.
+const SHORTEST_SECRET: usize = 6;
+
+pub(super) const QUOTING: &str =
+    r#"put it in double quotes, as in: export ROS_HANDLE="${Handle.CurlCli}""#;
+
+/// Where signals go. Its `Debug` form shows the host alone.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Handle {
+    pub(super) url: String,
+    pub(super) headers: Vec<(String, String)>,
+    /// Heat puts `--insecure` in its command where the cloud's operator has asked for that.
+    pub(super) insecure: bool,
+}
+
+impl fmt::Debug for Handle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let host = Url::parse(&self.url).map(|url| super::http::host_and_port(&url));
+        write!(f, "Handle({})", host.unwrap_or_default())
+    }
+}
+
+impl Handle {
+    /// [`Self::parse`], of the contents of FILE where `argument` is `@FILE`.
+    pub fn load(argument: &str) -> Result<Self, InputError> {
+        match argument.strip_prefix('@') {
+            Some(path) => {
+                Self::parse(&String::from_utf8_lossy(&read_input(Path::new(path), MAX_TEXT)?))
+            }
+            None => Self::parse(argument),
+        }
+    }
+
+    /// Reads a URL, or a whole CurlCli, WindowsCurlCli or PowerShellCurlCli.
+    pub fn parse(text: &str) -> Result<Self, InputError> {
+        if text.contains('\0') {
+            return Err(bad("it holds NUL bytes; if it is UTF-16, save it as UTF-8"));
+        }
+        let text = text.trim_start_matches('\u{feff}').trim().replace("\r\n", "\n");
+        if text.is_empty() {
+            return Err(bad(format!("it is empty; if it came from a template, {QUOTING}")));
+        }
+        if text.starts_with("${") {
+            return Err(bad("it is a placeholder that nothing replaced; is it inside Fn::Sub?"));
+        }
+        if text.contains(" -Uri ") {
+            return Self::from_powershell(&text);
+        }
+        let words = curl::split(&text)?;
+        match words.as_slice() {
+            [program, rest @ ..] if curl::is_curl(program) => curl::parse(rest)?.into_handle(),
+            [url] => Self::from_url(url),
+            _ => Err(bad("it is neither a URL nor a curl command")),
+        }
+    }
+
+    pub(super) fn from_url(text: &str) -> Result<Self, InputError> {
+        // CurlCli writes `\&` for the shell, and quotes keep the backslash.
+        let url = Url::parse(&text.replace("\\&", "&")).ok();
+        let url = url.filter(|url| matches!(url.scheme(), "http" | "https"));
+        let url = url.ok_or_else(|| bad("it is not a valid http:// or https:// URL"))?;
+        let has = |key: &str| url.query_pairs().any(|(k, v)| k == key && !v.is_empty());
+        if has("stackname") && !has("signature") {
+            return Err(bad(format!(
+                "the URL has a stackname but no signature, as if a shell had cut it at an \
+                 unquoted '&'; {QUOTING}"
+            )));
+        }
+        Ok(Self { url: url.into(), headers: Vec::new(), insecure: false })
+    }
+
+    /// Reads `curl -Uri "U" -Method Post -Headers @{"Name"="value"; ...}`.
+    fn from_powershell(text: &str) -> Result<Self, InputError> {
+        let unquoted = |text: &str| text.trim().trim_matches(['"', '\'']).to_owned();
+        let url = text.split_whitespace().skip_while(|word| *word != "-Uri").nth(1);
+        let mut handle = Self::from_url(&unquoted(url.unwrap_or_default()))?;
+        if let Some((_, table)) = text.split_once("@{") {
+            let (table, _) = table.split_once('}').ok_or_else(|| bad("its -Headers never end"))?;
+            for entry in table.split(';').filter(|entry| !entry.trim().is_empty()) {
+                let (name, value) = entry.split_once('=').ok_or_else(|| bad("bad -Headers"))?;
+                handle.set_header(&format!("{}: {}", unquoted(name), unquoted(value)))?;
+            }
+        }
+        Ok(handle)
+    }
+
+    /// Sets `Name: value`, in place of any header of that name. As in curl, `Name:` sends none.
+    pub(super) fn set_header(&mut self, header: &str) -> Result<(), InputError> {
+        let name = header.split([':', ' ', '=']).next().unwrap_or_default();
+        let value = header[name.len()..].strip_prefix(':').map(str::trim);
+        let value = value
+            .filter(|v| HeaderName::try_from(name).is_ok() && HeaderValue::try_from(*v).is_ok())
+            .ok_or_else(|| InputError::Header(text::one_line(name, 40)))?;
+        self.headers.retain(|(other, _)| !other.eq_ignore_ascii_case(name));
+        self.headers.push((name.to_owned(), value.to_owned()));
+        Ok(())
+    }
+
+    /// The handle as a curl command, which [`Self::parse`] reads back. It holds the secrets.
+    pub fn to_command(&self) -> String {
+        let mut words = vec!["curl".to_owned()];
+        words.extend(self.insecure.then(|| "--insecure".to_owned()));
+        words.extend(["-X".to_owned(), "POST".to_owned()]);
+        for (name, value) in &self.headers {
+            words.extend(["-H".to_owned(), format!("{name}: {value}")]);
+        }
+        words.push(self.url.clone());
+        // Only NUL cannot be quoted, and neither a URL nor a header holds one.
+        shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default()
+    }
+
+    /// The parts of the handle that must not be shown.
+    pub fn mask(&self) -> Mask {
+        let is_secret = |name: &str, value: &str| {
+            let name = name.to_ascii_lowercase();
+            value.len() >= SHORTEST_SECRET && SECRET_WORDS.iter().any(|word| name.contains(word))
+        };
+        let mut secrets = Vec::new();
+        if let Ok(url) = Url::parse(&self.url) {
+            let written = url.query().unwrap_or_default().split('&');
+            let written = written.filter_map(|pair| pair.split_once('='));
+            let pairs = url.query_pairs().chain(written.map(|(k, v)| (k.into(), v.into())));
+            secrets.extend(pairs.filter(|(k, v)| is_secret(k, v)).map(|(_, v)| v.into_owned()));
+            secrets.extend(url.password().map(str::to_owned));
+        }
+        for (_, value) in self.headers.iter().filter(|(name, value)| is_secret(name, value)) {
+            secrets.push(value.strip_prefix("Bearer ").unwrap_or(value).to_owned());
+        }
+        secrets.sort_unstable();
+        secrets.dedup();
+        Mask::default().with(secrets)
+    }
+
+    /// 32 hexadecimal digits that identify the handle for one `purpose` and do not give it away.
+    pub fn fingerprint(&self, purpose: &str) -> String {
+        let text = format!("{purpose} {}", self.url);
+        hex(&ring::digest::digest(&ring::digest::SHA256, text.as_bytes()).as_ref()[..16])
+    }
+}
+
+pub(super) fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+fn bad(why: impl Into<String>) -> InputError {
+    InputError::Handle(why.into())
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    const URL: &str = "http://localhost/waitcondition?stackname=s&signature=0123abcd";
+
+    #[test]
+    fn every_form_gives_the_same_handle() {
+        let escaped = URL.replace('&', "\\&");
+        let expected = Handle {
+            url: URL.into(),
+            headers: vec![("Accept".into(), "a/b".into()), ("x-region".into(), "r".into())],
+            insecure: false,
+        };
+        for form in [
+            format!("curl -i -X POST -H 'Accept: a/b' -H 'x-region: r' {escaped}"),
+            format!("\u{feff}\r\ncurl -H 'Accept: a/b' \\\r\n -H 'x-region: r' '{escaped}'\r\n"),
+            format!(r#"curl.exe -i -X POST -H "Accept: a/b" -H "x-region: r" "{URL}""#),
+            format!(
+                r#"curl -Uri "{URL}" -Method Post -Headers @{{"Accept"="a/b"; "x-region"="r"}}"#
+            ),
+            format!("curl -Uri {URL} -Method Post -Headers @{{Accept=a/b; x-region=r}}"),
+        ] {
+            assert_eq!(Handle::parse(&form).unwrap(), expected, "{form}");
+        }
+        for form in [URL, &escaped, &format!("\"{URL}\"\n")] {
+            assert_eq!(Handle::parse(form).unwrap().url, URL);
+        }
+    }
+
+    #[test]
+    fn secrets_are_masked_as_written_and_as_decoded() {
+        let text = "curl -H 'X-Auth-Token: gAAAAAB' 'http://h/?Signature=ab%2Fcd%3D&SigVersion=2'";
+        let mask = Handle::parse(text).unwrap().mask();
+        assert_eq!(mask.apply("gAAAAAB ab%2Fcd%3D ab/cd= 2"), "*** *** *** 2");
+    }
+
+    proptest! {
+        #![proptest_config(super::super::seeded())]
+
+        #[test]
+        fn a_handle_survives_its_own_command(value in "[!-~][ -~]{0,20}", query in "[ -~]{0,20}") {
+            let mut handle = Handle::from_url(&format!("{URL}&q={query}")).unwrap();
+            handle.set_header(&format!("X-A: {value}")).unwrap();
+            prop_assert_eq!(Handle::parse(&handle.to_command()).unwrap(), handle);
+        }
+
+        #[test]
+        fn no_error_shows_the_signature(
+            before in "(curl |-H |-Uri |--|-X |@\\{|['\" a-z}=;:é]){0,8}",
+            after in "( -d| -H|['\" a-z}=;:é]){0,8}",
+        ) {
+            if let Err(error) = Handle::parse(&format!("{before}{URL}{after}")) {
+                prop_assert!(!error.to_string().contains("0123abcd"), "{}", error);
+            }
+        }
+    }
+}

@@ -1,0 +1,33 @@
+//! Runs one script: its timeout, its process tree, its output and its verdict.
+//!
+//! A [`Supervisor`] takes over its process: it adopts orphans, reaps every child and handles the
+//! signals that ask a program to stop. So ros-notify has one, and the agent starts a process for
+//! each job.
+
+mod account;
+mod capture;
+pub mod claim;
+mod ending;
+mod launch;
+pub mod log;
+mod memory;
+mod options;
+mod pump;
+mod script;
+mod supervisor;
+mod tree;
+
+pub use account::{Account, group_id};
+pub use capture::Capture;
+pub use ending::Ending;
+pub use launch::{command, fill_environment, in_memory};
+pub use options::{Report, RunOptions};
+pub use pump::{Output, Sink};
+pub use script::{Script, first_line};
+pub use supervisor::{Limit, Supervisor};
+
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config { rng_seed, ..Default::default() }
+}

@@ -1,0 +1,64 @@
+//! Log lines on standard error: `program: warning: text`, or with a priority for journald.
+
+use std::fmt;
+
+use tracing::{Event, Level, Subscriber};
+use tracing_subscriber::fmt::format::Writer;
+use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields};
+use tracing_subscriber::registry::LookupSpan;
+
+/// Starts logging. `quiet` leaves out all but warnings and errors.
+pub fn init(program: &'static str, quiet: bool) {
+    tracing_subscriber::fmt()
+        .with_max_level(if quiet { Level::WARN } else { Level::INFO })
+        .with_writer(std::io::stderr)
+        // A closed stderr must not cost the signal.
+        .log_internal_errors(false)
+        .event_format(Line { program, journal: stderr_is_the_journal() })
+        .init();
+}
+
+/// systemd names the journal's stream in a variable, which also reaches redirected children.
+fn stderr_is_the_journal() -> bool {
+    std::env::var("JOURNAL_STREAM").is_ok_and(|stream| {
+        let stderr = rustix::fs::fstat(std::io::stderr());
+        stderr.is_ok_and(|stat| stream == format!("{}:{}", stat.st_dev, stat.st_ino))
+    })
+}
+
+struct Line {
+    program: &'static str,
+    journal: bool,
+}
+
+impl<S, N> FormatEvent<S, N> for Line
+where
+    S: Subscriber + for<'a> LookupSpan<'a>,
+    N: for<'a> FormatFields<'a> + 'static,
+{
+    fn format_event(
+        &self,
+        context: &FmtContext<'_, S, N>,
+        mut writer: Writer<'_>,
+        event: &Event<'_>,
+    ) -> fmt::Result {
+        let (priority, label) = match *event.metadata().level() {
+            Level::ERROR => (3, "error: "),
+            Level::WARN => (4, "warning: "),
+            _ => (6, ""),
+        };
+        if self.journal {
+            write!(writer, "<{priority}>")?;
+        } else {
+            write!(writer, "{}: {label}", self.program)?;
+        }
+        for span in context.event_scope().into_iter().flat_map(|scope| scope.from_root()) {
+            let extensions = span.extensions();
+            if let Some(fields) = extensions.get::<tracing_subscriber::fmt::FormattedFields<N>>() {
+                write!(writer, "{} {fields}: ", span.name())?;
+            }
+        }
+        context.format_fields(writer.by_ref(), event)?;
+        writeln!(writer)
+    }
+}

@@ -1,0 +1,135 @@
+//! What a user can ask of a supervised run, and the signal that follows from its ending.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use ros_signal::{Body, Destination, MAX_BODY, Mask, Signal, Status, duration, text};
+use serde::{Deserialize, Serialize};
+
+use crate::claim::Claims;
+use crate::{Capture, Ending};
+
+/// What the ready check's last output may take of a failure's data, in bytes.
+const READY_OUTPUT: usize = 1200;
+
+/// The options that `ros-notify run` and `ros-agent submit` share.
+#[derive(Clone, Default, Serialize, Deserialize, clap::Args)]
+#[command(about = None, long_about = None)]
+#[serde(default)]
+pub struct RunOptions {
+    /// Stop the whole process tree and fail after this long, the ready check included
+    #[arg(long, value_name = "DURATION", value_parser = duration::parse_positive)]
+    pub timeout: Option<Duration>,
+    /// How long processes get between TERM and KILL [default: 5s]
+    #[arg(long, value_name = "DURATION", value_parser = duration::parse)]
+    pub grace: Option<Duration>,
+    /// After a success, repeat this shell command until it passes (without --timeout, for 10m)
+    #[arg(long, value_name = "CMD")]
+    pub ready: Option<String>,
+    /// The pause between ready checks [default: 1s]
+    #[arg(long, value_name = "DURATION", value_parser = duration::parse_positive)]
+    pub ready_interval: Option<Duration>,
+    /// Send no SUCCESS: the script has a curl line of its own
+    #[arg(long)]
+    pub only_failure: bool,
+    /// After a success, send this file's text as the data
+    #[arg(long, value_name = "FILE")]
+    pub data_file: Option<PathBuf>,
+    /// Leave the output out of a FAILURE
+    #[arg(long)]
+    pub no_output: bool,
+    /// Mask this text, like the handle's own secrets
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub mask: Vec<String>,
+    /// Mask the value of this environment variable
+    #[arg(long, value_name = "NAME")]
+    pub mask_env: Vec<String>,
+}
+
+/// How a run went, in the terms of a signal.
+pub struct Report {
+    pub status: Status,
+    /// One line.
+    pub reason: String,
+    /// What explains a failure.
+    pub output: String,
+}
+
+impl Report {
+    /// The report on `subject`, which ended as `ending`. Each of `facts` joins the reason.
+    pub fn new(
+        subject: &str,
+        ending: &Ending,
+        took: Duration,
+        facts: &[String],
+        output: &Capture,
+    ) -> Self {
+        let mut report = Self::failure(&format!("{subject} {ending}"), output);
+        if !matches!(ending, Ending::NotStarted { .. }) {
+            report.reason += &format!(" after {}", duration::show(took));
+        }
+        report.reason.extend(facts.iter().flat_map(|fact| ["; ", fact]));
+        match ending {
+            Ending::Exited(0) => report.status = Status::Success,
+            Ending::NotReady { last_output, .. } if !last_output.is_empty() => {
+                let last = text::shorten(last_output, READY_OUTPUT);
+                let all = format!("{}\nThe ready check last said:\n{last}", report.output);
+                report.output = all.trim_start().to_owned();
+            }
+            _ => {}
+        }
+        report
+    }
+
+    /// A failure on this host that no [`Ending`] describes.
+    pub fn failure(what: &str, output: &Capture) -> Self {
+        let reason = format!("{}: {}", ros_signal::host_name(), text::one_line(what, 600));
+        Self { status: Status::Failure, reason, output: output.text() }
+    }
+}
+
+impl RunOptions {
+    /// The secrets of the handle, and those that the user named.
+    pub fn secrets(&self, destination: Option<&Destination>) -> Mask {
+        let named = self.mask_env.iter().filter_map(|name| std::env::var(name).ok());
+        destination.map(|to| to.handle.mask()).unwrap_or_default().with(&self.mask).with(named)
+    }
+
+    /// What to send for `report`, given what the script has sent itself.
+    pub fn signals(&self, report: &Report, claims: Claims, to: &Destination) -> Vec<Body> {
+        let mask = self.secrets(Some(to));
+        let mut reason = mask.apply_to_log(&report.reason);
+        let data = match report.status {
+            Status::Success if claims.signalled || self.only_failure => return claims.undelivered,
+            Status::Success => self.handed_back().unwrap_or_else(|problem| {
+                tracing::warn!("the signal has no data: {problem}");
+                reason += &format!("; no data: {problem}");
+                None
+            }),
+            // JoinedErrorData shows the data alone, so it must never be empty.
+            _ if self.no_output || report.output.is_empty() => Some(reason.clone()),
+            _ => Some(mask.apply_to_log(&report.output)),
+        };
+        let signal =
+            Signal { reason: Some(reason), data: data.into(), ..Signal::new(report.status) };
+        let (body, cut) = to.compose(signal, &mask).expect("text can always be cut to fit");
+        if cut && report.status == Status::Success {
+            tracing::warn!("the data was cut to keep the signal within 4 KiB");
+        }
+        // A SUCCESS that the script left behind must not get in ahead of this failure.
+        let mut bodies = claims.undelivered;
+        bodies.retain(|body| body.status == Status::Failure);
+        bodies.push(body);
+        bodies
+    }
+
+    fn handed_back(&self) -> Result<Option<String>, String> {
+        let Some(path) = &self.data_file else { return Ok(None) };
+        // Opening a FIFO would block for ever, now that its writer has ended.
+        if path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
+            return Err(format!("{} is not a regular file", path.display()));
+        }
+        let bytes = ros_signal::read_input(path, MAX_BODY).map_err(|error| error.to_string())?;
+        Ok(Some(text::clean(&bytes).trim_end_matches('\n').to_owned()))
+    }
+}

@@ -1,0 +1,241 @@
+//! Starts commands, and waits for whichever comes first: their end, a deadline, or a signal to us.
+
+use std::future::{pending, poll_fn};
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::process::{Command, Stdio};
+use std::task::Poll;
+use std::time::{Duration, Instant};
+
+use rustix::process::{self, Pid, Signal, WaitOptions};
+use tokio::signal::unix::{self, SignalKind};
+
+use crate::tree::Tree;
+use crate::{Ending, Output, RunOptions, launch, memory};
+
+const GRACE: Duration = Duration::from_secs(5);
+const READY_INTERVAL: Duration = Duration::from_secs(1);
+const READY_TIMEOUT: Duration = Duration::from_secs(600);
+/// KILL is repeated for those born meanwhile. One stuck in the kernel must not cost the signal.
+const KILL_ROUNDS: u32 = 10;
+const KILL_PAUSE: Duration = Duration::from_millis(200);
+
+/// A limit on time, counted from when it was made.
+#[derive(Debug, Clone, Copy)]
+pub struct Limit {
+    length: Duration,
+    deadline: Instant,
+}
+
+impl Limit {
+    pub fn starting_now(length: Duration) -> Self {
+        Self { length, deadline: ros_clock::now() + length }
+    }
+}
+
+/// Runs commands, one at a time, each in a session of its own.
+pub struct Supervisor {
+    tree: Tree,
+    child_ended: unix::Signal,
+    stop_requests: Vec<(Signal, unix::Signal)>,
+    grace: Duration,
+    only_direct_child: bool,
+    memory_kills: Option<u64>,
+}
+
+impl Supervisor {
+    /// From now on TERM, INT, HUP and QUIT do not end this process. Needs a tokio runtime.
+    pub fn new(options: &RunOptions) -> io::Result<Self> {
+        let mut stop_requests = Vec::new();
+        for signal in [Signal::TERM, Signal::INT, Signal::HUP, Signal::QUIT] {
+            if signal != Signal::HUP || !under_nohup() {
+                stop_requests.push((signal, unix::signal(SignalKind::from_raw(signal.as_raw()))?));
+            }
+        }
+        Ok(Self {
+            child_ended: unix::signal(SignalKind::child())?,
+            tree: Tree::adopt(),
+            stop_requests,
+            grace: options.grace.unwrap_or(GRACE),
+            only_direct_child: false,
+            memory_kills: memory::kills(),
+        })
+    }
+
+    /// Makes a timeout do what Cloud Assistant's does: KILL for the direct child, and no more.
+    pub fn kill_only_the_direct_child(&mut self) {
+        self.only_direct_child = true;
+    }
+
+    /// Runs `command` to its end. What it leaves running stays, unless we had to stop it.
+    pub async fn run(&mut self, command: Command, output: &Output, limit: Option<Limit>) -> Ending {
+        let child = match spawn(command, output) {
+            Ok(child) => child,
+            Err(ending) => return ending,
+        };
+        self.tree.group = Some(child);
+        let ending = self.wait(Some(child), limit).await;
+        if self.only_direct_child && matches!(ending, Ending::TimedOut(_)) {
+            let _ = process::kill_process(child, Signal::KILL);
+            self.wait(Some(child), Some(Limit::starting_now(GRACE))).await;
+        } else {
+            self.enforce(&ending).await;
+        }
+        ending
+    }
+
+    /// Repeats the ready check, if `options` has one, until it passes. `prepare` gives each try
+    /// the script's own user and environment.
+    pub async fn until_ready(
+        &mut self,
+        options: &RunOptions,
+        limit: Option<Limit>,
+        prepare: impl Fn(&mut Command),
+    ) -> Ending {
+        let Some(check) = &options.ready else { return Ending::SUCCESS };
+        let limit = limit.unwrap_or_else(|| Limit::starting_now(READY_TIMEOUT));
+        let mut last_output = String::new();
+        loop {
+            let mut command = Command::new("/bin/sh");
+            command.args(["-c", check]).stdin(Stdio::null());
+            prepare(&mut command);
+            let mut output = match Output::unseen() {
+                Ok(output) => output,
+                Err(error) => {
+                    return Ending::NotStarted { cause: error.to_string(), missing: false };
+                }
+            };
+            let mut ending = self.run(command, &output, Some(limit)).await;
+            let said = output.finish().await.text();
+            // A try that the deadline cut short has often said nothing yet.
+            if !said.is_empty() || !matches!(ending, Ending::TimedOut(_)) {
+                last_output = said;
+            }
+            if matches!(ending, Ending::Exited(1..) | Ending::Killed(_)) {
+                let pause = Limit::starting_now(options.ready_interval.unwrap_or(READY_INTERVAL));
+                let last = pause.deadline >= limit.deadline;
+                ending = self.wait(None, Some(if last { limit } else { pause })).await;
+                if !last && matches!(ending, Ending::TimedOut(_)) {
+                    continue;
+                }
+                self.enforce(&ending).await;
+            }
+            return match ending {
+                Ending::TimedOut(limit) => Ending::NotReady { limit, last_output },
+                ending => ending,
+            };
+        }
+    }
+
+    /// Whether the kernel has killed a process for lack of memory since [`Self::new`].
+    pub fn saw_a_kill_for_memory(&self) -> bool {
+        self.memory_kills.zip(memory::kills()).is_some_and(|(before, now)| now > before)
+    }
+
+    /// Waits for a signal that asks this process to stop, and returns its number.
+    pub async fn stop_requested(&mut self) -> i32 {
+        next_request(&mut self.stop_requests).await
+    }
+
+    /// Waits for `child`, if there is one, and reaps any orphan that ends meanwhile.
+    async fn wait(&mut self, child: Option<Pid>, limit: Option<Limit>) -> Ending {
+        let mut expiry = std::pin::pin!(async {
+            let Some(limit) = limit else { return pending().await };
+            ros_clock::sleep_until(limit.deadline).await;
+            limit.length
+        });
+        loop {
+            tokio::select! {
+                // At shutdown we and the script are signalled together, and ours tells the cause.
+                biased;
+                signal = next_request(&mut self.stop_requests) => return Ending::Interrupted(signal),
+                length = &mut expiry => return reap(child).unwrap_or(Ending::TimedOut(length)),
+                _ = self.child_ended.recv() => {
+                    if let Some(ending) = reap(child) {
+                        return ending;
+                    }
+                }
+            }
+        }
+    }
+
+    /// Ends the whole tree if `ending` is of our making.
+    async fn enforce(&mut self, ending: &Ending) {
+        let first = match *ending {
+            Ending::TimedOut(_) => Signal::TERM,
+            Ending::Interrupted(signal) => Signal::from_named_raw(signal).unwrap_or(Signal::TERM),
+            _ => return,
+        };
+        self.tree.signal(first);
+        // A stopped process cannot act on the first.
+        self.tree.signal(Signal::CONT);
+        let mut patience = self.grace;
+        for _ in 0..KILL_ROUNDS {
+            if self.empties_within(patience).await {
+                return;
+            }
+            self.tree.signal(Signal::KILL);
+            patience = KILL_PAUSE;
+        }
+    }
+
+    async fn empties_within(&mut self, patience: Duration) -> bool {
+        let mut expiry = std::pin::pin!(ros_clock::sleep(patience));
+        loop {
+            reap(None);
+            if self.tree.is_empty() {
+                return true;
+            }
+            tokio::select! {
+                _ = self.child_ended.recv() => {}
+                () = &mut expiry => return false,
+            }
+        }
+    }
+}
+
+async fn next_request(requests: &mut [(Signal, unix::Signal)]) -> i32 {
+    poll_fn(|context| {
+        let mut arrived = requests
+            .iter_mut()
+            .filter_map(|(signal, stream)| stream.poll_recv(context).is_ready().then_some(*signal));
+        arrived.next().map_or(Poll::Pending, |signal| Poll::Ready(signal.as_raw()))
+    })
+    .await
+}
+
+/// Reaps every child that has ended, and says how `wanted` did if it was among them.
+fn reap(wanted: Option<Pid>) -> Option<Ending> {
+    let mut ending = None;
+    while let Ok(Some((pid, status))) = process::wait(WaitOptions::NOHANG) {
+        if Some(pid) == wanted {
+            let exited = status.exit_status().map(|code| Ending::Exited(code as u8));
+            ending = exited.or(status.terminating_signal().map(Ending::Killed));
+        }
+    }
+    ending
+}
+
+#[expect(unsafe_code)]
+fn spawn(mut command: Command, output: &Output) -> Result<Pid, Ending> {
+    // In its own session, a script's `kill 0` cannot reach us.
+    // SAFETY: between fork and exec the closure makes one system call and allocates nothing.
+    unsafe {
+        command.pre_exec(|| Ok(process::setsid().map(drop)?));
+    }
+    let child = output.streams().and_then(|(out, err)| command.stdout(out).stderr(err).spawn());
+    child.map(|child| Pid::from_child(&child)).map_err(|error| Ending::NotStarted {
+        cause: launch::explain(&command, &error),
+        missing: error.kind() == io::ErrorKind::NotFound,
+    })
+}
+
+#[expect(unsafe_code)]
+fn under_nohup() -> bool {
+    // SAFETY: all zeroes is a valid `sigaction`, and with no new action the call only reads.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(libc::SIGHUP, std::ptr::null(), &mut action) == 0
+            && action.sa_sigaction == libc::SIG_IGN
+    }
+}

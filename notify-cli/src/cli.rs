@@ -1,0 +1,190 @@
+//! The command line.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+use ros_signal::{DestinationArgs, Handle, Mask, Status, curl};
+use ros_supervise::RunOptions;
+
+use crate::Error;
+
+const AFTER_HELP: &str = "\
+Examples:
+  export ROS_HANDLE=\"${Handle.CurlCli}\"
+  ros-notify run --timeout 20m -- ./install.sh
+  ros-notify send --exit-code $? --reason 'install ended'
+  ros-notify ${Handle.CurlCli} -d '{\"data\": \"ok\"}'
+
+Exit codes: 0 delivered (a FAILURE too), 2 bad usage or input, 3 refused by the server,
+4 not delivered. `run` exits with the command's code where that is not 0.";
+
+/// Signals an Alibaba Cloud ROS wait condition. With no command, it sends the body as given, and
+/// no body means success.
+#[derive(Parser)]
+#[command(name = "ros-notify", version, after_help = AFTER_HELP)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    body: Verbatim,
+    /// Log only warnings and errors
+    #[arg(short, long, global = true)]
+    quiet: bool,
+    #[command(flatten)]
+    destination: DestinationArgs,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run a command, and signal how it ended
+    Run(Run),
+    /// Send a signal made of the given fields
+    Send(Fields),
+    /// Send what this curl command would, for: ros-notify ${Handle.CurlCli} -d '...'
+    #[command(alias = "curl.exe", alias = "/usr/bin/curl")]
+    Curl {
+        /// curl's arguments
+        #[arg(
+            value_name = "ARG",
+            required = true,
+            allow_hyphen_values = true,
+            trailing_var_arg = true
+        )]
+        words: Vec<String>,
+    },
+}
+
+#[derive(Args, Default, PartialEq)]
+pub(crate) struct Verbatim {
+    /// The JSON body, or @FILE to read it without its line ends, as curl does
+    #[arg(short, long, value_name = "BODY", conflicts_with = "data_binary")]
+    pub(crate) data: Option<String>,
+    /// The JSON body, or @FILE, or @- for standard input
+    #[arg(long, value_name = "BODY")]
+    pub(crate) data_binary: Option<String>,
+    /// Write the server's answer to this file, not to standard output
+    #[arg(short, long, value_name = "FILE")]
+    pub(crate) output: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub(crate) struct Fields {
+    /// SUCCESS (the default), FAILURE or WARNING
+    #[arg(long, conflicts_with = "exit_code")]
+    pub(crate) status: Option<Status>,
+    /// SUCCESS for 0, and FAILURE for any other number
+    #[arg(long, value_name = "N", allow_negative_numbers = true, value_parser = exit_code)]
+    pub(crate) exit_code: Option<i64>,
+    /// Why, for the stack's events
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub(crate) reason: Option<OsString>,
+    /// Text for the condition's Data or ErrorData
+    #[arg(long, group = "payload", value_name = "TEXT", allow_hyphen_values = true)]
+    pub(crate) data: Option<OsString>,
+    /// The same, as any JSON value
+    #[arg(long, group = "payload", value_name = "JSON", allow_negative_numbers = true, value_parser = json)]
+    pub(crate) data_json: Option<serde_json::Value>,
+    /// The same, as the text of a file, or of standard input for -
+    #[arg(long, group = "payload", value_name = "FILE")]
+    pub(crate) data_file: Option<PathBuf>,
+    /// Mask this text, like the handle's own secrets
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub(crate) mask: Vec<String>,
+}
+
+#[derive(Args)]
+pub(crate) struct Run {
+    #[command(flatten)]
+    pub(crate) options: RunOptions,
+    /// The program and its arguments
+    #[arg(value_name = "CMD", required = true, trailing_var_arg = true)]
+    pub(crate) command: Vec<OsString>,
+}
+
+fn exit_code(text: &str) -> Result<i64, &'static str> {
+    text.trim()
+        .parse()
+        .map_err(|_| "it must be a number; did quotes keep the shell from expanding it?")
+}
+
+fn json(text: &str) -> serde_json::Result<serde_json::Value> {
+    serde_json::from_str(text)
+}
+
+/// What the user asked for.
+pub(crate) struct Invocation {
+    pub(crate) action: Action,
+    pub(crate) handle: Handle,
+    pub(crate) destination: DestinationArgs,
+    pub(crate) quiet: bool,
+}
+
+pub(crate) enum Action {
+    Verbatim(Verbatim),
+    Send(Fields),
+    Run(Run),
+}
+
+/// Reads the command line. Like clap, it exits after printing help or a fault of syntax.
+pub(crate) fn parse(mut arguments: Vec<OsString>) -> Result<Invocation, Error> {
+    // `ros-notify "$CURL_CLI" -d ...` holds the whole command in one word.
+    if let Some(first) = arguments.get(1).and_then(|first| first.to_str())
+        && first.split_once(' ').is_some_and(|(program, _)| curl::is_curl(program))
+    {
+        let words = curl::split(first)?;
+        arguments.splice(1..2, words.into_iter().map(OsString::from));
+    }
+
+    // curl's words must not meet clap, which would take some of them for our own.
+    let mut handle = None;
+    if let Some(at) = curl_position(&arguments) {
+        let words: Result<Vec<_>, _> =
+            arguments.drain(at..).skip(1).map(OsString::into_string).collect();
+        let call =
+            curl::parse(&words.map_err(|_| Error::Usage("curl's arguments are not UTF-8"))?)?;
+        arguments.extend(call.options.into_iter().map(OsString::from));
+        handle = Some(call.handle);
+    }
+
+    let cli = Cli::try_parse_from(&arguments).unwrap_or_else(|error| exit(&error, &arguments));
+    let action = match cli.command {
+        None => Action::Verbatim(cli.body),
+        Some(_) if cli.body != Verbatim::default() => {
+            return Err(Error::Usage("-d, --data-binary and -o cannot stand before a command"));
+        }
+        Some(Command::Send(fields)) => Action::Send(fields),
+        Some(Command::Run(run)) => Action::Run(run),
+        Some(Command::Curl { .. }) => return Err(Error::Usage("put our options after curl's")),
+    };
+    let handle = match handle {
+        Some(handle) => handle,
+        None => Handle::load(cli.destination.handle.as_deref().ok_or(Error::NoHandle)?)?,
+    };
+    Ok(Invocation { action, handle, destination: cli.destination, quiet: cli.quiet })
+}
+
+/// Where the command `curl` stands, if all before it are options of ours.
+fn curl_position(arguments: &[OsString]) -> Option<usize> {
+    let at = arguments.iter().position(|word| word.to_str().is_some_and(curl::is_curl))?;
+    let asks_for_help = matches!(&arguments[at + 1..], [only] if only == "--help" || only == "-h");
+    let is_command =
+        at == 1 || Cli::try_parse_from(&arguments[..at]).is_ok_and(|cli| cli.command.is_none());
+    (is_command && !asks_for_help).then_some(at)
+}
+
+fn exit(error: &clap::Error, arguments: &[OsString]) -> ! {
+    if !error.use_stderr() {
+        error.exit();
+    }
+    // clap repeats the word that it could not place, which may be the handle.
+    let mask = |message: String, word: &OsString| match Handle::parse(&word.to_string_lossy()) {
+        Ok(handle) => handle.mask().apply(&message),
+        Err(_) => message,
+    };
+    eprint!("{}", Mask::default().apply_to_log(&arguments.iter().fold(error.to_string(), mask)));
+    if arguments.windows(2).any(|pair| pair[0] == "--handle" && pair[1] == "curl") {
+        eprintln!("\nA whole curl command needs quotes: --handle \"${{Handle.CurlCli}}\"");
+    }
+    std::process::exit(2)
+}

@@ -1,0 +1,65 @@
+//! ros-notify: sends a signal to a wait condition, or runs a command and signals how it ended.
+
+mod cli;
+mod run;
+mod send;
+
+use std::time::Duration;
+
+use ros_signal::{InputError, Mask, Undelivered};
+
+use cli::{Action, Invocation};
+
+const RETRY_FOR: Duration = Duration::from_secs(600);
+
+#[derive(Debug, thiserror::Error)]
+enum Error {
+    #[error(
+        "no handle: set ROS_HANDLE or give --handle, as in: export ROS_HANDLE=\"${{Handle.CurlCli}}\""
+    )]
+    NoHandle,
+    #[error("{0}")]
+    Usage(&'static str),
+    #[error(transparent)]
+    Input(#[from] InputError),
+    #[error(transparent)]
+    Undelivered(#[from] Undelivered),
+    #[error("not delivered: asked to stop while the handle was out of reach")]
+    Interrupted,
+    #[error("cannot start: {0}")]
+    System(#[from] std::io::Error),
+}
+
+impl Error {
+    /// Logs the error, and gives the exit code.
+    fn report(&self) -> u8 {
+        tracing::error!("{}", Mask::default().apply_to_log(&self.to_string()));
+        match self {
+            Self::NoHandle | Self::Usage(_) | Self::Input(_) => 2,
+            Self::Undelivered(undelivered) => undelivered.exit_code(),
+            Self::Interrupted | Self::System(_) => 4,
+        }
+    }
+}
+
+fn main() {
+    let invocation = cli::parse(std::env::args_os().collect());
+    ros_supervise::log::init("ros-notify", invocation.as_ref().is_ok_and(|call| call.quiet));
+    let code = invocation.and_then(perform).unwrap_or_else(|error| error.report());
+    std::process::exit(code.into());
+}
+
+fn perform(invocation: Invocation) -> Result<u8, Error> {
+    let destination = invocation.destination.resolve(invocation.handle, RETRY_FOR)?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let result = runtime.block_on(async {
+        match invocation.action {
+            Action::Verbatim(body) => send::verbatim(&destination, body).await.map(|()| 0),
+            Action::Send(fields) => send::composed(&destination, fields).await.map(|()| 0),
+            Action::Run(run) => run::run(&destination, run).await,
+        }
+    });
+    // A DNS look-up that hangs would hold up an orderly shutdown.
+    runtime.shutdown_background();
+    result
+}

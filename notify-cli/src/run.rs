@@ -1,0 +1,75 @@
+//! `run`: one signal, however the command ends.
+
+use std::path::Path;
+use std::process::Command;
+use std::time::Duration;
+
+use ros_signal::{Body, Destination, Status};
+use ros_supervise::{Ending, Limit, Output, Report, Supervisor, claim};
+
+use crate::cli::Run;
+use crate::{Error, send};
+
+/// How long delivery goes on after a signal has asked us to stop it.
+const LAST_CHANCE: Duration = Duration::from_secs(5);
+
+/// Returns the exit code.
+pub(crate) async fn run(to: &Destination, Run { options, command }: Run) -> Result<u8, Error> {
+    let mask = options.secrets(Some(to));
+    let mut supervisor = Supervisor::new(&options)?;
+    let mut output = Output::passed_through(&mask)?;
+    let listener = claim::Listener::new(&to.handle);
+    let prepare = |command: &mut Command| {
+        ros_supervise::fill_environment(command);
+        claim::share(&to.handle, command);
+    };
+
+    let (program, arguments) = command.split_first().ok_or(Error::Usage("no command to run"))?;
+    let mut command = ros_supervise::command(program, arguments);
+    prepare(&mut command);
+    let started = ros_clock::now();
+    let limit = options.timeout.map(Limit::starting_now);
+    let mut ending = supervisor.run(command, &output, limit).await;
+    if ending == Ending::SUCCESS {
+        ending = supervisor.until_ready(&options, limit, prepare).await;
+    }
+    let took = ros_clock::now() - started;
+
+    // The arguments stay out of the reason: they may hold passwords.
+    let name = Path::new(program).file_name().unwrap_or(program).to_string_lossy();
+    let starved = ending != Ending::SUCCESS && supervisor.saw_a_kill_for_memory();
+    let facts =
+        Vec::from_iter(starved.then(|| "the kernel killed a process: out of memory".into()));
+    let report = Report::new(&name, &ending, took, &facts, &output.finish().await);
+    let bodies = options.signals(&report, listener.claims(), to);
+
+    let delivery = tokio::select! {
+        biased;
+        result = deliver_all(to, &bodies) => result,
+        () = async {
+            supervisor.stop_requested().await;
+            ros_clock::sleep(LAST_CHANCE).await;
+        } => Err(Error::Interrupted),
+    };
+    if matches!(ending, Ending::Exited(_) | Ending::Killed(_)) {
+        tokio::select! {
+            () = output.flushed() => {}
+            _ = supervisor.stop_requested() => {}
+        }
+    }
+    if report.status == Status::Failure {
+        tracing::error!("{}", mask.apply_to_log(&report.reason));
+    } else if bodies.is_empty() && !options.only_failure {
+        tracing::info!("the script has signalled the handle itself, so no SUCCESS is added");
+    }
+    let delivery_code = delivery.map_or_else(|error| error.report(), |()| 0);
+    Ok(if ending == Ending::SUCCESS { delivery_code } else { ending.exit_code() })
+}
+
+async fn deliver_all(to: &Destination, bodies: &[Body]) -> Result<(), Error> {
+    let mut result = Ok(());
+    for body in bodies {
+        result = result.and(send::deliver(to, body).await.map(drop));
+    }
+    Ok(result?)
+}
