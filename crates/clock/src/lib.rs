@@ -8,6 +8,8 @@
 //! that much simulated time has passed, the host answers with the milliseconds skipped so far and
 //! closes the connection. Hanging up cancels the pause.
 
+pub mod duration;
+
 use std::io::{self, Read, Write};
 use std::path::Path;
 use std::sync::LazyLock;

@@ -1,0 +1,213 @@
+//! The actions that change a stack.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use axum::http::StatusCode;
+use ros_signal::{Signal, Status};
+use ros_template::Template;
+use serde_json::{Value, json};
+
+use super::Api;
+use super::call::{Call, invalid, missing, unsupported};
+use crate::http::Problem;
+use crate::ids;
+use crate::plane::Live;
+use crate::stack::{Action, CONDITION_TYPE, HANDLE_TYPE, Identity, Options, Source, Stack};
+
+const MAX_PARAMETERS: usize = 200;
+
+pub(super) fn create_stack(api: &Api, call: &Call) -> Result<(Arc<Live>, Value), Problem> {
+    let (name, region, client_token) =
+        (call.required("StackName")?, call.required("RegionId")?, client_token(call)?);
+    if !is_name(name) {
+        return Err(invalid(
+            "StackName",
+            "must be at most 255 letters, digits, hyphens and underscores",
+        ));
+    }
+    if !Identity::is_region(region) {
+        return Err(invalid("RegionId", "is not the id of a region"));
+    }
+    let repeated =
+        |stack: &Stack| client_token.is_some() && stack.identity.client_token == client_token;
+    let live = match api.plane.find(|stack| call.can_see(stack) && repeated(stack)) {
+        Some(live) => live,
+        None if api
+            .plane
+            .find(|it| call.can_see(it) && it.identity.name == name && !it.is_gone())
+            .is_some() =>
+        {
+            return Err(Problem::new(
+                StatusCode::CONFLICT,
+                "StackExists",
+                format!("The Stack ({name}) already exists."),
+            ));
+        }
+        None => {
+            let identity = Identity {
+                id: ids::random(),
+                name: name.to_owned(),
+                region: region.to_owned(),
+                tags: call.pairs("Tags", "Key", "Value"),
+                client_token,
+                deletion_protection: call.choice("DeletionProtection", &["Disabled", "Enabled"])?
+                    == "Enabled",
+                is_bare_wait: false,
+            };
+            let template = template_body(call)?.ok_or_else(|| missing("TemplateBody"))?.to_owned();
+            let source = Source {
+                template,
+                parameters: parameters(call)?,
+                invent: false,
+                seed: fastrand::u64(..),
+            };
+            api.create(
+                identity,
+                source,
+                Options { roll_back: !call.flag("DisableRollback")?, ..options(call)? },
+            )?
+        }
+    };
+    let reply = json!({"StackId": live.read().stack.identity.id});
+    Ok((live, reply))
+}
+
+pub(super) fn update_stack(live: &Live, call: &Call) -> Result<Value, Problem> {
+    if call.flag("DryRun")? {
+        return Err(unsupported("DryRun"));
+    }
+    let options = Options {
+        // ROS ignores DisableRollback here.
+        roll_back: true,
+        replace: call.choice("ReplacementOption", &["Disabled", "Enabled"])? == "Enabled",
+        client_token: client_token(call)?,
+        ..options(call)?
+    };
+    live.change(|run, now| {
+        let stack = &mut run.stack;
+        if options.client_token.is_none() || options.client_token != stack.options.client_token {
+            check_updatable(stack)?;
+            let template = template_body(call)?.unwrap_or(&stack.source.template).to_owned();
+            let mut values = BTreeMap::new();
+            if call.flag("UsePreviousParameters")? {
+                let declared = Template::parse(template.as_bytes())?;
+                values.clone_from(&stack.source.parameters);
+                values.retain(|name, _| declared.parameters().iter().any(|it| it.name == *name));
+            }
+            values.extend(parameters(call)?);
+            stack.update(Source { template, parameters: values, ..stack.source }, options, now)?;
+        }
+        Ok(json!({"StackId": stack.identity.id}))
+    })
+}
+
+pub(super) fn delete_stack(live: &Live, _: &Call) -> Result<Value, Problem> {
+    live.change(|run, now| {
+        let Identity { name, deletion_protection, .. } = &run.stack.identity;
+        if run.stack.is_gone() {
+            return Err(Problem::no_stack(name));
+        }
+        if *deletion_protection {
+            return Err(Problem::bad(
+                "DeletionProtectionEnabled",
+                format!("The Stack ({name}) is protected from deletion."),
+            ));
+        }
+        run.stack.delete(now);
+        Ok(json!({}))
+    })
+}
+
+pub(super) fn signal_resource(live: &Live, call: &Call) -> Result<Value, Problem> {
+    let (name, id) = (call.required("LogicalResourceId")?, call.required("UniqueId")?);
+    call.required("Status")?;
+    let status = match call.choice("Status", &["SUCCESS", "FAILURE", "WARNING"])? {
+        "SUCCESS" => Status::Success,
+        "FAILURE" => Status::Failure,
+        _ => Status::Warning,
+    };
+    if id.chars().count() > 64 {
+        return Err(invalid("UniqueId", "must have 1 to 64 characters"));
+    }
+    live.change(|run, now| {
+        let resources = &run.stack.resources;
+        let is = |path: &str, r#type| {
+            resources.get(path).is_some_and(|resource| resource.r#type == r#type)
+        };
+        // A condition that has not started knows its handle only as a dependency.
+        let started =
+            run.stack.waits().find(|(path, _)| *path == name).map(|(_, wait)| &wait.handle);
+        let planned = || resources[name].depends_on.iter().find(|path| is(path, HANDLE_TYPE));
+        let handle = if is(name, CONDITION_TYPE) { started.or_else(planned) } else { None };
+        let handle = handle.map_or(name, String::as_str).to_owned();
+        let signal = Signal { status, id: Some(id.to_owned()), reason: None, data: Value::Null };
+        run.stack.signal(&handle, signal, None, now)?;
+        Ok(json!({}))
+    })
+}
+
+/// Fit for a stack or a wait.
+pub(super) fn is_name(text: &str) -> bool {
+    (1..=255).contains(&text.len())
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
+}
+
+/// We fetch nothing and keep no templates, so only a body will do.
+pub(super) fn template_body(call: &Call) -> Result<Option<&str>, Problem> {
+    let other = ["TemplateURL", "TemplateId", "TemplateScratchId"]
+        .into_iter()
+        .find(|name| call.get(name).is_some());
+    match (call.get("TemplateBody"), other) {
+        (body, None) => Ok(body),
+        (None, Some(other)) => Err(unsupported(other)),
+        (Some(_), Some(other)) => Err(Problem::bad(
+            "MultipleParameter",
+            format!("Give only one of TemplateBody and {other}."),
+        )),
+    }
+}
+
+fn check_updatable(stack: &Stack) -> Result<(), Problem> {
+    let (name, status) = (&stack.identity.name, stack.status);
+    if stack.is_gone() {
+        Err(Problem::no_stack(name))
+    } else if stack.in_progress() {
+        Err(Problem::new(
+            StatusCode::CONFLICT,
+            "ActionInProgress",
+            format!("The Stack ({name}) is in {status}."),
+        ))
+    } else if stack.deleted() || status == Action::Create.at(crate::stack::Phase::Failed) {
+        Err(Problem::bad(
+            "NotSupported",
+            format!("The Stack ({name}) cannot be updated in {status}."),
+        ))
+    } else {
+        Ok(())
+    }
+}
+
+fn options(call: &Call) -> Result<Options, Problem> {
+    Ok(Options {
+        timeout_minutes: Some(call.number("TimeoutInMinutes", 10..=1440, 60)?),
+        ..Options::default()
+    })
+}
+
+fn client_token(call: &Call) -> Result<Option<String>, Problem> {
+    match call.get("ClientToken") {
+        Some(token) if token.len() > 64 => {
+            Err(invalid("ClientToken", "must have at most 64 characters"))
+        }
+        token => Ok(token.map(str::to_owned)),
+    }
+}
+
+fn parameters(call: &Call) -> Result<BTreeMap<String, Value>, Problem> {
+    let pairs = call.pairs("Parameters", "ParameterKey", "ParameterValue");
+    if pairs.len() > MAX_PARAMETERS {
+        return Err(invalid("Parameters", &format!("must have at most {MAX_PARAMETERS} entries")));
+    }
+    Ok(pairs.into_iter().map(|(name, value)| (name, value.into())).collect())
+}

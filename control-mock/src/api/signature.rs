@@ -1,0 +1,111 @@
+//! Alibaba Cloud's two request signatures: ACS3-HMAC-SHA256 in a header, and HMAC-SHA1 in the parameters.
+
+use std::collections::BTreeMap;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use hmac::digest::KeyInit;
+use hmac::{Hmac, Mac};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use sha1::Sha1;
+use sha2::{Digest, Sha256};
+
+use super::AccessKey;
+use super::call::Call;
+use crate::http::Problem;
+
+const ACS3: &str = "ACS3-HMAC-SHA256";
+
+/// RFC 3986's: all but the unreserved characters.
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+
+/// What a good signature vouches for, by which a replay is known.
+pub(super) struct Stamp<'a> {
+    pub time: &'a str,
+    pub nonce: &'a str,
+}
+
+pub(super) fn verify<'a>(call: &'a Call, key: &AccessKey) -> Result<Stamp<'a>, Problem> {
+    let signed = match call.header("authorization").and_then(|value| value.strip_prefix(ACS3)) {
+        Some(fields) => in_header(call, fields, key),
+        None => in_parameters(call, key),
+    };
+    let (id, matches, stamp) = signed.ok_or_else(|| {
+        denied("IncompleteSignature", "The request is not signed, or only in part.")
+    })?;
+    if id != key.id {
+        return Err(denied(
+            "InvalidAccessKeyId.NotFound",
+            "The access key is not the one that ros-mock was given.",
+        ));
+    }
+    matches
+        .then_some(stamp)
+        .ok_or_else(|| denied("SignatureDoesNotMatch", "The signature does not match."))
+}
+
+pub(super) fn denied(code: &'static str, message: &str) -> Problem {
+    Problem { code, ..Problem::forbidden(message) }
+}
+
+/// The key's id, whether the signature matches, and the stamp.
+type Signed<'a> = Option<(&'a str, bool, Stamp<'a>)>;
+
+fn in_header<'a>(call: &'a Call, fields: &'a str, key: &AccessKey) -> Signed<'a> {
+    let field = |name| fields.split(',').find_map(|field| field.trim().strip_prefix(name));
+    let names = field("SignedHeaders=")?;
+    // A header counts only if it is signed.
+    let signed = |name: &str| call.header(name).filter(|_| names.split(';').any(|it| it == name));
+    if call.header("x-acs-action").is_some() {
+        signed("x-acs-action")?;
+    }
+    let headers: Option<String> = names
+        .split(';')
+        .map(|name| Some(format!("{name}:{}\n", call.header(name)?.trim())))
+        .collect();
+    let canonical = [
+        call.head.method.as_str(),
+        call.head.uri.path(),
+        &canonical_query(&call.query),
+        &headers?,
+        names,
+        &hex::encode(Sha256::digest(&call.body)),
+    ];
+    let text = format!("{ACS3}\n{}", hex::encode(Sha256::digest(canonical.join("\n"))));
+    let matches =
+        signs::<Hmac<Sha256>>(&key.secret, &text, &hex::decode(field("Signature=")?).ok()?);
+    Some((
+        field("Credential=")?,
+        matches,
+        Stamp { time: signed("x-acs-date")?, nonce: signed("x-acs-signature-nonce")? },
+    ))
+}
+
+fn in_parameters<'a>(call: &'a Call, key: &AccessKey) -> Signed<'a> {
+    // Or an unsigned header could name the action.
+    call.get("Action")?;
+    let mut parameters = call.parameters.clone();
+    let signature = BASE64_STANDARD.decode(parameters.remove("Signature")?).ok()?;
+    let text = format!(
+        "{}&%2F&{}",
+        call.head.method,
+        utf8_percent_encode(&canonical_query(&parameters), ESCAPED)
+    );
+    let matches = signs::<Hmac<Sha1>>(&format!("{}&", key.secret), &text, &signature);
+    Some((
+        call.get("AccessKeyId")?,
+        matches,
+        Stamp { time: call.get("Timestamp")?, nonce: call.get("SignatureNonce")? },
+    ))
+}
+
+fn canonical_query(parameters: &BTreeMap<String, String>) -> String {
+    let pair = |(name, value): (&String, &String)| {
+        format!("{}={}", utf8_percent_encode(name, ESCAPED), utf8_percent_encode(value, ESCAPED))
+    };
+    parameters.iter().map(pair).collect::<Vec<_>>().join("&")
+}
+
+fn signs<M: Mac + KeyInit>(secret: &str, text: &str, signature: &[u8]) -> bool {
+    <M as Mac>::new_from_slice(secret.as_bytes())
+        .is_ok_and(|mac| mac.chain_update(text).verify_slice(signature).is_ok())
+}

@@ -1,0 +1,228 @@
+//! The actions that only read.
+
+use axum::http::StatusCode;
+use ros_template::{ErrorKind, Template};
+use serde_json::{Value, json};
+use wildmatch::WildMatch;
+
+use super::call::{Call, invalid, missing};
+use super::changes::template_body;
+use crate::http::Problem;
+use crate::ids;
+use crate::plane::{Live, Plane};
+use crate::report::{Mask, Summary, plain};
+use crate::stack::{Phase, Resource, Stack, What};
+use crate::time::api_format;
+
+pub(super) fn get_stack(live: &Live, call: &Call) -> Result<Value, Problem> {
+    let stack = &live.read().stack;
+    let mut reply = stack_fields(stack);
+    reply["Description"] = stack.plan().template().description().into();
+    let pseudo = [
+        ("ALIYUN::StackName", stack.identity.name.clone()),
+        ("ALIYUN::StackId", stack.identity.id.clone()),
+        ("ALIYUN::Region", stack.identity.region.clone()),
+        ("ALIYUN::AccountId", stack.account_id()),
+    ];
+    let own = Summary::parameters(stack).into_iter().map(|(name, value)| (name, plain(&value)));
+    let parameters = own.chain(pseudo.map(|(name, value)| (name.to_owned(), value)));
+    reply["Parameters"] = parameters
+        .map(|(name, value)| json!({"ParameterKey": name, "ParameterValue": value}))
+        .collect();
+
+    if call.choice("OutputOption", &["Enabled", "Disabled"])? == "Enabled" {
+        // As on ROS, a stack that is still being created has none yet.
+        let ready = stack.status.phase != Phase::InProgress || stack.updated.is_some();
+        let values =
+            if ready { Summary::outputs(stack, &mut Vec::new()) } else { Default::default() };
+        let show = |output: &ros_template::Output| {
+            Some(
+                json!({"OutputKey": output.name, "OutputValue": values.get(&output.name)?, "Description": output.description}),
+            )
+        };
+        reply["Outputs"] = stack.plan().outputs().iter().filter_map(show).collect();
+    }
+    Ok(reply)
+}
+
+pub(super) fn list_stacks(plane: &Plane, call: &Call) -> Result<Value, Problem> {
+    let (statuses, tags, mut ids) =
+        (call.list("Status"), call.pairs("Tag", "Key", "Value"), call.list("StackIds"));
+    ids.extend(call.get("StackId"));
+    let names = call.list("StackName");
+    if names.len() > 5 || names.iter().any(|name| name.len() > 255) {
+        return Err(invalid("StackName", "must have at most 5 entries of 255 characters"));
+    }
+    let wanted = |stack: &Stack| {
+        let has_tag = |(key, value): &(String, String)| {
+            stack
+                .identity
+                .tags
+                .iter()
+                .any(|it| it.0 == *key && (value.is_empty() || it.1 == *value))
+        };
+        call.can_see(stack)
+            // Deleted stacks are listed only for those who ask for them.
+            && if statuses.is_empty() { !stack.is_gone() } else { allows(&statuses, &stack.status.to_string()) }
+            && allows(&ids, &stack.identity.id)
+            && (names.is_empty() || names.iter().any(|name| WildMatch::new(name).matches(&stack.identity.name)))
+            && tags.iter().all(has_tag)
+    };
+    let stacks: Vec<_> =
+        plane.stacks().into_iter().rev().filter(|live| wanted(&live.read().stack)).collect();
+    call.page("Stacks", &stacks, |live| stack_fields(&live.read().stack))
+}
+
+pub(super) fn list_stack_events(live: &Live, call: &Call) -> Result<Value, Problem> {
+    let stack = &live.read().stack;
+    let (statuses, types, names) =
+        (call.list("Status"), call.list("ResourceType"), call.list("LogicalResourceId"));
+    let rows = stack.events().iter().enumerate().rev().filter_map(|(number, event)| {
+        let What::Status { status, reason, r#type, physical_id } = &event.what else { return None };
+        let name = if event.resource.is_empty() { &stack.identity.name } else { &event.resource };
+        let wanted = allows(&statuses, &status.to_string())
+            && allows(&types, r#type)
+            && allows(&names, name);
+        wanted.then_some((number, event.at, name, status, reason, r#type, physical_id))
+    });
+    let mask = Mask::of(stack);
+    call.page(
+        "Events",
+        &rows.collect::<Vec<_>>(),
+        |&(number, at, name, status, reason, r#type, physical_id)| {
+            json!({
+                "EventId": ids::derived_uuid(&[&stack.identity.id, &number.to_string()]),
+                "StackId": stack.identity.id,
+                "StackName": stack.identity.name,
+                "LogicalResourceId": name,
+                "PhysicalResourceId": physical_id,
+                "ResourceType": r#type,
+                "Status": status.to_string(),
+                "StatusReason": mask.log(reason),
+                "CreateTime": api_format(at),
+            })
+        },
+    )
+}
+
+pub(super) fn list_stack_resources(live: &Live, _: &Call) -> Result<Value, Problem> {
+    let stack = &live.read().stack;
+    let own = stack.resources.iter().filter(|(_, resource)| resource.scope.is_empty());
+    Ok(
+        json!({"Resources": own.map(|(path, resource)| resource_fields(stack, path, resource)).collect::<Value>()}),
+    )
+}
+
+pub(super) fn get_stack_resource(live: &Live, call: &Call) -> Result<Value, Problem> {
+    let (stack, name) = (&live.read().stack, call.required("LogicalResourceId")?);
+    let resource = stack.resources.get(name).ok_or_else(|| {
+        let message =
+            format!("The Resource ({name}) could not be found in Stack {}.", stack.identity.name);
+        Problem::new(StatusCode::NOT_FOUND, "ResourceNotFound", message)
+    })?;
+    let mut reply = resource_fields(stack, name, resource);
+    (reply["Description"], reply["Metadata"]) = (json!(""), json!({}));
+    if call.flag("ShowResourceAttributes")? {
+        let mask = Mask::of(stack);
+        let show = |(name, value)| json!({"ResourceAttributeKey": name, "ResourceAttributeValue": mask.value(value)});
+        reply["ResourceAttributes"] = stack.attributes(resource).into_iter().map(show).collect();
+    }
+    Ok(reply)
+}
+
+/// Both stages are the text as it was given, since no Transform is ever applied.
+pub(super) fn get_template(live: &Live, call: &Call) -> Result<Value, Problem> {
+    call.choice("TemplateStage", &["Processed", "Original"])?;
+    let stack = &live.read().stack;
+    Ok(
+        json!({"TemplateBody": stack.source.template, "StackId": stack.identity.id, "RegionId": stack.identity.region}),
+    )
+}
+
+pub(super) fn validate_template(call: &Call) -> Result<Value, Problem> {
+    let body = template_body(call)?.ok_or_else(|| missing("TemplateBody"))?;
+    let checked = Template::parse(body.as_bytes()).and_then(|template| {
+        let source = crate::stack::Source {
+            template: body.to_owned(),
+            parameters: Default::default(),
+            invent: true,
+            seed: 0,
+        };
+        match source.validate(&Default::default()) {
+            // We could not make up values that it takes, which is no fault of the template.
+            Err(error) if error.kind != ErrorKind::UserParameterMissing => Err(error),
+            _ => Ok(template),
+        }
+    });
+    let template = checked.map_err(|error| Problem { code: "InvalidTemplate", ..error.into() })?;
+
+    let parameters = template.parameters().iter().map(|it| {
+        let mut fields = json!({
+            "ParameterKey": it.name, "Type": it.r#type, "Label": it.label, "Description": it.description, "NoEcho": it.no_echo.to_string(),
+        });
+        if let Some(default) = &it.default {
+            fields["Default"] = if it.no_echo { Mask::HIDDEN.into() } else { default.clone() };
+        }
+        fields
+    });
+    let mut by_type = indexmap::IndexMap::<_, Vec<_>>::new();
+    for (name, r#type) in template.declared_resources() {
+        by_type.entry(r#type).or_default().push(name);
+    }
+    let of_kind = |data: bool| {
+        by_type.keys().filter(|it| it.starts_with("DATASOURCE::") == data).collect::<Vec<_>>()
+    };
+    let outputs = template
+        .declared_outputs()
+        .into_iter()
+        .map(|(name, text)| json!({"OutputKey": name, "Description": text}));
+    Ok(json!({
+        "Description": template.description(),
+        "Parameters": parameters.collect::<Value>(),
+        "Outputs": outputs.collect::<Value>(),
+        "ResourceTypes": {"Resources": of_kind(false), "DataSources": of_kind(true)},
+        "Resources": by_type.iter().map(|(kind, names)| json!({"ResourceType": kind, "LogicalResourceIdPattern": names})).collect::<Value>(),
+    }))
+}
+
+/// An empty filter allows everything.
+fn allows(filter: &[&str], value: &str) -> bool {
+    filter.is_empty() || filter.contains(&value)
+}
+
+fn stack_fields(stack: &Stack) -> Value {
+    let mut fields = json!({
+        "StackId": stack.identity.id,
+        "StackName": stack.identity.name,
+        "RegionId": stack.identity.region,
+        "StackType": "ROS",
+        "Status": stack.status.to_string(),
+        "StatusReason": Mask::of(stack).log(&stack.reason),
+        "CreateTime": api_format(stack.created),
+        "DisableRollback": !stack.options.roll_back,
+        "TimeoutInMinutes": stack.options.timeout_minutes,
+        "DeletionProtection": if stack.identity.deletion_protection { "Enabled" } else { "Disabled" },
+        "Tags": stack.identity.tags.iter().map(|(key, value)| json!({"Key": key, "Value": value})).collect::<Value>(),
+    });
+    if let Some(at) = stack.updated {
+        fields["UpdateTime"] = api_format(at).into();
+    }
+    fields
+}
+
+fn resource_fields(stack: &Stack, path: &str, resource: &Resource) -> Value {
+    let mut fields = json!({
+        "StackId": stack.identity.id,
+        "StackName": stack.identity.name,
+        "LogicalResourceId": path,
+        "PhysicalResourceId": resource.physical_id,
+        "ResourceType": resource.r#type,
+        "Status": resource.status_text(),
+        "StatusReason": Mask::of(stack).log(&resource.reason),
+        "CreateTime": api_format(resource.created.max(stack.created)),
+    });
+    if let Some(at) = resource.updated {
+        fields["UpdateTime"] = api_format(at).into();
+    }
+    fields
+}

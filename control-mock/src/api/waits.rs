@@ -1,0 +1,140 @@
+//! Waits without a template, at `/waits/NAME`. Each is a stack of one handle and one condition.
+
+use std::sync::Arc;
+
+use axum::Json;
+use axum::body::Body;
+use axum::extract::{Path, Query, State};
+use axum::http::{StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::Api;
+use super::call::invalid;
+use super::changes::is_name;
+use crate::http::{Problem, read_body};
+use crate::ids;
+use crate::plane::Live;
+use crate::report::{ConditionSummary, Mask};
+use crate::stack::{DEFAULT_REGION, Identity, Options, Source};
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "PascalCase")]
+struct Wanted {
+    #[serde(alias = "count")]
+    count: u32,
+    /// In seconds.
+    #[serde(alias = "timeout")]
+    timeout: u64,
+}
+
+impl Default for Wanted {
+    fn default() -> Self {
+        Self { count: 1, timeout: 1800 }
+    }
+}
+
+#[derive(Deserialize)]
+pub(super) struct Patience {
+    wait: Option<String>,
+}
+
+pub(super) async fn create(
+    State(api): State<Arc<Api>>,
+    Path(name): Path<String>,
+    body: Body,
+) -> Result<Json<Value>, Problem> {
+    let body = read_body(body, 1 << 20).await?;
+    let body = if body.trim_ascii().is_empty() { b"{}" } else { &body[..] };
+    let Wanted { count, timeout } =
+        serde_json::from_slice(body).map_err(|error| Problem::bad("InvalidParameter", error))?;
+    if !is_name(&name) {
+        return Err(invalid(
+            "NAME",
+            "must be at most 255 letters, digits, hyphens and underscores",
+        ));
+    }
+    let source = Source::single_wait(count, timeout, 0);
+    let live = match find(&api, &name) {
+        Ok(live) if live.read().stack.source.template == source.template => live,
+        Ok(_) => {
+            let message = format!(
+                "The wait {name} exists with another Count or Timeout. Delete it, or use another name."
+            );
+            return Err(Problem::new(StatusCode::CONFLICT, "WaitExists", message));
+        }
+        Err(_) => {
+            let (id, region) = (ids::random(), DEFAULT_REGION.into());
+            let identity = Identity {
+                id,
+                name: name.clone(),
+                region,
+                is_bare_wait: true,
+                ..Identity::default()
+            };
+            // A place in a template that the caller never saw would only confuse.
+            source.validate(&identity).map_err(|error| Problem::bad("InvalidParameter", error))?;
+            api.create(identity, source, Options::default())?
+        }
+    };
+    api.plane.durable(&live).await?;
+
+    let stack = &live.read().stack;
+    Ok(Json(json!({
+        "Name": name,
+        "Count": count,
+        "Timeout": timeout,
+        "Handle": stack.resources.get(Source::HANDLE).map(|handle| stack.attributes(handle)),
+        "StatusUrl": format!("{}/waits/{name}", api.plane.signer.base()),
+    })))
+}
+
+/// 503 while pending, because that is what an HTTP client's retry loop waits on.
+pub(super) async fn status(
+    State(api): State<Arc<Api>>,
+    Path(name): Path<String>,
+    Query(patience): Query<Patience>,
+) -> Result<Response, Problem> {
+    let live = find(&api, &name)?;
+    let patience = patience.wait.as_deref().map(ros_clock::duration::parse).transpose();
+    let patience = patience.map_err(|why| invalid("wait", &format!("is wrong: {why}")))?;
+    let _ = tokio::time::timeout(
+        patience.unwrap_or_default(),
+        live.until(|run| !run.stack.in_progress()),
+    )
+    .await;
+
+    let (pending, summary) = {
+        let stack = &live.read().stack;
+        let condition = stack.resources.get(Source::CONDITION).ok_or_else(|| not_found(&name))?;
+        (stack.in_progress(), Json(ConditionSummary::of(stack, condition, &Mask::of(stack))))
+    };
+    api.plane.durable(&live).await?;
+    Ok(match pending {
+        true => {
+            (StatusCode::SERVICE_UNAVAILABLE, [(header::RETRY_AFTER, "1")], summary).into_response()
+        }
+        false => summary.into_response(),
+    })
+}
+
+pub(super) async fn delete(
+    State(api): State<Arc<Api>>,
+    Path(name): Path<String>,
+) -> Result<StatusCode, Problem> {
+    let live = find(&api, &name)?;
+    live.change(|run, now| run.stack.delete(now));
+    api.plane.durable(&live).await.map(|()| StatusCode::NO_CONTENT)
+}
+
+fn find(api: &Api, name: &str) -> Result<Arc<Live>, Problem> {
+    let found = api.plane.find(|stack| {
+        stack.identity.is_bare_wait && stack.identity.name == name && !stack.is_gone()
+    });
+    found.ok_or_else(|| not_found(name))
+}
+
+fn not_found(name: &str) -> Problem {
+    Problem::new(StatusCode::NOT_FOUND, "WaitNotFound", format!("There is no wait called {name}."))
+}

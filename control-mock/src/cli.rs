@@ -1,0 +1,48 @@
+//! The command line.
+
+use std::process::ExitCode;
+
+use crate::commands::{boot, render, serve, up, wait};
+
+const EXIT_CODES: &str = "\
+Exit codes:
+  0  complete, or no error found
+  1  failed, or errors found
+  2  bad usage or template
+  3  no verdict: the result rests on something not simulated, or there is no sandbox";
+
+/// Run and check Alibaba Cloud ROS templates and their wait conditions on this machine
+#[derive(clap::Parser)]
+#[command(name = "ros-mock", version, after_help = EXIT_CODES)]
+pub(crate) enum Cli {
+    /// Create a stack from a template, running its scripts on sandboxed hosts
+    #[command(after_help = EXIT_CODES)]
+    Up(up::Args),
+    /// Run one user-data file on sandboxed hosts with ROS_HANDLE set, and wait for a signal from each
+    #[command(after_help = EXIT_CODES)]
+    Boot(boot::Args),
+    /// Wait on one condition, for signals from this machine
+    #[command(after_help = EXIT_CODES)]
+    Wait(wait::Args),
+    /// Print the script that each host would get
+    Render(render::Args),
+    /// Serve the ROS API, waits without a template, and a page that shows them
+    Serve(serve::Args),
+}
+
+impl Cli {
+    pub(crate) fn run(self) -> anyhow::Result<ExitCode> {
+        match self {
+            Self::Up(args) => block_on(up::run(args)),
+            Self::Boot(args) => block_on(boot::run(args)),
+            Self::Wait(args) => block_on(wait::run(args)),
+            Self::Serve(args) => block_on(serve::run(args)),
+            Self::Render(args) => render::run(args),
+        }
+    }
+}
+
+/// On the main thread alone: a sandbox dies with the thread that started it, not with the process.
+fn block_on(command: impl Future<Output = anyhow::Result<ExitCode>>) -> anyhow::Result<ExitCode> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(command)
+}

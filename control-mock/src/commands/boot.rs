@@ -1,0 +1,88 @@
+//! `ros-mock boot`.
+
+use std::io::Read;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use flate2::read::MultiGzDecoder;
+
+use super::inputs;
+use super::session::{self, Common, Rehearsal, Session};
+use crate::stack::{Options, Source};
+
+/// Eight times what any cloud takes, to leave room for what gzip has packed.
+const MAX_USER_DATA: usize = 512 * 1024;
+const GZIP: &[u8] = b"\x1f\x8b";
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct Args {
+    /// A script, #cloud-config or MIME multipart; plain, gzipped or in Base64
+    #[arg(value_name = "USERDATA")]
+    user_data: PathBuf,
+
+    /// How many hosts run it. Together they are the resource `Hosts`
+    #[arg(long = "hosts", default_value_t = 1, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1000))]
+    count: u32,
+
+    /// How long to wait for their signals
+    #[arg(long, default_value = "30m", value_name = "D", value_parser = session::timeout)]
+    timeout: u64,
+
+    #[command(flatten)]
+    common: Common,
+
+    #[command(flatten)]
+    rehearsal: Rehearsal,
+}
+
+pub(crate) async fn run(args: Args) -> Result<ExitCode> {
+    let user_data = unpack(inputs::read(&args.user_data)?)
+        .with_context(|| args.user_data.display().to_string())?;
+    let stray = args
+        .rehearsal
+        .hosts
+        .overrides
+        .iter()
+        .filter_map(|it| it.resource())
+        .find(|name| *name != "Hosts");
+    ensure!(
+        stray.is_none(),
+        "--stub names {:?}; the hosts of `boot` are Hosts[0] and so on",
+        stray.unwrap_or_default()
+    );
+
+    let options = Options { closed: true, user_data: Some(user_data), ..Options::default() };
+    let source = Source::single_wait(args.count, args.timeout, args.count);
+    let mut session = Session::open(&args.common, Some(args.rehearsal)).await?;
+    let live =
+        session.create(inputs::identity("boot", args.common.chance.seed), source, options)?;
+    session.follow(&live).await;
+    session.close(&live).await
+}
+
+/// Undoes Base64, as a cloud's API does, and gzip, as cloud-init does.
+fn unpack(mut bytes: Vec<u8>) -> Result<String> {
+    ensure!(bytes.len() <= MAX_USER_DATA, "user data may be at most {MAX_USER_DATA} bytes");
+    let compact: Vec<_> =
+        bytes.iter().copied().filter(|byte| !byte.is_ascii_whitespace()).collect();
+    // A bare word such as `true` is Base64 too, so what comes out must look like user data.
+    let plausible = |decoded: &Vec<u8>| {
+        [GZIP, b"#", b"Content-", b"MIME-"].iter().any(|start| decoded.starts_with(start))
+    };
+    bytes = BASE64_STANDARD.decode(compact).ok().filter(plausible).unwrap_or(bytes);
+    if bytes.starts_with(GZIP) {
+        let packed = std::mem::take(&mut bytes);
+        MultiGzDecoder::new(&packed[..])
+            .take(MAX_USER_DATA as u64 + 1)
+            .read_to_end(&mut bytes)
+            .context("bad gzip")?;
+        ensure!(
+            bytes.len() <= MAX_USER_DATA,
+            "user data may unpack to at most {MAX_USER_DATA} bytes"
+        );
+    }
+    ensure!(!bytes.is_empty(), "the file is empty");
+    String::from_utf8(bytes).context("user data must be UTF-8 text")
+}

@@ -1,0 +1,105 @@
+//! Templates and parameters, as the command line names them.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow};
+use ros_template::{Error, MAX_TEMPLATE_BYTES, Template};
+use serde_json::Value;
+
+use crate::ids;
+use crate::stack::{DEFAULT_REGION, Identity, Source};
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct Parameters {
+    /// Give a parameter a value. One with no value and no default gets an invented one
+    #[arg(short = 'p', long = "parameter", value_name = "NAME=VALUE", value_parser = assignment)]
+    given: Vec<(String, String)>,
+
+    /// Read parameters from a YAML or JSON file; -p overrides it
+    #[arg(long = "parameters", value_name = "FILE")]
+    file: Option<PathBuf>,
+}
+
+impl Parameters {
+    pub(crate) fn load(&self) -> Result<BTreeMap<String, Value>> {
+        let mut values = match &self.file {
+            Some(path) => ros_template::parse_parameters(&read(path)?)
+                .map_err(|error| located(path, &error))?,
+            None => BTreeMap::new(),
+        };
+        values.extend(self.given.iter().map(|(name, value)| (name.clone(), value.as_str().into())));
+        Ok(values)
+    }
+}
+
+/// A template to make a stack from.
+#[derive(Debug, clap::Args)]
+pub(crate) struct StackInput {
+    /// A ROS template, in YAML or JSON
+    pub template: PathBuf,
+
+    #[command(flatten)]
+    parameters: Parameters,
+
+    /// The value of ALIYUN::Region
+    #[arg(long, default_value = DEFAULT_REGION, value_name = "ID", value_parser = region)]
+    region: String,
+}
+
+impl StackInput {
+    /// The stack is named for its file, and its ids follow from the seed.
+    pub(crate) fn load(&self, seed: u64) -> Result<(Identity, Source)> {
+        let stem = self.template.file_stem().unwrap_or_default().to_string_lossy();
+        let identity = Identity {
+            region: self.region.clone(),
+            ..identity(&crate::text::file_name(&stem), seed)
+        };
+        let template = read_template(&self.template)?;
+        Ok((identity, Source { template, parameters: self.parameters.load()?, invent: true, seed }))
+    }
+}
+
+pub(crate) fn identity(name: &str, seed: u64) -> Identity {
+    Identity {
+        id: ids::derived_uuid(&[&seed.to_string()]),
+        name: name.to_owned(),
+        region: DEFAULT_REGION.into(),
+        ..Identity::default()
+    }
+}
+
+pub(crate) fn read_template(path: &Path) -> Result<String> {
+    let bytes = read(path)?;
+    // The parser has the better message for bytes that are not text.
+    Template::parse(&bytes).map_err(|error| located(path, &error))?;
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+}
+
+/// Reads one byte past the largest template and no more, so that a parser can refuse it quickly.
+pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let read = File::open(path)
+        .and_then(|file| file.take(MAX_TEMPLATE_BYTES as u64 + 1).read_to_end(&mut bytes));
+    read.with_context(|| format!("cannot read {}", path.display()))?;
+    Ok(bytes)
+}
+
+/// The error as `FILE:LINE:COLUMN: cause`.
+pub(crate) fn located(path: &Path, error: &Error) -> anyhow::Error {
+    let place = error.position.map(|at| format!(":{}:{}", at.line, at.column)).unwrap_or_default();
+    anyhow!("{}{place}: {error}", path.display())
+}
+
+pub(crate) fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("expected NAME=VALUE")?;
+    Ok((name.trim().to_owned(), value.to_owned()))
+}
+
+fn region(text: &str) -> Result<String, &'static str> {
+    Identity::is_region(text)
+        .then(|| text.to_owned())
+        .ok_or("expected a region id, such as cn-beijing")
+}

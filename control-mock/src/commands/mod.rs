@@ -1,0 +1,20 @@
+//! One module for each subcommand, and the parts that they share.
+
+pub(crate) mod boot;
+mod inputs;
+pub(crate) mod render;
+pub(crate) mod serve;
+mod session;
+pub(crate) mod up;
+pub(crate) mod wait;
+
+use std::io::{ErrorKind, Write};
+
+/// Writes a result to stdout. A reader that has seen enough, such as `head`, is no error.
+fn print(text: &str) -> std::io::Result<()> {
+    let mut stdout = std::io::stdout();
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        outcome => outcome,
+    }
+}

@@ -1,0 +1,118 @@
+//! `ros-mock serve`.
+
+use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use axum::http::Uri;
+use axum::serve::ListenerExt;
+use tokio::net::TcpListener;
+use tokio_util::sync::CancellationToken;
+
+use super::session::{Chance, Interrupts, check_folders};
+use crate::api::{self, Access, AccessKey};
+use crate::plane::{Plane, StoreFile};
+use crate::sim::{Pace, Settings, Simulator};
+use crate::stack::Stack;
+use crate::wait::Signer;
+use crate::{http, ids};
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct Args {
+    /// Where to listen. Port 0 is any free port, or the one that --state remembers
+    #[arg(long, default_value = "127.0.0.1:0", value_name = "ADDR", value_parser = address)]
+    listen: SocketAddr,
+
+    /// Keep stacks, waits and signals in this SQLite file, so that they survive a restart
+    #[arg(long, value_name = "FILE")]
+    state: Option<PathBuf>,
+
+    /// The URL at which hosts reach this server, if that is by another name or through a proxy
+    #[arg(long, value_name = "URL", value_parser = base_url)]
+    advertise: Option<Uri>,
+
+    /// Require this key: as the API's signing key, and as user and password for the page and waits
+    #[arg(long, env = "ROS_MOCK_ACCESS_KEY", hide_env_values = true, value_name = "ID:SECRET")]
+    access_key: Option<AccessKey>,
+
+    #[command(flatten)]
+    chance: Chance,
+
+    #[command(flatten)]
+    hosts: Settings,
+}
+
+pub(crate) async fn run(args: Args) -> Result<ExitCode> {
+    tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false).init();
+    let access = Access::new(args.access_key, args.listen.ip(), args.advertise.as_ref())?;
+    let (faults, mut interrupts) = (args.chance.faults()?, Interrupts::new()?);
+    check_folders(&args.hosts)?;
+    let unusable =
+        || format!("cannot use {} as the state", args.state.clone().unwrap_or_default().display());
+    let mut file = args.state.as_deref().map(StoreFile::open).transpose().with_context(unusable)?;
+    let stored = file.as_mut().map(StoreFile::load).transpose().with_context(unusable)?;
+
+    let mut address = args.listen;
+    if address.port() == 0 {
+        // The handles that have been given out lead there.
+        address.set_port(file.as_ref().map_or(0, |file| file.port));
+    }
+    let listener =
+        TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))?;
+    let mut address = listener.local_addr()?;
+    if address.ip().is_unspecified() {
+        address.set_ip(Ipv4Addr::LOCALHOST.into());
+        if args.advertise.is_none() {
+            tracing::warn!(
+                "handles will lead to {address}; give --advertise for other machines to use them"
+            );
+        }
+    }
+    let url = format!("http://{address}");
+
+    let key = file.as_ref().map_or_else(ids::random, |file| file.signing_key.clone());
+    let signer =
+        Signer::new(&args.advertise.map_or_else(|| url.clone(), |it| it.to_string()), &key);
+    let mut plane = Plane::new(signer, address.port(), Simulator::new(args.hosts), faults, false);
+    plane.store =
+        file.map(|file| file.start_writing(address.port())).transpose().with_context(unusable)?;
+    let plane = Arc::new(plane);
+    for (record, events) in stored.unwrap_or_default() {
+        let (pace, signer, name) =
+            (Pace::new(), plane.signer_for(&record.source), record.identity.name.clone());
+        let stack = Stack::restore(record, events, signer, pace.now());
+        plane.add(stack.with_context(|| format!("cannot restore the stack {name}"))?, pace);
+    }
+
+    super::print(&format!("{url}\n"))?;
+    let stop = CancellationToken::new();
+    let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
+    let server =
+        tokio::spawn(http::serve(listener, api::routes(plane.clone(), access), stop.clone()));
+    interrupts.next().await;
+    tracing::info!("stopping");
+    stop.cancel();
+    server.await?;
+    plane.shut_down().await;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn address(text: &str) -> Result<SocketAddr, String> {
+    let text =
+        if text.parse::<u16>().is_ok() { format!("127.0.0.1:{text}") } else { text.to_owned() };
+    let addresses =
+        text.to_socket_addrs().map_err(|error| format!("expected HOST:PORT ({error})"))?;
+    addresses.min_by_key(SocketAddr::is_ipv6).ok_or_else(|| "the name has no address".into())
+}
+
+/// It goes unquoted into CurlCli, so it may hold nothing that a shell would read.
+fn base_url(text: &str) -> Result<Uri, &'static str> {
+    let plain = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._:/[]".contains(&byte));
+    let url = text
+        .parse::<Uri>()
+        .ok()
+        .filter(|url| plain && matches!(url.scheme_str(), Some("http" | "https")));
+    url.ok_or("expected a URL such as https://ros.example.com")
+}

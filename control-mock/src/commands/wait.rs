@@ -1,0 +1,116 @@
+//! `ros-mock wait`.
+
+use std::ffi::OsString;
+use std::io::IsTerminal;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use rustix::process::{Pid, Signal};
+use tokio::process::{Child, Command};
+
+use super::inputs;
+use super::session::{self, Common, LINGER, Session};
+use crate::report::ScriptSummary;
+use crate::stack::{Options, Source};
+use crate::wait::Verdict;
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct Args {
+    /// How many signals to wait for
+    #[arg(long, default_value_t = 1, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    count: u32,
+
+    /// How long to wait
+    #[arg(long, default_value = "10m", value_name = "D", value_parser = session::timeout)]
+    timeout: u64,
+
+    #[command(flatten)]
+    common: Common,
+
+    /// Runs on this machine, unconfined, with ROS_HANDLE and ROS_HANDLE_URL set. Without it, they are printed
+    #[arg(last = true, value_name = "CMD")]
+    command: Vec<OsString>,
+}
+
+pub(crate) async fn run(args: Args) -> Result<ExitCode> {
+    let mut session = Session::open(&args.common, None).await?;
+    let identity = inputs::identity("wait", args.common.chance.seed);
+    let live = session.create(
+        identity,
+        Source::single_wait(args.count, args.timeout, 0),
+        Options::default(),
+    )?;
+    let variables = {
+        let stack = &live.read().stack;
+        let handle = stack.handle_url(Source::HANDLE).context("the handle was not made")?;
+        [
+            ("ROS_HANDLE", handle.curl_cli(&stack.identity.region)),
+            ("ROS_HANDLE_URL", handle.url.clone()),
+        ]
+    };
+
+    let Some((program, arguments)) = args.command.split_first() else {
+        // Neither value holds anything that a shell reads inside double quotes.
+        let lines: String =
+            variables.iter().map(|(name, value)| format!("export {name}=\"{value}\"\n")).collect();
+        if args.common.json {
+            eprint!("{lines}")
+        } else {
+            super::print(&lines)?
+        }
+        session.follow(&live).await;
+        return session.close(&live).await;
+    };
+
+    let mut child = start(Command::new(program).args(arguments).envs(variables))
+        .with_context(|| format!("cannot run {}", program.display()))?;
+    session.follow(&live).await;
+    let timed_out = live
+        .read()
+        .stack
+        .waits()
+        .any(|(_, it)| matches!(it.condition.verdict(), Some(Verdict::Timeout { .. })));
+    // It may yet be retrying a signal whose reply was lost, or have more to send.
+    let linger = if timed_out { Duration::ZERO } else { LINGER };
+    let ended = session.watch(&live, tokio::time::timeout(linger, child.wait())).await;
+    let status = ended.and_then(|ended| ended.ok()?.ok());
+    if status.is_none() {
+        stop(&mut child).await;
+    }
+    session.local_scripts.push(ScriptSummary {
+        resource: "Command".into(),
+        host: "localhost".into(),
+        exit_code: status.and_then(|status| status.code()),
+        outcome: status.map_or("was still running, and was stopped".into(), |status| {
+            format!("ended with {status}")
+        }),
+        ..ScriptSummary::default()
+    });
+    session.close(&live).await
+}
+
+fn start(command: &mut Command) -> std::io::Result<Child> {
+    // A group of its own lets us stop all that it starts, but would cut it off from a terminal.
+    if !std::io::stdin().is_terminal() {
+        command.process_group(0);
+    }
+    #[expect(unsafe_code)]
+    // SAFETY: this is one bare system call.
+    unsafe {
+        command
+            .pre_exec(|| Ok(rustix::process::set_parent_process_death_signal(Some(Signal::TERM))?));
+    }
+    command.stdout(std::io::stderr()).kill_on_drop(true).spawn()
+}
+
+async fn stop(child: &mut Child) {
+    let Some(pid) = child.id().and_then(|id| Pid::from_raw(id.cast_signed())) else { return };
+    for signal in [Signal::TERM, Signal::KILL] {
+        let _ = rustix::process::kill_process_group(pid, signal)
+            .or_else(|_| rustix::process::kill_process(pid, signal));
+        if tokio::time::timeout(Duration::from_secs(1), child.wait()).await.is_ok() {
+            return;
+        }
+    }
+}

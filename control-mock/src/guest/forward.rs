@@ -1,0 +1,54 @@
+//! Carries connections from the host's loopback to the control plane's Unix socket.
+
+use std::io;
+use std::sync::Arc;
+
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::{TcpListener, TcpStream, UnixStream};
+
+use super::PLANE_SOCKET;
+use super::activity::{Activity, Busy};
+
+pub(super) async fn serve(listener: TcpListener, activity: Arc<Activity>) {
+    loop {
+        if let Ok((client, _)) = listener.accept().await {
+            // An error closes both ends, which is how the client learns of it.
+            tokio::spawn(relay(client, activity.clone(), activity.begin()));
+        }
+    }
+}
+
+/// The host counts as busy while a request awaits its answer, so the clock cannot jump past a
+/// signal on its way. The agent's long poll is the exception: it waits for as long as all is quiet.
+async fn relay(mut client: TcpStream, activity: Arc<Activity>, first: Busy) -> io::Result<()> {
+    let long_poll = format!("GET {}", ros_protocol::TASKS_PATH);
+    let mut _awaited = Some(first);
+    client.set_nodelay(true)?;
+    let mut plane = UnixStream::connect(PLANE_SOCKET).await?;
+    let (mut request, mut reply) = (vec![0; 8192], vec![0; 8192]);
+    let mut sending = true;
+    loop {
+        tokio::select! {
+            read = client.read(&mut request), if sending => {
+                let bytes = &request[..read?];
+                _awaited = Some(activity.begin());
+                plane.write_all(bytes).await?;
+                if bytes.is_empty() {
+                    sending = false;
+                    plane.shutdown().await?;
+                } else if bytes.starts_with(long_poll.as_bytes()) {
+                    _awaited = None;
+                }
+            }
+            read = plane.read(&mut reply) => {
+                let bytes = &reply[..read?];
+                if bytes.is_empty() {
+                    return Ok(());
+                }
+                let _delivering = activity.begin();
+                client.write_all(bytes).await?;
+                _awaited = None;
+            }
+        }
+    }
+}

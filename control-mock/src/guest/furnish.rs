@@ -1,0 +1,104 @@
+//! The folders and files of a fresh server.
+//!
+//! They are written from inside the sandbox, so that no link left by a script can lead a write out.
+
+use std::fs;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+
+use super::link::Boot;
+
+const FOLDERS: &str = "boot home media mnt opt root/.ssh run/lock srv tmp \
+    etc/apt/sources.list.d etc/cron.d etc/default etc/ld.so.conf.d etc/logrotate.d etc/modprobe.d \
+    etc/modules-load.d etc/pam.d etc/pki/rpm-gpg etc/profile.d etc/rc.d/init.d etc/security/limits.d \
+    etc/skel etc/sudoers.d etc/sysconfig/network-scripts etc/sysctl.d etc/systemd/system \
+    etc/yum.repos.d usr/local/bin usr/local/etc usr/local/include usr/local/lib usr/local/sbin \
+    usr/local/share usr/local/src var/cache var/lib var/log var/spool/cron var/tmp";
+
+/// Files that scripts commonly edit, and so expect to find.
+const FILES: [(&str, &str); 19] = [
+    (
+        "etc/passwd",
+        "root:x:0:0:root:/root:/bin/bash\nnobody:x:65534:65534:Nobody:/:/sbin/nologin\n",
+    ),
+    ("etc/group", "root:x:0:\nnobody:x:65534:\n"),
+    ("etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n"),
+    (
+        "etc/profile",
+        "for part in /etc/profile.d/*.sh; do if [ -r \"$part\" ]; then . \"$part\"; fi; done\n",
+    ),
+    ("etc/bashrc", ""),
+    ("etc/crontab", ""),
+    ("etc/environment", ""),
+    ("etc/fstab", "/dev/vda1 / ext4 defaults 1 1\n"),
+    ("etc/ld.so.conf", "include ld.so.conf.d/*.conf\n"),
+    ("etc/rc.d/rc.local", "#!/bin/bash\n"),
+    ("etc/security/limits.conf", ""),
+    ("etc/selinux/config", "SELINUX=disabled\n"),
+    ("etc/ssh/ssh_config", "Host *\n#   StrictHostKeyChecking ask\n"),
+    ("etc/ssh/sshd_config", "PermitRootLogin yes\nPasswordAuthentication yes\n"),
+    ("etc/sudoers", "root ALL=(ALL) ALL\n"),
+    ("etc/sysctl.conf", ""),
+    ("root/.bash_profile", ""),
+    ("root/.bashrc", ""),
+    ("root/.ssh/authorized_keys", ""),
+];
+
+const LINKS: [(&str, &str); 10] = [
+    ("etc/alternatives", "/.ros-mock/etc/alternatives"),
+    ("etc/init.d", "rc.d/init.d"),
+    ("etc/ld.so.cache", "/.ros-mock/etc/ld.so.cache"),
+    ("etc/mtab", "/proc/self/mounts"),
+    ("etc/rc.local", "rc.d/rc.local"),
+    ("etc/resolv.conf", "/.ros-mock/etc/resolv.conf"),
+    ("etc/ssl/certs/ca-certificates.crt", "/.ros-mock/etc/ca-certificates.crt"),
+    ("etc/pki/tls/certs/ca-bundle.crt", "/.ros-mock/etc/ca-certificates.crt"),
+    ("var/lock", "../run/lock"),
+    ("var/run", "../run"),
+];
+
+/// Kernel settings that scripts write to, as plain files.
+const KNOBS: [&str; 2] =
+    ["sys/kernel/mm/transparent_hugepage/enabled", "sys/kernel/mm/transparent_hugepage/defrag"];
+
+pub(super) fn furnish(boot: &Boot) -> Result<()> {
+    if !boot.first_files.is_empty() {
+        stock();
+    }
+    for (path, content) in boot.first_files.iter().chain(&boot.files) {
+        write(Path::new(path), content).with_context(|| format!("cannot write {path}"))?;
+    }
+    Ok(())
+}
+
+/// Adds what is missing. A real distribution's root has its own of most, some of them read-only.
+fn stock() {
+    let missing = |name: &str| {
+        Some(Path::new("/").join(name)).filter(|path| path.symlink_metadata().is_err())
+    };
+    for folder in FOLDERS.split_whitespace().filter_map(missing) {
+        let _ = fs::create_dir_all(folder);
+    }
+    for folder in ["/tmp", "/var/tmp"] {
+        let _ = fs::set_permissions(folder, fs::Permissions::from_mode(0o1777));
+    }
+    for (name, content) in FILES.into_iter().chain(KNOBS.map(|name| (name, ""))) {
+        let _ = missing(name).map(|path| write(&path, content));
+    }
+    for (name, target) in LINKS {
+        let _ = missing(name).map(|path| make_parent(&path).and_then(|()| symlink(target, path)));
+    }
+}
+
+fn write(path: &Path, content: &str) -> std::io::Result<()> {
+    make_parent(path)?;
+    // It may be a link into the read-only part of the image, as /etc/os-release often is.
+    let _ = fs::remove_file(path);
+    fs::write(path, content)
+}
+
+fn make_parent(path: &Path) -> std::io::Result<()> {
+    path.parent().map_or(Ok(()), fs::create_dir_all)
+}

@@ -1,0 +1,156 @@
+//! Decides when nothing on the host can move until the clock does.
+//!
+//! That is so when two looks in a row find every thread blocked, and none has run in between.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+const FIRST_LOOK: Duration = Duration::from_millis(1);
+const SLOWEST_LOOK: Duration = Duration::from_millis(256);
+
+/// A host is restless once it has used this much processor time, or waited this long on the real
+/// clock, without settling. Time lost to a loaded machine counts toward neither.
+const PATIENCE: Duration = Duration::from_secs(15);
+/// Or once it has made this many stubbed or failed calls without settling: a loop with no `sleep`.
+const PATIENCE_IN_CALLS: usize = 2000;
+
+#[derive(Debug, PartialEq)]
+pub(super) enum Finding {
+    Busy,
+    Idle,
+    Restless,
+}
+
+#[derive(Debug, PartialEq)]
+enum Look {
+    Running,
+    /// All are blocked, but one on a timer of the real clock, such as Python's `time.sleep`.
+    Dozing,
+    /// Each thread with its count of context switches.
+    Blocked(Vec<(PathBuf, u64)>),
+}
+
+pub(super) struct Watcher {
+    pub next_look: Instant,
+    interval: Duration,
+    previous: Option<(Look, u64)>,
+    calls: usize,
+    dozed: Duration,
+    processor_at_start: Option<Duration>,
+    restless: bool,
+}
+
+impl Watcher {
+    pub(super) fn new() -> Self {
+        Self {
+            next_look: Instant::now(),
+            interval: FIRST_LOOK,
+            previous: None,
+            calls: 0,
+            dozed: Duration::ZERO,
+            processor_at_start: None,
+            restless: false,
+        }
+    }
+
+    pub(super) fn count_call(&mut self) {
+        self.calls += 1;
+    }
+
+    /// Something has just happened, after which the host may well be quiet.
+    pub(super) fn look_soon(&mut self) {
+        self.interval = FIRST_LOOK;
+        self.next_look = Instant::now();
+    }
+
+    /// `quiet_mark` is `None` while init itself has work in flight.
+    pub(super) fn look(&mut self, quiet_mark: Option<u64>) -> Finding {
+        let current = quiet_mark.map(|mark| (look(), mark));
+        let blocked = matches!(current, Some((Look::Blocked(_), _)));
+        if blocked && current == self.previous {
+            *self = Self::new();
+            return Finding::Idle;
+        }
+        let slow = self.interval >= SLOWEST_LOOK;
+        if matches!(current, Some((Look::Dozing, _))) {
+            self.dozed += self.interval;
+        }
+        if slow {
+            let used = processor_time();
+            let since = used.saturating_sub(*self.processor_at_start.get_or_insert(used));
+            self.restless |= since + self.dozed >= PATIENCE || self.calls >= PATIENCE_IN_CALLS;
+        }
+        self.interval = (self.interval * 2).min(SLOWEST_LOOK);
+        self.next_look = Instant::now() + if blocked { FIRST_LOOK } else { self.interval };
+        self.previous = current;
+        // Only at the slowest pace, so that whatever the last jump woke has had time to act.
+        if self.restless && slow && quiet_mark.is_some() {
+            Finding::Restless
+        } else {
+            Finding::Busy
+        }
+    }
+}
+
+fn look() -> Look {
+    let (mut threads, mut dozing) = (Vec::new(), false);
+    let others = numbered(Path::new("/proc")).filter(|process| !process.ends_with("1"));
+    for thread in others.flat_map(|process| numbered(&process.join("task"))) {
+        // A thread that has just gone may have woken another.
+        let Ok(status) = fs::read(thread.join("status")) else { return Look::Running };
+        let status = String::from_utf8_lossy(&status);
+        let field =
+            |name| status.lines().find_map(|line| line.strip_prefix(name)).unwrap_or("").trim();
+        if field("State:").starts_with(['R', 'D']) {
+            return Look::Running;
+        }
+        dozing |= waits_on_real_clock(&thread);
+        let switches = ["voluntary_ctxt_switches:", "nonvoluntary_ctxt_switches:"];
+        threads.push((
+            thread,
+            switches.iter().filter_map(|name| field(name).parse::<u64>().ok()).sum(),
+        ));
+    }
+    if dozing { Look::Dozing } else { Look::Blocked(threads) }
+}
+
+/// A server's event loop has a timeout too, but it is waiting for work, and must not hold the clock.
+/// So a timed wait on files counts only with no files, or in `read -t` or a client such as curl.
+fn waits_on_real_clock(thread: &Path) -> bool {
+    let text = fs::read_to_string(thread.join("syscall")).unwrap_or_default();
+    let mut words = text.split_whitespace();
+    let Some(Ok(number)) = words.next().map(str::parse::<libc::c_long>) else { return false };
+    let hex = |word: &str| u64::from_str_radix(word.trim_start_matches("0x"), 16).ok();
+    let [a, b, c, _, e, ..] = words.filter_map(hex).collect::<Vec<_>>()[..] else { return false };
+    let (files, timed) = match number {
+        libc::SYS_nanosleep | libc::SYS_clock_nanosleep => return true,
+        libc::SYS_pselect6 => (a, e != 0),
+        libc::SYS_ppoll => (b, c != 0),
+        #[cfg(target_arch = "x86_64")]
+        libc::SYS_select => (a, e != 0),
+        #[cfg(target_arch = "x86_64")]
+        libc::SYS_poll => (b, (c as i32) >= 0),
+        _ => return false,
+    };
+    let client =
+        |program: PathBuf| ["bash", "curl", "wget"].iter().any(|name| program.ends_with(name));
+    timed && (files == 0 || fs::read_link(thread.join("exe")).is_ok_and(client))
+}
+
+/// What the host's processes have used, with their children that have ended.
+fn processor_time() -> Duration {
+    let ticks = |process: PathBuf| {
+        let stat = fs::read_to_string(process.join("stat")).ok()?;
+        let times = stat.rsplit_once(')')?.1.split_whitespace().skip(11).take(4);
+        Some(times.filter_map(|ticks| ticks.parse::<u64>().ok()).sum::<u64>())
+    };
+    let total: u64 = numbered(Path::new("/proc")).filter_map(ticks).sum();
+    Duration::from_millis(total * 1000 / rustix::param::clock_ticks_per_second())
+}
+
+fn numbered(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let is_number = |name: &std::ffi::OsStr| name.as_encoded_bytes().iter().all(u8::is_ascii_digit);
+    entries.filter(move |entry| is_number(&entry.file_name())).map(|entry| entry.path())
+}

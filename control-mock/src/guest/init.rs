@@ -1,0 +1,146 @@
+//! Process 1 of a simulated host: keeps ros-agent running, serves the clock, and reports to ros-mock.
+
+use std::io::Write;
+use std::os::fd::AsFd;
+use std::os::unix::fs::PermissionsExt;
+use std::process::{Command, ExitCode, Stdio};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail};
+use rustix::fs::{CWD, FileType, Mode};
+use rustix::process::{Pid, WaitOptions};
+use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::net::unix::pipe;
+use tokio::net::{TcpListener, UnixListener};
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::activity::Activity;
+use super::clock::Clock;
+use super::idle::{Finding, Watcher};
+use super::link::{Boot, Down, Rest, Up};
+use super::{BIN, CALLS, RUN, forward, furnish};
+use crate::stack::Call;
+
+/// An agent that exits by itself this often will never run. One that is killed is simply restarted.
+const MAX_AGENT_EXITS: u32 = 5;
+
+pub(super) fn run() -> Result<ExitCode> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(serve())?;
+    Ok(ExitCode::SUCCESS)
+}
+
+async fn serve() -> Result<()> {
+    let stdin = pipe::Receiver::from_owned_fd(std::io::stdin().as_fd().try_clone_to_owned()?)?;
+    let mut link = BufReader::new(stdin).lines();
+    let Some(first) = link.next_line().await? else { return Ok(()) };
+    let boot: Boot = serde_json::from_str(&first)?;
+    rustix::process::umask(Mode::from_raw_mode(0o022));
+    furnish::furnish(&boot)?;
+
+    let activity = Arc::new(Activity::default());
+    let clock = Arc::new(Clock::new(boot.skipped));
+    tokio::spawn(clock.clone().serve(UnixListener::bind(ros_clock::SOCKET)?, activity.clone()));
+    if let Some(port) = boot.port {
+        let listener =
+            TcpListener::bind(("127.0.0.1", port)).await.context("cannot listen on loopback")?;
+        tokio::spawn(forward::serve(listener, activity.clone()));
+    }
+    rustix::fs::mknodat(CWD, CALLS, FileType::Fifo, Mode::from_raw_mode(0o666), 0)?;
+    let calls = pipe::OpenOptions::new().read_write(true).open_receiver(CALLS)?;
+    let mut calls = BufReader::new(calls).split(b'\n');
+
+    let mut children = signal(SignalKind::child())?;
+    let mut agent = Agent { pid: start_agent(&boot)?, exits: 0 };
+    let executable = |it: std::fs::Metadata| it.permissions().mode() & 0o100 != 0;
+    send(&Up::Booted { rc_local: std::fs::metadata("/etc/rc.local").is_ok_and(executable) })?;
+
+    let (mut watcher, mut asked) = (Watcher::new(), None);
+    loop {
+        // In this order, so that a look comes only when init itself has nothing left to do.
+        tokio::select! {
+            biased;
+            line = link.next_line() => {
+                let Some(line) = line? else { return Ok(()) };
+                match serde_json::from_str(&line)? {
+                    Down::Skipped(skipped) => clock.set_skipped(skipped),
+                    Down::Settle(number) => {
+                        asked = Some(number);
+                        watcher.look_soon();
+                    }
+                    Down::Collect(jobs) => jobs.into_iter().try_for_each(send_output)?,
+                }
+            }
+            _ = children.recv() => agent.reap(&boot)?,
+            line = calls.next_segment() => {
+                watcher.count_call();
+                parse_call(&line?.unwrap_or_default()).as_ref().map_or(Ok(()), send)?;
+            }
+            () = activity.lull.notified() => watcher.look_soon(),
+            () = tokio::time::sleep_until(watcher.next_look.into()), if asked.is_some() => {
+                let rest = clock.rest();
+                let finding = watcher.look(activity.quiet_mark().filter(|_| rest.is_some()));
+                if let (Some(rest), Some(number)) = (rest, asked.take_if(|_| finding != Finding::Busy)) {
+                    send(&Up::Settled(number, Rest { restless: finding == Finding::Restless, ..rest }))?;
+                }
+            }
+        }
+    }
+}
+
+struct Agent {
+    pid: Pid,
+    exits: u32,
+}
+
+impl Agent {
+    /// Collects every child that has ended, orphans included, and restarts the agent if it is one.
+    fn reap(&mut self, boot: &Boot) -> Result<()> {
+        while let Ok(Some((pid, status))) = rustix::process::wait(WaitOptions::NOHANG) {
+            if pid == self.pid {
+                self.exits += u32::from(status.exit_status().is_some_and(|code| code != 0));
+                if self.exits >= MAX_AGENT_EXITS {
+                    bail!("ros-agent keeps failing");
+                }
+                self.pid = start_agent(boot)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn agent(subcommand: &str) -> Command {
+    let mut command = Command::new(format!("{BIN}/ros-agent"));
+    command.arg(subcommand).stdin(Stdio::null());
+    command
+}
+
+fn start_agent(boot: &Boot) -> Result<Pid> {
+    let mut command = agent("daemon");
+    command.args(["--config", &format!("{RUN}/agent.toml")]).envs(boot.environment.iter().cloned());
+    Ok(Pid::from_child(&command.stdout(Stdio::null()).spawn().context("cannot start ros-agent")?))
+}
+
+fn send_output(job: String) -> Result<()> {
+    let log = agent("logs").arg(&job).output()?.stdout;
+    let tail = &log[log.len().saturating_sub(ros_protocol::OUTPUT_LIMIT)..];
+    send(&Up::Output { job, text: String::from_utf8_lossy(tail).into_owned() })
+}
+
+fn parse_call(line: &[u8]) -> Option<Up> {
+    let line = String::from_utf8_lossy(line);
+    let mut fields = line.splitn(3, '\t');
+    let (kind, job) = (fields.next()?, fields.next()?.to_owned());
+    let text = fields.next()?.chars().take(2000).collect();
+    Some(match kind {
+        "stubbed" => Up::Called { job, call: Call::Stubbed(text) },
+        "failed" => Up::Called { job, call: Call::Failed(text) },
+        "unfetched" => Up::Called { job, call: Call::Unfetched(text) },
+        "reboot" => Up::Halt { reboot: true },
+        "poweroff" => Up::Halt { reboot: false },
+        _ => return None,
+    })
+}
+
+fn send(message: &Up) -> Result<()> {
+    Ok(writeln!(std::io::stdout(), "{}", serde_json::to_string(message)?)?)
+}

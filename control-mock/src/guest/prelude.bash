@@ -1,0 +1,42 @@
+# shellcheck shell=bash
+# Every bash on a simulated host reads this first, as BASH_ENV. It reports the commands that fail,
+# and must leave a script's own behaviour and output as they were.
+{
+  __ros_mock_failed() {
+    local status=$1 command=${2//$'\n'/ }
+    case $command in
+    # These answer a question with their status; and the others repeat a failure already reported.
+    '['* | 'test '* | '(('* | 'let '* | 'command -v '* | 'type '* | 'which '* | return* | exit*) ;;
+    'grep '* | 'egrep '* | 'pgrep '* | *'=$('*' | grep '* | *'=`'*' | grep '*)
+      ((status == 1)) || __ros_mock_report "$command"
+      ;;
+    *) __ros_mock_report "$command" ;;
+    esac
+  }
+
+  __ros_mock_report() {
+    # A failure at the end of a function fails each of its callers too.
+    local depth=${#FUNCNAME[@]}
+    if [[ $1 != "${__ros_mock_last-}" ]] || ((depth >= __ros_mock_depth)); then
+      builtin printf 'failed\t%s\t%.1000s\n' "${ROS_AGENT_JOB-}" "$1" >/.ros-mock/run/calls
+    fi
+    __ros_mock_last=$1 __ros_mock_depth=$depth
+  }
+
+  # The system's own scripts are not the template's. And a trap would stop `sh -c FILE` from
+  # becoming FILE, which Cloud Assistant's kill relies on.
+  if [[ ${BASH_EXECUTION_STRING-a b} == *[[:space:]]* && ($0 != /usr/bin/* || $0 == */bash) ]]; then
+    trap '{ __ros_mock_failed "$?" "$BASH_COMMAND" "$_"; } 2>/dev/null' ERR
+    # To see into functions. A script with an ERR trap of its own would have that one spread too.
+    if [[ -f $0 && $0 != */bash && $(<"$0") != *trap*ERR* ]]; then set -E; fi
+  fi
+
+  # shellcheck source=/dev/null
+  if [[ -e /.ros-mock/run/overrides.bash ]]; then . /.ros-mock/run/overrides.bash; fi
+
+  # Called as sh, bash would not have read this file. So /bin/sh starts it as bash, and asks for this.
+  if [[ -n ${ROS_MOCK_AS_SH-} ]]; then
+    unset ROS_MOCK_AS_SH
+    set -o posix
+  fi
+} 2>/dev/null

@@ -1,0 +1,69 @@
+//! Which commands are stubs, and of what sort.
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Kind {
+    /// Logged, and succeeds.
+    Quiet,
+    /// The same, but real where the host has a real root and the real network.
+    Packages,
+    /// The same, but real on the real network.
+    Remote,
+    /// Acts its part in pretend.bash.
+    Pretend,
+    /// Has a module of its own here.
+    Native,
+}
+
+const CATALOG: [(Kind, &str); 5] = [
+    (
+        Kind::Quiet,
+        "alternatives update-alternatives chkconfig update-rc.d systemd-run journalctl docker \
+         docker-compose podman crontab firewall-cmd iptables iptables-save ufw setenforce setsebool \
+         sysctl modprobe timedatectl localectl ntpdate chronyc hwclock ldconfig route \
+         fdisk sfdisk gdisk parted partprobe growpart mkfs mkfs.ext3 mkfs.ext4 mkfs.xfs mke2fs \
+         e2fsck e2label tune2fs resize2fs xfs_growfs mount umount mkswap swapon swapoff pvcreate \
+         vgcreate vgextend lvcreate lvextend chattr chown chgrp usermod userdel groupadd groupdel \
+         gpasswd passwd chpasswd ssh scp sftp sshpass ssh-copy-id ssh-keyscan expect",
+    ),
+    (
+        Kind::Packages,
+        "yum dnf yum-config-manager rpm apt apt-get aptitude apt-key add-apt-repository dpkg \
+         dpkg-reconfigure debconf-set-selections zypper apk snap",
+    ),
+    (Kind::Remote, "pip pip2 pip3 npm yarn gem ping ossutil ossutil64 aliyun"),
+    (
+        Kind::Pretend,
+        "systemctl service reboot poweroff halt shutdown init sudo su runuser useradd adduser \
+         hostname hostnamectl ifconfig ip getenforce blkid lsblk dd fallocate ssh-keygen git",
+    ),
+    (Kind::Native, "sh sleep date timeout curl wget ros-notify ros-agent"),
+];
+
+/// The commands whose real programs their stubs fall back on.
+pub(crate) const WRAPPED: [&str; 8] =
+    ["bash", "env", "date", "timeout", "curl", "wget", "dd", "git"];
+
+/// Quiet stubs whose real programs read their input, so that a writer must not get SIGPIPE.
+pub(super) const READERS: [&str; 11] = [
+    "apt-key",
+    "chpasswd",
+    "crontab",
+    "debconf-set-selections",
+    "expect",
+    "fdisk",
+    "gdisk",
+    "parted",
+    "passwd",
+    "sfdisk",
+    "ssh",
+];
+
+pub(crate) fn all() -> impl Iterator<Item = (&'static str, Kind)> {
+    CATALOG
+        .into_iter()
+        .flat_map(|(kind, names)| names.split_whitespace().map(move |name| (name, kind)))
+}
+
+pub(super) fn kind(command: &str) -> Option<Kind> {
+    all().find(|(name, _)| *name == command).map(|(_, kind)| kind)
+}

@@ -1,0 +1,84 @@
+//! `curl` and `wget`: real on loopback, where the handle is, and answered here for any other address.
+
+use std::ffi::OsString;
+use std::fs;
+use std::io::Write;
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use sha2::{Digest, Sha256};
+
+use super::request::{Request, Url};
+use super::{become_, note_stubbed, on_real_network, real};
+use crate::guest::{BIN, RUN};
+
+/// Only ever compared with: the stubs answer for it and connect nowhere.
+const METADATA_HOST: &str = "100.100.100.200";
+
+pub(super) fn run(program: &str, arguments: &[OsString]) -> Result<ExitCode> {
+    let words: Vec<_> = arguments.iter().map(|word| word.to_string_lossy().into_owned()).collect();
+    let request = Request::parse(program, &words);
+    let reachable = |url: &Url| url.is_local() || on_real_network() && url.host != METADATA_HOST;
+    if request.urls.iter().all(reachable) {
+        return Ok(become_(real(program).args(arguments)));
+    }
+
+    note_stubbed(program, arguments);
+    let mut code = 0;
+    for url in &request.urls {
+        let body = if url.host == METADATA_HOST { metadata(url) } else { Some(download(url)?) };
+        let status = if body.is_some() { "200" } else { "404" };
+        if body.is_none() {
+            code = request.code_on_error;
+        }
+        let body = body.unwrap_or_default();
+        match request.destination(url) {
+            Some(file) => {
+                fs::create_dir_all(request.folder())?;
+                fs::write(&file, body)
+                    .with_context(|| format!("cannot write {}", file.display()))?;
+            }
+            None => std::io::stdout().write_all(&body)?,
+        }
+        if let Some(format) = &request.write_out {
+            let text = format.replace("%{http_code}", status).replace("%{response_code}", status);
+            std::io::stdout().write_all(text.replace("\\n", "\n").as_bytes())?;
+        }
+    }
+    std::io::stdout().flush()?;
+    Ok(ExitCode::from(code))
+}
+
+/// Nothing, unless the URL names one of our programs or its checksum.
+fn download(url: &Url) -> Result<Vec<u8>> {
+    let name = url.file_name();
+    let packed =
+        [".gz", ".tgz", ".xz", ".zip", ".rpm", ".deb"].iter().any(|end| name.ends_with(end));
+    let ours = ["ros-notify", "ros-agent"].into_iter().find(|program| name.starts_with(program));
+    let Some(program) = ours.filter(|_| !packed) else { return Ok(Vec::new()) };
+    let bytes = fs::read(Path::new(BIN).join(program))?;
+    Ok(match name.strip_suffix(".sha256") {
+        Some(file) => format!("{}  {file}\n", hex::encode(Sha256::digest(bytes))).into_bytes(),
+        None => bytes,
+    })
+}
+
+/// The host's metadata lies in files, under the paths of its URLs. A folder lists its entries.
+fn metadata(url: &Url) -> Option<Vec<u8>> {
+    let lower = url.path.to_ascii_lowercase();
+    // The first part is `latest` or a version's date.
+    let mut parts: Vec<_> =
+        lower.split('/').filter(|part| !matches!(*part, "" | "." | "..")).skip(1).collect();
+    if let ["meta-data", "ram", "security-credentials", role] = &mut parts[..] {
+        *role = "role";
+    }
+    let path = Path::new(RUN).join("metadata").join(parts.join("/"));
+    let Ok(entries) = fs::read_dir(&path) else { return fs::read(path).ok() };
+    let name = |entry: fs::DirEntry| {
+        format!("{}{}", entry.file_name().display(), if entry.path().is_dir() { "/" } else { "" })
+    };
+    let mut names: Vec<_> = entries.flatten().map(name).collect();
+    names.sort();
+    Some(names.join("\n").into_bytes())
+}

@@ -1,0 +1,145 @@
+//! The commands that stand in for what an offline sandbox cannot do.
+
+pub(crate) mod catalog;
+mod download;
+mod request;
+mod time;
+
+use std::env;
+use std::ffi::OsString;
+use std::fs::{File, OpenOptions};
+use std::io::{self, Read, Write};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+
+use anyhow::Result;
+
+use self::catalog::Kind;
+pub(super) use self::time::alarm;
+use super::{BIN, CALLS, HOME, REAL, RUN};
+
+/// The scripts of `--stub`, as `<job prefix or "all">/<command>`, with each `/` of a command as `%`.
+pub(crate) const OVERRIDES: &str = "/.ros-mock/run/stubs";
+
+/// Names the command whose override is running, so that it can call the command itself.
+const IN_OVERRIDE: &str = "ROS_MOCK_OVERRIDING";
+
+pub(super) fn run(name: &str, arguments: &[OsString]) -> Result<ExitCode> {
+    if let Some(script) = find_override(name) {
+        note_stubbed(name, arguments);
+        let mut shell = real("bash");
+        // Without the prelude, since what fails in here is not the template's doing.
+        shell.env(IN_OVERRIDE, name).env_remove("BASH_ENV");
+        return Ok(become_(
+            shell.arg("-c").arg(std::fs::read_to_string(script)?).arg(name).args(arguments),
+        ));
+    }
+    Ok(match (catalog::kind(name), name) {
+        (_, "sh") => shell(arguments),
+        (_, "sleep") => time::sleep(arguments)?,
+        (_, "date") => time::date(arguments),
+        (_, "timeout") => time::timeout(arguments)?,
+        (_, "curl" | "wget") => download::run(name, arguments)?,
+        (_, "ros-notify" | "ros-agent") => {
+            note("unfetched", name);
+            become_(Command::new(Path::new(BIN).join(name)).args(arguments))
+        }
+        (Some(Kind::Pretend), _) => {
+            // With -p, bash reads no BASH_ENV but leaves it set for whatever sudo goes on to run.
+            become_(
+                real("bash")
+                    .arg("-p")
+                    .arg(format!("{HOME}/pretend.bash"))
+                    .arg(name)
+                    .args(arguments),
+            )
+        }
+        (Some(_), _) => quiet(name, arguments),
+        // It is overridden for some other script only.
+        (None, _) => become_(real(name).args(arguments)),
+    })
+}
+
+fn find_override(name: &str) -> Option<PathBuf> {
+    if env::var_os(IN_OVERRIDE).is_some_and(|running| running == name) {
+        return None;
+    }
+    let job = job();
+    let scopes = [job.rsplit_once('-').map_or("all", |(prefix, _)| prefix), "all"];
+    let file = |scope| Path::new(OVERRIDES).join(scope).join(name.replace('/', "%"));
+    scopes.into_iter().map(file).find(|file| file.exists())
+}
+
+fn quiet(name: &str, arguments: &[OsString]) -> ExitCode {
+    note_stubbed(name, arguments);
+    if catalog::READERS.contains(&name) {
+        // Bounded, for `yes | fdisk`.
+        let _ = io::copy(&mut io::stdin().take(1 << 20), &mut io::sink());
+    }
+    ExitCode::SUCCESS
+}
+
+/// /bin/sh is bash in POSIX mode, as on CentOS. prelude.bash says why it is started this way.
+fn shell(arguments: &[OsString]) -> ExitCode {
+    let arguments = match arguments {
+        // Bash runs a file with no `#!` in a copy of itself that skips the prelude.
+        [flag, file] if flag == "-c" && lacks_interpreter(Path::new(file)) => &arguments[1..],
+        _ => arguments,
+    };
+    let mut bash = real("bash");
+    become_(
+        bash.args(arguments)
+            .env("BASH_ENV", format!("{HOME}/prelude.bash"))
+            .env("ROS_MOCK_AS_SH", "1"),
+    )
+}
+
+fn lacks_interpreter(file: &Path) -> bool {
+    let mut start = [0; 2];
+    file.is_absolute()
+        && rustix::fs::access(file, rustix::fs::Access::EXEC_OK).is_ok()
+        && File::open(file).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+        && !matches!(&start, b"#!" | b"\x7fE")
+}
+
+fn real(name: &str) -> Command {
+    let mut command = Command::new(Path::new(REAL).join(name));
+    command.arg0(name);
+    command
+}
+
+/// Replaces this process, or gives a shell's exit code for a command that is not there.
+fn become_(command: &mut Command) -> ExitCode {
+    let error = command.exec();
+    let name = Path::new(command.get_program()).file_name().unwrap_or_default().display();
+    match error.kind() {
+        io::ErrorKind::NotFound => eprintln!("{name}: command not found"),
+        _ => eprintln!("{name}: {error}"),
+    }
+    ExitCode::from(127)
+}
+
+fn on_real_network() -> bool {
+    Path::new(RUN).join("network").exists()
+}
+
+fn job() -> String {
+    env::var("ROS_AGENT_JOB").unwrap_or_default()
+}
+
+fn note_stubbed(name: &str, arguments: &[OsString]) {
+    let words = arguments.iter().map(|argument| argument.to_string_lossy());
+    note("stubbed", &words.fold(name.to_owned(), |line, word| line + " " + &word));
+}
+
+fn note(kind: &str, text: &str) {
+    // Short enough for one atomic write, since many processes share the FIFO.
+    let text = text[..text.floor_char_boundary(1000)].replace('\n', " ");
+    let line = format!("{kind}\t{}\t{text}\n", job());
+    // A script may have removed the FIFO; the stub still has its part to play.
+    let _ = OpenOptions::new()
+        .write(true)
+        .open(CALLS)
+        .and_then(|mut fifo| fifo.write_all(line.as_bytes()));
+}

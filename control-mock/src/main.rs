@@ -1,0 +1,28 @@
+//! ros-mock: a control plane for ROS wait conditions, which runs and checks templates on a laptop.
+
+mod api;
+mod cli;
+mod commands;
+mod guest;
+mod http;
+mod ids;
+mod plane;
+mod report;
+mod sim;
+mod stack;
+mod text;
+mod time;
+mod wait;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+fn main() -> ExitCode {
+    guest::play().unwrap_or_else(|| {
+        cli::Cli::parse().run().unwrap_or_else(|error| {
+            eprintln!("error: {}", text::printable(&format!("{error:#}")));
+            ExitCode::from(2)
+        })
+    })
+}

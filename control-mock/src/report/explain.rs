@@ -1,0 +1,247 @@
+//! Says in words why a stack ended as it did, and how far a success can be trusted.
+
+use std::collections::HashMap;
+
+use indexmap::IndexMap;
+use ros_protocol::InvocationStatus;
+use ros_signal::Status;
+
+use super::Mask;
+use crate::sim::Simulator;
+use crate::stack::{Script, Sender, Stack, State, Step, Wait, What};
+use crate::text::{count, last_lines, one_line};
+use crate::time::{SECOND, stopwatch};
+use crate::wait::Verdict;
+
+/// How many commands, and lines of output, are shown for one script. `--json` has them all.
+const SHOWN: usize = 8;
+
+/// What the stack itself does not know about how it was run.
+pub(crate) struct Context {
+    /// The commands that `--stub` replaced.
+    overridden: Vec<String>,
+    shortfall: Option<String>,
+}
+
+impl Context {
+    pub(crate) fn of(simulator: &Simulator) -> Self {
+        Self {
+            overridden: simulator.settings.overrides.iter().map(|it| it.name.clone()).collect(),
+            shortfall: simulator.shortfall().map(str::to_owned),
+        }
+    }
+}
+
+/// A paragraph: a sentence, and indented lines of evidence.
+pub(crate) struct Finding {
+    pub headline: String,
+    pub details: Vec<String>,
+}
+
+/// The first signal of each script that sent one, by the script's index.
+type Sent<'a> = HashMap<usize, (Status, &'a Sender)>;
+
+pub(super) fn explain(stack: &Stack, context: &Context) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for (path, wait) in stack.waits() {
+        findings.extend(explain_wait(stack, path, wait, context));
+    }
+    // A script that holds no handle can still be why a stack failed, or be quietly broken.
+    let told: Vec<_> = stack.waits().flat_map(|(_, wait)| stack.senders(&wait.handle)).collect();
+    let troubled = |script: &Script| {
+        script.not_run.is_some()
+            || script.failed.count > 0
+            || script
+                .ending
+                .as_ref()
+                .is_some_and(|ending| ending.status != InvocationStatus::Success)
+    };
+    let others = (0..stack.scripts.len())
+        .filter(|index| !told.contains(index) && troubled(&stack.scripts[*index]));
+    findings.extend(grouped(
+        stack,
+        others.map(|index| (index, stack.scripts[index].outcome(), true)),
+        context,
+    ));
+
+    let mask = Mask::of(stack);
+    for finding in &mut findings {
+        for line in finding.details.iter_mut().chain([&mut finding.headline]) {
+            *line = one_line(&mask.log(line), 300);
+        }
+    }
+    findings
+}
+
+fn explain_wait(stack: &Stack, path: &str, wait: &Wait, context: &Context) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    let sent = sent_to(stack, &wait.handle);
+    let mut senders = stack.senders(&wait.handle);
+    senders.extend(sent.keys());
+    senders.sort_unstable();
+    senders.dedup();
+
+    let timed_out = matches!(wait.condition.verdict(), Some(Verdict::Timeout { .. }));
+    if timed_out && stack.resources[path].step != Step::Undecided {
+        let length = wait.condition.deadline - wait.condition.started;
+        let headline =
+            format!("{path} timed out after {} s ({}).", length / SECOND, stopwatch(length));
+        let mut details: Vec<_> = stack
+            .unstarted_senders(&wait.handle)
+            .map(|(sender, resource)| {
+                let blockers: Vec<_> =
+                    stack.blockers(resource).into_iter().map(String::as_str).collect();
+                format!(
+                    "{sender} holds the handle but never started: it waits for {}",
+                    blockers.join(" and ")
+                )
+            })
+            .collect();
+        if senders.is_empty() && details.is_empty() && stack.options.closed {
+            details.push(format!("no script on any host was given {}", wait.handle));
+        }
+        findings.push(Finding { headline, details });
+    }
+
+    let stories = senders.into_iter().map(|index| {
+        let outcome = stack.scripts[index].outcome();
+        match sent.get(&index) {
+            Some((status, Sender { failed, stubbed, .. })) => {
+                let after =
+                    format!("after {failed} failed and {}", count(*stubbed, "stubbed command"));
+                (
+                    index,
+                    format!("signalled {status} {after}, and {outcome}"),
+                    *status == Status::Failure,
+                )
+            }
+            None => (index, format!("{outcome}; no signal came from it for {path}"), true),
+        }
+    });
+    findings.extend(grouped(stack, stories, context));
+    findings
+}
+
+fn sent_to<'a>(stack: &'a Stack, handle: &str) -> Sent<'a> {
+    let mut sent = Sent::new();
+    for event in stack.events().iter().filter(|event| event.resource == handle) {
+        if let What::Signal { signal, sender: Some(sender), .. } = &event.what
+            && let Some(script) = sender.script
+            && sent.get(&script).is_none_or(|(status, _)| *status != Status::Failure)
+        {
+            sent.insert(script, (signal.status, sender));
+        }
+    }
+    sent
+}
+
+/// One finding for all the hosts of a resource with the same story. The flag says that it went wrong.
+fn grouped(
+    stack: &Stack,
+    stories: impl Iterator<Item = (usize, String, bool)>,
+    context: &Context,
+) -> Vec<Finding> {
+    let mut groups = IndexMap::<_, Vec<&Script>>::new();
+    for (index, story, wrong) in stories {
+        let script = &stack.scripts[index];
+        groups.entry((&script.resource, script.label(), story, wrong)).or_default().push(script);
+    }
+    let finding = |((resource, label, story, wrong), scripts): ((_, _, _, bool), Vec<&Script>)| {
+        let others =
+            (scripts.len() > 1).then(|| format!(" and {}", count(scripts.len() - 1, "more host")));
+        let headline = format!(
+            "{resource} on {}{}: {label} {story}",
+            scripts[0].host,
+            others.unwrap_or_default()
+        );
+        Finding { headline, details: evidence(stack, scripts[0], wrong, context) }
+    };
+    groups.into_iter().map(finding).collect()
+}
+
+fn evidence(stack: &Stack, script: &Script, wrong: bool, context: &Context) -> Vec<String> {
+    let mut details = Vec::new();
+    for (word, calls) in [("stubbed:", &script.stubbed), ("failed: ", &script.failed)] {
+        // The last ones, which are nearest to how it ended.
+        let hidden = calls.listed.len().saturating_sub(SHOWN);
+        details.extend((hidden > 0).then(|| format!("{word} … {hidden} before these")));
+        details.extend(calls.listed[hidden..].iter().map(|line| format!("{word} {line}")));
+    }
+    if wrong {
+        details.extend(
+            last_lines(&script.output, SHOWN).into_iter().map(|line| format!("output:  {line}")),
+        );
+        details.extend(stub_to_blame(stack, script, context));
+    }
+    details
+}
+
+/// Whether a script's trouble is the simulation's doing rather than the template's.
+fn stub_to_blame(stack: &Stack, script: &Script, context: &Context) -> Option<String> {
+    let ran = script
+        .ending
+        .as_ref()
+        .is_none_or(|it| !matches!(it.status, InvocationStatus::Invalid | InvocationStatus::Error));
+    let on_host = stack.host_scripts(&script.host).flat_map(|script| &script.stubbed.listed);
+    let stubbed: Vec<_> = on_host.filter(|_| ran && script.not_run.is_none()).collect();
+    let is_override = |line: &&&String| {
+        context.overridden.iter().any(|name| line.split(' ').next() == Some(name))
+    };
+    if let Some(line) = stubbed.iter().rfind(is_override) {
+        return Some(format!("note:    this follows `{line}`, which --stub replaced"));
+    }
+    let last_failed = script.failed.listed.last().map_or("", String::as_str);
+    let trouble = format!("{last_failed} {}", last_lines(&script.output, 3).join(" "));
+    let trouble: Vec<_> = words(&trouble).collect();
+    // The last part of each argument: a package, a service or a downloaded file.
+    let supplies = |line: &&&String| {
+        let arguments = line.split(' ').skip(1).filter(|argument| !argument.starts_with('-'));
+        arguments
+            .filter_map(|argument| words(argument.rsplit('/').next()?).next())
+            .any(|word| trouble.contains(&word))
+    };
+    match stubbed.iter().rfind(supplies) {
+        Some(line) => Some(format!("note:    this follows from a stub: offline, nothing came of `{line}`")),
+        None if stubbed.is_empty() => None,
+        None => Some("note:    this may follow from a stub: offline, nothing is installed, fetched or started".into()),
+    }
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    const COMMON: [&str; 8] =
+        ["install", "update", "start", "restart", "enable", "root", "http", "https"];
+    let words = text.split(|letter: char| !letter.is_ascii_alphanumeric());
+    words.filter(|word| {
+        word.len() >= 3 && word.starts_with(char::is_alphabetic) && !COMMON.contains(word)
+    })
+}
+
+/// What the user should know whatever the verdict.
+pub(super) fn warnings(stack: &Stack, context: &Context) -> Vec<String> {
+    let mut warnings = indexmap::IndexSet::new();
+    warnings.extend(context.shortfall.clone());
+    for script in &stack.scripts {
+        warnings.extend(script.unfetched.iter().map(|program| {
+            format!(
+                "{} calls {program} but never fetched it, and no stock image holds it. \
+                 If yours does, pass --preinstalled",
+                script.resource
+            )
+        }));
+    }
+    for event in stack.events() {
+        if let What::Warning { text } = &event.what {
+            warnings.insert(text.clone());
+        }
+    }
+    warnings.into_iter().collect()
+}
+
+/// The resources of which nothing was simulated, by path, with their types.
+pub(super) fn placeholders(stack: &Stack) -> IndexMap<String, String> {
+    let made_up = stack
+        .resources
+        .iter()
+        .filter(|(_, it)| it.is_complete() && matches!(it.state, State::Placeholder));
+    made_up.map(|(path, resource)| (path.clone(), resource.r#type.clone())).collect()
+}

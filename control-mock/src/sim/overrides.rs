@@ -1,0 +1,105 @@
+//! `--stub [TARGET:]NAME=SCRIPT`.
+
+use std::str::FromStr;
+
+use crate::guest::stubs::OVERRIDES;
+use crate::guest::{BIN, RUN, STUB_FLAG};
+use crate::stack::{Host, Stack};
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Override {
+    target: Option<String>,
+    pub name: String,
+    script: String,
+}
+
+impl FromStr for Override {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (left, script) =
+            text.split_once('=').ok_or("expected NAME=SCRIPT, as in 'yum=exit 1'")?;
+        let (target, name) =
+            left.rsplit_once(':').map_or((None, left), |(target, name)| (Some(target), name));
+        let plain = |letter: char| letter.is_ascii_alphanumeric() || "._+-/".contains(letter);
+        let has_letter = name.contains(|letter: char| letter.is_ascii_alphanumeric());
+        if !name.chars().all(plain) || !has_letter || name.starts_with('-') || name.len() > 100 {
+            return Err(format!("{name:?} is not the name of a command"));
+        }
+        Ok(Self {
+            target: target.map(str::to_owned),
+            name: name.to_owned(),
+            script: script.to_owned(),
+        })
+    }
+}
+
+impl Override {
+    /// The resource of the top template that its target names or lies in.
+    pub(crate) fn resource(&self) -> Option<&str> {
+        self.target.as_deref().filter(|target| !target.starts_with("i-"))?.split(['/', '[']).next()
+    }
+
+    /// Where on `host` it applies: to all, or to the jobs with some prefixes.
+    fn scopes(&self, stack: &Stack, host: &Host) -> Vec<String> {
+        let Some(target) = self.target.as_deref() else { return vec!["all".into()] };
+        let names = |path: &str| {
+            target == path
+                || path.strip_prefix(target).is_some_and(|rest| rest.starts_with(['[', '/']))
+        };
+        let owns = |owner: &String| names(owner) || target == format!("{owner}[{}]", host.index);
+        if target == host.id || host.owner.as_ref().is_some_and(owns) {
+            return vec!["all".into()];
+        }
+        stack
+            .resources
+            .keys()
+            .filter(|path| names(path))
+            .map(|path| stack.invoke_id(path))
+            .collect()
+    }
+}
+
+/// The files that put `overrides` into effect on `host`. Of two for one command, the narrower wins.
+pub(super) fn files(overrides: &[Override], stack: &Stack, host: &Host) -> Vec<(String, String)> {
+    let mut ordered: Vec<_> = overrides.iter().collect();
+    ordered.sort_by_key(|it| {
+        it.target.as_ref().map(|target| target.starts_with("i-") || target.ends_with(']'))
+    });
+    let (mut files, mut shell) = (Vec::new(), String::new());
+    for it in ordered {
+        let name = &it.name;
+        for scope in it.scopes(stack, host) {
+            files.push((
+                format!("{OVERRIDES}/{scope}/{}", name.replace('/', "%")),
+                it.script.clone(),
+            ));
+            // A file on PATH hides neither a builtin nor a path; the prelude runs these lines for them.
+            let hide = match name.contains('/') {
+                true => format!("{name}() {{ {BIN}/ros-mock {STUB_FLAG}{name} {name} \"$@\"; }}"),
+                false => format!("enable -n {name} || true"),
+            };
+            let jobs = if scope == "all" { "" } else { &scope };
+            shell += &format!("if [[ ${{ROS_AGENT_JOB-}} == {jobs}* ]]; then {hide}; fi\n");
+        }
+    }
+    files.extend((!shell.is_empty()).then(|| (format!("{RUN}/overrides.bash"), shell)));
+    files
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_script_may_hold_anything_and_the_name_may_not() {
+        let parsed: Override = "Web[1]:yum=a=b:c".parse().unwrap();
+        assert_eq!(
+            parsed,
+            Override { target: Some("Web[1]".into()), name: "yum".into(), script: "a=b:c".into() }
+        );
+        for bad in ["yum", "=x", "a b=x", "..=x", "$(x)=y", "-n=x"] {
+            assert!(bad.parse::<Override>().is_err(), "{bad}");
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! Statuses such as `CREATE_IN_PROGRESS`, for stacks and resources.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Action {
+    Create,
+    Update,
+    Delete,
+    /// Undoing a create.
+    CreateRollback,
+    /// Undoing an update.
+    Rollback,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Phase {
+    InProgress,
+    Complete,
+    Failed,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Status {
+    pub action: Action,
+    pub phase: Phase,
+}
+
+impl Action {
+    pub(crate) fn at(self, phase: Phase) -> Status {
+        Status { action: self, phase }
+    }
+}
+
+impl fmt::Display for Action {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Create => "CREATE",
+            Self::Update => "UPDATE",
+            Self::Delete => "DELETE",
+            Self::CreateRollback => "CREATE_ROLLBACK",
+            Self::Rollback => "ROLLBACK",
+        })
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let phase = match self.phase {
+            Phase::InProgress => "IN_PROGRESS",
+            Phase::Complete => "COMPLETE",
+            Phase::Failed => "FAILED",
+        };
+        formatter.pad(&format!("{}_{phase}", self.action))
+    }
+}
