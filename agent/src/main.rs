@@ -1,1 +1,82 @@
-fn main() {}
+//! ros-agent: runs a server's set-up scripts, and loses no result to a crash, a reboot or an outage.
+//!
+//! Three kinds of process share one state folder. A command such as `submit` writes a job there.
+//! The daemon starts a runner for each job, and delivers the result that the runner leaves. Any of
+//! them can be killed at any moment, because each fact is on disk before anyone acts on it.
+
+mod bell;
+mod cli;
+mod commands;
+mod config;
+mod control;
+mod daemon;
+mod outbox;
+mod runner;
+mod store;
+mod userdata;
+
+use anyhow::Result;
+use clap::Parser;
+use ros_signal::Mask;
+
+use cli::{Cli, Command};
+use config::Config;
+use store::Store;
+
+fn main() {
+    let cli = Cli::try_parse().unwrap_or_else(|error| {
+        ros_supervise::log::exit_with_usage(&error, &std::env::args_os().collect::<Vec<_>>())
+    });
+    ros_supervise::log::init("ros-agent", false);
+    let code = perform(cli).unwrap_or_else(|error| {
+        tracing::error!("{}", Mask::default().apply_to_log(&format!("{error:#}")));
+        if error.is::<BadInput>() || error.is::<ros_signal::InputError>() { 2 } else { 1 }
+    });
+    std::process::exit(code.into());
+}
+
+/// An error that is the caller's to mend. It gives exit code 2.
+#[derive(Debug)]
+struct BadInput(String);
+
+impl std::fmt::Display for BadInput {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for BadInput {}
+
+fn perform(Cli { command, state_dir, config }: Cli) -> Result<u8> {
+    // A command that is told the folder needs no settings, and may not be allowed to read them.
+    let needs_settings = state_dir.is_none() || matches!(command, Command::Daemon { .. });
+    let config = if needs_settings { Config::load(config.as_deref())? } else { Config::default() };
+    let store = Store::at(state_dir.as_ref().unwrap_or(&config.state_dir))?;
+    match command {
+        Command::Daemon { check: true } => Ok(0),
+        Command::Daemon { .. } => block_on(daemon::run(store, config)).map(|()| 0),
+        Command::Submit(submit) => commands::submit(&store, *submit),
+        Command::WatchCloudInit(watch) => commands::watch_cloud_init(&store, &watch),
+        Command::Status { job, json } => commands::status(&store, job, json).map(|()| 0),
+        Command::Logs { job, follow } => commands::logs(&store.find(&job)?, follow).map(|()| 0),
+        Command::Cancel { job } => commands::cancel(&store, &store.find(&job)?).map(|()| 0),
+        Command::Runner(args) => block_on(runner::run(&store, args)).map(|()| 0),
+    }
+}
+
+fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .thread_name("ros-agent")
+        .build()?;
+    let result = tokio::task::LocalSet::new().block_on(&runtime, work);
+    // A thread may be waiting for a runner's lock, or for DNS.
+    runtime.shutdown_background();
+    result
+}
+
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config { rng_seed, ..Default::default() }
+}

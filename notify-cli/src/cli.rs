@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
-use ros_signal::{DestinationArgs, Handle, Mask, Status, curl};
+use ros_signal::{DestinationArgs, Handle, Status, curl};
 use ros_supervise::RunOptions;
 
 use crate::Error;
@@ -147,7 +147,8 @@ pub(crate) fn parse(mut arguments: Vec<OsString>) -> Result<Invocation, Error> {
         handle = Some(call.handle);
     }
 
-    let cli = Cli::try_parse_from(&arguments).unwrap_or_else(|error| exit(&error, &arguments));
+    let cli = Cli::try_parse_from(&arguments)
+        .unwrap_or_else(|error| ros_supervise::log::exit_with_usage(&error, &arguments));
     let action = match cli.command {
         None => Action::Verbatim(cli.body),
         Some(_) if cli.body != Verbatim::default() => {
@@ -171,20 +172,4 @@ fn curl_position(arguments: &[OsString]) -> Option<usize> {
     let is_command =
         at == 1 || Cli::try_parse_from(&arguments[..at]).is_ok_and(|cli| cli.command.is_none());
     (is_command && !asks_for_help).then_some(at)
-}
-
-fn exit(error: &clap::Error, arguments: &[OsString]) -> ! {
-    if !error.use_stderr() {
-        error.exit();
-    }
-    // clap repeats the word that it could not place, which may be the handle.
-    let mask = |message: String, word: &OsString| match Handle::parse(&word.to_string_lossy()) {
-        Ok(handle) => handle.mask().apply(&message),
-        Err(_) => message,
-    };
-    eprint!("{}", Mask::default().apply_to_log(&arguments.iter().fold(error.to_string(), mask)));
-    if arguments.windows(2).any(|pair| pair[0] == "--handle" && pair[1] == "curl") {
-        eprintln!("\nA whole curl command needs quotes: --handle \"${{Handle.CurlCli}}\"");
-    }
-    std::process::exit(2)
 }

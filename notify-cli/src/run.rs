@@ -41,7 +41,7 @@ pub(crate) async fn run(to: &Destination, Run { options, command }: Run) -> Resu
     let facts =
         Vec::from_iter(starved.then(|| "the kernel killed a process: out of memory".into()));
     let report = Report::new(&name, &ending, took, &facts, &output.finish().await);
-    let bodies = options.signals(&report, listener.claims(), to);
+    let bodies = options.signals(&report, &listener.claims(), to);
 
     let delivery = tokio::select! {
         biased;

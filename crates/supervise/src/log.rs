@@ -1,7 +1,9 @@
 //! Log lines on standard error: `program: warning: text`, or with a priority for journald.
 
+use std::ffi::OsString;
 use std::fmt;
 
+use ros_signal::{Handle, Mask};
 use tracing::{Event, Level, Subscriber};
 use tracing_subscriber::fmt::format::Writer;
 use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields};
@@ -16,6 +18,23 @@ pub fn init(program: &'static str, quiet: bool) {
         .log_internal_errors(false)
         .event_format(Line { program, journal: stderr_is_the_journal() })
         .init();
+}
+
+/// Prints clap's help or complaint, with any handle among `arguments` masked, and exits.
+pub fn exit_with_usage(error: &clap::Error, arguments: &[OsString]) -> ! {
+    if !error.use_stderr() {
+        error.exit();
+    }
+    // clap repeats the word that it could not place, which may be the handle.
+    let mask = |message: String, word: &OsString| match Handle::parse(&word.to_string_lossy()) {
+        Ok(handle) => handle.mask().apply(&message),
+        Err(_) => message,
+    };
+    eprint!("{}", Mask::default().apply_to_log(&arguments.iter().fold(error.to_string(), mask)));
+    if arguments.windows(2).any(|pair| pair[0] == "--handle" && pair[1] == "curl") {
+        eprintln!("\nA whole curl command needs quotes: --handle \"${{Handle.CurlCli}}\"");
+    }
+    std::process::exit(2)
 }
 
 /// systemd names the journal's stream in a variable, which also reaches redirected children.

@@ -96,11 +96,13 @@ impl RunOptions {
     }
 
     /// What to send for `report`, given what the script has sent itself.
-    pub fn signals(&self, report: &Report, claims: Claims, to: &Destination) -> Vec<Body> {
+    pub fn signals(&self, report: &Report, claims: &Claims, to: &Destination) -> Vec<Body> {
         let mask = self.secrets(Some(to));
         let mut reason = mask.apply_to_log(&report.reason);
         let data = match report.status {
-            Status::Success if claims.signalled || self.only_failure => return claims.undelivered,
+            Status::Success if claims.signalled || self.only_failure => {
+                return claims.undelivered.clone();
+            }
             Status::Success => self.handed_back().unwrap_or_else(|problem| {
                 tracing::warn!("the signal has no data: {problem}");
                 reason += &format!("; no data: {problem}");
@@ -117,7 +119,7 @@ impl RunOptions {
             tracing::warn!("the data was cut to keep the signal within 4 KiB");
         }
         // A SUCCESS that the script left behind must not get in ahead of this failure.
-        let mut bodies = claims.undelivered;
+        let mut bodies = claims.undelivered.clone();
         bodies.retain(|body| body.status == Status::Failure);
         bodies.push(body);
         bodies

@@ -142,6 +142,15 @@ impl Destination {
         Ok(answer)
     }
 
+    /// Delivers each of `bodies`, even after one has failed, and returns the first failure.
+    pub async fn deliver_all(&self, bodies: &[Body]) -> Result<(), Undelivered> {
+        let mut result = Ok(());
+        for body in bodies {
+            result = result.and(self.deliver(body).await.map(drop));
+        }
+        result
+    }
+
     fn headers(&self, body: &Body) -> impl Iterator<Item = (&str, &str)> {
         let own = self.handle.headers.iter().map(|(name, value)| (name.as_str(), value.as_str()));
         let is_type = |name: &str| name.eq_ignore_ascii_case("content-type");

@@ -1,0 +1,146 @@
+//! Hands a job to the daemon, whether or not it is running.
+
+use std::io::Write;
+
+use anyhow::{Context, Result};
+use ros_protocol::InvocationStatus;
+use ros_signal::{DestinationArgs, Handle, read_input};
+use ros_supervise::claim;
+
+use super::Changes;
+use crate::cli::{Submit, WatchCloudInit};
+use crate::outbox::{self, Verdict};
+use crate::store::{Delivery, Job, Order, Recipient, Store, Work};
+use crate::{BadInput, bell, block_on, userdata};
+
+const WATCH_CLOUD_INIT: &[u8] = include_bytes!("watch-cloud-init.sh");
+/// How long a `submit` that cannot store its job holds up its caller to say so.
+const RETRY_FROM_MEMORY: std::time::Duration = std::time::Duration::from_secs(600);
+
+pub(crate) fn submit(store: &Store, submit: Submit) -> Result<u8> {
+    let Submit {
+        file,
+        name,
+        wait,
+        user,
+        working_dir,
+        env,
+        rerun_on_reboot,
+        mut options,
+        destination,
+    } = submit;
+    let recipient = recipient(&destination)?;
+    let data = read_input(&file, userdata::MAX_SIZE)?;
+
+    // The job runs later and elsewhere, so whatever refers to this process is settled now.
+    let working_dir = working_dir.map(std::path::absolute).transpose()?;
+    let here = working_dir.clone().unwrap_or_else(|| "/".into());
+    options.data_file = options.data_file.map(|path| here.join(path));
+    for name in &options.mask_env {
+        options.mask.extend(std::env::var(name));
+        options
+            .mask
+            .extend(env.iter().filter(|(key, _)| key == name).map(|(_, value)| value.clone()));
+    }
+    let order = Order {
+        named: name.is_some(),
+        recipient,
+        options,
+        user,
+        working_dir,
+        env,
+        rerun_on_reboot,
+        ..Order::new(Work::user_data(&data))
+    };
+
+    let fault = match userdata::plan(&data, false) {
+        Ok(plan) => {
+            plan.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+            None
+        }
+        Err(error) => {
+            Some(order.secrets().apply(&format!("cannot run {}: {error:#}", file.display())))
+        }
+    };
+    // With a handle, even this job is stored: its FAILURE is what keeps the stack from waiting.
+    if let (Some(fault), None) = (&fault, order.destination()) {
+        return Err(BadInput(fault.clone()).into());
+    }
+    let job = store.job(&name.unwrap_or_else(|| format!("job-{}", ros_signal::random_hex())));
+    hand_in(store, &job, &order)?;
+    match fault {
+        Some(fault) => Err(BadInput(format!("{fault}; the handle will get a FAILURE")).into()),
+        None if wait => until_settled(&store.find(&job.name)?),
+        None => Ok(0),
+    }
+}
+
+pub(crate) fn watch_cloud_init(store: &Store, watch: &WatchCloudInit) -> Result<u8> {
+    let mut order = Order::new(Work::user_data(WATCH_CLOUD_INIT));
+    order.options.timeout = Some(watch.timeout);
+    order.recipient = recipient(&watch.destination)?;
+    let to = order.destination().ok_or(BadInput("give --handle, or set ROS_HANDLE".into()))?;
+    // Named after the handle, so that later boots, at which cloud-init says "done", send nothing.
+    let name = format!("cloud-init-{}", &to.handle.fingerprint("job")[..12]);
+    hand_in(store, &store.job(&name), &order).map(|()| 0)
+}
+
+fn recipient(args: &DestinationArgs) -> Result<Recipient> {
+    let Some(handle) = &args.handle else { return Ok(Recipient::Nobody) };
+    Ok(Recipient::Handle(args.resolve(Handle::load(handle)?, outbox::RETRY_FOR)?))
+}
+
+fn hand_in(store: &Store, job: &Job, order: &Order) -> Result<()> {
+    // From here on the signal is ours to send, so a supervisor above us must add no SUCCESS.
+    if let Some(to) = order.destination() {
+        claim::announce(&to.handle);
+    }
+    match store.prepare().and_then(|()| store.add(&job.name, order)) {
+        Ok(true) => {}
+        Ok(false) => {
+            tracing::info!("job {} was submitted before, and does not run again", job.name)
+        }
+        Err(error) => {
+            let what = format!("was not run: {error:#}; this is sent from memory");
+            let report = Verdict::fault(job, &what).report;
+            if let Some(mut to) = order.destination().cloned() {
+                to.retry_for = to.retry_for.min(RETRY_FROM_MEMORY);
+                let bodies = order.options.signals(&report, &Default::default(), &to);
+                let sent = block_on(async { Ok(to.deliver_all(&bodies).await?) });
+                sent.unwrap_or_else(|error| tracing::error!("{error}"));
+            }
+            return Err(error);
+        }
+    }
+    if !bell::ring(&store.bell()) {
+        tracing::warn!(
+            "no daemon is running on {}; the job will wait for one",
+            store.root().display()
+        );
+    }
+    // The job is stored, so a closed stdout is no reason to say otherwise.
+    let _ = writeln!(std::io::stdout(), "{}", job.name);
+    Ok(())
+}
+
+/// The job's exit code or, if it succeeded, that of its delivery.
+fn until_settled(job: &Job) -> Result<u8> {
+    let changes = Changes::of(job);
+    loop {
+        let state = job.state().with_context(|| format!("job {} is damaged or gone", job.name))?;
+        let Some(outcome) = state.outcome().filter(|outcome| !outcome.delivery.is_pending()) else {
+            changes.wait();
+            continue;
+        };
+        let mut code = 0;
+        if let Delivery::GivenUp { exit_code, cause } = &outcome.delivery {
+            tracing::error!("{cause}");
+            code = *exit_code;
+        }
+        if outcome.status != InvocationStatus::Success {
+            tracing::error!("job {0} {1}; see: ros-agent logs {0}", job.name, outcome.reason);
+            code = outcome.exit_code.unwrap_or(1);
+        }
+        return Ok(code);
+    }
+}

@@ -1,0 +1,54 @@
+//! The agent's end of the protocol in ros-protocol.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use ros_protocol::{POLL_HOLD, RESULTS_PATH, TASKS_PATH, Task, TaskResult, Tasks};
+use ros_signal::http::{Client, Method, Route};
+use ros_signal::{Mask, retry};
+
+use crate::config::{Control, join};
+
+const TRY_LIMIT: Duration = Duration::from_secs(15);
+const MAX_ANSWER: usize = 16 * 1024 * 1024;
+
+pub(crate) struct ControlPlane {
+    settings: Control,
+    client: Client,
+}
+
+impl ControlPlane {
+    pub(crate) fn new(settings: &Control) -> Result<Self> {
+        let route = Route::trusting(settings.cacert.as_deref())?;
+        let mask = Mask::default().with([&settings.token]);
+        let client = Client::new(&join(&settings.url, "")?, &route, TRY_LIMIT, mask)?;
+        Ok(Self { settings: settings.clone(), client })
+    }
+
+    pub(crate) fn settings(&self) -> &Control {
+        &self.settings
+    }
+
+    /// One long poll.
+    pub(crate) async fn tasks(&self, after: u64) -> Result<Vec<Task>> {
+        let url = join(&self.settings.url, &format!("{TASKS_PATH}?after={after}"))?;
+        let request = self.client.request(Method::GET, &url).bearer_auth(&self.settings.token);
+        let answer = self.client.fetch(request, POLL_HOLD + TRY_LIMIT, MAX_ANSWER).await?;
+        Ok(serde_json::from_slice::<Tasks>(&answer)
+            .context("the answer is not a list of tasks")?
+            .tasks)
+    }
+
+    /// Posts `result`, trying for up to `period`.
+    pub(crate) async fn report(&self, result: &TaskResult, period: Duration) -> Result<()> {
+        let url = join(&self.settings.url, RESULTS_PATH)?;
+        let body = serde_json::to_string(result)?;
+        retry(period, TRY_LIMIT, |limit| {
+            let request = self.client.request(Method::POST, &url).bearer_auth(&self.settings.token);
+            let request = request.header("Content-Type", "application/json").body(body.clone());
+            self.client.send(request, limit)
+        })
+        .await?;
+        Ok(())
+    }
+}

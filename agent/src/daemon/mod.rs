@@ -1,0 +1,159 @@
+//! The daemon: notices jobs, sees each through to delivery, and keeps the history bounded. It
+//! knows nothing that is not on disk, so killing it loses nothing.
+
+mod attend;
+mod metadata;
+mod systemd;
+mod tasks;
+
+use std::cell::{Cell, RefCell};
+use std::collections::{HashSet, VecDeque};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::Semaphore;
+use tokio::task::spawn_local;
+use tracing::Instrument;
+
+use crate::bell::Bell;
+use crate::config::Config;
+use crate::control::ControlPlane;
+use crate::store::{Job, Phase, Store};
+use attend::Slot;
+
+struct Daemon {
+    store: Store,
+    config: Config,
+    boot_id: String,
+    /// The jobs that are queued, attended to or in the history.
+    known: RefCell<HashSet<String>>,
+    /// Those that wait for a slot, oldest first.
+    queue: RefCell<VecDeque<String>>,
+    /// Those that are settled, oldest first.
+    history: RefCell<VecDeque<String>>,
+    attended: Cell<usize>,
+    delivering: Cell<usize>,
+}
+
+pub(crate) async fn run(store: Store, config: Config) -> Result<()> {
+    store.prepare()?;
+    let _only_daemon = store.lock_for_daemon()?;
+    store.sweep()?;
+    let mut bell = Bell::listen(&store.bell()).context("cannot listen for new jobs")?;
+    let (mut term, mut int) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let slots = Arc::new(Semaphore::new(config.max_running));
+    let daemon = Rc::new(Daemon {
+        boot_id: config.boot_id()?,
+        store,
+        config,
+        known: RefCell::default(),
+        queue: RefCell::default(),
+        history: RefCell::default(),
+        attended: Cell::new(0),
+        delivering: Cell::new(0),
+    });
+
+    daemon.scan()?;
+    if let Some(settings) = &daemon.config.control {
+        spawn_local(tasks::serve(Rc::clone(&daemon), ControlPlane::new(settings)?));
+    }
+    if let Some(settings) = &daemon.config.metadata {
+        spawn_local(metadata::fetch_once(Rc::clone(&daemon), settings.clone()));
+    }
+    systemd::ready();
+    tracing::info!("ready, with jobs in {}", daemon.store.root().display());
+
+    loop {
+        daemon.show_status();
+        let waiting = !daemon.queue.borrow().is_empty();
+        tokio::select! {
+            rung = bell.rung() => {
+                rung?;
+                daemon.scan()?;
+            }
+            permit = Arc::clone(&slots).acquire_owned(), if waiting => {
+                let name = daemon.queue.borrow_mut().pop_front().unwrap_or_default();
+                daemon.attend(daemon.store.job(&name), Slot::Counted(permit?));
+            }
+            _ = term.recv() => break,
+            _ = int.recv() => break,
+        }
+    }
+    systemd::stopping();
+    tracing::info!("stopping; running jobs go on");
+    Ok(())
+}
+
+impl Daemon {
+    /// Takes up the jobs that we have not seen.
+    fn scan(self: &Rc<Self>) -> Result<()> {
+        let mut found = Vec::new();
+        for name in self.store.names()? {
+            if !self.known.borrow().contains(&name) {
+                self.known.borrow_mut().insert(name.clone());
+                let state = self.store.job(&name).state().ok();
+                let queued =
+                    state.as_ref().is_some_and(|state| matches!(state.phase, Phase::Queued));
+                found.push((state.map(|state| state.submitted), name, queued));
+            }
+        }
+        found.sort_unstable();
+        for (_, name, queued) in found {
+            if queued {
+                self.queue.borrow_mut().push_back(name);
+            } else {
+                self.attend(self.store.job(&name), Slot::Free);
+            }
+        }
+        Ok(())
+    }
+
+    fn attend(self: &Rc<Self>, job: Job, slot: Slot) {
+        let daemon = Rc::clone(self);
+        let span = tracing::info_span!("job", message = %job.name);
+        daemon.attended.update(|count| count + 1);
+        let work = async move {
+            match attend::until_settled(&daemon, &job, slot).await {
+                Ok(()) => daemon.add_to_history(job.name),
+                Err(error) => daemon.set_aside(&job, &error),
+            }
+            daemon.attended.update(|count| count - 1);
+            daemon.show_status();
+        };
+        spawn_local(work.instrument(span));
+    }
+
+    fn add_to_history(&self, name: String) {
+        let mut history = self.history.borrow_mut();
+        history.push_back(name);
+        while history.len() > self.config.history
+            && let Some(oldest) = history.pop_front()
+        {
+            match self.store.remove(&self.store.job(&oldest)) {
+                Ok(()) => _ = self.known.borrow_mut().remove(&oldest),
+                Err(error) => tracing::warn!("cannot drop {oldest} from the history: {error}"),
+            }
+        }
+    }
+
+    fn set_aside(&self, job: &Job, why: &anyhow::Error) {
+        match self.store.set_aside(job) {
+            Ok(folder) => {
+                self.known.borrow_mut().remove(&job.name);
+                tracing::error!("damaged, and set aside in {}: {why:#}", folder.display());
+            }
+            Err(error) => tracing::error!("damaged: {why:#}; and cannot be set aside: {error:#}"),
+        }
+    }
+
+    fn show_status(&self) {
+        let delivering = self.delivering.get();
+        systemd::status(&format!(
+            "{} running, {} queued, {delivering} to deliver",
+            self.attended.get() - delivering,
+            self.queue.borrow().len(),
+        ));
+    }
+}

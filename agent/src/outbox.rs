@@ -1,0 +1,135 @@
+//! From a job's verdict to its recipient: stored first, then sent, then forgotten.
+//!
+//! A crash between sending and noting that it was sent makes us send again. The signal's id, fixed
+//! when the job was submitted, makes that count once.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use ros_protocol::{InvocationStatus, TaskResult};
+use ros_signal::{Status, Undelivered};
+use ros_supervise::claim::Claims;
+use ros_supervise::{Capture, Report};
+
+use crate::control::ControlPlane;
+use crate::store::{self, Delivery, Job, Order, Outcome, Phase, Power, Recipient, State};
+
+/// ROS's longest Timeout: after it, nobody is waiting.
+pub(crate) const RETRY_FOR: Duration = Duration::from_secs(43_200);
+/// What is left of the deadline, at least, after a restart. The time of day is all that outlasts a
+/// reboot, and on a new server it may have been set in between.
+const AFTER_RESTART: Duration = Duration::from_secs(600);
+
+/// How a job ended.
+pub(crate) struct Verdict {
+    pub(crate) status: InvocationStatus,
+    /// ECS's name for the cause.
+    pub(crate) error_code: &'static str,
+    pub(crate) exit_code: Option<u8>,
+    pub(crate) report: Report,
+    pub(crate) output: Capture,
+    pub(crate) claims: Claims,
+    pub(crate) then: Option<(Power, String)>,
+}
+
+impl Verdict {
+    /// A failure with no exit code. `what` is the predicate of a sentence about the job.
+    pub(crate) fn failure(
+        job: &Job,
+        status: InvocationStatus,
+        code: &'static str,
+        what: &str,
+    ) -> Self {
+        let output = job.log().capture();
+        let report = Report::failure(&format!("job {} {what}", job.name), &output);
+        let claims = Claims::default();
+        Self { status, error_code: code, exit_code: None, report, output, claims, then: None }
+    }
+
+    pub(crate) fn cancelled(job: &Job) -> Self {
+        Self::failure(job, InvocationStatus::Cancelled, "Cancelled", "was cancelled")
+    }
+
+    /// The job's own records, or our own processes, have failed.
+    pub(crate) fn fault(job: &Job, what: &str) -> Self {
+        Self::failure(job, InvocationStatus::Error, "AgentError", what)
+    }
+
+    pub(crate) fn outcome(&self, job: &Job, order: &Order, started: Option<u64>) -> Outcome {
+        let finished = store::now();
+        // Whoever reads this, here or at the control plane, knows the host and the job.
+        let about_the_job = self.report.reason.split_once(&format!(": job {} ", job.name));
+        let reason = about_the_job.map_or(&*self.report.reason, |(_, predicate)| predicate);
+        let reason = order.secrets().apply_to_log(reason);
+        let delivery = match &order.recipient {
+            Recipient::Nobody => Delivery::NotNeeded,
+            Recipient::Handle(to) => match order.options.signals(&self.report, &self.claims, to) {
+                none if none.is_empty() => Delivery::NotNeeded,
+                bodies => Delivery::Signals(bodies),
+            },
+            Recipient::ControlPlane(_) => Delivery::Result(TaskResult {
+                invoke_id: job.name.clone(),
+                invocation_status: self.status,
+                exit_code: self.exit_code.map(i32::from),
+                output: BASE64_STANDARD.encode(self.output.bytes()),
+                dropped: self.output.dropped(),
+                error_code: self.error_code.into(),
+                error_info: match self.report.status {
+                    Status::Failure => format!("the script {reason}"),
+                    _ => String::new(),
+                },
+                start_time: started.unwrap_or(finished),
+                finished_time: finished,
+            }),
+        };
+        let Self { status, exit_code, .. } = *self;
+        Outcome { status, exit_code, reason, finished, delivery, then: self.then.clone() }
+    }
+}
+
+/// Stores the verdict for the daemon to deliver or, if the disk will not take it, delivers it now.
+/// The caller holds the job's lock.
+pub(crate) async fn conclude(
+    job: &Job,
+    order: &Order,
+    mut state: State,
+    mut verdict: Verdict,
+) -> Result<()> {
+    state.phase = Phase::Finished(verdict.outcome(job, order, state.started));
+    let Err(error) = job.save(&state) else { return Ok(()) };
+
+    tracing::error!("cannot store the result, so it is sent from memory: {error}");
+    verdict.report.reason += &format!("; sent from memory, as the state folder failed: {error}");
+    let mut outcome = verdict.outcome(job, order, state.started);
+    deliver(order, &mut outcome).await;
+    // Deleting needs no room, tells the daemon that the job is settled, and may make room.
+    job.forget_secrets(false)?;
+    state.phase = Phase::Finished(outcome);
+    Ok(job.save(&state)?)
+}
+
+/// Sends what `outcome` holds for the recipient, and notes in it how that went.
+pub(crate) async fn deliver(order: &Order, outcome: &mut Outcome) {
+    let waited = Duration::from_millis(store::now().saturating_sub(outcome.finished));
+    let left = |all: Duration| all.saturating_sub(waited).max(all.min(AFTER_RESTART));
+    let result = match (&outcome.delivery, &order.recipient) {
+        (Delivery::Signals(bodies), Recipient::Handle(to)) => {
+            let mut to = to.clone();
+            to.retry_for = left(to.retry_for);
+            to.deliver_all(bodies).await.map_err(Into::into)
+        }
+        (Delivery::Result(result), Recipient::ControlPlane(settings)) => {
+            async { ControlPlane::new(settings)?.report(result, left(RETRY_FOR)).await }.await
+        }
+        _ => return,
+    };
+    outcome.delivery = result.map_or_else(
+        |error| {
+            tracing::error!("{error}");
+            let exit_code = error.downcast_ref().map_or(4, Undelivered::exit_code);
+            Delivery::GivenUp { exit_code, cause: error.to_string() }
+        },
+        |()| Delivery::Delivered,
+    );
+}

@@ -1,0 +1,98 @@
+//! As whom, where and with which variables a job's commands run.
+
+use std::io;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use ros_protocol::InvocationStatus::Error;
+use ros_supervise::{Account, Script, claim};
+
+use super::Refusal;
+use crate::store::{Job, Order, Store, Work};
+
+/// What systemd tells the daemon about itself. A script that saw them could speak for the service.
+const SYSTEMD_VARIABLES: [&str; 13] = [
+    "NOTIFY_SOCKET",
+    "WATCHDOG_PID",
+    "WATCHDOG_USEC",
+    "MAINPID",
+    "LISTEN_PID",
+    "LISTEN_FDS",
+    "LISTEN_FDNAMES",
+    "INVOCATION_ID",
+    "JOURNAL_STREAM",
+    "SYSTEMD_EXEC_PID",
+    "STATE_DIRECTORY",
+    "MEMORY_PRESSURE_WATCH",
+    "MEMORY_PRESSURE_WRITE",
+];
+
+pub(super) struct Setting<'a> {
+    store: &'a Store,
+    job: &'a Job,
+    order: &'a Order,
+    account: Account,
+    folder: PathBuf,
+}
+
+impl<'a> Setting<'a> {
+    pub(super) fn new(store: &'a Store, job: &'a Job, order: &'a Order) -> Result<Self, Refusal> {
+        let account = match &order.user {
+            Some(name) => Account::named(name)
+                .ok_or_else(|| (Error, "AccountNotExists", format!("there is no user {name:?}")))?,
+            None => Account::current(),
+        };
+        let folder = match (&order.working_dir, &order.work) {
+            (Some(folder), _) => folder.clone(),
+            (None, Work::Command(_)) if account.home.is_dir() => account.home.clone(),
+            (None, _) => "/".into(),
+        };
+        if !folder.is_dir() {
+            return Err((Error, "DirectoryNotExists", format!("there is no folder {folder:?}")));
+        }
+        Ok(Self { store, job, order, account, folder })
+    }
+
+    /// The command that runs `text`, the script of one step.
+    pub(super) fn command(&self, step: usize, text: &[u8], run: u32) -> io::Result<Command> {
+        // Another user cannot see into the state folder, and a full disk takes no file.
+        let on_disk = self.account.is_current().then(|| self.job.write_script(step, text).ok());
+        let path = on_disk.flatten().map_or_else(|| ros_supervise::in_memory(text), Ok)?;
+        let mut command = match (self.order.emulated(), &self.order.work) {
+            (false, _) => Script::mend(text).command(&path),
+            (true, Work::UserData(_)) => Command::new(path),
+            (true, Work::Command(_)) => {
+                let path = path.to_string_lossy();
+                let mut shell = Command::new("/bin/sh");
+                shell.arg("-c").arg(&*shlex::try_quote(&path).map_err(io::Error::other)?);
+                shell
+            }
+        };
+        self.apply(&mut command, run);
+        Ok(command)
+    }
+
+    pub(super) fn apply(&self, command: &mut Command, run: u32) {
+        let Self { order, account, .. } = self;
+        command.stdin(Stdio::null()).current_dir(&self.folder);
+        for name in SYSTEMD_VARIABLES {
+            command.env_remove(name);
+        }
+        if !order.emulated() {
+            ros_supervise::fill_environment(command);
+        }
+        if order.user.is_some() || matches!(order.work, Work::Command(_)) {
+            command
+                .env("HOME", &account.home)
+                .env("USER", &account.name)
+                .env("LOGNAME", &account.name);
+        }
+        if let Some(to) = order.destination() {
+            claim::share(&to.handle, command);
+        }
+        command.env("ROS_AGENT_JOB", &self.job.name).env("ROS_AGENT_RUN", run.to_string());
+        command.env("ROS_AGENT_STATE_DIR", self.store.root());
+        command.envs(order.env.iter().map(|(name, value)| (name, value)));
+        account.impersonate(command);
+    }
+}

@@ -1,0 +1,144 @@
+//! One job's folder.
+//!
+//! ```text
+//! order.json    an `Order`, until the result is settled
+//! state.json    a `State`; absent while the job is queued
+//! script-N      the text of step N, until the result is settled
+//! log.OFFSET    the output, in segments
+//! cancel  bell  a request to stop, and the FIFO on which the runner hears of it
+//! ```
+//!
+//! Until the job has finished, only the holder of the lock on the folder writes its state. A runner
+//! holds the lock all its life, so a free lock on a running job means that the runner has died.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::record::FORMAT;
+use super::{Log, Order, State, private_file, replace};
+
+const ORDER: &str = "order.json";
+const STATE: &str = "state.json";
+const SCRIPT: &str = "script-";
+
+#[derive(Clone)]
+pub(crate) struct Job {
+    pub(crate) name: String,
+    pub(crate) folder: PathBuf,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Versioned<T> {
+    format: u32,
+    record: T,
+}
+
+impl Job {
+    /// `None` once the job is settled.
+    pub(crate) fn order(&self) -> Result<Option<Order>> {
+        read(&self.folder.join(ORDER))
+    }
+
+    pub(crate) fn state(&self) -> Result<State> {
+        let path = self.folder.join(STATE);
+        if let Some(state) = read(&path)? {
+            return Ok(state);
+        }
+        match self.order()? {
+            Some(order) => Ok(State::queued(&order)),
+            // It may have run and been settled between our two reads.
+            None => read(&path)?.context("it has neither an order nor a state"),
+        }
+    }
+
+    pub(crate) fn save(&self, state: &State) -> io::Result<()> {
+        write(&self.folder.join(STATE), state)
+    }
+
+    pub(super) fn write_order(&self, order: &Order) -> io::Result<()> {
+        write(&self.folder.join(ORDER), order)
+    }
+
+    /// Deletes the order and, unless `keep_scripts`, the scripts, which often hold the handle too.
+    pub(crate) fn forget_secrets(&self, keep_scripts: bool) -> io::Result<()> {
+        for entry in fs::read_dir(&self.folder)?.flatten().filter(|_| !keep_scripts) {
+            if entry.file_name().as_encoded_bytes().starts_with(SCRIPT.as_bytes()) {
+                fs::remove_file(entry.path())?;
+            }
+        }
+        fs::remove_file(self.folder.join(ORDER))
+    }
+
+    pub(crate) fn write_script(&self, step: usize, text: &[u8]) -> io::Result<PathBuf> {
+        let path = self.folder.join(format!("{SCRIPT}{}", step + 1));
+        private_file().mode(0o700).write(true).truncate(true).open(&path)?.write_all(text)?;
+        Ok(path)
+    }
+
+    pub(crate) fn log(&self) -> Log {
+        Log { folder: self.folder.clone() }
+    }
+
+    pub(crate) fn bell(&self) -> PathBuf {
+        self.folder.join("bell")
+    }
+
+    pub(crate) fn request_cancel(&self) -> io::Result<()> {
+        private_file().write(true).open(self.folder.join("cancel")).map(drop)
+    }
+
+    pub(crate) fn is_cancelled(&self) -> bool {
+        self.folder.join("cancel").exists()
+    }
+
+    /// The lock, unless someone holds it. It lasts until every copy of the file is closed.
+    pub(crate) fn try_lock(&self) -> io::Result<Option<File>> {
+        let folder = File::open(&self.folder)?;
+        match folder.try_lock() {
+            Ok(()) => Ok(Some(folder)),
+            Err(fs::TryLockError::WouldBlock) => Ok(None),
+            Err(fs::TryLockError::Error(error)) => Err(error),
+        }
+    }
+
+    pub(crate) async fn lock(&self) -> io::Result<File> {
+        if let Some(lock) = self.try_lock()? {
+            return Ok(lock);
+        }
+        let folder = File::open(&self.folder)?;
+        tokio::task::spawn_blocking(move || {
+            let exclusive = rustix::fs::FlockOperation::LockExclusive;
+            rustix::io::retry_on_intr(|| rustix::fs::flock(&folder, exclusive))?;
+            Ok(folder)
+        })
+        .await?
+    }
+}
+
+fn write(path: &Path, record: &impl Serialize) -> io::Result<()> {
+    replace(path, &serde_json::to_vec(&Versioned { format: FORMAT, record })?)
+}
+
+fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
+    let read = || {
+        let bytes = match fs::read(path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+            other => other?,
+        };
+        // serde's messages quote values, which here may be secrets.
+        let broken =
+            |error: serde_json::Error| anyhow::anyhow!("it is broken at byte {}", error.column());
+        let Versioned { format, record: serde::de::IgnoredAny } =
+            serde_json::from_slice(&bytes).map_err(broken)?;
+        ensure!(format == FORMAT, "it has format {format}, and this program knows only {FORMAT}");
+        Ok(Some(serde_json::from_slice::<Versioned<T>>(&bytes).map_err(broken)?.record))
+    };
+    read()
+        .with_context(|| format!("cannot read {}", path.file_name().unwrap_or_default().display()))
+}

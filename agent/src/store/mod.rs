@@ -1,0 +1,288 @@
+//! The state folder.
+//!
+//! ```text
+//! daemon.lock  bell           one daemon holds the first and listens on the second
+//! jobs/NAME/                  see `Job`; it appears whole, by a rename
+//! damaged/NAME/               jobs whose records could not be read
+//! past-names                  the names of jobs that have left the history
+//! ```
+
+mod job;
+mod log;
+mod record;
+
+use std::fs::{self, DirBuilder, File};
+use std::io::{self, Write};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use rustix::fs::FlockOperation;
+
+pub(crate) use job::Job;
+pub(crate) use log::{Log, Piece};
+pub(crate) use record::*;
+
+use crate::BadInput;
+
+const MAX_NAME: usize = 128;
+/// When `past-names` reaches this size, its older half is dropped.
+const PAST_NAMES_BYTES: u64 = 512 * 1024;
+const MAX_DAMAGED: usize = 20;
+/// A draft this old belongs to a `submit` that was killed.
+const ABANDONED: Duration = Duration::from_secs(3600);
+
+pub(crate) struct Store {
+    root: PathBuf,
+}
+
+/// A name becomes a folder, and appears in logs and signals.
+pub(crate) fn check_name(name: &str) -> Result<String, String> {
+    let plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
+    if plain && name.len() <= MAX_NAME && name.starts_with(|c: char| c.is_ascii_alphanumeric()) {
+        return Ok(name.to_owned());
+    }
+    Err(format!(
+        "a name has up to {MAX_NAME} letters, digits, '-', '_' and '.', and starts with a letter or digit"
+    ))
+}
+
+impl Store {
+    pub(crate) fn at(root: &Path) -> Result<Self> {
+        Ok(Self { root: std::path::absolute(root).context("bad state folder")? })
+    }
+
+    pub(crate) fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub(crate) fn bell(&self) -> PathBuf {
+        self.root.join("bell")
+    }
+
+    /// Makes the folder if need be. Whoever can write there can run code as the daemon's user.
+    pub(crate) fn prepare(&self) -> Result<()> {
+        let (root, jobs) = (&self.root, self.root.join("jobs"));
+        let make = || {
+            root.parent().map_or(Ok(()), fs::create_dir_all)?;
+            private_folder(root)?;
+            let uid = rustix::process::geteuid().as_raw();
+            let owner = fs::metadata(root)?.uid();
+            ensure!(owner == uid, "it belongs to user {owner}, and we are user {uid}");
+            // A folder that holds other things, such as /tmp, keeps its mode.
+            if fs::read_dir(root)?.next().is_none() {
+                fs::set_permissions(root, fs::Permissions::from_mode(0o700))?;
+            }
+            if !jobs.exists() {
+                private_folder(&jobs)?;
+                sync_folder(root)?;
+            }
+            let metadata = fs::symlink_metadata(&jobs)?;
+            let private = metadata.uid() == uid && metadata.mode() & 0o022 == 0;
+            ensure!(private, "others can write to its jobs folder");
+            Ok(())
+        };
+        make().with_context(|| format!("cannot use the state folder {}", root.display()))
+    }
+
+    /// Makes us the folder's only daemon, for as long as the result lives.
+    pub(crate) fn lock_for_daemon(&self) -> Result<File> {
+        let file = private_file().write(true).open(self.root.join("daemon.lock"))?;
+        // Unlike flock, this kind is not inherited by a child that is between fork and exec.
+        if rustix::fs::fcntl_lock(&file, FlockOperation::NonBlockingLockExclusive).is_err() {
+            bail!("another daemon is already running on {}", self.root.display());
+        }
+        Ok(file)
+    }
+
+    pub(crate) fn job(&self, name: &str) -> Job {
+        Job { name: name.to_owned(), folder: self.root.join("jobs").join(name) }
+    }
+
+    /// The job that a user has named.
+    pub(crate) fn find(&self, name: &str) -> Result<Job> {
+        let job = self.job(&check_name(name).map_err(BadInput)?);
+        if job
+            .folder
+            .try_exists()
+            .with_context(|| format!("cannot read {}", self.root.display()))?
+        {
+            return Ok(job);
+        }
+        let past = if self.is_past(name) { " any more: it has left the history" } else { "" };
+        Err(BadInput(format!("there is no job {name} in {}{past}", self.root.display())).into())
+    }
+
+    pub(crate) fn names(&self) -> Result<Vec<String>> {
+        let mut names = list(&self.root.join("jobs"))?;
+        names.retain(|name| check_name(name).is_ok());
+        Ok(names)
+    }
+
+    /// The jobs that were set aside, with their folders.
+    pub(crate) fn damaged(&self) -> Result<Vec<(String, PathBuf)>> {
+        let folder = self.root.join("damaged");
+        Ok(list(&folder)?.into_iter().map(|name| (name.clone(), folder.join(name))).collect())
+    }
+
+    /// Stores a job durably. Returns false, and changes nothing, if the name has been used.
+    pub(crate) fn add(&self, name: &str, order: &Order) -> Result<bool> {
+        let job = self.job(name);
+        // In this order: a name is noted as past before its folder goes.
+        if job.folder.exists() || order.named && self.is_past(name) {
+            return Ok(false);
+        }
+        let draft = self.job(&format!(".new-{}", ros_signal::random_hex()));
+        let stored = private_folder(&draft.folder)
+            .and_then(|()| draft.write_order(order))
+            .and_then(|()| fs::rename(&draft.folder, &job.folder));
+        if let Err(error) = stored {
+            let _ = fs::remove_dir_all(&draft.folder);
+            ensure!(
+                job.folder.exists(),
+                "cannot store the job in {}: {error}",
+                self.root.display()
+            );
+            return Ok(false);
+        }
+        // The job can be seen now, and will run, so an error here must not be taken for a refusal.
+        if let Err(error) = sync_folder(&self.root.join("jobs")) {
+            tracing::warn!("the job may not survive a power cut: {error}");
+        }
+        Ok(true)
+    }
+
+    /// Drops a settled job from the history.
+    pub(crate) fn remove(&self, job: &Job) -> io::Result<()> {
+        if job.state().map_or(true, |state| state.named) {
+            self.note_as_past(&job.name)?;
+        }
+        // Half a job would look like a damaged one.
+        let doomed = self.job(&format!(".old-{}", ros_signal::random_hex())).folder;
+        fs::rename(&job.folder, &doomed)?;
+        fs::remove_dir_all(doomed)
+    }
+
+    /// Moves a job out of the way. It may have run, so its name stays used.
+    pub(crate) fn set_aside(&self, job: &Job) -> Result<PathBuf> {
+        let mut earlier = self.damaged()?;
+        earlier.sort_by_cached_key(|(_, path)| fs::metadata(path).map(|m| m.ctime()).ok());
+        for (index, (name, path)) in earlier.iter().rev().enumerate() {
+            if index + 1 >= MAX_DAMAGED || *name == job.name {
+                fs::remove_dir_all(path).or_else(|_| fs::remove_file(path))?;
+            }
+        }
+        let folder = self.root.join("damaged");
+        private_folder(&folder)?;
+        self.note_as_past(&job.name)?;
+        fs::rename(&job.folder, folder.join(&job.name))?;
+        Ok(folder.join(&job.name))
+    }
+
+    /// Removes what killed processes have left half done.
+    pub(crate) fn sweep(&self) -> Result<()> {
+        for name in list(&self.root.join("jobs"))? {
+            let path = self.job(&name).folder;
+            let age = || fs::metadata(&path).ok()?.modified().ok()?.elapsed().ok();
+            if name.starts_with(".old-") || name.starts_with(".new-") && age() > Some(ABANDONED) {
+                let _ = fs::remove_dir_all(path);
+            }
+        }
+        Ok(())
+    }
+
+    fn is_past(&self, name: &str) -> bool {
+        let names = fs::read(self.root.join("past-names")).unwrap_or_default();
+        names.split(|&byte| byte == b'\n').any(|past| past == name.as_bytes())
+    }
+
+    fn note_as_past(&self, name: &str) -> io::Result<()> {
+        let path = self.root.join("past-names");
+        let mut file = private_file().append(true).open(&path)?;
+        // The newline comes first, so that a torn write cannot spoil the next name.
+        file.write_all(format!("\n{name}").as_bytes())?;
+        file.sync_data()?;
+        if file.metadata()?.len() < PAST_NAMES_BYTES {
+            return Ok(());
+        }
+        let names = fs::read(&path)?;
+        let newer = names[names.len() / 2..].splitn(2, |&byte| byte == b'\n').last();
+        replace(&path, newer.unwrap_or_default())
+    }
+}
+
+/// Replaces a file so that, whenever the power fails, it holds either the old bytes or the new.
+pub(crate) fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let draft = path.with_extension("new");
+    let mut file = private_file().write(true).truncate(true).open(&draft)?;
+    if let Err(error) = file.write_all(bytes).and_then(|()| file.sync_data()) {
+        let _ = fs::remove_file(draft);
+        return Err(error);
+    }
+    fs::rename(draft, path)?;
+    path.parent().map_or(Ok(()), sync_folder)
+}
+
+fn list(folder: &Path) -> Result<Vec<String>> {
+    match fs::read_dir(folder) {
+        Ok(entries) => Ok(entries.flatten().flat_map(|e| e.file_name().into_string()).collect()),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
+        Err(error) => Err(error).with_context(|| format!("cannot read {}", folder.display())),
+    }
+}
+
+fn private_file() -> fs::OpenOptions {
+    let mut options = fs::OpenOptions::new();
+    options.create(true).mode(0o600);
+    options
+}
+
+fn private_folder(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+fn sync_folder(path: &Path) -> io::Result<()> {
+    File::open(path)?.sync_all()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn store_with(name: &str) -> (tempfile::TempDir, Store) {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::at(folder.path()).unwrap();
+        store.prepare().unwrap();
+        assert!(store.add(name, &Order::new(Work::user_data(b"true"))).unwrap());
+        (folder, store)
+    }
+
+    #[test]
+    fn the_list_of_past_names_is_bounded_and_keeps_the_newest() {
+        let (folder, store) = store_with("last");
+        let path = folder.path().join("past-names");
+        fs::write(&path, (0..90_000).map(|n| format!("\n{n}")).collect::<String>()).unwrap();
+        store.remove(&store.job("last")).unwrap();
+        assert!(fs::metadata(path).unwrap().len() < PAST_NAMES_BYTES);
+        assert!(store.is_past("last") && store.is_past("80000") && !store.is_past("1"));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 32, ..crate::seeded() })]
+
+        #[test]
+        fn a_record_that_is_cut_short_is_never_believed(cut: prop::sample::Index) {
+            let (_folder, store) = store_with("a");
+            let job = store.job("a");
+            job.save(&job.state().unwrap()).unwrap();
+            for file in ["order.json", "state.json"] {
+                let bytes = fs::read(job.folder.join(file)).unwrap();
+                fs::write(job.folder.join(file), &bytes[..cut.index(bytes.len())]).unwrap();
+            }
+            prop_assert!(job.order().is_err() && job.state().is_err());
+        }
+    }
+}

@@ -1,0 +1,159 @@
+//! What is stored about a job. A change that older programs would misread needs a new [`FORMAT`].
+
+use std::path::PathBuf;
+use std::time::UNIX_EPOCH;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use ros_protocol::{Command, InvocationStatus, TaskResult};
+use ros_signal::{Body, Destination, Mask};
+use ros_supervise::RunOptions;
+use serde::{Deserialize, Serialize};
+
+use crate::config::Control;
+
+pub(super) const FORMAT: u32 = 1;
+
+/// What to run and whom to tell. It holds all of a job's secrets, and goes once they have been told.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Order {
+    pub(crate) submitted: u64,
+    /// Someone chose the name, and may submit it again.
+    pub(crate) named: bool,
+    pub(crate) work: Work,
+    pub(crate) recipient: Recipient,
+    pub(crate) options: RunOptions,
+    pub(crate) user: Option<String>,
+    pub(crate) working_dir: Option<PathBuf>,
+    pub(crate) env: Vec<(String, String)>,
+    pub(crate) rerun_on_reboot: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Work {
+    /// In base64.
+    UserData(String),
+    Command(Command),
+}
+
+impl Work {
+    pub(crate) fn user_data(bytes: &[u8]) -> Self {
+        Self::UserData(BASE64_STANDARD.encode(bytes))
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Recipient {
+    Nobody,
+    Handle(Destination),
+    ControlPlane(Control),
+}
+
+impl Order {
+    pub(crate) fn new(work: Work) -> Self {
+        Self {
+            submitted: now(),
+            named: true,
+            work,
+            recipient: Recipient::Nobody,
+            options: RunOptions::default(),
+            user: None,
+            working_dir: None,
+            env: Vec::new(),
+            rerun_on_reboot: false,
+        }
+    }
+
+    pub(crate) fn destination(&self) -> Option<&Destination> {
+        match &self.recipient {
+            Recipient::Handle(destination) => Some(destination),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn secrets(&self) -> Mask {
+        self.options.secrets(self.destination())
+    }
+
+    /// Whether to behave as cloud-init or Cloud Assistant would.
+    pub(crate) fn emulated(&self) -> bool {
+        matches!(&self.recipient, Recipient::ControlPlane(control) if control.emulate)
+    }
+}
+
+/// How far a job has come. Started, finished and delivered are separate facts.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct State {
+    pub(crate) submitted: u64,
+    pub(crate) named: bool,
+    pub(crate) started: Option<u64>,
+    /// How often it has been started.
+    pub(crate) runs: u32,
+    /// The step that a rerun starts with. Those before it are done.
+    pub(crate) step: usize,
+    pub(crate) phase: Phase,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Phase {
+    Queued,
+    /// Stored before the script starts, so a script that may have run is known to have.
+    Running {
+        boot_id: String,
+    },
+    /// The script exited 194.
+    Rebooting {
+        boot_id: String,
+    },
+    Finished(Outcome),
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Outcome {
+    pub(crate) status: InvocationStatus,
+    pub(crate) exit_code: Option<u8>,
+    pub(crate) reason: String,
+    pub(crate) finished: u64,
+    pub(crate) delivery: Delivery,
+    /// What to do after delivery, unless the host has rebooted from this boot id by then.
+    pub(crate) then: Option<(Power, String)>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Delivery {
+    Signals(Vec<Body>),
+    Result(TaskResult),
+    NotNeeded,
+    Delivered,
+    GivenUp { exit_code: u8, cause: String },
+}
+
+impl Delivery {
+    pub(crate) fn is_pending(&self) -> bool {
+        matches!(self, Self::Signals(_) | Self::Result(_))
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Power {
+    Off,
+    Reboot,
+}
+
+impl State {
+    pub(crate) fn queued(order: &Order) -> Self {
+        let Order { submitted, named, .. } = *order;
+        Self { submitted, named, started: None, runs: 0, step: 0, phase: Phase::Queued }
+    }
+
+    pub(crate) fn outcome(&self) -> Option<&Outcome> {
+        match &self.phase {
+            Phase::Finished(outcome) => Some(outcome),
+            _ => None,
+        }
+    }
+}
+
+/// Milliseconds since 1970.
+pub(crate) fn now() -> u64 {
+    ros_clock::wall().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as u64)
+}
