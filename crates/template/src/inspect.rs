@@ -50,10 +50,11 @@ impl Template {
         Plan::new(self, inputs, true)
     }
 
-    /// The parameters that conditions test, each with the values that could sway them.
+    /// The parameters that conditions test, secrets aside, each with the values that could sway them.
     pub fn choices(&self) -> Vec<(&str, Vec<Value>)> {
         let tested = bind::referred_to(self, "Conditions");
-        let tested = self.parameters().iter().filter(|p| tested.contains(p.name.as_str()));
+        let shown = self.parameters().iter().filter(|parameter| !parameter.no_echo);
+        let tested = shown.filter(|parameter| tested.contains(parameter.name.as_str()));
         tested.map(|p| (p.name.as_str(), bind::alternatives(self, p, "Conditions"))).collect()
     }
 

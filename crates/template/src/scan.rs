@@ -119,7 +119,10 @@ impl<'a> Scan<'a> {
     }
 
     fn computed(&self, node: &Node) -> Option<serde_json::Value> {
-        Some(self.evaluator()?.eval(node).ok()?.to_json())
+        let evaluator = self.evaluator()?;
+        let value = evaluator.eval(node).ok()?;
+        // An error would quote it.
+        (!evaluator.has_read_a_secret()).then(|| value.to_json())
     }
 
     fn name(&self, node: &Node) -> Option<String> {

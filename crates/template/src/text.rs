@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+
 use crate::node::Scalar;
 use crate::source::Source;
 
@@ -11,6 +13,8 @@ pub struct Text {
     text: String,
     /// In order of `start`. The first starts at 0, and each runs up to the next.
     pieces: Vec<Piece>,
+    /// The text that this is the Base64 of.
+    plain: Option<Arc<Text>>,
 }
 
 #[derive(Debug, Clone)]
@@ -41,13 +45,23 @@ impl Piece {
 impl Text {
     pub(crate) fn literal(scalar: &Arc<Scalar>) -> Self {
         let piece = Piece { start: 0, anchor: Anchor::Scalar(scalar.clone(), 0), literal: true };
-        Self { text: scalar.text.clone(), pieces: vec![piece] }
+        Self { text: scalar.text.clone(), pieces: vec![piece], plain: None }
     }
 
     /// Text that the function at `at` produced.
-    pub(crate) fn computed(text: impl Into<String>, at: usize) -> Self {
+    pub fn computed(text: impl Into<String>, at: usize) -> Self {
         let piece = Piece { start: 0, anchor: Anchor::Source(at), literal: false };
-        Self { text: text.into(), pieces: vec![piece] }
+        Self { text: text.into(), pieces: vec![piece], plain: None }
+    }
+
+    pub(crate) fn encoded(&self, at: usize) -> Self {
+        let plain = Some(Arc::new(self.clone()));
+        Self { plain, ..Self::computed(BASE64_STANDARD.encode(&self.text), at) }
+    }
+
+    /// What `Fn::Base64Encode` made this text from, if it did.
+    pub fn plain(&self) -> Option<&Text> {
+        self.plain.as_deref()
     }
 
     pub fn as_str(&self) -> &str {

@@ -18,9 +18,7 @@ const MAX_WEIGHT: usize = 4 * MAX_TEMPLATE_BYTES;
 
 pub(crate) fn parse(source: &Source) -> Result<Node> {
     let json = serde_json::from_str::<Value>(source.text()).is_ok();
-    // JSON may have a tab wherever it may have a space, and none inside a string.
-    let text: Cow<str> =
-        if json { source.text().replace('\t', " ").into() } else { source.text().into() };
+    let text: Cow<str> = if json { as_yaml(source.text()).into() } else { source.text().into() };
     let mut reader = Reader {
         source,
         json,
@@ -44,6 +42,33 @@ pub(crate) fn parse(source: &Source) -> Result<Node> {
             },
         }
     }
+}
+
+/// Respells the two things that valid JSON has and the parser refuses: tabs between tokens, and
+/// surrogate pairs. Each string still starts at the same character.
+fn as_yaml(json: &str) -> String {
+    let pair = |rest: &str| {
+        let unit =
+            |at: usize| u16::from_str_radix(rest.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
+        char::decode_utf16([unit(0)?, unit(6)?]).next()?.ok().filter(|c| c.len_utf16() == 2)
+    };
+    let (mut yaml, mut rest, mut owed) = (String::new(), json, 0);
+    while let Some(at) = rest.find(['\\', '"', '\t']) {
+        yaml += &rest[..at];
+        rest = &rest[at..];
+        let (spelling, length) = match (pair(rest), &rest[..1]) {
+            (Some(c), _) => {
+                owed += 2;
+                (format!("\\U{:08x}", u32::from(c)), 12)
+            }
+            (None, "\t") => (" ".into(), 1),
+            (None, "\"") => (format!("\"{}", " ".repeat(std::mem::take(&mut owed))), 1),
+            (None, _) => (rest[..2].into(), 2),
+        };
+        yaml += &spelling;
+        rest = &rest[length..];
+    }
+    yaml + rest
 }
 
 struct Anchor {
@@ -186,6 +211,9 @@ impl<'a> Reader<'a> {
             ScalarStyle::DoubleQuoted => Some('"'),
             _ => None,
         };
+        // A block's text starts on the line after its `|` or `>`.
+        let is_block = matches!(style, ScalarStyle::Literal | ScalarStyle::Folded);
+        let at = at + self.source.text()[at..].find(|c| !is_block || c == '\n').unwrap_or(0);
         Kind::Text(Arc::new(Scalar { text: text.into_owned(), at, quote }))
     }
 

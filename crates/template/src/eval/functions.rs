@@ -2,7 +2,6 @@
 
 use std::net::Ipv4Addr;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
 use super::{Evaluator, jq};
@@ -152,7 +151,7 @@ impl Arguments<'_> {
             ("Str", _) => Val::Text(self.value.to_text(self.at)),
             ("Base64", _) => self.value.clone(),
             ("Base64Encode" | "Base64Decode", _) if self.value.is_null() => Val::Null,
-            ("Base64Encode", _) => self.made(BASE64_STANDARD.encode(text(self.value)?)),
+            ("Base64Encode", [Val::Text(plain)]) => Val::Text(plain.encoded(self.at)),
             ("Base64Decode", _) => {
                 let decoded = crate::spec::decode_base64(text(self.value)?);
                 self.made(decoded.ok_or(Fault::Plain("was given text that is not Base64".into()))?)

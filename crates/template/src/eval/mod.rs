@@ -57,6 +57,10 @@ impl<'a> Evaluator<'a> {
         Self { index, ..self }
     }
 
+    pub(crate) fn has_read_a_secret(&self) -> bool {
+        self.secret.get()
+    }
+
     /// For evaluating a data source's own properties, which must not lead back to it.
     pub(crate) fn without_data_sources(self) -> Self {
         Self { data_sources: false, ..self }
@@ -196,6 +200,8 @@ impl<'a> Evaluator<'a> {
             self.guessed();
             return Ok(Val::text("undefined", at));
         }
+        // Only a computed name gets this far, and it may have been computed from a secret.
+        let name = if self.secret.get() { "a name" } else { name };
         Err(self.error(ErrorKind::InvalidTemplateReference, at, format!("{name} is not defined")))
     }
 
@@ -234,7 +240,13 @@ impl<'a> Evaluator<'a> {
         Ok(match (name, self.index) {
             ("ALIYUN::StackName", _) => Val::text(&inputs.stack_name, at),
             ("ALIYUN::StackId", _) => Val::text(&inputs.stack_id, at),
-            ("ALIYUN::Region", _) => Val::text(inputs.region(), at),
+            ("ALIYUN::Region", _) => {
+                // The checker is told no region, so a mapping that lacks this one is not at fault.
+                if self.scope.lenient {
+                    self.guessed();
+                }
+                Val::text(inputs.region(), at)
+            }
             ("ALIYUN::AccountId" | "ALIYUN::TenantId", _) => made_up("AccountId"),
             ("ALIYUN::ResourceGroupId", _) => made_up("ResourceGroupId"),
             ("ALIYUN::Index", Some(index)) => Val::Number(index.into()),

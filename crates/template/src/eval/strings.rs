@@ -65,10 +65,6 @@ impl Arguments<'_> {
                 continue;
             };
             let known = scope::meaning(&evaluator.scope.template, name).is_some();
-            // A name that is computed may be a secret's text, which an error must not quote.
-            if !known && evaluator.secret.get() && !host.is_literal(range.start) {
-                return Err(Fault::Quoting(String::new()));
-            }
             let value = match (variables.and_then(|map| map.get(name)), split_attribute(name)) {
                 (Some(value), _) => self.pasted(value)?,
                 (None, Some((owner, attribute))) if !known => {
