@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use crate::commands::{boot, render, serve, up, wait};
+use crate::commands::{boot, check, render, serve, up, wait};
 
 const EXIT_CODES: &str = "\
 Exit codes:
@@ -26,6 +26,9 @@ pub(crate) enum Cli {
     Wait(wait::Args),
     /// Print the script that each host would get
     Render(render::Args),
+    /// Find what would make a stack hang or fail, without running anything
+    #[command(after_help = EXIT_CODES)]
+    Check(check::Args),
     /// Serve the ROS API, waits without a template, and a page that shows them
     Serve(serve::Args),
 }
@@ -38,6 +41,7 @@ impl Cli {
             Self::Wait(args) => block_on(wait::run(args)),
             Self::Serve(args) => block_on(serve::run(args)),
             Self::Render(args) => render::run(args),
+            Self::Check(args) => check::run(args),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! One module for each subcommand, and the parts that they share.
 
 pub(crate) mod boot;
+pub(crate) mod check;
 mod inputs;
 pub(crate) mod render;
 pub(crate) mod serve;

@@ -36,6 +36,13 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
     }
     // Every step is checked before the first one runs.
     for (path, source) in &steps {
+        let preinstalled = rehearsal.hosts.preinstalled;
+        super::check::print_errors(
+            path,
+            source.template.as_bytes(),
+            &source.inputs(&identity),
+            preinstalled,
+        );
         match source.validate(&identity) {
             Err(error) if error.kind == ErrorKind::NotSimulated => {
                 return no_verdict(&located(path, &error), common.json);

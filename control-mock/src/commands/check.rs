@@ -1,0 +1,182 @@
+//! `ros-mock check`.
+
+mod files;
+mod machine;
+mod text;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+use clap::builder::PossibleValuesParser;
+use ros_check::{Finding, Options, RULES, Severity};
+use ros_template::{Error, ErrorKind, Inputs, Position, Template};
+use serde_json::Value;
+
+use super::inputs::Parameters;
+use crate::text::{count, printable};
+
+/// Stands as the rule of a file that cannot be checked.
+const INVALID_TEMPLATE: &str = "invalid-template";
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct Args {
+    /// Templates, or folders to search. Files that are not ROS templates are skipped
+    #[arg(required = true, value_name = "TEMPLATE")]
+    paths: Vec<PathBuf>,
+
+    #[command(flatten)]
+    parameters: Parameters,
+
+    /// How to write the findings
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    format: Format,
+
+    /// Silence a rule. For one resource, write `Metadata: {ros-mock: {allow: [RULE]}}` in it
+    #[arg(long, value_name = "RULE", value_delimiter = ',', hide_possible_values = true,
+          value_parser = PossibleValuesParser::new(RULES.iter().map(|rule| rule.name)))]
+    allow: Vec<String>,
+
+    /// Exit 1 for warnings too
+    #[arg(long, visible_alias = "strict")]
+    deny_warnings: bool,
+
+    /// Show each note, not only their number. JSON always has them
+    #[arg(long)]
+    notes: bool,
+
+    /// The image holds ros-notify and ros-agent, so scripts need not fetch them
+    #[arg(long)]
+    preinstalled: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    Sarif,
+    /// Annotations for GitHub Actions
+    Github,
+}
+
+/// A finding in a file.
+struct Entry {
+    file: String,
+    finding: Finding,
+    /// The template's line that it points at.
+    line: String,
+}
+
+pub(crate) fn run(args: Args) -> Result<ExitCode> {
+    let given = args.parameters.load()?;
+    let (mut entries, mut declared, mut checked) = (Vec::new(), BTreeSet::new(), 0);
+    let mut unreadable = false;
+    for file in files::templates(&args.paths) {
+        let (path, bytes) = match file {
+            Ok(file) => file,
+            Err(error) => {
+                eprintln!("error: {}", printable(&format!("{error:#}")));
+                unreadable = true;
+                continue;
+            }
+        };
+        let found = Template::parse(&bytes).and_then(|template| {
+            declared.extend(template.parameters().iter().map(|parameter| parameter.name.clone()));
+            ros_check::check(&template, &options(&template, &given, args.preinstalled))
+        });
+        match found {
+            Err(error) if error.kind == ErrorKind::NotSimulated => {
+                files::skip(&path, &error.message)
+            }
+            found => {
+                checked += 1;
+                entries.extend(place(
+                    &path,
+                    &bytes,
+                    found.unwrap_or_else(|error| vec![invalid(error)]),
+                ));
+            }
+        }
+    }
+    let is_invalid = entries.iter().any(|entry| entry.finding.rule == INVALID_TEMPLATE);
+    if let Some(name) = given.keys().find(|name| !declared.contains(*name)).filter(|_| !is_invalid)
+    {
+        bail!("no template has a parameter {name}");
+    }
+
+    entries.retain(|entry| !args.allow.iter().any(|rule| rule == entry.finding.rule));
+    let shows_notes = args.notes || args.format == Format::Json;
+    let shown =
+        entries.iter().filter(|entry| shows_notes || entry.finding.severity != Severity::Note);
+    super::print(&match args.format {
+        Format::Text => text::render(shown, console::colors_enabled()),
+        Format::Json => machine::json(shown),
+        Format::Sarif => machine::sarif(shown),
+        Format::Github => machine::github(shown),
+    })?;
+    eprintln!("{}", summary(checked, &entries, shows_notes));
+
+    let failing = if args.deny_warnings { Severity::Warning } else { Severity::Error };
+    let fails = entries.iter().any(|entry| entry.finding.severity <= failing);
+    Ok(ExitCode::from(if unreadable || is_invalid { 2 } else { u8::from(fails) }))
+}
+
+/// Writes to stderr the errors in the stack that `inputs` make of a template, before it is run.
+pub(crate) fn print_errors(path: &Path, source: &[u8], inputs: &Inputs, preinstalled: bool) {
+    let options = Options { inputs: inputs.clone(), preinstalled, vary: false };
+    // The caller goes on to refuse a template that cannot be planned, and says why.
+    let found = Template::parse(source).and_then(|template| ros_check::check(&template, &options));
+    let entries = place(path, source, found.unwrap_or_default());
+    let errors = entries.iter().filter(|entry| entry.finding.severity == Severity::Error);
+    eprint!("{}", text::render(errors, console::colors_enabled_stderr()));
+}
+
+/// Each template takes those of the given parameters that it declares.
+fn options(template: &Template, given: &BTreeMap<String, Value>, preinstalled: bool) -> Options {
+    let mut parameters = given.clone();
+    parameters.retain(|name, _| template.parameters().iter().any(|it| it.name == *name));
+    let inputs = Inputs {
+        parameters,
+        stack_name: "stack".into(),
+        stack_id: "0".repeat(36),
+        ..Inputs::default()
+    };
+    Options { inputs, preinstalled, vary: true }
+}
+
+fn invalid(error: Error) -> Finding {
+    Finding {
+        rule: INVALID_TEMPLATE,
+        severity: Severity::Error,
+        resource: String::new(),
+        position: error.position.unwrap_or(Position { line: 1, column: 1 }),
+        message: error.message,
+        effect: "nothing else in the file was checked".into(),
+        help: "mend the template or the parameters".into(),
+    }
+}
+
+fn place(path: &Path, source: &[u8], findings: Vec<Finding>) -> Vec<Entry> {
+    let source = ros_template::inspect::Source::decode(source).ok();
+    let entry = |finding: Finding| Entry {
+        file: path.strip_prefix(".").unwrap_or(path).display().to_string(),
+        line: source.as_ref().map_or("", |source| source.line(finding.position.line)).into(),
+        finding,
+    };
+    findings.into_iter().map(entry).collect()
+}
+
+fn summary(checked: usize, entries: &[Entry], shows_notes: bool) -> String {
+    let of = |severity| entries.iter().filter(move |entry| entry.finding.severity == severity);
+    let tally = [Severity::Error, Severity::Warning, Severity::Note]
+        .map(|severity| count(of(severity).count(), &severity.to_string()));
+    let mut line = format!("{} checked: {}", count(checked, "template"), tally.join(", "));
+    let mut notes = BTreeMap::new();
+    of(Severity::Note).for_each(|entry| *notes.entry(entry.finding.rule).or_insert(0) += 1);
+    if !shows_notes && !notes.is_empty() {
+        let notes: Vec<_> = notes.iter().map(|(rule, number)| format!("{number} {rule}")).collect();
+        line += &format!(" ({}; --notes shows them)", notes.join(", "));
+    }
+    line
+}

@@ -1,0 +1,102 @@
+use std::fmt;
+
+use ros_template::inspect::Node;
+use ros_template::{Position, Template};
+
+use crate::rules::Test;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Severity {
+    /// Proved to fail or hang.
+    Error,
+    /// Fails or hangs in some runs, or does not do what it seems to.
+    Warning,
+    /// A common habit with a cost.
+    Note,
+}
+
+impl fmt::Display for Severity {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.pad(match self {
+            Self::Error => "error",
+            Self::Warning => "warning",
+            Self::Note => "note",
+        })
+    }
+}
+
+#[derive(Debug)]
+pub struct Rule {
+    pub name: &'static str,
+    /// The gravest that its findings can be.
+    pub severity: Severity,
+    pub summary: &'static str,
+    pub(crate) test: Test,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Finding {
+    pub rule: &'static str,
+    pub severity: Severity,
+    /// The resource to edit; or else the output, condition or section.
+    pub resource: String,
+    pub position: Position,
+    /// What is wrong.
+    pub message: String,
+    /// What will happen.
+    pub effect: String,
+    /// How to mend it.
+    pub help: String,
+}
+
+/// Where one rule puts what it finds.
+pub(crate) struct Findings<'a> {
+    rule: &'static Rule,
+    template: &'a Template,
+    found: &'a mut Vec<Finding>,
+}
+
+/// The texts of a finding: what is wrong, what will happen, and how to mend it.
+pub(crate) type Texts<'a> = [&'a str; 3];
+
+impl<'a> Findings<'a> {
+    pub(crate) fn new(
+        rule: &'static Rule,
+        template: &'a Template,
+        found: &'a mut Vec<Finding>,
+    ) -> Self {
+        Self { rule, template, found }
+    }
+
+    pub(crate) fn add(&mut self, resource: &str, position: Position, texts: Texts) {
+        self.add_as(self.rule.severity, resource, position, texts);
+    }
+
+    pub(crate) fn add_as(
+        &mut self,
+        severity: Severity,
+        resource: &str,
+        position: Position,
+        texts: Texts,
+    ) {
+        if !is_allowed(self.template, resource, self.rule.name) {
+            let [message, effect, help] = texts.map(str::to_owned);
+            let (rule, resource) = (self.rule.name, declared_name(resource).to_owned());
+            self.found.push(Finding { rule, severity, resource, position, message, effect, help });
+        }
+    }
+}
+
+/// `A` for the copy `A[0]`.
+fn declared_name(resource: &str) -> &str {
+    resource.rsplit_once('[').map_or(resource, |(name, _)| name)
+}
+
+/// Whether the Metadata of the template or of the resource has `ros-mock: {allow: [rule]}`.
+pub(crate) fn is_allowed(template: &Template, resource: &str, rule: &str) -> bool {
+    [Some(template.root()), template.declared("Resources", declared_name(resource))]
+        .into_iter()
+        .filter_map(|node| node?.get("Metadata")?.get("ros-mock")?.get("allow"))
+        .flat_map(Node::items)
+        .any(|name| name.as_str() == Some(rule))
+}

@@ -1,0 +1,114 @@
+//! Finds the ROS stack that will hang, from its template alone. Nothing is run.
+//!
+//! A template is evaluated with marks in place of the handles' URLs, once for each way that its
+//! conditions can fall. Each script is then parsed and followed, to learn where those marks go. The
+//! rules read the result. One that reports an error must have proof: a handle that goes anywhere
+//! that cannot be followed is taken to be signalled as often as is needed.
+
+mod finding;
+mod marks;
+mod rules;
+mod script;
+mod shell;
+mod stack;
+mod stand_in;
+mod variants;
+
+use std::collections::HashSet;
+use std::thread;
+
+use ros_template::{Error, Inputs, Spec, Template};
+
+use crate::finding::Findings;
+pub use crate::finding::{Finding, Rule, Severity};
+pub use crate::rules::RULES;
+use crate::rules::Test;
+use crate::stack::Stack;
+
+/// The shell's parser recurses once for each level of nesting.
+const STACK_BYTES: usize = 256 << 20;
+
+#[derive(Debug, Clone, Default)]
+pub struct Options {
+    /// Parameters that are not given are made up, whatever `invent` says.
+    pub inputs: Inputs,
+    /// Whether the image already holds ros-notify and ros-agent.
+    pub preinstalled: bool,
+    /// Whether to try other values of the parameters that conditions test and that are not given.
+    pub vary: bool,
+}
+
+/// What is wrong with a template, in the order of its lines.
+///
+/// # Errors
+/// If the parameters are refused, so that there is no stack to look at.
+pub fn check(template: &Template, options: &Options) -> Result<Vec<Finding>, Error> {
+    let inputs = Inputs { invent: true, ..options.inputs.clone() };
+    let options = &Options { inputs, ..*options };
+    let mut findings = thread::scope(|scope| {
+        let thread = thread::Builder::new().stack_size(STACK_BYTES);
+        match thread.spawn_scoped(scope, || check_level(template, options, 0)) {
+            Ok(running) => running.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            Err(_) => check_level(template, options, 0),
+        }
+    })?;
+    findings.sort_by_key(|finding| (finding.position, finding.severity));
+    Ok(findings)
+}
+
+fn check_level(
+    template: &Template,
+    options: &Options,
+    level: usize,
+) -> Result<Vec<Finding>, Error> {
+    let mut all = check_text(template);
+    let mut seen = HashSet::new();
+    let mut nested_seen = HashSet::new();
+    let mut scripts = shell::Cache::default();
+    for variant in variants::plans(template, options)? {
+        let stack = Stack::new(&variant.plan, options.preinstalled, level, &mut scripts);
+        let mut found = Vec::new();
+        for rule in RULES {
+            if let Test::Stack(test) = rule.test {
+                test(&stack, &mut Findings::new(rule, template, &mut found));
+            }
+        }
+        for (index, resource) in variant.plan.resources().iter().enumerate() {
+            if let Some(Spec::Stack(nested)) = stack.spec(index)
+                && std::ptr::eq(nested.template.source(), template.source())
+                && nested_seen.insert(resource.position)
+            {
+                let inputs =
+                    Inputs { parameters: nested.parameters.clone(), ..options.inputs.clone() };
+                // What the parent passes may be a placeholder, which the child is free to refuse.
+                let inner =
+                    check_level(&nested.template, &Options { inputs, ..*options }, level + 1);
+                let inner = inner.unwrap_or_else(|_| check_text(&nested.template));
+                found.extend(
+                    inner
+                        .into_iter()
+                        .filter(|f| !finding::is_allowed(template, &resource.name, f.rule)),
+                );
+            }
+        }
+        found.retain(|finding| seen.insert((finding.rule, finding.position, finding.severity)));
+        for mut finding in found {
+            if let Some(setting) = &variant.setting {
+                finding.message += &format!(" (with {setting})");
+            }
+            all.push(finding);
+        }
+    }
+    Ok(all)
+}
+
+/// The rules that hold whatever the parameters.
+fn check_text(template: &Template) -> Vec<Finding> {
+    let mut found = Vec::new();
+    for rule in RULES {
+        if let Test::Text(test) = rule.test {
+            test(template, &mut Findings::new(rule, template, &mut found));
+        }
+    }
+    found
+}

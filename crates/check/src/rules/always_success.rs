@@ -1,0 +1,32 @@
+use super::Test;
+use crate::finding::{Findings, Rule, Severity};
+use crate::shell::Cause;
+use crate::stack::Stack;
+
+pub(super) const RULE: Rule = Rule {
+    name: "always-success",
+    severity: Severity::Note,
+    summary: "A script sends SUCCESS whatever failed before",
+    test: Test::Stack(check),
+};
+
+fn check(stack: &Stack, findings: &mut Findings) {
+    for script in &stack.scripts {
+        let behaviour = &script.behaviour;
+        let Some(site) = behaviour.sites.iter().rfind(|site| site.handle.is_some()) else {
+            continue;
+        };
+        let can_fail = behaviour.sites.iter().any(|site| site.may_fail);
+        // A script that can stop short does not report success whatever happens.
+        let can_stop = behaviour.endings.iter().any(|ending| {
+            matches!(ending.cause, Cause::ErrExit(_))
+                || site.handle.is_some_and(|h| !ending.signalled.contains(&h))
+        });
+        if !can_fail && !can_stop {
+            let message = "SUCCESS is sent whatever failed before it";
+            let effect = "a broken host leaves the stack CREATE_COMPLETE";
+            let help = "run the script, with `set -e`, under `ros-notify run`";
+            findings.add(&script.name, stack.locate(script, site.at), [message, effect, help]);
+        }
+    }
+}

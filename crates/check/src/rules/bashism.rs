@@ -1,0 +1,29 @@
+use super::Test;
+use crate::finding::{Findings, Rule, Severity};
+use crate::shell::Start;
+use crate::stack::Stack;
+
+pub(super) const RULE: Rule = Rule {
+    name: "bashism",
+    severity: Severity::Note,
+    summary: "A script under #!/bin/sh needs bash",
+    test: Test::Stack(check),
+};
+
+fn check(stack: &Stack, findings: &mut Findings) {
+    for script in stack
+        .scripts
+        .iter()
+        .filter(|script| matches!(script.start, Start::Shell { posix: true, .. }))
+    {
+        if let Some(&(at, what)) = script.behaviour.bashisms.iter().min() {
+            let message = format!("{what} needs bash, but the script asks for sh");
+            let effect = "it works where sh is bash, as on CentOS, and fails on Debian and Ubuntu";
+            findings.add(
+                &script.name,
+                stack.locate(script, at),
+                [&message, effect, "start it with #!/bin/bash"],
+            );
+        }
+    }
+}

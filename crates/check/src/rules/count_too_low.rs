@@ -1,0 +1,36 @@
+use std::collections::HashSet;
+
+use super::Test;
+use crate::finding::{Findings, Rule, Severity};
+use crate::stack::Stack;
+
+pub(super) const RULE: Rule = Rule {
+    name: "count-too-low",
+    severity: Severity::Warning,
+    summary: "More hosts signal than Count waits for",
+    test: Test::Stack(check),
+};
+
+fn check(stack: &Stack, findings: &mut Findings) {
+    for wait in stack.waits.iter().filter(|wait| !stack.is_guessed(wait.index, "Count")) {
+        let scripts = stack.scripts.iter().filter(|script| {
+            let mut sites = script.behaviour.sites.iter();
+            sites.any(|site| site.may_succeed && site.handle == Some(wait.mark))
+        });
+        let runs = scripts
+            .flat_map(|script| &script.runs)
+            .filter(|run| !stack.follows(run.starter, wait.index));
+        let hosts = runs.flat_map(|run| &run.hosts).collect::<HashSet<_>>().len();
+        let count = wait.spec.count;
+        if hosts > count as usize {
+            let message = format!("{} has Count {count}, but {hosts} hosts signal it", wait.name);
+            let effect = "the stack goes on while some hosts are still at work, and their failures are not seen";
+            let help = format!("set Count to {hosts}, or to the expression that sizes the group");
+            findings.add(
+                &wait.name,
+                stack.property_position(wait.index, "Count"),
+                [&message, effect, &help],
+            );
+        }
+    }
+}

@@ -1,0 +1,74 @@
+use super::Test;
+use crate::finding::{Findings, Rule, Severity};
+use crate::stack::{Stack, Wait};
+
+pub(super) const RULE: Rule = Rule {
+    name: "deadlock",
+    severity: Severity::Error,
+    summary: "What would signal a wait condition cannot start until that condition is complete",
+    test: Test::Stack(check),
+};
+
+fn check(stack: &Stack, findings: &mut Findings) {
+    if let Some(cycle) = stack.plan.cycle() {
+        let names: Vec<_> = cycle.iter().map(|resource| resource.name.as_str()).collect();
+        let message = format!("resources depend on each other: {}", names.join(" -> "));
+        let texts = [&message, super::REFUSED, "remove one of these dependencies"];
+        return findings.add(names[0], cycle[0].position, texts);
+    }
+    // Every wait is taken to be stuck until the resources that can start are enough for it.
+    let mut stuck: Vec<&Wait> = stack.waits.iter().collect();
+    let starts =
+        |stuck: &[&Wait], index| !stuck.iter().any(|wait| stack.follows(index, wait.index));
+    loop {
+        let started: Vec<_> = (0..stack.specs.len()).map(|index| starts(&stuck, index)).collect();
+        let before = stuck.len();
+        // Too few signals in all is another rule's finding.
+        stuck.retain(|wait| {
+            let count = if stack.is_guessed(wait.index, "Count") { 1 } else { wait.spec.count };
+            let needed = count.min(stack.most_signals(wait, |_| true));
+            !started[wait.index] || stack.most_signals(wait, |index| started[index]) < needed
+        });
+        if stuck.len() == before {
+            break;
+        }
+    }
+    for wait in stuck.iter().filter(|wait| starts(&stuck, wait.index)) {
+        let runs = stack
+            .scripts
+            .iter()
+            .filter(|script| script.mentions(wait.mark))
+            .flat_map(|script| &script.runs);
+        let mut signallers =
+            runs.map(|run| run.starter).chain(wait.outsiders.iter().flatten().copied());
+        let Some(signaller) = signallers.find(|&index| !starts(&stuck, index)) else { continue };
+        let mut blockers =
+            [wait].into_iter().chain(&stuck).filter(|other| stack.follows(signaller, other.index));
+        let Some(blocker) = blockers.next() else { continue };
+        let (owner, at) = last_link(stack, signaller, blocker.index);
+        let (name, held) = (stack.name(signaller), &blocker.name);
+        let message = match blocker.index == wait.index {
+            true => {
+                format!("{name} would signal {held}, but cannot start until {held} is complete")
+            }
+            false => format!(
+                "{name} would signal {}, but waits for {held}, which is stuck too",
+                wait.name
+            ),
+        };
+        let help = format!("do not make {} depend on {held}", stack.name(owner));
+        findings.add(stack.name(owner), stack.position(at), [&message, &wait.hangs(), &help]);
+    }
+}
+
+/// The resource on the way from `from` that names `wait` itself, and where it does.
+fn last_link(stack: &Stack, from: usize, wait: usize) -> (usize, usize) {
+    let on_the_way = (0..stack.specs.len()).filter(|&index| stack.follows(from, index));
+    let link = |index| {
+        let mut uses = stack.plan.uses(stack.name(index)).iter();
+        let used =
+            uses.find(|used| stack.plan.used(used).iter().any(|name| name == stack.name(wait)))?;
+        Some((index, used.at))
+    };
+    [from].into_iter().chain(on_the_way).find_map(link).unwrap_or((from, 0))
+}

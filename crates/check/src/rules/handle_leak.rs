@@ -1,0 +1,24 @@
+use super::Test;
+use crate::finding::{Findings, Rule, Severity};
+use crate::stack::Stack;
+
+pub(super) const RULE: Rule = Rule {
+    name: "handle-leak",
+    severity: Severity::Warning,
+    summary: "`set -x` prints a handle's URL",
+    test: Test::Stack(check),
+};
+
+fn check(stack: &Stack, findings: &mut Findings) {
+    for script in &stack.scripts {
+        if let Some(&at) = script.behaviour.traces.first() {
+            let message = "`set -x` is on, so this line prints the handle's signed URL";
+            let effect = "whoever reads the script's output can complete or fail the wait";
+            findings.add(
+                &script.name,
+                stack.locate(script, at),
+                [message, effect, "put `set +x` before it"],
+            );
+        }
+    }
+}

@@ -1,0 +1,42 @@
+use ros_template::Spec;
+use ros_template::spec::Handle;
+
+use super::Test;
+use crate::finding::{Findings, Rule, Severity};
+use crate::shell::{Form, Id};
+use crate::stack::Stack;
+
+pub(super) const RULE: Rule = Rule {
+    name: "id-conflict",
+    severity: Severity::Error,
+    summary: "A handle with Count is sent ids that are not integers",
+    test: Test::Stack(check),
+};
+
+fn check(stack: &Stack, findings: &mut Findings) {
+    for wait in &stack.waits {
+        // In the mode Increment an update deletes every signal, whatever its id.
+        let Some(Spec::Handle(Handle { increment: false, count: Some(_) })) =
+            stack.spec(wait.handle)
+        else {
+            continue;
+        };
+        let handle = stack.name(wait.handle);
+        for (script, site) in stack.sites(wait) {
+            let (what, help) = match (&site.id, &site.form) {
+                (Id::Generated, Form::Submit) => ("a generated id", "remove the handle's Count"),
+                (Id::Generated, _) => {
+                    ("a generated id", "add --no-id, or remove the handle's Count")
+                }
+                (Id::Fixed(id), _) if id.parse::<u64>().is_err() => (
+                    "an id that is not an integer",
+                    "send an integer id or none, or remove the handle's Count",
+                ),
+                _ => continue,
+            };
+            let message = format!("this signal has {what}, but {handle} has a Count");
+            let effect = "the stack is created, but an update of the handle fails on that id";
+            findings.add(&script.name, stack.locate(script, site.at), [&message, effect, help]);
+        }
+    }
+}

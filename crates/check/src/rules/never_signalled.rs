@@ -1,0 +1,42 @@
+use super::Test;
+use crate::finding::{Findings, Rule, Severity};
+use crate::stack::Stack;
+
+pub(super) const RULE: Rule = Rule {
+    name: "never-signalled",
+    severity: Severity::Error,
+    summary: "Nothing can send a wait condition a success",
+    test: Test::Stack(check),
+};
+
+fn check(stack: &Stack, findings: &mut Findings) {
+    for wait in stack.waits.iter().filter(|wait| stack.most_signals(wait, |_| true) == 0) {
+        let handle = stack.name(wait.handle);
+        let holder = stack.scripts.iter().find(|script| script.mentions(wait.mark));
+        let (why, help) = match holder {
+            None => (
+                format!("no script is given the CurlCli of {handle}"),
+                format!("end the script with ${{{handle}.CurlCli}} under Fn::Sub, or remove the wait"),
+            ),
+            Some(script) if script.runs.is_empty() => {
+                (format!("no Invocation runs {}", script.name), "add an ALIYUN::ECS::Invocation".into())
+            }
+            Some(script) if script.runs.iter().all(|run| run.most_hosts == 0) => {
+                (format!("no host runs {}", script.name), "give the wait a Condition that needs a host".into())
+            }
+            Some(script) if stack.sites(wait).next().is_some() => {
+                (format!("{} can only send FAILURE", script.name), "send SUCCESS where the work is done".into())
+            }
+            Some(script) => (
+                format!("{} holds the CurlCli of {handle}, but never runs it", script.name),
+                "run it as a command: not in a comment, an echo or an unused function, nor after `exit`".into(),
+            ),
+        };
+        let message = format!("nothing signals {}: {why}", wait.name);
+        findings.add(
+            &wait.name,
+            stack.property_position(wait.index, "Handle"),
+            [&message, &wait.hangs(), &help],
+        );
+    }
+}

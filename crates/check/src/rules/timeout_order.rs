@@ -1,0 +1,150 @@
+use ros_template::Spec;
+
+use super::Test;
+use crate::finding::{Findings, Rule, Severity};
+use crate::script::{Run, Script};
+use crate::shell::{Form, Site};
+use crate::stack::{Stack, Wait, seconds};
+
+pub(super) const RULE: Rule = Rule {
+    name: "timeout-order",
+    severity: Severity::Warning,
+    summary: "One timeout cuts short what another allows",
+    test: Test::Stack(check),
+};
+
+/// A wait this many times its command's Timeout is no longer a margin.
+const MARGIN: u32 = 10;
+
+fn check(stack: &Stack, findings: &mut Findings) {
+    for wait in &stack.waits {
+        for (script, site) in stack.sites(wait).filter(|(_, site)| !site.wrapped) {
+            for run in &script.runs {
+                Case { stack, wait, script, site, run }.check(findings);
+            }
+        }
+    }
+}
+
+struct Case<'a> {
+    stack: &'a Stack<'a>,
+    wait: &'a Wait,
+    script: &'a Script,
+    site: &'a Site,
+    run: &'a Run,
+}
+
+impl Case<'_> {
+    fn check(&self, findings: &mut Findings) {
+        let Self { stack, wait, script, site, run } = *self;
+        let (name, limit) = (&script.name, wait.spec.timeout);
+        // A wait that follows a synchronous command starts its clock when the script has ended.
+        let is_sync = matches!(
+            stack.spec(run.starter),
+            Some(Spec::RunCommand(_, invocation) | Spec::Invocation(invocation)) if invocation.sync
+        );
+        let is_running = !(is_sync && stack.follows(wait.index, run.starter));
+        let timer = if stack.property(run.starter, "Timeout").is_some() {
+            run.starter
+        } else {
+            script.owner
+        };
+        let at_command = stack.property_position(timer, "Timeout");
+        let at_wait = stack.property_position(wait.index, "Timeout");
+        let killed = match is_sync {
+            true => "Cloud Assistant kills the script without warning, and the stack fails with no cause given".into(),
+            false => format!("Cloud Assistant kills the script without warning: {}", wait.hangs()),
+        };
+        let early = format!(
+            "{} times out, and the stack rolls back, while the script is still at work",
+            wait.name
+        );
+        let is_wrapped = script.behaviour.wraps_itself || matches!(site.form, Form::Submit);
+
+        match (&site.form, run.timeout) {
+            (Form::Run(own), Some(timeout))
+                if own.is_none_or(|own| own.saturating_add(site.slept) >= timeout) =>
+            {
+                let message = format!(
+                    "`ros-notify run` has no --timeout below the command's Timeout of {}",
+                    seconds(timeout)
+                );
+                let help = format!(
+                    "add --timeout {}, or raise the command's Timeout",
+                    timeout - timeout.div_ceil(10)
+                );
+                findings.add(
+                    name,
+                    stack.locate(script, site.at),
+                    [&message, &format!("if it hangs, {killed}"), &help],
+                );
+            }
+            (Form::Run(Some(own)), _) if is_running && *own >= limit => {
+                let message = format!(
+                    "the --timeout of `ros-notify run` is not below the {} of {}",
+                    seconds(limit),
+                    wait.name
+                );
+                let effect = format!("if the script hangs, {}, with no cause given", wait.hangs());
+                findings.add(
+                    name,
+                    stack.locate(script, site.at),
+                    [&message, &effect, "lower --timeout, or raise the wait's Timeout"],
+                );
+            }
+            (_, Some(timeout)) if site.may_succeed && site.slept >= timeout => {
+                let message = format!(
+                    "{name} sleeps {} before it signals, but its Timeout is {}",
+                    seconds(site.slept),
+                    seconds(timeout)
+                );
+                findings.add(
+                    stack.name(timer),
+                    at_command,
+                    [&message, &killed, "raise the command's Timeout"],
+                );
+            }
+            _ if is_running && site.may_succeed && site.slept >= limit => {
+                let message = format!(
+                    "{name} sleeps {} before it signals, but {} waits {}",
+                    seconds(site.slept),
+                    wait.name,
+                    seconds(limit)
+                );
+                findings.add(&wait.name, at_wait, [&message, &early, "raise the wait's Timeout"]);
+            }
+            (Form::Run(_), _) => {}
+            _ if is_wrapped => {}
+            (_, Some(timeout)) if is_running && limit < timeout => {
+                let message = format!(
+                    "{} waits {}, but {name} may run for {}",
+                    wait.name,
+                    seconds(limit),
+                    seconds(timeout)
+                );
+                let help =
+                    format!("raise the wait's Timeout above {timeout}, or lower the command's");
+                findings.add(
+                    &wait.name,
+                    at_wait,
+                    [&message, &format!("in a slow run {early}"), &help],
+                );
+            }
+            (_, Some(timeout)) if limit / MARGIN >= timeout => {
+                let message = format!(
+                    "{name} is killed after {}, though {} waits {}",
+                    seconds(timeout),
+                    wait.name,
+                    seconds(limit)
+                );
+                let help = "set the command's Timeout, 60 by default, a little below the wait's";
+                findings.add(
+                    stack.name(timer),
+                    at_command,
+                    [&message, &format!("in a slow run {killed}"), help],
+                );
+            }
+            _ => {}
+        }
+    }
+}

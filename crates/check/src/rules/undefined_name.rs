@@ -1,0 +1,23 @@
+use super::Test;
+use crate::finding::{Findings, Rule, Severity};
+use ros_template::{ErrorKind, Position, Template};
+
+pub(super) const RULE: Rule = Rule {
+    name: "undefined-name",
+    severity: Severity::Error,
+    summary: "A Ref, Fn::GetAtt, DependsOn, Condition or Fn::Sub variable names nothing",
+    test: Test::Text(check),
+};
+
+fn check(template: &Template, findings: &mut Findings) {
+    for (owner, error) in template.name_errors() {
+        let (message, hint) = error.message.split_once("; ").unwrap_or((&error.message, ""));
+        let help = match error.kind {
+            _ if !hint.is_empty() => hint,
+            ErrorKind::InvalidTemplateReference => "define it, or mend the name",
+            _ => "write it more simply",
+        };
+        let position = error.position.unwrap_or(Position { line: 1, column: 1 });
+        findings.add(owner, position, [message, super::REFUSED, help]);
+    }
+}

@@ -1,0 +1,91 @@
+use super::Test;
+use crate::finding::{Findings, Rule, Severity};
+use ros_template::Template;
+use ros_template::inspect::{Node, closest, type_of};
+
+pub(super) const RULE: Rule = Rule {
+    name: "unknown-key",
+    severity: Severity::Warning,
+    summary: "A key is misspelt, misplaced or given twice",
+    test: Test::Text(check),
+};
+
+const SECTIONS: &str = "ROSTemplateFormatVersion Description Metadata Parameters Mappings Conditions \
+                        Locals Rules Resources Outputs Transform Workspace";
+const RESOURCE: &str = "Type Properties DependsOn Condition Count DeletionPolicy Metadata UpdatePolicy \
+                        Description Version";
+const OUTPUT: &str = "Value Description Condition Label NoEcho";
+/// Of the many keys that parameters and other resources take, those whose loss changes a wait.
+const PARAMETER: &str =
+    "Default NoEcho AllowedValues AllowedPattern MinValue MaxValue MinLength MaxLength";
+const PROPERTY: &str = "UserData MaxAmount DependsOn";
+
+fn check(template: &Template, findings: &mut Findings) {
+    let mut checker = Checker { template, findings };
+    checker.keys(None, template.root(), SECTIONS, true);
+    for (name, entry) in template.section("Resources") {
+        checker.keys(Some(name), &entry.value, RESOURCE, true);
+        let known = super::properties_of(type_of(&entry.value));
+        if let Some(properties) = entry.value.get("Properties").filter(|node| node.call().is_none())
+        {
+            checker.keys(Some(name), properties, known.unwrap_or(PROPERTY), known.is_some());
+        }
+    }
+    for (section, known, is_whole) in [("Outputs", OUTPUT, true), ("Parameters", PARAMETER, false)]
+    {
+        for (name, entry) in template.section(section) {
+            checker.keys(Some(name), &entry.value, known, is_whole);
+        }
+    }
+    checker.repeats(None, template.root());
+    for (_, section) in template.root().entries().filter(|(name, _)| *name != "Metadata") {
+        checker.repeats(None, &section.value);
+        for (name, entry) in section.value.entries() {
+            entry.value.walk(&mut |node| checker.repeats(Some(name), node));
+        }
+    }
+}
+
+struct Checker<'a, 'b> {
+    template: &'a Template,
+    findings: &'a mut Findings<'b>,
+}
+
+impl Checker<'_, '_> {
+    /// Unless `known` is the whole list, only near misses are reported.
+    fn keys(&mut self, owner: Option<&str>, map: &Node, known: &str, is_whole: bool) {
+        let known = || known.split_whitespace();
+        for (key, entry) in map.entries().filter(|(key, _)| !known().any(|other| other == *key)) {
+            // MinAmount and MinValue are keys in their own right.
+            let near = closest(key, known())
+                .filter(|near| is_whole || near.get(..3) != Some("Max") || !key.starts_with("Min"));
+            let help = match near {
+                Some(near) => format!("did you mean {near}?"),
+                None if !is_whole => continue,
+                None => format!(
+                    "move or remove it; the keys here are {}",
+                    known().collect::<Vec<_>>().join(", ")
+                ),
+            };
+            let position = self.template.source().position(entry.at);
+            let texts = [
+                &format!("ROS knows no key {key} here"),
+                "it is ignored or refused, and has no effect either way",
+                &help,
+            ];
+            self.findings.add(owner.unwrap_or(key), position, texts);
+        }
+    }
+
+    fn repeats(&mut self, owner: Option<&str>, map: &Node) {
+        for (key, entry) in map.entries().filter(|(_, entry)| entry.repeated) {
+            let position = self.template.source().position(entry.at);
+            let texts = [
+                &format!("the key {key} is given twice"),
+                "the earlier value is lost",
+                "remove or rename one",
+            ];
+            self.findings.add(owner.unwrap_or(key), position, texts);
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! The scripts of a stack: their text, whether they can start, and the hosts that run them.
+
+use std::rc::Rc;
+
+use ros_template::Spec;
+use ros_template::inspect::Text;
+use ros_template::spec::{Command, Invocation, Repeat, ScalingConfiguration};
+
+use crate::marks;
+use crate::shell::{Behaviour, Cache, Start};
+use crate::stack::{MANY, Stack};
+
+pub(crate) struct Script {
+    /// The resource that holds the text.
+    pub owner: usize,
+    pub name: String,
+    pub property: &'static str,
+    pub text: Text,
+    pub start: Start,
+    /// Whether the text went through Fn::Base64Encode, with nothing sure to decode it.
+    pub left_encoded: bool,
+    pub behaviour: Rc<Behaviour>,
+    pub runs: Vec<Run>,
+}
+
+/// One resource's running of a script.
+pub(crate) struct Run {
+    /// The script starts once this resource does.
+    pub starter: usize,
+    /// The hosts that surely run it.
+    pub hosts: Vec<String>,
+    /// How often it can run, over all hosts.
+    pub most_hosts: u32,
+    /// After which Cloud Assistant kills it.
+    pub timeout: Option<u32>,
+    /// The resources and properties that decide the number of hosts.
+    pub sized_by: Vec<(usize, &'static str)>,
+}
+
+impl Script {
+    pub(crate) fn mentions(&self, mark: usize) -> bool {
+        marks::handles(self.text.as_str()).any(|other| other == mark)
+    }
+}
+
+pub(crate) fn all(stack: &Stack, cache: &mut Cache) -> Vec<Script> {
+    let mut scripts = Vec::new();
+    for (index, spec) in stack.all_specs() {
+        let (content, command, runs) = match spec {
+            Spec::Instances(instances) => {
+                (instances.user_data.as_ref(), None, vec![boot(stack, index)])
+            }
+            Spec::ScalingConfiguration(configuration) => {
+                (configuration.user_data.as_ref(), None, scale_out(stack, index, configuration))
+            }
+            Spec::RunCommand(command, invocation) => (
+                Some(&command.content),
+                Some(command),
+                vec![invoke(stack, index, command, invocation)],
+            ),
+            Spec::Command(command) => {
+                (Some(&command.content), Some(command), invocations(stack, index, command))
+            }
+            _ => continue,
+        };
+        let Some(content) = content.filter(|content| !content.trim().is_empty()) else { continue };
+        let property = if command.is_some() { "CommandContent" } else { "UserData" };
+        let written =
+            stack.plan.text(stack.name(index), property, &stack.stand_in).unwrap_or_default();
+        let left_encoded = written.plain().is_some() && written.as_str() == content;
+        let text = match written.plain() {
+            Some(plain) if left_encoded || plain.as_str() == content => plain.clone(),
+            _ if written.as_str() == content => written,
+            _ => Text::computed(content, stack.property(index, property).map_or(0, |node| node.at)),
+        };
+        let start = match command {
+            Some(command) if command.r#type != "RunShellScript" => Start::Foreign,
+            Some(_) => Start::of_command(text.as_str()),
+            None => Start::of_user_data(text.as_str()),
+        };
+        let behaviour =
+            cache.behaviour(text.as_str(), &start, command.is_some_and(|c| c.enable_parameter));
+        let name = stack.name(index).into();
+        scripts.push(Script {
+            owner: index,
+            name,
+            property,
+            text,
+            start,
+            left_encoded,
+            behaviour,
+            runs,
+        });
+    }
+    scripts
+}
+
+/// A run on hosts that cannot be counted.
+fn uncounted(starter: usize) -> Run {
+    Run { starter, hosts: Vec::new(), most_hosts: MANY, timeout: None, sized_by: Vec::new() }
+}
+
+fn boot(stack: &Stack, index: usize) -> Run {
+    let hosts = stack.stand_in.instance_ids(index);
+    // Whether a clone inherits user data is not known.
+    let cloned =
+        (0..stack.specs.len()).any(|i| stack.kind(i).ends_with("Clone") && stack.follows(i, index));
+    let most_hosts =
+        if cloned || stack.is_guessed(index, "MaxAmount") { MANY } else { hosts.len() as u32 };
+    Run { hosts, most_hosts, sized_by: vec![(index, "MaxAmount")], ..uncounted(index) }
+}
+
+fn is_id_of(stack: &Stack, id: &str, index: usize) -> bool {
+    stack.plan.placeholder(stack.name(index), None) == id
+}
+
+fn scale_out(stack: &Stack, index: usize, configuration: &ScalingConfiguration) -> Vec<Run> {
+    let group = stack.all_specs().find_map(|(i, spec)| match spec {
+        Spec::ScalingGroup(group) if is_id_of(stack, &configuration.group_id, i) => {
+            Some((i, group))
+        }
+        _ => None,
+    });
+    let enable = stack.all_specs().find_map(|(i, spec)| match spec {
+        Spec::ScalingGroupEnable(enable) if enable.group_id == configuration.group_id => {
+            Some((i, enable))
+        }
+        _ => None,
+    });
+    let (Some((group_index, group)), Some((enable_index, enable))) = (group, enable) else {
+        return vec![uncounted(index)];
+    };
+    let chosen = enable.configuration_id.as_ref().is_some_and(|id| is_id_of(stack, id, index));
+    let made = if chosen { group.size.saturating_sub(enable.instance_ids.len() as u32) } else { 0 };
+    vec![Run {
+        starter: if chosen { enable_index } else { index },
+        hosts: (0..made).map(|nth| format!("scaled{index}n{nth}")).collect(),
+        most_hosts: if stack.is_guessed(group_index, "MaxSize") { MANY } else { group.max_size },
+        timeout: None,
+        sized_by: vec![(group_index, "MinSize"), (group_index, "DesiredCapacity")],
+    }]
+}
+
+fn invoke(stack: &Stack, index: usize, command: &Command, invocation: &Invocation) -> Run {
+    let hosts = invocation.instance_ids.clone();
+    let makers: Vec<_> = hosts.iter().map(|id| stack.stand_in.maker(id)).collect();
+    let listed = stack.property(index, "InstanceIds").is_some_and(|node| node.as_list().is_some());
+    let is_counted = |maker: &Option<usize>| match *maker {
+        Some(maker) => maker < stack.specs.len() && !stack.is_guessed(maker, "MaxAmount"),
+        None => listed,
+    };
+    let once = matches!(invocation.repeat, Repeat::Once | Repeat::NextRebootOnly);
+    let counted = once && !hosts.is_empty() && makers.iter().all(is_counted);
+    // A group's size matters only where the command runs on all of it.
+    let whole = |&maker: &usize| {
+        maker < stack.specs.len()
+            && !listed
+            && stack.stand_in.instance_ids(maker).iter().all(|id| hosts.contains(id))
+    };
+    let mut sized_by: Vec<_> = makers.iter().flatten().copied().collect();
+    sized_by.dedup();
+    Run {
+        starter: index,
+        most_hosts: if counted { hosts.len() as u32 } else { MANY },
+        timeout: Some(invocation.timeout.unwrap_or(command.timeout)),
+        sized_by: sized_by.into_iter().filter(whole).map(|maker| (maker, "MaxAmount")).collect(),
+        hosts,
+    }
+}
+
+/// The runs of a Command: by an Invocation, or by whatever else is given its id.
+fn invocations(stack: &Stack, index: usize, command: &Command) -> Vec<Run> {
+    let reads_it = |&other: &usize| {
+        let read = stack.plan.uses(stack.name(other)).iter().filter(|used| !used.depends_on);
+        read.flat_map(|used| stack.plan.used(used)).any(|name| name == stack.name(index))
+    };
+    let run = |other| match stack.spec(other) {
+        Some(Spec::Invocation(invocation)) => invoke(stack, other, command, invocation),
+        _ => uncounted(other),
+    };
+    (0..stack.specs.len()).filter(reads_it).map(run).collect()
+}

@@ -1,0 +1,180 @@
+//! The shell's own commands.
+
+use std::rc::Rc;
+
+use super::commands::Redirects;
+use super::state::{Flow, Shell, State};
+use super::{Cause, Traced};
+use crate::marks;
+
+/// Files that scripts read for their settings, and that hold no signal and no handle.
+const SETTINGS: [&str; 6] = ["profile", "bashrc", "-release", "activate", "/functions", "nvm.sh"];
+
+impl Shell {
+    /// Gives the state back if `name` is no builtin.
+    pub(super) fn builtin(
+        &mut self,
+        name: &str,
+        arguments: &[Traced],
+        at: usize,
+        redirects: &Redirects,
+        mut state: State,
+    ) -> Result<Flow, State> {
+        let words: Vec<_> = arguments.iter().map(|argument| argument.text.as_str()).collect();
+        let operands = || words.iter().copied().filter(|word| !word.starts_with('-'));
+        self.note_bashism(name, &words, at);
+        match name {
+            "true" | ":" | "wait" | "umask" => {}
+            "false" => return Ok(Flow::passes(state).inverted()),
+            "exit" => {
+                self.leave(Cause::Exit(at), Some(state));
+                return Ok(Flow::default());
+            }
+            "return" | "break" | "continue" => return Ok(self.jump(name, state)),
+            "exec" if words.is_empty() => {}
+            "exec" => {
+                let redirects = Redirects { input: redirects.input.clone(), output: None };
+                let flow = self.run(arguments, at, redirects, state);
+                let after = self.after(flow);
+                self.leave(Cause::Exit(at), after);
+                return Ok(Flow::default());
+            }
+            "eval" => return Ok(self.script(Traced::join(arguments), state)),
+            "source" | "." => return Ok(self.source(&words, state)),
+            "set" => set(arguments, at, &mut state),
+            "shift" => {
+                match (state.arguments(), words.first().map_or(Ok(1), |count| count.parse())) {
+                    (Some(all), Ok(count)) => {
+                        // In a loop it shifts again, after which `$1` is not what we take it for.
+                        self.lose(&Traced::join(&all).text);
+                        state.set_arguments(all.get(count..).unwrap_or_default());
+                    }
+                    _ => self.run_unseen(&state, true),
+                }
+            }
+            "export" | "declare" | "typeset" | "local" | "readonly" => {
+                if words.iter().any(|word| word.starts_with('-') && word.contains('f')) {
+                    self.run_unseen(&state, true);
+                }
+                for argument in arguments.iter().filter(|argument| !argument.text.starts_with('-'))
+                {
+                    let variable = argument.text.split('=').next().unwrap_or_default();
+                    argument
+                        .after(&format!("{variable}="))
+                        .into_iter()
+                        .for_each(|value| state.set(variable, value));
+                    state.process.sourced |= !marks::is_known(variable);
+                    if name == "export" {
+                        state.export(variable);
+                    }
+                }
+            }
+            "unset" => operands().for_each(|variable| state.set(variable, Traced::default())),
+            "read" | "mapfile" | "readarray" | "getopts" => {
+                self.hand_on(redirects.input.as_ref().map_or("", |input| &input.text), &mut state);
+                operands().for_each(|variable| state.set(variable, Traced::unknown(at)));
+                return Ok(Flow::either(Some(state)));
+            }
+            "let" => words.iter().for_each(|sum| self.forget_numbers(sum, &mut state)),
+            "sleep" => {
+                state.slept =
+                    words.iter().filter_map(|w| seconds(w)).fold(state.slept, u32::saturating_add)
+            }
+            "trap" => self.trap(arguments, &mut state),
+            _ => return Err(state),
+        }
+        Ok(Flow::passes(state))
+    }
+
+    fn note_bashism(&mut self, name: &str, words: &[&str], at: usize) {
+        let what = match name {
+            "source" => "`source`",
+            "let" => "`let`",
+            "declare" | "typeset" => "`declare`",
+            "pushd" | "popd" => "`pushd`",
+            "[" | "test" if words.contains(&"==") => "`==` in a test",
+            "set" if words.contains(&"pipefail") => "`pipefail`",
+            "trap" if words.contains(&"ERR") => "`trap ERR`",
+            _ => return,
+        };
+        self.bashism(at, what);
+    }
+
+    fn jump(&mut self, name: &str, state: State) -> Flow {
+        let target: fn(&mut Self) -> &mut Option<State> = match name {
+            "return" => |shell| &mut shell.returns,
+            "break" => |shell| &mut shell.breaks,
+            _ => |shell| &mut shell.continues,
+        };
+        let earlier = target(self).take();
+        *target(self) = self.join(earlier, Some(state));
+        Flow::default()
+    }
+
+    fn source(&mut self, words: &[&str], mut state: State) -> Flow {
+        let path = words.first().copied().unwrap_or_default();
+        let is_settings = SETTINGS.iter().any(|name| path.contains(name));
+        let written = self.file(path);
+        state.process.sourced |=
+            written.as_ref().is_none_or(|code| !marks::is_known(&code.text)) && !is_settings;
+        if let Some(code) = written {
+            let outer = self.returns.take();
+            let flow = self.script(code, state);
+            let (after, returned) = (self.after(flow), std::mem::replace(&mut self.returns, outer));
+            return Flow::either(self.join(after, returned));
+        }
+        self.hand_on(&words.join(" "), &mut state);
+        if !is_settings {
+            self.run_unseen(&state, true);
+        }
+        Flow::either(Some(state))
+    }
+
+    fn trap(&mut self, arguments: &[Traced], state: &mut State) {
+        let arguments = if arguments.first().is_some_and(|word| word.text == "--") {
+            &arguments[1..]
+        } else {
+            arguments
+        };
+        let Some((code, events)) = arguments.split_first() else { return };
+        let handler = (code.text != "-").then(|| Rc::new(code.clone()));
+        for event in events {
+            match event.text.to_uppercase().as_str() {
+                "EXIT" | "0" => state.process.on_exit = handler.clone(),
+                "ERR" => state.process.on_error = handler.clone(),
+                // It runs at no point that we can name, so only what it sends is noted.
+                _ => {
+                    let first_site = self.behaviour.sites.len();
+                    self.child(state.clone(), |shell, state| shell.handler(code, state));
+                    let sites =
+                        self.behaviour.sites[first_site..].iter().filter(|site| site.may_succeed);
+                    self.behaviour.unbounded.extend(sites.filter_map(|site| site.handle));
+                }
+            }
+        }
+    }
+}
+
+fn set(arguments: &[Traced], at: usize, state: &mut State) {
+    for (index, argument) in arguments.iter().enumerate() {
+        let sign = index
+            .checked_sub(1)
+            .and_then(|before| arguments[before].text.chars().next())
+            .unwrap_or('-');
+        match argument.text.as_str() {
+            "--" => return state.set_arguments(&arguments[index + 1..]),
+            "errexit" => state.set_flags(&format!("{sign}e"), at),
+            "xtrace" => state.set_flags(&format!("{sign}x"), at),
+            "allexport" => state.set_flags(&format!("{sign}a"), at),
+            flags => state.set_flags(flags, at),
+        }
+    }
+}
+
+/// `90`, `90s`, `10m`, `2h` or `1d`, in whole seconds.
+pub(super) fn seconds(text: &str) -> Option<u32> {
+    let units = [("s", 1.0), ("m", 60.0), ("h", 3600.0), ("d", 86400.0), ("", 1.0)];
+    let (number, unit) =
+        units.into_iter().find_map(|(suffix, unit)| Some((text.strip_suffix(suffix)?, unit)))?;
+    Some((number.parse::<f64>().ok()? * unit) as u32)
+}

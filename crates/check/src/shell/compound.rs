@@ -1,0 +1,144 @@
+//! Branches and loops.
+
+use std::rc::Rc;
+
+use brush_parser::ast::{self, CompoundCommand};
+
+use super::Traced;
+use super::state::{Context, Flow, Shell, State};
+use super::syntax::Unit;
+use crate::marks;
+
+impl Shell {
+    fn test(&mut self, unit: &Rc<Unit>, list: &ast::CompoundList, state: Option<State>) -> Flow {
+        self.within(Context { tested: true, ..self.context }, |shell| shell.list(unit, list, state))
+    }
+
+    fn merge(&mut self, a: Flow, b: Flow) -> Flow {
+        Flow { passed: self.join(a.passed, b.passed), failed: self.join(a.failed, b.failed) }
+    }
+
+    pub(super) fn compound(
+        &mut self,
+        unit: &Rc<Unit>,
+        compound: &CompoundCommand,
+        mut state: State,
+    ) -> Flow {
+        match compound {
+            CompoundCommand::BraceGroup(group) => self.list(unit, &group.list, Some(state)),
+            CompoundCommand::Subshell(subshell) => {
+                let flow =
+                    self.child(state, |shell, state| shell.list(unit, &subshell.list, Some(state)));
+                self.checked(flow)
+            }
+            CompoundCommand::Coprocess(process) => self
+                .background(state, |shell, state| shell.command(unit, &process.body, state, None)),
+            CompoundCommand::Arithmetic(sum) => {
+                self.bashism(unit.place(&sum.loc), "`(( ))`");
+                self.forget_numbers(&sum.expr.value, &mut state);
+                Flow::either(Some(state))
+            }
+            CompoundCommand::IfClause(clause) => {
+                let others =
+                    clause.elses.iter().flatten().map(|arm| (arm.condition.as_ref(), &arm.body));
+                let (mut untaken, mut result) = (Some(state), Flow::default());
+                for (condition, body) in
+                    [(Some(&clause.condition), &clause.then)].into_iter().chain(others)
+                {
+                    let tested = match condition {
+                        Some(condition) => self.test(unit, condition, untaken),
+                        None => Flow { passed: untaken, failed: None },
+                    };
+                    let taken = self.list(unit, body, tested.passed);
+                    (result, untaken) = (self.merge(result, taken), tested.failed);
+                }
+                self.merge(result, Flow { passed: untaken, failed: None })
+            }
+            CompoundCommand::CaseClause(clause) => {
+                self.expand(&unit.raw(&clause.value), &mut state);
+                let has_default =
+                    clause.cases.iter().flat_map(|arm| &arm.patterns).any(|p| p.value == "*");
+                let mut result =
+                    Flow { passed: (!has_default).then(|| state.clone()), failed: None };
+                for arm in &clause.cases {
+                    let taken = match &arm.cmd {
+                        Some(list) => self.list(unit, list, Some(state.clone())),
+                        None => Flow::passes(state.clone()),
+                    };
+                    if !matches!(arm.post_action, ast::CaseItemPostAction::ExitCase) {
+                        self.lose(&compound.to_string());
+                    }
+                    result = self.merge(result, taken);
+                }
+                result
+            }
+            CompoundCommand::ForClause(clause) => {
+                let mut tame = true;
+                for word in clause.values.iter().flatten() {
+                    let value = self.expand(&unit.raw(word), &mut state);
+                    tame &= !value.text.contains(marks::UNKNOWN);
+                    self.hand_on(&value.text, &mut state);
+                }
+                let value = if tame { marks::TAME } else { marks::UNKNOWN };
+                state.set(
+                    &clause.variable_name,
+                    Traced::new(&value.to_string(), unit.place(&clause.loc)),
+                );
+                self.repeat(unit, None, &clause.body.list, state)
+            }
+            CompoundCommand::ArithmeticForClause(clause) => {
+                self.bashism(unit.place(&clause.loc), "`for (( ))`");
+                clause
+                    .initializer
+                    .iter()
+                    .for_each(|sum| self.forget_numbers(&sum.value, &mut state));
+                self.repeat(unit, None, &clause.body.list, state)
+            }
+            CompoundCommand::WhileClause(clause) => {
+                self.repeat(unit, Some((&clause.0, false)), &clause.1.list, state)
+            }
+            CompoundCommand::UntilClause(clause) => {
+                self.repeat(unit, Some((&clause.0, true)), &clause.1.list, state)
+            }
+        }
+    }
+
+    /// A loop, with its condition and whether that is inverted. A `for` runs at least once.
+    fn repeat(
+        &mut self,
+        unit: &Rc<Unit>,
+        condition: Option<(&ast::CompoundList, bool)>,
+        body: &ast::CompoundList,
+        state: State,
+    ) -> Flow {
+        let outer = (self.breaks.take(), self.continues.take());
+        let (first_site, before) = (self.behaviour.sites.len(), state.sent.clone());
+        let test = |shell: &mut Self, state: Option<State>| match condition {
+            Some((list, true)) => shell.test(unit, list, state).inverted(),
+            Some((list, false)) => shell.test(unit, list, state),
+            None => Flow::either(state),
+        };
+        let first = test(self, Some(state));
+        let round = self.list(unit, body, first.passed);
+        let (round, continued) = (self.after(round), self.continues.take());
+        let again = self.join(round, continued);
+        if let Some(again) = &again {
+            // A fixed id may be a counter's first value, so such a signal may count again too.
+            let sites = self.behaviour.sites[first_site..].iter();
+            let fixed = sites
+                .filter(|site| matches!(site.id, super::Id::Fixed(_)))
+                .filter_map(|site| site.handle);
+            let added = again
+                .sent
+                .iter()
+                .filter(|&(handle, count)| before.get(handle).unwrap_or(&0) < count);
+            let repeated: Vec<_> = added.map(|(handle, _)| *handle).chain(fixed).collect();
+            self.behaviour.unbounded.extend(repeated);
+        }
+        let later = test(self, again).failed;
+        let ended = self.join(first.failed.filter(|_| condition.is_some()), later);
+        let broken = self.breaks.take();
+        (self.breaks, self.continues) = outer;
+        Flow { passed: self.join(ended, broken), failed: None }
+    }
+}

@@ -1,0 +1,264 @@
+//! Turns a word into the arguments that a command gets, with a mark for each part that is unknown.
+
+use brush_parser::ParserOptions;
+use brush_parser::word::{
+    self, Parameter, ParameterExpr, SpecialParameter, WordPiece, WordPieceWithSource,
+};
+
+use super::Traced;
+use super::state::{Context, Shell, State};
+use crate::marks::{self, Mark, TAME, UNKNOWN};
+
+/// What `$0` expands to.
+pub(super) const THIS_SCRIPT: &str = "/this-very-script";
+/// Commands whose output needs no escaping in JSON.
+const TAME_COMMANDS: [&str; 11] = [
+    "hostname", "date", "base64", "jq", "uuidgen", "nproc", "wc", "whoami", "expr", "uname", "seq",
+];
+
+#[derive(Default)]
+struct Fields {
+    done: Vec<Traced>,
+    current: Option<Traced>,
+}
+
+impl Fields {
+    fn push(&mut self, text: &Traced) {
+        self.current.get_or_insert_default().push(text);
+    }
+
+    fn push_split(&mut self, text: &Traced) {
+        for (offset, c) in text.text.char_indices() {
+            match c {
+                ' ' | '\t' | '\n' => self.cut(),
+                _ => self.current.get_or_insert_default().push_char(c, text.origin(offset)),
+            }
+        }
+    }
+
+    fn cut(&mut self) {
+        self.done.extend(self.current.take());
+    }
+
+    fn finish(mut self) -> Vec<Traced> {
+        self.cut();
+        self.done
+    }
+}
+
+/// How the text around a piece is quoted.
+#[derive(Clone, Copy, PartialEq)]
+enum Quoting {
+    /// Unquoted, so that values are split at blanks.
+    Bare,
+    Whole,
+}
+
+impl Shell {
+    /// The arguments that a word comes to.
+    pub(super) fn fields(&mut self, raw: &Traced, state: &mut State) -> Vec<Traced> {
+        self.word(raw, Quoting::Bare, false, state)
+    }
+
+    /// A word that is not split, as in an assignment.
+    pub(super) fn expand(&mut self, raw: &Traced, state: &mut State) -> Traced {
+        Traced::join(&self.word(raw, Quoting::Whole, false, state))
+    }
+
+    /// Text in which quotes are ordinary characters, as in a here-document.
+    pub(super) fn expand_all(&mut self, raw: &Traced, state: &mut State) -> Traced {
+        Traced::join(&self.word(raw, Quoting::Whole, true, state))
+    }
+
+    fn word(
+        &mut self,
+        raw: &Traced,
+        quoting: Quoting,
+        document: bool,
+        state: &mut State,
+    ) -> Vec<Traced> {
+        self.work += raw.text.len();
+        let special: &[char] =
+            if document { &['$', '`', '\\'] } else { &['$', '`', '\\', '"', '\''] };
+        if !raw.text.contains(special) {
+            return vec![raw.clone()];
+        }
+        let parse = if document { word::parse_heredoc } else { word::parse };
+        let Ok(pieces) = parse(&raw.text, &ParserOptions::default()) else {
+            return vec![self.opaque(raw, state)];
+        };
+        let mut fields = Fields::default();
+        self.pieces(raw, &pieces, quoting, &mut fields, state);
+        fields.finish()
+    }
+
+    fn pieces(
+        &mut self,
+        raw: &Traced,
+        pieces: &[WordPieceWithSource],
+        quoting: Quoting,
+        fields: &mut Fields,
+        state: &mut State,
+    ) {
+        for WordPieceWithSource { piece, start_index, end_index } in pieces {
+            let (start, at) = (*start_index, raw.origin(*start_index));
+            if self.is_exhausted(at) {
+                return;
+            }
+            let value = match piece {
+                WordPiece::Text(text) | WordPiece::SingleQuotedText(text) => {
+                    fields.push(&raw.align(start, text));
+                    continue;
+                }
+                WordPiece::EscapeSequence(text) => {
+                    fields.push(
+                        &raw.align(start, text.get(1..).filter(|c| *c != "\n").unwrap_or_default()),
+                    );
+                    continue;
+                }
+                WordPiece::DoubleQuotedSequence(inner)
+                | WordPiece::GettextDoubleQuotedSequence(inner) => {
+                    if &raw.text[start..*end_index] != "\"$@\"" {
+                        fields.push(&Traced::default());
+                    }
+                    self.pieces(raw, inner, Quoting::Whole, fields, state);
+                    continue;
+                }
+                WordPiece::AnsiCQuotedText(text) if !text.contains('\\') => {
+                    fields.push(&raw.align(start, text));
+                    continue;
+                }
+                WordPiece::ParameterExpansion(ParameterExpr::Parameter {
+                    parameter:
+                        Parameter::Special(SpecialParameter::AllPositionalParameters {
+                            concatenate: false,
+                        }),
+                    ..
+                }) if state.arguments().is_some() => {
+                    for (index, argument) in
+                        state.arguments().unwrap_or_default().iter().enumerate()
+                    {
+                        if index > 0 {
+                            fields.cut();
+                        }
+                        self.paste(argument, quoting, fields);
+                    }
+                    continue;
+                }
+                WordPiece::ParameterExpansion(expression) => match parameter(expression, at, state)
+                {
+                    Some(value) => value,
+                    None => self.opaque(&raw.part(start..*end_index), state),
+                },
+                WordPiece::CommandSubstitution(text)
+                | WordPiece::BackquotedCommandSubstitution(text) => {
+                    self.substitute(raw.align(start + 1, text), state)
+                }
+                WordPiece::ArithmeticExpression(sum) => {
+                    self.forget_numbers(&sum.value, state);
+                    Traced::new(&TAME.to_string(), at)
+                }
+                WordPiece::TildeExpansion(_) => Traced::new("/root", at),
+                WordPiece::AnsiCQuotedText(_) => self.opaque(&raw.part(start..*end_index), state),
+            };
+            self.paste(&value, quoting, fields);
+        }
+    }
+
+    fn paste(&mut self, value: &Traced, quoting: Quoting, fields: &mut Fields) {
+        self.work += value.text.len();
+        match quoting {
+            Quoting::Bare => fields.push_split(value),
+            Quoting::Whole => fields.push(value),
+        }
+    }
+
+    /// A value that cannot be worked out. Any handle that may be in it is out of sight from here.
+    fn opaque(&mut self, raw: &Traced, state: &mut State) -> Traced {
+        self.hand_on(&raw.text, state);
+        let indirect = raw.text.contains("${!");
+        for (name, value) in state.process.variables.clone().iter() {
+            let is_argument = super::state::is_argument(name) && raw.text.contains(['@', '*']);
+            if indirect || is_argument || names_in(&raw.text).any(|other| other == name) {
+                self.hand_on(&value.text, state);
+            }
+        }
+        self.work += state.process.variables.len();
+        Traced::unknown(raw.origin(0))
+    }
+
+    /// `$(...)`.
+    fn substitute(&mut self, code: Traced, state: &mut State) -> Traced {
+        let at = code.origin(0);
+        let last = code.text.rsplit('|').next().and_then(|stage| stage.split_whitespace().next());
+        let tame = last.is_some_and(|name| TAME_COMMANDS.contains(&name));
+        let context = Context { captured: true, tested: true, ..self.context };
+        let flow = self.within(context, |shell| {
+            shell.child(state.clone(), |shell, state| shell.script(code, state))
+        });
+        self.files.remove(super::commands::PIPE);
+        if let Some(after) = flow.passed {
+            *state = after;
+        }
+        Traced::new(&if tame { TAME } else { UNKNOWN }.to_string(), at)
+    }
+
+    /// Arithmetic may assign to any variable that it names.
+    pub(super) fn forget_numbers(&mut self, sum: &str, state: &mut State) {
+        if sum.contains('=') || sum.contains("++") || sum.contains("--") {
+            for name in names_in(sum).filter(|name| !super::state::is_argument(name)) {
+                state.set(name, Traced::new(&TAME.to_string(), 0));
+            }
+        }
+    }
+
+    /// Notes a key that `jq` reads straight from a wait condition's Data.
+    pub(super) fn read_data(&mut self, arguments: &[Traced], input: &Traced) {
+        let filter = arguments.iter().find(|argument| !argument.text.starts_with('-'));
+        if let (Some((_, condition)), Some(filter)) = (Mark::Data.find(&input.text).next(), filter)
+            && input.text.trim_start().starts_with("{\"")
+            && input.text.matches('{').count() == 1
+            && let Some(key) = super::first_key(&filter.text).filter(|key| marks::is_known(key))
+        {
+            self.behaviour.data_reads.push((filter.origin(0), condition, key.into()));
+        }
+    }
+}
+
+fn names_in(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|name| !name.is_empty())
+}
+
+/// The value of a `$name`, unless the expansion is one that we do not work out.
+fn parameter(expression: &ParameterExpr, at: usize, state: &State) -> Option<Traced> {
+    let tame = || Some(Traced::new(&TAME.to_string(), at));
+    let (parameter, plain) = match expression {
+        ParameterExpr::Parameter { parameter, indirect: false } => (parameter, true),
+        ParameterExpr::UseDefaultValues { parameter, indirect: false, .. }
+        | ParameterExpr::IndicateErrorIfNullOrUnset { parameter, indirect: false, .. } => {
+            (parameter, false)
+        }
+        ParameterExpr::ParameterLength { .. } => return tame(),
+        _ => return None,
+    };
+    let name = match parameter {
+        Parameter::Named(name) => name.clone(),
+        Parameter::Positional(0) | Parameter::Special(SpecialParameter::ShellName) => {
+            return Some(Traced::new(THIS_SCRIPT, at));
+        }
+        Parameter::Positional(number) => number.to_string(),
+        Parameter::Special(SpecialParameter::AllPositionalParameters { .. }) => {
+            return state.arguments().map(|arguments| Traced::join(&arguments));
+        }
+        Parameter::Special(_) => return tame(),
+        _ => return None,
+    };
+    match state.get(&name) {
+        Some(value) if plain || !value.text.is_empty() => Some(value.clone()),
+        None if ["HOSTNAME", "LINENO", "RANDOM", "SECONDS", "USER"].contains(&name.as_str()) => {
+            tame()
+        }
+        None if plain => Some(Traced::unknown(at)),
+        _ => None,
+    }
+}

@@ -1,0 +1,293 @@
+//! Control flow: lists, pipelines, functions, processes and traps.
+
+use std::mem::{replace, take};
+use std::rc::Rc;
+
+use brush_parser::ast::{self, AndOr, SeparatorOperator};
+
+use super::state::{Context, Flow, Function, Shell, State, is_argument};
+use super::syntax::{TOO_COMPLEX, Unit};
+use super::{Cause, Traced};
+
+/// In bytes expanded, with each command counting for `COMMAND_WORK`.
+const MAX_WORK: usize = 4 << 20;
+const COMMAND_WORK: usize = 100;
+const MAX_DEPTH: usize = 64;
+
+impl Shell {
+    pub(super) fn is_exhausted(&mut self, at: usize) -> bool {
+        if self.work > MAX_WORK || self.depth > MAX_DEPTH {
+            self.behaviour.unread.get_or_insert((at, TOO_COMPLEX));
+        }
+        self.behaviour.unread.is_some()
+    }
+
+    /// Runs text in the current shell.
+    pub(super) fn script(&mut self, text: Traced, mut state: State) -> Flow {
+        self.work += 8 * text.text.len();
+        if self.is_exhausted(text.origin(0)) {
+            return Flow::default();
+        }
+        let whole = text.text.clone();
+        match Unit::parse(text).map(Rc::new) {
+            Ok(unit) => self.sequence(
+                &unit,
+                unit.program.complete_commands.iter().flat_map(|list| &list.0),
+                state,
+            ),
+            Err(why) if self.depth == 0 => {
+                self.behaviour.unread = Some(why);
+                Flow::default()
+            }
+            // What is evaluated may be whole only once the unknown parts are filled in.
+            Err(_) => {
+                self.hand_on(&whole, &mut state);
+                self.run_unseen(&state, true);
+                Flow::either(Some(state))
+            }
+        }
+    }
+
+    /// Walks a process to its end, traps included, and gives each way that it can end.
+    pub(super) fn process(
+        &mut self,
+        mut state: State,
+        body: impl FnOnce(&mut Self, State) -> Flow,
+    ) -> Vec<(Cause, State)> {
+        let outer =
+            (take(&mut self.exits), self.returns.take(), self.breaks.take(), self.continues.take());
+        (state.process.on_exit, state.process.on_error) = (None, None);
+        let flow = body(self, state);
+        let mut last = self.after(flow);
+        for early in [self.returns.take(), self.breaks.take(), self.continues.take()] {
+            last = self.join(last, early);
+        }
+        let mut endings = take(&mut self.exits);
+        endings.extend(last.map(|state| (Cause::LastLine, state)));
+        for (_, state) in &mut endings {
+            if let Some(handler) = state.process.on_exit.take() {
+                let first_site = self.behaviour.sites.len();
+                let flow = self.handler(&handler, state.clone());
+                let mut after = self.after(flow);
+                for (_, exit) in take(&mut self.exits) {
+                    after = self.join(after, Some(exit));
+                }
+                // A handler tests the status to choose whether to signal, which is no path to silence.
+                *state = after.unwrap_or_else(|| state.clone());
+                state.signalled.extend(
+                    self.behaviour.sites[first_site..].iter().filter_map(|site| site.handle),
+                );
+            }
+        }
+        (self.exits, self.returns, self.breaks, self.continues) = outer;
+        endings
+    }
+
+    pub(super) fn handler(&mut self, handler: &Traced, mut state: State) -> Flow {
+        state.process.on_error = None;
+        self.depth += 1;
+        let flow = self.within(Context { tested: true, ..self.context }, |shell| {
+            shell.script(handler.clone(), state)
+        });
+        self.depth -= 1;
+        flow
+    }
+
+    /// Walks a child process, and gives the parent's state after it.
+    pub(super) fn child(
+        &mut self,
+        state: State,
+        body: impl FnOnce(&mut Self, State) -> Flow,
+    ) -> Flow {
+        let mut after = None;
+        for (_, ending) in self.process(state.clone(), body) {
+            after = self.join(after, Some(ending));
+        }
+        Flow::either(after.map(|after| State { process: state.process, ..after }))
+    }
+
+    /// A child that the script does not wait for.
+    pub(super) fn background(
+        &mut self,
+        state: State,
+        body: impl FnOnce(&mut Self, State) -> Flow,
+    ) -> Flow {
+        let after = self.child(state.clone(), body).passed;
+        Flow::passes(after.map_or(state.clone(), |after| State { slept: state.slept, ..after }))
+    }
+
+    pub(super) fn list(
+        &mut self,
+        unit: &Rc<Unit>,
+        list: &ast::CompoundList,
+        state: Option<State>,
+    ) -> Flow {
+        state.map(|state| self.sequence(unit, list.0.iter(), state)).unwrap_or_default()
+    }
+
+    fn sequence<'a>(
+        &mut self,
+        unit: &Rc<Unit>,
+        items: impl Iterator<Item = &'a ast::CompoundListItem>,
+        state: State,
+    ) -> Flow {
+        let mut flow = Flow::passes(state);
+        for ast::CompoundListItem(chain, separator) in items {
+            let Some(state) = self.after(take(&mut flow)) else { break };
+            flow = match separator {
+                SeparatorOperator::Async => {
+                    self.background(state, |shell, state| shell.chain(unit, chain, state))
+                }
+                SeparatorOperator::Sequence => self.chain(unit, chain, state),
+            };
+        }
+        flow
+    }
+
+    /// `a && b || c`, in which only the last can end the script under `set -e`.
+    fn chain(&mut self, unit: &Rc<Unit>, chain: &ast::AndOrList, state: State) -> Flow {
+        let step =
+            |shell: &mut Self, pipeline: &ast::Pipeline, state: Option<State>, is_last: bool| {
+                let Some(state) = state else { return Flow::default() };
+                let tested = shell.context.tested || !is_last || pipeline.bang;
+                let context = Context { tested, ..shell.context };
+                let flow =
+                    shell.within(context, |shell| shell.pipeline(unit, &pipeline.seq, state));
+                if pipeline.bang { flow.inverted() } else { flow }
+            };
+        let mut flow = step(self, &chain.first, Some(state), chain.additional.is_empty());
+        for (index, link) in chain.additional.iter().enumerate() {
+            let is_last = index + 1 == chain.additional.len();
+            flow = match link {
+                AndOr::And(pipeline) => {
+                    let next = step(self, pipeline, flow.passed, is_last);
+                    Flow { failed: self.join(flow.failed, next.failed), ..next }
+                }
+                AndOr::Or(pipeline) => {
+                    let next = step(self, pipeline, flow.failed, is_last);
+                    Flow { passed: self.join(flow.passed, next.passed), ..next }
+                }
+            };
+        }
+        flow
+    }
+
+    fn pipeline(&mut self, unit: &Rc<Unit>, commands: &[ast::Command], mut state: State) -> Flow {
+        if let [command] = commands {
+            return self.command(unit, command, state, None);
+        }
+        let mut piped = None;
+        for (index, command) in commands.iter().enumerate() {
+            let captured = self.context.captured || index + 1 < commands.len();
+            let (before, input) = (state.clone(), piped.take());
+            let flow = self.within(Context { captured, tested: true, ..self.context }, |shell| {
+                shell.child(state, |shell, state| shell.command(unit, command, state, input))
+            });
+            piped = self.files.remove(super::commands::PIPE);
+            state = flow.passed.unwrap_or(before);
+        }
+        self.checked(Flow::either(Some(state)))
+    }
+
+    /// Applies `trap ... ERR` and `set -e` to a command that may have failed.
+    pub(super) fn checked(&mut self, mut flow: Flow) -> Flow {
+        if self.context.tested {
+            return flow;
+        }
+        if let Some(handler) = flow.failed.as_ref().and_then(|state| state.process.on_error.clone())
+        {
+            let handled =
+                flow.failed.take().map(|state| self.handler(&handler, state)).unwrap_or_default();
+            flow.failed = self.after(handled);
+        }
+        if let Some(at) = flow.failed.as_ref().and_then(|state| state.process.errexit) {
+            self.leave(Cause::ErrExit(at), flow.failed.take());
+        }
+        flow
+    }
+
+    /// Ends the current process along one path.
+    pub(super) fn leave(&mut self, cause: Cause, state: Option<State>) {
+        let Some(state) = state else { return };
+        let same = |(other, earlier): &(Cause, State)| {
+            *other == cause
+                && earlier.signalled == state.signalled
+                && earlier.process.on_exit == state.process.on_exit
+        };
+        let earlier = self.exits.iter().position(same).map(|index| self.exits.remove(index).1);
+        let joined = self.join(earlier, Some(state));
+        self.exits.extend(joined.map(|state| (cause, state)));
+    }
+
+    pub(super) fn command(
+        &mut self,
+        unit: &Rc<Unit>,
+        command: &ast::Command,
+        mut state: State,
+        input: Option<Traced>,
+    ) -> Flow {
+        self.work += COMMAND_WORK;
+        if self.is_exhausted(0) {
+            return Flow::default();
+        }
+        self.depth += 1;
+        let flow = match command {
+            ast::Command::Simple(simple) => self.simple(unit, simple, state, input),
+            ast::Command::Function(definition) => {
+                if unit.is_after(&definition.fname, "function") {
+                    self.bashism(unit.raw(&definition.fname).origin(0), "`function`");
+                }
+                let function = Function { unit: unit.clone(), body: definition.body.0.clone() };
+                self.functions.insert(definition.fname.value.clone(), Rc::new(function));
+                Flow::passes(state)
+            }
+            ast::Command::ExtendedTest(test, _) => {
+                self.bashism(unit.place(&test.loc), "`[[ ]]`");
+                self.expand_all(
+                    &Traced::new(&test.expr.to_string(), unit.place(&test.loc)),
+                    &mut state,
+                );
+                self.checked(Flow::either(Some(state)))
+            }
+            ast::Command::Compound(compound, redirects) => {
+                let redirects =
+                    self.redirects(unit, redirects.iter().flat_map(|list| &list.0), &mut state);
+                self.hand_on(&redirects.input.unwrap_or_default().text, &mut state);
+                let captured = self.context.captured || redirects.output.is_some();
+                self.within(Context { captured, ..self.context }, |shell| {
+                    shell.compound(unit, compound, state)
+                })
+            }
+        };
+        self.depth -= 1;
+        flow
+    }
+
+    pub(super) fn call(
+        &mut self,
+        function: &Function,
+        arguments: &[Traced],
+        mut state: State,
+    ) -> Flow {
+        let callers = state.process.variables.clone();
+        state.set_arguments(arguments);
+        let outer = self.returns.take();
+        let flow = self.compound(&function.unit, &function.body, state);
+        let returned = replace(&mut self.returns, outer);
+        let mut flow = Flow {
+            passed: self.join(flow.passed, returned.clone()),
+            failed: self.join(flow.failed, returned),
+        };
+        for state in [&mut flow.passed, &mut flow.failed].into_iter().flatten() {
+            let variables = Rc::make_mut(&mut state.process.variables);
+            variables.retain(|name, _| !is_argument(name));
+            variables.extend(
+                callers
+                    .iter()
+                    .filter(|(name, _)| is_argument(name))
+                    .map(|(k, v)| (k.clone(), v.clone())),
+            );
+        }
+        flow
+    }
+}

@@ -1,0 +1,259 @@
+//! One plan, evaluated: its waits, its scripts, and who can signal what. Resources are known by
+//! their index in the plan.
+
+use std::collections::{BTreeSet, HashSet};
+
+use ros_template::inspect::{Invalid, Node};
+use ros_template::{Error, Origin, Plan, Position, Spec, spec};
+
+use crate::marks;
+use crate::script::{self, Script};
+use crate::shell::{Cache, Id, Site};
+use crate::stand_in::{CONDITION, HANDLE, StandIn};
+
+/// Stands for a number of hosts or signals that has no known bound.
+pub(crate) const MANY: u32 = u32::MAX;
+
+pub(crate) struct Stack<'a> {
+    pub plan: &'a Plan,
+    pub preinstalled: bool,
+    pub stand_in: StandIn<'a>,
+    pub specs: Vec<Result<(Spec, Vec<Invalid>), Error>>,
+    /// For each resource, all that must complete before it starts.
+    before: Vec<BTreeSet<usize>>,
+    pub waits: Vec<Wait>,
+    pub scripts: Vec<Script>,
+}
+
+/// A wait condition whose Handle is a handle.
+pub(crate) struct Wait {
+    pub index: usize,
+    pub name: String,
+    pub handle: usize,
+    /// The number in its handle's marks.
+    pub mark: usize,
+    pub spec: spec::WaitCondition,
+    /// What takes the handle out of our sight: resources, or `None` for an output.
+    pub outsiders: Vec<Option<usize>>,
+}
+
+impl Wait {
+    /// What happens when its signals do not come.
+    pub(crate) fn hangs(&self) -> String {
+        format!("{} waits {}, then the stack rolls back", self.name, seconds(self.spec.timeout))
+    }
+}
+
+/// `1,800 s`.
+pub(crate) fn seconds(count: u32) -> String {
+    match count {
+        ..1000 => format!("{count} s"),
+        1000..1_000_000 => format!("{},{:03} s", count / 1000, count % 1000),
+        _ => format!("{},{:03},{:03} s", count / 1_000_000, count / 1000 % 1000, count % 1000),
+    }
+}
+
+impl<'a> Stack<'a> {
+    pub(crate) fn new(plan: &'a Plan, preinstalled: bool, level: usize, cache: &mut Cache) -> Self {
+        let stand_in = StandIn::new(plan, level);
+        let before: Vec<_> =
+            (0..plan.resources().len()).map(|index| ancestors(plan, &stand_in, index)).collect();
+        // A resource has more ancestors than any of them has, so groups are sized before use.
+        let mut order: Vec<_> = (0..before.len()).collect();
+        order.sort_by_key(|&index| before[index].len());
+        let read = |index: usize| {
+            let spec = plan.read(&plan.resources()[index].name, &stand_in);
+            (index, spec.inspect(|(spec, _)| stand_in.note(index, spec)))
+        };
+        let mut specs: Vec<_> = order.into_iter().map(read).collect();
+        specs.sort_by_key(|(index, _)| *index);
+        let specs = specs.into_iter().map(|(_, spec)| spec).collect();
+        let mut stack =
+            Self { plan, preinstalled, stand_in, specs, before, waits: vec![], scripts: vec![] };
+        stack.scripts = script::all(&stack, cache);
+        stack.waits =
+            stack.all_specs().filter_map(|(index, spec)| stack.wait(index, spec)).collect();
+        stack
+    }
+
+    fn wait(&self, index: usize, spec: &Spec) -> Option<Wait> {
+        let Spec::WaitCondition(spec) = spec else { return None };
+        let handle = self.index(&spec.handle).filter(|&handle| self.kind(handle) == HANDLE)?;
+        let mark = self.stand_in.mark(handle);
+        let mut outsiders: Vec<_> =
+            (0..self.specs.len()).filter(|&i| self.takes_away(i, handle)).map(Some).collect();
+        let declared = spec.handle.split('[').next().unwrap_or_default();
+        if self.plan.template().section("Outputs").any(|(_, entry)| names(&entry.value, declared)) {
+            outsiders.push(None);
+        }
+        Some(Wait {
+            index,
+            name: self.name(index).into(),
+            handle,
+            mark,
+            spec: spec.clone(),
+            outsiders,
+        })
+    }
+
+    /// Whether a resource can signal a handle other than through a script that we have read.
+    fn takes_away(&self, index: usize, handle: usize) -> bool {
+        let (name, mark) = (self.name(index), self.stand_in.mark(handle));
+        let properties = self.plan.declaration(name).and_then(|node| node.get("Properties"));
+        let mut by_api = false;
+        properties.into_iter().for_each(|node| {
+            node.walk(&mut |node| {
+                by_api |= node.as_str().is_some_and(|text| text.contains("SignalResource"))
+            });
+        });
+        let mut read = self.plan.uses(name).iter().filter(|used| !used.depends_on);
+        if by_api || self.kind(index) == CONDITION {
+            return by_api;
+        }
+        if !read.any(|used| self.plan.used(used).iter().any(|used| used == self.name(handle))) {
+            return false;
+        }
+        let Some(script) = self.scripts.iter().find(|script| script.owner == index) else {
+            return true;
+        };
+        let values = self.plan.properties(name, &self.stand_in).unwrap_or_default();
+        let others = values.iter().filter(|(key, _)| *key != script.property);
+        // A handle can also be hidden from us by an encoding, or by being cut up.
+        let mut hidden = false;
+        properties.into_iter().for_each(|node| {
+            node.walk(&mut |node| {
+                let call = node
+                    .call()
+                    .filter(|(name, _)| ["Fn::Base64Encode", "Fn::Split", "Fn::Jq"].contains(name));
+                hidden |= call.is_some_and(|(_, argument)| names(argument, self.name(handle)));
+            });
+        });
+        (hidden && !script.mentions(mark))
+            || others
+                .into_iter()
+                .any(|(_, value)| marks::handles(&value.to_string()).any(|m| m == mark))
+    }
+
+    pub(crate) fn index(&self, name: &str) -> Option<usize> {
+        self.stand_in.indices.get(name).copied()
+    }
+
+    pub(crate) fn name(&self, index: usize) -> &'a str {
+        &self.plan.resources()[index].name
+    }
+
+    pub(crate) fn kind(&self, index: usize) -> &'a str {
+        &self.plan.resources()[index].r#type
+    }
+
+    pub(crate) fn spec(&self, index: usize) -> Option<&Spec> {
+        self.specs[index].as_ref().ok().map(|(spec, _)| spec)
+    }
+
+    pub(crate) fn all_specs(&self) -> impl Iterator<Item = (usize, &Spec)> {
+        (0..self.specs.len()).filter_map(|index| Some((index, self.spec(index)?)))
+    }
+
+    /// Whether `later` cannot start until `earlier` is complete.
+    pub(crate) fn follows(&self, later: usize, earlier: usize) -> bool {
+        self.before[later].contains(&earlier)
+    }
+
+    pub(crate) fn position(&self, at: usize) -> Position {
+        self.plan.template().source().position(at)
+    }
+
+    pub(crate) fn property(&self, index: usize, key: &str) -> Option<&'a Node> {
+        self.plan.declaration(self.name(index))?.get("Properties")?.get(key)
+    }
+
+    /// Where a property is written, or else where its resource is.
+    pub(crate) fn property_position(&self, index: usize, key: &str) -> Position {
+        let properties =
+            self.plan.declaration(self.name(index)).and_then(|node| node.get("Properties"));
+        let entry = properties.and_then(|node| node.entry(key));
+        entry.map_or(self.plan.resources()[index].position, |entry| self.position(entry.at))
+    }
+
+    /// Where a byte of a script is written.
+    pub(crate) fn locate(&self, script: &Script, offset: usize) -> Position {
+        self.position(script.text.locate(self.plan.template().source(), offset))
+    }
+
+    /// Whether a property rests on a value that the user has yet to choose, and so proves nothing.
+    pub(crate) fn is_guessed(&self, index: usize, key: &str) -> bool {
+        let used = self.plan.parameters_in(self.name(index), key);
+        let mut used =
+            self.plan.parameters().iter().filter(|binding| used.contains(binding.name.as_str()));
+        used.any(|binding| binding.origin == Origin::Invented || binding.value.is_null())
+    }
+
+    /// The waits that a script's text has the handle of.
+    pub(crate) fn waits_of<'s>(&'s self, script: &'s Script) -> impl Iterator<Item = &'s Wait> {
+        self.waits.iter().filter(|wait| script.mentions(wait.mark))
+    }
+
+    pub(crate) fn wait_of(&self, site: &Site) -> Option<&Wait> {
+        self.waits.iter().find(|wait| site.handle == Some(wait.mark))
+    }
+
+    /// Each place where a wait's handle is signalled.
+    pub(crate) fn sites<'s>(
+        &'s self,
+        wait: &'s Wait,
+    ) -> impl Iterator<Item = (&'s Script, &'s Site)> {
+        let all = self
+            .scripts
+            .iter()
+            .flat_map(|script| script.behaviour.sites.iter().map(move |site| (script, site)));
+        all.filter(|(script, site)| site.handle == Some(wait.mark) && !script.runs.is_empty())
+    }
+
+    /// The most signals that can count toward a wait, from the resources that have `started`.
+    pub(crate) fn most_signals(&self, wait: &Wait, started: impl Fn(usize) -> bool) -> u32 {
+        if wait.outsiders.iter().any(|outsider| outsider.is_none_or(&started)) {
+            return MANY;
+        }
+        let mut total = 0_u32;
+        let mut ids = HashSet::new();
+        for script in &self.scripts {
+            for run in script.runs.iter().filter(|run| started(run.starter) && run.most_hosts > 0) {
+                if script.behaviour.unbounded.contains(&wait.mark) {
+                    return MANY;
+                }
+                let each = script.behaviour.most.get(&wait.mark).copied().unwrap_or(0);
+                total = total.saturating_add(each.saturating_mul(run.most_hosts));
+                let sites =
+                    script.behaviour.sites.iter().filter(|site| site.handle == Some(wait.mark));
+                ids.extend(
+                    sites
+                        .filter(|site| site.may_succeed)
+                        .map(|site| &site.id)
+                        .filter(|id| matches!(id, Id::Fixed(_))),
+                );
+            }
+        }
+        total.saturating_add(ids.len() as u32)
+    }
+}
+
+/// Whether a node reads the resource `name`, by Ref, Fn::GetAtt or Fn::Sub.
+fn names(node: &Node, name: &str) -> bool {
+    let (dotted, mut found) = (format!("{name}."), false);
+    node.walk(&mut |node| {
+        found |= node.as_str().is_some_and(|text| {
+            text == name || text.starts_with(&dotted) || text.contains(&format!("${{{dotted}"))
+        });
+    });
+    found
+}
+
+fn ancestors(plan: &Plan, stand_in: &StandIn, index: usize) -> BTreeSet<usize> {
+    let (mut found, mut queue) = (BTreeSet::new(), vec![index]);
+    while let Some(next) = queue.pop() {
+        let direct =
+            plan.resources()[next].depends_on.iter().map(|name| stand_in.indices[name.as_str()]);
+        queue.extend(direct.filter(|&earlier| found.insert(earlier)));
+    }
+    found
+}

@@ -1,0 +1,138 @@
+use std::fs;
+
+use ros_e2e::{Finished, command};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::check;
+
+/// Count is 2 on line 9, so one host is an error and three are a warning.
+const STACK: &str = r##"ROSTemplateFormatVersion: '2015-09-01'
+Parameters:
+  Size: {Type: Number, Default: 1}
+Resources:
+  Handle: {Type: ALIYUN::ROS::WaitConditionHandle}
+  Ready:
+    Type: ALIYUN::ROS::WaitCondition
+    Properties:
+      Count: 2
+      Handle: !Ref Handle
+      Timeout: 1800
+  Web:
+    Type: ALIYUN::ECS::InstanceGroup
+    Properties:
+      MaxAmount: !Ref Size
+      UserData: !Sub "#!/bin/sh\n${Handle.CurlCli}"
+"##;
+
+fn folder(files: &[(&str, &str)]) -> TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, text) in files {
+        let path = folder.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, text).unwrap();
+    }
+    folder
+}
+
+#[test]
+fn the_exit_code_follows_the_gravest_finding() {
+    let folder = folder(&[("stack.yml", STACK), ("values.yml", "Size: 2")]);
+    let run = |flags: &[&str]| check(folder.path(), &[&["stack.yml"], flags].concat());
+    assert!(run(&[]).exits(1).stdout.contains("waits 1,800 s, then the stack rolls back"));
+    run(&["--allow", "count-too-high"]).exits(0);
+    run(&["--parameters", "values.yml", "--deny-warnings"]).exits(0);
+    assert!(run(&["-p", "Size=3"]).exits(0).stdout.starts_with("warning[count-too-low]"));
+    run(&["-p", "Size=3", "--deny-warnings"]).exits(1);
+    run(&["-p", "Szie=3"]).exits(2).says("no template has a parameter Szie");
+    assert!(run(&["-p", "Size=many"]).exits(2).stdout.contains("stack.yml:3:3"));
+    run(&["--allow", "count-too-hihg"]).exits(2).says("count-too-high");
+    run(&["missing.yml"]).exits(2).says("missing.yml");
+}
+
+#[test]
+fn notes_are_counted_unless_asked_for() {
+    let folder = folder(&[("stack.yml", STACK)]);
+    let quiet = check(folder.path(), &[".", "-p", "Size=2"]).exits(0);
+    assert_eq!(quiet.says("2 notes (1 always-success, 1 fixed-count").stdout, "");
+    let asked = check(folder.path(), &[".", "-p", "Size=2", "--notes"]).exits(0);
+    assert!(asked.stdout.contains("note[fixed-count]"));
+}
+
+#[test]
+fn metadata_silences_a_rule_for_its_own_resource_only() {
+    let allow = "    Metadata: {ros-mock: {allow: [count-too-high]}}\n";
+    let on = |resource: &str| STACK.replace(resource, &format!("{resource}{allow}"));
+    let folder = folder(&[("ready.yml", &on("  Ready:\n")), ("web.yml", &on("  Web:\n"))]);
+    check(folder.path(), &["ready.yml"]).exits(0);
+    check(folder.path(), &["web.yml"]).exits(1);
+}
+
+#[test]
+fn only_templates_are_checked_and_a_broken_one_hides_no_other() {
+    let folder = folder(&[
+        ("a/broken.yaml", "ROSTemplateFormatVersion: '2015-09-01'\nResources:\n\t- x: [\n"),
+        ("b/STACK.YML", STACK),
+        (
+            "b/terraform.yml",
+            "ROSTemplateFormatVersion: '2015-09-01'\nTransform: Aliyun::Terraform-v1.5",
+        ),
+        ("chart.yaml", "{{ not yaml\n# see ROSTemplateFormatVersion\n"),
+        (".git/stack.yml", STACK),
+    ]);
+    let all = check(folder.path(), &[".", "--format", "json"])
+        .exits(2)
+        .says("2 templates checked")
+        .json();
+    let errors = all.as_array().unwrap().iter().filter(|finding| finding["Severity"] == "error");
+    let errors: Value = errors.map(|finding| json!([finding["File"], finding["Rule"]])).collect();
+    assert_eq!(
+        errors,
+        json!([["a/broken.yaml", "invalid-template"], ["b/STACK.YML", "count-too-high"]])
+    );
+    check(folder.path(), &["chart.yaml"]).exits(0).says("skipped chart.yaml");
+}
+
+#[test]
+fn each_format_names_the_same_place() {
+    let folder = folder(&[("my, stack.yml", STACK)]);
+    let run = |format| check(folder.path(), &["my, stack.yml", "--format", format]).exits(1);
+
+    let mut finding = run("json").json()[0].take();
+    assert!(finding["Message"].take().as_str().unwrap().contains("at most 1 signal"));
+    let expected = json!({
+        "File": "my, stack.yml", "Line": 9, "Column": 7, "Rule": "count-too-high",
+        "Severity": "error", "Resource": "Ready", "Message": null,
+    });
+    assert_eq!(finding, expected);
+
+    let sarif = run("sarif").json();
+    let result = &sarif["runs"][0]["results"][0];
+    assert_eq!((&result["ruleId"], &result["level"]), (&json!("count-too-high"), &json!("error")));
+    let place = json!({"artifactLocation": {"uri": "my%2C%20stack.yml"}, "region": {"startLine": 9, "startColumn": 7}});
+    assert_eq!(result["locations"][0]["physicalLocation"], place);
+
+    assert!(
+        run("github")
+            .stdout
+            .starts_with("::error file=my%2C stack.yml,line=9,col=7,title=count-too-high::Ready")
+    );
+}
+
+#[test]
+fn a_template_cannot_write_to_the_terminal_or_the_workflow() {
+    let folder =
+        folder(&[("stack.yml", &format!("{STACK}\"\\e[2J\\n::error::forged\": x # \u{9b}2J\n"))]);
+    for format in ["text", "github"] {
+        let output = check(folder.path(), &["stack.yml", "--format", format]).exits(1).stdout;
+        assert!(output.contains("forged") && !output.contains(['\x1b', '\u{9b}']), "{output}");
+        assert!(!output.lines().any(|line| line.trim_start().starts_with("::error::")), "{output}");
+    }
+}
+
+#[test]
+fn up_prints_the_errors_first() {
+    let folder = folder(&[("stack.yml", STACK)]);
+    let up = Finished::run(command("ros-mock").current_dir(&folder).args(["up", "stack.yml"]));
+    assert!(up.stderr.starts_with("error[count-too-high]"), "{}", up.stderr);
+}

@@ -1,0 +1,259 @@
+//! Breaks official templates in the way that each error rule is about. `ROS_MUTANTS` sets how many
+//! are drawn for each rule.
+
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use ros_e2e::{Finished, command};
+use ros_template::Template;
+use serde_json::{Value, json};
+
+use crate::{check, index};
+
+const SAMPLE: usize = 16;
+
+/// A template, and the wait in it that is to be broken.
+#[derive(Clone)]
+struct Victim {
+    path: PathBuf,
+    template: Value,
+    wait: String,
+    handle: String,
+    signallers: Vec<String>,
+}
+
+/// Calls `edit` on every value below `value`, and then on `value`.
+fn rewrite(value: &mut Value, edit: &mut impl FnMut(&mut Value)) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(|item| rewrite(item, edit)),
+        Value::Object(map) => map.values_mut().for_each(|item| rewrite(item, edit)),
+        _ => {}
+    }
+    edit(value);
+}
+
+impl Victim {
+    fn property(&mut self, resource: &str, key: &str) -> &mut Value {
+        &mut self.template["Resources"][resource]["Properties"][key]
+    }
+
+    fn wait_property(&mut self, key: &str) -> &mut Value {
+        self.property(&self.wait.clone(), key)
+    }
+
+    fn edit_signallers(&mut self, mut edit: impl FnMut(&mut Value)) {
+        for name in &self.signallers {
+            rewrite(&mut self.template["Resources"][name]["Properties"], &mut edit);
+        }
+    }
+
+    fn edit_text(&mut self, edit: impl Fn(&str) -> String) {
+        self.edit_signallers(|value| {
+            if let Value::String(text) = value {
+                *text = edit(text);
+            }
+        });
+    }
+
+    /// Puts `prefix` before the handle's CurlCli, wherever a signaller has it.
+    fn prefix_signal(&mut self, prefix: &str) {
+        let variable = format!("${{{}.CurlCli}}", self.handle);
+        self.edit_text(|text| text.replace(&variable, &format!("{prefix}{variable}")));
+        let attribute = json!({"Fn::GetAtt": [self.handle, "CurlCli"]});
+        self.edit_signallers(|value| {
+            if *value == attribute {
+                *value = json!({"Fn::Join": ["", [prefix, attribute]]});
+            }
+        });
+    }
+}
+
+fn victims(templates: &Path) -> Vec<Victim> {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let sound = index(templates).into_iter().filter(|entry| {
+        let is_broken = |defect: &Value| defect["code"] == "broken-shebang";
+        entry["os"] == "linux" && !entry["defects"].as_array().unwrap().iter().any(is_broken)
+    });
+    let victim = |entry: Value| {
+        let path = templates.join("official").join(entry["path"].as_str()?);
+        let template = Template::parse(&fs::read(&path).unwrap()).unwrap().root().to_json();
+        let wait = rng.choice(entry["wait_conditions"].as_array()?)?;
+        let name = wait["id"].as_str()?.to_owned();
+        let handle = template["Resources"][&name]["Properties"]["Handle"]["Ref"].as_str()?.into();
+        let signallers: Vec<String> = serde_json::from_value(wait["signalled_by"].clone()).ok()?;
+        // The checker does not read what OOS runs.
+        let is_read =
+            |name: &String| template["Resources"][name]["Type"] != "ALIYUN::OOS::Template";
+        (!signallers.is_empty() && signallers.iter().all(is_read)).then_some(())?;
+        Some(Victim { path, template, wait: name, handle, signallers })
+    };
+    let mut all: Vec<_> = sound.filter_map(victim).collect();
+    fastrand::Rng::with_seed(2).shuffle(&mut all);
+    all
+}
+
+/// Asserts that `rule` catches at least `percent` of the mutants, and gives those with their files.
+fn caught(
+    rule: &str,
+    percent: usize,
+    folder: &Path,
+    mutate: fn(&mut Victim),
+) -> Vec<(Victim, PathBuf)> {
+    let Some(templates) = ros_e2e::templates() else { return Vec::new() };
+    let sample = env::var("ROS_MUTANTS").map_or(SAMPLE, |number| number.parse().unwrap());
+    let mutants = victims(&templates).into_iter().filter_map(|original| {
+        let mut mutant = original.clone();
+        mutate(&mut mutant);
+        (mutant.template != original.template).then_some(mutant)
+    });
+    let written = mutants.take(sample).enumerate().map(|(number, mutant)| {
+        let file = folder.join(format!("{number}.json"));
+        fs::write(&file, format!("{:#}", mutant.template)).unwrap();
+        (mutant, file)
+    });
+    let all: Vec<_> = written.collect();
+    let findings = check(folder, &[folder.to_str().unwrap(), "--format", "json"]).exits(1).json();
+    let (caught, missed): (Vec<_>, Vec<_>) = all.into_iter().partition(|(_, file)| {
+        let is_it =
+            |f: &Value| f["File"] == json!(file) && f["Rule"] == rule && f["Severity"] == "error";
+        findings.as_array().unwrap().iter().any(is_it)
+    });
+    let missed: Vec<_> = missed.iter().map(|(victim, _)| (&victim.path, &victim.wait)).collect();
+    let total = caught.len() + missed.len();
+    println!("{rule}: caught {} of {total}; missed {missed:?}", caught.len());
+    assert!(total >= SAMPLE.min(sample) && caught.len() * 100 >= total * percent);
+    caught
+}
+
+fn is_caught(rule: &str, percent: usize, mutate: fn(&mut Victim)) {
+    caught(rule, percent, tempfile::tempdir().unwrap().path(), mutate);
+}
+
+/// Also runs some of the mutants: each must time out where its original completes.
+fn is_caught_and_hangs(rule: &str, percent: usize, mutate: fn(&mut Victim)) {
+    let folder = tempfile::tempdir().unwrap();
+    let caught = caught(rule, percent, folder.path(), mutate);
+    let up = |path: &Path| Finished::run(command("ros-mock").args(["up", "--json"]).arg(path));
+    let wanted = (caught.len() / 10).max(usize::from(!caught.is_empty()));
+    let mut agreed = 0;
+    for (victim, file) in
+        caught.iter().filter(|(victim, _)| up(&victim.path).code == Some(0)).take(wanted)
+    {
+        let result = up(file);
+        let outcome = if result.code == Some(2) {
+            result.stderr
+        } else {
+            result.exits(1).json()["StatusReason"].to_string()
+        };
+        // A wait that already follows its signaller becomes a cycle, which is refused outright.
+        let is_cycle = rule == "deadlock" && outcome.contains("depend on each other");
+        // A synchronous command fails as soon as its script does.
+        let is_failed_command = ["placeholder", "not-a-script"].contains(&rule)
+            && victim
+                .signallers
+                .iter()
+                .any(|name| victim.template["Resources"][name]["Properties"]["Sync"] == true);
+        let hangs = outcome.contains("WaitConditionTimeout");
+        assert!(hangs || is_cycle || is_failed_command, "{}: {outcome}", victim.path.display());
+        agreed += 1;
+    }
+    println!("{rule}: up agreed on {agreed}");
+    assert_eq!(agreed, wanted, "too few of the originals complete");
+}
+
+#[test]
+fn undefined_name() {
+    is_caught("undefined-name", 100, |victim| {
+        let variable = format!("${{{}.CurlCli}}", victim.handle);
+        victim.edit_text(|text| text.replace(&variable, &format!("cd ${{HOME}}; {variable}")));
+        let handle = json!([victim.handle, "CurlCli"]);
+        victim.edit_signallers(|value| {
+            if *value == handle {
+                value[0] = json!("Misspelt");
+            }
+        });
+    });
+}
+
+#[test]
+fn invalid_property() {
+    is_caught("invalid-property", 100, |victim| *victim.wait_property("Timeout") = json!(43_201));
+}
+
+#[test]
+fn never_signalled() {
+    is_caught_and_hangs("never-signalled", 90, |victim| victim.prefix_signal("echo "));
+}
+
+#[test]
+fn placeholder() {
+    is_caught_and_hangs("placeholder", 100, |victim| {
+        victim.edit_signallers(|value| {
+            if let Some(map) = value.as_object_mut()
+                && let Some(replacement) = map.remove("ros-notify")
+            {
+                map.insert("ros_notify".into(), replacement);
+            }
+        });
+    });
+}
+
+/// Where the hosts are a parameter's list, or a handle is written to a file, there is no proof.
+#[test]
+fn count_too_high() {
+    is_caught_and_hangs("count-too-high", 80, |victim| *victim.wait_property("Count") = json!(50));
+}
+
+#[test]
+fn deadlock() {
+    is_caught_and_hangs("deadlock", 100, |victim| {
+        for name in &victim.signallers {
+            let depends_on = &mut victim.template["Resources"][name]["DependsOn"];
+            let mut names =
+                depends_on.as_array().cloned().unwrap_or_else(|| vec![depends_on.clone()]);
+            names.retain(Value::is_string);
+            names.push(json!(victim.wait));
+            *depends_on = names.into();
+        }
+    });
+}
+
+#[test]
+fn invalid_body() {
+    is_caught_and_hangs("invalid-body", 100, |victim| {
+        victim.edit_text(|text| {
+            let signals =
+                |line: &str| ["ros-notify", "CurlCli}"].iter().any(|mark| line.contains(mark));
+            let spoil = |line: &str| line.replace(" '{", " '{,").replace(" \"{", " \"{,");
+            text.split_inclusive('\n')
+                .map(|line| if signals(line) { spoil(line) } else { line.into() })
+                .collect()
+        });
+    });
+}
+
+#[test]
+fn missing_data_key() {
+    is_caught("missing-data-key", 90, |victim| {
+        let value = json!({"Fn::GetJsonValue": ["unsent", {"Fn::GetAtt": [victim.wait, "Data"]}]});
+        victim.template["Outputs"]["Mutant"] = json!({"Value": value});
+    });
+}
+
+#[test]
+fn id_conflict() {
+    is_caught("id-conflict", 90, |victim| {
+        *victim.property(&victim.handle.clone(), "Count") = json!(1);
+        victim.prefix_signal("/opt/ros-notify --id web ");
+    });
+}
+
+#[test]
+fn not_a_script() {
+    is_caught_and_hangs("not-a-script", 100, |victim| {
+        victim.edit_text(|text| match text.strip_prefix("#!/bin/") {
+            Some(rest) => format!("#!/bin/{}", rest.replacen("sh", "shcd /opt", 1)),
+            None => text.into(),
+        });
+    });
+}
