@@ -1,0 +1,65 @@
+# shellcheck shell=bash
+# Installs what the scripts need, and says so. Source it from the root of the checkout.
+
+# What is installed for this checkout alone lies here.
+tools=$PWD/target/tools
+
+say() { printf '== %s\n' "$*" >&2; }
+
+as_root() { if ((EUID == 0)); then "$@"; else sudo "$@"; fi; }
+
+# apt_install PACKAGE...: those that are missing.
+apt_install() {
+  local package missing=()
+  command -v dpkg-query >/dev/null || { say "this is not Debian or Ubuntu: install the like of $* yourself" && return; }
+  for package; do
+    [[ $(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  say "installing with apt-get: ${missing[*]}"
+  as_root apt-get update -qq
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# What building the programs and running a simulated host take.
+set_up_basics() {
+  command -v cargo >/dev/null || { say "Rust is missing: see https://rustup.rs" && exit 1; }
+  apt_install gcc libc6-dev bubblewrap curl
+  local switch=/proc/sys/kernel/apparmor_restrict_unprivileged_userns
+  if [[ -e $switch && $(<"$switch") == 1 ]]; then
+    say "letting ordinary users make user namespaces until the next reboot, as sandboxes need"
+    as_root sysctl -qw kernel.apparmor_restrict_unprivileged_userns=0
+  fi
+}
+
+set_up_rust_linters() {
+  if ! cargo fmt --version &>/dev/null || ! cargo clippy --version &>/dev/null; then
+    say "installing with rustup: rustfmt clippy"
+    rustup component add rustfmt clippy
+  fi
+}
+
+# Alibaba's SDK, the browser's driver and the Python linters.
+set_up_python() {
+  local wanted=tests/clients/requirements.txt
+  cmp -s "$wanted" "$tools/python/installed" && return
+  python3 -c 'import ensurepip' 2>/dev/null || apt_install python3 python3-venv
+  say "installing with pip, in $tools/python: $(grep -v '^#' "$wanted" | xargs)"
+  python3 -m venv --clear "$tools/python"
+  "$tools/python/bin/pip" install --quiet --disable-pip-version-check --requirement "$wanted"
+  cp "$wanted" "$tools/python/installed"
+}
+
+# OpenTofu and its http provider. Debian has neither, so without micromamba their test is skipped.
+set_up_opentofu() {
+  [[ -x $tools/tofu/bin/tofu ]] && return
+  command -v micromamba >/dev/null || { say "micromamba is missing, so OpenTofu is not installed" && return; }
+  say "installing with micromamba, in $tools/tofu: opentofu terraform-provider-http"
+  micromamba create --quiet --yes --prefix "$tools/tofu" --channel conda-forge opentofu terraform-provider-http >/dev/null
+}
+
+# On Ubuntu, Chromium is a snap, which apt cannot install everywhere. Without it, its tests are skipped.
+set_up_chromium() {
+  command -v chromium >/dev/null && return
+  if grep -qx 'ID=debian' /etc/os-release; then apt_install chromium; else say "chromium is missing"; fi
+}

@@ -1,0 +1,64 @@
+"""A real `ros-mock serve` for each test, and the templates that the tests share."""
+
+import json
+import os
+import subprocess
+import urllib.request
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+BIN = Path(os.environ.get("ROS_BIN", ROOT / "target/debug"))
+
+# All traffic here is for loopback.
+for variable in [name for name in os.environ if name.lower().endswith("_proxy")]:
+    del os.environ[variable]
+
+
+@pytest.fixture
+def serve():
+    servers = []
+
+    def start(*arguments):
+        command = [BIN / "ros-mock", "serve", *arguments]
+        servers.append(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
+        return servers[-1].stdout.readline().strip()
+
+    yield start
+    for server in servers:
+        server.terminate()
+        server.communicate()
+        assert server.returncode == 0
+
+
+def post(url, body):
+    with urllib.request.urlopen(url, json.dumps(body).encode()) as reply:
+        return json.load(reply)
+
+
+def waiting(script=None):
+    """A template whose condition waits for `Count`. With a script, that many hosts run it."""
+    resources = {
+        "Handle": {"Type": "ALIYUN::ROS::WaitConditionHandle"},
+        "Ready": {
+            "Type": "ALIYUN::ROS::WaitCondition",
+            "Properties": {"Handle": {"Ref": "Handle"}, "Count": {"Ref": "Count"}, "Timeout": 600},
+        },
+    }
+    if script:
+        resources["Web"] = {
+            "Type": "ALIYUN::ECS::InstanceGroup",
+            "Properties": {"MaxAmount": {"Ref": "Count"}, "UserData": {"Fn::Sub": script}},
+        }
+    names = ["Data", "LastData", "LastErrorData", "JoinedLastErrorData"]
+    return {
+        "ROSTemplateFormatVersion": "2015-09-01",
+        "Description": "a wait + 等待 ~*",
+        "Parameters": {
+            "Count": {"Type": "Number", "Default": 1},
+            "Password": {"Type": "String", "Default": "Hunter2Hunter2", "NoEcho": True},
+        },
+        "Resources": resources,
+        "Outputs": {name: {"Value": {"Fn::GetAtt": ["Ready", name]}} for name in names},
+    }

@@ -1,0 +1,213 @@
+"""The ROS API, driven by Alibaba's own SDK."""
+
+import json
+import time
+
+import pytest
+from alibabacloud_ros20190910 import models
+from alibabacloud_ros20190910.client import Client
+from alibabacloud_tea_openapi.models import Config, OpenApiRequest, Params
+from alibabacloud_tea_util.models import RuntimeOptions
+from conftest import post, waiting
+
+REGION = "cn-beijing"
+
+
+class Ros:
+    """Calls an action with its wire names, through the SDK's own request and response models."""
+
+    def __init__(self, url, style=None, key="id", secret="secret"):
+        config = Config(
+            access_key_id=key,
+            access_key_secret=secret,
+            endpoint=url.removeprefix("http://"),
+            protocol="http",
+            signature_algorithm=style,
+        )
+        self.client = Client(config)
+
+    def __call__(self, action, **fields):
+        request = getattr(models, f"{action}Request")().from_map({"RegionId": REGION, **fields})
+        method = "".join(f"_{c.lower()}" if c.isupper() else c for c in action)[1:]
+        return getattr(self.client, method)(request).body.to_map()
+
+    def create(self, name, template=None, count=1, **fields):
+        body = json.dumps(template or waiting(), ensure_ascii=False)
+        parameters = [{"ParameterKey": "Count", "ParameterValue": str(count)}]
+        reply = self("CreateStack", StackName=name, TemplateBody=body, Parameters=parameters, **fields)
+        return reply["StackId"]
+
+    def update(self, stack, count, **fields):
+        parameters = [{"ParameterKey": "Count", "ParameterValue": str(count)}]
+        self("UpdateStack", StackId=stack, Parameters=parameters, **fields)
+
+    def signal(self, stack, unique, status="SUCCESS", resource="Ready"):
+        self("SignalResource", StackId=stack, LogicalResourceId=resource, Status=status, UniqueId=unique)
+
+    def settled(self, stack):
+        for _ in range(2400):
+            reply = self("GetStack", StackId=stack)
+            if not reply["Status"].endswith("IN_PROGRESS"):
+                return reply
+            time.sleep(0.05)
+        raise AssertionError("the stack never settled")
+
+    def attributes(self, stack, name):
+        reply = self("GetStackResource", StackId=stack, LogicalResourceId=name, ShowResourceAttributes=True)
+        return {a["ResourceAttributeKey"]: a["ResourceAttributeValue"] for a in reply["ResourceAttributes"]}
+
+    def refusal(self, action, **fields):
+        with pytest.raises(Exception, match="code: 4") as caught:
+            self(action, **fields)
+        return caught.value.code
+
+
+def outputs(stack):
+    return {output["OutputKey"]: output["OutputValue"] for output in stack["Outputs"]}
+
+
+@pytest.fixture(params=[None, "v2"], ids=["acs3", "hmac-sha1"])
+def ros(request, serve):
+    return Ros(serve("--access-key", "id:secret"), request.param)
+
+
+def test_a_group_is_created_grows_shrinks_and_is_deleted(ros):
+    template = waiting("#!/bin/sh\n${Handle.CurlCli}")
+    template["Resources"]["Handle"]["Properties"] = {"Count": {"Ref": "Count"}}
+    stack = ros.create("web", template, count=2, Tags=[{"Key": "team", "Value": "a"}])
+    reply = ros.settled(stack)
+    assert (reply["Status"], reply["Description"]) == ("CREATE_COMPLETE", template["Description"])
+    assert (reply["TimeoutInMinutes"], reply["Tags"]) == (60, [{"Key": "team", "Value": "a"}])
+    assert {"ParameterKey": "Password", "ParameterValue": "******"} in reply["Parameters"]
+    time.strptime(reply["CreateTime"], "%Y-%m-%dT%H:%M:%S")
+    first = ros.attributes(stack, "Web")["InstanceIds"]
+
+    for before, count in [(2, 5), (5, 2)]:
+        ros.update(stack, count)
+        reply = ros.settled(stack)
+        sizes = [len(json.loads(outputs(reply)[name])) for name in ["LastData", "Data"]]
+        assert (reply["Status"], sizes) == ("UPDATE_COMPLETE", [before, count])
+    assert ros.attributes(stack, "Web")["InstanceIds"] == first
+    assert json.loads(ros("GetTemplate", StackId=stack)["TemplateBody"]) == template
+
+    ros("DeleteStack", StackId=stack)
+    assert ros("GetStack", StackId=stack)["Status"] == "DELETE_COMPLETE"
+    assert ros("ListStacks")["TotalCount"] == 0
+
+
+def test_signal_resource_names_the_handle_or_the_condition(ros):
+    stack = ros.create("web", count=2)
+    ros.signal(stack, "a", resource="Handle")
+    ros.signal(stack, "a")
+    statuses = {r["LogicalResourceId"]: r["Status"] for r in ros("ListStackResources", StackId=stack)["Resources"]}
+    assert statuses == {"Handle": "CREATE_COMPLETE", "Ready": "CREATE_IN_PROGRESS"}
+    assert ros.refusal("UpdateStack", StackId=stack) == "ActionInProgress"
+    ros.signal(stack, "b", "WARNING")
+    assert outputs(ros.settled(stack))["Data"] == '{"a": null, "b": null}'
+
+
+def test_a_failed_create_rolls_back_unless_told_not_to(ros):
+    for disable, status in [(False, "CREATE_ROLLBACK_COMPLETE"), (True, "CREATE_FAILED")]:
+        stack = ros.create(status, DisableRollback=disable)
+        ros.signal(stack, "a", "FAILURE")
+        reply = ros.settled(stack)
+        assert reply["Status"] == status
+        assert reply["StatusReason"].startswith("Resource CREATE failed: WaitConditionFailure")
+
+
+def test_a_failed_update_rolls_back_and_its_errors_become_the_last_ones(ros):
+    template = waiting()
+    template["Resources"]["Handle"]["Properties"] = {"Mode": "Increment"}
+    stack = ros.create("web", template)
+    ros.signal(stack, "a")
+    ros.update(stack, 2)
+    post(ros.attributes(stack, "Handle")["URL"], {"status": "FAILURE", "data": "no disk"})
+    reply = ros.settled(stack)
+    assert reply["Status"] == "ROLLBACK_COMPLETE"
+    assert {"ParameterKey": "Count", "ParameterValue": "1"} in reply["Parameters"]
+
+    ros.update(stack, 1)
+    ros.signal(stack, "b")
+    last = outputs(ros.settled(stack))
+    assert (last["LastErrorData"], last["JoinedLastErrorData"]) == ('{"1": "no disk"}', "no disk")
+
+
+def test_a_client_token_makes_a_retry_harmless(ros):
+    stack = ros.create("web", ClientToken="once")
+    assert ros.create("web", ClientToken="once") == stack
+    ros.signal(stack, "a")
+    for _ in range(2):
+        ros.update(stack, 2, ClientToken="twice")
+    started = ros("ListStackEvents", StackId=stack, Status=["UPDATE_IN_PROGRESS"], LogicalResourceId=["web"])
+    assert started["TotalCount"] == 1
+
+
+def test_lists_are_paged_filtered_and_newest_first(ros):
+    stacks = [ros.create(f"web-{number}") for number in range(12)]
+    page = ros("ListStacks", PageNumber=2)
+    assert ([s["StackName"] for s in page["Stacks"]], page["TotalCount"]) == (["web-1", "web-0"], 12)
+    assert ros("ListStacks", StackName=["web-1*"], PageSize=50)["TotalCount"] == 3
+    assert ros("ListStacks", RegionId="cn-shanghai")["TotalCount"] == 0
+
+    ros.signal(stacks[0], "a")
+    assert ros("ListStacks", Status=["CREATE_COMPLETE"])["Stacks"][0]["StackId"] == stacks[0]
+    events = ros("ListStackEvents", StackId=stacks[0], PageSize=2)["Events"]
+    assert [(e["ResourceType"], e["LogicalResourceId"], e["Status"]) for e in events] == [
+        ("ALIYUN::ROS::Stack", "web-0", "CREATE_COMPLETE"),
+        ("ALIYUN::ROS::WaitCondition", "Ready", "CREATE_COMPLETE"),
+    ]
+
+
+def test_validate_template(ros):
+    reply = ros("ValidateTemplate", TemplateBody=json.dumps(waiting()))
+    assert [(p["ParameterKey"], p["NoEcho"]) for p in reply["Parameters"]] == [("Count", "false"), ("Password", "true")]
+    assert "ALIYUN::ROS::WaitCondition" in reply["ResourceTypes"]["Resources"]
+    assert ros.refusal("ValidateTemplate", TemplateBody="Resources: [") == "InvalidTemplate"
+
+
+def test_errors_have_the_real_codes(ros):
+    stack, good = ros.create("web"), json.dumps(waiting())
+    unknown = [{"ParameterKey": "Nope", "ParameterValue": "1"}]
+    for code, fields in [
+        ("StackExists", {"StackName": "web"}),
+        ("InvalidParameter", {"StackName": "a b"}),
+        ("InvalidParameter", {"TimeoutInMinutes": 5}),
+        ("MissingParameter", {"TemplateBody": None}),
+        ("MultipleParameter", {"TemplateURL": "oss://bucket/key"}),
+        ("UnknownUserParameter", {"Parameters": unknown}),
+        ("UserParameterMissing", {"TemplateBody": good.replace(', "Default": 1', "")}),
+        ("InvalidTemplateReference", {"TemplateBody": good.replace('"Ref": "Handle"', '"Ref": "Nope"')}),
+    ]:
+        assert ros.refusal("CreateStack", **{"StackName": "new", "TemplateBody": good, **fields}) == code
+    assert ros.refusal("GetStack", StackId="nope") == "StackNotFound"
+    assert ros.refusal("GetStackResource", StackId=stack, LogicalResourceId="Nope") == "ResourceNotFound"
+    assert ros.refusal("ListStacks", PageSize=51) == "InvalidParameter"
+    assert ros.refusal("ListChangeSets", StackId=stack) == "NotSupported"
+
+
+def test_a_large_template_may_come_in_the_query(ros):
+    """As version 3.2 of the SDK sends it."""
+    call = Params(
+        action="ValidateTemplate",
+        version="2019-09-10",
+        protocol="HTTP",
+        pathname="/",
+        method="POST",
+        auth_type="AK",
+        style="RPC",
+        req_body_type="formData",
+        body_type="json",
+    )
+    template = {**waiting(), "Description": "{ }" * 100_000}
+    request = OpenApiRequest(query={"TemplateBody": json.dumps(template)})
+    for _ in range(2):
+        reply = ros.client.call_api(call, request, RuntimeOptions())
+        assert reply["body"]["Description"] == template["Description"]
+
+
+@pytest.mark.parametrize("style", [None, "v2"])
+def test_keys_are_checked_only_when_one_is_set(serve, style):
+    assert Ros(serve(), style, "any", "thing")("ListStacks")["TotalCount"] == 0
+    url = serve("--access-key", "id:secret")
+    assert Ros(url, style, secret="guess").refusal("ListStacks") == "SignatureDoesNotMatch"
+    assert Ros(url, style, key="other").refusal("ListStacks") == "InvalidAccessKeyId.NotFound"

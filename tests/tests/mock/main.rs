@@ -1,0 +1,14 @@
+//! ros-mock, end to end, with the real ros-agent, ros-notify and curl.
+
+mod clock;
+mod hosts;
+mod official;
+mod output;
+mod sandbox;
+mod serve;
+mod state;
+mod stubs;
+mod support;
+mod templates;
+mod updates;
+mod wait;

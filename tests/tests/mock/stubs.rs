@@ -1,0 +1,120 @@
+//! The offline server that a script finds itself on, and what is said of its commands.
+
+use serde_json::json;
+
+use crate::support::{Template, assert_holds, text};
+
+#[test]
+fn sh_is_bash_and_scripts_can_write_where_root_can() {
+    let script = r#"#!/bin/sh
+set -e
+[[ $BASH_VERSION && -o posix && $(id -u) == 0 ]]
+for folder in / /etc /etc/yum.repos.d /opt /home /root /var/log /usr/bin /usr/share/doc /usr/local/bin /usr/lib/systemd/system; do
+  touch $folder/new
+done
+echo 1 > /proc/sys/vm/overcommit_memory; sed -i s/a/b/ /etc/ssh/sshd_config
+useradd -m app; chown app /opt/new; sudo -u app sh -c 'echo $USER $HOME'; su - app -c 'echo $USER'
+NOTIFY"#;
+    assert_eq!(
+        Template::waiting(1, 600).command("Run", script, json!({})).output(&[]),
+        "app /home/app\napp\n"
+    );
+}
+
+#[test]
+fn a_success_lists_what_failed_and_what_was_stubbed() {
+    let script = "/usr/bin/yum install -y nginx\nf() { cd /missing; no-such-tool; }\nf\nfalse || true\n[ -e /x ]\nsystemctl start nginx\nNOTIFY";
+    let template = Template::running(script);
+    let run =
+        template.up(&[]).exits(0).says("signalled SUCCESS after 2 failed and 2 stubbed commands");
+    let script = &run.json()["Scripts"][0];
+    assert_eq!(script["Stubbed"], json!(["yum install -y nginx", "systemctl start nginx"]));
+    assert_eq!(script["Failed"], json!(["cd /missing", "no-such-tool"]));
+
+    let strict = template.up(&["--strict"]).exits(1).json();
+    assert_eq!(strict["Status"], "CREATE_FAILED");
+    assert_holds(&strict["StatusReason"], "cd /missing");
+}
+
+#[test]
+fn watching_for_failures_does_not_change_a_script() {
+    let script = "trap 'echo trapped' ERR\nf() { false; true; }\nf\nset -ux\nbash -c 'false; echo $?'\nset +x\nNOTIFY";
+    assert_eq!(Template::running(script).output(&[]), "+ bash -c 'false; echo $?'\n1\n+ set +x\n");
+}
+
+#[test]
+fn a_failure_that_follows_from_a_stub_says_so() {
+    let template = Template::running(
+        "set -e; wget https://example.invalid/shop.tgz; tar xzf shop.tgz; NOTIFY",
+    );
+    assert_holds(
+        &template.up(&[]).exits(1).json()["Explanation"],
+        "follows from a stub: offline, nothing came of `wget",
+    );
+    let result = Template::running("set -e; false; NOTIFY").up(&[]).exits(1).json();
+    assert!(!result["Explanation"].to_string().contains("stub"));
+}
+
+#[test]
+fn any_command_can_be_overridden() {
+    let template = Template::running(
+        "tar x; cd /; /opt/app/start now; absent a 'b c'; curl -V | head -c 9; NOTIFY",
+    );
+    let stubs = [
+        "tar=echo tar",
+        "cd=echo cd",
+        "/opt/app/start=echo $1",
+        "absent=echo $#",
+        r#"curl=[ $1 = -V ] && echo -n my; curl "$@""#,
+    ];
+    let arguments: Vec<_> = stubs.iter().flat_map(|stub| ["--stub", stub]).collect();
+    assert!(template.output(&arguments).starts_with("tar\ncd\nnow\n2\nmy"));
+}
+
+#[test]
+fn an_override_can_aim_at_one_host_or_one_resource() {
+    let template = Template::waiting(4, 600)
+        .group(2, "uname; NOTIFY")
+        .command("One", "uname; NOTIFY", json!({}))
+        .command("Two", "uname; NOTIFY", json!({}));
+    let result = template
+        .up(&["--stub", "Web[1]:uname=echo host", "--stub", "Two:uname=echo resource"])
+        .exits(0)
+        .json();
+    let mut outputs: Vec<_> = result["Scripts"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|it| (text(&it["Resource"]), text(&it["Output"]).trim()))
+        .collect();
+    outputs.sort_by_key(|(resource, _)| *resource);
+    assert_eq!(outputs, [("One", "Linux"), ("Two", "resource"), ("Web", "Linux"), ("Web", "host")]);
+    template.up(&["--stub", "Wbe:uname=exit 1"]).exits(2).says("Wbe");
+}
+
+/// The sandbox has no route to the metadata address, so these answers can only be the stubs'.
+#[test]
+fn metadata_agrees_with_the_templates_attributes() {
+    let script = r#"m=http://100.100.100.200/latest/meta-data
+echo $(curl -s $m/instance-id) $(wget -qO- $m/private-ipv4) $(ifconfig eth0 | awk '/inet /{print $2}') $(hostname -I)
+curl -sf $m/nothing; echo $?; NOTIFY"#;
+    let template = Template::running(script)
+        .set("Outputs.Id.Value", json!({"Ref": "Web"}))
+        .set("Outputs.Ips.Value", json!({"Fn::GetAtt": ["Web", "PrivateIps"]}));
+    let result = template.up(&[]).exits(0).json();
+    let (id, ip) = (text(&result["Outputs"]["Id"]), text(&result["Outputs"]["Ips"][0]));
+    assert_eq!(result["Scripts"][0]["Output"], format!("{id} {ip} {ip} {ip}\n22\n"));
+}
+
+#[test]
+fn our_programs_are_served_and_missed_when_they_are_not_fetched() {
+    let unfetched = Template::running("ros-notify NOTIFY");
+    assert_holds(
+        &unfetched.up(&[]).exits(0).json()["Warnings"],
+        "Web calls ros-notify but never fetched it",
+    );
+    assert_eq!(unfetched.up(&["--preinstalled"]).exits(0).json()["Warnings"], json!([]));
+
+    let script = "set -e; cd /opt; u=https://bucket.invalid/ros-notify; curl -fO $u; wget -q $u.sha256; sha256sum -c *.sha256; chmod +x *; ./ros-notify NOTIFY";
+    assert_eq!(Template::running(script).up(&[]).exits(0).json()["Warnings"], json!([]));
+}
