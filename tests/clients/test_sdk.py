@@ -99,7 +99,9 @@ def test_signal_resource_names_the_handle_or_the_condition(ros):
     stack = ros.create("web", count=2)
     ros.signal(stack, "a", resource="Handle")
     ros.signal(stack, "a")
-    statuses = {r["LogicalResourceId"]: r["Status"] for r in ros("ListStackResources", StackId=stack)["Resources"]}
+    statuses = {
+        r["LogicalResourceId"]: r["Status"] for r in ros("ListStackResources", StackId=stack)["Resources"]
+    }
     assert statuses == {"Handle": "CREATE_COMPLETE", "Ready": "CREATE_IN_PROGRESS"}
     assert ros.refusal("UpdateStack", StackId=stack) == "ActionInProgress"
     ros.signal(stack, "b", "WARNING")
@@ -160,7 +162,10 @@ def test_lists_are_paged_filtered_and_newest_first(ros):
 
 def test_validate_template(ros):
     reply = ros("ValidateTemplate", TemplateBody=json.dumps(waiting()))
-    assert [(p["ParameterKey"], p["NoEcho"]) for p in reply["Parameters"]] == [("Count", "false"), ("Password", "true")]
+    assert [(p["ParameterKey"], p["NoEcho"]) for p in reply["Parameters"]] == [
+        ("Count", "false"),
+        ("Password", "true"),
+    ]
     assert "ALIYUN::ROS::WaitCondition" in reply["ResourceTypes"]["Resources"]
     assert ros.refusal("ValidateTemplate", TemplateBody="Resources: [") == "InvalidTemplate"
 

@@ -25,7 +25,9 @@ def tofu(serve, tmp_path):
     def run(*arguments):
         command = [TOFU / "bin/tofu", *arguments, "-no-color"]
         folder = tmp_path / "examples/terraform"
-        return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, check=False)
+        return subprocess.run(
+            command, cwd=folder, env=environment, capture_output=True, text=True, check=False
+        )
 
     started = run("init", f"-plugin-dir={tmp_path / 'plugins'}")
     assert started.returncode == 0, started.stderr
