@@ -3,11 +3,11 @@
 # and must leave a script's own behaviour and output as they were.
 {
   __ros_mock_failed() {
-    local status=$1 command=${2//$'\n'/ }
+    local status=$1 command=${2%%$'\n'*}
     case $command in
     # These answer a question with their status; and the others repeat a failure already reported.
     '['* | 'test '* | '(('* | 'let '* | 'command -v '* | 'type '* | 'which '* | return* | exit*) ;;
-    'grep '* | 'egrep '* | 'pgrep '* | *'=$('*' | grep '* | *'=`'*' | grep '*)
+    'grep '* | 'egrep '* | 'pgrep '* | *=*'| grep '*)
       ((status == 1)) || __ros_mock_report "$command"
       ;;
     *) __ros_mock_report "$command" ;;

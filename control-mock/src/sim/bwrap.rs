@@ -187,8 +187,11 @@ fn drop_root(command: &mut Command, image: &Image) -> io::Result<PathBuf> {
         return Ok(image.root.clone());
     }
     let open = image.workspace.path().join("rootfs");
-    make_folder(&open)?;
-    let (from, to) = (c_path(&image.root)?, c_path(&open)?);
+    let mut binds = Vec::new();
+    for folder in &image.folders {
+        make_folder(&open.join(folder))?;
+        binds.push((c_path(&image.root.join(folder))?, c_path(&open.join(folder))?));
+    }
     let (uid, gid) = (Uid::from_raw(id), Gid::from_raw(id));
     #[expect(unsafe_code)]
     // SAFETY: between fork and exec there is one thread, and these are bare system calls.
@@ -199,7 +202,7 @@ fn drop_root(command: &mut Command, image: &Image) -> io::Result<PathBuf> {
                 c"/",
                 MountPropagationFlags::PRIVATE | MountPropagationFlags::REC,
             )?;
-            rustix::mount::mount_bind(&*from, &*to)?;
+            binds.iter().try_for_each(|(from, to)| rustix::mount::mount_bind(&**from, &**to))?;
             rustix::thread::set_thread_groups(&[])?;
             rustix::thread::set_thread_res_gid(gid, gid, gid)?;
             Ok(rustix::thread::set_thread_res_uid(uid, uid, uid)?)

@@ -7,11 +7,16 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result};
+use rustix::fs::{StatVfs, StatVfsMountFlags, XattrFlags};
 use walkdir::WalkDir;
 
 const PREFIX: &str = "ros-mock-hosts-";
 /// Exists once the folder is locked, so that an unlocked folder with it was left by a killed process.
 const IN_USE: &str = "in-use";
+
+/// The better place, because unmounting an overlay flushes the whole file system below it. On a disk
+/// that a build has just written to, that takes seconds.
+const MEMORY: &str = "/dev/shm";
 
 /// The id of the user and group `nobody`.
 const NOBODY: u32 = 65_534;
@@ -29,7 +34,10 @@ pub(super) struct Workspace {
 impl Workspace {
     pub(super) fn create() -> Result<Self> {
         let stand_in = rustix::process::geteuid().is_root().then_some(NOBODY);
-        let wanted = std::env::temp_dir();
+        let wanted = match std::env::var_os("TMPDIR") {
+            None if memory_will_do() => MEMORY.into(),
+            _ => std::env::temp_dir(),
+        };
         let parent =
             if stand_in.is_none() || open_to_all(&wanted) { wanted } else { "/tmp".into() };
         let context = || format!("cannot make a folder for the hosts in {}", parent.display());
@@ -75,6 +83,17 @@ impl Drop for Workspace {
     fn drop(&mut self) {
         self.remove();
     }
+}
+
+/// Containers make it small and noexec, and before Linux 6.6 it lacks the attributes that overlays use.
+fn memory_will_do() -> bool {
+    let roomy = |it: StatVfs| {
+        it.f_bavail * it.f_frsize >= 1 << 30 && !it.f_flag.contains(StatVfsMountFlags::NOEXEC)
+    };
+    let takes_attributes =
+        |file: File| rustix::fs::fsetxattr(file, "user.test", b"", XattrFlags::empty()).is_ok();
+    rustix::fs::statvfs(MEMORY).is_ok_and(roomy)
+        && tempfile::tempfile_in(MEMORY).is_ok_and(takes_attributes)
 }
 
 /// Makes a folder and its parents, readable by all whatever our umask.

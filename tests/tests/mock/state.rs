@@ -121,7 +121,7 @@ fn a_file_that_is_in_use_or_not_ours_is_refused_and_left_alone() {
     assert_eq!(std::fs::read_to_string(&state.path).unwrap(), "my notes");
 }
 
-/// The dump holds one of everything that format 1 can store. It must never be regenerated.
+/// The dump holds waits, and an updated stack with a resource of each kind.
 #[test]
 fn format_1_opens_whole() {
     let state = State::new();
