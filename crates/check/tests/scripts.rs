@@ -41,6 +41,11 @@ fn a_signal_is_seen_by_whatever_route_it_goes() {
         ("case $1 in a) SIGNAL;; *) SIGNAL;; esac", 1),
         ("(sleep 5; SIGNAL) &", 1),
         ("SIGNAL | tee log", 1),
+        (r#"s=SUCCESS; f() { local s=FAILURE; }; f; SIGNAL -d "{\"status\": \"$s\"}""#, 1),
+        (
+            r#"s=FAILURE; while :; do x && { SIGNAL -d "{\"status\": \"$s\"}"; break; }; s=SUCCESS; done"#,
+            1,
+        ),
         ("if [[ $(SIGNAL) ]]; then :; fi", 1),
     ] {
         let errors = |count| -> Vec<_> {
@@ -59,6 +64,7 @@ fn a_handle_that_goes_out_of_sight_proves_nothing() {
         "{ echo \"SIGNAL\"; } > /later.sh",
         "printf '%s\\n' \"SIGNAL\" >> /etc/rc.local",
         "cat > /etc/cron.d/x <<END\n@reboot root SIGNAL\nEND",
+        "exec > /later.sh; echo \"SIGNAL\"",
         "c=(SIGNAL); \"${c[@]}\"",
         "c=\"SIGNAL\"; eval \"${c/curl/curl -s}\"",
         "c=\"SIGNAL\"; n=c; eval \"${!n}\"",

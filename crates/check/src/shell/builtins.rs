@@ -31,7 +31,7 @@ impl Shell {
                 return Ok(Flow::default());
             }
             "return" | "break" | "continue" => return Ok(self.jump(name, state)),
-            "exec" if words.is_empty() => {}
+            "exec" if words.is_empty() => state.process.redirected |= redirects.output.is_some(),
             "exec" => {
                 let redirects = Redirects { input: redirects.input.clone(), output: None };
                 let flow = self.run(arguments, at, redirects, state);
@@ -64,8 +64,10 @@ impl Shell {
                         .into_iter()
                         .for_each(|value| state.set(variable, value));
                     state.process.sourced |= !marks::is_known(variable);
-                    if name == "export" {
-                        state.export(variable);
+                    match name {
+                        "export" => state.export(variable),
+                        "readonly" => {}
+                        _ => self.locals.push(variable.into()),
                     }
                 }
             }

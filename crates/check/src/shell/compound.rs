@@ -118,10 +118,19 @@ impl Shell {
             Some((list, false)) => shell.test(unit, list, state),
             None => Flow::either(state),
         };
+        let round = |shell: &mut Self, state: Option<State>| {
+            let flow = shell.list(unit, body, state);
+            let (ended, continued) = (shell.after(flow), shell.continues.take());
+            shell.join(ended, continued)
+        };
         let first = test(self, Some(state));
-        let round = self.list(unit, body, first.passed);
-        let (round, continued) = (self.after(round), self.continues.take());
-        let again = self.join(round, continued);
+        let mut again = round(self, first.passed.clone());
+        // A later round may send another signal, since it sees what the first has assigned.
+        if self.behaviour.sites.len() > first_site && again.is_some() {
+            let any_round = self.join(first.passed, again.clone());
+            let later = round(self, any_round);
+            again = self.join(again, later);
+        }
         if let Some(again) = &again {
             // A fixed id may be a counter's first value, so such a signal may count again too.
             let sites = self.behaviour.sites[first_site..].iter();

@@ -271,8 +271,10 @@ impl Shell {
     ) -> Flow {
         let callers = state.process.variables.clone();
         state.set_arguments(arguments);
-        let outer = self.returns.take();
+        let (outer, outer_locals) = (self.returns.take(), take(&mut self.locals));
         let flow = self.compound(&function.unit, &function.body, state);
+        let locals = replace(&mut self.locals, outer_locals);
+        let is_own = |name: &String| is_argument(name) || locals.contains(name);
         let returned = replace(&mut self.returns, outer);
         let mut flow = Flow {
             passed: self.join(flow.passed, returned.clone()),
@@ -280,11 +282,11 @@ impl Shell {
         };
         for state in [&mut flow.passed, &mut flow.failed].into_iter().flatten() {
             let variables = Rc::make_mut(&mut state.process.variables);
-            variables.retain(|name, _| !is_argument(name));
+            variables.retain(|name, _| !is_own(name));
             variables.extend(
                 callers
                     .iter()
-                    .filter(|(name, _)| is_argument(name))
+                    .filter(|(name, _)| is_own(name))
                     .map(|(k, v)| (k.clone(), v.clone())),
             );
         }

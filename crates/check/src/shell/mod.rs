@@ -8,6 +8,7 @@ mod commands;
 mod compound;
 mod expand;
 mod flow;
+mod programs;
 mod signals;
 mod start;
 mod state;

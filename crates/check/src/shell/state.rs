@@ -21,6 +21,8 @@ pub(super) struct Shell {
     pub returns: Option<State>,
     pub breaks: Option<State>,
     pub continues: Option<State>,
+    /// The variables that the current function has made its own.
+    pub locals: Vec<String>,
     pub context: Context,
     pub work: usize,
     pub depth: usize,
@@ -62,6 +64,8 @@ pub(super) struct Process {
     /// Whether a file that we cannot see may have set variables.
     pub sourced: bool,
     pub export_all: bool,
+    /// Whether `exec` has sent all further output to a file.
+    pub redirected: bool,
     /// The place of the `set -e` in force.
     pub errexit: Option<usize>,
     pub xtrace: bool,
@@ -179,6 +183,7 @@ impl Shell {
         }
         a.sourced |= b.sourced;
         a.export_all |= b.export_all;
+        a.redirected |= b.redirected;
         a.xtrace |= b.xtrace;
         a.errexit = a.errexit.or(b.errexit);
         a.on_exit = a.on_exit.take().or(b.on_exit);
