@@ -66,9 +66,16 @@ const KNOBS: [&str; 2] =
 pub(super) fn furnish(boot: &Boot) -> Result<()> {
     if !boot.first_files.is_empty() {
         stock();
+        for user in &boot.users {
+            add_user(user).with_context(|| format!("cannot add the user {user}"))?;
+        }
     }
     for (path, content) in boot.first_files.iter().chain(&boot.files) {
-        write(Path::new(path), content).with_context(|| format!("cannot write {path}"))?;
+        let mode =
+            fs::Permissions::from_mode(if content.starts_with("#!") { 0o755 } else { 0o644 });
+        let written =
+            write(Path::new(path), content).and_then(|()| fs::set_permissions(path, mode));
+        written.with_context(|| format!("cannot write {path}"))?;
     }
     Ok(())
 }
@@ -90,6 +97,18 @@ fn stock() {
     for (name, target) in LINKS {
         let _ = missing(name).map(|path| make_parent(&path).and_then(|()| symlink(target, path)));
     }
+}
+
+/// With root's uid, the only one that the sandbox has.
+fn add_user(name: &str) -> std::io::Result<()> {
+    let accounts = fs::read_to_string("/etc/passwd")?;
+    if accounts.lines().any(|line| line.split(':').next() == Some(name)) {
+        return Ok(());
+    }
+    for file in [".bash_profile", ".bashrc"] {
+        write(&Path::new("/home").join(name).join(file), "")?;
+    }
+    fs::write("/etc/passwd", format!("{accounts}{name}:x:0:0::/home/{name}:/bin/bash\n"))
 }
 
 fn write(path: &Path, content: &str) -> std::io::Result<()> {

@@ -12,6 +12,7 @@ const SLOWEST_LOOK: Duration = Duration::from_millis(256);
 /// A host is restless once it has used this much processor time, or waited this long on the real
 /// clock, without settling. Time lost to a loaded machine counts toward neither.
 const PATIENCE: Duration = Duration::from_secs(15);
+const SHELL_WEIGHT: u64 = 5;
 /// Or once it has made this many stubbed or failed calls without settling: a loop with no `sleep`.
 const PATIENCE_IN_CALLS: usize = 2000;
 
@@ -138,12 +139,16 @@ fn waits_on_real_clock(thread: &Path) -> bool {
     timed && (files == 0 || fs::read_link(thread.join("exe")).is_ok_and(client))
 }
 
-/// What the host's processes have used, with their children that have ended.
+/// What the host's processes have used, with their children that have ended. A shell's own time
+/// weighs more: a compiler may have much to do, but a shell that is busy for seconds is spinning.
 fn processor_time() -> Duration {
     let ticks = |process: PathBuf| {
         let stat = fs::read_to_string(process.join("stat")).ok()?;
-        let times = stat.rsplit_once(')')?.1.split_whitespace().skip(11).take(4);
-        Some(times.filter_map(|ticks| ticks.parse::<u64>().ok()).sum::<u64>())
+        let mut times = stat.rsplit_once(')')?.1.split_whitespace().skip(11).map(str::parse::<u64>);
+        let mut user_and_system = || Some(times.next()?.ok()? + times.next()?.ok()?);
+        let is_shell =
+            fs::read_link(process.join("exe")).is_ok_and(|program| program.ends_with("bash"));
+        Some(user_and_system()? * if is_shell { SHELL_WEIGHT } else { 1 } + user_and_system()?)
     };
     let total: u64 = numbered(Path::new("/proc")).filter_map(ticks).sum();
     Duration::from_millis(total * 1000 / rustix::param::clock_ticks_per_second())

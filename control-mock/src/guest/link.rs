@@ -13,6 +13,8 @@ pub(crate) struct Boot {
     pub files: Vec<(String, String)>,
     /// Written only at the first, which is the only one that has any.
     pub first_files: Vec<(String, String)>,
+    /// Accounts that the host has from the start.
+    pub users: Vec<String>,
     /// The loopback port to forward to the control plane; `None` on the real network.
     pub port: Option<u16>,
     pub environment: Vec<(String, String)>,

@@ -7,10 +7,9 @@
     case $command in
     # These answer a question with their status; and the others repeat a failure already reported.
     '['* | 'test '* | '(('* | 'let '* | 'command -v '* | 'type '* | 'which '* | return* | exit*) ;;
-    'grep '* | 'egrep '* | 'pgrep '* | *=*'| grep '*)
-      ((status == 1)) || __ros_mock_report "$command"
-      ;;
-    *) __ros_mock_report "$command" ;;
+    'grep '* | 'egrep '* | 'pgrep '*) ((status == 1)) || __ros_mock_report "$command" ;;
+    # With -E, the command inside `name=$(command)` has reported itself.
+    *) [[ $- == *E* && $command == +([A-Za-z0-9_])=?(\")@(\$\(|\`)*[\)\`]?(\") ]] || __ros_mock_report "$command" ;;
     esac
   }
 

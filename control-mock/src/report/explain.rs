@@ -1,6 +1,6 @@
 //! Says in words why a stack ended as it did, and how far a success can be trusted.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexMap;
 use ros_protocol::InvocationStatus;
@@ -36,6 +36,8 @@ impl Context {
 pub(crate) struct Finding {
     pub headline: String,
     pub details: Vec<String>,
+    /// The job that it is about, if any.
+    script: Option<String>,
 }
 
 /// The first signal of each script that sent one, by the script's index.
@@ -63,6 +65,14 @@ pub(super) fn explain(stack: &Stack, context: &Context) -> Vec<Finding> {
         others.map(|index| (index, stack.scripts[index].outcome(), true)),
         context,
     ));
+
+    // A script that holds two handles has two findings, and one showing of its evidence is enough.
+    let mut shown = HashSet::new();
+    for finding in findings.iter_mut().filter(|it| !it.details.is_empty()) {
+        if !shown.insert((finding.script.clone(), finding.details.clone())) {
+            finding.details.clear();
+        }
+    }
 
     let mask = Mask::of(stack);
     for finding in &mut findings {
@@ -100,7 +110,7 @@ fn explain_wait(stack: &Stack, path: &str, wait: &Wait, context: &Context) -> Ve
         if senders.is_empty() && details.is_empty() && stack.options.closed {
             details.push(format!("no script on any host was given {}", wait.handle));
         }
-        findings.push(Finding { headline, details });
+        findings.push(Finding { headline, details, script: None });
     }
 
     let stories = senders.into_iter().map(|index| {
@@ -154,7 +164,11 @@ fn grouped(
             scripts[0].host,
             others.unwrap_or_default()
         );
-        Finding { headline, details: evidence(stack, scripts[0], wrong, context) }
+        Finding {
+            headline,
+            details: evidence(stack, scripts[0], wrong, context),
+            script: Some(scripts[0].job.clone()),
+        }
     };
     groups.into_iter().map(finding).collect()
 }

@@ -41,10 +41,30 @@ pub(super) fn boot(
     Boot {
         files,
         first_files: if host.boots == 0 { identity(host, settings) } else { Vec::new() },
+        users: users(stack, host),
         port: (!settings.network).then_some(uplink.port),
         environment: environment.collect(),
         skipped,
     }
+}
+
+/// ECS makes `ecs-user` when asked to. Of an existing instance we know nothing, so we take the
+/// template's word that the users whom it names are there.
+fn users(stack: &Stack, host: &Host) -> Vec<String> {
+    let Some(owner) = &host.owner else {
+        let named =
+            stack.resources.values().filter_map(|it| it.properties.get("Username")?.as_str());
+        return named
+            .filter(|name| !name.is_empty() && !name.contains([':', '/', '\n']))
+            .map(str::to_owned)
+            .collect();
+    };
+    let option = stack
+        .resources
+        .get(owner)
+        .and_then(|it| it.properties.get("ImageOptions")?.get("LoginAsNonRoot"));
+    let asked = option.is_some_and(|value| value.to_string().to_ascii_lowercase().contains("true"));
+    asked.then(|| "ecs-user".to_owned()).into_iter().collect()
 }
 
 fn agent_settings(Uplink { port, token }: &Uplink) -> String {
@@ -78,6 +98,11 @@ fn identity(host: &Host, settings: &Settings) -> Vec<(String, String)> {
             "NAME=\"{title}\"\nID=\"{id}\"\nID_LIKE=\"{like}\"\nVERSION_ID=\"{version}\"\nPRETTY_NAME=\"{title} {version}\"\n"
         );
         files.push(("/etc/os-release", release));
+        if ["ubuntu_14", "ubuntu_16"].iter().any(|old| image.contains(old)) {
+            // These came with an executable one, and scripts put their own lines after its comment.
+            let stock = "#!/bin/sh -e\n# By default this script does nothing.\nexit 0\n";
+            files.push(("/etc/rc.local", stock.into()));
+        }
         files.push(match id {
             "centos" => ("/etc/redhat-release", "CentOS Linux release 7.9.2009 (Core)\n".into()),
             _ => ("/etc/debian_version", "12\n".into()),

@@ -115,9 +115,9 @@ impl Script {
                 format!("was killed at its Timeout of {} s", command.timeout)
             }
             (InvocationStatus::Invalid | InvocationStatus::Error, ..) => {
-                format!("did not run: {}", ending.error_info)
+                format!("did not run ({})", ending.error_info)
             }
-            _ => format!("was cut off: {}", ending.error_info),
+            _ => format!("did not finish ({})", ending.error_info),
         }
     }
 

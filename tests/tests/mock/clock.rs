@@ -80,6 +80,7 @@ fn endless_loops_end_at_the_deadline() {
     for script in [
         "until [ -e /never ]; do sleep 1; done; NOTIFY",
         "until yum list | grep -q x; do :; done; NOTIFY",
+        "while :; do :; done; NOTIFY",
     ] {
         let result = Template::waiting(1, 43_200).group(1, script).up(&[]).exits(1).json();
         assert_holds(&result["StatusReason"], "0 of 1 received");

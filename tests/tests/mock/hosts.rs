@@ -46,6 +46,20 @@ fn an_invocation_runs_its_command_with_parameters() {
 }
 
 #[test]
+fn a_command_needs_its_user_to_exist() {
+    let run = |instances, options| {
+        let extra = json!({"Username": "ecs-user", "InstanceIds": instances, "Sync": true});
+        Template::waiting(1, 600)
+            .with("Box", "ECS::Instance", json!({"ImageOptions": options}))
+            .command("Run", "[ $PWD = /home/ecs-user ] && NOTIFY", extra)
+            .up(&[])
+    };
+    run(json!(["i-old"]), json!({})).exits(0);
+    run(json!([{"Ref": "Box"}]), json!({"LoginAsNonRoot": true})).exits(0);
+    run(json!([{"Ref": "Box"}]), json!({})).exits(1).says("AccountNotExists");
+}
+
+#[test]
 fn a_scaling_group_launches_its_size() {
     let group = json!({"Ref": "Group"});
     let template = Template::waiting(3, 600)

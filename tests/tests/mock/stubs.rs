@@ -13,6 +13,7 @@ for folder in / /etc /etc/yum.repos.d /opt /home /root /var/log /usr/bin /usr/sh
   touch $folder/new
 done
 echo 1 > /proc/sys/vm/overcommit_memory; sed -i s/a/b/ /etc/ssh/sshd_config
+test "$(find / -name sshd_config -path '/etc/*')" = /etc/ssh/sshd_config
 useradd -m app; chown app /opt/new; sudo -u app sh -c 'echo $USER $HOME'; su - app -c 'echo $USER'
 NOTIFY"#;
     assert_eq!(
@@ -23,13 +24,13 @@ NOTIFY"#;
 
 #[test]
 fn a_success_lists_what_failed_and_what_was_stubbed() {
-    let script = "/usr/bin/yum install -y nginx\nf() { cd /missing; no-such-tool; }\nf\nfalse || true\n[ -e /x ]\nsystemctl start nginx\nNOTIFY";
+    let script = "/usr/bin/yum install -y nginx\nf() { cd /missing; no-such-tool; }\nf\nfalse || true\nx=$(cat /none)\n[ -e /x ]\nsystemctl start nginx\nNOTIFY";
     let template = Template::running(script);
     let run =
-        template.up(&[]).exits(0).says("signalled SUCCESS after 2 failed and 2 stubbed commands");
+        template.up(&[]).exits(0).says("signalled SUCCESS after 3 failed and 2 stubbed commands");
     let script = &run.json()["Scripts"][0];
     assert_eq!(script["Stubbed"], json!(["yum install -y nginx", "systemctl start nginx"]));
-    assert_eq!(script["Failed"], json!(["cd /missing", "no-such-tool"]));
+    assert_eq!(script["Failed"], json!(["cd /missing", "no-such-tool", "cat /none"]));
 
     let strict = template.up(&["--strict"]).exits(1).json();
     assert_eq!(strict["Status"], "CREATE_FAILED");

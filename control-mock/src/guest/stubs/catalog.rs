@@ -19,7 +19,8 @@ const CATALOG: [(Kind, &str); 5] = [
         Kind::Quiet,
         "alternatives update-alternatives chkconfig update-rc.d systemd-run journalctl docker \
          docker-compose podman crontab firewall-cmd iptables iptables-save ufw setenforce setsebool \
-         sysctl modprobe timedatectl localectl ntpdate chronyc hwclock ldconfig route \
+         sysctl modprobe timedatectl localectl ntpdate chronyc hwclock ldconfig route rmmod depmod dracut \
+         update-initramfs update-grub \
          fdisk sfdisk gdisk parted partprobe growpart mkfs mkfs.ext3 mkfs.ext4 mkfs.xfs mke2fs \
          e2fsck e2label tune2fs resize2fs xfs_growfs mount umount mkswap swapon swapoff pvcreate \
          vgcreate vgextend lvcreate lvextend chattr chown chgrp usermod userdel groupadd groupdel \
@@ -30,18 +31,21 @@ const CATALOG: [(Kind, &str); 5] = [
         "yum dnf yum-config-manager rpm apt apt-get aptitude apt-key add-apt-repository dpkg \
          dpkg-reconfigure debconf-set-selections zypper apk snap",
     ),
-    (Kind::Remote, "pip pip2 pip3 npm yarn gem ping ossutil ossutil64 aliyun"),
+    (
+        Kind::Remote,
+        "pip pip2 pip3 npm yarn gem ping ossutil ossutil64 aliyun aria2c mvn kubectl helm",
+    ),
     (
         Kind::Pretend,
         "systemctl service reboot poweroff halt shutdown init sudo su runuser useradd adduser \
-         hostname hostnamectl ifconfig ip getenforce blkid lsblk dd fallocate ssh-keygen git",
+         hostname hostnamectl ifconfig ip getenforce blkid lsblk dd fallocate ssh-keygen git find",
     ),
     (Kind::Native, "sh sleep date timeout curl wget ros-notify ros-agent"),
 ];
 
 /// The commands whose real programs their stubs fall back on.
-pub(crate) const WRAPPED: [&str; 8] =
-    ["bash", "env", "date", "timeout", "curl", "wget", "dd", "git"];
+pub(crate) const WRAPPED: [&str; 9] =
+    ["bash", "env", "date", "timeout", "curl", "wget", "dd", "git", "find"];
 
 /// Quiet stubs whose real programs read their input, so that a writer must not get SIGPIPE.
 pub(super) const READERS: [&str; 11] = [

@@ -77,7 +77,7 @@ pretend_useradd() {
   done
   tell stubbed
   echo "$user:x:0:0::${home:=/home/$user}:/bin/bash" >>/etc/passwd
-  mkdir -p "$home"
+  mkdir -p "$home" && : >>"$home/.bash_profile" && : >>"$home/.bashrc"
 }
 
 pretend_systemctl() {
@@ -181,6 +181,13 @@ pretend_dd() {
   tell stubbed
   for word; do [[ $word == of=* && $word != of=/dev/* ]] && : >>"${word#of=}"; done
   true
+}
+
+# A server's root can read every folder, and `set -e; find /` must not fail on those that we cannot.
+pretend_find() {
+  [[ (${1-} == / || ${1-} == /usr || ${1-} == /usr/) && ${2--} == -* && $* != *-delete* && $* != *-depth* ]] || real "$@"
+  (($# > 1)) || set -- "$1" -true
+  real "$1" -type d \( -path /proc -o -path /.ros-mock -o ! -readable \) -prune , \( "${@:2}" \)
 }
 
 case $name in
