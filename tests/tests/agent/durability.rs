@@ -1,0 +1,234 @@
+//! Kills, reboots, outages and bad disks.
+
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use ros_e2e::Finished;
+use serde_json::Value;
+
+use crate::host::{AWAIT_GO, Host};
+use crate::loopback::*;
+
+#[test]
+fn after_200_kills_under_network_faults_every_job_has_one_signal_and_one_run() {
+    const JOBS: usize = 200;
+    let faults = "--fault drop=0.1 --fault lose-reply=0.1 --fault error=0.1 --seed 4";
+    let mut wait = shell(&format!("exec ros-mock wait --json --count {} --timeout 5m {faults}", JOBS + 1));
+    let mut mock = wait.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(mock.stderr.take().unwrap()).lines().map_while(Result::ok);
+    let export = lines.find(|line| line.starts_with("export ROS_HANDLE=")).unwrap();
+    std::thread::spawn(move || lines.count());
+
+    let mut host = Host::stopped(Server::accepting(), "history = 1000");
+    let mut random = fastrand::Rng::with_seed(4);
+    for n in 0..JOBS {
+        host.start();
+        host.write("input", format!("#!/bin/sh\necho {n} >> runs; echo {n} > d{n}; sleep 0.0{}", random.u8(..10)));
+        host.sh(&format!("{export}; ros-agent submit --working-dir . --data-file d{n} input")).exits(0);
+        // Every scale of delay, so that kills fall in the shortest phases too.
+        let scale = random.u32(8..17);
+        std::thread::sleep(Duration::from_micros(random.u64(..1 << scale)));
+        host.kill();
+    }
+    host.start();
+    eventually("all are delivered", || host.status().iter().all(|job| job["Delivery"] == "Delivered"));
+    // Had a signal counted twice, the wait would be over and would lack this one.
+    host.sh(&format!("{export}; ros-notify send --retry-for 5 --data {JOBS}"));
+
+    let report = Finished::from(mock.wait_with_output().unwrap()).exits(0).json();
+    let data = report["WaitConditions"]["WaitCondition"]["Data"].as_str().unwrap();
+    let data: serde_json::Map<String, Value> = serde_json::from_str(data).unwrap();
+    let sorted = |texts: Vec<&str>| {
+        let mut numbers: Vec<usize> = texts.iter().map(|text| text.parse().unwrap()).collect();
+        numbers.sort_unstable();
+        numbers
+    };
+    assert_eq!(sorted(data.values().filter_map(Value::as_str).collect()), Vec::from_iter(0..=JOBS));
+    assert_eq!(sorted(host.read("runs").lines().collect()), Vec::from_iter(0..JOBS));
+}
+
+#[test]
+fn a_script_outlives_the_daemon_and_its_true_code_is_reported() {
+    let mut host = Host::new();
+    host.submit("a", "", format!("echo $$ >> pid; {AWAIT_GO}; echo late; exit 42")).exits(0);
+    pid_in(&host.path("pid"));
+    host.kill();
+    host.start();
+    host.write("go", "");
+    assert_eq!(host.settled("a")["Runs"], 1);
+    assert_holds(&host.handle.only("FAILURE", "exit code 42")["data"], "late");
+}
+
+#[test]
+fn a_result_outlasts_an_outage_and_a_reboot_and_then_its_secret_is_forgotten() {
+    let up = Arc::new(AtomicBool::new(false));
+    let is_up = Arc::clone(&up);
+    let handle = Server::new(move |_, _| if is_up.load(Ordering::SeqCst) { ok() } else { String::new() });
+    let mut host = Host::stopped(handle, "");
+    host.start();
+    host.submit("a", "", format!("set -x; : '{}'", host.handle.url())).exits(0);
+    eventually("a try fails", || !host.handle.requests().is_empty());
+    assert_eq!(host.job("a")["Delivery"], "Pending");
+    let holds_secret = |host: &Host| host.sh(&format!("grep -r {SIGNATURE} state daemon.log")).code == Some(0);
+    assert!(holds_secret(&host));
+    assert_eq!(host.sh("find state -perm /077").exits(0).stdout, "");
+
+    host.reboot(&[]);
+    up.store(true, Ordering::SeqCst);
+    assert_eq!(host.settled("a")["Delivery"], "Delivered");
+    let signals = host.handle.signals();
+    assert!(signals.iter().all(|signal| *signal == signals[0] && signal["status"] == "SUCCESS"));
+    eventually("the secret is gone", || !holds_secret(&host));
+}
+
+#[test]
+fn delivery_ends_at_a_refusal_or_at_the_deadline() {
+    for (status, code) in [("404 Gone", 3), ("503 Busy", 4)] {
+        let mut host = Host::stopped(Server::new(move |_, _| reply(status, "")), "");
+        host.start();
+        host.submit("a", "--wait --retry-for 0.5", "true").exits(code).says(status);
+        assert_eq!(host.job("a")["Delivery"], "GivenUp");
+    }
+}
+
+/// On its first run, writes its own and its runner's pid, and hangs.
+const HANGS_ONCE: &str =
+    "echo run $ROS_AGENT_RUN; [ -e pid ] && exit; echo $PPID > runner; echo $$ > pid; exec sleep 600";
+
+fn hung(host: &Host, options: &str) -> [u32; 2] {
+    host.submit("a", options, HANGS_ONCE).exits(0);
+    eventually("it has written", || host.logs("a").contains("run 1"));
+    ["runner", "pid"].map(|file| pid_in(&host.path(file)))
+}
+
+#[test]
+fn a_reboot_in_mid_script_fails_the_job_or_reruns_it_as_it_asked() {
+    let mut host = Host::new();
+    host.reboot(&hung(&host, ""));
+    assert_eq!(host.settled("a")["Status"], "Aborted");
+    assert_holds(&host.handle.only("FAILURE", "cut off by a reboot")["data"], "run 1");
+
+    // An orderly shutdown sends TERM, which must not be taken for the script's own ending.
+    let mut host = Host::new();
+    let [runner, _] = hung(&host, "--rerun-on-reboot");
+    host.kill();
+    kill("TERM", runner);
+    host.reboot(&[]);
+    assert_eq!(host.settled("a")["Runs"], 2);
+    host.handle.only("SUCCESS", "");
+}
+
+#[test]
+fn a_killed_runner_gives_a_failure_and_no_second_run() {
+    let host = Host::new();
+    hung(&host, "--rerun-on-reboot").into_iter().for_each(|pid| kill("KILL", pid));
+    assert_eq!(host.settled("a")["Runs"], 1);
+    host.handle.only("FAILURE", "lost its runner");
+}
+
+#[test]
+fn exit_194_reboots_and_reruns_that_step_a_bounded_number_of_times() {
+    let mut host = Host::with("max_reruns = 2");
+    host.submit("a", "", "#cloud-config\nbootcmd: [echo >> first]\nruncmd: [exit 194]").exits(0);
+    for reboots in 1..=2 {
+        eventually("it reboots", || host.read("power").lines().count() == reboots);
+        assert!(host.handle.requests().is_empty());
+        host.reboot(&[]);
+    }
+    assert_eq!(host.settled("a")["Runs"], 3);
+    host.handle.only("FAILURE", "more than 2 reboots");
+    assert_eq!((host.read("power"), host.read("first")), ("reboot\nreboot\n".into(), "\n".into()));
+}
+
+#[test]
+fn a_reboot_that_fails_is_a_failure() {
+    let host = Host::new();
+    std::fs::create_dir(host.path("power")).unwrap();
+    host.submit("a", "--wait", "exit 194").exits(1);
+    host.handle.only("FAILURE", "asked for a reboot");
+}
+
+#[test]
+fn exit_193_signals_and_then_powers_off_once() {
+    let mut host = Host::new();
+    host.submit("a", "", "exit 193").exits(0);
+    eventually("it powers off", || host.read("power") == "off\n");
+    host.handle.only("SUCCESS", "");
+    host.reboot(&[]);
+    host.submit("b", "--wait", "true").exits(0);
+    assert_eq!(host.read("power"), "off\n");
+}
+
+#[test]
+fn damaged_jobs_are_set_aside_and_the_others_go_on() {
+    let mut host = Host::stopped(Server::accepting(), "");
+    for name in ["torn", "stateless", "newer", "whole"] {
+        host.submit(name, "", "echo $ROS_AGENT_JOB >> runs").exits(0);
+    }
+    host.sh("cd state/jobs; truncate -s 40 torn/order.json; echo '{' > stateless/state.json
+             sed -i 's/\"format\":1/\"format\":99/' newer/order.json; touch stray").exits(0);
+    host.start();
+    host.settled("whole");
+    eventually("four are set aside", || host.read("daemon.log").matches("set aside in").count() == 4);
+    assert_eq!(host.read("runs"), "whole\n");
+    assert_eq!(host.job("torn")["Status"], "Damaged");
+    assert!(host.read("daemon.log").contains("format 99"));
+    let failures: Vec<_> = host.handle.signals().into_iter().filter(|s| s["status"] == "FAILURE").collect();
+    assert_holds(&failures[0]["reason"], "job stateless has a damaged record");
+}
+
+#[test]
+fn history_and_logs_are_bounded_and_a_forgotten_name_still_does_not_run_again() {
+    let host = Host::with("history = 3\nlog_bytes = 65536");
+    for n in 0..8 {
+        host.submit(&format!("j{n}"), "--wait", "#!/bin/sh\necho >> runs; seq 200000").exits(0);
+    }
+    eventually("the history shrinks", || host.status().len() == 3);
+    let log = host.logs("j7");
+    assert!(log.len() < 66_000 && log.starts_with("1\n") && log.ends_with("\n200000\n"));
+    assert!(log.contains("bytes left out"));
+    host.submit("j0", "", "true").exits(0).says("submitted before");
+    assert_eq!(host.status().len(), 3);
+}
+
+/// Runs `line` with the state on a small noexec tmpfs. `daemon` starts a daemon.
+fn on_a_small_disk(line: &str) -> Option<(Host, Finished)> {
+    let host = Host::stopped(Server::accepting(), "");
+    let line = format!(
+        "mkdir state; mount -t tmpfs -o size=256k,noexec none state
+         daemon() {{ ros-agent daemon --config config.toml & }}
+         fill='cat /dev/zero > $HERE/state/filler'
+         {line}"
+    );
+    let mut command = host.inside(shell_with_mounts(&[], &line)?);
+    let finished = Finished::run(command.env("ROS_HANDLE", host.handle.url()));
+    Some((host, finished))
+}
+
+#[test]
+fn a_noexec_state_folder_runs_scripts() {
+    let Some((host, finished)) = on_a_small_disk("daemon; echo '#!/bin/sh' | ros-agent submit --wait -") else {
+        return;
+    };
+    finished.exits(0);
+    host.handle.only("SUCCESS", "");
+}
+
+#[test]
+fn on_a_full_disk_a_failure_is_sent_from_memory() {
+    let until_sent = "timeout 90 sh -c 'while [ -e state/jobs/a/order.json ]; do sleep 0.05; done'";
+    for (line, also) in [
+        ("eval \"$fill\" || :; echo true | ros-agent submit - && exit 9; :".into(), "was not run"),
+        (format!("echo true | ros-agent submit --name a -; eval \"$fill\" || :; daemon; {until_sent}"), "could not run"),
+        (format!("daemon; echo \"$fill\" | ros-agent submit --name a -; {until_sent}"), "state is full"),
+    ] {
+        let Some((host, finished)) = on_a_small_disk(&line) else { return };
+        finished.exits(0);
+        let reason = &host.handle.only("FAILURE", "sent from memory")["reason"];
+        assert_holds(reason, "No space left");
+        assert_holds(reason, also);
+    }
+}

@@ -1,0 +1,133 @@
+//! What an operator does with jobs.
+
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+
+use ros_e2e::skipped;
+
+use crate::host::{AWAIT_GO, Host};
+use crate::loopback::*;
+
+#[test]
+fn a_job_waits_for_the_daemon_and_a_name_runs_once() {
+    let mut host = Host::stopped(Server::accepting(), "");
+    assert_eq!(host.submit("a", "", "echo ran >> runs").exits(0).says("no daemon").stdout, "a\n");
+    assert_eq!(host.job("a")["Status"], "Queued");
+    host.start();
+    host.submit("a", "--wait", "echo again >> runs").exits(0).says("submitted before");
+    assert_eq!(host.read("runs"), "ran\n");
+    host.handle.only("SUCCESS", "job a succeeded");
+
+    let names = host.sh("for n in 1 2; do echo true | ros-agent submit --wait -; done").exits(0).stdout;
+    assert_eq!(names.lines().collect::<std::collections::HashSet<_>>().len(), 2);
+}
+
+#[test]
+fn a_failure_carries_its_code_and_output() {
+    let host = Host::new();
+    host.submit("a", "--wait", "#!/bin/sh -e\necho out; echo err >&2; (exit 7); echo no").exits(7);
+    assert_eq!(host.handle.only("FAILURE", "exit code 7")["data"], "out\nerr");
+    assert_eq!(host.logs("a"), "out\nerr\n");
+    assert!(host.sh("ros-agent status").stdout.contains("Failed     Delivered"));
+    host.sh("ros-agent logs ../a").exits(2);
+    host.sh("ros-agent cancel b").exits(2).says("no job b");
+}
+
+#[test]
+fn a_job_gets_its_environment_and_none_of_systemds() {
+    let mut host = Host::stopped(Server::accepting(), "");
+    host.start_with("INVOCATION_ID=x FROM_DAEMON=d");
+    let script = "#!/bin/sh -u\n: $HOME $USER $ROS_HANDLE; echo $A $FROM_DAEMON $ROS_AGENT_JOB ${INVOCATION_ID-none} > out";
+    host.submit("a", "--wait -e 'A=b=c' --ready 'test -s out' --data-file out", script).exits(0);
+    assert_eq!(host.handle.only("SUCCESS", "")["data"], "b=c d a none");
+    host.submit("b", "--wait --user no-such-user", "true").exits(1).says("no user");
+}
+
+#[test]
+fn a_job_runs_as_another_user() {
+    let host = Host::new();
+    if host.sh("id -u").stdout != "0\n" {
+        return skipped("only root can change user");
+    }
+    host.sh("printf '#!/bin/sh\nid -un; id -Gn; echo $USER' | ros-agent submit --name a --wait --user daemon -").exits(0);
+    assert_eq!(host.logs("a"), "daemon\ndaemon\ndaemon\n");
+}
+
+#[test]
+fn a_timeout_ends_the_whole_tree() {
+    let host = Host::new();
+    let script = "setsid sleep 600 & echo $! > pid; echo installing; sleep 600";
+    host.submit("a", "--wait --timeout 2", script).exits(124);
+    assert_holds(&host.handle.only("FAILURE", "timed out")["data"], "installing");
+    assert!(!is_alive(pid_in(&host.path("pid"))));
+}
+
+#[test]
+fn cancel_stops_a_running_job_and_a_queued_one() {
+    let host = Host::with("max_running = 1");
+    host.submit("running", "", "setsid sleep 600 & echo $! > pid; wait").exits(0);
+    let pid = pid_in(&host.path("pid"));
+    host.submit("queued", "", "touch ran").exits(0);
+    host.sh("ros-agent cancel queued && ros-agent cancel running").exits(0);
+    assert!(!is_alive(pid));
+    for name in ["running", "queued"] {
+        assert_eq!(host.settled(name)["Status"], "Cancelled");
+    }
+    assert!(!host.path("ran").exists());
+    assert_eq!(host.handle.signals().iter().filter(|s| s["status"] == "FAILURE").count(), 2);
+}
+
+#[test]
+fn logs_follow_until_the_job_ends() {
+    let host = Host::new();
+    host.submit("a", "", format!("#!/bin/sh\necho one; {AWAIT_GO}; echo two")).exits(0);
+    let mut follow = host.inside(shell("ros-agent logs -f a")).stdout(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(follow.stdout.take().unwrap()).lines().map(Result::unwrap);
+    assert_eq!(lines.next().unwrap(), "one");
+    host.write("go", "");
+    assert_eq!(lines.collect::<Vec<_>>(), ["two"]);
+    assert!(follow.wait().unwrap().success());
+}
+
+#[test]
+fn a_script_that_signals_for_itself_gets_no_automatic_success() {
+    let host = Host::new();
+    host.submit("a", "--wait", "ros-notify send --status FAILURE --reason mine; exit 0").exits(0);
+    host.handle.only("FAILURE", "mine");
+}
+
+#[test]
+fn run_adds_no_success_for_a_job_that_it_has_only_submitted() {
+    let host = Host::new();
+    host.sh("echo false | ros-notify run ros-agent submit --name a -").exits(0);
+    host.settled("a");
+    host.handle.only("FAILURE", "job a");
+}
+
+#[test]
+fn a_kill_is_named_and_memory_is_not_blamed() {
+    let host = Host::new();
+    host.submit("a", "--wait", "kill -9 $$").exits(137);
+    assert!(!host.handle.only("FAILURE", "SIGKILL").to_string().contains("memory"));
+}
+
+#[test]
+fn a_server_that_a_job_started_outlives_the_agent_and_can_write() {
+    let mut host = Host::new();
+    host.submit("a", "--wait", format!("({AWAIT_GO}; seq 200000 && touch wrote) & echo done")).exits(0);
+    host.kill();
+    host.start();
+    assert!(!host.path("wrote").exists());
+    host.write("go", "");
+    eventually("the server writes", || host.path("wrote").exists());
+}
+
+#[test]
+fn the_daemons_proxy_is_used() {
+    let (mut host, proxy) = (Host::stopped(Server::accepting(), ""), Server::accepting());
+    host.start_with(&format!("http_proxy={}", proxy.base()));
+    host.submit("a", "--wait", "true").exits(0);
+    proxy.only("SUCCESS", "job a");
+    host.submit("b", "--wait --noproxy 127.0.0.1", "true").exits(0);
+    host.handle.only("SUCCESS", "job b");
+}

@@ -1,0 +1,133 @@
+//! Retries, refusals and proxies.
+
+use std::io::{BufRead, BufReader};
+use std::net::TcpListener;
+use std::process::Stdio;
+use std::time::{Duration, Instant};
+
+use ros_e2e::Finished;
+use serde_json::Value;
+
+use crate::loopback::{SIGNATURE, Server, ok, reply, shell};
+use crate::sh;
+
+#[test]
+fn passing_faults_are_retried_with_the_same_body() {
+    let faults = ["408 Timeout", "429 Slow", "500 Oops", "503 Busy"].map(|status| reply(status, ""));
+    for fault in faults.into_iter().chain([String::new(), "garbage\r\n\r\n".into()]) {
+        let server = Server::new(move |_, earlier| if earlier == 0 { fault.clone() } else { ok() });
+        sh(&server, "ros-notify send").exits(0).says("trying again");
+        let signals = server.signals();
+        assert!(signals.len() == 2 && signals[0] == signals[1]);
+    }
+}
+
+#[test]
+fn other_refusals_are_final_and_name_the_cause() {
+    let elsewhere = Server::accepting();
+    let redirect = format!("307 Moved\r\nLocation: {}", elsewhere.url());
+    for (status, hint) in [("400 Bad", "400"), ("403 No", "expired"), ("404 No", "deleted"), (&redirect, "redirects")] {
+        let status = status.to_owned();
+        let server = Server::new(move |request, _| reply(&status, &format!("\x1b[2Jno {}", request.line)));
+        let finished = sh(&server, "ros-notify send").exits(3).says(hint).says(": no POST");
+        assert!(!finished.says(&server.base()[7..]).stderr.contains(SIGNATURE));
+        assert_eq!(server.requests().len(), 1);
+    }
+    assert!(elsewhere.requests().is_empty());
+}
+
+#[test]
+fn retry_after_is_honoured() {
+    let server = Server::new(|_, n| if n == 0 { reply("429 Slow\r\nRetry-After: 1", "") } else { ok() });
+    let started = Instant::now();
+    sh(&server, "ros-notify").exits(0);
+    assert!(started.elapsed() >= Duration::from_secs(1));
+
+    let server = Server::new(|_, _| reply("503 Busy\r\nRetry-After: Fri, 01 Jan 2100 00:00:00 GMT", ""));
+    sh(&server, "ros-notify").exits(4).says("after 1 try");
+}
+
+#[test]
+fn a_silent_server_costs_one_try_and_the_deadline_ends_all() {
+    let silent = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = silent.local_addr().unwrap();
+    let line = format!("ros-notify send --handle http://{address}/ --try-timeout 300ms --retry-for 1");
+    Finished::run(&mut shell(&line)).exits(4).says("timed out").says("not delivered in time");
+}
+
+#[test]
+fn a_signal_with_no_id_is_retried_with_a_warning_or_not_at_all() {
+    let loses_first_reply = || Server::new(|_, n| if n == 0 { String::new() } else { ok() });
+    sh(&loses_first_reply(), "ros-notify").exits(0).says("could count twice");
+    let server = loses_first_reply();
+    sh(&server, "ros-notify --stop-if-unsure").exits(4).says("may already have arrived");
+    assert_eq!(server.requests().len(), 1);
+    sh(&loses_first_reply(), "ros-notify --stop-if-unsure --id a").exits(0);
+}
+
+#[test]
+fn a_server_that_starts_late_gets_the_signal() {
+    // No other test uses this address, so nothing can take the port meanwhile.
+    let address = TcpListener::bind("127.0.0.77:0").unwrap().local_addr().unwrap();
+    let mut command = shell(&format!("ros-notify send --handle http://{address}/"));
+    let mut child = command.stderr(Stdio::piped()).spawn().unwrap();
+    let first = BufReader::new(child.stderr.take().unwrap()).lines().next().unwrap().unwrap();
+    assert!(first.contains(&format!("cannot connect to {address}")), "{first}");
+    let server = Server::on(TcpListener::bind(address).unwrap(), |stream| stream, |_, _| ok());
+    assert!(child.wait().unwrap().success());
+    server.only("SUCCESS", "");
+}
+
+#[test]
+fn proxy_variables_work_as_in_curl() {
+    for (variables, proxied) in [
+        ("http_proxy=http://$P", true),
+        ("http_proxy=$P no_proxy=example.test", true),
+        ("ALL_PROXY=$P", true),
+        ("HTTP_PROXY=$P https_proxy=$P", false),
+        ("http_proxy=$P no_proxy='a.test, 127.0.0.1'", false),
+        ("http_proxy=$P NO_PROXY=127.0.0.0/8", false),
+        ("http_proxy=$P no_proxy='*'", false),
+    ] {
+        let (server, proxy) = (Server::accepting(), Server::accepting());
+        sh(&server, &format!("P=127.0.0.1:{}; {variables} ros-notify", proxy.port)).exits(0);
+        let counts = (proxy.requests().len(), server.requests().len());
+        assert_eq!(counts, if proxied { (1, 0) } else { (0, 1) }, "{variables}");
+    }
+}
+
+/// Runs `line` under `ros-mock wait`, and returns the run and the entries of the condition's Data.
+fn against_the_mock(options: &str, line: &str) -> (Finished, serde_json::Map<String, Value>) {
+    let mut command = shell(&format!("ros-mock wait --json {options} -- sh -c \"$LINE\""));
+    let finished = Finished::run(command.env("LINE", line));
+    let data = finished.json()["WaitConditions"]["WaitCondition"]["Data"].clone();
+    (finished, serde_json::from_str(data.as_str().unwrap()).unwrap())
+}
+
+#[test]
+fn a_thousand_signals_through_30_percent_faults_each_count_once() {
+    let faults = "--fault drop=0.1 --fault lose-reply=0.1 --fault error=0.1 --seed 1";
+    // The last signal ends the wait only once all others are done, unless one has counted twice.
+    let line = "seq 1000 | xargs -P 50 -n 1 ros-notify send -q --data && ros-notify send --data 1001";
+    let (finished, data) = against_the_mock(&format!("--count 1001 --timeout 5m {faults}"), line);
+    assert!(finished.exits(0).stderr.matches("trying again").count() > 250);
+    let mut numbers: Vec<u32> = data.values().map(|n| n.as_str().unwrap().parse().unwrap()).collect();
+    numbers.sort_unstable();
+    assert_eq!(numbers, (1..=1001).collect::<Vec<_>>());
+}
+
+#[test]
+fn fifty_racing_signals_without_ids_make_fifty_entries() {
+    let line = "for n in $(seq 50); do ros-notify -q & done; wait";
+    let (finished, data) = against_the_mock("--count 50 --timeout 2m", line);
+    finished.exits(0);
+    assert_eq!(data.len(), 50);
+}
+
+#[test]
+fn an_automatic_id_can_overwrite_a_given_one_and_the_mock_says_so() {
+    let line = "ros-notify send --id 2 --data a; ros-notify send --no-id --data b; ros-notify send";
+    let (finished, data) = against_the_mock("--count 2 --timeout 2m", line);
+    finished.exits(0).says("replace");
+    assert_eq!(data["2"], "b");
+}

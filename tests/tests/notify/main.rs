@@ -1,0 +1,19 @@
+//! ros-notify, against servers on loopback.
+
+mod bare_host;
+mod delivery;
+mod docs;
+mod forms;
+#[path = "../loopback/mod.rs"]
+mod loopback;
+mod run;
+mod tls;
+
+use loopback::Server;
+use ros_e2e::Finished;
+
+/// Runs a shell line in an empty folder, with ROS_HANDLE set to the server's CurlCli.
+fn sh(server: &Server, line: &str) -> Finished {
+    let folder = tempfile::tempdir().unwrap();
+    Finished::run(loopback::shell(line).current_dir(&folder).env("ROS_HANDLE", server.curl_cli()))
+}

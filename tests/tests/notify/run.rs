@@ -1,0 +1,199 @@
+//! `run`: one signal, however the command ends.
+
+use std::process::Stdio;
+
+use ros_e2e::{Finished, command};
+
+use crate::loopback::*;
+use crate::sh;
+
+#[test]
+fn every_ending_gives_one_signal_with_its_cause() {
+    for (arguments, code, cause, data) in [
+        ("sh -c 'set -e; echo boom; false; ros-notify'", 1, "exit code 1 after", "boom"),
+        ("sh -c 'echo bad >&2; kill -SEGV $$'", 139, "SIGSEGV", "bad"),
+        ("sh -c 'kill 0'", 143, "SIGTERM", "SIGTERM"),
+        ("sh -c 'kill -9 0'", 137, "SIGKILL", "SIGKILL"),
+        ("no-such-program", 127, "could not start", "No such file"),
+        ("/etc/passwd", 126, "could not start", "Permission denied"),
+        ("--timeout 0.2 sh -c 'kill -STOP $$'", 124, "timed out", "timed out"),
+        ("dash -c '[[ $? -eq 0 ]]'", 127, "exit code 127", "[[: not found"),
+        (r#"sh -c 'printf "\033[31mX\377"; exit 1'"#, 1, "exit code 1", "X\u{fffd}"),
+    ] {
+        let server = Server::accepting();
+        sh(&server, &format!("ros-notify run {arguments}")).exits(code);
+        let signal = server.only("FAILURE", cause);
+        assert_holds(&signal["data"], data);
+        assert!(!signal.to_string().contains("memory") && !signal.to_string().contains("[31m"));
+    }
+}
+
+#[test]
+fn a_success_passes_its_streams_through_and_hands_back_data() {
+    let server = Server::accepting();
+    let line = "echo in | ros-notify run -q --data-file d -- sh -c 'cat; echo err >&2; echo 42 > d'";
+    let finished = sh(&server, line).exits(0);
+    assert_eq!((finished.stdout.as_str(), finished.stderr.as_str()), ("in\n", "err\n"));
+    assert_eq!(server.only("SUCCESS", "succeeded")["data"], "42");
+}
+
+#[test]
+fn any_bytes_pass_through_unchanged() {
+    let line = "head -c 5000000 /dev/urandom > f; ros-notify run -- cat f | cmp - f";
+    sh(&Server::accepting(), line).exits(0);
+}
+
+#[test]
+fn a_reader_that_leaves_or_stalls_costs_no_signal() {
+    let server = Server::accepting();
+    sh(&server, "ros-notify run -- seq 500000 2>&1 | head -1").exits(0);
+    server.only("SUCCESS", "");
+
+    let server = Server::accepting();
+    let mut run = command("ros-notify");
+    run.args(["run", "--handle", &server.url(), "--timeout", "0.5", "yes"]);
+    let mut child = run.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    assert_eq!(child.wait().unwrap().code(), Some(124));
+    server.only("FAILURE", "timed out");
+}
+
+#[test]
+fn long_output_keeps_its_head_and_tail_within_4_kib() {
+    let server = Server::accepting();
+    let script = r#"echo the cause; yes "错误\"" | head -n 9000; echo the end; exit 1"#;
+    sh(&server, &format!("ros-notify run -- sh -c '{script}'")).exits(1);
+    let data = server.only("FAILURE", "")["data"].as_str().unwrap().to_owned();
+    assert!(data.starts_with("the cause") && data.ends_with("the end"));
+    assert!(data.contains("[... cut ...]") && !data.contains('\u{fffd}'));
+    assert!((4000..=4096).contains(&server.requests()[0].body.len()));
+}
+
+#[test]
+fn secrets_reach_neither_the_log_nor_the_signal() {
+    let server = Server::accepting();
+    let script = r#"set -x; : $ROS_HANDLE hunter2 $PASSWORD; exit 1"#;
+    let line = format!("PASSWORD=sesame ros-notify run --mask hunter2 --mask-env PASSWORD sh -c '{script}'");
+    let finished = sh(&server, &line).exits(1).says("signature=*** *** ***");
+    let all = finished.stderr + &server.only("FAILURE", "").to_string();
+    assert!([SIGNATURE, "hunter2", "sesame"].iter().all(|secret| !all.contains(secret)), "{all}");
+
+    let server = Server::accepting();
+    sh(&server, "ros-notify run --no-output sh -c 'echo private; exit 1'").exits(1);
+    assert!(!server.only("FAILURE", "").to_string().contains("private"));
+}
+
+#[test]
+fn a_script_that_signals_for_itself_gets_no_automatic_success() {
+    let statuses = |script: &str| {
+        let (server, other) = (Server::accepting(), Server::accepting());
+        sh(&server, &format!("OTHER={} ros-notify run {script}", other.base()));
+        let status = |signal: &serde_json::Value| signal["status"].as_str().unwrap().to_owned();
+        server.signals().iter().map(status).collect::<Vec<_>>()
+    };
+    assert_eq!(statuses("sh -c 'ros-notify send --status FAILURE; exit 0'"), ["FAILURE"]);
+    assert_eq!(statuses("sh -c 'ros-notify send; exit 1'"), ["SUCCESS", "FAILURE"]);
+    assert_eq!(statuses("sh -c 'ros-notify send --status FAILURE --handle $OTHER'"), ["SUCCESS"]);
+    assert_eq!(statuses("ros-notify run true"), ["SUCCESS"]);
+    let bare = r#"sh -c '(env -i $(command -v ros-notify) send --handle "$ROS_HANDLE"; :); :'"#;
+    assert_eq!(statuses(bare), ["SUCCESS"]);
+    assert_eq!(statuses("--only-failure true"), [""; 0]);
+    assert_eq!(statuses("--only-failure false"), ["FAILURE"]);
+}
+
+#[test]
+fn a_signal_that_the_script_could_not_deliver_is_sent_again() {
+    let server = Server::new(|_, n| if n == 0 { reply("503 Busy", "") } else { ok() });
+    sh(&server, "ros-notify run sh -c 'ros-notify send --status FAILURE --retry-for 0; :'").exits(0);
+    let signals = server.signals();
+    assert!(signals.len() == 2 && signals[0] == signals[1], "{signals:?}");
+}
+
+#[test]
+fn the_exit_code_is_the_commands_and_then_the_deliverys() {
+    let server = Server::new(|_, _| reply("403 Forbidden", ""));
+    sh(&server, "ros-notify run true").exits(3);
+    sh(&server, "ros-notify run sh -c 'exit 9'").exits(9).says("refused");
+}
+
+#[test]
+fn a_signal_to_the_wrapper_stops_the_script_and_is_reported() {
+    for (name, code) in [("TERM", 143), ("INT", 130), ("HUP", 129)] {
+        let (server, folder) = (Server::accepting(), tempfile::tempdir().unwrap());
+        // The tests themselves may run under nohup.
+        let line = "exec env --default-signal ros-notify run sh -c 'echo $$ > pid; exec sleep 600'";
+        let mut run = shell(line);
+        let child = run.env("ROS_HANDLE", server.url()).current_dir(&folder).stderr(Stdio::piped());
+        let child = child.spawn().unwrap();
+        let script = pid_in(&folder.path().join("pid"));
+        kill(name, child.id());
+        Finished::from(child.wait_with_output().unwrap()).exits(code);
+        server.only("FAILURE", &format!("SIG{name}"));
+        assert!(!is_alive(script));
+    }
+}
+
+#[test]
+fn a_timeout_sends_term_and_then_kill_to_the_whole_tree() {
+    let server = Server::accepting();
+    let script = r#"(setsid sh -c "trap \"\" TERM; echo \$\$; exec sleep 600" &)
+                    trap "echo got TERM >&2; exit" TERM; sleep 600 & wait"#;
+    let line = format!("ros-notify run --timeout 3 --grace 1 sh -c '{script}'");
+    let finished = sh(&server, &line).exits(124);
+    assert_holds(&server.only("FAILURE", "timed out")["data"], "got TERM");
+    assert!(!is_alive(finished.stdout.trim().parse().unwrap()));
+}
+
+#[test]
+fn a_timeout_spares_what_the_calling_shell_had_started() {
+    let line = "sleep 600 > /dev/null 2>&1 & echo $!; exec ros-notify run --timeout 0.2 sleep 600";
+    let bystander = sh(&Server::accepting(), line).exits(124).stdout.trim().parse().unwrap();
+    assert!(is_alive(bystander));
+    kill("KILL", bystander);
+}
+
+#[test]
+fn a_daemon_holds_nothing_up_and_can_still_write() {
+    for redirect in ["", "> log 2>&1"] {
+        let (server, folder) = (Server::accepting(), tempfile::tempdir().unwrap());
+        let daemon = "for n in $(seq 900); do [ -e go ] && break; sleep 0.1; done; seq 200000 && touch wrote";
+        let mut run = shell(&format!("ros-notify run sh -c '({daemon}) & echo done' {redirect}"));
+        Finished::run(run.current_dir(&folder).env("ROS_HANDLE", server.url())).exits(0);
+        server.only("SUCCESS", "");
+        assert!(!folder.path().join("wrote").exists());
+        std::fs::write(folder.path().join("go"), "").unwrap();
+        eventually("the daemon writes", || folder.path().join("wrote").exists());
+        let log = || std::fs::read_to_string(folder.path().join("log")).unwrap();
+        eventually("it reaches the log", || redirect.is_empty() || log().ends_with("\n200000\n"));
+    }
+}
+
+#[test]
+fn the_ready_check_is_repeated_until_it_passes_or_time_runs_out() {
+    let server = Server::accepting();
+    let line = "ros-notify run --ready-interval 10ms --ready 'echo >> n; [ $(wc -l < n) = 3 ]' true";
+    assert_eq!(sh(&server, &format!("{line} && wc -l < n")).exits(0).stdout, "3\n");
+    server.only("SUCCESS", "");
+
+    for check in ["echo port closed; false", "echo port closed; sleep 600"] {
+        let server = Server::accepting();
+        sh(&server, &format!("ros-notify run --timeout 2 --ready '{check}' true")).exits(124);
+        assert_holds(&server.only("FAILURE", "ready check timed out")["data"], "port closed");
+    }
+}
+
+#[test]
+fn a_script_runs_however_it_was_saved() {
+    let folder = tempfile::tempdir().unwrap();
+    for (text, warning) in [
+        ("#!/bin/bash\r\n[[ a ]] && echo $1\r\n", "CRLF"),
+        ("\u{feff}#!/bin/bash\n[[ a ]] && echo $1\n", "BOM"),
+        ("\n  #!/bin/bash\n  [[ a ]] && cat <<E\n  $1\n  E\n", "blanks before"),
+        ("echo $1\n", "no #! line"),
+    ] {
+        let line = format!("ros-notify run {} ok", script(folder.path(), "s", text).display());
+        assert_eq!(sh(&Server::accepting(), &line).exits(0).says(warning).stdout, "ok\n");
+    }
+    let (server, path) = (Server::accepting(), script(folder.path(), "s", "#!/bin/nope\n"));
+    sh(&server, &format!("ros-notify run {}", path.display())).exits(127);
+    server.only("FAILURE", "no such interpreter");
+}
