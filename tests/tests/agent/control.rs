@@ -28,7 +28,8 @@ fn serve(emulate: bool, works: Vec<Value>) -> (Host, Server) {
             reply("200 OK", r#"{"Tasks": []}"#)
         }
     });
-    let settings = format!("[control]\nurl = '{}'\ntoken = 'secret'\nemulate = {emulate}", plane.base());
+    let settings =
+        format!("[control]\nurl = '{}'\ntoken = 'secret'\nemulate = {emulate}", plane.base());
     (Host::with(&settings), plane)
 }
 
@@ -47,14 +48,30 @@ fn result(plane: &Server, n: usize) -> Value {
 
 #[test]
 fn commands_follow_cloud_assistants_rules() {
-    let parameters = json!({"EnableParameter": true, "Parameters": {"Who": "you"}, "WorkingDir": "/usr"});
+    let parameters =
+        json!({"EnableParameter": true, "Parameters": {"Who": "you"}, "WorkingDir": "/usr"});
     let cases = [
         (command("#!/bin/sh\necho {{ who }} $PWD", parameters), "Success", "", json!(0)),
         (command("#!/bin/sh\nseq 20000; exit 3", json!({})), "Failed", "ExitCodeNonzero", json!(3)),
         (command("sleep 5", json!({"Timeout": 1})), "Timeout", "ExecutionTimeout", json!(1)),
-        (command("{{a}}", json!({"EnableParameter": true})), "Invalid", "InvalidParameter", json!(null)),
-        (command("dir", json!({"Type": "RunBatScript"})), "Invalid", "InvalidCommandType", json!(null)),
-        (command(":", json!({"WorkingDir": "/nowhere"})), "Error", "DirectoryNotExists", json!(null)),
+        (
+            command("{{a}}", json!({"EnableParameter": true})),
+            "Invalid",
+            "InvalidParameter",
+            json!(null),
+        ),
+        (
+            command("dir", json!({"Type": "RunBatScript"})),
+            "Invalid",
+            "InvalidCommandType",
+            json!(null),
+        ),
+        (
+            command(":", json!({"WorkingDir": "/nowhere"})),
+            "Error",
+            "DirectoryNotExists",
+            json!(null),
+        ),
         (command(":", json!({"Username": "no-such"})), "Error", "AccountNotExists", json!(null)),
     ];
     for emulate in [false, true] {
@@ -76,7 +93,8 @@ fn commands_follow_cloud_assistants_rules() {
 fn a_redelivered_command_does_not_run_twice() {
     let (mut host, plane) = serve(false, vec![command("echo ran >> $HERE/runs", json!({}))]);
     host.settled("t0");
-    let acknowledgements = || plane.requests().iter().filter(|r| r.line.ends_with("after=1")).count();
+    let acknowledgements =
+        || plane.requests().iter().filter(|r| r.line.ends_with("after=1")).count();
     eventually("it is acknowledged", || acknowledgements() == 1);
     host.reboot(&[]);
     eventually("it is acknowledged again", || acknowledgements() == 2);
@@ -109,7 +127,8 @@ fn emulated_user_data_is_not_repaired() {
 #[test]
 fn only_an_emulated_timeout_spares_the_scripts_children() {
     for emulate in [true, false] {
-        let work = command("#!/bin/sh\nsleep 90 & echo $! > $HERE/pid; wait", json!({"Timeout": 2}));
+        let work =
+            command("#!/bin/sh\nsleep 90 & echo $! > $HERE/pid; wait", json!({"Timeout": 2}));
         let (host, plane) = serve(emulate, vec![work]);
         assert_eq!(result(&plane, 0)["InvocationStatus"], "Timeout");
         let child = pid_in(&host.path("pid"));
@@ -123,7 +142,8 @@ fn only_an_emulated_timeout_spares_the_scripts_children() {
 #[test]
 fn an_emulated_194_reports_and_then_reboots_and_nothing_is_rerun() {
     let hangs = "#!/bin/sh\necho $PPID > $HERE/runner; echo $$ > $HERE/pid; exec sleep 90";
-    let (mut host, plane) = serve(true, vec![command("exit 194", json!({})), json!({"UserData": hangs})]);
+    let (mut host, plane) =
+        serve(true, vec![command("exit 194", json!({})), json!({"UserData": hangs})]);
     eventually("it reboots", || host.read("power") == "reboot\n");
     assert_eq!(host.job("t0")["Delivery"], "Delivered");
     host.reboot(&["runner", "pid"].map(|file| pid_in(&host.path(file))));

@@ -16,7 +16,8 @@ use crate::loopback::*;
 fn after_200_kills_under_network_faults_every_job_has_one_signal_and_one_run() {
     const JOBS: usize = 200;
     let faults = "--fault drop=0.1 --fault lose-reply=0.1 --fault error=0.1 --seed 4";
-    let mut wait = shell(&format!("exec ros-mock wait --json --count {} --timeout 5m {faults}", JOBS + 1));
+    let mut wait =
+        shell(&format!("exec ros-mock wait --json --count {} --timeout 5m {faults}", JOBS + 1));
     let mut mock = wait.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     let mut lines = BufReader::new(mock.stderr.take().unwrap()).lines().map_while(Result::ok);
     let export = lines.find(|line| line.starts_with("export ROS_HANDLE=")).unwrap();
@@ -26,15 +27,21 @@ fn after_200_kills_under_network_faults_every_job_has_one_signal_and_one_run() {
     let mut random = fastrand::Rng::with_seed(4);
     for n in 0..JOBS {
         host.start();
-        host.write("input", format!("#!/bin/sh\necho {n} >> runs; echo {n} > d{n}; sleep 0.0{}", random.u8(..10)));
-        host.sh(&format!("{export}; ros-agent submit --working-dir . --data-file d{n} input")).exits(0);
+        host.write(
+            "input",
+            format!("#!/bin/sh\necho {n} >> runs; echo {n} > d{n}; sleep 0.0{}", random.u8(..10)),
+        );
+        host.sh(&format!("{export}; ros-agent submit --working-dir . --data-file d{n} input"))
+            .exits(0);
         // Every scale of delay, so that kills fall in the shortest phases too.
         let scale = random.u32(8..17);
         std::thread::sleep(Duration::from_micros(random.u64(..1 << scale)));
         host.kill();
     }
     host.start();
-    eventually("all are delivered", || host.status().iter().all(|job| job["Delivery"] == "Delivered"));
+    eventually("all are delivered", || {
+        host.status().iter().all(|job| job["Delivery"] == "Delivered")
+    });
     // Had a signal counted twice, the wait would be over and would lack this one.
     host.sh(&format!("{export}; ros-notify send --retry-for 5 --data {JOBS}"));
 
@@ -66,13 +73,15 @@ fn a_script_outlives_the_daemon_and_its_true_code_is_reported() {
 fn a_result_outlasts_an_outage_and_a_reboot_and_then_its_secret_is_forgotten() {
     let up = Arc::new(AtomicBool::new(false));
     let is_up = Arc::clone(&up);
-    let handle = Server::new(move |_, _| if is_up.load(Ordering::SeqCst) { ok() } else { String::new() });
+    let handle =
+        Server::new(move |_, _| if is_up.load(Ordering::SeqCst) { ok() } else { String::new() });
     let mut host = Host::stopped(handle, "");
     host.start();
     host.submit("a", "", format!("set -x; : '{}'", host.handle.url())).exits(0);
     eventually("a try fails", || !host.handle.requests().is_empty());
     assert_eq!(host.job("a")["Delivery"], "Pending");
-    let holds_secret = |host: &Host| host.sh(&format!("grep -r {SIGNATURE} state daemon.log")).code == Some(0);
+    let holds_secret =
+        |host: &Host| host.sh(&format!("grep -r {SIGNATURE} state daemon.log")).code == Some(0);
     assert!(holds_secret(&host));
     assert_eq!(host.sh("find state -perm /077").exits(0).stdout, "");
 
@@ -89,14 +98,13 @@ fn delivery_ends_at_a_refusal_or_at_the_deadline() {
     for (status, code) in [("404 Gone", 3), ("503 Busy", 4)] {
         let mut host = Host::stopped(Server::new(move |_, _| reply(status, "")), "");
         host.start();
-        host.submit("a", "--wait --retry-for 0.5", "true").exits(code).says(status);
+        host.submit("a", "--wait --retry-for 0.5", "true").exits(code).says(&status[..3]);
         assert_eq!(host.job("a")["Delivery"], "GivenUp");
     }
 }
 
 /// On its first run, writes its own and its runner's pid, and hangs.
-const HANGS_ONCE: &str =
-    "echo run $ROS_AGENT_RUN; [ -e pid ] && exit; echo $PPID > runner; echo $$ > pid; exec sleep 600";
+const HANGS_ONCE: &str = "echo run $ROS_AGENT_RUN; [ -e pid ] && exit; echo $PPID > runner; echo $$ > pid; exec sleep 600";
 
 fn hung(host: &Host, options: &str) -> [u32; 2] {
     host.submit("a", options, HANGS_ONCE).exits(0);
@@ -169,14 +177,18 @@ fn damaged_jobs_are_set_aside_and_the_others_go_on() {
         host.submit(name, "", "echo $ROS_AGENT_JOB >> runs").exits(0);
     }
     host.sh("cd state/jobs; truncate -s 40 torn/order.json; echo '{' > stateless/state.json
-             sed -i 's/\"format\":1/\"format\":99/' newer/order.json; touch stray").exits(0);
+             sed -i 's/\"format\":1/\"format\":99/' newer/order.json; touch stray")
+        .exits(0);
     host.start();
     host.settled("whole");
-    eventually("four are set aside", || host.read("daemon.log").matches("set aside in").count() == 4);
+    eventually("four are set aside", || {
+        host.read("daemon.log").matches("set aside in").count() == 4
+    });
     assert_eq!(host.read("runs"), "whole\n");
     assert_eq!(host.job("torn")["Status"], "Damaged");
     assert!(host.read("daemon.log").contains("format 99"));
-    let failures: Vec<_> = host.handle.signals().into_iter().filter(|s| s["status"] == "FAILURE").collect();
+    let failures: Vec<_> =
+        host.handle.signals().into_iter().filter(|s| s["status"] == "FAILURE").collect();
     assert_holds(&failures[0]["reason"], "job stateless has a damaged record");
 }
 
@@ -210,7 +222,9 @@ fn on_a_small_disk(line: &str) -> Option<(Host, Finished)> {
 
 #[test]
 fn a_noexec_state_folder_runs_scripts() {
-    let Some((host, finished)) = on_a_small_disk("daemon; echo '#!/bin/sh' | ros-agent submit --wait -") else {
+    let Some((host, finished)) =
+        on_a_small_disk("daemon; echo '#!/bin/sh' | ros-agent submit --wait -")
+    else {
         return;
     };
     finished.exits(0);
@@ -222,8 +236,16 @@ fn on_a_full_disk_a_failure_is_sent_from_memory() {
     let until_sent = "timeout 90 sh -c 'while [ -e state/jobs/a/order.json ]; do sleep 0.05; done'";
     for (line, also) in [
         ("eval \"$fill\" || :; echo true | ros-agent submit - && exit 9; :".into(), "was not run"),
-        (format!("echo true | ros-agent submit --name a -; eval \"$fill\" || :; daemon; {until_sent}"), "could not run"),
-        (format!("daemon; echo \"$fill\" | ros-agent submit --name a -; {until_sent}"), "state is full"),
+        (
+            format!(
+                "echo true | ros-agent submit --name a -; eval \"$fill\" || :; daemon; {until_sent}"
+            ),
+            "could not run",
+        ),
+        (
+            format!("daemon; echo \"$fill\" | ros-agent submit --name a -; {until_sent}"),
+            "state is full",
+        ),
     ] {
         let Some((host, finished)) = on_a_small_disk(&line) else { return };
         finished.exits(0);

@@ -66,7 +66,9 @@ impl Host {
     }
 
     pub(crate) fn start_with(&mut self, variables: &str) {
-        let line = format!("exec env {variables} ros-agent daemon --config config.toml >> daemon.log 2>&1");
+        let line = format!(
+            "exec env {variables} ros-agent daemon --config config.toml >> daemon.log 2>&1"
+        );
         self.daemon = Some(self.inside(shell(&line)).spawn().unwrap());
     }
 
@@ -89,7 +91,9 @@ impl Host {
     /// Submits `script` as the job `name`, to run in the host's folder.
     pub(crate) fn submit(&self, name: &str, options: &str, script: impl AsRef<[u8]>) -> Finished {
         self.write("input", script);
-        self.sh(&format!("timeout 90 ros-agent submit --name {name} --working-dir . {options} input"))
+        self.sh(&format!(
+            "timeout 90 ros-agent submit --name {name} --working-dir . {options} input"
+        ))
     }
 
     pub(crate) fn status(&self) -> Vec<Value> {
@@ -123,4 +127,5 @@ impl Drop for Host {
 }
 
 /// A line of shell that waits, for at most 90 s, until the test makes the file `go`.
-pub(crate) const AWAIT_GO: &str = "for n in $(seq 1800); do [ -e $HERE/go ] && break; sleep 0.05; done";
+pub(crate) const AWAIT_GO: &str =
+    "for n in $(seq 1800); do [ -e $HERE/go ] && break; sleep 0.05; done";

@@ -18,7 +18,8 @@ fn a_job_waits_for_the_daemon_and_a_name_runs_once() {
     assert_eq!(host.read("runs"), "ran\n");
     host.handle.only("SUCCESS", "job a succeeded");
 
-    let names = host.sh("for n in 1 2; do echo true | ros-agent submit --wait -; done").exits(0).stdout;
+    let names =
+        host.sh("for n in 1 2; do echo true | ros-agent submit --wait -; done").exits(0).stdout;
     assert_eq!(names.lines().collect::<std::collections::HashSet<_>>().len(), 2);
 }
 
@@ -81,7 +82,8 @@ fn cancel_stops_a_running_job_and_a_queued_one() {
 fn logs_follow_until_the_job_ends() {
     let host = Host::new();
     host.submit("a", "", format!("#!/bin/sh\necho one; {AWAIT_GO}; echo two")).exits(0);
-    let mut follow = host.inside(shell("ros-agent logs -f a")).stdout(Stdio::piped()).spawn().unwrap();
+    let mut follow =
+        host.inside(shell("ros-agent logs -f a")).stdout(Stdio::piped()).spawn().unwrap();
     let mut lines = BufReader::new(follow.stdout.take().unwrap()).lines().map(Result::unwrap);
     assert_eq!(lines.next().unwrap(), "one");
     host.write("go", "");
@@ -114,7 +116,8 @@ fn a_kill_is_named_and_memory_is_not_blamed() {
 #[test]
 fn a_server_that_a_job_started_outlives_the_agent_and_can_write() {
     let mut host = Host::new();
-    host.submit("a", "--wait", format!("({AWAIT_GO}; seq 200000 && touch wrote) & echo done")).exits(0);
+    host.submit("a", "--wait", format!("({AWAIT_GO}; seq 200000 && touch wrote) & echo done"))
+        .exits(0);
     host.kill();
     host.start();
     assert!(!host.path("wrote").exists());

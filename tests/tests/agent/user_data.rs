@@ -37,7 +37,9 @@ fn what_cannot_run_is_refused_and_the_handle_is_told() {
         ("true", "empty"),
     ] {
         let host = Host::new();
-        host.sh(&format!("unset ROS_HANDLE; {make} | tee bad | ros-agent submit -")).exits(2).says(cause);
+        host.sh(&format!("unset ROS_HANDLE; {make} | tee bad | ros-agent submit -"))
+            .exits(2)
+            .says(cause);
         assert!(host.status().is_empty());
         host.sh("ros-agent submit --name a bad").exits(2);
         host.settled("a");
@@ -85,7 +87,9 @@ fn any_failing_command_fails_the_job() {
 fn the_parts_of_a_multipart_run_until_one_fails() {
     let host = Host::new();
     let part = |name: &str, kind: &str, body: &str| {
-        format!("--B\nContent-Type: text/{kind}\nContent-Disposition: attachment; filename=\"{name}\"\n\n{body}\n")
+        format!(
+            "--B\nContent-Type: text/{kind}\nContent-Disposition: attachment; filename=\"{name}\"\n\n{body}\n"
+        )
     };
     let mime = [
         "Content-Type: multipart/mixed; boundary=\"B\"\nMIME-Version: 1.0\n\n".into(),

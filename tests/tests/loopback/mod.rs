@@ -35,7 +35,10 @@ impl Request {
 
 /// An answer. `status` may go on with more header lines. An empty answer hangs up.
 pub(crate) fn reply(status: &str, body: &str) -> String {
-    format!("HTTP/1.1 {status}\r\nContent-Length: {}\r\nConnection: close\r\n\r\n{body}", body.len())
+    format!(
+        "HTTP/1.1 {status}\r\nContent-Length: {}\r\nConnection: close\r\n\r\n{body}",
+        body.len()
+    )
 }
 
 pub(crate) fn ok() -> String {

@@ -13,7 +13,8 @@ use crate::sh;
 
 #[test]
 fn passing_faults_are_retried_with_the_same_body() {
-    let faults = ["408 Timeout", "429 Slow", "500 Oops", "503 Busy"].map(|status| reply(status, ""));
+    let faults =
+        ["408 Timeout", "429 Slow", "500 Oops", "503 Busy"].map(|status| reply(status, ""));
     for fault in faults.into_iter().chain([String::new(), "garbage\r\n\r\n".into()]) {
         let server = Server::new(move |_, earlier| if earlier == 0 { fault.clone() } else { ok() });
         sh(&server, "ros-notify send").exits(0).says("trying again");
@@ -26,9 +27,12 @@ fn passing_faults_are_retried_with_the_same_body() {
 fn other_refusals_are_final_and_name_the_cause() {
     let elsewhere = Server::accepting();
     let redirect = format!("307 Moved\r\nLocation: {}", elsewhere.url());
-    for (status, hint) in [("400 Bad", "400"), ("403 No", "expired"), ("404 No", "deleted"), (&redirect, "redirects")] {
+    for (status, hint) in
+        [("400 Bad", "400"), ("403 No", "expired"), ("404 No", "deleted"), (&redirect, "redirects")]
+    {
         let status = status.to_owned();
-        let server = Server::new(move |request, _| reply(&status, &format!("\x1b[2Jno {}", request.line)));
+        let server =
+            Server::new(move |request, _| reply(&status, &format!("\x1b[2Jno {}", request.line)));
         let finished = sh(&server, "ros-notify send").exits(3).says(hint).says(": no POST");
         assert!(!finished.says(&server.base()[7..]).stderr.contains(SIGNATURE));
         assert_eq!(server.requests().len(), 1);
@@ -38,12 +42,14 @@ fn other_refusals_are_final_and_name_the_cause() {
 
 #[test]
 fn retry_after_is_honoured() {
-    let server = Server::new(|_, n| if n == 0 { reply("429 Slow\r\nRetry-After: 1", "") } else { ok() });
+    let server =
+        Server::new(|_, n| if n == 0 { reply("429 Slow\r\nRetry-After: 1", "") } else { ok() });
     let started = Instant::now();
     sh(&server, "ros-notify").exits(0);
     assert!(started.elapsed() >= Duration::from_secs(1));
 
-    let server = Server::new(|_, _| reply("503 Busy\r\nRetry-After: Fri, 01 Jan 2100 00:00:00 GMT", ""));
+    let server =
+        Server::new(|_, _| reply("503 Busy\r\nRetry-After: Fri, 01 Jan 2100 00:00:00 GMT", ""));
     sh(&server, "ros-notify").exits(4).says("after 1 try");
 }
 
@@ -51,7 +57,8 @@ fn retry_after_is_honoured() {
 fn a_silent_server_costs_one_try_and_the_deadline_ends_all() {
     let silent = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = silent.local_addr().unwrap();
-    let line = format!("ros-notify send --handle http://{address}/ --try-timeout 300ms --retry-for 1");
+    let line =
+        format!("ros-notify send --handle http://{address}/ --try-timeout 300ms --retry-for 1");
     Finished::run(&mut shell(&line)).exits(4).says("timed out").says("not delivered in time");
 }
 
@@ -108,10 +115,12 @@ fn against_the_mock(options: &str, line: &str) -> (Finished, serde_json::Map<Str
 fn a_thousand_signals_through_30_percent_faults_each_count_once() {
     let faults = "--fault drop=0.1 --fault lose-reply=0.1 --fault error=0.1 --seed 1";
     // The last signal ends the wait only once all others are done, unless one has counted twice.
-    let line = "seq 1000 | xargs -P 50 -n 1 ros-notify send -q --data && ros-notify send --data 1001";
+    let line =
+        "seq 1000 | xargs -P 50 -n 1 ros-notify send -q --data && ros-notify send --data 1001";
     let (finished, data) = against_the_mock(&format!("--count 1001 --timeout 5m {faults}"), line);
     assert!(finished.exits(0).stderr.matches("trying again").count() > 250);
-    let mut numbers: Vec<u32> = data.values().map(|n| n.as_str().unwrap().parse().unwrap()).collect();
+    let mut numbers: Vec<u32> =
+        data.values().map(|n| n.as_str().unwrap().parse().unwrap()).collect();
     numbers.sort_unstable();
     assert_eq!(numbers, (1..=1001).collect::<Vec<_>>());
 }

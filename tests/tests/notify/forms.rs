@@ -14,7 +14,9 @@ fn the_curl_like_forms_send_the_body_byte_for_byte() {
         format!("printf '\\357\\273\\277{body}' > f; ros-notify --data-binary @f"),
         format!("printf '{body}' | ros-notify --data-binary @-"),
         format!("unset ROS_HANDLE; ros-notify {cli} -d '{body}'"),
-        format!("ros-notify --retry-for 5 {cli} -sSf --retry 3 -o /dev/null --data-binary '{body}'"),
+        format!(
+            "ros-notify --retry-for 5 {cli} -sSf --retry 3 -o /dev/null --data-binary '{body}'"
+        ),
         format!("ros-notify \"$ROS_HANDLE\" -d '{body}'"),
         format!("echo \"$ROS_HANDLE\" > h; unset ROS_HANDLE; ros-notify --handle @h -d '{body}'"),
     ] {
@@ -31,7 +33,10 @@ fn the_curl_like_forms_send_the_body_byte_for_byte() {
 #[test]
 fn heats_token_is_sent_and_never_shown() {
     let server = Server::new(|_, _| reply("401 Unauthorized", "bad token gAAAAABsecret"));
-    let line = format!("ros-notify curl -i -X POST -H 'X-Auth-Token: gAAAAABsecret' {}/signal", server.base());
+    let line = format!(
+        "ros-notify curl -i -X POST -H 'X-Auth-Token: gAAAAABsecret' {}/signal",
+        server.base()
+    );
     sh(&server, &line).exits(3).says("bad token ***");
     assert_eq!(server.requests()[0].header("X-Auth-Token"), Some("gAAAAABsecret"));
 }
@@ -71,15 +76,18 @@ fn bad_input_exits_2_with_its_cause_and_sends_nothing() {
 #[test]
 fn quotes_and_newlines_arrive_exactly() {
     let server = Server::accepting();
-    sh(&server, "ros-notify send --exit-code 3 --reason 'a \"b\" \\c\nd' --data '-x\n' --id 7").exits(0);
-    let expected = json!({"status": "FAILURE", "id": "7", "reason": "a \"b\" \\c\nd", "data": "-x\n"});
+    sh(&server, "ros-notify send --exit-code 3 --reason 'a \"b\" \\c\nd' --data '-x\n' --id 7")
+        .exits(0);
+    let expected =
+        json!({"status": "FAILURE", "id": "7", "reason": "a \"b\" \\c\nd", "data": "-x\n"});
     assert_eq!(server.signals(), [expected]);
 }
 
 #[test]
 fn each_send_has_an_id_of_its_own_unless_told_otherwise() {
     let server = Server::accepting();
-    sh(&server, "ros-notify send && ros-notify send && ros-notify send --no-id --data-json [1]").exits(0);
+    sh(&server, "ros-notify send && ros-notify send && ros-notify send --no-id --data-json [1]")
+        .exits(0);
     let signals = server.signals();
     assert!(signals[0]["id"].is_string() && signals[0]["id"] != signals[1]["id"]);
     assert_eq!(signals[2], json!({"status": "SUCCESS", "data": [1]}));
@@ -88,7 +96,8 @@ fn each_send_has_an_id_of_its_own_unless_told_otherwise() {
 #[test]
 fn a_long_log_is_cut_and_masked() {
     let server = Server::accepting();
-    let line = r#"{ echo "$ROS_HANDLE"; seq 9000; } | ros-notify send --status failure --data-file -"#;
+    let line =
+        r#"{ echo "$ROS_HANDLE"; seq 9000; } | ros-notify send --status failure --data-file -"#;
     sh(&server, line).exits(0).says("was cut");
     assert!(server.requests()[0].body.len() <= 4096);
     for part in ["signature=***", "[... cut ...]", "\n9000"] {
@@ -110,12 +119,14 @@ fn cloudformation_gets_what_its_rules_demand() {
         if valid { ok() } else { reply("403 Forbidden", "SignatureDoesNotMatch") }
     });
     let url = format!("'{}/w?Signature=a%2Bb%2Fcdef%3D'", server.base());
-    let notify = |rest: &str| sh(&server, &format!("ros-notify --protocol cfn --handle {url} {rest}"));
+    let notify =
+        |rest: &str| sh(&server, &format!("ros-notify --protocol cfn --handle {url} {rest}"));
     notify("").exits(0);
     notify("send --reason 'é\nb' --data-json '{\"a\": 1}'").exits(0);
     notify("run -- sh -c 'seq 9000; exit 7'").exits(7).says("FAILURE delivered");
     let aws = r#"{"Status": "SUCCESS", "UniqueId": "u", "Data": "d", "Reason": "r"}"#;
-    sh(&server, &format!("ros-notify curl -X PUT -H Content-Type: --data-binary '{aws}' {url}")).exits(0);
+    sh(&server, &format!("ros-notify curl -X PUT -H Content-Type: --data-binary '{aws}' {url}"))
+        .exits(0);
     notify("send --status WARNING").exits(2).says("no WARNING");
     let signals = server.signals();
     assert_eq!((&signals[1]["Reason"], &signals[1]["Data"]), (&json!("? b"), &json!(r#"{"a":1}"#)));

@@ -31,7 +31,8 @@ fn every_ending_gives_one_signal_with_its_cause() {
 #[test]
 fn a_success_passes_its_streams_through_and_hands_back_data() {
     let server = Server::accepting();
-    let line = "echo in | ros-notify run -q --data-file d -- sh -c 'cat; echo err >&2; echo 42 > d'";
+    let line =
+        "echo in | ros-notify run -q --data-file d -- sh -c 'cat; echo err >&2; echo 42 > d'";
     let finished = sh(&server, line).exits(0);
     assert_eq!((finished.stdout.as_str(), finished.stderr.as_str()), ("in\n", "err\n"));
     assert_eq!(server.only("SUCCESS", "succeeded")["data"], "42");
@@ -72,7 +73,9 @@ fn long_output_keeps_its_head_and_tail_within_4_kib() {
 fn secrets_reach_neither_the_log_nor_the_signal() {
     let server = Server::accepting();
     let script = r#"set -x; : $ROS_HANDLE hunter2 $PASSWORD; exit 1"#;
-    let line = format!("PASSWORD=sesame ros-notify run --mask hunter2 --mask-env PASSWORD sh -c '{script}'");
+    let line = format!(
+        "PASSWORD=sesame ros-notify run --mask hunter2 --mask-env PASSWORD sh -c '{script}'"
+    );
     let finished = sh(&server, &line).exits(1).says("signature=*** *** ***");
     let all = finished.stderr + &server.only("FAILURE", "").to_string();
     assert!([SIGNATURE, "hunter2", "sesame"].iter().all(|secret| !all.contains(secret)), "{all}");
@@ -103,7 +106,8 @@ fn a_script_that_signals_for_itself_gets_no_automatic_success() {
 #[test]
 fn a_signal_that_the_script_could_not_deliver_is_sent_again() {
     let server = Server::new(|_, n| if n == 0 { reply("503 Busy", "") } else { ok() });
-    sh(&server, "ros-notify run sh -c 'ros-notify send --status FAILURE --retry-for 0; :'").exits(0);
+    sh(&server, "ros-notify run sh -c 'ros-notify send --status FAILURE --retry-for 0; :'")
+        .exits(0);
     let signals = server.signals();
     assert!(signals.len() == 2 && signals[0] == signals[1], "{signals:?}");
 }
@@ -170,7 +174,8 @@ fn a_daemon_holds_nothing_up_and_can_still_write() {
 #[test]
 fn the_ready_check_is_repeated_until_it_passes_or_time_runs_out() {
     let server = Server::accepting();
-    let line = "ros-notify run --ready-interval 10ms --ready 'echo >> n; [ $(wc -l < n) = 3 ]' true";
+    let line =
+        "ros-notify run --ready-interval 10ms --ready 'echo >> n; [ $(wc -l < n) = 3 ]' true";
     assert_eq!(sh(&server, &format!("{line} && wc -l < n")).exits(0).stdout, "3\n");
     server.only("SUCCESS", "");
 

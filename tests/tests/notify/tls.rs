@@ -16,13 +16,22 @@ fn serve(name: &str, change: impl FnOnce(&mut CertificateParams)) -> (Server, St
     change(&mut params);
     let key = KeyPair::generate().unwrap();
     let certificate = params.self_signed(&key).unwrap();
-    let config = ServerConfig::builder()
+    #[expect(deprecated, reason = "ring is what ros-notify already builds")]
+    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let config = ServerConfig::builder_with_provider(provider)
+        .with_safe_default_protocol_versions()
+        .unwrap()
         .with_no_client_auth()
         .with_single_cert(vec![certificate.der().clone()], key.serialize_der().try_into().unwrap());
     let config = Arc::new(config.unwrap());
-    let wrap = move |tcp| StreamOwned::new(ServerConnection::new(Arc::clone(&config)).unwrap(), tcp);
+    let wrap =
+        move |tcp| StreamOwned::new(ServerConnection::new(Arc::clone(&config)).unwrap(), tcp);
     let server = Server::on(TcpListener::bind("127.0.0.1:0").unwrap(), wrap, |_, _| ok());
-    let setup = format!("echo '{}' > ca.pem; ROS_HANDLE=https://127.0.0.1:{}/", certificate.pem(), server.port);
+    let setup = format!(
+        "echo '{}' > ca.pem; ROS_HANDLE=https://127.0.0.1:{}/",
+        certificate.pem(),
+        server.port
+    );
     (server, setup)
 }
 
@@ -34,7 +43,9 @@ fn a_certificate_needs_cacert_or_the_systems_roots() {
         assert!(server.requests().is_empty());
         sh(&server, &format!("{setup}; ros-notify --cacert ca.pem")).exits(0);
         sh(&server, &format!("{setup}; SSL_CERT_FILE=ca.pem ros-notify")).exits(0);
-        sh(&server, &format!("{setup}; ros-notify curl --insecure $ROS_HANDLE")).exits(0).says("not checked");
+        sh(&server, &format!("{setup}; ros-notify curl --insecure $ROS_HANDLE"))
+            .exits(0)
+            .says("not checked");
     }
 }
 
@@ -42,7 +53,9 @@ fn a_certificate_needs_cacert_or_the_systems_roots() {
 fn a_trusted_certificate_must_still_fit_the_name_and_the_date() {
     for is_ca in [IsCa::NoCa, IsCa::Ca(BasicConstraints::Unconstrained)] {
         let (server, setup) = serve("other.test", |params| params.is_ca = is_ca);
-        sh(&server, &format!("{setup}; ros-notify --cacert ca.pem")).exits(4).says("not valid for name");
+        sh(&server, &format!("{setup}; ros-notify --cacert ca.pem"))
+            .exits(4)
+            .says("not valid for name");
         let (server, setup) = serve("127.0.0.1", |params| {
             (params.is_ca, params.not_after) = (is_ca, rcgen::date_time_ymd(2001, 1, 1));
         });
