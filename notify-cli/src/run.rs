@@ -31,7 +31,7 @@ pub(crate) async fn run(to: &Destination, Run { options, command }: Run) -> Resu
     let limit = options.timeout.map(Limit::starting_now);
     let mut ending = supervisor.run(command, &output, limit).await;
     if ending == Ending::SUCCESS {
-        ending = supervisor.until_ready(&options, limit, prepare).await;
+        ending = supervisor.until_ready(&options, limit, &mask, prepare).await;
     }
     let took = ros_clock::now() - started;
 

@@ -103,7 +103,7 @@ impl Run<'_> {
             self.steps(&plan, &setting, &mut supervisor, &output, limit).await?;
         if ending == Ending::SUCCESS {
             let prepare = |command: &mut _| setting.apply(command, self.state.runs);
-            ending = supervisor.until_ready(&order.options, limit, prepare).await;
+            ending = supervisor.until_ready(&order.options, limit, &order.secrets(), prepare).await;
         }
         let took = ros_clock::now() - started;
         let output = output.finish().await;

@@ -82,8 +82,8 @@ impl Output {
         Self::new(vec![Box::new(sink)], mask)
     }
 
-    pub(crate) fn unseen() -> io::Result<Self> {
-        Self::merged(Discard, &Mask::default())
+    pub(crate) fn unseen(mask: &Mask) -> io::Result<Self> {
+        Self::merged(Discard, mask)
     }
 
     fn new(sinks: Vec<Box<dyn Sink>>, mask: &Mask) -> io::Result<Self> {

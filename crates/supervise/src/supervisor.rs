@@ -7,6 +7,7 @@ use std::process::{Command, Stdio};
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
+use ros_signal::Mask;
 use rustix::process::{self, Pid, Signal, WaitOptions};
 use tokio::signal::unix::{self, SignalKind};
 
@@ -90,6 +91,7 @@ impl Supervisor {
         &mut self,
         options: &RunOptions,
         limit: Option<Limit>,
+        mask: &Mask,
         prepare: impl Fn(&mut Command),
     ) -> Ending {
         let Some(check) = &options.ready else { return Ending::SUCCESS };
@@ -99,7 +101,7 @@ impl Supervisor {
             let mut command = Command::new("/bin/sh");
             command.args(["-c", check]).stdin(Stdio::null());
             prepare(&mut command);
-            let mut output = match Output::unseen() {
+            let mut output = match Output::unseen(mask) {
                 Ok(output) => output,
                 Err(error) => {
                     return Ending::NotStarted { cause: error.to_string(), missing: false };

@@ -74,7 +74,8 @@ pub fn is_curl(word: &str) -> bool {
 /// Splits a command into words, as a shell would.
 pub fn split(command: &str) -> Result<Vec<String>, InputError> {
     let unclosed = || InputError::Handle(format!("a quote in it is not closed; {QUOTING}"));
-    shlex::split(command).ok_or_else(unclosed)
+    // shlex would make an empty word of a line continuation that stands between blanks.
+    shlex::split(&command.replace("\\\n", "")).ok_or_else(unclosed)
 }
 
 /// Reads the words that follow `curl`.
