@@ -131,6 +131,9 @@ impl Planner {
             bail!("it is meant for Windows; the first line is {}", line());
         } else if starts("#cloud-config") || kind == "cloud-config" {
             cloud_config::add(self, content)?;
+        } else if starts("---") && !self.emulate {
+            // An editor's YAML document marker. No script starts so.
+            cloud_config::add(self, content)?;
         } else if starts("#cloud-boothook") {
             let script = content.splitn(2, |&byte| byte == b'\n').nth(1).unwrap_or_default();
             self.add_script(script, label, Stage::Boothook);
@@ -138,6 +141,11 @@ impl Planner {
             self.add_script(data, label, Stage::Boothook);
         } else if self.is_mime(content, starts("#!")) {
             self.add_parts(content, depth)?;
+        } else if !self.emulate
+            && !content.contains(&b'\n')
+            && content.trim_ascii_end().contains(&b'\r')
+        {
+            bail!("its lines end in CR alone; save it with LF");
         } else if starts("#!") {
             self.add_script(data, label, Stage::Scripts);
         } else if self.emulate && !kind.starts_with("x-shellscript") {

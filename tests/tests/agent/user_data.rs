@@ -15,6 +15,7 @@ fn a_script_runs_however_it_was_saved_or_wrapped() {
         ("printf '\\357\\273\\277' | cat - s", "BOM"),
         ("echo | cat - s | sed 's/^/    /'", "blanks before"),
         ("echo echo ok", "no #! line"),
+        ("printf -- '---\\n#cloud-config\\nruncmd: [[test, é中 = é中], echo ok]'", ""),
     ]
     .into_iter()
     .enumerate()
@@ -34,6 +35,7 @@ fn what_cannot_run_is_refused_and_the_handle_is_told() {
         ("echo true | iconv -t UTF-16", "UTF-16"),
         ("seq 999 | gzip | head -c 99", "gzip is broken"),
         ("head -c 17000000 /dev/zero | gzip | base64", "over the limit"),
+        ("printf '#!/bin/sh\\rtrue\\r'", "CR alone"),
         ("true", "empty"),
     ] {
         let host = Host::new();
