@@ -63,3 +63,20 @@ set_up_chromium() {
   command -v chromium >/dev/null && return
   if grep -qx 'ID=debian' /etc/os-release; then apt_install chromium; else say "chromium is missing"; fi
 }
+
+# A linker and a Rust library for aarch64: from rustup where it has them, else from conda-forge.
+set_up_aarch64() {
+  local target=aarch64-unknown-linux-gnu
+  apt_install gcc-aarch64-linux-gnu libc6-dev-arm64-cross
+  export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc
+  [[ -d $(rustc --print target-libdir --target $target) ]] && return
+  if [[ ! -x $tools/rust-aarch64/bin/cargo ]]; then
+    say "installing with rustup: the target $target"
+    rustup target add $target && return
+    say "installing with micromamba, in $tools/rust-aarch64: Rust 1.94 with that target"
+    micromamba create --quiet --yes --prefix "$tools/rust-aarch64" --channel conda-forge \
+      rust=1.94.0 rust-std-$target=1.94.0 >/dev/null
+  fi
+  # Only these two, since the folder holds a C compiler too.
+  export RUSTC=$tools/rust-aarch64/bin/rustc CARGO_TARGET_DIR=$PWD/target/aarch64
+}
