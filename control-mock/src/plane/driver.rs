@@ -11,10 +11,14 @@ use crate::sim::{self, Machine};
 use crate::stack::Power;
 
 pub(super) async fn drive(plane: Arc<Plane>, live: Arc<Live>) {
+    let mut logged = None;
     loop {
         let (pause, finished) = {
             let run = &mut *live.run.lock();
             tick(&plane, &live, run);
+            if logged.replace(run.stack.status) != Some(run.stack.status) {
+                tracing::info!("{} is {}", run.stack.identity.name, run.stack.status);
+            }
             let deadline = run.stack.next_deadline().filter(|_| !run.stopping);
             let pause = deadline.map(|at| Duration::from_millis(at.saturating_sub(run.pace.now())));
             (pause, run.stack.is_gone() && run.pace.machines.is_empty())

@@ -8,9 +8,7 @@ use ros_template::{Error, Inputs, Plan};
 use serde_json::Value;
 
 use super::resource::path;
-use super::{
-    Action, Event, Identity, Options, Phase, Record, Resource, Source, Stack, State, Step, What,
-};
+use super::{Action, Identity, Options, Phase, Record, Resource, Source, Stack, State, Step};
 use crate::ids;
 use crate::time::Millis;
 use crate::wait::Signer;
@@ -69,36 +67,6 @@ impl Stack {
         self.remove_all(Action::Delete, "Stack DELETE completed successfully".into(), now);
     }
 
-    /// A stored stack, in a new process. The hosts that it ran are gone.
-    pub(crate) fn restore(
-        record: Record,
-        events: Vec<Event>,
-        signer: Signer,
-        now: Millis,
-    ) -> Result<Self, Error> {
-        let mut stack = Self::around(record, signer);
-        for event in &events {
-            let signals = || event.resource.clone();
-            match &event.what {
-                What::Signal { signal, .. } => {
-                    stack.signals.entry(signals()).or_default().store(signal.clone());
-                }
-                What::Forgot { keep, .. } => {
-                    stack.signals.entry(signals()).or_default().retain(*keep);
-                }
-                What::Refused { .. } => stack.refusals += 1,
-                _ => {}
-            }
-        }
-        stack.events = events;
-        stack.replan()?;
-        if stack.lose_hosts(now) && stack.in_progress() {
-            stack.fail("its simulated hosts died when ros-mock stopped".into(), now);
-        }
-        stack.advance(now);
-        Ok(stack)
-    }
-
     /// Ends the operation because the simulation cannot go on.
     pub(crate) fn give_up(&mut self, reasons: Vec<String>, now: Millis) {
         if !self.in_progress() {
@@ -144,7 +112,7 @@ impl Stack {
         Ok(State::Nested)
     }
 
-    fn around(record: Record, signer: Signer) -> Self {
+    pub(super) fn around(record: Record, signer: Signer) -> Self {
         let (plans, signals) = (HashMap::new(), HashMap::new());
         Self { record, events: Vec::new(), revision: 1, plans, signals, refusals: 0, signer }
     }
@@ -185,7 +153,7 @@ impl Stack {
     }
 
     /// Rebuilds the plans from the record. A parent always comes before the stacks inside it.
-    fn replan(&mut self) -> Result<(), Error> {
+    pub(super) fn replan(&mut self) -> Result<(), Error> {
         self.plans = HashMap::from([(String::new(), self.source.plan(&self.identity)?)]);
         for (path, resource) in &self.record.resources {
             if matches!(resource.state, State::Nested)

@@ -11,6 +11,7 @@ mod hosts;
 mod lifecycle;
 mod resolve;
 mod resource;
+mod restore;
 mod schedule;
 mod scripts;
 mod servers;
