@@ -21,7 +21,7 @@ use clap::Parser;
 fn main() -> ExitCode {
     guest::play().unwrap_or_else(|| {
         cli::Cli::parse().run().unwrap_or_else(|error| {
-            eprintln!("error: {}", text::printable(&format!("{error:#}")));
+            anstream::eprintln!("error: {}", text::printable(&format!("{error:#}")));
             ExitCode::from(2)
         })
     })

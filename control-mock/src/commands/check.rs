@@ -76,7 +76,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
         let (path, bytes) = match file {
             Ok(file) => file,
             Err(error) => {
-                eprintln!("error: {}", printable(&format!("{error:#}")));
+                anstream::eprintln!("error: {}", printable(&format!("{error:#}")));
                 unreadable = true;
                 continue;
             }
@@ -115,7 +115,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
         Format::Sarif => machine::sarif(shown),
         Format::Github => machine::github(shown),
     })?;
-    eprintln!("{}", summary(checked, &entries, shows_notes));
+    anstream::eprintln!("{}", summary(checked, &entries, shows_notes));
 
     let failing = if args.deny_warnings { Severity::Warning } else { Severity::Error };
     let fails = entries.iter().any(|entry| entry.finding.severity <= failing);
@@ -129,7 +129,7 @@ pub(crate) fn print_errors(path: &Path, source: &[u8], inputs: &Inputs, preinsta
     let found = Template::parse(source).and_then(|template| ros_check::check(&template, &options));
     let entries = place(path, source, found.unwrap_or_default());
     let errors = entries.iter().filter(|entry| entry.finding.severity == Severity::Error);
-    eprint!("{}", text::render(errors, console::colors_enabled_stderr()));
+    anstream::eprint!("{}", text::render(errors, console::colors_enabled_stderr()));
 }
 
 /// Each template takes those of the given parameters that it declares.

@@ -32,15 +32,16 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args) -> Result<ExitCode> {
     let (identity, source) = args.input.load(args.seed)?;
+    // With no key and at time 0, so that the handle is the same dummy on every run.
     let signer = Signer::new(&format!("http://127.0.0.1:{SANDBOX_PORT}"), "");
-    let stack = Stack::create(identity, source, Options::default(), signer, crate::time::wall());
+    let stack = Stack::create(identity, source, Options::default(), signer, 0);
     let mut stack = stack.map_err(|error| located(&args.input.template, &error))?;
     Terminal::default().show_invented(&stack);
     while stack.in_progress() && pretend_success(&mut stack) {}
 
     let mask = Mask::of(&stack);
     if stack.status.phase != Phase::Complete {
-        eprintln!(
+        anstream::eprintln!(
             "warning: not every resource could be reached: {}",
             printable(&mask.log(&stack.reason))
         );

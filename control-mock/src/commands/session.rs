@@ -14,6 +14,7 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
+use super::inputs;
 use crate::plane::{Fault, Faults, Live, Plane};
 use crate::report::{self, Context, ScriptSummary, Summary, Terminal};
 use crate::sim::{Pace, Settings, Simulator};
@@ -96,6 +97,13 @@ impl Session {
         check_folders(&hosts)?;
         // Opened first, so that a bad path costs no run; emptied last, so that a bad template costs no report.
         let open = |path: &PathBuf| {
+            let is_page = |text: Vec<u8>| text.is_empty() || text.starts_with(b"<!DOCTYPE");
+            let named_so = path.extension().is_some_and(|it| it.eq_ignore_ascii_case("html"));
+            ensure!(
+                named_so || !path.is_file() || inputs::read(path).is_ok_and(is_page),
+                "--report would overwrite {}, which is not a page",
+                path.display()
+            );
             let file = File::options().create(true).write(true).truncate(false).open(path);
             file.map(|file| (path.clone(), file))
                 .with_context(|| format!("cannot write {}", path.display()))
@@ -153,8 +161,8 @@ impl Session {
         // On the real network, a host that looks idle may be waiting for a reply.
         let network = self.plane.simulator.settings.network;
         let quiet = live.until(|run| {
-            !(network && run.stack.scripts.iter().any(|script| script.is_open()))
-                && run.pace.settle(&run.stack)
+            let awaited = network && run.stack.scripts.iter().any(|script| script.is_open());
+            !awaited && run.pace.horizon(&run.stack).is_none() && run.pace.settle(&run.stack)
         });
         self.watch(live, tokio::time::timeout(LINGER, quiet)).await;
     }
@@ -200,7 +208,7 @@ impl Session {
             summary.be_strict();
         }
         if self.json {
-            eprint!("{}", summary.remarks());
+            anstream::eprint!("{}", summary.remarks());
             super::print(&format!("{}\n", serde_json::to_string_pretty(&summary)?))?;
         } else {
             super::print(&(summary.remarks() + &summary.verdict()))?;

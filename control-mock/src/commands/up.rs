@@ -1,9 +1,9 @@
 //! `ros-mock up`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use ros_template::{ErrorKind, Template};
 
 use super::inputs::{self, StackInput, located};
@@ -70,9 +70,13 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
 /// The template and parameters of `--update CHANGES`. What it does not name stays as it was.
 fn changed((path, source): &(PathBuf, Source), changes: &str) -> Result<(PathBuf, Source)> {
     let (mut path, mut source) = (path.clone(), source.clone());
-    let words = shlex::split(changes)
-        .with_context(|| format!("--update {changes:?} has an unclosed quote"))?;
+    let words = shlex::split(changes).context("--update has an unclosed quote")?;
     if let Some(file) = words.iter().rfind(|word| !word.contains('=')) {
+        // Not echoed: it may be the second half of a password.
+        ensure!(
+            Path::new(file).exists(),
+            "--update has a word that is neither NAME=VALUE nor a file; quote a value that holds blanks"
+        );
         path = file.into();
         source.template = inputs::read_template(&path)?;
         let template = Template::parse(source.template.as_bytes())?;

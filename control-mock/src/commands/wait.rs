@@ -55,7 +55,7 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
         let lines: String =
             variables.iter().map(|(name, value)| format!("export {name}=\"{value}\"\n")).collect();
         if args.common.json {
-            eprint!("{lines}")
+            anstream::eprint!("{lines}")
         } else {
             super::print(&lines)?
         }

@@ -18,7 +18,7 @@ const FOLDERS: &str = "boot home media mnt opt root/.ssh run/lock srv tmp \
     usr/local/share usr/local/src var/cache var/lib var/log var/spool/cron var/tmp";
 
 /// Files that scripts commonly edit, and so expect to find.
-const FILES: [(&str, &str); 19] = [
+const FILES: [(&str, &str); 22] = [
     (
         "etc/passwd",
         "root:x:0:0:root:/root:/bin/bash\nnobody:x:65534:65534:Nobody:/:/sbin/nologin\n",
@@ -34,6 +34,9 @@ const FILES: [(&str, &str); 19] = [
     ("etc/environment", ""),
     ("etc/fstab", "/dev/vda1 / ext4 defaults 1 1\n"),
     ("etc/ld.so.conf", "include ld.so.conf.d/*.conf\n"),
+    ("etc/rc.d/init.d/functions", ""),
+    ("etc/resolv.conf", ""),
+    ("etc/yum.repos.d/CentOS-Base.repo", ""),
     ("etc/rc.d/rc.local", "#!/bin/bash\n"),
     ("etc/security/limits.conf", ""),
     ("etc/selinux/config", "SELINUX=disabled\n"),
@@ -46,13 +49,12 @@ const FILES: [(&str, &str); 19] = [
     ("root/.ssh/authorized_keys", ""),
 ];
 
-const LINKS: [(&str, &str); 10] = [
+const LINKS: [(&str, &str); 9] = [
     ("etc/alternatives", "/.ros-mock/etc/alternatives"),
     ("etc/init.d", "rc.d/init.d"),
     ("etc/ld.so.cache", "/.ros-mock/etc/ld.so.cache"),
     ("etc/mtab", "/proc/self/mounts"),
     ("etc/rc.local", "rc.d/rc.local"),
-    ("etc/resolv.conf", "/.ros-mock/etc/resolv.conf"),
     ("etc/ssl/certs/ca-certificates.crt", "/.ros-mock/etc/ca-certificates.crt"),
     ("etc/pki/tls/certs/ca-bundle.crt", "/.ros-mock/etc/ca-certificates.crt"),
     ("var/lock", "../run/lock"),

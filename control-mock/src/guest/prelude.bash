@@ -6,7 +6,7 @@
     local status=$1 command=${2%%$'\n'*}
     case $command in
     # These answer a question with their status; and the others repeat a failure already reported.
-    '['* | 'test '* | '(('* | 'let '* | 'command -v '* | 'type '* | 'which '* | return* | exit*) ;;
+    '['* | 'test '* | '(('* | 'let '* | 'command -v '* | 'type '* | 'which '* | return* | exit* | *'ros-notify run '*) ;;
     'grep '* | 'egrep '* | 'pgrep '*) ((status == 1)) || __ros_mock_report "$command" ;;
     # With -E, the command inside `name=$(command)` has reported itself.
     *) [[ $- == *E* && $command == +([A-Za-z0-9_])=?(\")@(\$\(|\`)*[\)\`]?(\") ]] || __ros_mock_report "$command" ;;
@@ -21,6 +21,9 @@
     fi
     __ros_mock_last=$1 __ros_mock_depth=$depth
   }
+
+  # A server's root may raise a hard limit, and ours may not.
+  ulimit() { builtin ulimit "$@" 2>/dev/null || :; }
 
   # The system's own scripts are not the template's. And a trap would stop `sh -c FILE` from
   # becoming FILE, which Cloud Assistant's kill relies on.

@@ -42,10 +42,12 @@ fn tick(plane: &Arc<Plane>, live: &Arc<Live>, run: &mut Run) {
     loop {
         run.stack.advance(run.pace.now());
         match_machines_to_hosts(plane, live, run);
-        let may_jump = plane.skips_time && run.stack.in_progress() && run.pace.settle(&run.stack);
-        if !(may_jump && run.pace.jump(&mut run.stack)) {
-            return;
-        }
+        let horizon = run
+            .pace
+            .horizon(&run.stack)
+            .filter(|_| plane.skips_time && run.pace.settle(&run.stack));
+        let Some(horizon) = horizon else { return };
+        run.pace.jump(&mut run.stack, horizon);
     }
 }
 

@@ -7,8 +7,8 @@ use ros_protocol::InvocationStatus;
 use ros_signal::Status;
 
 use super::Mask;
-use crate::sim::Simulator;
-use crate::stack::{Script, Sender, Stack, State, Step, Wait, What};
+use crate::sim::{Override, Simulator};
+use crate::stack::{Phase, Script, Sender, Stack, State, Step, Wait, What};
 use crate::text::{count, last_lines, one_line};
 use crate::time::{SECOND, stopwatch};
 use crate::wait::Verdict;
@@ -18,15 +18,14 @@ const SHOWN: usize = 8;
 
 /// What the stack itself does not know about how it was run.
 pub(crate) struct Context {
-    /// The commands that `--stub` replaced.
-    overridden: Vec<String>,
+    overrides: Vec<Override>,
     shortfall: Option<String>,
 }
 
 impl Context {
     pub(crate) fn of(simulator: &Simulator) -> Self {
         Self {
-            overridden: simulator.settings.overrides.iter().map(|it| it.name.clone()).collect(),
+            overrides: simulator.settings.overrides.clone(),
             shortfall: simulator.shortfall().map(str::to_owned),
         }
     }
@@ -51,12 +50,11 @@ pub(super) fn explain(stack: &Stack, context: &Context) -> Vec<Finding> {
     // A script that holds no handle can still be why a stack failed, or be quietly broken.
     let told: Vec<_> = stack.waits().flat_map(|(_, wait)| stack.senders(&wait.handle)).collect();
     let troubled = |script: &Script| {
-        script.not_run.is_some()
-            || script.failed.count > 0
+        script.failed.count > 0
             || script
                 .ending
                 .as_ref()
-                .is_some_and(|ending| ending.status != InvocationStatus::Success)
+                .is_none_or(|ending| ending.status != InvocationStatus::Success)
     };
     let others = (0..stack.scripts.len())
         .filter(|index| !told.contains(index) && troubled(&stack.scripts[*index]));
@@ -108,7 +106,7 @@ fn explain_wait(stack: &Stack, path: &str, wait: &Wait, context: &Context) -> Ve
             })
             .collect();
         if senders.is_empty() && details.is_empty() && stack.options.closed {
-            details.push(format!("no script on any host was given {}", wait.handle));
+            details.push(format!("no script that was started holds the URL of {}", wait.handle));
         }
         findings.push(Finding { headline, details, script: None });
     }
@@ -170,6 +168,7 @@ fn grouped(
             script: Some(scripts[0].job.clone()),
         }
     };
+    groups.sort_by_cached_key(|(.., wrong), _| !wrong);
     groups.into_iter().map(finding).collect()
 }
 
@@ -192,14 +191,16 @@ fn evidence(stack: &Stack, script: &Script, wrong: bool, context: &Context) -> V
 
 /// Whether a script's trouble is the simulation's doing rather than the template's.
 fn stub_to_blame(stack: &Stack, script: &Script, context: &Context) -> Option<String> {
-    let ran = script
-        .ending
-        .as_ref()
-        .is_none_or(|it| !matches!(it.status, InvocationStatus::Invalid | InvocationStatus::Error));
+    let ran = script.ending.as_ref().is_none_or(|it| {
+        !matches!(
+            it.status,
+            InvocationStatus::Invalid | InvocationStatus::Error | InvocationStatus::Aborted
+        )
+    });
     let on_host = stack.host_scripts(&script.host).flat_map(|script| &script.stubbed.listed);
     let stubbed: Vec<_> = on_host.filter(|_| ran && script.not_run.is_none()).collect();
     let is_override = |line: &&&String| {
-        context.overridden.iter().any(|name| line.split(' ').next() == Some(name))
+        context.overrides.iter().any(|it| line.split(' ').next() == Some(&it.name))
     };
     if let Some(line) = stubbed.iter().rfind(is_override) {
         return Some(format!("note:    this follows `{line}`, which --stub replaced"));
@@ -214,9 +215,25 @@ fn stub_to_blame(stack: &Stack, script: &Script, context: &Context) -> Option<St
             .filter_map(|argument| words(argument.rsplit('/').next()?).next())
             .any(|word| trouble.contains(&word))
     };
+    // Then the same stubs did no harm on another host.
+    let works_elsewhere = || {
+        let clean = |other: &&Script| {
+            other.failed.count == 0
+                && other.ending.as_ref().is_some_and(|it| it.status == InvocationStatus::Success)
+        };
+        let has_signalled = |other: &Script| {
+            stack.events().iter().any(|event| matches!(&event.what, What::Signal { sender: Some(it), .. } if it.host == other.host))
+        };
+        stack
+            .scripts
+            .iter()
+            .filter(|other| other.resource == script.resource && other.host != script.host)
+            .filter(clean)
+            .any(has_signalled)
+    };
     match stubbed.iter().rfind(supplies) {
         Some(line) => Some(format!("note:    this follows from a stub: offline, nothing came of `{line}`")),
-        None if stubbed.is_empty() => None,
+        None if stubbed.is_empty() || stack.status.phase == Phase::Complete || works_elsewhere() => None,
         None => Some("note:    this may follow from a stub: offline, nothing is installed, fetched or started".into()),
     }
 }
@@ -234,6 +251,7 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
 pub(super) fn warnings(stack: &Stack, context: &Context) -> Vec<String> {
     let mut warnings = indexmap::IndexSet::new();
     warnings.extend(context.shortfall.clone());
+    warnings.extend(context.overrides.iter().filter_map(|it| it.missed(stack)));
     for script in &stack.scripts {
         warnings.extend(script.unfetched.iter().map(|program| {
             format!(

@@ -23,6 +23,8 @@ impl Mask {
         let mut secrets = Vec::new();
         for value in values {
             let quoted = Value::from(value.as_str()).to_string();
+            // As `set -x` shows it.
+            secrets.push(value.replace('\'', r"'\''"));
             // A key of many lines is often shown a line at a time.
             let lines = value.lines().map(str::trim).filter(|line| line.len() >= 8);
             secrets.extend(

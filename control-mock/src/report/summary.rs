@@ -107,18 +107,23 @@ impl Summary {
         outputs
     }
 
-    /// Turns a success into a failure if any script had a command fail.
+    /// Turns a success into a failure if any script failed, or had a command fail.
     pub(crate) fn be_strict(&mut self) {
-        let troubled = self.scripts.iter().find(|script| !script.failed.is_empty());
-        if let Some(script) = troubled.filter(|_| self.status.phase == Phase::Complete) {
-            self.status.phase = Phase::Failed;
-            self.status_reason = format!(
-                "--strict: {} on {} had {}, the first being `{}`",
-                script.resource,
-                script.host,
-                count(script.failed.len(), "failed command"),
-                script.failed[0]
-            );
+        let complaint = |script: &ScriptSummary| {
+            let what = match (script.failed.first(), script.exit_code) {
+                (Some(first), _) => format!(
+                    "{}, the first being `{first}`",
+                    count(script.failed.len(), "failed command")
+                ),
+                (None, None | Some(0 | 193 | 194)) => return None,
+                (None, Some(_)) => script.outcome.clone(),
+            };
+            Some(format!("--strict: {} on {}: {what}", script.resource, script.host))
+        };
+        if let Some(reason) =
+            self.scripts.iter().find_map(complaint).filter(|_| self.status.phase == Phase::Complete)
+        {
+            (self.status.phase, self.status_reason) = (Phase::Failed, reason);
         }
     }
 

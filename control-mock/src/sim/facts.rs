@@ -26,7 +26,13 @@ pub(super) fn boot(
         (format!("{RUN}/agent.toml"), agent_settings(uplink)),
         (format!("{RUN}/boot-id"), ids::random()),
     ];
-    files.extend(settings.network.then(|| (format!("{RUN}/network"), String::new())));
+    if settings.network {
+        files.push((format!("{RUN}/network"), String::new()));
+        files.extend(
+            std::fs::read_to_string("/etc/resolv.conf")
+                .map(|text| ("/etc/resolv.conf".into(), text)),
+        );
+    }
     files
         .extend(metadata(stack, host).map(|(path, text)| (format!("{RUN}/metadata/{path}"), text)));
     files.extend(overrides::files(&settings.overrides, stack, host));
@@ -92,6 +98,9 @@ fn identity(host: &Host, settings: &Settings) -> Vec<(String, String)> {
         let (id, title, like, version) = match () {
             () if image.contains("ubuntu") => ("ubuntu", "Ubuntu", "debian", "22.04"),
             () if image.contains("debian") => ("debian", "Debian GNU/Linux", "debian", "12"),
+            () if image.starts_with("aliyun") => {
+                ("alinux", "Alibaba Cloud Linux", "rhel fedora centos anolis", "3")
+            }
             () => ("centos", "CentOS Linux", "rhel fedora", "7"),
         };
         let release = format!(
@@ -104,7 +113,9 @@ fn identity(host: &Host, settings: &Settings) -> Vec<(String, String)> {
             files.push(("/etc/rc.local", stock.into()));
         }
         files.push(match id {
-            "centos" => ("/etc/redhat-release", "CentOS Linux release 7.9.2009 (Core)\n".into()),
+            "centos" | "alinux" => {
+                ("/etc/redhat-release", "CentOS Linux release 7.9.2009 (Core)\n".into())
+            }
             _ => ("/etc/debian_version", "12\n".into()),
         });
     }

@@ -138,7 +138,6 @@ impl Image {
 
         let mut settings_files = vec![(self.root.join("etc/ld.so.cache"), "ld.so.cache")];
         if self.network {
-            settings_files.push(("/etc/resolv.conf".into(), "resolv.conf"));
             settings_files.extend(CERTIFICATES.map(|path| (path.into(), "ca-certificates.crt")));
         }
         for (from, name) in settings_files.into_iter().filter(|(from, _)| from.is_file()) {

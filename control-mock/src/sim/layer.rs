@@ -32,6 +32,10 @@ pub(super) fn build(
     for folder in DEEP_FOLDERS {
         make_folder(&layer.join(folder))?;
     }
+    // The images that most templates are written for have one.
+    if !root.join("usr/bin/python").exists() && root.join("usr/bin/python3").exists() {
+        symlink("python3", layer.join("usr/bin/python"))?;
+    }
     let names = stub_names(settings);
     for folder in
         COMMAND_FOLDERS.iter().map(|name| layer.join(name)).filter(|folder| folder.is_dir())
@@ -51,7 +55,7 @@ pub(super) fn link_real_commands(layer: &Path, root: &Path) -> io::Result<()> {
         for entry in fs::read_dir(root.join(folder))? {
             let name = entry?.file_name();
             let link = layer.join(folder).join(&name);
-            if !link.exists() {
+            if link.symlink_metadata().is_err() {
                 symlink(Path::new(HOME).join("system").join(folder).join(&name), link)?;
             }
         }

@@ -40,6 +40,20 @@ impl Override {
         self.target.as_deref().filter(|target| !target.starts_with("i-"))?.split(['/', '[']).next()
     }
 
+    /// A warning, if its target was on no host, so that nothing was rehearsed.
+    pub(crate) fn missed(&self, stack: &Stack) -> Option<String> {
+        let hit = |host: &Host| {
+            self.scopes(stack, host).iter().any(|scope| {
+                scope == "all" || stack.host_scripts(&host.id).any(|it| it.job.starts_with(scope))
+            })
+        };
+        let target = self.target.as_ref().filter(|_| !stack.hosts.values().any(hit))?;
+        Some(format!(
+            "--stub for {} had no effect: {target} is no host, and ran no script",
+            self.name
+        ))
+    }
+
     /// Where on `host` it applies: to all, or to the jobs with some prefixes.
     fn scopes(&self, stack: &Stack, host: &Host) -> Vec<String> {
         let Some(target) = self.target.as_deref() else { return vec!["all".into()] };

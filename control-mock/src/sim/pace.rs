@@ -10,7 +10,7 @@ use std::time::Instant;
 use tokio::sync::{Notify, mpsc};
 
 use crate::guest::link::{Down, Rest};
-use crate::stack::{Power, Stack};
+use crate::stack::{Phase, Power, Script, Stack};
 use crate::time::{self, Millis, SECOND, millis};
 
 /// How many hosts are asked to settle at once. Being asked costs a busy host time, and while one is
@@ -20,6 +20,9 @@ const ASKED_AT_ONCE: usize = 16;
 /// After this many jumps with nothing to show for them, scripts are taken to be polling for ever.
 /// Their short pauses are then stretched, so that a 12-hour Timeout does not cost 43,200 turns.
 const EXACT_JUMPS: u32 = 1000;
+
+/// How long the clock goes on jumping for scripts that are still running when their stack completes.
+const AFTERMATH: Millis = 600 * SECOND;
 
 /// One running sandbox, as the clock sees it.
 pub(crate) struct Machine {
@@ -132,8 +135,18 @@ impl Pace {
         all
     }
 
-    /// Jumps to whatever comes next, and says whether anything does. Call it once all have settled.
-    pub(crate) fn jump(&mut self, stack: &mut Stack) -> bool {
+    /// The moment up to which jumps are of use, if any are.
+    pub(crate) fn horizon(&self, stack: &Stack) -> Option<Millis> {
+        if stack.in_progress() {
+            return stack.next_deadline();
+        }
+        let unfinished =
+            stack.status.phase == Phase::Complete && stack.scripts.iter().any(Script::is_open);
+        Some(stack.status_since() + AFTERMATH).filter(|end| unfinished && self.now() < *end)
+    }
+
+    /// Jumps to whatever comes next, or to `horizon`. Call it once all have settled.
+    pub(crate) fn jump(&mut self, stack: &mut Stack, horizon: Millis) {
         if std::mem::replace(&mut self.events_at_jump, stack.events().len()) != stack.events().len()
         {
             self.stretch = 0;
@@ -143,9 +156,7 @@ impl Pace {
         let rests = self.machines.values().filter_map(|machine| machine.rest);
         let wakes =
             rests.flat_map(|rest| [rest.nap.map(|at| at.saturating_add(self.stretch)), rest.alarm]);
-        let Some(target) = wakes.chain([stack.next_deadline()]).flatten().min() else {
-            return false;
-        };
+        let target = wakes.flatten().fold(horizon, Millis::min);
 
         self.skipped += target.saturating_sub(self.now());
         for machine in self.machines.values_mut() {
@@ -157,7 +168,6 @@ impl Pace {
                 machine.rouse();
             }
         }
-        true
     }
 
     fn stretch_if_endless(&mut self, stack: &mut Stack) {

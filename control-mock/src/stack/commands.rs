@@ -40,10 +40,15 @@ impl Stack {
             Invocation { command_id, hosts, scripts: Vec::new(), sync, not_run: None };
         let Some(defined) = defined else {
             // A public command, or one made outside the stack: we do not have its text.
+            self.warn(format!("{path} was not run: the template does not hold its command"), now);
             invocation.hosts.clear();
             invocation.not_run = Some("runs a command that the template does not hold".into());
             return Ok(State::Invocation(invocation));
         };
+
+        if run.instance_ids.is_empty() {
+            self.warn(format!("{path} ran nowhere: its InstanceIds is empty"), now);
+        }
 
         // When only the list of hosts has changed, those that have run the command keep their results.
         let resource = &self.resources[path];
@@ -98,6 +103,17 @@ impl Stack {
         }
         if !self.all_ended(&invocation.scripts) {
             return Ok(false);
+        }
+        // Its exit code would decide. Where others can signal, they have the last word instead.
+        let mut waited_for = invocation
+            .scripts
+            .iter()
+            .map(|&index| &self.scripts[index])
+            .filter(|it| it.kind == ScriptKind::Command);
+        if let Some(why) =
+            waited_for.find_map(|it| it.not_run.as_ref()).filter(|_| self.options.closed)
+        {
+            return Err(Setback::undecided(format!("it {why}")));
         }
         let scripts = invocation.scripts.iter().map(|&index| &self.scripts[index]);
         let mut endings = scripts.filter_map(|script| Some((script, script.ending.as_ref()?)));

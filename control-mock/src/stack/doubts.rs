@@ -2,6 +2,19 @@
 
 use super::{Resource, Script, Stack, State, Step};
 
+/// Stubs that would have run what they were given.
+const RUNNERS: [&str; 9] = [
+    "ssh",
+    "sshpass",
+    "expect",
+    "crontab",
+    "systemctl",
+    "service",
+    "systemd-run",
+    "docker",
+    "kubectl",
+];
+
 impl Stack {
     /// The indexes of the scripts that were given the handle at `handle`.
     pub(crate) fn senders(&self, handle: &str) -> Vec<usize> {
@@ -55,13 +68,21 @@ impl Stack {
         doubts
     }
 
+    /// What the script of the resource at `path` went without.
     pub(super) fn doubts_about(&self, path: &str) -> Vec<String> {
-        let borrowed =
-            self.resources.get(path).map(|it| it.borrowed.as_slice()).unwrap_or_default();
-        borrowed
+        let Some(resource) = self.resources.get(path) else { return Vec::new() };
+        // These may have been meant to install something on its host.
+        let installers = resource.depends_on.iter().filter_map(|other| {
+            let r#type = &self.resources.get(other)?.r#type;
+            (r#type.starts_with("MODULE::") || r#type == "ALIYUN::OOS::Execution")
+                .then(|| format!("{other} ({type})"))
+        });
+        let needs = resource
+            .borrowed
             .iter()
-            .map(|source| format!("{path} needs {source}, which is not simulated"))
-            .collect()
+            .cloned()
+            .chain(installers.filter(|_| resource.borrowed.is_empty()));
+        needs.map(|source| format!("{path} needs {source}, which is not simulated")).collect()
     }
 
     /// What might have signalled the handle on real ROS but did not run here.
@@ -87,6 +108,15 @@ impl Stack {
             doubts.push(format!("its signal would come from {path}, which {why}"));
         }
         for script in self.senders(handle).into_iter().map(|index| &self.scripts[index]) {
+            let given = script.stubbed.listed.iter().filter(|line| line.contains(&url.signature));
+            if let Some(stub) =
+                given.filter_map(|line| line.split(' ').next()).find(|it| RUNNERS.contains(it))
+            {
+                doubts.push(format!(
+                    "{} left its signal to {stub}, which is a stub",
+                    script.resource
+                ));
+            }
             if let Some(why) = &script.not_run {
                 doubts.push(format!("its signal would come from {}, which {why}", script.resource));
             }

@@ -125,6 +125,13 @@ impl Stack {
         self.status.phase == Phase::InProgress && self.not_simulated.is_empty()
     }
 
+    /// When its status last changed.
+    pub(crate) fn status_since(&self) -> Millis {
+        let own =
+            |event: &&Event| event.resource.is_empty() && matches!(event.what, What::Status { .. });
+        self.events.iter().rfind(own).map_or(self.created, |event| event.at)
+    }
+
     /// Whether its resources are gone.
     pub(crate) fn deleted(&self) -> bool {
         matches!(self.status.action, Action::Delete | Action::CreateRollback)

@@ -193,6 +193,11 @@ impl Stack {
 }
 
 impl Setback {
+    /// Only for a closed stack, in which a doubt is never turned into a failure.
+    pub(super) fn undecided(doubt: String) -> Self {
+        Self { reason: String::new(), doubts: vec![doubt] }
+    }
+
     /// A failure that nothing outside the simulation could have prevented.
     pub(super) fn certain(code: &str, path: &str, text: impl std::fmt::Display) -> Self {
         Self { reason: format!("{code}: resources.{path}: {text}"), doubts: Vec::new() }

@@ -92,6 +92,13 @@ impl Stack {
 
     /// Makes sure that there is a host for `id`, which a template may name without making it.
     pub(super) fn existing_host(&mut self, path: &str, id: &str) -> Result<(), Setback> {
+        if id.parse::<Ipv4Addr>().is_ok() {
+            return Err(Setback::certain(
+                "InstanceNotExists",
+                path,
+                format!("{id} is an address, not an instance id"),
+            ));
+        }
         if !self.hosts.contains_key(id) {
             let host = self.new_host(path, id.to_owned())?;
             self.edit().hosts.insert(id.to_owned(), host);

@@ -132,8 +132,10 @@ impl Stack {
     ) -> Result<State, Setback> {
         let resource = &self.resources[path];
         if !resource.borrowed.is_empty() && self.options.closed {
-            let doubts = vec![format!("its properties need {}", resource.borrowed.join(" and "))];
-            return Err(Setback { reason: String::new(), doubts });
+            return Err(Setback::undecided(format!(
+                "its properties need {}",
+                resource.borrowed.join(" and ")
+            )));
         }
         if self.handle(&spec.handle).is_none() {
             let text = format!("{} is not a valid wait condition handle.", spec.handle);

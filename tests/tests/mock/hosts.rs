@@ -147,3 +147,44 @@ fn boot_runs_packed_user_data_on_each_host() {
         "2 of 3 received",
     );
 }
+
+#[test]
+fn a_hundred_hosts_get_through_faults_killed_agents_and_reboots() {
+    let job = r#"#!/bin/bash
+export ROS_HANDLE="${Handle.CurlCli}"
+ros-agent submit --name setup --id "$(hostname)" --rerun-on-reboot - <<'END'
+#!/bin/bash -e
+n=$(hostname | tr -dc 0-9)
+sleep 20
+if ((n % 3 == 0)); then pkill -9 -f '^/.ros-mock/bin/ros-agent daemon'; fi
+if ((n % 10 == 1 && ROS_AGENT_RUN == 1)); then exit 194; fi
+if ((n % 10 == 2 && ROS_AGENT_RUN == 1)); then reboot; fi
+sleep 20
+yum install -y nginx
+END"#;
+    let template = Template::waiting(100, 7200)
+        .group(100, "")
+        .set("Resources.Web.Properties.UserData", json!({"Fn::Sub": job}));
+    let faults = [
+        "--fault",
+        "drop=0.1",
+        "--fault",
+        "lose-reply=0.1",
+        "--fault",
+        "error=0.1",
+        "--preinstalled",
+    ];
+
+    let run = template.up(&faults).exits(0).says("--fault dropped");
+    assert_eq!(run.json()["WaitConditions"]["Ready"]["Received"], 100);
+    assert_eq!(run.stderr.matches(": rebooted").count(), 20);
+
+    let run = template
+        .up(&[&faults[..], &["--stub", "Web[42]:yum=sleep 600; echo no mirror; exit 1"]].concat())
+        .exits(1);
+    let ready = &run.json()["WaitConditions"]["Ready"];
+    assert_eq!(
+        (&ready["Received"], &ready["ErrorData"]),
+        (&json!(99), &json!(r#"{"web-42": "no mirror"}"#))
+    );
+}

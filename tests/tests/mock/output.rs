@@ -80,3 +80,20 @@ fn render_prints_exact_scripts_and_runs_none() {
     ));
     render(&["Handle"]).exits(2).says("Web, After");
 }
+
+#[test]
+fn a_report_never_overwrites_a_template() {
+    Template::running("NOTIFY").up(&["--report", "stack.json"]).exits(2).says("not a page");
+}
+
+#[test]
+fn a_closed_pipe_does_not_change_the_exit_code() {
+    let template = Template::running("NOTIFY");
+    for subcommand in ["up", "check"] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let status =
+            template.mock(subcommand).stdout(writer.try_clone().unwrap()).stderr(writer).status();
+        assert_eq!(status.unwrap().code(), Some(0), "{subcommand}");
+    }
+}

@@ -91,6 +91,7 @@ fn an_override_can_aim_at_one_host_or_one_resource() {
     outputs.sort_by_key(|(resource, _)| *resource);
     assert_eq!(outputs, [("One", "Linux"), ("Two", "resource"), ("Web", "Linux"), ("Web", "host")]);
     template.up(&["--stub", "Wbe:uname=exit 1"]).exits(2).says("Wbe");
+    template.up(&["--stub", "Web[7]:uname=exit 1"]).exits(0).says("had no effect");
 }
 
 /// The sandbox has no route to the metadata address, so these answers can only be the stubs'.
@@ -118,4 +119,33 @@ fn our_programs_are_served_and_missed_when_they_are_not_fetched() {
 
     let script = "set -e; cd /opt; u=https://bucket.invalid/ros-notify; curl -fO $u; wget -q $u.sha256; sha256sum -c *.sha256; chmod +x *; ./ros-notify NOTIFY";
     assert_eq!(Template::running(script).up(&[]).exits(0).json()["Warnings"], json!([]));
+}
+
+#[test]
+fn a_stray_word_does_not_keep_a_signal_from_the_real_curl() {
+    let run = Template::running(r#"NOTIFY -d '{"status": "FAILURE"}' stray.invalid; NOTIFY"#)
+        .up(&[])
+        .exits(1);
+    assert_holds(&run.json()["StatusReason"], "WaitConditionFailure");
+}
+
+#[test]
+fn a_signal_left_to_a_stub_gives_no_verdict() {
+    let unit = "echo \"ExecStart=NOTIFY\" > /etc/systemd/system/ready.service; systemctl enable --now ready";
+    for (script, stub) in [
+        ("ssh peer \"NOTIFY\"", "ssh"),
+        ("echo \"@hourly NOTIFY\" | crontab -", "crontab"),
+        (unit, "systemctl"),
+    ] {
+        assert_holds(&Template::running(script).up(&[]).exits(3).json()["NotSimulated"], stub);
+    }
+}
+
+#[test]
+fn a_script_that_outlasts_its_stack_is_followed_or_named() {
+    let late = Template::running("NOTIFY; sleep 300; exit 4");
+    assert_eq!(late.up(&[]).exits(0).json()["Scripts"][0]["ExitCode"], 4);
+    assert_holds(&late.up(&["--strict"]).exits(1).json()["StatusReason"], "exited 4");
+    let endless = Template::running("NOTIFY").command("Run", "sleep 1h", json!({"Timeout": 7200}));
+    endless.up(&[]).exits(0).says("Run on i-old: command was still running");
 }

@@ -104,6 +104,21 @@ fn a_signal_from_what_is_not_simulated_gives_no_verdict() {
     let waiting = || Template::waiting(1, 600);
     let module = json!({"Type": "MODULE::Acme::Db", "Version": "default"});
     let cases = [
+        (
+            Template::running("NOTIFY").command(
+                "Run",
+                "exit 1",
+                json!({"Type": "RunBatScript", "Sync": true}),
+            ),
+            "Windows",
+        ),
+        (
+            waiting()
+                .set("Resources.Db", module.clone())
+                .command("Run", "mysql && NOTIFY", json!({}))
+                .set("Resources.Run.DependsOn", json!("Db")),
+            "MODULE::Acme::Db",
+        ),
         (waiting().command("Run", "NOTIFY", json!({"Type": "RunPowerShellScript"})), "PowerShell"),
         (
             waiting().with(

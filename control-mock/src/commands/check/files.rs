@@ -53,5 +53,5 @@ fn is_template(bytes: &[u8]) -> bool {
 }
 
 pub(super) fn skip(path: &Path, why: &str) {
-    eprintln!("{}", printable(&format!("skipped {}: {why}", path.display())));
+    anstream::eprintln!("{}", printable(&format!("skipped {}: {why}", path.display())));
 }

@@ -19,8 +19,10 @@ const METADATA_HOST: &str = "100.100.100.200";
 pub(super) fn run(program: &str, arguments: &[OsString]) -> Result<ExitCode> {
     let words: Vec<_> = arguments.iter().map(|word| word.to_string_lossy().into_owned()).collect();
     let request = Request::parse(program, &words);
-    let reachable = |url: &Url| url.is_local() || on_real_network() && url.host != METADATA_HOST;
-    if request.urls.iter().all(reachable) {
+    // A stray word is a URL too, and the real program would still send the signal beside it.
+    let reachable =
+        on_real_network() || request.urls.is_empty() || request.urls.iter().any(Url::is_local);
+    if reachable && !request.urls.iter().any(|url| url.host == METADATA_HOST) {
         return Ok(become_(real(program).args(arguments)));
     }
 

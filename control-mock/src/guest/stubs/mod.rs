@@ -72,11 +72,17 @@ fn find_override(name: &str) -> Option<PathBuf> {
 }
 
 fn quiet(name: &str, arguments: &[OsString]) -> ExitCode {
-    note_stubbed(name, arguments);
+    let mut input = Vec::new();
     if catalog::READERS.contains(&name) {
         // Bounded, for `yes | fdisk`.
-        let _ = io::copy(&mut io::stdin().take(1 << 20), &mut io::sink());
+        let _ = io::stdin().take(1 << 20).read_to_end(&mut input);
     }
+    // A handle in its input goes in the log, so that ros-mock knows where that signal was lost.
+    let input = String::from_utf8_lossy(&input);
+    let handle =
+        input.find("signature=").map(|at| input[at..].chars().take(50).collect::<String>());
+    let handle = handle.map(|text| OsString::from(format!("< …{text}")));
+    note_stubbed(name, &arguments.iter().cloned().chain(handle).collect::<Vec<_>>());
     ExitCode::SUCCESS
 }
 

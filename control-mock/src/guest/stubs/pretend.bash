@@ -77,6 +77,7 @@ pretend_useradd() {
   done
   tell stubbed
   echo "$user:x:0:0::${home:=/home/$user}:/bin/bash" >>/etc/passwd
+  echo "$user:x:0:" >>/etc/group
   mkdir -p "$home" && : >>"$home/.bash_profile" && : >>"$home/.bashrc"
 }
 
@@ -88,6 +89,15 @@ pretend_systemctl() {
   *' is-enabled '*) echo enabled ;;
   *' is-system-running '*) echo running ;;
   *' status '*) echo '   Active: active (running)' ;;
+  *start* | *' enable '*)
+    # A handle in the unit goes in the log, so that ros-mock knows where that signal was lost.
+    local word unit
+    for word; do
+      for unit in {/etc,/usr/lib}/systemd/system/"${word%.service}".service; do
+        [[ -f $unit && $(<"$unit") =~ signature=[0-9a-f]+ ]] && line+=" < …${BASH_REMATCH[0]}"
+      done
+    done
+    ;;
   esac
   tell stubbed
 }
@@ -198,6 +208,7 @@ service) pretend_systemctl "$@" ;;
 runuser) pretend_su "$@" ;;
 adduser) pretend_useradd "$@" ;;
 hostnamectl) if [[ $* == *hostname\ * ]]; then pretend_hostname "${*: -1}"; else tell stubbed; fi ;;
+groupadd) tell stubbed && echo "${*: -1}:x:0:" >>/etc/group ;;
 getenforce) tell stubbed && echo Disabled ;;
 fallocate) tell stubbed && : >>"${*: -1}" ;;
 lsblk) tell stubbed && printf 'NAME SIZE TYPE MOUNTPOINT\nvda 40G disk\nvda1 40G part /\nvdb 100G disk\n' ;;
