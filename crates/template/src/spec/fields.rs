@@ -69,6 +69,11 @@ impl Fields<'_> {
         Some(text)
     }
 
+    /// A name is taken whole, since a pattern such as `web-[1,3]` holds a comma.
+    pub(super) fn name(&self, key: Key) -> Option<String> {
+        if self.get(key)?.is_string() { self.text(key) } else { self.id(key) }
+    }
+
     /// Another resource's id. It may be a placeholder of the wrong shape, so a list gives its first.
     pub(super) fn id(&self, key: Key) -> Option<String> {
         self.ids(key).into_iter().next()

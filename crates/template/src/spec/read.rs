@@ -103,8 +103,8 @@ impl Fields<'_> {
             // Templates size a group by formulas that can come to 0, which is taken to make none.
             amount: most.and_then(|most| self.count("MaxAmount", 0, most)).unwrap_or(1),
             user_data: self.user_data(),
-            host_name: self.id("HostName"),
-            instance_name: self.id("InstanceName"),
+            host_name: self.name("HostName"),
+            instance_name: self.name("InstanceName"),
             private_ip: self.id("PrivateIpAddress"),
             zone_id: self.id("ZoneId"),
             windows: self.is_windows(),

@@ -104,3 +104,13 @@ fn a_nested_template_is_left_for_its_own_stack_to_evaluate() {
     assert_eq!(inner.properties("Inner", &Placeholders(&inner)).unwrap()["Name"], "cn-hangzhou");
     assert_eq!(inner.resources()[0].position.line, 10);
 }
+
+#[test]
+fn a_name_pattern_keeps_its_comma() {
+    let properties = "{MaxAmount: 2, HostName: 'web-[1,3]', InstanceName: 'app-[0,2]'}";
+    let Ok(Spec::Instances(group)) = spec("ALIYUN::ECS::InstanceGroup", properties) else {
+        panic!("not read as instances");
+    };
+    assert_eq!(group.host_name.as_deref(), Some("web-[1,3]"));
+    assert_eq!(group.instance_name.as_deref(), Some("app-[0,2]"));
+}
