@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use ros_template::Spec;
-use ros_template::inspect::Text;
+use ros_template::inspect::{Node, Text};
 use ros_template::spec::{Command, Invocation, Repeat, ScalingConfiguration};
 
 use crate::marks;
@@ -150,7 +150,10 @@ fn invoke(stack: &Stack, index: usize, command: &Command, invocation: &Invocatio
         None => listed,
     };
     let once = matches!(invocation.repeat, Repeat::Once | Repeat::NextRebootOnly);
-    let counted = once && !hosts.is_empty() && makers.iter().all(is_counted);
+    let counted = match hosts.is_empty() {
+        true => is_surely_empty(stack, index),
+        false => once && makers.iter().all(is_counted),
+    };
     // A group's size matters only where the command runs on all of it.
     let whole = |&maker: &usize| {
         maker < stack.specs.len()
@@ -161,11 +164,36 @@ fn invoke(stack: &Stack, index: usize, command: &Command, invocation: &Invocatio
     sized_by.dedup();
     Run {
         starter: index,
-        most_hosts: if counted { hosts.len() as u32 } else { MANY },
+        most_hosts: match counted {
+            true => hosts.len() as u32,
+            false => longest_list(stack, index).filter(|_| once).unwrap_or(MANY),
+        },
         timeout: Some(invocation.timeout.unwrap_or(command.timeout)),
         sized_by: sized_by.into_iter().filter(whole).map(|maker| (maker, "MaxAmount")).collect(),
         hosts,
     }
+}
+
+/// Whether InstanceIds, which came to nothing, is written so or is a parameter with that value.
+/// Under a condition, an empty default is only a field that whoever makes that choice fills in.
+fn is_surely_empty(stack: &Stack, index: usize) -> bool {
+    let Some(ids) = stack.property(index, "InstanceIds") else { return false };
+    let declaration = stack.plan.declaration(stack.name(index));
+    let is_conditional = declaration.is_some_and(|node| node.get("Condition").is_some());
+    let parameters = stack.plan.parameters_in(stack.name(index), "InstanceIds");
+    let is_parameter = |item: &Node| {
+        item.get("Ref").and_then(Node::as_str).is_some_and(|name| parameters.contains(name))
+    };
+    !stack.is_guessed(index, "InstanceIds")
+        && ids.items().iter().all(|item| !is_conditional && is_parameter(item))
+}
+
+/// The MaxLength of the list parameter that InstanceIds is, if it is one.
+fn longest_list(stack: &Stack, index: usize) -> Option<u32> {
+    let name = stack.property(index, "InstanceIds")?.get("Ref")?.as_str()?;
+    let parameter = stack.plan.template().declared("Parameters", name)?;
+    parameter.get("Type")?.as_str().filter(|kind| *kind == "CommaDelimitedList")?;
+    parameter.get("MaxLength")?.to_json().as_u64()?.try_into().ok()
 }
 
 /// The runs of a Command: by an Invocation, or by whatever else is given its id.

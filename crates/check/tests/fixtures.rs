@@ -14,6 +14,16 @@ fn findings(text: &str) -> Vec<Finding> {
 }
 
 #[test]
+fn encoded_user_data_is_an_error_unless_it_is_a_scaling_configurations() {
+    let text = include_str!("fixtures/not-a-script/bad-base64.yml").replace(" #~", "");
+    let severity =
+        |text: &str| findings(text).iter().find(|f| f.rule == "not-a-script").map(|f| f.severity);
+    assert_eq!(severity(&text), Some(Severity::Error));
+    let scaled = text.replace("ECS::Instance", "ESS::ScalingConfiguration");
+    assert_eq!(severity(&scaled), Some(Severity::Warning));
+}
+
+#[test]
 fn every_rule_finds_its_bad_fixtures_and_passes_its_good_ones() {
     let mut failures = Vec::new();
     for rule in RULES {

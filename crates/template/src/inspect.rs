@@ -24,6 +24,28 @@ pub struct Invalid {
     pub error: Error,
 }
 
+/// A key that is nearly the name of a function, and so is kept as data.
+#[derive(Debug)]
+pub struct Misspelt<'a> {
+    pub written: &'a str,
+    pub meant: String,
+    pub at: usize,
+}
+
+impl Node {
+    /// The misspelt functions in this node and below it.
+    pub fn misspelt_functions(&self) -> Vec<Misspelt<'_>> {
+        let mut found = Vec::new();
+        self.walk(&mut |node| {
+            found.extend(node.entries().filter_map(|(written, entry)| {
+                let meant = crate::eval::meant_function(written)?;
+                Some(Misspelt { written, meant, at: entry.at })
+            }));
+        });
+        found
+    }
+}
+
 impl Template {
     /// Every misuse of a name, under any condition, with the declaration that holds it.
     pub fn name_errors(&self) -> Vec<(&str, Error)> {

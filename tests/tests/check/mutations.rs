@@ -244,6 +244,7 @@ fn missing_data_key() {
 fn id_conflict() {
     is_caught("id-conflict", 90, |victim| {
         *victim.property(&victim.handle.clone(), "Count") = json!(1);
+        *victim.property(&victim.handle.clone(), "Mode") = json!("Full");
         victim.prefix_signal("/opt/ros-notify --id web ");
     });
 }

@@ -33,6 +33,9 @@ fn check(stack: &Stack, findings: &mut Findings) {
                 BodyError::Json(_) if !body.text.contains('"') => {
                     "the shell removes these quotes: put the whole body in single quotes"
                 }
+                BodyError::Json(_) if !body.text.contains('}') => {
+                    "the body ends early: the shell splits a value at its blanks unless it is in double quotes"
+                }
                 _ => {
                     "write a body such as '{\"status\": \"SUCCESS\"}', or let `ros-notify send` write it"
                 }

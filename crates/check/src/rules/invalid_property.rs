@@ -1,3 +1,4 @@
+use ros_template::inspect::{Misspelt, Node};
 use ros_template::spec::{
     self, DOCUMENTED_COMMAND_BYTES, DOCUMENTED_USER_DATA_BYTES, MAX_COMMAND_BYTES,
     MAX_USER_DATA_BYTES,
@@ -37,7 +38,10 @@ fn check(stack: &Stack, findings: &mut Findings) {
                         let help = match hint {
                             Some(hint) => format!("wrap{hint}"),
                             None if is_script && whole.contains("limit") => SHORTEN.into(),
-                            None => format!("give {} such a value", invalid.property),
+                            None => respell(stack.property(index, invalid.property))
+                                .unwrap_or_else(|| {
+                                    format!("give {} such a value", invalid.property)
+                                }),
                         };
                         findings.add(
                             name,
@@ -87,6 +91,12 @@ fn check(stack: &Stack, findings: &mut Findings) {
             );
         }
     }
+}
+
+/// The help for a value that is a map only because its function is misspelt.
+fn respell(value: Option<&Node>) -> Option<String> {
+    let Misspelt { written, meant, .. } = value?.misspelt_functions().into_iter().next()?;
+    Some(format!("{written} is not a function; did you mean {meant}?"))
 }
 
 /// What takes more than one property to judge.

@@ -1,5 +1,6 @@
 use super::Test;
 use crate::finding::{Findings, Rule, Severity};
+use crate::shell::Slip;
 use crate::stack::Stack;
 
 pub(super) const RULE: Rule = Rule {
@@ -11,6 +12,17 @@ pub(super) const RULE: Rule = Rule {
 
 fn check(stack: &Stack, findings: &mut Findings) {
     for wait in stack.waits.iter().filter(|wait| stack.most_signals(wait, |_| true) == 0) {
+        let misfire = stack.scripts.iter().find_map(|script| {
+            let mut all = script.behaviour.misfires.iter();
+            Some((script, all.find(|misfire| misfire.handle == wait.mark)?))
+        });
+        if let Some((script, misfire)) = misfire {
+            let (why, help) = explain(misfire.slip);
+            let message = format!("nothing signals {}: {why}", wait.name);
+            let position = stack.locate(script, misfire.at);
+            findings.add(&script.name, position, [&message, &wait.hangs(), help]);
+            continue;
+        }
         let handle = stack.name(wait.handle);
         let holder = stack.scripts.iter().find(|script| script.mentions(wait.mark));
         let (why, help) = match holder {
@@ -22,7 +34,7 @@ fn check(stack: &Stack, findings: &mut Findings) {
                 (format!("no Invocation runs {}", script.name), "add an ALIYUN::ECS::Invocation".into())
             }
             Some(script) if script.runs.iter().all(|run| run.most_hosts == 0) => {
-                (format!("no host runs {}", script.name), "give the wait a Condition that needs a host".into())
+                (format!("no host runs {}", script.name), "give it a host, or give the wait a Condition that needs one".into())
             }
             Some(script) if stack.sites(wait).next().is_some() => {
                 (format!("{} can only send FAILURE", script.name), "send SUCCESS where the work is done".into())
@@ -38,5 +50,30 @@ fn check(stack: &Stack, findings: &mut Findings) {
             stack.property_position(wait.index, "Handle"),
             [&message, &wait.hangs(), &help],
         );
+    }
+}
+
+fn explain(slip: Slip) -> (String, &'static str) {
+    match slip {
+        Slip::OneWord => (
+            "in quotes, the whole CurlCli is taken as the name of a program".into(),
+            "remove the quotes, or run it with `eval`",
+        ),
+        Slip::SingleQuoted => (
+            "the CurlCli has single quotes of its own, which end those around it".into(),
+            "keep it in double quotes, and run it with `eval`",
+        ),
+        Slip::Unevaluated => (
+            "run from a variable, the CurlCli keeps its quotes and backslashes, which spoil the URL".into(),
+            "run it with `eval`, or put it in a function",
+        ),
+        Slip::ArgumentOf(program) => (
+            format!("the CurlCli is not run, but is passed to {program} as arguments"),
+            "end the command before it: remove the backslash, or add the line break",
+        ),
+        Slip::PowerShell => (
+            "this is PowerShellCurlCli, whose flags mean something else to curl".into(),
+            "use CurlCli in a shell script",
+        ),
     }
 }

@@ -1,3 +1,5 @@
+use ros_template::Spec;
+
 use super::Test;
 use crate::finding::{Findings, Rule, Severity};
 use crate::script::Script;
@@ -36,10 +38,10 @@ fn check(stack: &Stack, findings: &mut Findings) {
             );
         };
         if script.left_encoded {
-            // One outdated page of the documentation asks for user data in Base64.
-            let is_command = script.property == "CommandContent";
+            // One outdated page of the documentation asks for Base64 in a scaling configuration.
+            let is_scaled = matches!(stack.spec(script.owner), Some(Spec::ScalingConfiguration(_)));
             report(
-                is_command,
+                !is_scaled,
                 0,
                 &format!("{subject} is Base64, but is taken as plain text"),
                 "remove Fn::Base64Encode",

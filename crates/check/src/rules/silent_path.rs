@@ -6,7 +6,7 @@ use crate::stack::Stack;
 pub(super) const RULE: Rule = Rule {
     name: "silent-path",
     severity: Severity::Warning,
-    summary: "A branch, an `exit` or `set -e` can end the script with no signal",
+    summary: "A branch, an `exit`, a reboot or `set -e` can end the script with no signal",
     test: Test::Stack(check),
 };
 
@@ -31,6 +31,13 @@ fn check(stack: &Stack, findings: &mut Findings) {
                         "under `set -e`, a command that fails ends the script with no signal",
                         "send FAILURE from `trap ... EXIT`",
                     ),
+                    Cause::Shutdown(at) => {
+                        let message = "the host goes down here, before the script has signalled";
+                        let help = "signal first, or from something that runs at the next boot";
+                        let position = stack.locate(script, at);
+                        findings.add(&script.name, position, [message, &effect, help]);
+                        continue;
+                    }
                     Cause::LastLine => (
                         site.at,
                         "this signal is sent on some paths only, and the others send nothing",

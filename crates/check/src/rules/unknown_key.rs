@@ -1,7 +1,7 @@
 use super::Test;
 use crate::finding::{Findings, Rule, Severity};
 use ros_template::Template;
-use ros_template::inspect::{Node, closest, type_of};
+use ros_template::inspect::{Misspelt, Node, closest, type_of};
 
 pub(super) const RULE: Rule = Rule {
     name: "unknown-key",
@@ -35,6 +35,11 @@ fn check(template: &Template, findings: &mut Findings) {
     {
         for (name, entry) in template.section(section) {
             checker.keys(Some(name), &entry.value, known, is_whole);
+        }
+    }
+    for section in ["Conditions", "Locals", "Resources", "Outputs"] {
+        for (name, entry) in template.section(section) {
+            checker.functions(name, &entry.value);
         }
     }
     checker.repeats(None, template.root());
@@ -74,6 +79,22 @@ impl Checker<'_, '_> {
                 &help,
             ];
             self.findings.add(owner.unwrap_or(key), position, texts);
+        }
+    }
+
+    fn functions(&mut self, owner: &str, declaration: &Node) {
+        // OOS has functions of its own, and a nested template is checked by itself.
+        let body = declaration.get("Properties").and_then(|node| node.get("TemplateBody"));
+        if type_of(declaration).contains("::OOS::") || body.is_some() {
+            return;
+        }
+        for Misspelt { written, meant, at } in declaration.misspelt_functions() {
+            let texts = [
+                &format!("ROS knows no function {written}"),
+                "it is refused, or passed on as a map and never evaluated",
+                &format!("did you mean {meant}?"),
+            ];
+            self.findings.add(owner, self.template.source().position(at), texts);
         }
     }
 

@@ -192,6 +192,7 @@ impl Shell {
         let at = code.origin(0);
         let last = code.text.rsplit('|').next().and_then(|stage| stage.split_whitespace().next());
         let tame = last.is_some_and(|name| TAME_COMMANDS.contains(&name));
+        let has_blank = !self.sets_ifs && prints_a_blank(&code.text);
         let context = Context { captured: true, tested: true, ..self.context };
         let flow = self.within(context, |shell| {
             shell.child(state.clone(), |shell, state| shell.script(code, state))
@@ -199,6 +200,10 @@ impl Shell {
         self.files.remove(super::commands::PIPE);
         if let Some(after) = flow.passed {
             *state = after;
+        }
+        if has_blank {
+            // The digit shows that the first word ends here, and cannot hold the rest of a body.
+            return Traced::new(&format!("{TAME}0 {TAME}"), at);
         }
         Traced::new(&if tame { TAME } else { UNKNOWN }.to_string(), at)
     }
@@ -222,6 +227,21 @@ impl Shell {
         {
             self.behaviour.data_reads.push((filter.origin(0), condition, key.into()));
         }
+    }
+}
+
+/// Whether a command's output is surely several words, none of which needs escaping.
+fn prints_a_blank(code: &str) -> bool {
+    let is_format =
+        |word: &&str| word.chars().all(|c| c.is_alphanumeric() || "%+-:/'\"".contains(c));
+    match code.split_whitespace().collect::<Vec<_>>()[..] {
+        ["date"] | ["date", "-u" | "-R"] | ["uname", "-a"] => true,
+        ["date", day, time] => {
+            day.trim_start_matches(['"', '\'']).starts_with('+')
+                && time.starts_with('%')
+                && [day, time].iter().all(is_format)
+        }
+        _ => false,
     }
 }
 

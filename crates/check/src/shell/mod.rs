@@ -8,6 +8,7 @@ mod commands;
 mod compound;
 mod expand;
 mod flow;
+mod misfire;
 mod programs;
 mod signals;
 mod start;
@@ -18,6 +19,8 @@ mod traced;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
+use self::misfire::Misfire;
+pub(crate) use self::misfire::Slip;
 pub(crate) use self::signals::first_key;
 pub(crate) use self::start::{Flaw, Start};
 use self::state::{Shell, State};
@@ -28,6 +31,7 @@ use crate::marks::{self, Mark};
 #[derive(Debug, Default)]
 pub(crate) struct Behaviour {
     pub sites: Vec<Site>,
+    pub misfires: Vec<Misfire>,
     /// The most signals that one run can add to each handle, those with a fixed id aside.
     pub most: BTreeMap<usize, u32>,
     /// Handles that are signalled in a loop, or go where they cannot be followed.
@@ -114,6 +118,8 @@ pub(crate) enum Cause {
     Exit(usize),
     /// A command fails under the `set -e` at this place.
     ErrExit(usize),
+    /// The host is told to go down, and the rest of the script races with that.
+    Shutdown(usize),
 }
 
 /// Behaviours by script, since most are the same under every condition.
@@ -135,7 +141,7 @@ impl Cache {
 
 fn follow(text: &str, start: &Start, parameters: bool) -> Behaviour {
     let Start::Shell { flags, .. } = start else { return unfollowed(text) };
-    let mut shell = Shell::default();
+    let mut shell = Shell { sets_ifs: text.contains("IFS"), ..Shell::default() };
     let mut state = State::default();
     state.set_flags(flags, 0);
     let exits =

@@ -6,7 +6,7 @@ use super::commands::{PIPE, Redirects};
 use super::expand::THIS_SCRIPT;
 use super::start::is_shell;
 use super::state::{Context, Flow, Process, Shell, State};
-use super::{Traced, base_name};
+use super::{Cause, Traced, base_name};
 use crate::marks;
 
 /// Programs that run the rest of their arguments, each with its flags that take a value.
@@ -38,6 +38,12 @@ impl Shell {
         let has = |flag: &str| arguments.iter().any(|argument| argument.text == flag);
         if name == "which" || name == "type" || (name == "command" && (has("-v") || has("-V"))) {
             return Flow::either(Some(state));
+        }
+        if self.misfire(words, at) {
+            return Flow::either(Some(state));
+        }
+        if shuts_down(name, arguments) {
+            self.leave(Cause::Shutdown(at), Some(state.clone()));
         }
         if let Some((_, valued)) = PREFIXES.iter().find(|(prefix, _)| *prefix == name) {
             let outer = state.process.clone();
@@ -236,6 +242,18 @@ impl Shell {
         } else {
             Flow::either(Some(state))
         }
+    }
+}
+
+/// Whether a command takes the host down at once.
+fn shuts_down(name: &str, arguments: &[Traced]) -> bool {
+    let has = |words: &[&str]| arguments.iter().any(|word| words.contains(&word.text.as_str()));
+    match name {
+        "reboot" | "poweroff" | "halt" => true,
+        "shutdown" => has(&["now", "+0", "0"]) && !has(&["-k", "-c"]),
+        "systemctl" => has(&["reboot", "poweroff", "halt"]),
+        "init" | "telinit" => has(&["0", "6"]),
+        _ => false,
     }
 }
 

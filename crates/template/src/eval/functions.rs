@@ -60,6 +60,15 @@ fn find(name: &str) -> Option<&'static str> {
     FUNCTIONS.iter().find(|(known, _)| *known == name).map(|(_, usage)| *usage)
 }
 
+/// The function that `name` is a misspelling of.
+pub(crate) fn meant_function(name: &str) -> Option<String> {
+    if is_function(name) || !name.to_lowercase().starts_with("fn:") {
+        return None;
+    }
+    let names: Vec<_> = FUNCTIONS.iter().map(|(known, _)| format!("Fn::{known}")).collect();
+    crate::error::closest(name, names.iter().map(String::as_str)).map(str::to_owned)
+}
+
 pub(crate) fn is_function(name: &str) -> bool {
     name == "Ref" || find(name).is_some()
 }

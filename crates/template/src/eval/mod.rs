@@ -11,8 +11,8 @@ use std::cell::Cell;
 
 use serde_json::Value;
 
-pub(crate) use self::functions::is_function;
 use self::functions::{Arguments, Fault};
+pub(crate) use self::functions::{is_function, meant_function};
 pub(crate) use self::strings::{Part, sub_parts};
 use crate::error::{Error, ErrorKind, Result};
 use crate::node::{Kind, Node};
