@@ -4,7 +4,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
-use ros_signal::{DestinationArgs, duration};
+use ros_clock::duration;
+use ros_signal::DestinationArgs;
 use ros_supervise::RunOptions;
 
 use crate::runner::RunnerArgs;
@@ -100,4 +101,10 @@ fn variable(text: &str) -> Result<(String, String), String> {
         Some((name, value)) => Ok((name.into(), value.into())),
         None => Ok((text.into(), std::env::var(text).map_err(|error| error.to_string())?)),
     }
+}
+
+#[test]
+fn writes_its_manual() {
+    let pages = ros_manual::write(<Cli as clap::CommandFactory>::command()).unwrap();
+    assert!(pages.contains(&"ros-agent-submit.1".to_owned()), "{pages:?}");
 }

@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use ros_clock::duration;
 use ros_signal::http::Url;
-use ros_signal::{MAX_BODY, duration, read_input, text};
+use ros_signal::{MAX_BODY, read_input, text};
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::BadInput;

@@ -50,3 +50,9 @@ impl Cli {
 fn block_on(command: impl Future<Output = anyhow::Result<ExitCode>>) -> anyhow::Result<ExitCode> {
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(command)
 }
+
+#[test]
+fn writes_its_manual() {
+    let pages = ros_manual::write(<Cli as clap::CommandFactory>::command()).unwrap();
+    assert!(pages.contains(&"ros-mock-up.1".to_owned()), "{pages:?}");
+}

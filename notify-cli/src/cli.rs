@@ -35,7 +35,9 @@ struct Cli {
     destination: DestinationArgs,
 }
 
+// Deferred, because building the commands that are not called would be a tenth of a signal's time.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Run a command, and signal how it ended
     Run(Run),
@@ -172,4 +174,10 @@ fn curl_position(arguments: &[OsString]) -> Option<usize> {
     let is_command =
         at == 1 || Cli::try_parse_from(&arguments[..at]).is_ok_and(|cli| cli.command.is_none());
     (is_command && !asks_for_help).then_some(at)
+}
+
+#[test]
+fn writes_its_manual() {
+    let pages = ros_manual::write(<Cli as clap::CommandFactory>::command()).unwrap();
+    assert!(pages.contains(&"ros-notify-run.1".to_owned()), "{pages:?}");
 }

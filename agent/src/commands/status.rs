@@ -4,7 +4,7 @@ use std::io::Write;
 use std::time::Duration;
 
 use anyhow::Result;
-use ros_signal::duration;
+use ros_clock::duration;
 use serde::Serialize;
 
 use crate::store::{self, Delivery, Job, Phase, Store};

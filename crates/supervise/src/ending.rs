@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use ros_signal::duration::show;
+use ros_clock::duration::show;
 
 /// How a script ended. Its text is the predicate of a sentence about the script.
 #[derive(Debug, Clone, PartialEq)]

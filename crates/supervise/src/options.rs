@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use ros_signal::{Body, Destination, MAX_BODY, Mask, Signal, Status, duration, text};
+use ros_clock::duration;
+use ros_signal::{Body, Destination, MAX_BODY, Mask, Signal, Status, text};
 use serde::{Deserialize, Serialize};
 
 use crate::claim::Claims;

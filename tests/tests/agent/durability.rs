@@ -254,3 +254,20 @@ fn on_a_full_disk_a_failure_is_sent_from_memory() {
         assert_holds(reason, also);
     }
 }
+
+/// The fixture holds a job that was delivered, one that was queued and one whose signal was pending.
+/// Every later version must take them up, so it is never regenerated.
+#[test]
+fn format_1_opens_whole() {
+    let mut host = Host::stopped(Server::accepting(), "");
+    let fixture = ros_e2e::root().join("tests/fixtures/agent-state-1");
+    let (fixture, port) = (fixture.display(), host.handle.port);
+    host.sh(&format!("cp -r '{fixture}' state; chmod -R go= state; sed -i s/127.0.0.1:1/127.0.0.1:{port}/ state/jobs/*/order.json")).exits(0);
+    host.start();
+    for (name, status) in [("delivered", "Success"), ("queued", "Success"), ("pending", "Failed")] {
+        let job = host.settled(name);
+        assert_eq!([&job["Status"], &job["Delivery"]], [status, "Delivered"], "{name}");
+        assert_eq!(host.logs(name), format!("{name}\n"));
+    }
+    assert_eq!(host.handle.signals().len(), 2);
+}

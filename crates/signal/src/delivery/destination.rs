@@ -4,12 +4,13 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use ring::rand::SecureRandom;
+use ros_clock::duration;
 use serde::{Deserialize, Serialize};
 
 use super::http::{Client, Method, Route, Url};
 use super::proxy::ProxyChoice;
 use super::retry::{IfUnsure, retry_with};
-use super::{Body, Handle, InputError, Mask, Protocol, Undelivered, duration, handle, text};
+use super::{Body, Handle, InputError, Mask, Protocol, Undelivered, handle, text};
 use crate::Signal;
 
 const TRY_TIMEOUT: Duration = Duration::from_secs(15);

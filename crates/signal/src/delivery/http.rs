@@ -8,11 +8,12 @@ use std::{fmt, io};
 use reqwest::header::RETRY_AFTER;
 pub use reqwest::{Method, RequestBuilder, Url};
 use reqwest::{Response, StatusCode};
+use ros_clock::duration;
 use rustls::CertificateError;
 use serde::{Deserialize, Serialize};
 
 use super::proxy::ProxyChoice;
-use super::{InputError, Mask, duration, read_input, text, tls};
+use super::{InputError, Mask, read_input, text, tls};
 use crate::MAX_BODY;
 
 /// How much of a refusal is read, in bytes, and how much is shown, in characters.

@@ -2,7 +2,7 @@
 
 pub mod curl;
 mod destination;
-pub mod duration;
+
 mod handle;
 pub mod http;
 mod mask;

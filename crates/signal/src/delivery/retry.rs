@@ -4,8 +4,8 @@ use std::cell::Cell;
 use std::time::Duration;
 
 use backon::{ExponentialBuilder, Retryable};
+use ros_clock::duration::show;
 
-use super::duration::show;
 use super::http::Failure;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
