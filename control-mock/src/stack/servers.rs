@@ -156,8 +156,7 @@ impl Stack {
         let text = |key| {
             self.resources[from].properties.get(key).and_then(Value::as_str).map(str::to_owned)
         };
-        let [image, instance_type, host_name, instance_name] =
-            ["ImageId", "InstanceType", "HostName", "InstanceName"].map(text);
+        let (image, instance_type) = (text("ImageId"), text("InstanceType"));
 
         for index in hosts.len()..spec.amount as usize {
             let id = ids::derived("i", &[&self.identity.id, path, &self.hosts.len().to_string()]);
@@ -167,8 +166,8 @@ impl Stack {
             let host = Host {
                 owner: Some(path.to_owned()),
                 index,
-                host_name: numbered(&host_name).unwrap_or(plain.host_name),
-                instance_name: numbered(&instance_name).unwrap_or(plain.instance_name),
+                host_name: numbered(&spec.host_name).unwrap_or(plain.host_name),
+                instance_name: numbered(&spec.instance_name).unwrap_or(plain.instance_name),
                 image: image.clone().unwrap_or(plain.image),
                 instance_type: instance_type.clone().unwrap_or(plain.instance_type),
                 zone: spec.zone_id.clone().unwrap_or(plain.zone),
