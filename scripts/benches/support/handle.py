@@ -31,9 +31,12 @@ def main() -> None:
     while True:
         plain, _ = server.accept()
         plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        with contextlib.suppress(OSError), plain:
-            with tls.wrap_socket(plain, server_side=True) if tls else plain as connection:
-                answer(connection)
+        with (
+            contextlib.suppress(OSError),
+            plain,
+            tls.wrap_socket(plain, server_side=True) if tls else plain as connection,
+        ):
+            answer(connection)
 
 
 if __name__ == "__main__":
