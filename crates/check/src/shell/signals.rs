@@ -122,7 +122,7 @@ impl Shell {
             words.iter().find(|word| marks::handles(&word.text).next().is_some()).cloned();
         let is_curl =
             words.first().is_some_and(|word| word.text == "curl" || !marks::is_known(&word.text));
-        let handle = written.or(value(words, "--handle")).or(exported);
+        let handle = written.or(value(words, "--handle")).or(exported).or(self.own_wrapper.clone());
         let given = match (&handle, variable) {
             _ if is_curl || state.process.sourced || program == "ros-agent" => Given::Yes,
             (Some(_), _) => Given::Yes,
@@ -162,7 +162,10 @@ impl Shell {
             let timeout = value(options, "--timeout").map(|text| seconds(&text.text).unwrap_or(0));
             let site = self.site(at, handle, Form::Run(timeout), id, &state);
             self.record(Site { may_succeed: !has(options, "--only-failure"), ..site }, &mut state);
-            self.behaviour.wraps_itself |= command.iter().any(|word| word.text == THIS_SCRIPT);
+            if command.iter().any(|word| word.text == THIS_SCRIPT) {
+                self.behaviour.wraps_itself = true;
+                self.own_wrapper.clone_from(&handle_text);
+            }
             return self.wrap(command, at, redirects, handle_text, state);
         }
         let site = if has(options, "send") {

@@ -24,6 +24,8 @@ pub(super) struct Shell {
     /// The variables that the current function has made its own.
     pub locals: Vec<String>,
     pub context: Context,
+    /// The handle under which the script has started itself again. All that follows has it.
+    pub own_wrapper: Option<Traced>,
     /// Whether the script may change where values are split.
     pub sets_ifs: bool,
     pub work: usize,
