@@ -8,8 +8,9 @@ use anyhow::{Context, Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use flate2::read::MultiGzDecoder;
 
+use super::flags::{self, Common, Rehearsal};
 use super::inputs;
-use super::session::{self, Common, Rehearsal, Session};
+use super::session::Session;
 use crate::stack::{Options, Source};
 
 /// Eight times what any cloud takes, to leave room for what gzip has packed.
@@ -27,7 +28,7 @@ pub(crate) struct Args {
     count: u32,
 
     /// How long to wait for their signals
-    #[arg(long, default_value = "30m", value_name = "D", value_parser = session::timeout)]
+    #[arg(long, default_value = "30m", value_name = "D", value_parser = flags::timeout)]
     timeout: u64,
 
     #[command(flatten)]

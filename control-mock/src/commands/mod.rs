@@ -2,7 +2,9 @@
 
 pub(crate) mod boot;
 pub(crate) mod check;
+mod flags;
 mod inputs;
+mod interrupts;
 pub(crate) mod render;
 pub(crate) mod serve;
 mod session;

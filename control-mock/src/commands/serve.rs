@@ -11,7 +11,8 @@ use axum::serve::ListenerExt;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
-use super::session::{Chance, Interrupts, check_folders};
+use super::flags::{Chance, check_folders};
+use super::interrupts::Interrupts;
 use crate::api::{self, Access, AccessKey};
 use crate::plane::{Plane, StoreFile};
 use crate::sim::{Pace, Settings, Simulator};

@@ -1,8 +1,7 @@
 //! What `up`, `boot` and `wait` share: one stack, followed on the terminal to its verdict.
 
-use std::fs::{self, DirBuilder, File};
+use std::fs::File;
 use std::io::Write;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -10,14 +9,15 @@ use std::time::Duration;
 
 use anyhow::{Context as _, Result, ensure};
 use tokio::net::TcpListener;
-use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
+use super::flags::{Common, Rehearsal, check_folders};
 use super::inputs;
-use crate::plane::{Fault, Faults, Live, Plane};
+use super::interrupts::Interrupts;
+use crate::plane::{Live, Plane};
 use crate::report::{self, Context, ScriptSummary, Summary, Terminal};
-use crate::sim::{Pace, Settings, Simulator};
+use crate::sim::{Pace, Simulator};
 use crate::stack::{Identity, Options, Source, Stack};
 use crate::wait::Signer;
 use crate::{http, ids, text};
@@ -30,51 +30,6 @@ pub(super) const SANDBOX_PORT: u16 = 61_110;
 pub(super) const LINGER: Duration = Duration::from_secs(5);
 
 const REDRAW: Duration = Duration::from_millis(100);
-
-#[derive(Debug, clap::Args)]
-pub(crate) struct Chance {
-    /// Mistreat signals: drop, lose-reply or error with a share such as 0.3; delay or down with a duration
-    #[arg(long = "fault", value_name = "KIND=VALUE")]
-    faults: Vec<Fault>,
-
-    /// The same seed gives the same faults, ids and invented values
-    #[arg(long, default_value_t = 0, value_name = "N")]
-    pub seed: u64,
-}
-
-impl Chance {
-    pub(crate) fn faults(&self) -> Result<Faults> {
-        Faults::new(self.faults.clone(), self.seed)
-    }
-}
-
-#[derive(Debug, clap::Args)]
-pub(crate) struct Common {
-    /// Print the result as one JSON object
-    #[arg(long)]
-    pub json: bool,
-
-    /// Write the run's timeline as one HTML page
-    #[arg(long, value_name = "FILE")]
-    report: Option<PathBuf>,
-
-    #[command(flatten)]
-    pub chance: Chance,
-}
-
-#[derive(Debug, Default, clap::Args)]
-pub(crate) struct Rehearsal {
-    /// Fail a stack that completes although a command in some script failed
-    #[arg(long)]
-    strict: bool,
-
-    /// Wait out every sleep and Timeout, where the clock would jump
-    #[arg(long)]
-    real_time: bool,
-
-    #[command(flatten)]
-    pub hosts: Settings,
-}
 
 pub(super) struct Session {
     pub plane: Arc<Plane>,
@@ -231,48 +186,6 @@ impl Session {
     }
 }
 
-/// The signals that ask us to stop.
-pub(super) struct Interrupts {
-    streams: Vec<(u8, Signal)>,
-    caught: Option<u8>,
-}
-
-impl Interrupts {
-    pub(super) fn new() -> Result<Self> {
-        let kinds = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()];
-        let streams = kinds.into_iter().map(|kind| Ok((kind.as_raw_value() as u8, signal(kind)?)));
-        Ok(Self { streams: streams.collect::<Result<_>>()?, caught: None })
-    }
-
-    pub(super) async fn next(&mut self) {
-        let first = std::future::poll_fn(|context| {
-            let ready = self.streams.iter_mut().find_map(|(number, stream)| {
-                stream.poll_recv(context).is_ready().then_some(*number)
-            });
-            ready.map_or(std::task::Poll::Pending, std::task::Poll::Ready)
-        });
-        self.caught = Some(first.await);
-    }
-}
-
-pub(super) fn check_folders(settings: &Settings) -> Result<()> {
-    if let Some(root) = &settings.rootfs {
-        let has_bash = ["bin/bash", "usr/bin/bash"].iter().any(|path| root.join(path).exists());
-        ensure!(
-            has_bash && root.join("usr").is_dir(),
-            "--rootfs {} is not the root of a system with bash",
-            root.display()
-        );
-    }
-    if let Some(folder) = &settings.keep {
-        // Private, since the hosts' files hold secrets unmasked.
-        let made = DirBuilder::new().recursive(true).mode(0o700).create(folder);
-        made.with_context(|| format!("cannot make {}", folder.display()))?;
-        ensure!(fs::read_dir(folder)?.next().is_none(), "--keep {} is not empty", folder.display());
-    }
-    Ok(())
-}
-
 fn keep_logs(folder: &Path, scripts: &[ScriptSummary]) -> std::io::Result<()> {
     for script in scripts {
         let path = folder.join(text::file_name(&script.host) + ".log");
@@ -286,13 +199,4 @@ fn keep_logs(folder: &Path, scripts: &[ScriptSummary]) -> std::io::Result<()> {
         )?;
     }
     Ok(())
-}
-
-/// A wait's `--timeout`, in whole seconds.
-pub(super) fn timeout(text: &str) -> Result<u64, String> {
-    let seconds = ros_clock::duration::parse(text)?.as_secs();
-    (1..=43_200)
-        .contains(&seconds)
-        .then_some(seconds)
-        .ok_or_else(|| "ROS takes a Timeout of 1 to 43200 s (12h)".into())
 }

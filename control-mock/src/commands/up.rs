@@ -6,8 +6,9 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, bail, ensure};
 use ros_template::{ErrorKind, Template};
 
+use super::flags::{Common, Rehearsal};
 use super::inputs::{self, StackInput, located};
-use super::session::{Common, Rehearsal, Session};
+use super::session::Session;
 use crate::stack::{Identity, Options, Phase, Source};
 
 #[derive(Debug, clap::Args)]

@@ -9,8 +9,9 @@ use anyhow::{Context, Result};
 use rustix::process::{Pid, Signal};
 use tokio::process::{Child, Command};
 
+use super::flags::{self, Common};
 use super::inputs;
-use super::session::{self, Common, LINGER, Session};
+use super::session::{LINGER, Session};
 use crate::report::ScriptSummary;
 use crate::stack::{Options, Source};
 use crate::wait::Verdict;
@@ -22,7 +23,7 @@ pub(crate) struct Args {
     count: u32,
 
     /// How long to wait
-    #[arg(long, default_value = "10m", value_name = "D", value_parser = session::timeout)]
+    #[arg(long, default_value = "10m", value_name = "D", value_parser = flags::timeout)]
     timeout: u64,
 
     #[command(flatten)]

@@ -1,5 +1,6 @@
 //! What people and programs are shown of a stack. Every secret is masked here, on the way out.
 
+mod blame;
 mod explain;
 mod html;
 mod lines;

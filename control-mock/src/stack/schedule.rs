@@ -143,7 +143,7 @@ impl Stack {
         let state = match spec {
             Spec::Handle(handle) => self.open_handle(path, &handle, now)?,
             Spec::WaitCondition(wait) => self.start_wait(path, &wait, &before, now)?,
-            Spec::Instances(instances) => self.launch_instances(path, &instances, now)?,
+            Spec::Instances(instances) => self.resize(path, path, &instances, now)?,
             Spec::ScalingGroupEnable(enable) => self.enable_scaling(path, &enable, now)?,
             Spec::RunCommand(command, run) => {
                 self.invoke(path, Some(command), &run, &before, now)?

@@ -27,15 +27,6 @@ const PUBLIC_BASE: Ipv4Addr = Ipv4Addr::new(198, 18, 0, 10);
 type Field = (&'static str, fn(&Host) -> &str);
 
 impl Stack {
-    pub(super) fn launch_instances(
-        &mut self,
-        path: &str,
-        spec: &Instances,
-        now: Millis,
-    ) -> Result<State, Setback> {
-        self.resize(path, path, spec, now)
-    }
-
     pub(super) fn enable_scaling(
         &mut self,
         path: &str,
@@ -140,7 +131,7 @@ impl Stack {
     }
 
     /// Grows or shrinks the hosts of `path`. `from` is the resource that holds their user data.
-    fn resize(
+    pub(super) fn resize(
         &mut self,
         path: &str,
         from: &str,

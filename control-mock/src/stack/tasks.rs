@@ -1,137 +1,11 @@
-//! Each run of a script on a host: handing it over, and what comes back.
+//! Hands scripts to hosts, and takes what comes back.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use ros_protocol::{InvocationStatus, Task, TaskResult, Work};
-use serde::{Deserialize, Serialize};
 
-use super::{Power, Sender, Stack, What};
-use crate::time::{Millis, SECOND};
-
-/// How many stubbed, and how many failed, commands of a script are listed. The rest are counted.
-const MAX_LISTED: usize = 200;
-
-/// How long past a command's Timeout we wait for a host that its script may have wrecked.
-const RESULT_GRACE: Millis = 120 * SECOND;
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Script {
-    /// Its name at the host's agent.
-    pub job: String,
-    /// The path of the resource that holds its text.
-    pub resource: String,
-    pub host: String,
-    pub kind: ScriptKind,
-    pub work: Work,
-    /// Why the simulator does not run it, to follow "which".
-    pub not_run: Option<String>,
-    pub queued: Millis,
-    pub started: Option<Millis>,
-    pub ending: Option<Ending>,
-    pub output: String,
-    pub stubbed: Calls,
-    pub failed: Calls,
-    /// Those of our programs that it called without having fetched them.
-    pub unfetched: Vec<String>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub(crate) enum ScriptKind {
-    UserData,
-    Command,
-    Periodic,
-    RcLocal,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Ending {
-    pub at: Millis,
-    pub status: InvocationStatus,
-    pub exit_code: Option<i32>,
-    pub dropped: u64,
-    pub error_code: String,
-    pub error_info: String,
-}
-
-/// Command lines, in order. A loop that repeats one adds it to the list once.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub(crate) struct Calls {
-    pub listed: Vec<String>,
-    pub count: usize,
-}
-
-/// Something that a script did, as its host saw it.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) enum Call {
-    /// A stub answered this command line.
-    Stubbed(String),
-    /// This command line failed where `set -e` would have ended the script.
-    Failed(String),
-    /// It called this program of ours, which no stock image holds.
-    Unfetched(String),
-}
-
-impl Calls {
-    fn add(&mut self, line: String) {
-        self.count += 1;
-        if self.listed.len() < MAX_LISTED && self.listed.last() != Some(&line) {
-            self.listed.push(line);
-        }
-    }
-}
-
-impl Script {
-    /// The script as its host runs it.
-    pub(crate) fn text(&self) -> String {
-        match &self.work {
-            Work::UserData(text) => text.clone(),
-            Work::Command(command) => {
-                command.script().unwrap_or_else(|_| command.command_content.clone())
-            }
-        }
-    }
-
-    pub(crate) fn label(&self) -> &'static str {
-        match self.kind {
-            ScriptKind::UserData => "user data",
-            ScriptKind::Command | ScriptKind::Periodic => "command",
-            ScriptKind::RcLocal => "rc.local",
-        }
-    }
-
-    /// How it ended, to follow its label.
-    pub(crate) fn outcome(&self) -> String {
-        let Some(ending) = &self.ending else {
-            return match (&self.not_run, self.started) {
-                (Some(why), _) => format!("was not run: it {why}"),
-                (None, Some(_)) => "was still running".into(),
-                (None, None) => "had not started".into(),
-            };
-        };
-        match (ending.status, ending.exit_code, &self.work) {
-            (InvocationStatus::Success | InvocationStatus::Failed, Some(code), _) => {
-                format!("exited {code}")
-            }
-            (InvocationStatus::Timeout, _, Work::Command(command)) => {
-                format!("was killed at its Timeout of {} s", command.timeout)
-            }
-            (InvocationStatus::Invalid | InvocationStatus::Error, ..) => {
-                format!("did not run ({})", ending.error_info)
-            }
-            _ => format!("did not finish ({})", ending.error_info),
-        }
-    }
-
-    /// Whether its host still owes a result for it.
-    pub(crate) fn is_open(&self) -> bool {
-        self.ending.is_none() && self.not_run.is_none()
-    }
-
-    fn deadline(&self) -> Option<Millis> {
-        let Work::Command(command) = &self.work else { return None };
-        self.is_open()
-            .then(|| self.started.unwrap_or(self.queued) + command.timeout * SECOND + RESULT_GRACE)
-    }
-}
+use super::script::{Calls, Ending};
+use super::{Call, Power, Script, ScriptKind, Sender, Stack, What};
+use crate::time::Millis;
 
 impl Stack {
     /// The host's open tasks whose `Seq` is above `after`.
@@ -205,7 +79,7 @@ impl Stack {
                 let fetched = stubbed.any(|line| line.contains(&program));
                 drop(stubbed);
                 let unfetched = &mut self.record.scripts[index].unfetched;
-                if !fetched && !unfetched.contains(&program) && unfetched.len() < MAX_LISTED {
+                if !fetched && !unfetched.contains(&program) {
                     unfetched.push(program);
                 }
             }
