@@ -1,10 +1,9 @@
 # shellcheck shell=bash
-# What the benchmarks of ros-mock share. Source it from the root of the checkout.
+# What every benchmark shares: a scratch folder, an end to its servers, and rows of figures.
 
 scratch=$(mktemp -d)
-servers=()
 missed=0
-trap '((${#servers[@]} == 0)) || kill "${servers[@]}" 2>/dev/null; wait; rm -rf "$scratch"' EXIT
+trap 'jobs -p | xargs -r kill 2>/dev/null || true; wait; rm -rf "$scratch"' EXIT
 
 calc() { awk "BEGIN { printf \"%.2f\", $1 }"; }
 

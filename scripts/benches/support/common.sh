@@ -3,9 +3,9 @@
 support=$(realpath "$(dirname "${BASH_SOURCE[0]}")")
 PATH=$(realpath "${ROS_BIN:-$support/../../../dist/bin}"):$PATH
 unset ROS_HANDLE http_proxy https_proxy all_proxy HTTPS_PROXY ALL_PROXY
-work=$(mktemp -d)
-trap 'jobs -p | xargs -r kill; wait; rm -rf "$work"' EXIT
-cd "$work" || exit
+# shellcheck source=scripts/lib/bench.sh
+. "$support/../../lib/bench.sh"
+cd "$scratch" || exit
 
 needs() {
   for program; do
@@ -19,7 +19,5 @@ handle() {
   until [[ -s $1 ]]; do kill -0 $! && sleep 0.05 || exit; done
 }
 
-# Prints LABEL, the value of the awk EXPRESSION, and a NOTE.
-row() {
-  awk -v label="$1" -v note="$3" "BEGIN { printf \"%-46s %9.2f  %s\\n\", label, $2, note }"
-}
+# row WHAT EXPRESSION [TARGET]: a figure that is yet to be worked out.
+row() { figure "$1" "$(calc "$2")" "${3-}"; }
