@@ -26,6 +26,8 @@ def main() -> None:
     if len(sys.argv) == 3:
         tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         tls.load_cert_chain(sys.argv[1], sys.argv[2])
+        # No client here resumes a session, and the time to issue tickets would count as theirs.
+        tls.num_tickets = 0
     server = socket.create_server(("127.0.0.1", 0))
     print(server.getsockname()[1], flush=True)
     while True:
