@@ -24,13 +24,28 @@ use config::Config;
 use store::Store;
 
 fn main() {
+    let arguments: Vec<_> = std::env::args_os().collect();
+    // A `submit` stands for a signal, so whoever supervises its caller must hear that it failed.
+    let reject = |error: &str| {
+        if arguments.iter().any(|word| word == "submit") {
+            ros_supervise::claim::reject(&arguments, None, error);
+        }
+    };
     let cli = Cli::try_parse().unwrap_or_else(|error| {
-        ros_supervise::log::exit_with_usage(&error, &std::env::args_os().collect::<Vec<_>>())
+        if error.use_stderr() {
+            reject(&error.to_string());
+        }
+        ros_supervise::log::exit_with_usage(&error, &arguments)
     });
     ros_supervise::log::init("ros-agent", false);
     let code = perform(cli).unwrap_or_else(|error| {
         tracing::error!("{}", Mask::default().apply_to_log(&format!("{error:#}")));
-        if error.is::<BadInput>() || error.is::<ros_signal::InputError>() { 2 } else { 1 }
+        if error.is::<BadInput>() || error.is::<ros_signal::InputError>() {
+            reject(&format!("{error:#}"));
+            2
+        } else {
+            1
+        }
     });
     std::process::exit(code.into());
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 use ros_signal::{DestinationArgs, Handle, Status, curl};
-use ros_supervise::RunOptions;
+use ros_supervise::{RunOptions, claim};
 
 use crate::Error;
 
@@ -93,6 +93,9 @@ pub(crate) struct Fields {
     /// Mask this text, like the handle's own secrets
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     pub(crate) mask: Vec<String>,
+    /// Mask the value of this environment variable
+    #[arg(long, value_name = "NAME")]
+    pub(crate) mask_env: Vec<String>,
 }
 
 #[derive(Args)]
@@ -110,8 +113,22 @@ fn exit_code(text: &str) -> Result<i64, &'static str> {
         .map_err(|_| "it must be a number; did quotes keep the shell from expanding it?")
 }
 
-fn json(text: &str) -> serde_json::Result<serde_json::Value> {
-    serde_json::from_str(text)
+fn json(text: &str) -> Result<serde_json::Value, String> {
+    let value = serde_json::from_str(text).map_err(|error| error.to_string())?;
+    // With the escapes gone, every other piece between quotes lies outside the strings.
+    let plain = text.replace(r"\\", "").replace(r#"\""#, "");
+    let mut words = plain
+        .split('"')
+        .step_by(2)
+        .flat_map(|piece| piece.split(|c: char| c.is_whitespace() || "[]{},:".contains(c)));
+    let is_rounded = |word: &str| {
+        let is_integer = !word.is_empty() && word.bytes().all(|b| b.is_ascii_digit() || b == b'-');
+        is_integer && word.parse::<i64>().is_err() && word.parse::<u64>().is_err()
+    };
+    if words.any(is_rounded) {
+        return Err("an integer beyond 64 bits would be rounded; put it in double quotes".into());
+    }
+    Ok(value)
 }
 
 /// What the user asked for.
@@ -149,8 +166,12 @@ pub(crate) fn parse(mut arguments: Vec<OsString>) -> Result<Invocation, Error> {
         handle = Some(call.handle);
     }
 
-    let cli = Cli::try_parse_from(&arguments)
-        .unwrap_or_else(|error| ros_supervise::log::exit_with_usage(&error, &arguments));
+    let cli = Cli::try_parse_from(&arguments).unwrap_or_else(|error| {
+        if error.use_stderr() {
+            claim::reject(&arguments, handle.as_ref(), &error.to_string());
+        }
+        ros_supervise::log::exit_with_usage(&error, &arguments)
+    });
     let action = match cli.command {
         None => Action::Verbatim(cli.body),
         Some(_) if cli.body != Verbatim::default() => {

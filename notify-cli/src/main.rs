@@ -7,10 +7,12 @@ mod send;
 use std::time::Duration;
 
 use ros_signal::{InputError, Mask, Undelivered};
+use ros_supervise::{claim, inherit};
 
 use cli::{Action, Invocation};
 
 const RETRY_FOR: Duration = Duration::from_secs(600);
+const BAD_INPUT: u8 = 2;
 
 #[derive(Debug, thiserror::Error)]
 enum Error {
@@ -35,7 +37,7 @@ impl Error {
     fn report(&self) -> u8 {
         tracing::error!("{}", Mask::default().apply_to_log(&self.to_string()));
         match self {
-            Self::NoHandle | Self::Usage(_) | Self::Input(_) => 2,
+            Self::NoHandle | Self::Usage(_) | Self::Input(_) => BAD_INPUT,
             Self::Undelivered(undelivered) => undelivered.exit_code(),
             Self::Interrupted | Self::System(_) => 4,
         }
@@ -45,12 +47,24 @@ impl Error {
 fn main() {
     let invocation = cli::parse(std::env::args_os().collect());
     ros_supervise::log::init("ros-notify", invocation.as_ref().is_ok_and(|call| call.quiet));
-    let code = invocation.and_then(perform).unwrap_or_else(|error| error.report());
+    let handle = invocation.as_ref().ok().map(|call| call.handle.clone());
+    let code = invocation.and_then(perform).unwrap_or_else(|error| {
+        let code = error.report();
+        if code == BAD_INPUT {
+            claim::reject(
+                &Vec::from_iter(std::env::args_os()),
+                handle.as_ref(),
+                &error.to_string(),
+            );
+        }
+        code
+    });
     std::process::exit(code.into());
 }
 
 fn perform(invocation: Invocation) -> Result<u8, Error> {
-    let destination = invocation.destination.resolve(invocation.handle, RETRY_FOR)?;
+    let destination =
+        inherit::id_choice(invocation.destination.resolve(invocation.handle, RETRY_FOR)?);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let result = runtime.block_on(async {
         match invocation.action {

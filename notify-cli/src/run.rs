@@ -5,7 +5,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use ros_signal::{Body, Destination, Status};
-use ros_supervise::{Ending, Limit, Output, Report, Supervisor, claim};
+use ros_supervise::{Ending, Limit, Output, Report, Supervisor, claim, inherit};
 
 use crate::cli::Run;
 use crate::{Error, send};
@@ -15,21 +15,27 @@ const LAST_CHANCE: Duration = Duration::from_secs(5);
 
 /// Returns the exit code.
 pub(crate) async fn run(to: &Destination, Run { options, command }: Run) -> Result<u8, Error> {
+    inherit::warn_of_unset(&options.mask_env);
     let mask = options.secrets(Some(to));
     let mut supervisor = Supervisor::new(&options)?;
     let mut output = Output::passed_through(&mask)?;
     let listener = claim::Listener::new(&to.handle);
     let prepare = |command: &mut Command| {
         ros_supervise::fill_environment(command);
-        claim::share(&to.handle, command);
+        inherit::pass_down(&options, Some(to), command);
     };
 
     let (program, arguments) = command.split_first().ok_or(Error::Usage("no command to run"))?;
-    let mut command = ros_supervise::command(program, arguments);
-    prepare(&mut command);
+    let command = ros_supervise::command(program, arguments);
     let started = ros_clock::now();
     let limit = options.timeout.map(Limit::starting_now);
-    let mut ending = supervisor.run(command, &output, limit).await;
+    let mut ending = match command {
+        Ok(mut command) => {
+            prepare(&mut command);
+            supervisor.run(command, &output, limit).await
+        }
+        Err(ending) => ending,
+    };
     if ending == Ending::SUCCESS {
         ending = supervisor.until_ready(&options, limit, &mask, prepare).await;
     }
@@ -41,7 +47,9 @@ pub(crate) async fn run(to: &Destination, Run { options, command }: Run) -> Resu
     let facts =
         Vec::from_iter(starved.then(|| "the kernel killed a process: out of memory".into()));
     let report = Report::new(&name, &ending, took, &facts, &output.finish().await);
-    let bodies = options.signals(&report, &listener.claims(), to);
+    let claims = listener.claims();
+    let report = report.heeding(&claims);
+    let bodies = options.signals(&report, &claims, to);
 
     let delivery = tokio::select! {
         biased;

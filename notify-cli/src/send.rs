@@ -3,8 +3,10 @@
 use std::io::Write;
 use std::path::Path;
 
-use ros_signal::{Body, Destination, MAX_BODY, Signal, Status, Undelivered, read_input, text};
-use ros_supervise::claim;
+use ros_signal::{
+    Body, Destination, MAX_BODY, Mask, Signal, Status, Undelivered, read_input, text,
+};
+use ros_supervise::{claim, inherit};
 use serde_json::Value;
 
 use crate::Error;
@@ -30,7 +32,7 @@ pub(crate) async fn verbatim(to: &Destination, given: Verbatim) -> Result<(), Er
     if argument.is_some() && bytes.trim_ascii().is_empty() {
         tracing::warn!("the body is empty, which means SUCCESS");
     }
-    let answer = deliver(to, &to.verbatim(&bytes)?).await?;
+    let answer = deliver(to, &to.verbatim(&without_named_secrets(bytes))?).await?;
     let answer = to.handle.mask().apply(&text::clean(&answer));
     // The signal has arrived, so trouble with showing the answer must not read as a failure.
     let shown = match given.output.filter(|path| path != Path::new("-")) {
@@ -40,6 +42,22 @@ pub(crate) async fn verbatim(to: &Destination, given: Verbatim) -> Result<(), Er
     };
     shown.unwrap_or_else(|error| tracing::warn!("cannot write the server's answer: {error}"));
     Ok(())
+}
+
+/// `body`, rewritten only if its reason or data holds a secret that was named to our supervisor.
+fn without_named_secrets(body: Vec<u8>) -> Vec<u8> {
+    let secrets = inherit::secrets(&[], &[]);
+    if secrets.is_empty() {
+        return body;
+    }
+    let Ok(Value::Object(original)) = serde_json::from_slice(&body) else { return body };
+    let (mask, mut masked) = (Mask::default().with(secrets), original.clone());
+    for (key, value) in &mut masked {
+        if key.eq_ignore_ascii_case("reason") || key.eq_ignore_ascii_case("data") {
+            mask.apply_to_json(value);
+        }
+    }
+    if masked == original { body } else { Value::Object(masked).to_string().into() }
 }
 
 /// `send`.
@@ -56,7 +74,8 @@ pub(crate) async fn composed(to: &Destination, fields: Fields) -> Result<(), Err
         }
         _ => fields.data_json.unwrap_or_default(),
     };
-    let mask = to.handle.mask().with(&fields.mask);
+    inherit::warn_of_unset(&fields.mask_env);
+    let mask = to.handle.mask().with(inherit::secrets(&fields.mask, &fields.mask_env));
     let (body, cut) = to.compose(Signal { status, id: None, reason, data }, &mask)?;
     if cut {
         tracing::warn!("the text was cut to keep the signal within 4 KiB");

@@ -14,7 +14,7 @@ pub(crate) use status::status;
 pub(crate) use submit::{submit, watch_cloud_init};
 
 use crate::outbox::{self, Verdict};
-use crate::store::{Job, Phase, Piece, Store};
+use crate::store::{Job, Piece, Store};
 use crate::{bell, block_on};
 
 pub(crate) fn logs(job: &Job, follow: bool) -> Result<()> {
@@ -43,11 +43,6 @@ pub(crate) fn cancel(store: &Store, job: &Job) -> Result<()> {
     }
     job.request_cancel()?;
     bell::ring(&job.bell());
-    // The daemon holds the lock until the reboot, and sees the request after it.
-    if matches!(job.state()?.phase, Phase::Rebooting { .. }) && job.try_lock()?.is_none() {
-        tracing::info!("job {} is waiting for its reboot, and will not run again", job.name);
-        return Ok(());
-    }
     block_on(async {
         let _lock = job.lock().await?;
         let state = job.state()?;

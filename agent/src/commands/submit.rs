@@ -5,7 +5,7 @@ use std::io::Write;
 use anyhow::{Context, Result};
 use ros_protocol::InvocationStatus;
 use ros_signal::{DestinationArgs, Handle, read_input};
-use ros_supervise::claim;
+use ros_supervise::{claim, inherit};
 
 use super::Changes;
 use crate::cli::{Submit, WatchCloudInit};
@@ -30,18 +30,20 @@ pub(crate) fn submit(store: &Store, submit: Submit) -> Result<u8> {
         destination,
     } = submit;
     let recipient = recipient(&destination)?;
-    let data = read_input(&file, userdata::MAX_SIZE)?;
+    let (data, unreadable) = match read_input(&file, userdata::MAX_SIZE) {
+        Ok(data) => (data, None),
+        Err(error) => (Vec::new(), Some(error.to_string())),
+    };
 
     // The job runs later and elsewhere, so whatever refers to this process is settled now.
     let working_dir = working_dir.map(std::path::absolute).transpose()?;
     let here = working_dir.clone().unwrap_or_else(|| "/".into());
     options.data_file = options.data_file.map(|path| here.join(path));
-    for name in &options.mask_env {
-        options.mask.extend(std::env::var(name));
-        options
-            .mask
-            .extend(env.iter().filter(|(key, _)| key == name).map(|(_, value)| value.clone()));
-    }
+    let is_passed = |name: &String| env.iter().any(|(key, _)| key == name);
+    inherit::warn_of_unset(options.mask_env.iter().filter(|name| !is_passed(name)));
+    options.mask = inherit::secrets(&options.mask, &options.mask_env);
+    let passed = env.iter().filter(|(key, _)| options.mask_env.contains(key));
+    options.mask.extend(passed.map(|(_, value)| value.clone()));
     let order = Order {
         named: name.is_some(),
         recipient,
@@ -50,10 +52,12 @@ pub(crate) fn submit(store: &Store, submit: Submit) -> Result<u8> {
         working_dir,
         env,
         rerun_on_reboot,
+        unreadable,
         ..Order::new(Work::user_data(&data))
     };
 
     let fault = match userdata::plan(&data, false) {
+        _ if order.unreadable.is_some() => order.unreadable.clone(),
         Ok(plan) => {
             plan.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
             None
@@ -67,8 +71,9 @@ pub(crate) fn submit(store: &Store, submit: Submit) -> Result<u8> {
         return Err(BadInput(fault.clone()).into());
     }
     let job = store.job(&name.unwrap_or_else(|| format!("job-{}", ros_signal::random_hex())));
-    hand_in(store, &job, &order)?;
+    let is_new = hand_in(store, &job, &order)?;
     match fault {
+        Some(fault) if !is_new => Err(BadInput(fault).into()),
         Some(fault) => Err(BadInput(format!("{fault}; the handle will get a FAILURE")).into()),
         None if wait => until_settled(&store.find(&job.name)?),
         None => Ok(0),
@@ -82,20 +87,32 @@ pub(crate) fn watch_cloud_init(store: &Store, watch: &WatchCloudInit) -> Result<
     let to = order.destination().ok_or(BadInput("give --handle, or set ROS_HANDLE".into()))?;
     // Named after the handle, so that later boots, at which cloud-init says "done", send nothing.
     let name = format!("cloud-init-{}", &to.handle.fingerprint("job")[..12]);
-    hand_in(store, &store.job(&name), &order).map(|()| 0)
+    hand_in(store, &store.job(&name), &order).map(|_| 0)
 }
 
 fn recipient(args: &DestinationArgs) -> Result<Recipient> {
     let Some(handle) = &args.handle else { return Ok(Recipient::Nobody) };
-    Ok(Recipient::Handle(args.resolve(Handle::load(handle)?, outbox::RETRY_FOR)?))
+    let to = args.resolve(Handle::load(handle)?, outbox::RETRY_FOR)?;
+    Ok(Recipient::Handle(inherit::id_choice(to)))
 }
 
-fn hand_in(store: &Store, job: &Job, order: &Order) -> Result<()> {
-    // From here on the signal is ours to send, so a supervisor above us must add no SUCCESS.
+/// Returns whether the job is new.
+fn hand_in(store: &Store, job: &Job, order: &Order) -> Result<bool> {
+    let added = store.prepare().and_then(|()| store.add(&job.name, order));
+    let is_new = !matches!(added, Ok(false));
     if let Some(to) = order.destination() {
-        claim::announce(&to.handle);
+        if is_new || handle_print(job) == order.handle_print() {
+            // The signal is ours to send, so a supervisor above us must add no SUCCESS.
+            claim::announce(&to.handle);
+        } else {
+            tracing::warn!(
+                "this handle gets no signal: the name {} was used before, and not for it as far \
+                 as is known; choose another --name",
+                job.name
+            );
+        }
     }
-    match store.prepare().and_then(|()| store.add(&job.name, order)) {
+    match added {
         Ok(true) => {}
         Ok(false) => {
             tracing::info!("job {} was submitted before, and does not run again", job.name)
@@ -120,7 +137,12 @@ fn hand_in(store: &Store, job: &Job, order: &Order) -> Result<()> {
     }
     // The job is stored, so a closed stdout is no reason to say otherwise.
     let _ = writeln!(std::io::stdout(), "{}", job.name);
-    Ok(())
+    Ok(is_new)
+}
+
+/// That of a stored job. An older program's state has none, but its order may still be there.
+fn handle_print(job: &Job) -> Option<String> {
+    job.state().ok()?.handle_print.or_else(|| job.order().ok()??.handle_print())
 }
 
 /// The job's exit code or, if it succeeded, that of its delivery.

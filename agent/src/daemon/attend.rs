@@ -11,6 +11,7 @@ use tokio::process::{Child, Command};
 use tokio::sync::{OwnedSemaphorePermit, oneshot};
 
 use super::Daemon;
+use crate::bell::Bell;
 use crate::outbox::{self, Verdict};
 use crate::store::{Job, Order, Phase, Power, Recipient, State};
 
@@ -104,14 +105,14 @@ pub(super) async fn until_settled(daemon: &Daemon, job: &Job, mut slot: Slot) ->
             }
             Next::Reboot => {
                 tracing::info!("exit code 194: rebooting");
-                let cause = match switch(daemon, Power::Reboot).await {
-                    Ok(()) => {
-                        ros_clock::sleep(REBOOT_PATIENCE).await;
-                        "it did not happen".to_owned()
+                tokio::select! {
+                    biased;
+                    () = cancelled(job) => Verdict::cancelled(job),
+                    cause = reboot(daemon) => {
+                        let what = format!("asked for a reboot with exit code 194, but {cause}");
+                        Verdict::fault(job, &what)
                     }
-                    Err(error) => format!("{error:#}"),
-                };
-                Verdict::fault(job, &format!("asked for a reboot with exit code 194, but {cause}"))
+                }
             }
             Next::Deliver => {
                 drop((lock, slot));
@@ -122,6 +123,26 @@ pub(super) async fn until_settled(daemon: &Daemon, job: &Job, mut slot: Slot) ->
         };
         slot = Slot::Free;
         Box::pin(outbox::conclude(job, &order, state, verdict)).await?;
+    }
+}
+
+/// Returns only if the host has not rebooted, with the cause.
+async fn reboot(daemon: &Daemon) -> String {
+    if let Err(error) = switch(daemon, Power::Reboot).await {
+        return format!("{error:#}");
+    }
+    ros_clock::sleep(REBOOT_PATIENCE).await;
+    "it did not happen".to_owned()
+}
+
+/// Waits for a request to cancel a job that has no runner to hear it.
+async fn cancelled(job: &Job) {
+    // Listening comes before looking, so that no request is missed.
+    if let Ok(mut bell) = Bell::listen(&job.bell()) {
+        while !job.is_cancelled() && bell.rung().await.is_ok() {}
+    }
+    if !job.is_cancelled() {
+        std::future::pending().await
     }
 }
 

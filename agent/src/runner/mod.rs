@@ -14,7 +14,7 @@ use ros_supervise::{Ending, Limit, Output, Report, Supervisor, claim};
 
 use crate::bell::Bell;
 use crate::outbox::{self, Verdict};
-use crate::store::{self, Job, Order, Phase, Power, State, Store, Work};
+use crate::store::{self, Job, Order, Phase, Power, Recipient, State, Store, Work};
 use crate::userdata::{self, Action, Plan, Step};
 use setting::Setting;
 
@@ -141,9 +141,20 @@ impl Run<'_> {
             }
         }
         facts.extend(plan.warnings.iter().filter(|w| w.starts_with("left to cloud-init")).cloned());
+        let claims = listener.map(claim::Listener::claims).unwrap_or_default();
+        let report = Report::new(&format!("job {}", job.name), judged, took, &facts, &output)
+            .heeding(&claims);
         let (status, error_code, exit_code) = match judged {
+            Ending::Exited(0) if report.status == ros_signal::Status::Failure => {
+                (Status::Failed, "SignalRejected", Some(ending.exit_code()))
+            }
             Ending::Exited(0) => (Status::Success, "", Some(ending.exit_code())),
-            Ending::NotStarted { .. } => (Status::Error, "ExecutionError", None),
+            Ending::NotStarted { .. } => {
+                // As from `ros-notify run`. ECS gives no code for a command that did not start.
+                let is_ours = !matches!(order.recipient, Recipient::ControlPlane(_));
+                let has_code = is_ours && step != Some("write_files");
+                (Status::Error, "ExecutionError", has_code.then(|| ending.exit_code()))
+            }
             Ending::TimedOut(_) | Ending::NotReady { .. } => {
                 let is_command = matches!(order.work, Work::Command(_));
                 (Status::Timeout, "ExecutionTimeout", Some(if is_command { 1 } else { 124 }))
@@ -154,9 +165,9 @@ impl Run<'_> {
             status,
             error_code,
             exit_code,
-            report: Report::new(&format!("job {}", job.name), judged, took, &facts, &output),
+            report,
             output,
-            claims: listener.map(claim::Listener::claims).unwrap_or_default(),
+            claims,
             then: power.map(|power| (power, self.args.boot_id.clone())),
         }))
     }
@@ -216,6 +227,9 @@ impl Run<'_> {
 type Refusal = (Status, &'static str, String);
 
 fn plan(order: &Order) -> Result<Plan, Refusal> {
+    if let Some(why) = &order.unreadable {
+        return Err((Status::Invalid, "InvalidUserData", why.clone()));
+    }
     match &order.work {
         Work::UserData(encoded) => BASE64_STANDARD
             .decode(encoded)

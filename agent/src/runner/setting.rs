@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 use ros_protocol::InvocationStatus::Error;
-use ros_supervise::{Account, Script, claim};
+use ros_supervise::{Account, Script, inherit};
 
 use super::Refusal;
 use crate::store::{Job, Order, Store, Work};
@@ -87,9 +87,7 @@ impl<'a> Setting<'a> {
                 .env("USER", &account.name)
                 .env("LOGNAME", &account.name);
         }
-        if let Some(to) = order.destination() {
-            claim::share(&to.handle, command);
-        }
+        inherit::pass_down(&order.options, order.destination(), command);
         command.env("ROS_AGENT_JOB", &self.job.name).env("ROS_AGENT_RUN", run.to_string());
         command.env("ROS_AGENT_STATE_DIR", self.store.root());
         command.envs(order.env.iter().map(|(name, value)| (name, value)));

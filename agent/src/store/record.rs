@@ -26,6 +26,9 @@ pub(crate) struct Order {
     pub(crate) working_dir: Option<PathBuf>,
     pub(crate) env: Vec<(String, String)>,
     pub(crate) rerun_on_reboot: bool,
+    /// Why `work` is empty: its file could not be read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) unreadable: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -60,6 +63,7 @@ impl Order {
             working_dir: None,
             env: Vec::new(),
             rerun_on_reboot: false,
+            unreadable: None,
         }
     }
 
@@ -68,6 +72,11 @@ impl Order {
             Recipient::Handle(destination) => Some(destination),
             _ => None,
         }
+    }
+
+    /// Tells this job's handle from others, without giving it away.
+    pub(crate) fn handle_print(&self) -> Option<String> {
+        self.destination().map(|to| to.handle.fingerprint("recipient"))
     }
 
     pub(crate) fn secrets(&self) -> Mask {
@@ -91,6 +100,9 @@ pub(crate) struct State {
     /// The step that a rerun starts with. Those before it are done.
     pub(crate) step: usize,
     pub(crate) phase: Phase,
+    /// [`Order::handle_print`], which outlasts the order.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) handle_print: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -142,7 +154,15 @@ pub(crate) enum Power {
 impl State {
     pub(crate) fn queued(order: &Order) -> Self {
         let Order { submitted, named, .. } = *order;
-        Self { submitted, named, started: None, runs: 0, step: 0, phase: Phase::Queued }
+        Self {
+            submitted,
+            named,
+            started: None,
+            runs: 0,
+            step: 0,
+            phase: Phase::Queued,
+            handle_print: order.handle_print(),
+        }
     }
 
     pub(crate) fn outcome(&self) -> Option<&Outcome> {

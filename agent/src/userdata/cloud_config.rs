@@ -57,7 +57,7 @@ pub(super) fn add(planner: &mut Planner, content: &[u8]) -> Result<()> {
 fn line(item: &Node) -> Result<String> {
     match item {
         Node::Null => Ok(String::new()),
-        Node::Text(line) => Ok(line.clone()),
+        Node::Text(line) | Node::Decimal(line) => Ok(line.clone()),
         Node::List(words) => {
             let words: Option<Vec<_>> = words.iter().map(Node::text).collect();
             Ok(shlex::try_join(words.context("each word must be text")?)?)
@@ -66,22 +66,18 @@ fn line(item: &Node) -> Result<String> {
     }
 }
 
-/// One shell for all entries, so that `cd` and variables carry over, which stops at the first that
-/// fails. `set -e` would miss `a && b`, so it serves only where an `if` or a loop spans entries.
+/// One shell for all entries, so that `cd` and variables carry over, which stops at the first
+/// command that fails. Each entry has an `eval` of its own, because `set -e` alone misses `a && b`.
 fn checked(key: &str, lines: &[String]) -> Result<String> {
-    let mut each_is_whole = String::from("true");
-    let mut one_by_one = String::new();
-    for (index, line) in lines.iter().enumerate() {
-        let line = shlex::try_quote(line)?;
-        each_is_whole += &format!(" && /bin/sh -n -c -- {line}");
-        one_by_one += &format!("eval {line}\nros_agent_check $? {}\n", index + 1);
+    let (mut gather, mut run) = (String::from(include_str!("entries.sh")), String::new());
+    for (n, line) in (1..).zip(lines) {
+        let last = if n == lines.len() { " last" } else { "" };
+        gather += &format!("ros_agent_add {n} {}{last}\n", shlex::try_quote(line)?);
+        run += &format!(
+            "ros_agent_at=${{ros_agent_at_{n}-}}; eval \"${{ros_agent_text_{n}-}}\"; ros_agent_check $?\n"
+        );
     }
-    let all = lines.join("\n");
-    let all = shlex::try_quote(&all)?;
-    Ok(format!(
-        "ros_agent_check() {{ [ $1 = 0 ] || {{ echo \"{key} entry $2 exited with $1\" >&2; exit $1; }}; }}\n\
-         if {{ {each_is_whole}; }} 2>/dev/null; then :\n{one_by_one}else\nset -e\neval {all}\nfi"
-    ))
+    Ok(format!("{gather}trap 'ros_agent_report $? {key}' EXIT\nset -e\n{run}"))
 }
 
 fn add_file(planner: &mut Planner, item: &Node) -> Result<()> {
@@ -100,7 +96,7 @@ fn add_file(planner: &mut Planner, item: &Node) -> Result<()> {
     let unbase64 = |bytes: &[u8]| decode_base64(bytes).context("its base64 is broken");
     let content = match get("content") {
         None | Some(Node::Null) => Vec::new(),
-        Some(Node::Text(content)) => content.clone().into_bytes(),
+        Some(Node::Text(content) | Node::Decimal(content)) => content.clone().into_bytes(),
         Some(Node::Binary(content)) => unbase64(content.as_bytes())?,
         Some(_) => bail!("its content must be text"),
     };
@@ -113,9 +109,21 @@ fn add_file(planner: &mut Planner, item: &Node) -> Result<()> {
         }
         other => bail!("unknown encoding {other:?}"),
     };
+    let permissions = text("permissions").unwrap_or("644");
+    // cloud-init takes a number as YAML has read it, so 420 is 0644, and 644 is 01204.
+    let is_decimal = matches!(get("permissions"), Some(Node::Decimal(_)));
     let mode =
-        u32::from_str_radix(text("permissions").unwrap_or("644").trim_start_matches("0o"), 8);
-    let mode = mode.ok().filter(|&mode| mode <= 0o7777).context("its permissions are not octal")?;
+        u32::from_str_radix(permissions.trim_start_matches("0o"), if is_decimal { 10 } else { 8 });
+    let mode = mode
+        .ok()
+        .filter(|&mode| mode <= 0o7777)
+        .context("its permissions are not a mode such as '0644'")?;
+    if is_decimal {
+        planner.plan.warnings.push(format!(
+            "permissions: {permissions} is decimal, as in cloud-init, and gives mode 0{mode:o}; \
+             write an octal mode in quotes"
+        ));
+    }
 
     let owner = text("owner").map(String::from);
     let file = FileToWrite { path: path.into(), content, mode, owner, append: is_set("append") };

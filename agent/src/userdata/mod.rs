@@ -150,6 +150,11 @@ impl Planner {
             self.add_script(data, label, Stage::Scripts);
         } else if self.emulate && !kind.starts_with("x-shellscript") {
             bail!("cloud-init skips it, as it starts with no #! or other known mark: {}", line());
+        } else if !self.emulate && has_misplaced_mark(content) {
+            bail!(
+                "#cloud-config must be the first line, with no blank in it, but that is {}",
+                line()
+            );
         } else if let Some(decoded) = encoded(content).filter(|_| !self.emulate) {
             self.add(&decoded, label, kind, depth + 1)?;
         } else {
@@ -243,6 +248,14 @@ impl Planner {
             left.with_context(|| format!("it unpacks to over the limit of {MAX_SIZE} bytes"))?;
         Ok(plain)
     }
+}
+
+/// Whether one of the opening comments was meant as `#cloud-config`.
+fn has_misplaced_mark(content: &[u8]) -> bool {
+    let lines = content.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
+    let mut comments =
+        lines.filter(|line| !line.is_empty()).map_while(|line| line.strip_prefix(b"#"));
+    comments.any(|comment| comment.trim_ascii().eq_ignore_ascii_case(b"cloud-config"))
 }
 
 fn is_gzip(data: &[u8]) -> bool {

@@ -14,6 +14,8 @@ const MAX_DEPTH: usize = 32;
 pub(super) enum Node {
     Null,
     Text(String),
+    /// Digits without quotes or a leading 0, which YAML reads as a decimal number.
+    Decimal(String),
     /// The base64 text of a `!!binary`.
     Binary(String),
     List(Vec<Node>),
@@ -23,7 +25,7 @@ pub(super) enum Node {
 impl Node {
     pub(super) fn text(&self) -> Option<&str> {
         match self {
-            Self::Text(text) => Some(text),
+            Self::Text(text) | Self::Decimal(text) => Some(text),
             _ => None,
         }
     }
@@ -44,8 +46,17 @@ pub(super) fn parse(source: &str) -> Result<Node> {
             Event::Scalar(text, style, anchor, tag) => {
                 size += text.len();
                 let node = match &*text {
-                    _ if tag.is_some_and(|tag| tag.suffix == "binary") => Node::Binary(text.into()),
+                    _ if tag.as_ref().is_some_and(|tag| tag.suffix == "binary") => {
+                        Node::Binary(text.into())
+                    }
                     "" | "~" | "null" if style == ScalarStyle::Plain => Node::Null,
+                    digits
+                        if style == ScalarStyle::Plain
+                            && tag.is_none_or(|tag| tag.suffix == "int")
+                            && is_decimal(digits) =>
+                    {
+                        Node::Decimal(text.into())
+                    }
                     _ => Node::Text(text.into()),
                 };
                 (node, anchor, before)
@@ -79,6 +90,10 @@ pub(super) fn parse(source: &str) -> Result<Node> {
     Ok(Node::Null)
 }
 
+fn is_decimal(text: &str) -> bool {
+    !text.starts_with('0') && text.bytes().all(|byte| byte.is_ascii_digit())
+}
+
 fn map(items: Vec<Node>) -> Result<Node> {
     let mut entries = Vec::new();
     let mut items = items.into_iter();
@@ -86,7 +101,7 @@ fn map(items: Vec<Node>) -> Result<Node> {
         match (key, value) {
             // A merge comes first, so that the mapping's own keys win.
             (Node::Text(key), Node::Map(base)) if key == "<<" => drop(entries.splice(..0, base)),
-            (Node::Text(key), value) => entries.push((key, value)),
+            (Node::Text(key) | Node::Decimal(key), value) => entries.push((key, value)),
             _ => bail!("a key is not text"),
         }
     }

@@ -5,19 +5,23 @@
 //! the `sudo` or `env -i` that would drop a variable. Any user can list such sockets, so a message
 //! starts with a proof that its sender knows the handle.
 
+use std::ffi::OsString;
 use std::io;
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixDatagram};
-use std::process::Command;
+use std::path::Path;
 
-use ros_signal::{Body, Handle};
+use ros_signal::{Body, Handle, text};
 
-use crate::tree;
+use crate::{inherit, tree};
 
 /// The supervisor's process id, for a script in a root that has no /proc.
-const SUPERVISOR: &str = "ROS_NOTIFY_PID";
+pub(crate) const SUPERVISOR: &str = "ROS_NOTIFY_PID";
 /// Linux's usual limit on one datagram.
 const MAX_MESSAGE: usize = 212_992;
+/// The purposes of the two proofs. They differ so that an older supervisor ignores a rejection.
+const SIGNALLING: &str = "proof";
+const REJECTED: &str = "rejected";
 
 /// What a script has done about the handle.
 #[derive(Debug, Default)]
@@ -26,12 +30,14 @@ pub struct Claims {
     pub signalled: bool,
     /// The signals that it could not deliver in time, and left to us.
     pub undelivered: Vec<Body>,
+    /// Why its first call that was bad input sent nothing.
+    pub rejected: Option<String>,
 }
 
 /// The supervisor's end.
 pub struct Listener {
     socket: Option<UnixDatagram>,
-    proof: String,
+    handle: Handle,
 }
 
 impl Listener {
@@ -43,41 +49,64 @@ impl Listener {
         };
         let socket = bind()
             .inspect_err(|error| tracing::warn!("cannot see the script's own signals: {error}"));
-        Self { socket: socket.ok(), proof: handle.fingerprint("proof") }
+        Self { socket: socket.ok(), handle: handle.clone() }
     }
 
     /// All that was said since [`Self::new`].
     pub fn claims(self) -> Claims {
         let mut claims = Claims::default();
+        let [signalling, rejected] = [SIGNALLING, REJECTED].map(|it| self.handle.fingerprint(it));
         let mut buffer = vec![0; MAX_MESSAGE];
         while let Some(Ok(length)) = self.socket.as_ref().map(|socket| socket.recv(&mut buffer)) {
-            if let Some(rest) = buffer[..length].strip_prefix(self.proof.as_bytes()) {
+            if let Some(rest) = buffer[..length].strip_prefix(signalling.as_bytes()) {
                 claims.signalled = true;
                 claims.undelivered.extend(serde_json::from_slice(rest).ok());
+            } else if let Some(why) = buffer[..length].strip_prefix(rejected.as_bytes()) {
+                claims.rejected.get_or_insert_with(|| text::clean(why));
             }
         }
         claims
     }
 }
 
-/// Gives a supervised command the handle, so that a bare `ros-notify` works in it.
-pub fn share(handle: &Handle, command: &mut Command) {
-    // A variable that already names this handle keeps the form that the script expects.
-    let inherited = std::env::var("ROS_HANDLE").ok().filter(|text| !text.starts_with('@'));
-    if inherited.and_then(|text| Handle::parse(&text).ok()).as_ref() != Some(handle) {
-        command.env("ROS_HANDLE", handle.to_command());
-    }
-    command.env(SUPERVISOR, std::process::id().to_string());
-}
-
 /// Tells any supervisor above us that we are signalling `handle`, so that it adds no SUCCESS.
 pub fn announce(handle: &Handle) {
-    tell(handle, b"", supervisors()).count();
+    tell(handle, SIGNALLING, b"").count();
 }
 
 /// Leaves a signal that could not be delivered to the nearest supervisor, if there is one.
 pub fn hand_over(handle: &Handle, body: &Body) -> bool {
-    serde_json::to_vec(body).is_ok_and(|json| tell(handle, &json, supervisors()).next().is_some())
+    serde_json::to_vec(body).is_ok_and(|json| tell(handle, SIGNALLING, &json).next().is_some())
+}
+
+/// Tells any supervisor above us that `call`, our command line, was bad input and sent nothing. It
+/// may have been meant as a FAILURE. `handle` is its handle, if it was read that far.
+pub fn reject(call: &[OsString], handle: Option<&Handle>, error: &str) {
+    let words: Vec<_> = call.iter().map(|word| word.to_string_lossy()).collect();
+    let values = |option: &str| -> Vec<String> {
+        let value =
+            |(at, word): (usize, &std::borrow::Cow<'_, str>)| match word.strip_prefix(option)? {
+                "" => words.get(at + 1).map(|next| next.to_string()),
+                rest => rest.strip_prefix('=').map(String::from),
+            };
+        words.iter().enumerate().filter_map(value).collect()
+    };
+    // A pipe cannot be read a second time.
+    let readable = |text: &String| text.strip_prefix('@').is_none_or(|it| Path::new(it).is_file());
+    let named = values("--handle").into_iter().chain(std::env::var("ROS_HANDLE"));
+    let guess = || named.filter(readable).find_map(|text| Handle::load(&text).ok());
+    let Some(handle) = handle.cloned().or_else(guess) else { return };
+
+    let mask = handle.mask().with(inherit::secrets(&values("--mask"), &values("--mask-env")));
+    let error = mask.apply_to_log(error);
+    // clap goes on with advice after a blank line.
+    let cause = error.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();
+    // The arguments stay out: they may hold passwords.
+    let program = words.first().and_then(|path| path.rsplit('/').next()).unwrap_or_default();
+    let verb = words.iter().find(|word| ["send", "run", "curl", "submit"].contains(&&***word));
+    let name = verb.map_or(program.to_owned(), |verb| format!("{program} {verb}"));
+    let why = text::one_line(&format!("its call of `{name}` was rejected: {cause}"), 400);
+    tell(&handle, REJECTED, why.as_bytes()).count();
 }
 
 fn supervisors() -> Vec<u32> {
@@ -87,12 +116,12 @@ fn supervisors() -> Vec<u32> {
     pids
 }
 
-/// Sends `news` to each of `pids` in turn, and yields those that were listening.
-fn tell(handle: &Handle, news: &[u8], pids: Vec<u32>) -> impl Iterator<Item = u32> {
+/// Sends `news` to each supervisor in turn, and yields those that were listening.
+fn tell(handle: &Handle, purpose: &str, news: &[u8]) -> impl Iterator<Item = u32> {
     let name = handle.fingerprint("socket");
-    let message = [handle.fingerprint("proof").as_bytes(), news].concat();
+    let message = [handle.fingerprint(purpose).as_bytes(), news].concat();
     let socket = UnixDatagram::unbound().ok().filter(|socket| socket.set_nonblocking(true).is_ok());
-    pids.into_iter().filter(move |&pid| {
+    supervisors().into_iter().filter(move |&pid| {
         let send = |socket: &UnixDatagram| socket.send_to_addr(&message, &address(&name, pid)?);
         socket.as_ref().is_some_and(|socket| send(socket).is_ok())
     })

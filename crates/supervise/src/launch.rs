@@ -11,7 +11,7 @@ use std::process::Command;
 
 use rustix::fs::{Access, MemfdFlags};
 
-use crate::{Account, Script};
+use crate::{Account, Ending, Script};
 
 const DEFAULT_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 /// How much of a program is read to see whether it is a script that needs help.
@@ -21,13 +21,14 @@ const MAX_MENDED: u64 = 16 * 1024 * 1024;
 
 /// The command for `program`. A script that the kernel would refuse, for its first line or for its
 /// mount, is handed to its interpreter, with a warning.
-pub fn command(program: &OsStr, arguments: &[OsString]) -> Command {
-    let mut command = mended(Path::new(program)).unwrap_or_else(|| Command::new(program));
+/// An empty one, which a failed download leaves and a shell would call a success, does not start.
+pub fn command(program: &OsStr, arguments: &[OsString]) -> Result<Command, Ending> {
+    let mut command = mended(Path::new(program)).unwrap_or_else(|| Ok(Command::new(program)))?;
     command.args(arguments);
-    command
+    Ok(command)
 }
 
-fn mended(path: &Path) -> Option<Command> {
+fn mended(path: &Path) -> Option<Result<Command, Ending>> {
     // A bare name is looked up in PATH, among programs that were properly installed.
     let is_path = path.components().count() > 1;
     let metadata = fs::metadata(path).ok().filter(|metadata| is_path && metadata.is_file())?;
@@ -44,9 +45,12 @@ fn mended(path: &Path) -> Option<Command> {
     }
     let original = fs::read(path).ok()?;
     let script = Script::mend(&original);
+    if script.text.trim_ascii().is_empty() {
+        return Some(Err(Ending::NotStarted { cause: "it is empty".into(), missing: false }));
+    }
     script.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
     let path = if script.text == original { path.into() } else { in_memory(&script.text).ok()? };
-    Some(script.command(&path))
+    Some(Ok(script.command(&path)))
 }
 
 /// A path at which our children, whoever they run as, can read `bytes`. It needs no disk, and

@@ -8,6 +8,7 @@ mod account;
 mod capture;
 pub mod claim;
 mod ending;
+pub mod inherit;
 mod launch;
 pub mod log;
 mod memory;

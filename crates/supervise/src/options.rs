@@ -8,7 +8,7 @@ use ros_signal::{Body, Destination, MAX_BODY, Mask, Signal, Status, text};
 use serde::{Deserialize, Serialize};
 
 use crate::claim::Claims;
-use crate::{Capture, Ending};
+use crate::{Capture, Ending, inherit};
 
 /// What the ready check's last output may take of a failure's data, in bytes.
 const READY_OUTPUT: usize = 1200;
@@ -82,6 +82,17 @@ impl Report {
         report
     }
 
+    /// A failure, if the script's only attempts to signal were rejected: it may have meant one.
+    #[must_use]
+    pub fn heeding(mut self, claims: &Claims) -> Self {
+        if let Some(why) = claims.rejected.as_ref().filter(|_| !claims.signalled) {
+            self.reason += if self.status == Status::Success { ", but " } else { "; " };
+            self.reason += why;
+            self.status = Status::Failure;
+        }
+        self
+    }
+
     /// A failure on this host that no [`Ending`] describes.
     pub fn failure(what: &str, output: &Capture) -> Self {
         let reason = format!("{}: {}", ros_signal::host_name(), text::one_line(what, 600));
@@ -92,8 +103,8 @@ impl Report {
 impl RunOptions {
     /// The secrets of the handle, and those that the user named.
     pub fn secrets(&self, destination: Option<&Destination>) -> Mask {
-        let named = self.mask_env.iter().filter_map(|name| std::env::var(name).ok());
-        destination.map(|to| to.handle.mask()).unwrap_or_default().with(&self.mask).with(named)
+        let named = inherit::secrets(&self.mask, &self.mask_env);
+        destination.map(|to| to.handle.mask()).unwrap_or_default().with(named)
     }
 
     /// What to send for `report`, given what the script has sent itself.

@@ -212,6 +212,9 @@ fn leave_a_reader(pipe: BorrowedFd<'_>, onward: Option<BorrowedFd<'_>>, buffer: 
             libc::signal(signal, libc::SIG_DFL);
         }
         libc::signal(libc::SIGHUP, libc::SIG_IGN);
+        for signal in crate::supervisor::STRAYS {
+            libc::signal(signal.as_raw(), libc::SIG_IGN);
+        }
         libc::dup2(pipe.as_raw_fd(), 0);
         let first_unused = match onward {
             Some(onward) => libc::dup2(onward.as_raw_fd(), 1).max(0) + 1,

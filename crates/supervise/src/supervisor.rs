@@ -20,6 +20,22 @@ const READY_TIMEOUT: Duration = Duration::from_secs(600);
 /// KILL is repeated for those born meanwhile. One stuck in the kernel must not cost the signal.
 const KILL_ROUNDS: u32 = 10;
 const KILL_PAUSE: Duration = Duration::from_millis(200);
+/// The signals that ask a program to stop. The script is sent the same one.
+const STOPS: [Signal; 4] = [Signal::TERM, Signal::INT, Signal::HUP, Signal::QUIT];
+/// Others that would end us in silence. The script is sent TERM, since to a server they may mean
+/// "reload", or dump its core.
+pub(crate) const STRAYS: [Signal; 10] = [
+    Signal::USR1,
+    Signal::USR2,
+    Signal::ALARM,
+    Signal::XCPU,
+    Signal::XFSZ,
+    Signal::VTALARM,
+    Signal::PROF,
+    Signal::IO,
+    Signal::POWER,
+    Signal::ABORT,
+];
 
 /// A limit on time, counted from when it was made.
 #[derive(Debug, Clone, Copy)]
@@ -45,11 +61,13 @@ pub struct Supervisor {
 }
 
 impl Supervisor {
-    /// From now on TERM, INT, HUP and QUIT do not end this process. Needs a tokio runtime.
+    /// From now on signals such as TERM and USR1 do not end this process. Needs a tokio runtime.
     pub fn new(options: &RunOptions) -> io::Result<Self> {
         let mut stop_requests = Vec::new();
-        for signal in [Signal::TERM, Signal::INT, Signal::HUP, Signal::QUIT] {
-            if signal != Signal::HUP || !under_nohup() {
+        for signal in STOPS.into_iter().chain(STRAYS) {
+            // What our caller chose to ignore, as nohup does, stays ignored. A shell ignores INT and
+            // QUIT for any background command, which is no such choice.
+            if matches!(signal, Signal::TERM | Signal::INT | Signal::QUIT) || !is_ignored(signal) {
                 stop_requests.push((signal, unix::signal(SignalKind::from_raw(signal.as_raw()))?));
             }
         }
@@ -165,7 +183,9 @@ impl Supervisor {
     async fn enforce(&mut self, ending: &Ending) {
         let first = match *ending {
             Ending::TimedOut(_) => Signal::TERM,
-            Ending::Interrupted(signal) => Signal::from_named_raw(signal).unwrap_or(Signal::TERM),
+            Ending::Interrupted(signal) => {
+                STOPS.into_iter().find(|stop| stop.as_raw() == signal).unwrap_or(Signal::TERM)
+            }
             _ => return,
         };
         self.tree.signal(first);
@@ -233,11 +253,11 @@ fn spawn(mut command: Command, output: &Output) -> Result<Pid, Ending> {
 }
 
 #[expect(unsafe_code)]
-fn under_nohup() -> bool {
+fn is_ignored(signal: Signal) -> bool {
     // SAFETY: all zeroes is a valid `sigaction`, and with no new action the call only reads.
     unsafe {
         let mut action: libc::sigaction = std::mem::zeroed();
-        libc::sigaction(libc::SIGHUP, std::ptr::null(), &mut action) == 0
+        libc::sigaction(signal.as_raw(), std::ptr::null(), &mut action) == 0
             && action.sa_sigaction == libc::SIG_IGN
     }
 }

@@ -134,3 +134,54 @@ fn the_daemons_proxy_is_used() {
     host.submit("b", "--wait --noproxy 127.0.0.1", "true").exits(0);
     host.handle.only("SUCCESS", "job b");
 }
+
+#[test]
+fn a_rejected_call_fails_the_job() {
+    for call in ["ros-notify send --status FAILURE --data-file nope", "ros-agent submit --nope"] {
+        let host = Host::new();
+        host.submit("a", "--wait", format!("{call}; exit 0")).exits(0);
+        assert_eq!(host.job("a")["Status"], "Failed");
+        host.handle.only("FAILURE", "nope");
+    }
+}
+
+#[test]
+fn a_jobs_own_signal_keeps_its_secrets_and_its_lack_of_an_id() {
+    let host = Host::new();
+    let submit = "PW=hunter2 ros-agent submit --wait --no-id --mask-env PW --mask-env UNSET -";
+    host.sh(&format!("echo ros-notify send --data hunter2 | {submit}")).exits(0).says("UNSET");
+    let signal = host.handle.only("SUCCESS", "");
+    assert!(signal["data"] == "***" && signal["id"].is_null(), "{signal}");
+}
+
+#[test]
+fn a_missing_file_or_interpreter_is_a_failure() {
+    let host = Host::new();
+    host.sh("ros-agent submit --name a nosuch.sh").exits(2);
+    host.settled("a");
+    host.handle.only("FAILURE", "nosuch.sh");
+    host.submit("b", "--wait", "#!/bin/nope\n").exits(127);
+}
+
+#[test]
+fn a_used_name_speaks_only_for_its_own_handle() {
+    let (host, other) = (Host::new(), Server::accepting());
+    host.submit("a", "--wait", "true").exits(0);
+    let again = "ros-agent submit --name a input";
+    assert!(!host.sh(&format!("ros-notify run {again}")).exits(0).stderr.contains("no signal"));
+    host.handle.only("SUCCESS", "job a");
+    host.sh(&format!("ros-notify run --handle {} {again}", other.base()))
+        .exits(0)
+        .says("no signal");
+    other.only("SUCCESS", "ros-agent succeeded");
+}
+
+#[test]
+fn cancel_reaches_a_job_that_waits_for_its_reboot() {
+    let host = Host::new();
+    host.submit("a", "", "exit 194").exits(0);
+    eventually("it asks to reboot", || host.read("power") == "reboot\n");
+    host.sh("timeout 90 ros-agent cancel a").exits(0);
+    assert_eq!(host.settled("a")["Status"], "Cancelled");
+    host.handle.only("FAILURE", "cancelled");
+}

@@ -37,6 +37,8 @@ fn what_cannot_run_is_refused_and_the_handle_is_told() {
         ("head -c 17000000 /dev/zero | gzip | base64", "over the limit"),
         ("printf '#!/bin/sh\\rtrue\\r'", "CR alone"),
         ("true", "empty"),
+        ("printf '# mine\\n#cloud-config\\nruncmd: []'", "must be the first line"),
+        ("printf '# cloud-config\\nruncmd: []'", "must be the first line"),
     ] {
         let host = Host::new();
         host.sh(&format!("unset ROS_HANDLE; {make} | tee bad | ros-agent submit -"))
@@ -77,7 +79,16 @@ bootcmd:
 fn any_failing_command_fails_the_job() {
     for (entries, code, said) in [
         ("[echo one, false && true, echo never]", 1, "runcmd entry 2 exited with 1"),
-        ("[if false; then, ':', else, echo other, fi, (exit 3), echo never]", 3, "other"),
+        (
+            "[if false; then, ':', else, echo other, fi, (exit 3), echo never]",
+            3,
+            "other\nruncmd entry 6 exited with 3",
+        ),
+        ("[if true; then, ':', fi, test -f /nope && echo x, ':']", 1, "entry 4 exited with 1"),
+        ("[if true; then, 'false', ':', fi]", 1, "entries 1 to 4 exited with 1"),
+        (r#"["false\necho after"]"#, 1, "entry 1 exited with 1"),
+        ("[set +e, false; true, (exit 4), ':']", 4, "entry 3 exited with 4"),
+        ("[':', if true; then, ':']", 2, "entries 2 to 3 exited with 2"),
     ] {
         let host = Host::new();
         host.submit("a", "--wait", format!("#cloud-config\nruncmd: {entries}")).exits(code);
@@ -151,4 +162,24 @@ fn cloud_inits_result_is_reported_once_under_our_deadline() {
         host.sh(&watch).exits(0).says("submitted before");
         host.handle.only(status, cause);
     }
+}
+
+#[test]
+fn a_here_document_or_a_continued_line_may_span_entries() {
+    let host = Host::new();
+    let entries = r"[cat > f <<EOF, echo RAN, '', EOF, 'echo a \', b, false || echo c]";
+    host.submit("a", "--wait", format!("#cloud-config\nruncmd: {entries}")).exits(0);
+    assert_eq!((host.read("f"), host.logs("a")), ("echo RAN\n\n".into(), "a b\nc\n".into()));
+}
+
+#[test]
+fn permissions_are_read_as_cloud_init_reads_them() {
+    let host = Host::new();
+    let file =
+        |(name, mode)| format!("- {{path: {}, permissions: {mode}}}\n", host.path(name).display());
+    let files = [("a", "420"), ("b", "'420'"), ("c", "0420")].map(file).concat();
+    host.submit("a", "--wait", format!("#cloud-config\nwrite_files:\n{files}"))
+        .exits(0)
+        .says("mode 0644");
+    assert_eq!(host.sh("stat -c %a a b c").stdout, "644\n420\n420\n");
 }

@@ -132,3 +132,13 @@ fn cloudformation_gets_what_its_rules_demand() {
     assert_eq!((&signals[1]["Reason"], &signals[1]["Data"]), (&json!("? b"), &json!(r#"{"a":1}"#)));
     assert_eq!(signals[3], serde_json::from_str::<serde_json::Value>(aws).unwrap());
 }
+
+#[test]
+fn an_integer_is_never_rounded() {
+    let (server, long) = (Server::accepting(), "12345678901234567890123");
+    sh(&server, &format!(r#"ros-notify send --data-json '{{"a\\":[-{long}]}}'"#))
+        .exits(2)
+        .says("rounded");
+    sh(&server, &format!(r#"ros-notify send --data-json '["\" {long} ", {}]'"#, u64::MAX)).exits(0);
+    assert_eq!(server.only("SUCCESS", "")["data"][1], u64::MAX);
+}

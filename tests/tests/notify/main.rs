@@ -7,6 +7,7 @@ mod forms;
 #[path = "../loopback/mod.rs"]
 mod loopback;
 mod run;
+mod supervised;
 mod tls;
 
 use loopback::Server;

@@ -121,7 +121,15 @@ fn the_exit_code_is_the_commands_and_then_the_deliverys() {
 
 #[test]
 fn a_signal_to_the_wrapper_stops_the_script_and_is_reported() {
-    for (name, code) in [("TERM", 143), ("INT", 130), ("HUP", 129)] {
+    for (name, code) in [
+        ("TERM", 143),
+        ("INT", 130),
+        ("HUP", 129),
+        ("USR1", 138),
+        ("USR2", 140),
+        ("ALRM", 142),
+        ("XCPU", 152),
+    ] {
         let (server, folder) = (Server::accepting(), tempfile::tempdir().unwrap());
         // The tests themselves may run under nohup.
         let line = "exec env --default-signal ros-notify run sh -c 'echo $$ > pid; exec sleep 600'";
@@ -201,4 +209,7 @@ fn a_script_runs_however_it_was_saved() {
     let (server, path) = (Server::accepting(), script(folder.path(), "s", "#!/bin/nope\n"));
     sh(&server, &format!("ros-notify run {}", path.display())).exits(127);
     server.only("FAILURE", "no such interpreter");
+    let (server, path) = (Server::accepting(), script(folder.path(), "s", ""));
+    sh(&server, &format!("ros-notify run {}", path.display())).exits(126);
+    server.only("FAILURE", "it is empty");
 }

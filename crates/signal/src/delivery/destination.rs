@@ -110,6 +110,18 @@ pub struct Destination {
 }
 
 impl Destination {
+    /// Whether the signals that we compose have an id.
+    pub fn has_id(&self) -> bool {
+        self.id.is_some()
+    }
+
+    /// Acts as `--no-id` would, unless the user chose an id or the service needs one.
+    pub fn prefer_no_id(&mut self) {
+        if !self.id_is_given && self.protocol == Protocol::Ros {
+            self.id = None;
+        }
+    }
+
     /// The body for `signal`, under our id and with the secrets of `mask` masked, and whether
     /// text had to be cut to fit.
     pub fn compose(&self, signal: Signal, mask: &Mask) -> Result<(Body, bool), InputError> {

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use memchr::memmem::Finder;
+use serde_json::Value;
 
 const STARS: &str = "***";
 const SIGNATURE: &str = "signature=";
@@ -29,6 +30,16 @@ impl Mask {
     /// `text` with each secret replaced by stars.
     pub fn apply(&self, text: &str) -> String {
         String::from_utf8_lossy(&starred(text.as_bytes(), &self.spans(text.as_bytes()))).into()
+    }
+
+    /// [`Self::apply`] for each string among the values of `json`.
+    pub fn apply_to_json(&self, json: &mut Value) {
+        match json {
+            Value::String(text) => *text = self.apply(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.apply_to_json(item)),
+            Value::Object(map) => map.values_mut().for_each(|item| self.apply_to_json(item)),
+            _ => {}
+        }
     }
 
     /// [`Self::apply`] for text that nobody chose to send, where the signature of any other ROS

@@ -40,7 +40,7 @@ impl Body {
         mask: &Mask,
     ) -> Result<(Self, bool), InputError> {
         signal.reason = signal.reason.map(|reason| mask.apply(&reason));
-        mask_strings(&mut signal.data, mask);
+        mask.apply_to_json(&mut signal.data);
         if protocol == Protocol::Cfn {
             adapt_to_cfn(&mut signal)?;
         }
@@ -101,15 +101,6 @@ impl Body {
                 "the body is over CloudFormation's limit of {COMPOSED_LIMIT} bytes"
             ))),
         }
-    }
-}
-
-fn mask_strings(value: &mut Value, mask: &Mask) {
-    match value {
-        Value::String(text) => *text = mask.apply(text),
-        Value::Array(items) => items.iter_mut().for_each(|item| mask_strings(item, mask)),
-        Value::Object(map) => map.values_mut().for_each(|item| mask_strings(item, mask)),
-        _ => {}
     }
 }
 

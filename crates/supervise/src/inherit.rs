@@ -1,0 +1,59 @@
+//! What a supervisor passes down to the calls that its script makes: the handle, the secrets that
+//! the user named, and `--no-id`.
+
+use std::env;
+use std::process::Command;
+
+use ros_signal::{Destination, Handle};
+
+use crate::{RunOptions, claim};
+
+/// One secret on each line.
+const SECRETS: &str = "ROS_NOTIFY_MASK";
+/// The fingerprint of the handle that takes no ids. Signals to any other keep theirs.
+const NO_ID: &str = "ROS_NOTIFY_NO_ID";
+
+/// Sets the variables with which a bare `ros-notify` in `command` acts as its supervisor would.
+pub fn pass_down(options: &RunOptions, to: Option<&Destination>, command: &mut Command) {
+    let secrets = secrets(&options.mask, &options.mask_env);
+    if !secrets.is_empty() {
+        command.env(SECRETS, secrets.join("\n"));
+    }
+    let Some(to) = to else { return };
+    // A variable that already names this handle keeps the form that the script expects.
+    let inherited = env::var("ROS_HANDLE").ok().filter(|text| !text.starts_with('@'));
+    if inherited.and_then(|text| Handle::parse(&text).ok()).as_ref() != Some(&to.handle) {
+        command.env("ROS_HANDLE", to.handle.to_command());
+    }
+    if !to.has_id() {
+        command.env(NO_ID, to.handle.fingerprint(NO_ID));
+    }
+    command.env(claim::SUPERVISOR, std::process::id().to_string());
+}
+
+/// `texts`, the values of `variables`, and the secrets that were named to our supervisors.
+pub fn secrets(texts: &[String], variables: &[String]) -> Vec<String> {
+    let names = variables.iter().map(String::as_str).chain([SECRETS]);
+    let values = names.filter_map(env::var_os).map(|value| value.to_string_lossy().into_owned());
+    texts.iter().cloned().chain(values).collect()
+}
+
+/// Warns of each of `variables` that holds no secret, since its name is likely to be misspelt.
+pub fn warn_of_unset<'a>(variables: impl IntoIterator<Item = &'a String>) {
+    for name in variables {
+        if env::var_os(name).is_none_or(|value| value.is_empty()) {
+            // What was given may be the secret itself, as in `--mask-env $PASSWORD`.
+            let is_name = name.bytes().all(|b| matches!(b, b'A'..=b'Z' | b'0'..=b'9' | b'_'));
+            let name = if is_name { name } else { "***" };
+            tracing::warn!("--mask-env {name}: the variable is empty or not exported here");
+        }
+    }
+}
+
+/// `to`, without an id if our supervisor was given `--no-id` for the same handle.
+pub fn id_choice(mut to: Destination) -> Destination {
+    if env::var(NO_ID).is_ok_and(|value| value == to.handle.fingerprint(NO_ID)) {
+        to.prefer_no_id();
+    }
+    to
+}
