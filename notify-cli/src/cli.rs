@@ -35,7 +35,7 @@ struct Cli {
     destination: DestinationArgs,
 }
 
-// Deferred, because building the commands that are not called would be a tenth of a signal's time.
+// Deferred, so that a signal does not pay for building the commands that are not called.
 #[derive(Subcommand)]
 #[command(defer = true)]
 enum Command {
@@ -98,6 +98,7 @@ pub(crate) struct Fields {
     pub(crate) mask_env: Vec<String>,
 }
 
+/// Run a command, and signal how it ended
 #[derive(Args)]
 pub(crate) struct Run {
     #[command(flatten)]
