@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use ros_clock::duration;
-use ros_signal::http::Url;
+use ros_signal::http::{Url, parse_url};
 use ros_signal::{MAX_BODY, read_input, text};
 use serde::{Deserialize, Deserializer, Serialize};
 
@@ -114,8 +114,7 @@ impl Config {
 /// The URL of `path` below `base`.
 pub(crate) fn join(base: &str, path: &str) -> Result<Url> {
     let url = format!("{}/{}", base.trim().trim_end_matches('/'), path.trim_start_matches('/'));
-    let url = Url::parse(&url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    url.context("it must be an http:// or https:// URL")
+    parse_url(&url).context("it must be an http:// or https:// URL")
 }
 
 fn some_duration<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Duration>, D::Error> {

@@ -13,7 +13,9 @@ mod wait;
 
 libfuzzer_sys::fuzz_target!(|text: &[u8]| {
     let Ok((record, events)) = serde_json::from_slice(text) else { return };
-    let Ok(mut stack) = stack::Stack::restore(record, events, wait::Signer::new("", ""), 0) else { return };
+    let Ok(mut stack) = stack::Stack::restore(record, events, wait::Signer::new("", ""), 0) else {
+        return;
+    };
     for resource in stack.resources.values() {
         stack.attributes(resource);
     }

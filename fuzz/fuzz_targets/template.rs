@@ -3,7 +3,8 @@
 
 use ros_template::Template;
 
-libfuzzer_sys::fuzz_target!( |text: &[u8]| {
+libfuzzer_sys::fuzz_target!(|text: &[u8]| {
     let _ = ros_template::parse_parameters(text);
-    let _ = Template::parse(text).and_then(|template| ros_check::check(&template, &Default::default()));
+    let _ =
+        Template::parse(text).and_then(|template| ros_check::check(&template, &Default::default()));
 });

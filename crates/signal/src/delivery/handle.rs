@@ -71,9 +71,10 @@ impl Handle {
 
     pub(super) fn from_url(text: &str) -> Result<Self, InputError> {
         // CurlCli writes `\&` for the shell, and quotes keep the backslash.
-        let url = Url::parse(&text.replace("\\&", "&")).ok();
-        let url = url.filter(|url| matches!(url.scheme(), "http" | "https"));
-        let url = url.ok_or_else(|| bad("it is not a valid http:// or https:// URL"))?;
+        let url = super::http::parse_url(&text.replace("\\&", "&"));
+        let url = url.ok_or_else(|| {
+            bad("it is not a valid http:// or https:// URL with an ASCII host name")
+        })?;
         let has = |key: &str| url.query_pairs().any(|(k, v)| k == key && !v.is_empty());
         if has("stackname") && !has("signature") {
             return Err(bad(format!(
@@ -168,6 +169,14 @@ mod tests {
     use super::*;
 
     const URL: &str = "http://localhost/waitcondition?stackname=s&signature=0123abcd";
+
+    #[test]
+    fn a_host_that_is_not_ascii_is_refused() {
+        for url in ["http://aÉB/", "http:É.EE?", "http://%C3%89B/"] {
+            assert!(Handle::parse(url).unwrap_err().to_string().contains("ASCII"), "{url}");
+        }
+        assert!(Handle::parse("http://user:p%40ss@localhost/é").is_ok());
+    }
 
     #[test]
     fn every_form_gives_the_same_handle() {

@@ -252,6 +252,15 @@ fn parse_retry_after(value: &str) -> Option<Duration> {
         .or_else(|| httpdate::parse_http_date(value).ok()?.duration_since(ros_clock::wall()).ok())
 }
 
+/// An http:// or https:// URL whose host is ASCII. The tables for other names would add 120 kB, and
+/// their stand-in asserts, in a debug build, things that are not true of such a name.
+pub fn parse_url(text: &str) -> Option<Url> {
+    let after_scheme = text.split_once(':')?.1.trim_start_matches(['/', '\\', '\t', '\r', '\n']);
+    let host = after_scheme.split(['/', '\\', '?', '#']).next()?.rsplit('@').next()?;
+    let url = (host.is_ascii() && !host.contains('%')).then(|| Url::parse(text))?.ok();
+    url.filter(|url| matches!(url.scheme(), "http" | "https"))
+}
+
 pub(super) fn host_and_port(url: &Url) -> String {
     let host = url.host_str().unwrap_or_default();
     url.port().map_or_else(|| host.to_owned(), |port| format!("{host}:{port}"))

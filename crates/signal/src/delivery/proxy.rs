@@ -35,10 +35,7 @@ impl ProxyChoice {
         let scheme = if proxy.contains("://") { "" } else { "http://" };
         // The text may hold a password, so no message repeats it.
         let bad = || InputError::Proxy("it must be an http:// or https:// URL".into());
-        let url = Url::parse(&format!("{scheme}{proxy}")).map_err(|_| bad())?;
-        if !matches!(url.scheme(), "http" | "https") {
-            return Err(bad());
-        }
+        let url = super::http::parse_url(&format!("{scheme}{proxy}")).ok_or_else(bad)?;
         let bypass = bypass.split([',', ' ']).filter(|host| !host.is_empty()).collect::<Vec<_>>();
         let proxy = Proxy::all(url.clone()).map_err(|_| bad())?;
         Ok(Some((url, proxy.no_proxy(NoProxy::from_string(&bypass.join(","))))))
