@@ -58,7 +58,8 @@ impl Handle {
         if text.starts_with("${") {
             return Err(bad("it is a placeholder that nothing replaced; is it inside Fn::Sub?"));
         }
-        if text.contains(" -Uri ") {
+        // After a quote it may be part of a header's value.
+        if text.split_once(" -Uri ").is_some_and(|(before, _)| !before.contains(['\'', '"'])) {
             return Self::from_powershell(&text);
         }
         let words = curl::split(&text)?;
@@ -176,6 +177,11 @@ mod tests {
             assert!(Handle::parse(url).unwrap_err().to_string().contains("ASCII"), "{url}");
         }
         assert!(Handle::parse("http://user:p%40ss@localhost/é").is_ok());
+    }
+
+    #[test]
+    fn a_header_cannot_make_a_command_look_like_powershell() {
+        assert_eq!(Handle::parse(&format!("curl -H 'A: b -Uri c' '{URL}'")).unwrap().url, URL);
     }
 
     #[test]
