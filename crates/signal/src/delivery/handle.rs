@@ -71,8 +71,12 @@ impl Handle {
     }
 
     pub(super) fn from_url(text: &str) -> Result<Self, InputError> {
-        // CurlCli writes `\&` for the shell, and quotes keep the backslash.
-        let url = super::http::parse_url(&text.replace("\\&", "&"));
+        // CurlCli writes `\&` for the shell, and quotes keep the backslash, or double it.
+        let mut pieces: Vec<_> = text.split('&').collect();
+        for piece in pieces.iter_mut().rev().skip(1) {
+            *piece = piece.trim_end_matches(['\\', '\t', '\r', '\n']);
+        }
+        let url = super::http::parse_url(&pieces.join("&"));
         let url = url.ok_or_else(|| {
             bad("it is not a valid http:// or https:// URL with an ASCII host name")
         })?;
@@ -194,6 +198,7 @@ mod tests {
         };
         for form in [
             format!("curl -i -X POST -H 'Accept: a/b' -H 'x-region: r' {escaped}"),
+            format!("curl -H 'Accept: a/b' -H 'x-region: r' '{}'", escaped.replace('&', "\\&")),
             format!("\u{feff}\r\ncurl -H 'Accept: a/b' \\\r\n -H 'x-region: r' '{escaped}'\r\n"),
             format!(r#"curl.exe -i -X POST -H "Accept: a/b" -H "x-region: r" "{URL}""#),
             format!(
