@@ -20,7 +20,10 @@ use super::InputError;
 /// A client's settings. `pem` holds more certificates to trust.
 pub(super) fn config(pem: Option<&str>, insecure: bool) -> Result<ClientConfig, InputError> {
     #[expect(deprecated, reason = "aws-lc-rs would add 0.5 MB, and 50 ms to the first handshake")]
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let mut provider = rustls::crypto::ring::default_provider();
+    // The first group is the one offered, and P-384 would cost the two ends 4 ms between them.
+    provider.kx_groups.sort_by_key(|group| group.name() != rustls::NamedGroup::X25519);
+    let provider = Arc::new(provider);
     let own = pem.map(certificates).transpose()?.unwrap_or_default();
     let trust = Trust { own, insecure, algorithms: provider.signature_verification_algorithms };
     Ok(ClientConfig::builder_with_provider(provider)
