@@ -73,7 +73,7 @@ fn perform(invocation: Invocation) -> Result<u8, Error> {
             Action::Run(run) => run::run(&destination, run).await,
         }
     });
-    // A DNS look-up that hangs would hold up an orderly shutdown.
-    runtime.shutdown_background();
+    // We are about to exit. An orderly shutdown would only cost time, or wait for a DNS look-up that hangs.
+    std::mem::forget(runtime);
     result
 }

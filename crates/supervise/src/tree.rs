@@ -57,7 +57,7 @@ impl Tree {
 /// Our parent, its parent, and so on.
 pub(crate) fn ancestors() -> Vec<u32> {
     let first = std::os::unix::process::parent_id();
-    std::iter::successors(Some(first), |&pid| parent(pid))
+    std::iter::successors(Some(first), |&pid| (pid > 1).then(|| parent(pid))?)
         .take_while(|&pid| pid > 0)
         .take(64)
         .collect()

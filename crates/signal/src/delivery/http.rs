@@ -88,7 +88,6 @@ impl Client {
         connect_limit: Duration,
         mask: Mask,
     ) -> Result<Self, InputError> {
-        avoid_nss_modules();
         let mut peer = host_and_port(url);
         let mut builder = reqwest::Client::builder()
             .tls_backend_preconfigured(tls::config(route.certificates.as_deref(), route.insecure)?)
@@ -99,7 +98,12 @@ impl Client {
             .connect_timeout(connect_limit)
             .no_proxy();
         let choice = route.proxy.clone().or_environment(url);
-        if let Some((proxy_url, proxy)) = choice.resolve()? {
+        let proxy = choice.resolve()?;
+        // ROS gives an address, and then there is no look-up to prepare for.
+        if url.domain().is_some() || proxy.is_some() {
+            avoid_nss_modules();
+        }
+        if let Some((proxy_url, proxy)) = proxy {
             let unless = if choice.bypass.is_some() { ", unless no_proxy lists it" } else { "" };
             peer = format!("{peer} (through the proxy {}{unless})", host_and_port(&proxy_url));
             builder = builder.proxy(proxy);
