@@ -4,6 +4,7 @@ use std::env;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
+use std::time::{Duration, Instant};
 
 /// The root of the checkout.
 pub fn root() -> &'static Path {
@@ -45,6 +46,16 @@ pub fn skipped(why: &str) {
     let thread = std::thread::current();
     // Written directly, because the harness hides what a passing test prints with `eprintln!`.
     let _ = writeln!(std::io::stderr(), "SKIPPED {}: {why}", thread.name().unwrap_or("a test"));
+}
+
+/// Waits for `condition`, for so long that only a fault can make it fail.
+#[track_caller]
+pub fn eventually(what: &str, mut condition: impl FnMut() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(90);
+    while !condition() {
+        assert!(Instant::now() < deadline, "never happened: {what}");
+        std::thread::sleep(Duration::from_millis(15));
+    }
 }
 
 /// A program that has ended.

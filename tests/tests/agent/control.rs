@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use ros_e2e::eventually;
 use serde_json::{Value, json};
 
 use crate::host::Host;

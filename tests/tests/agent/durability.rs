@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use ros_e2e::Finished;
+use ros_e2e::{Finished, eventually};
 use serde_json::Value;
 
 use crate::host::{AWAIT_GO, Host};

@@ -4,10 +4,10 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::{Child, Command};
 
-use ros_e2e::Finished;
+use ros_e2e::{Finished, eventually};
 use serde_json::Value;
 
-use crate::loopback::{Server, eventually, shell};
+use crate::loopback::{Server, shell};
 
 pub(crate) struct Host {
     pub(crate) handle: Server,

@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
-use ros_e2e::skipped;
+use ros_e2e::{eventually, skipped};
 
 use crate::host::{AWAIT_GO, Host};
 use crate::loopback::*;

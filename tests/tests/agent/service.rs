@@ -3,6 +3,8 @@
 use std::os::unix::net::UnixDatagram;
 use std::time::Duration;
 
+use ros_e2e::eventually;
+
 use crate::host::Host;
 use crate::loopback::*;
 

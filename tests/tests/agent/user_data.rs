@@ -1,5 +1,7 @@
 //! User data as people supply it.
 
+use ros_e2e::eventually;
+
 use crate::host::Host;
 use crate::loopback::*;
 

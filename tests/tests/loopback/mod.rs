@@ -8,8 +8,8 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
 
+use ros_e2e::eventually;
 use serde_json::Value;
 
 pub(crate) const SIGNATURE: &str = "5ec2e75ec2e75ec2e75ec2e75ec2e75ec2e70123";
@@ -125,16 +125,6 @@ fn read_request(stream: &mut impl BufRead) -> Option<Request> {
     let mut request = Request { line, headers: lines.collect(), body: Vec::new() };
     request.body = vec![0; request.header("Content-Length").map_or(0, |n| n.parse().unwrap())];
     stream.read_exact(&mut request.body).ok().map(|()| request)
-}
-
-/// Waits for `condition`, for so long that only a fault can make it fail.
-#[track_caller]
-pub(crate) fn eventually(what: &str, mut condition: impl FnMut() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(90);
-    while !condition() {
-        assert!(Instant::now() < deadline, "never happened: {what}");
-        std::thread::sleep(Duration::from_millis(15));
-    }
 }
 
 /// Writes a script that anyone may run.

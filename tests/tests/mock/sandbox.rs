@@ -9,10 +9,10 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use ros_e2e::{Finished, program, skipped};
+use ros_e2e::{Finished, eventually, program, skipped};
 use serde_json::json;
 
-use crate::support::{Running, Template, assert_holds, eventually, first_output, is_running};
+use crate::support::{Running, Template, assert_holds, first_output, is_running};
 
 fn marker(name: &str) -> String {
     format!("ros-test-{name}-{}", std::process::id())

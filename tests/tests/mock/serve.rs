@@ -3,10 +3,10 @@
 use std::io::{Read, Write};
 use std::net::TcpStream;
 
-use ros_e2e::{Finished, command};
+use ros_e2e::{Finished, command, eventually};
 use serde_json::{Map, Value};
 
-use crate::support::{Server, Template, assert_holds, client, eventually, is_running, post, text};
+use crate::support::{Server, Template, assert_holds, client, is_running, post, text};
 
 #[test]
 fn a_wait_is_made_once_and_answers_503_until_its_verdict() {

@@ -4,12 +4,10 @@ use std::os::unix::fs::MetadataExt;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use ros_e2e::{Finished, command, root};
+use ros_e2e::{Finished, command, eventually, root};
 use serde_json::{Map, Value, json};
 
-use crate::support::{
-    Server, Template, assert_holds, client, eventually, is_running, post, reply, text,
-};
+use crate::support::{Server, Template, assert_holds, client, is_running, post, reply, text};
 
 struct State {
     folder: tempfile::TempDir,

@@ -3,7 +3,6 @@
 use std::io::{BufRead, BufReader};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
-use std::time::{Duration, Instant};
 
 use ros_e2e::{Finished, command};
 use serde_json::{Value, json};
@@ -104,16 +103,6 @@ pub(crate) fn text(value: &Value) -> &str {
 pub(crate) fn assert_holds(value: &Value, part: &str) {
     let whole = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
     assert!(whole.contains(part), "{part:?} is not in {whole}");
-}
-
-/// Waits for something that is bound to happen. The limit only keeps a failure from hanging.
-#[track_caller]
-pub(crate) fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
-    let started = Instant::now();
-    while !holds() {
-        assert!(started.elapsed() < Duration::from_secs(120), "it never came about that {what}");
-        std::thread::sleep(Duration::from_millis(20));
-    }
 }
 
 /// Whether any process on this machine has `marker` in its command line.

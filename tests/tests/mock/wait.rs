@@ -1,9 +1,9 @@
 //! The wait condition and its handle, through `ros-mock wait`.
 
-use ros_e2e::{Finished, command, program};
+use ros_e2e::{Finished, command, eventually, program};
 use serde_json::{Value, json};
 
-use crate::support::{assert_holds, eventually, is_running};
+use crate::support::{assert_holds, is_running};
 
 /// Runs a script in which `post BODY [URL]` prints the reply and its status, and `notify` is ros-notify.
 fn wait(arguments: &[&str], script: &str) -> Finished {

@@ -2,7 +2,7 @@
 
 use std::process::Stdio;
 
-use ros_e2e::{Finished, command};
+use ros_e2e::{Finished, command, eventually};
 
 use crate::loopback::*;
 use crate::sh;
