@@ -1,36 +1,34 @@
-//! Work in flight inside init, which no look at the host's processes would show.
+//! What init's services are doing, as far as no look at the host's threads would show it.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use tokio::sync::Notify;
 
 #[derive(Default)]
 pub(super) struct Activity {
-    begun: AtomicU64,
-    ended: AtomicU64,
-    /// Told whenever something ends, which is when a host is likely to have gone quiet.
+    awaited: AtomicUsize,
+    /// Told when a pause begins or a request is answered, after which a host may well be quiet.
     pub lull: Notify,
 }
 
-/// While one of these exists, the host is busy.
-pub(super) struct Busy(Arc<Activity>);
+/// A request that the control plane has yet to answer.
+pub(super) struct Awaited(Arc<Activity>);
 
 impl Activity {
-    pub(super) fn begin(self: &Arc<Self>) -> Busy {
-        self.begun.fetch_add(1, Relaxed);
-        Busy(self.clone())
+    pub(super) fn await_answer(self: &Arc<Self>) -> Awaited {
+        self.awaited.fetch_add(1, SeqCst);
+        Awaited(self.clone())
     }
 
-    /// If nothing is in flight, a number that changes whenever anything has been.
-    pub(super) fn quiet_mark(&self) -> Option<u64> {
-        Some(self.begun.load(Relaxed)).filter(|begun| *begun == self.ended.load(Relaxed))
+    pub(super) fn awaits_an_answer(&self) -> bool {
+        self.awaited.load(SeqCst) > 0
     }
 }
 
-impl Drop for Busy {
+impl Drop for Awaited {
     fn drop(&mut self) {
-        self.0.ended.fetch_add(1, Relaxed);
+        self.0.awaited.fetch_sub(1, SeqCst);
         self.0.lull.notify_one();
     }
 }

@@ -10,7 +10,7 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::watch;
 
-use super::activity::{Activity, Busy};
+use super::activity::Activity;
 use super::link::Rest;
 use crate::time::{Millis, SECOND, millis};
 
@@ -56,17 +56,17 @@ impl Clock {
     pub(super) async fn serve(self: Arc<Self>, listener: UnixListener, activity: Arc<Activity>) {
         for id in 0.. {
             let Ok((stream, _)) = listener.accept().await else { continue };
-            let (clock, activity, busy) = (self.clone(), activity.clone(), activity.begin());
+            let (clock, activity) = (self.clone(), activity.clone());
             tokio::spawn(async move {
                 // An error means that the sleeper has gone, and nobody is left to tell.
-                let _ = clock.answer(id, stream, busy).await;
-                let _busy = activity.begin();
+                let _ = clock.answer(id, stream, &activity).await;
                 clock.pauses.lock().remove(&id);
+                activity.lull.notify_one();
             });
         }
     }
 
-    async fn answer(&self, id: u64, stream: UnixStream, busy: Busy) -> io::Result<()> {
+    async fn answer(&self, id: u64, stream: UnixStream, activity: &Activity) -> io::Result<()> {
         let mut stream = BufReader::new(stream);
         let mut line = String::new();
         (&mut stream).take(64).read_line(&mut line).await?;
@@ -74,7 +74,7 @@ impl Clock {
         let length = line.trim().parse::<u128>().map_err(io::Error::other)?.min(1 << 43) as Millis;
         let ends = self.now() + length;
         self.pauses.lock().insert(id, Pause { ends, length });
-        drop(busy);
+        activity.lull.notify_one();
 
         let mut skipped = self.skipped.subscribe();
         while let Some(left @ 1..) = ends.checked_sub(self.now()) {

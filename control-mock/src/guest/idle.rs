@@ -1,10 +1,14 @@
 //! Decides when nothing on the host can move until the clock does.
 //!
 //! That is so when two looks in a row find every thread blocked, and none has run in between.
+//! Init's services count among the threads: a request that they have yet to read shows only there.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
+
+/// The thread that looks: init's first.
+const WATCHER: &str = "/proc/1/task/1";
 
 const FIRST_LOOK: Duration = Duration::from_millis(1);
 const SLOWEST_LOOK: Duration = Duration::from_millis(256);
@@ -35,7 +39,7 @@ enum Look {
 pub(super) struct Watcher {
     pub next_look: Instant,
     interval: Duration,
-    previous: Option<(Look, u64)>,
+    previous: Option<Look>,
     calls: usize,
     dozed: Duration,
     processor_at_start: Option<Duration>,
@@ -65,16 +69,16 @@ impl Watcher {
         self.next_look = Instant::now();
     }
 
-    /// `quiet_mark` is `None` while init itself has work in flight.
-    pub(super) fn look(&mut self, quiet_mark: Option<u64>) -> Finding {
-        let current = quiet_mark.map(|mark| (look(), mark));
-        let blocked = matches!(current, Some((Look::Blocked(_), _)));
+    /// `expecting` says that the control plane or the clock is about to wake something.
+    pub(super) fn look(&mut self, expecting: bool) -> Finding {
+        let current = (!expecting).then(look);
+        let blocked = matches!(current, Some(Look::Blocked(_)));
         if blocked && current == self.previous {
             *self = Self::new();
             return Finding::Idle;
         }
         let slow = self.interval >= SLOWEST_LOOK;
-        if matches!(current, Some((Look::Dozing, _))) {
+        if current == Some(Look::Dozing) {
             self.dozed += self.interval;
         }
         if slow {
@@ -86,41 +90,46 @@ impl Watcher {
         self.next_look = Instant::now() + if blocked { FIRST_LOOK } else { self.interval };
         self.previous = current;
         // Only at the slowest pace, so that whatever the last jump woke has had time to act.
-        if self.restless && slow && quiet_mark.is_some() {
-            Finding::Restless
-        } else {
-            Finding::Busy
-        }
+        if self.restless && slow && !expecting { Finding::Restless } else { Finding::Busy }
     }
 }
 
 fn look() -> Look {
     let (mut threads, mut dozing) = (Vec::new(), false);
-    let others = numbered(Path::new("/proc")).filter(|process| !process.ends_with("1"));
-    for thread in others.flat_map(|process| numbered(&process.join("task"))) {
-        // A thread that has just gone may have woken another.
-        let Ok(status) = fs::read(thread.join("status")) else { return Look::Running };
-        let status = String::from_utf8_lossy(&status);
-        let field =
-            |name| status.lines().find_map(|line| line.strip_prefix(name)).unwrap_or("").trim();
-        if field("State:").starts_with(['R', 'D']) {
+    for process in numbered(Path::new("/proc")) {
+        let own: Vec<_> = numbered(&process.join("task")).collect();
+        // What has just gone may have woken another, which has been looked at already.
+        if own.is_empty() {
             return Look::Running;
         }
-        dozing |= waits_on_real_clock(&thread);
-        let switches = ["voluntary_ctxt_switches:", "nonvoluntary_ctxt_switches:"];
-        threads.push((
-            thread,
-            switches.iter().filter_map(|name| field(name).parse::<u64>().ok()).sum(),
-        ));
+        for thread in own.into_iter().filter(|thread| thread != Path::new(WATCHER)) {
+            let Some(switches) = switches_if_blocked(&thread) else { return Look::Running };
+            let call = fs::read_to_string(thread.join("syscall")).unwrap_or_default();
+            // Preempted on its way into a wait, a thread already has the state of a sleeper.
+            if call.starts_with("running") {
+                return Look::Running;
+            }
+            dozing |= waits_on_real_clock(&thread, &call);
+            threads.push((thread, switches));
+        }
     }
     if dozing { Look::Dozing } else { Look::Blocked(threads) }
 }
 
+/// Its count of context switches. `None` if it runs, or has gone.
+fn switches_if_blocked(thread: &Path) -> Option<u64> {
+    let status = fs::read(thread.join("status")).ok()?;
+    let status = String::from_utf8_lossy(&status);
+    let field = |name| status.lines().find_map(|line| line.strip_prefix(name)).unwrap_or("").trim();
+    let switches = ["voluntary_ctxt_switches:", "nonvoluntary_ctxt_switches:"];
+    (!field("State:").starts_with(['R', 'D']))
+        .then(|| switches.iter().filter_map(|name| field(name).parse::<u64>().ok()).sum())
+}
+
 /// A server's event loop has a timeout too, but it is waiting for work, and must not hold the clock.
 /// So a timed wait on files counts only with no files, or in `read -t` or a client such as curl.
-fn waits_on_real_clock(thread: &Path) -> bool {
-    let text = fs::read_to_string(thread.join("syscall")).unwrap_or_default();
-    let mut words = text.split_whitespace();
+fn waits_on_real_clock(thread: &Path, call: &str) -> bool {
+    let mut words = call.split_whitespace();
     let Some(Ok(number)) = words.next().map(str::parse::<libc::c_long>) else { return false };
     let hex = |word: &str| u64::from_str_radix(word.trim_start_matches("0x"), 16).ok();
     let [a, b, c, _, e, ..] = words.filter_map(hex).collect::<Vec<_>>()[..] else { return false };

@@ -10,8 +10,9 @@ use anyhow::{Context, Result, bail};
 use rustix::fs::{CWD, FileType, Mode};
 use rustix::process::{Pid, WaitOptions};
 use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::net::UnixListener;
 use tokio::net::unix::pipe;
-use tokio::net::{TcpListener, UnixListener};
+use tokio::runtime::Runtime;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::activity::Activity;
@@ -25,8 +26,30 @@ use crate::stack::Call;
 const MAX_AGENT_EXITS: u32 = 5;
 
 pub(super) fn run() -> Result<ExitCode> {
-    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(serve())?;
+    runtime()?.block_on(serve())?;
     Ok(ExitCode::SUCCESS)
+}
+
+fn runtime() -> std::io::Result<Runtime> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build()
+}
+
+/// Serves the clock and the way to the control plane, on a thread that the watcher can watch.
+/// On the watcher's own thread, a sleeper that was not yet accepted would pass for one at rest.
+fn start_services(port: Option<u16>, clock: &Arc<Clock>, activity: &Arc<Activity>) -> Result<()> {
+    // Never dropped, which inside another runtime would panic.
+    let services: &Runtime = Box::leak(Box::new(runtime()?));
+    {
+        let _inside = services.enter();
+        let sleepers = UnixListener::bind(ros_clock::SOCKET)?;
+        services.spawn(clock.clone().serve(sleepers, activity.clone()));
+        if let Some(port) = port {
+            let clients = forward::listen(port).context("cannot listen on loopback")?;
+            services.spawn(forward::serve(clients, activity.clone()));
+        }
+    }
+    std::thread::Builder::new().spawn(move || services.block_on(std::future::pending::<()>()))?;
+    Ok(())
 }
 
 async fn serve() -> Result<()> {
@@ -39,12 +62,7 @@ async fn serve() -> Result<()> {
 
     let activity = Arc::new(Activity::default());
     let clock = Arc::new(Clock::new(boot.skipped));
-    tokio::spawn(clock.clone().serve(UnixListener::bind(ros_clock::SOCKET)?, activity.clone()));
-    if let Some(port) = boot.port {
-        let listener =
-            TcpListener::bind(("127.0.0.1", port)).await.context("cannot listen on loopback")?;
-        tokio::spawn(forward::serve(listener, activity.clone()));
-    }
+    start_services(boot.port, &clock, &activity)?;
     rustix::fs::mknodat(CWD, CALLS, FileType::Fifo, Mode::from_raw_mode(0o666), 0)?;
     let calls = pipe::OpenOptions::new().read_write(true).open_receiver(CALLS)?;
     let mut calls = BufReader::new(calls).split(b'\n');
@@ -78,7 +96,7 @@ async fn serve() -> Result<()> {
             () = activity.lull.notified() => watcher.look_soon(),
             () = tokio::time::sleep_until(watcher.next_look.into()), if asked.is_some() => {
                 let rest = clock.rest();
-                let finding = watcher.look(activity.quiet_mark().filter(|_| rest.is_some()));
+                let finding = watcher.look(rest.is_none() || activity.awaits_an_answer());
                 if let (Some(rest), Some(number)) = (rest, asked.take_if(|_| finding != Finding::Busy)) {
                     send(&Up::Settled(number, Rest { restless: finding == Finding::Restless, ..rest }))?;
                 }

@@ -1,8 +1,12 @@
 //! The simulated clock. Each of these would take minutes or hours if it did not jump.
 
+use std::process::Stdio;
+use std::time::Duration;
+
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 
-use crate::support::{Template, assert_holds, first_output};
+use crate::support::{Running, Template, assert_holds, first_output};
 
 #[test]
 fn sleeps_are_free_and_the_date_follows() {
@@ -73,6 +77,30 @@ fn a_server_that_comes_up_late_gets_our_signal_but_not_curls() {
 fn a_bounded_polling_loop_keeps_exact_time() {
     let run = Template::running("for i in $(seq 300); do sleep 1; done; NOTIFY").up(&[]).exits(0);
     assert_eq!(run.json()["Warnings"], json!([]));
+}
+
+/// A loaded machine may take the processor from a host's init at any point. Here that is certain.
+#[test]
+fn a_host_that_is_starved_of_processor_time_does_not_pass_for_idle() {
+    let children = |pid: &str| {
+        let list = std::fs::read_to_string(format!("/proc/{pid}/task/{pid}/children"));
+        list.unwrap_or_default().split_whitespace().map(str::to_owned).collect::<Vec<_>>()
+    };
+    let template = Template::running("for i in $(seq 200); do sleep 1; done; NOTIFY");
+    let mut mock =
+        Running(template.mock("up").stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());
+    let mut stops = 0;
+    while stops < 1000 && mock.0.try_wait().unwrap().is_none() {
+        let sandboxes = children(&mock.0.id().to_string());
+        for init in sandboxes.iter().flat_map(|sandbox| children(sandbox)) {
+            let init = Pid::from_raw(init.parse().unwrap()).unwrap();
+            stops += usize::from(kill_process(init, Signal::STOP).is_ok());
+            std::thread::sleep(Duration::from_millis(6));
+            let _ = kill_process(init, Signal::CONT);
+        }
+        std::thread::sleep(Duration::from_micros(300));
+    }
+    assert!(stops > 0 && mock.0.wait().unwrap().success(), "after {stops} stops");
 }
 
 #[test]

@@ -23,7 +23,7 @@ const CATALOG: [(Kind, &str); 5] = [
          update-initramfs update-grub \
          fdisk sfdisk gdisk parted partprobe growpart mkfs mkfs.ext3 mkfs.ext4 mkfs.xfs mke2fs \
          e2fsck e2label tune2fs resize2fs xfs_growfs mount umount mkswap swapon swapoff pvcreate \
-         vgcreate vgextend lvcreate lvextend chattr chown chgrp usermod userdel  groupdel \
+         vgcreate vgextend lvcreate lvextend chattr chown chgrp usermod userdel groupdel \
          gpasswd passwd chpasswd ssh scp sftp sshpass ssh-copy-id ssh-keyscan expect",
     ),
     (
