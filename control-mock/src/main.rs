@@ -3,6 +3,7 @@
 mod api;
 mod cli;
 mod commands;
+mod descriptors;
 mod guest;
 mod http;
 mod ids;

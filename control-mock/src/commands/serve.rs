@@ -18,7 +18,7 @@ use crate::plane::{Plane, StoreFile};
 use crate::sim::{Pace, Settings, Simulator};
 use crate::stack::Stack;
 use crate::wait::Signer;
-use crate::{http, ids};
+use crate::{descriptors, http, ids};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -50,6 +50,7 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
     let access = Access::new(args.access_key, args.listen.ip(), args.advertise.as_ref())?;
     let (faults, mut interrupts) = (args.chance.faults()?, Interrupts::new()?);
     check_folders(&args.hosts)?;
+    descriptors::raise_limit();
     let unusable =
         || format!("cannot use {} as the state", args.state.clone().unwrap_or_default().display());
     let mut file = args.state.as_deref().map(StoreFile::open).transpose().with_context(unusable)?;

@@ -1,16 +1,13 @@
 //! The sandbox: one host's disk, and the bubblewrap command that confines it.
 
 use std::ffi::{CString, OsStr};
-use std::fs;
 use std::io;
-use std::os::fd::BorrowedFd;
 use std::os::unix::fs::symlink;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use rustix::mount::MountPropagationFlags;
-use rustix::process::{Resource, Rlimit};
 use rustix::thread::{Gid, Uid, UnshareFlags};
 
 use super::image::Image;
@@ -59,6 +56,11 @@ impl Disk {
         self.path.join("root")
     }
 
+    /// The layer of [`super::named`].
+    pub(super) fn named(&self) -> PathBuf {
+        self.path.join("named")
+    }
+
     /// Holds the socket on which this host reaches the control plane.
     pub(super) fn plane(&self) -> PathBuf {
         self.path.join("plane")
@@ -73,26 +75,6 @@ impl Disk {
             .chain(own)
             .map(|name| self.root().join(name))
             .collect()
-    }
-}
-
-/// Readies this process to start sandboxes.
-pub(super) fn prepare_process() {
-    // Each host costs about eight descriptors, and the usual soft limit is 1,024.
-    let limit = rustix::process::getrlimit(Resource::Nofile);
-    let wanted = limit.maximum.unwrap_or(u64::MAX).min(65_536).max(limit.current.unwrap_or(0));
-    let _ = rustix::process::setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), ..limit });
-
-    // Whatever our own starter left open would otherwise be open in every sandbox.
-    let open = fs::read_dir("/proc/self/fd").into_iter().flatten().flatten();
-    for number in open
-        .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
-        .filter(|&number| number > 2)
-    {
-        #[expect(unsafe_code)]
-        // SAFETY: the descriptor is only flagged. If it has been closed meanwhile, the call fails.
-        let descriptor = unsafe { BorrowedFd::borrow_raw(number) };
-        let _ = rustix::io::fcntl_setfd(descriptor, rustix::io::FdFlags::CLOEXEC);
     }
 }
 
@@ -147,6 +129,9 @@ pub(super) fn command(image: &Image, disk: &Disk, host_name: &str) -> io::Result
         let (real, inside) = (system.join(folder), format!("/{folder}"));
         if image.shortfall.is_none() {
             mount("--overlay-src", &[&real], "");
+            if let Some(named) = Some(disk.named().join(folder)).filter(|it| it.is_dir()) {
+                mount("--overlay-src", &[&named], "");
+            }
             mount("--overlay-src", &[&image.layer().join(folder)], "");
             mount(
                 "--overlay",

@@ -9,6 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::workspace::{Workspace, make_folder};
 use super::{Settings, bwrap, layer};
+use crate::descriptors;
 use crate::guest::stubs::catalog;
 use crate::guest::{BIN, SHELL_FILES};
 
@@ -42,7 +43,8 @@ impl Image {
         let Ok(bwrap) = which::which("bwrap") else {
             bail!("there is no sandbox: bwrap is not on PATH. {HOW_TO_GET_ONE}");
         };
-        bwrap::prepare_process();
+        descriptors::raise_limit();
+        descriptors::withhold_inherited();
         let root = settings.rootfs.as_deref().unwrap_or(Path::new("/")).canonicalize()?;
         let extra = if settings.rootfs.is_some() { &DISTRIBUTION[..] } else { &[] };
         let (mut folders, mut links) = (Vec::new(), Vec::new());

@@ -1,8 +1,9 @@
 //! The life of one host's sandbox: its boots, what it reports, and its end.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::os::fd::AsRawFd;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
@@ -20,6 +21,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::bwrap::{self, Disk};
 use super::facts::{self, Uplink};
 use super::image::Image;
+use super::named;
 use super::workspace::remove_tree;
 use crate::guest::link::{Down, Up};
 use crate::guest::{BIN, INIT_FLAG};
@@ -58,6 +60,10 @@ async fn live(
     let image = plane.simulator.image().await.map_err(|why| anyhow!(why))?;
     // Not named for the host, whose id may be any text from a template.
     let disk = Disk::create(&image, &ids::random()).context("cannot make a host's disk")?;
+    if image.shortfall.is_none() {
+        named::build(&disk.named(), &image, &named_paths(host))
+            .context("cannot make a host's disk")?;
+    }
     // Through a descriptor, since a socket's path may be no longer than 108 bytes.
     let folder = File::open(disk.plane())?;
     let listener = UnixListener::bind(format!("/proc/self/fd/{}/socket", folder.as_raw_fd()))?;
@@ -88,6 +94,16 @@ async fn live(
         host.live.change(|run, now| run.stack.warn(format!("{error:#}"), now));
     }
     outcome.map(drop)
+}
+
+/// The template stands in for the commands that the host has yet to be given.
+fn named_paths(host: &HostRef) -> BTreeSet<PathBuf> {
+    let stack = &host.live.read().stack;
+    let mut paths: BTreeSet<_> = named::paths_in(&stack.source.template).collect();
+    for script in stack.host_scripts(&host.id) {
+        paths.extend(named::paths_in(&script.text()));
+    }
+    paths
 }
 
 /// Runs one boot to its end, and says whether the host is to boot again.

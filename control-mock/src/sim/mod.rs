@@ -5,6 +5,7 @@ mod facts;
 mod image;
 mod layer;
 mod machine;
+mod named;
 mod overrides;
 mod pace;
 mod workspace;

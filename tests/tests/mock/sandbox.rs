@@ -53,6 +53,20 @@ fn a_script_that_wrecks_its_host_changes_nothing_outside() {
 }
 
 #[test]
+fn the_systems_files_and_deep_folders_take_writes_where_a_script_names_them() {
+    prove_containment(|template| template.up(&[]));
+    // Of base-files, which every Debian and Ubuntu has.
+    let (file, folder) = ("/usr/share/common-licenses/BSD", "/usr/share/doc/base-files");
+    let (Ok(before), true) = (fs::read(file), Path::new(folder).is_dir()) else {
+        return skipped("this machine lacks the files of Debian's base-files");
+    };
+    let script =
+        format!("set -e; echo more >> {file}; tail -1 {file}; cd {folder}; mkdir new; NOTIFY");
+    assert_eq!(Template::running(&script).output(&[]), "more\n");
+    assert!(fs::read(file).unwrap() == before && !Path::new(folder).join("new").exists());
+}
+
+#[test]
 fn a_script_sees_no_home_variable_socket_or_kernel_setting_of_the_users() {
     let home = tempfile::tempdir().unwrap();
     fs::set_permissions(home.path(), fs::Permissions::from_mode(0o755)).unwrap();
