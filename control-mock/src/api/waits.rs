@@ -17,21 +17,22 @@ use crate::http::{Problem, read_body};
 use crate::ids;
 use crate::plane::Live;
 use crate::report::{ConditionSummary, Mask};
-use crate::stack::{DEFAULT_REGION, Identity, Options, Source};
+use crate::stack::{DEFAULT_REGION, Identity, Options, Source, Stack};
 
+/// Any values, since `"2"` and `2.0` are 2 here as in a template.
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "PascalCase")]
 struct Wanted {
     #[serde(alias = "count")]
-    count: u32,
+    count: Value,
     /// In seconds.
     #[serde(alias = "timeout")]
-    timeout: u64,
+    timeout: Value,
 }
 
 impl Default for Wanted {
     fn default() -> Self {
-        Self { count: 1, timeout: 1800 }
+        Self { count: 1.into(), timeout: 1800.into() }
     }
 }
 
@@ -55,9 +56,10 @@ pub(super) async fn create(
             "must be at most 255 letters, digits, hyphens and underscores",
         ));
     }
-    let source = Source::single_wait(count, timeout, 0);
+    let (count, timeout) = (whole("Count", &count)?, whole("Timeout", &timeout)?);
+    let source = Source::single_wait(count, timeout.into(), 0);
     let live = match find(&api, &name) {
-        Ok(live) if live.read().stack.source.template == source.template => live,
+        Ok(live) if waits_for(&live.read().stack, count, timeout) => live,
         Ok(_) => {
             let message = format!(
                 "The wait {name} exists with another Count or Timeout. Delete it, or use another name."
@@ -126,6 +128,19 @@ pub(super) async fn delete(
     let live = find(&api, &name)?;
     live.change(|run, now| run.stack.delete(now));
     api.plane.durable(&live).await.map(|()| StatusCode::NO_CONTENT)
+}
+
+fn whole(name: &str, value: &Value) -> Result<u32, Problem> {
+    let number = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok());
+    let whole =
+        number.map(|number| number as u32).filter(|whole| number == Some(f64::from(*whole)));
+    whole.ok_or_else(|| invalid(name, "must be a whole number"))
+}
+
+fn waits_for(stack: &Stack, count: u32, timeout: u32) -> bool {
+    stack.waits().any(|(_, wait)| {
+        wait.condition.count == count && wait.condition.timeout_seconds() == u64::from(timeout)
+    })
 }
 
 fn find(api: &Api, name: &str) -> Result<Arc<Live>, Problem> {

@@ -66,8 +66,8 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
 /// Undoes Base64, as a cloud's API does, and gzip, as cloud-init does.
 fn unpack(mut bytes: Vec<u8>) -> Result<String> {
     ensure!(bytes.len() <= MAX_USER_DATA, "user data may be at most {MAX_USER_DATA} bytes");
-    let compact: Vec<_> =
-        bytes.iter().copied().filter(|byte| !byte.is_ascii_whitespace()).collect();
+    // A BOM is dropped only from Base64. Before a script it is a fault that a real host would meet.
+    let compact = encoding_rs::UTF_8.decode(&bytes).0.replace(char::is_whitespace, "");
     // A bare word such as `true` is Base64 too, so what comes out must look like user data.
     let plausible = |decoded: &Vec<u8>| {
         [GZIP, b"#", b"Content-", b"MIME-"].iter().any(|start| decoded.starts_with(start))

@@ -10,7 +10,7 @@ use ros_signal::{Signal, Status};
 use super::inputs::{StackInput, located};
 use super::session::SANDBOX_PORT;
 use crate::report::{Mask, Terminal};
-use crate::stack::{Options, Phase, Stack, Step};
+use crate::stack::{Options, Phase, Stack, Step, lies_in};
 use crate::text::printable;
 use crate::wait::Signer;
 
@@ -46,12 +46,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
             printable(&mask.log(&stack.reason))
         );
     }
-    let names = |path: &str| {
-        args.resource.as_ref().is_none_or(|name| {
-            path.strip_prefix(name)
-                .is_some_and(|rest| rest.is_empty() || rest.starts_with(['[', '/']))
-        })
-    };
+    let names = |path: &str| args.resource.as_ref().is_none_or(|name| lies_in(path, name));
     let scripts: Vec<_> = stack.scripts.iter().filter(|script| names(&script.resource)).collect();
     if let (Some(name), []) = (&args.resource, &scripts[..]) {
         let mut known: Vec<_> =

@@ -50,20 +50,8 @@ impl Session {
         let Rehearsal { strict, real_time, hosts } = rehearsal.unwrap_or_default();
         let faults = common.chance.faults()?;
         check_folders(&hosts)?;
-        // Opened first, so that a bad path costs no run; emptied last, so that a bad template costs no report.
-        let open = |path: &PathBuf| {
-            let is_page = |text: Vec<u8>| text.is_empty() || text.starts_with(b"<!DOCTYPE");
-            let named_so = path.extension().is_some_and(|it| it.eq_ignore_ascii_case("html"));
-            ensure!(
-                named_so || !path.is_file() || inputs::read(path).is_ok_and(is_page),
-                "--report would overwrite {}, which is not a page",
-                path.display()
-            );
-            let file = File::options().create(true).write(true).truncate(false).open(path);
-            file.map(|file| (path.clone(), file))
-                .with_context(|| format!("cannot write {}", path.display()))
-        };
-        let report = common.report.as_ref().map(open).transpose()?;
+        // Opened first, so that a bad path costs no run.
+        let report = common.report.as_deref().map(open_report).transpose()?;
 
         let listener =
             if on_network { Some(TcpListener::bind("127.0.0.1:0").await?) } else { None };
@@ -162,12 +150,7 @@ impl Session {
         if self.strict {
             summary.be_strict();
         }
-        if self.json {
-            anstream::eprint!("{}", summary.remarks());
-            super::print(&format!("{}\n", serde_json::to_string_pretty(&summary)?))?;
-        } else {
-            super::print(&(summary.remarks() + &summary.verdict()))?;
-        }
+        print_summary(&summary, self.json)?;
 
         if let Some((path, file)) = &mut self.report {
             let page = report::report_page(&run.stack, &summary, run.pace.now());
@@ -184,6 +167,29 @@ impl Session {
             self.interrupts.caught.map_or(summary.exit_code(), |number| 128 + number),
         ))
     }
+}
+
+pub(super) fn print_summary(summary: &Summary, json: bool) -> Result<()> {
+    let text = if json {
+        anstream::eprint!("{}", summary.remarks());
+        serde_json::to_string_pretty(summary)? + "\n"
+    } else {
+        summary.remarks() + &summary.verdict()
+    };
+    Ok(super::print(&text)?)
+}
+
+/// Leaves what the file holds, so that a bad template costs no earlier report.
+fn open_report(path: &Path) -> Result<(PathBuf, File)> {
+    let is_page = |text: Vec<u8>| text.is_empty() || text.starts_with(b"<!DOCTYPE");
+    let named_so = path.extension().is_some_and(|it| it.eq_ignore_ascii_case("html"));
+    ensure!(
+        named_so || !path.is_file() || inputs::read(path).is_ok_and(is_page),
+        "--report would overwrite {}, which is not a page",
+        path.display()
+    );
+    let file = File::options().create(true).write(true).truncate(false).open(path);
+    Ok((path.to_owned(), file.with_context(|| format!("cannot write {}", path.display()))?))
 }
 
 fn keep_logs(folder: &Path, scripts: &[ScriptSummary]) -> std::io::Result<()> {

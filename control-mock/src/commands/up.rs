@@ -8,8 +8,9 @@ use ros_template::{ErrorKind, Template};
 
 use super::flags::{Common, Rehearsal};
 use super::inputs::{self, StackInput, located};
-use super::session::Session;
-use crate::stack::{Identity, Options, Phase, Source};
+use super::session::{Session, print_summary};
+use crate::report::Summary;
+use crate::stack::{Identity, Options, Phase, Source, lies_in};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -46,7 +47,9 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
         );
         match source.validate(&identity) {
             Err(error) if error.kind == ErrorKind::NotSimulated => {
-                return no_verdict(&located(path, &error), common.json);
+                let summary = Summary::unstarted(located(path, &error).to_string());
+                print_summary(&summary, common.json)?;
+                return Ok(summary.exit_code().into());
             }
             checked => checked.map_err(|error| located(path, &error))?,
         };
@@ -95,9 +98,8 @@ fn check_targets(
     steps: &[(PathBuf, Source)],
 ) -> Result<()> {
     for target in rehearsal.hosts.overrides.iter().filter_map(|it| it.resource()) {
-        let holds = |plan: ros_template::Plan| {
-            plan.resources().iter().any(|it| it.name.split('[').next() == Some(target))
-        };
+        let holds =
+            |plan: ros_template::Plan| plan.resources().iter().any(|it| lies_in(&it.name, target));
         if !steps.iter().any(|(_, source)| source.validate(identity).is_ok_and(holds)) {
             bail!(
                 "--stub names {target:?}, which is neither a resource of the template nor an instance id"
@@ -105,19 +107,4 @@ fn check_targets(
         }
     }
     Ok(())
-}
-
-/// For a template of which no part can be run.
-fn no_verdict(why: &anyhow::Error, json: bool) -> Result<ExitCode> {
-    let reason = format!("No verdict: {why}");
-    let object = serde_json::json!({
-        "Status": "CREATE_IN_PROGRESS", "StatusReason": reason, "Outputs": {}, "WaitConditions": {},
-        "Scripts": [], "NotSimulated": [why.to_string()],
-    });
-    super::print(&if json {
-        format!("{object:#}\n")
-    } else {
-        crate::text::printable(&reason) + "\n"
-    })?;
-    Ok(ExitCode::from(3))
 }

@@ -45,10 +45,7 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
     let variables = {
         let stack = &live.read().stack;
         let handle = stack.handle_url(Source::HANDLE).context("the handle was not made")?;
-        [
-            ("ROS_HANDLE", handle.curl_cli(&stack.identity.region)),
-            ("ROS_HANDLE_URL", handle.url.clone()),
-        ]
+        handle.variables(&stack.identity.region)
     };
 
     let Some((program, arguments)) = args.command.split_first() else {

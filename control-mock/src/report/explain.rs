@@ -40,7 +40,7 @@ pub(crate) struct Finding {
     script: Option<String>,
 }
 
-/// The first signal of each script that sent one, by the script's index.
+/// Each script's first FAILURE, or else its last signal, by the script's index.
 type Sent<'a> = HashMap<usize, (Status, &'a Sender)>;
 
 pub(super) fn explain(stack: &Stack, context: &Context) -> Vec<Finding> {
@@ -92,9 +92,9 @@ fn explain_wait(stack: &Stack, path: &str, wait: &Wait, context: &Context) -> Ve
 
     let timed_out = matches!(wait.condition.verdict(), Some(Verdict::Timeout { .. }));
     if timed_out && stack.resources[path].step != Step::Undecided {
-        let length = wait.condition.deadline - wait.condition.started;
+        let seconds = wait.condition.timeout_seconds();
         let headline =
-            format!("{path} timed out after {} s ({}).", length / SECOND, stopwatch(length));
+            format!("{path} timed out after {seconds} s ({}).", stopwatch(seconds * SECOND));
         let mut details: Vec<_> = stack
             .unstarted_senders(&wait.handle)
             .map(|(sender, resource)| {

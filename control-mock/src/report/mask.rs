@@ -5,15 +5,13 @@ use serde_json::Value;
 
 use crate::stack::Stack;
 
-const HIDDEN: &str = "******";
-
 pub(crate) struct Mask {
     /// Longest first, so that one that holds another goes whole.
     secrets: Vec<String>,
 }
 
 impl Mask {
-    pub(crate) const HIDDEN: &str = HIDDEN;
+    pub(crate) const HIDDEN: &str = "******";
 
     pub(crate) fn of(stack: &Stack) -> Self {
         Self::new(&stack.secrets)
@@ -38,7 +36,7 @@ impl Mask {
 
     /// For a result, in which a template may mean to give out a handle.
     pub(crate) fn result(&self, text: &str) -> String {
-        self.secrets.iter().fold(text.to_owned(), |text, secret| text.replace(secret, HIDDEN))
+        self.secrets.iter().fold(text.to_owned(), |text, secret| text.replace(secret, Self::HIDDEN))
     }
 
     /// For logs and pages, where a handle has no business.
@@ -47,7 +45,11 @@ impl Mask {
         let mut masked = pieces.next().unwrap_or_default().to_owned();
         for piece in pieces {
             let rest = piece.trim_start_matches(|it: char| it.is_ascii_hexdigit());
-            masked.extend(["signature=", if rest.len() < piece.len() { HIDDEN } else { "" }, rest]);
+            masked.extend([
+                "signature=",
+                if rest.len() < piece.len() { Self::HIDDEN } else { "" },
+                rest,
+            ]);
         }
         self.result(&masked)
     }
@@ -62,7 +64,9 @@ impl Mask {
                 }
                 _ => self.result(&text).into(),
             },
-            Value::Number(number) if self.secrets.contains(&number.to_string()) => HIDDEN.into(),
+            Value::Number(number) if self.secrets.contains(&number.to_string()) => {
+                Self::HIDDEN.into()
+            }
             Value::Array(items) => items.into_iter().map(|item| self.value(item)).collect(),
             Value::Object(map) => {
                 map.into_iter().map(|(key, item)| (self.result(&key), self.value(item))).collect()

@@ -8,7 +8,9 @@ use serde_json::Value;
 
 use super::explain::{self, Finding};
 use super::{Context, Mask};
-use crate::stack::{CONDITION_TYPE, Phase, Resource, Script, Stack, State, Status};
+use crate::stack::{
+    Action, CONDITION_TYPE, Phase, Resource, Script, Stack, State, Status, is_fault,
+};
 use crate::text::{count, one_line, printable};
 use crate::wait::Gathered;
 
@@ -76,6 +78,22 @@ impl Summary {
         }
     }
 
+    /// For a template of which no part can be run.
+    pub(crate) fn unstarted(why: String) -> Self {
+        Self {
+            status: Action::Create.at(Phase::InProgress),
+            status_reason: format!("No verdict: {why}"),
+            outputs: IndexMap::new(),
+            wait_conditions: IndexMap::new(),
+            scripts: Vec::new(),
+            not_simulated: vec![why],
+            parameters: IndexMap::new(),
+            placeholders: IndexMap::new(),
+            explanation: Vec::new(),
+            warnings: Vec::new(),
+        }
+    }
+
     pub(crate) fn parameters(stack: &Stack) -> IndexMap<String, Value> {
         let mask = Mask::of(stack);
         let shown = |no_echo, value: &Value| {
@@ -115,8 +133,8 @@ impl Summary {
                     "{}, the first being `{first}`",
                     count(script.failed.len(), "failed command")
                 ),
-                (None, None | Some(0 | 193 | 194)) => return None,
-                (None, Some(_)) => script.outcome.clone(),
+                (None, Some(code)) if is_fault(code) => script.outcome.clone(),
+                (None, _) => return None,
             };
             Some(format!("--strict: {} on {}: {what}", script.resource, script.host))
         };

@@ -38,12 +38,9 @@ pub(super) fn boot(
     files.extend(overrides::files(&settings.overrides, stack, host));
 
     let handles = stack.resources.keys().filter_map(|path| stack.handle_url(path));
-    let environment = handles.filter(|_| stack.options.user_data.is_some()).flat_map(|handle| {
-        [
-            ("ROS_HANDLE".into(), handle.curl_cli(&stack.identity.region)),
-            ("ROS_HANDLE_URL".into(), handle.url.clone()),
-        ]
-    });
+    let environment = handles
+        .filter(|_| stack.options.user_data.is_some())
+        .flat_map(|handle| handle.variables(&stack.identity.region));
     Boot {
         files,
         first_files: if host.boots == 0 { identity(host, settings) } else { Vec::new() },

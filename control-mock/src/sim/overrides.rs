@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use crate::guest::stubs::OVERRIDES;
 use crate::guest::{BIN, RUN, STUB_FLAG};
-use crate::stack::{Host, Stack};
+use crate::stack::{Host, Stack, lies_in};
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Override {
@@ -57,10 +57,7 @@ impl Override {
     /// Where on `host` it applies: to all, or to the jobs with some prefixes.
     fn scopes(&self, stack: &Stack, host: &Host) -> Vec<String> {
         let Some(target) = self.target.as_deref() else { return vec!["all".into()] };
-        let names = |path: &str| {
-            target == path
-                || path.strip_prefix(target).is_some_and(|rest| rest.starts_with(['[', '/']))
-        };
+        let names = |path: &str| lies_in(path, target);
         let owns = |owner: &String| names(owner) || target == format!("{owner}[{}]", host.index);
         if target == host.id || host.owner.as_ref().is_some_and(owns) {
             return vec!["all".into()];

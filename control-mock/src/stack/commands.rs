@@ -10,7 +10,7 @@ use serde_json::{Map, Value, json};
 use super::hosts::OnReboot;
 use super::resource::Invocation;
 use super::schedule::{Progress, Setback};
-use super::{Resource, Script, ScriptKind, Stack, State};
+use super::{Resource, Script, ScriptKind, Stack, State, is_fault};
 use crate::ids;
 use crate::time::{Millis, api_format};
 
@@ -117,10 +117,8 @@ impl Stack {
         }
         let scripts = invocation.scripts.iter().map(|&index| &self.scripts[index]);
         let mut endings = scripts.filter_map(|script| Some((script, script.ending.as_ref()?)));
-        // 193 and 194 ask for a power-off or a reboot; they report no fault.
         let failed = endings.find(|(_, ending)| {
-            ending.status != InvocationStatus::Success
-                && !matches!(ending.exit_code, Some(193 | 194))
+            ending.status != InvocationStatus::Success && ending.exit_code.is_none_or(is_fault)
         });
         let Some((script, ending)) = failed else { return Ok(true) };
         let text = format!("on {}, the command {}", script.host, script.outcome());

@@ -28,8 +28,10 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use event::{Event, Sender, What};
 pub(crate) use hosts::{Host, Power};
-pub(crate) use resource::{CONDITION_TYPE, HANDLE_TYPE, Resource, STACK_TYPE, State, Step, Wait};
-pub(crate) use script::{Call, Script, ScriptKind};
+pub(crate) use resource::{
+    CONDITION_TYPE, HANDLE_TYPE, Resource, STACK_TYPE, State, Step, Wait, lies_in,
+};
+pub(crate) use script::{Call, Script, ScriptKind, is_fault};
 pub(crate) use source::{Identity, Source};
 pub(crate) use status::{Action, Phase, Status};
 pub(crate) use waits::Refusal;

@@ -101,6 +101,11 @@ pub(crate) fn path(scope: &str, name: &str) -> String {
     if scope.is_empty() { name.to_owned() } else { format!("{scope}/{name}") }
 }
 
+/// Whether `path` is the resource `name`, one of its counted copies, or inside it as a nested stack.
+pub(crate) fn lies_in(path: &str, name: &str) -> bool {
+    path.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with(['[', '/']))
+}
+
 impl Resource {
     /// Its status, or what ROS calls a resource that has not started.
     pub(crate) fn status_text(&self) -> String {

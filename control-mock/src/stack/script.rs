@@ -68,6 +68,11 @@ pub(crate) enum Call {
     Unfetched(String),
 }
 
+/// Whether an exit code reports a fault. 193 and 194 only ask for a power-off or a reboot.
+pub(crate) fn is_fault(exit_code: i32) -> bool {
+    !matches!(exit_code, 0 | 193 | 194)
+}
+
 impl Calls {
     pub(super) fn add(&mut self, line: String) {
         self.count += 1;

@@ -38,6 +38,10 @@ impl Condition {
         self.verdict.as_ref()
     }
 
+    pub(crate) fn timeout_seconds(&self) -> u64 {
+        self.deadline.saturating_sub(self.started) / SECOND
+    }
+
     pub(crate) fn verdict(&self) -> Option<&Verdict> {
         self.verdict.as_ref()
     }

@@ -102,7 +102,12 @@ impl HandleUrl {
     pub(crate) const ATTRIBUTES: [&str; 5] =
         ["CurlCli", "WindowsCurlCli", "PowerShellCurlCli", "URL", "Headers"];
 
-    pub(crate) fn curl_cli(&self, region: &str) -> String {
+    /// What `wait` and `boot` set for their scripts.
+    pub(crate) fn variables(&self, region: &str) -> [(String, String); 2] {
+        [("ROS_HANDLE".into(), self.curl_cli(region)), ("ROS_HANDLE_URL".into(), self.url.clone())]
+    }
+
+    fn curl_cli(&self, region: &str) -> String {
         let headers = headers(region).map(|(name, value)| format!("-H '{name}: {value}'"));
         format!("curl -i -X POST {} {}", headers.join(" "), self.url.replace('&', "\\&"))
     }

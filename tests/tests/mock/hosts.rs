@@ -46,6 +46,16 @@ fn an_invocation_runs_its_command_with_parameters() {
 }
 
 #[test]
+fn a_stack_past_the_limit_on_hosts_has_no_verdict() {
+    let idle = |template: Template, name, amount| {
+        template.with(name, "ECS::InstanceGroup", json!({"MaxAmount": amount}))
+    };
+    idle(Template::running("NOTIFY"), "Idle", 999).up(&[]).exits(0);
+    let result = idle(Template::running("NOTIFY"), "Idle", 1000).up(&[]).exits(3).json();
+    assert_holds(&result["NotSimulated"], "at most 1000 hosts");
+}
+
+#[test]
 fn a_command_needs_its_user_to_exist() {
     let run = |instances, options| {
         let extra = json!({"Username": "ecs-user", "InstanceIds": instances, "Sync": true});

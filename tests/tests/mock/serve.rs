@@ -2,8 +2,11 @@
 
 use std::io::{Read, Write};
 use std::net::TcpStream;
+use std::process::Command;
+use std::time::Duration;
 
-use ros_e2e::{Finished, command, eventually};
+use ros_e2e::{Finished, command, eventually, program, skipped};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde_json::{Map, Value};
 
 use crate::support::{Server, Template, assert_holds, client, is_running, post, text};
@@ -14,7 +17,11 @@ fn a_wait_is_made_once_and_answers_503_until_its_verdict() {
     let handle = server.wait("web", 2, 600);
     assert_eq!(server.wait("web", 2, 600), handle);
     assert_eq!(post(&format!("{}/waits/web", server.url), r#"{"Count": 3}"#).0, 409);
-    for bad in [r#"{"Timeout": 0}"#, r#"{"Cuont": 1}"#, "{"] {
+    let spelt = post(&format!("{}/waits/web", server.url), r#"{"Count": "2", "Timeout": 600.0}"#);
+    assert_eq!(spelt.1["Handle"]["URL"], handle);
+    for bad in
+        [r#"{"Timeout": 0}"#, r#"{"Count": 1.5}"#, r#"{"Count": -1}"#, r#"{"Cuont": 1}"#, "{"]
+    {
         assert_eq!(post(&format!("{}/waits/other", server.url), bad).0, 400, "{bad}");
     }
 
@@ -138,7 +145,7 @@ fn a_slow_client_is_cut_off_and_holds_up_nobody() {
     let mut slow = TcpStream::connect(server.url.trim_start_matches("http://")).unwrap();
     slow.write_all(b"POST / HTTP/1.1\r\nHost: local").unwrap();
     assert_eq!(server.get("/").0, 200);
-    slow.set_read_timeout(Some(std::time::Duration::from_secs(120))).unwrap();
+    slow.set_read_timeout(Some(Duration::from_secs(120))).unwrap();
     slow.read_to_end(&mut Vec::new()).expect("the server closes the connection");
 }
 
@@ -152,6 +159,43 @@ fn stacks_and_waits_have_a_limit() {
     assert_holds(&post(&url(1000), "").1, "at most 1000");
     server.request("DELETE", "/waits/w0", &[]);
     assert_eq!(post(&url(1000), "").0, 200);
+}
+
+#[test]
+fn a_client_past_the_limit_on_connections_waits_its_turn() {
+    let limit = getrlimit(Resource::Nofile);
+    if limit.maximum.is_some_and(|most| most < 4096) {
+        return skipped("this user may not open 4,096 files");
+    }
+    setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit }).unwrap();
+    // With the usual soft limit, which the server must lift by itself.
+    let mut mock = Command::new("prlimit");
+    mock.arg("--nofile=1024:").arg(program("ros-mock")).arg("serve");
+    let server = Server::from_command(&mut mock);
+    let ask = |path: &str| {
+        let mut stream = TcpStream::connect(server.url.trim_start_matches("http://")).unwrap();
+        let request =
+            format!("GET {path} HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n");
+        stream.write_all(request.as_bytes()).unwrap();
+        stream
+    };
+    let answers = |stream: &mut TcpStream, patience| {
+        stream.set_read_timeout(Some(Duration::from_secs(patience))).unwrap();
+        stream.read_to_end(&mut Vec::new()).is_ok_and(|length| length > 0)
+    };
+    server.wait("web", 1, 600);
+
+    let mut held = Vec::new();
+    for number in 1..1024 {
+        held.push(ask("/waits/web?wait=10m"));
+        // Which also keeps the listener's backlog from overflowing.
+        assert!(number % 93 != 0 || answers(&mut ask("/waits/web"), 90), "at {number}");
+    }
+    held.push(ask("/waits/web?wait=10m"));
+    let mut late = ask("/waits/web");
+    assert!(!answers(&mut late, 1));
+    held.clear();
+    assert!(answers(&mut late, 90));
 }
 
 #[test]

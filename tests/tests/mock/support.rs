@@ -139,12 +139,14 @@ pub(crate) struct Server {
 
 impl Server {
     pub(crate) fn start(arguments: &[&str]) -> Self {
-        let mut child = command("ros-mock")
-            .arg("serve")
-            .args(arguments)
-            .stdout(Stdio::piped())
-            .spawn()
-            .unwrap();
+        Self::from_command(command("ros-mock").arg("serve").args(arguments))
+    }
+
+    pub(crate) fn from_command(serve: &mut Command) -> Self {
+        let mut child = serve.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        // Through `eprintln!`, so that the harness shows the server's log only when a test fails.
+        let log = BufReader::new(child.stderr.take().unwrap()).lines().map_while(Result::ok);
+        std::thread::spawn(move || log.for_each(|line| eprintln!("{line}")));
         let mut url = String::new();
         BufReader::new(child.stdout.take().unwrap()).read_line(&mut url).unwrap();
         assert!(url.starts_with("http://127."), "the server did not start: {url:?}");
