@@ -20,6 +20,8 @@ pub(crate) const RETRY_FOR: Duration = Duration::from_secs(43_200);
 /// What is left of the deadline, at least, after a restart. The time of day is all that outlasts a
 /// reboot, and on a new server it may have been set in between.
 const AFTER_RESTART: Duration = Duration::from_secs(600);
+/// The error code for a fault that is ours and not the script's.
+const AGENT_ERROR: &str = "AgentError";
 
 /// How a job ended.
 pub(crate) struct Verdict {
@@ -53,7 +55,7 @@ impl Verdict {
 
     /// The job's own records, or our own processes, have failed.
     pub(crate) fn fault(job: &Job, what: &str) -> Self {
-        Self::failure(job, InvocationStatus::Error, "AgentError", what)
+        Self::failure(job, InvocationStatus::Error, AGENT_ERROR, what)
     }
 
     pub(crate) fn outcome(&self, job: &Job, order: &Order, started: Option<u64>) -> Outcome {
@@ -96,17 +98,24 @@ pub(crate) async fn conclude(
     mut state: State,
     mut verdict: Verdict,
 ) -> Result<()> {
+    state.claims = Claims::default();
     state.phase = Phase::Finished(verdict.outcome(job, order, state.started));
     let Err(error) = job.save(&state) else { return Ok(()) };
 
     tracing::error!("cannot store the result, so it is sent from memory: {error}");
+    // A host whose disk has just filled is not ready, whatever the script says. Cloud Assistant
+    // would not notice.
+    if verdict.status == InvocationStatus::Success && !order.emulated() {
+        verdict.report.status = Status::Failure;
+        verdict.report.reason += ", but its result could not be stored";
+        (verdict.status, verdict.error_code) = (InvocationStatus::Error, AGENT_ERROR);
+        verdict.exit_code = None;
+    }
     verdict.report.reason += &format!("; sent from memory, as the state folder failed: {error}");
     let mut outcome = verdict.outcome(job, order, state.started);
     deliver(order, &mut outcome).await;
-    // Deleting needs no room, tells the daemon that the job is settled, and may make room.
-    job.forget_secrets(false)?;
     state.phase = Phase::Finished(outcome);
-    Ok(job.save(&state)?)
+    Ok(job.settle_without_room(&state)?)
 }
 
 /// Sends what `outcome` holds for the recipient, and notes in it how that went.

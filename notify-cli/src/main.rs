@@ -73,7 +73,8 @@ fn perform(invocation: Invocation) -> Result<u8, Error> {
             Action::Run(run) => run::run(&destination, run).await,
         }
     });
-    // We are about to exit. An orderly shutdown would only cost time, or wait for a DNS look-up that hangs.
+    // We are about to exit. An orderly shutdown would only cost time, or wait for a DNS look-up
+    // that hangs.
     std::mem::forget(runtime);
     result
 }

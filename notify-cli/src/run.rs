@@ -5,10 +5,11 @@ use std::process::Command;
 use std::time::Duration;
 
 use ros_signal::{Body, Destination, Status};
-use ros_supervise::{Ending, Limit, Output, Report, Supervisor, claim, inherit};
+use ros_supervise::claim::{self, Claims};
+use ros_supervise::{Ending, Limit, Output, Report, Supervisor, inherit};
 
+use crate::Error;
 use crate::cli::Run;
-use crate::{Error, send};
 
 /// How long delivery goes on after a signal has asked us to stop it.
 const LAST_CHANCE: Duration = Duration::from_secs(5);
@@ -19,7 +20,6 @@ pub(crate) async fn run(to: &Destination, Run { options, command }: Run) -> Resu
     let mask = options.secrets(Some(to));
     let mut supervisor = Supervisor::new(&options)?;
     let mut output = Output::passed_through(&mask)?;
-    let listener = claim::Listener::new(&to.handle);
     let prepare = |command: &mut Command| {
         ros_supervise::fill_environment(command);
         inherit::pass_down(&options, Some(to), command);
@@ -29,16 +29,19 @@ pub(crate) async fn run(to: &Destination, Run { options, command }: Run) -> Resu
     let command = ros_supervise::command(program, arguments);
     let started = ros_clock::now();
     let limit = options.timeout.map(Limit::starting_now);
-    let mut ending = match command {
-        Ok(mut command) => {
-            prepare(&mut command);
-            supervisor.run(command, &output, limit).await
+    let script = async {
+        let mut command = match command {
+            Ok(command) => command,
+            Err(ending) => return ending,
+        };
+        prepare(&mut command);
+        match supervisor.run(command, &output, limit).await {
+            Ending::SUCCESS => supervisor.until_ready(&options, limit, &mask, prepare).await,
+            ending => ending,
         }
-        Err(ending) => ending,
     };
-    if ending == Ending::SUCCESS {
-        ending = supervisor.until_ready(&options, limit, &mask, prepare).await;
-    }
+    let mut claims = Claims::default();
+    let ending = claims.gather_during(&to.handle, script).await;
     let took = ros_clock::now() - started;
 
     // The arguments stay out of the reason: they may hold passwords.
@@ -46,9 +49,7 @@ pub(crate) async fn run(to: &Destination, Run { options, command }: Run) -> Resu
     let starved = ending != Ending::SUCCESS && supervisor.saw_a_kill_for_memory();
     let facts =
         Vec::from_iter(starved.then(|| "the kernel killed a process: out of memory".into()));
-    let report = Report::new(&name, &ending, took, &facts, &output.finish().await);
-    let claims = listener.claims();
-    let report = report.heeding(&claims);
+    let report = Report::new(&name, &ending, took, &facts, &output.finish().await).heeding(&claims);
     let bodies = options.signals(&report, &claims, to);
 
     let delivery = tokio::select! {
@@ -77,7 +78,7 @@ pub(crate) async fn run(to: &Destination, Run { options, command }: Run) -> Resu
 async fn deliver_all(to: &Destination, bodies: &[Body]) -> Result<(), Error> {
     let mut result = Ok(());
     for body in bodies {
-        result = result.and(send::deliver(to, body).await.map(drop));
+        result = result.and(claim::deliver(to, body).await.map(drop));
     }
     Ok(result?)
 }

@@ -3,9 +3,7 @@
 use std::io::Write;
 use std::path::Path;
 
-use ros_signal::{
-    Body, Destination, MAX_BODY, Mask, Signal, Status, Undelivered, read_input, text,
-};
+use ros_signal::{Destination, MAX_BODY, Mask, Signal, Status, read_input, text};
 use ros_supervise::{claim, inherit};
 use serde_json::Value;
 
@@ -32,7 +30,7 @@ pub(crate) async fn verbatim(to: &Destination, given: Verbatim) -> Result<(), Er
     if argument.is_some() && bytes.trim_ascii().is_empty() {
         tracing::warn!("the body is empty, which means SUCCESS");
     }
-    let answer = deliver(to, &to.verbatim(&without_named_secrets(bytes))?).await?;
+    let answer = claim::deliver(to, &to.verbatim(&without_named_secrets(bytes))?).await?;
     let answer = to.handle.mask().apply(&text::clean(&answer));
     // The signal has arrived, so trouble with showing the answer must not read as a failure.
     let shown = match given.output.filter(|path| path != Path::new("-")) {
@@ -80,16 +78,6 @@ pub(crate) async fn composed(to: &Destination, fields: Fields) -> Result<(), Err
     if cut {
         tracing::warn!("the text was cut to keep the signal within 4 KiB");
     }
-    deliver(to, &body).await?;
+    claim::deliver(to, &body).await?;
     Ok(())
-}
-
-/// Delivers `body`, in concert with any `ros-notify run` or agent that supervises us.
-pub(crate) async fn deliver(to: &Destination, body: &Body) -> Result<Vec<u8>, Undelivered> {
-    claim::announce(&to.handle);
-    to.deliver(body).await.inspect_err(|error| {
-        if matches!(error, Undelivered::OutOfTime { .. }) && claim::hand_over(&to.handle, body) {
-            tracing::warn!("this script's supervisor will try again when the script has ended");
-        }
-    })
 }

@@ -15,14 +15,14 @@ pub(crate) use submit::{submit, watch_cloud_init};
 
 use crate::outbox::{self, Verdict};
 use crate::store::{Job, Piece, Store};
-use crate::{bell, block_on};
+use crate::{bell, block_on, runner};
 
 pub(crate) fn logs(job: &Job, follow: bool) -> Result<()> {
     let changes = follow.then(|| Changes::of(job));
     let (mut offset, mut stdout) = (0, io::stdout().lock());
     loop {
         // Looked at first: all output is on disk before the job is noted as finished.
-        let more = follow && job.state()?.outcome().is_none();
+        let more = follow && job.awaited_state()?.outcome().is_none();
         let copied = job.log().read(&mut offset, |piece| match piece {
             Piece::Bytes(bytes) => stdout.write_all(bytes),
             Piece::Gap(count) => writeln!(stdout, "\n[... {count} bytes left out ...]"),
@@ -46,12 +46,11 @@ pub(crate) fn cancel(store: &Store, job: &Job) -> Result<()> {
     block_on(async {
         let _lock = job.lock().await?;
         let state = job.state()?;
-        match job.order()?.filter(|_| state.outcome().is_none()) {
-            Some(order) => outbox::conclude(job, &order, state, Verdict::cancelled(job)).await,
-            None => Ok(()),
-        }
+        let Some(order) = job.order()?.filter(|_| state.outcome().is_none()) else { return Ok(()) };
+        runner::end_abandoned(&order, &state).await;
+        outbox::conclude(job, &order, state, Verdict::cancelled(job)).await
     })?;
-    bell::ring(&store.bell());
+    bell::ring(&store.cancel_bell());
     Ok(())
 }
 

@@ -140,7 +140,7 @@ fn hand_in(store: &Store, job: &Job, order: &Order) -> Result<bool> {
     Ok(is_new)
 }
 
-/// That of a stored job. An older program's state has none, but its order may still be there.
+/// That of a stored job. The format allows a state without one, and then the order may tell.
 fn handle_print(job: &Job) -> Option<String> {
     job.state().ok()?.handle_print.or_else(|| job.order().ok()??.handle_print())
 }
@@ -149,8 +149,9 @@ fn handle_print(job: &Job) -> Option<String> {
 fn until_settled(job: &Job) -> Result<u8> {
     let changes = Changes::of(job);
     loop {
-        let state = job.state().with_context(|| format!("job {} is damaged or gone", job.name))?;
-        let Some(outcome) = state.outcome().filter(|outcome| !outcome.delivery.is_pending()) else {
+        let state =
+            job.awaited_state().with_context(|| format!("cannot follow job {}", job.name))?;
+        let Some(outcome) = state.settled() else {
             changes.wait();
             continue;
         };

@@ -13,6 +13,7 @@ use tokio::sync::{OwnedSemaphorePermit, oneshot};
 use super::Daemon;
 use crate::bell::Bell;
 use crate::outbox::{self, Verdict};
+use crate::runner;
 use crate::store::{Job, Order, Phase, Power, Recipient, State};
 
 /// How often we start a runner that dies, or cannot be started, before it has begun the script.
@@ -37,27 +38,23 @@ enum Next {
     Reboot,
     Deliver,
     Cancel,
-    Fail(InvocationStatus, &'static str, &'static str),
+    /// Its runner was killed.
+    LostRunner,
+    /// An unplanned reboot ended it.
+    CutOff,
 }
 
 /// What a job needs, given that no runner has it.
 fn next(phase: &Phase, this_boot: &str, may_rerun: bool, cancelled: bool) -> Next {
-    use InvocationStatus::{Aborted, Error};
     match phase {
         Phase::Finished(_) => Next::Deliver,
         _ if cancelled => Next::Cancel,
         Phase::Queued => Next::Start,
         Phase::Rebooting { boot_id } if boot_id == this_boot => Next::Reboot,
         Phase::Rebooting { .. } => Next::Start,
-        Phase::Running { boot_id } if boot_id == this_boot => Next::Fail(
-            Error,
-            "AgentError",
-            "lost its runner process, which was killed, so its end was not seen",
-        ),
+        Phase::Running { boot_id, .. } if boot_id == this_boot => Next::LostRunner,
         Phase::Running { .. } if may_rerun => Next::Start,
-        Phase::Running { .. } => {
-            Next::Fail(Aborted, "InstanceRestarted", "was cut off by a reboot")
-        }
+        Phase::Running { .. } => Next::CutOff,
     }
 }
 
@@ -81,6 +78,8 @@ pub(super) async fn until_settled(daemon: &Daemon, job: &Job, mut slot: Slot) ->
             Ok(state) => state,
             Err(error) => return Box::pin(report_damage(job, &order, error)).await,
         };
+
+        Box::pin(runner::end_abandoned(&order, &state)).await;
 
         let may_rerun = order.rerun_on_reboot && state.runs <= daemon.config.max_reruns;
         let verdict = match next(&state.phase, &daemon.boot_id, may_rerun, job.is_cancelled()) {
@@ -119,7 +118,14 @@ pub(super) async fn until_settled(daemon: &Daemon, job: &Job, mut slot: Slot) ->
                 return Box::pin(settle(daemon, job, &order, state)).await;
             }
             Next::Cancel => Verdict::cancelled(job),
-            Next::Fail(status, code, what) => Verdict::failure(job, status, code, what),
+            Next::LostRunner => Verdict::fault(
+                job,
+                "lost its runner process, which was killed, so its end was not seen",
+            ),
+            Next::CutOff => {
+                let what = "was cut off by a reboot";
+                Verdict::failure(job, InvocationStatus::Aborted, "InstanceRestarted", what)
+            }
         };
         slot = Slot::Free;
         Box::pin(outbox::conclude(job, &order, state, verdict)).await?;
@@ -156,6 +162,8 @@ fn start_runner(daemon: &Daemon, job: &Job, lock: File) -> std::io::Result<Child
         .arg(format!("--boot-id={}", daemon.boot_id))
         .arg(format!("--log-bytes={}", daemon.config.log_bytes))
         .arg(format!("--max-reruns={}", daemon.config.max_reruns))
+        // If a job has started this daemon, our runners are still no part of that job.
+        .env_remove(runner::MARK)
         .current_dir("/")
         .stdin(lock)
         .stdout(Stdio::null())
@@ -174,10 +182,9 @@ async fn settle(daemon: &Daemon, job: &Job, order: &Order, mut state: State) -> 
             outbox::deliver(order, outcome).await;
             daemon.delivering.update(|count| count - 1);
             if let Err(error) = job.save(&state) {
-                // Without its order the job is never sent again, and deleting that may make room.
                 tracing::warn!("cannot note the delivery: {error}");
-                job.forget_secrets(false)?;
-                let _ = job.save(&state);
+                let _lock = job.lock().await?;
+                job.settle_without_room(&state)?;
                 return use_power(daemon, job, state).await;
             }
         }
@@ -228,10 +235,10 @@ mod tests {
 
     #[test]
     fn a_script_that_may_have_run_starts_again_only_if_it_asked_to() {
-        let running = Phase::Running { boot_id: "a".into() };
+        let running = Phase::Running { boot_id: "a".into(), mark: None };
         let rebooting = Phase::Rebooting { boot_id: "a".into() };
-        assert!(matches!(next(&running, "a", true, false), Next::Fail(..)));
-        assert!(matches!(next(&running, "b", false, false), Next::Fail(..)));
+        assert_eq!(next(&running, "a", true, false), Next::LostRunner);
+        assert_eq!(next(&running, "b", false, false), Next::CutOff);
         assert_eq!(next(&running, "b", true, false), Next::Start);
         assert_eq!(next(&rebooting, "a", false, false), Next::Reboot);
         assert_eq!(next(&rebooting, "b", false, false), Next::Start);

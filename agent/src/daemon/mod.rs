@@ -42,6 +42,8 @@ pub(crate) async fn run(store: Store, config: Config) -> Result<()> {
     let _only_daemon = store.lock_for_daemon()?;
     store.sweep()?;
     let mut bell = Bell::listen(&store.bell()).context("cannot listen for new jobs")?;
+    let mut cancel_bell =
+        Bell::listen(&store.cancel_bell()).context("cannot listen for `cancel`")?;
     let (mut term, mut int) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let slots = Arc::new(Semaphore::new(config.max_running));
     let daemon = Rc::new(Daemon {
@@ -72,6 +74,10 @@ pub(crate) async fn run(store: Store, config: Config) -> Result<()> {
             rung = bell.rung() => {
                 rung?;
                 daemon.scan()?;
+            }
+            rung = cancel_bell.rung() => {
+                rung?;
+                daemon.take_cancelled_from_queue();
             }
             permit = Arc::clone(&slots).acquire_owned(), if waiting => {
                 let name = daemon.queue.borrow_mut().pop_front().unwrap_or_default();
@@ -108,6 +114,18 @@ impl Daemon {
             }
         }
         Ok(())
+    }
+
+    /// Their FAILURE must not wait for a slot.
+    fn take_cancelled_from_queue(self: &Rc<Self>) {
+        self.queue.borrow_mut().retain(|name| {
+            let job = self.store.job(name);
+            let cancelled = job.is_cancelled();
+            if cancelled {
+                self.attend(job, Slot::Free);
+            }
+            !cancelled
+        });
     }
 
     fn attend(self: &Rc<Self>, job: Job, slot: Slot) {

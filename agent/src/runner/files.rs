@@ -6,6 +6,7 @@ use std::os::unix::fs::{OpenOptionsExt, PermissionsExt, fchown};
 
 use anyhow::{Context, Result};
 use ros_supervise::{Account, group_id};
+use rustix::fs::OFlags;
 
 use crate::userdata::FileToWrite;
 
@@ -22,6 +23,8 @@ pub(super) fn write(wanted: &FileToWrite) -> Result<()> {
         let mut options = OpenOptions::new();
         // Private until it has its owner and mode: the content may be a key.
         options.create(true).mode(0o600).write(true).append(*append).truncate(!append);
+        // A FIFO that nobody reads would hold us for ever, beyond any timeout.
+        options.custom_flags(OFlags::NONBLOCK.bits() as i32);
         let mut file = options.open(path)?;
         fchown(&file, uid, gid)?;
         file.set_permissions(Permissions::from_mode(*mode))?;

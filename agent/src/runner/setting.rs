@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use ros_protocol::InvocationStatus::Error;
 use ros_supervise::{Account, Script, inherit};
 
-use super::Refusal;
+use super::{MARK, Refusal};
 use crate::store::{Job, Order, Store, Work};
 
 /// What systemd tells the daemon about itself. A script that saw them could speak for the service.
@@ -33,13 +33,23 @@ pub(super) struct Setting<'a> {
     order: &'a Order,
     account: Account,
     folder: PathBuf,
+    /// 1 on the job's first run.
+    run: u32,
+    /// The value of [`MARK`]. An emulated task has none: nothing clears up after cloud-init.
+    pub(super) mark: Option<String>,
 }
 
 impl<'a> Setting<'a> {
-    pub(super) fn new(store: &'a Store, job: &'a Job, order: &'a Order) -> Result<Self, Refusal> {
+    pub(super) fn new(
+        store: &'a Store,
+        job: &'a Job,
+        order: &'a Order,
+        run: u32,
+    ) -> Result<Self, Refusal> {
+        let refusal = |code, why| Refusal { status: Error, code, why };
         let account = match &order.user {
             Some(name) => Account::named(name)
-                .ok_or_else(|| (Error, "AccountNotExists", format!("there is no user {name:?}")))?,
+                .ok_or_else(|| refusal("AccountNotExists", format!("there is no user {name:?}")))?,
             None => Account::current(),
         };
         let folder = match (&order.working_dir, &order.work) {
@@ -48,13 +58,14 @@ impl<'a> Setting<'a> {
             (None, _) => "/".into(),
         };
         if !folder.is_dir() {
-            return Err((Error, "DirectoryNotExists", format!("there is no folder {folder:?}")));
+            return Err(refusal("DirectoryNotExists", format!("there is no folder {folder:?}")));
         }
-        Ok(Self { store, job, order, account, folder })
+        let mark = (!order.emulated()).then(ros_signal::random_hex);
+        Ok(Self { store, job, order, account, folder, run, mark })
     }
 
     /// The command that runs `text`, the script of one step.
-    pub(super) fn command(&self, step: usize, text: &[u8], run: u32) -> io::Result<Command> {
+    pub(super) fn command(&self, step: usize, text: &[u8]) -> io::Result<Command> {
         // Another user cannot see into the state folder, and a full disk takes no file.
         let on_disk = self.account.is_current().then(|| self.job.write_script(step, text).ok());
         let path = on_disk.flatten().map_or_else(|| ros_supervise::in_memory(text), Ok)?;
@@ -68,11 +79,11 @@ impl<'a> Setting<'a> {
                 shell
             }
         };
-        self.apply(&mut command, run);
+        self.apply(&mut command);
         Ok(command)
     }
 
-    pub(super) fn apply(&self, command: &mut Command, run: u32) {
+    pub(super) fn apply(&self, command: &mut Command) {
         let Self { order, account, .. } = self;
         command.stdin(Stdio::null()).current_dir(&self.folder);
         for name in SYSTEMD_VARIABLES {
@@ -88,9 +99,10 @@ impl<'a> Setting<'a> {
                 .env("LOGNAME", &account.name);
         }
         inherit::pass_down(&order.options, order.destination(), command);
-        command.env("ROS_AGENT_JOB", &self.job.name).env("ROS_AGENT_RUN", run.to_string());
+        command.env("ROS_AGENT_JOB", &self.job.name).env("ROS_AGENT_RUN", self.run.to_string());
         command.env("ROS_AGENT_STATE_DIR", self.store.root());
         command.envs(order.env.iter().map(|(name, value)| (name, value)));
+        command.envs(self.mark.iter().map(|mark| (MARK, mark)));
         account.impersonate(command);
     }
 }

@@ -57,6 +57,34 @@ impl Job {
         }
     }
 
+    /// The state, for one who would wait for it to change. It is an error if it never will: on a
+    /// full disk, deleting the order may be all that could be done to settle the job.
+    pub(crate) fn awaited_state(&self) -> Result<State> {
+        if self.folder.join(ORDER).exists() {
+            return self.state();
+        }
+        let state = self.state()?;
+        if state.settled().is_some() {
+            return Ok(state);
+        }
+        // `settle_without_room` may be between its two steps.
+        let folder = File::open(&self.folder)?;
+        folder.lock()?;
+        let state = self.state()?;
+        ensure!(state.settled().is_some(), "its end could not be stored; see the agent's log");
+        Ok(state)
+    }
+
+    /// Settles a job whose `state` could not be stored. Deleting the order needs no room, keeps the
+    /// result from being sent again, and may make room. The caller holds the lock.
+    pub(crate) fn settle_without_room(&self, state: &State) -> io::Result<()> {
+        self.forget_secrets(false)?;
+        if let Err(error) = self.save(state) {
+            tracing::error!("cannot store how the job ended: {error}");
+        }
+        Ok(())
+    }
+
     pub(crate) fn save(&self, state: &State) -> io::Result<()> {
         write(&self.folder.join(STATE), state)
     }

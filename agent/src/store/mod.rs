@@ -2,6 +2,7 @@
 //!
 //! ```text
 //! daemon.lock  bell           one daemon holds the first and listens on the second
+//! cancel-bell                 tells the daemon to look for cancelled jobs in its queue
 //! jobs/NAME/                  see `Job`; it appears whole, by a rename
 //! damaged/NAME/               jobs whose records could not be read
 //! past-names                  the names of jobs that have left the history
@@ -59,6 +60,10 @@ impl Store {
 
     pub(crate) fn bell(&self) -> PathBuf {
         self.root.join("bell")
+    }
+
+    pub(crate) fn cancel_bell(&self) -> PathBuf {
+        self.root.join("cancel-bell")
     }
 
     /// Makes the folder if need be. Whoever can write there can run code as the daemon's user.

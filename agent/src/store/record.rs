@@ -7,6 +7,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use ros_protocol::{Command, InvocationStatus, TaskResult};
 use ros_signal::{Body, Destination, Mask};
 use ros_supervise::RunOptions;
+use ros_supervise::claim::Claims;
 use serde::{Deserialize, Serialize};
 
 use crate::config::Control;
@@ -103,6 +104,9 @@ pub(crate) struct State {
     /// [`Order::handle_print`], which outlasts the order.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) handle_print: Option<String>,
+    /// What the script did about the handle in the runs before its reboots.
+    #[serde(default)]
+    pub(crate) claims: Claims,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -111,6 +115,8 @@ pub(crate) enum Phase {
     /// Stored before the script starts, so a script that may have run is known to have.
     Running {
         boot_id: String,
+        /// What the run's processes can be found by, should their runner be killed.
+        mark: Option<String>,
     },
     /// The script exited 194.
     Rebooting {
@@ -162,7 +168,13 @@ impl State {
             step: 0,
             phase: Phase::Queued,
             handle_print: order.handle_print(),
+            claims: Claims::default(),
         }
+    }
+
+    /// The outcome, once nothing more will be sent.
+    pub(crate) fn settled(&self) -> Option<&Outcome> {
+        self.outcome().filter(|outcome| !outcome.delivery.is_pending())
     }
 
     pub(crate) fn outcome(&self) -> Option<&Outcome> {

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail, ensure};
 use ros_signal::text;
 
 use super::yaml::{self, Node};
-use super::{Action, FileToWrite, Planner, Stage, decode_base64};
+use super::{Action, FileToWrite, OMITTED, Planner, Stage, decode_base64};
 
 pub(super) fn add(planner: &mut Planner, content: &[u8]) -> Result<()> {
     let source = str::from_utf8(content).context("its #cloud-config is not UTF-8")?;
@@ -48,7 +48,7 @@ pub(super) fn add(planner: &mut Planner, content: &[u8]) -> Result<()> {
     }
     if !others.is_empty() {
         let keys = text::one_line(&others.join(", "), 300);
-        planner.plan.warnings.push(format!("left to cloud-init, not applied: {keys}"));
+        planner.plan.warnings.push(format!("{OMITTED}: {keys}"));
     }
     Ok(())
 }

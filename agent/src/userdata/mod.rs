@@ -1,6 +1,7 @@
 //! Turns user data, however it is wrapped, into steps. No I/O.
 
 mod cloud_config;
+mod mime;
 mod yaml;
 
 use std::io::Read;
@@ -8,7 +9,6 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use mail_parser::{Encoding, MessageParser, MimeHeaders};
 use ros_signal::text;
 use ros_supervise::{Script, first_line};
 
@@ -28,12 +28,21 @@ const UNSUPPORTED: [&str; 6] = [
     "## template:",
 ];
 const WINDOWS: [&str; 5] = ["[powershell]", "[bat]", "<powershell>", "<script>", "#ps1"];
+/// How the warning about the keys that we do not apply starts.
+const OMITTED: &str = "left to cloud-init, not applied";
 
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct Plan {
     pub(crate) steps: Vec<Step>,
     /// What was mended, or left to cloud-init.
     pub(crate) warnings: Vec<String>,
+}
+
+impl Plan {
+    /// The warnings that belong in the signal too, since part of the user data is not carried out.
+    pub(crate) fn omissions(&self) -> impl Iterator<Item = &String> {
+        self.warnings.iter().filter(|warning| warning.starts_with(OMITTED))
+    }
 }
 
 #[derive(Debug, PartialEq)]
@@ -139,8 +148,8 @@ impl Planner {
             self.add_script(script, label, Stage::Boothook);
         } else if kind == "cloud-boothook" {
             self.add_script(data, label, Stage::Boothook);
-        } else if self.is_mime(content, starts("#!")) {
-            self.add_parts(content, depth)?;
+        } else if mime::is_message(content, self.emulate) {
+            mime::add(self, content, depth)?;
         } else if !self.emulate
             && !content.contains(&b'\n')
             && content.trim_ascii_end().contains(&b'\r')
@@ -164,58 +173,6 @@ impl Planner {
             self.add_script(data, label, Stage::Scripts);
         }
         Ok(())
-    }
-
-    /// cloud-init looks for the header anywhere near the start, even in a script that writes mail.
-    fn is_mime(&self, content: &[u8], is_script: bool) -> bool {
-        let start = text::clean(&content[..content.len().min(4096)]).to_ascii_lowercase();
-        let mut headers = start.lines().take_while(|line| !line.is_empty()).peekable();
-        let is_header =
-            |line: &&str| line.split_once(':').is_some_and(|(name, _)| !name.contains(' '));
-        let opens =
-            !is_script && headers.peek().is_some_and(|l| is_header(l) || l.starts_with("from "));
-        let declares = |line: &str| {
-            line.starts_with("mime-version:") || !self.emulate && line.starts_with("content-type:")
-        };
-        opens && headers.any(declares)
-    }
-
-    fn add_parts(&mut self, content: &[u8], depth: usize) -> Result<()> {
-        let message = MessageParser::default().parse(content).context("its MIME is broken")?;
-        let leaves = message.parts.iter().filter(|part| !part.is_multipart());
-        ensure!(leaves.clone().count() <= MAX_STEPS, "it has more than {MAX_STEPS} parts");
-        let mut skipped = None;
-        for (index, part) in leaves.enumerate() {
-            let numbered = || format!("part-{:03}", index + 1);
-            let label =
-                part.attachment_name().map_or_else(numbered, |name| text::one_line(name, 60));
-            let (family, kind) = part.content_type().map_or(("", ""), |declared| {
-                (declared.ctype(), declared.subtype().unwrap_or_default())
-            });
-            let broken = part.is_encoding_problem || family.eq_ignore_ascii_case("multipart");
-            // The parser turns text into UTF-8, which would ruin gzip and scripts in other charsets.
-            let raw = content.get(part.offset_body as usize..part.offset_end as usize);
-            let data = match (part.encoding, raw) {
-                (Encoding::None, Some(raw)) => raw.to_vec(),
-                (Encoding::Base64, Some(raw)) => {
-                    decode_base64(raw).unwrap_or(part.contents().into())
-                }
-                _ => part.contents().to_vec(),
-            };
-            let added = if broken && !self.emulate {
-                Err(anyhow::anyhow!("its MIME boundary or encoding is broken"))
-            } else {
-                self.add(&data, &label, &kind.to_ascii_lowercase(), depth + 1)
-            };
-            match added.context(label) {
-                Err(error) if self.emulate => {
-                    self.plan.warnings.push(format!("{error:#}"));
-                    skipped.get_or_insert(error);
-                }
-                other => other?,
-            }
-        }
-        skipped.filter(|_| self.plan.steps.is_empty()).map_or(Ok(()), Err)
     }
 
     fn add_script(&mut self, data: &[u8], label: &str, stage: Stage) {

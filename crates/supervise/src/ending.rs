@@ -62,6 +62,7 @@ fn signal_name(signal: i32) -> String {
         ($($name:ident)*) => {
             match signal {
                 $(libc::$name => stringify!($name).to_owned(),)*
+                _ if signal >= libc::SIGRTMIN() => format!("SIGRTMIN+{}", signal - libc::SIGRTMIN()),
                 _ => format!("signal {signal}"),
             }
         };

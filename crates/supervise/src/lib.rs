@@ -4,6 +4,7 @@
 //! signals that ask a program to stop. So ros-notify has one, and the agent starts a process for
 //! each job.
 
+mod abandoned;
 mod account;
 mod capture;
 pub mod claim;
@@ -13,11 +14,14 @@ mod launch;
 pub mod log;
 mod memory;
 mod options;
+mod procfs;
 mod pump;
 mod script;
+mod stop;
 mod supervisor;
 mod tree;
 
+pub use abandoned::end_abandoned;
 pub use account::{Account, group_id};
 pub use capture::Capture;
 pub use ending::Ending;

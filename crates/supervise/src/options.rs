@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::claim::Claims;
 use crate::{Capture, Ending, inherit};
 
+const GRACE: Duration = Duration::from_secs(5);
 /// What the ready check's last output may take of a failure's data, in bytes.
 const READY_OUTPUT: usize = 1200;
 
@@ -23,13 +24,13 @@ pub struct RunOptions {
     pub timeout: Option<Duration>,
     /// How long processes get between TERM and KILL [default: 5s]
     #[arg(long, value_name = "DURATION", value_parser = duration::parse)]
-    pub grace: Option<Duration>,
+    grace: Option<Duration>,
     /// After a success, repeat this shell command until it passes (without --timeout, for 10m)
     #[arg(long, value_name = "CMD")]
     pub ready: Option<String>,
     /// The pause between ready checks [default: 1s]
     #[arg(long, value_name = "DURATION", value_parser = duration::parse_positive)]
-    pub ready_interval: Option<Duration>,
+    pub(crate) ready_interval: Option<Duration>,
     /// Send no SUCCESS: the script has a curl line of its own
     #[arg(long)]
     pub only_failure: bool,
@@ -38,7 +39,7 @@ pub struct RunOptions {
     pub data_file: Option<PathBuf>,
     /// Leave the output out of a FAILURE
     #[arg(long)]
-    pub no_output: bool,
+    no_output: bool,
     /// Mask this text, like the handle's own secrets
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     pub mask: Vec<String>,
@@ -82,10 +83,10 @@ impl Report {
         report
     }
 
-    /// A failure, if the script's only attempts to signal were rejected: it may have meant one.
+    /// A failure, if the script's attempts to signal all came to nothing: it may have meant one.
     #[must_use]
     pub fn heeding(mut self, claims: &Claims) -> Self {
-        if let Some(why) = claims.rejected.as_ref().filter(|_| !claims.signalled) {
+        if let Some(why) = claims.failure() {
             self.reason += if self.status == Status::Success { ", but " } else { "; " };
             self.reason += why;
             self.status = Status::Failure;
@@ -101,6 +102,10 @@ impl Report {
 }
 
 impl RunOptions {
+    pub(crate) fn grace(&self) -> Duration {
+        self.grace.unwrap_or(GRACE)
+    }
+
     /// The secrets of the handle, and those that the user named.
     pub fn secrets(&self, destination: Option<&Destination>) -> Mask {
         let named = inherit::secrets(&self.mask, &self.mask_env);
@@ -112,7 +117,7 @@ impl RunOptions {
         let mask = self.secrets(Some(to));
         let mut reason = mask.apply_to_log(&report.reason);
         let data = match report.status {
-            Status::Success if claims.signalled || self.only_failure => {
+            Status::Success if claims.signalled() || self.only_failure => {
                 return claims.undelivered.clone();
             }
             Status::Success => self.handed_back().unwrap_or_else(|problem| {

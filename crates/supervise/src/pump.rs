@@ -19,7 +19,9 @@ const BUFFER: usize = 64 * 1024;
 /// How long output may trail the script's end, as it does behind `exec > >(tee log)`.
 const LINGER: Duration = Duration::from_millis(200);
 /// How long a signal waits for a stalled reader to take the last of the output.
-const STALL: Duration = Duration::from_secs(1);
+const READER_STALL: Duration = Duration::from_secs(1);
+/// The same for a sink of our own. A busy disk can take seconds, and what it misses is lost.
+const SINK_STALL: Duration = Duration::from_secs(30);
 
 /// Where output is shown or stored.
 pub trait Sink: Send + 'static {
@@ -62,6 +64,7 @@ pub struct Output {
     stop: Option<PipeWriter>,
     /// Closes when the last thread ends.
     running: mpsc::Receiver<()>,
+    stall: Duration,
 }
 
 impl Output {
@@ -74,23 +77,23 @@ impl Output {
         if identity(stdout) != identity(stderr) {
             sinks.push(Box::new(Inherited(stderr)));
         }
-        Self::new(sinks, mask)
+        Self::new(sinks, mask, READER_STALL)
     }
 
     /// Merges both streams into `sink`.
     pub fn merged(sink: impl Sink, mask: &Mask) -> io::Result<Self> {
-        Self::new(vec![Box::new(sink)], mask)
+        Self::new(vec![Box::new(sink)], mask, SINK_STALL)
     }
 
     pub(crate) fn unseen(mask: &Mask) -> io::Result<Self> {
         Self::merged(Discard, mask)
     }
 
-    fn new(sinks: Vec<Box<dyn Sink>>, mask: &Mask) -> io::Result<Self> {
+    fn new(sinks: Vec<Box<dyn Sink>>, mask: &Mask, stall: Duration) -> io::Result<Self> {
         let (stopped, stop) = io::pipe()?;
         let (alive, running) = mpsc::channel(1);
         let mut output =
-            Self { writers: vec![], capture: Arc::default(), stop: Some(stop), running };
+            Self { writers: vec![], capture: Arc::default(), stop: Some(stop), running, stall };
         for sink in sinks {
             let (reader, writer) = io::pipe()?;
             output.writers.push(writer);
@@ -121,7 +124,7 @@ impl Output {
     /// Ends the capture, without waiting for daemons that still hold the pipes.
     pub async fn finish(&mut self) -> Capture {
         self.writers.clear();
-        for patience in [LINGER, STALL] {
+        for patience in [LINGER, self.stall] {
             tokio::select! {
                 biased;
                 () = self.flushed() => {}
@@ -208,13 +211,7 @@ fn leave_a_reader(pipe: BorrowedFd<'_>, onward: Option<BorrowedFd<'_>>, buffer: 
         }
         libc::setsid();
         libc::chdir(c"/".as_ptr());
-        for signal in [libc::SIGTERM, libc::SIGINT, libc::SIGQUIT, libc::SIGCHLD] {
-            libc::signal(signal, libc::SIG_DFL);
-        }
-        libc::signal(libc::SIGHUP, libc::SIG_IGN);
-        for signal in crate::supervisor::STRAYS {
-            libc::signal(signal.as_raw(), libc::SIG_IGN);
-        }
+        crate::stop::allow_only_stops();
         libc::dup2(pipe.as_raw_fd(), 0);
         let first_unused = match onward {
             Some(onward) => libc::dup2(onward.as_raw_fd(), 1).max(0) + 1,
@@ -235,5 +232,32 @@ fn leave_a_reader(pipe: BorrowedFd<'_>, onward: Option<BorrowedFd<'_>>, buffer: 
             }
         }
         libc::_exit(0);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Stalls once, for longer than a reader may, and says when it has begun to.
+    struct BusyDisk(Option<std::sync::mpsc::Sender<()>>);
+
+    impl Sink for BusyDisk {
+        fn write(&mut self, _: &[u8]) {
+            if let Some(stalling) = self.0.take() {
+                stalling.send(()).unwrap();
+                std::thread::sleep(2 * READER_STALL);
+            }
+        }
+    }
+
+    #[tokio::test]
+    async fn a_slow_sink_loses_none_of_the_last_output() {
+        let (stalling, stalled) = std::sync::mpsc::channel();
+        let mut output = Output::merged(BusyDisk(Some(stalling)), &Mask::default()).unwrap();
+        output.note("first");
+        stalled.recv().unwrap();
+        output.note("the cause");
+        assert_eq!(output.finish().await.text(), "first\nthe cause");
     }
 }

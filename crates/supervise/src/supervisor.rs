@@ -1,41 +1,24 @@
 //! Starts commands, and waits for whichever comes first: their end, a deadline, or a signal to us.
 
-use std::future::{pending, poll_fn};
+use std::future::pending;
 use std::io;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
-use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use ros_signal::Mask;
 use rustix::process::{self, Pid, Signal, WaitOptions};
 use tokio::signal::unix::{self, SignalKind};
 
+use crate::stop::{self, StopRequests};
 use crate::tree::Tree;
 use crate::{Ending, Output, RunOptions, launch, memory};
 
-const GRACE: Duration = Duration::from_secs(5);
 const READY_INTERVAL: Duration = Duration::from_secs(1);
 const READY_TIMEOUT: Duration = Duration::from_secs(600);
 /// KILL is repeated for those born meanwhile. One stuck in the kernel must not cost the signal.
-const KILL_ROUNDS: u32 = 10;
-const KILL_PAUSE: Duration = Duration::from_millis(200);
-/// The signals that ask a program to stop. The script is sent the same one.
-const STOPS: [Signal; 4] = [Signal::TERM, Signal::INT, Signal::HUP, Signal::QUIT];
-/// Others that would end us in silence. The script is sent TERM, since to a server they may mean
-/// "reload", or dump its core.
-pub(crate) const STRAYS: [Signal; 10] = [
-    Signal::USR1,
-    Signal::USR2,
-    Signal::ALARM,
-    Signal::XCPU,
-    Signal::XFSZ,
-    Signal::VTALARM,
-    Signal::PROF,
-    Signal::IO,
-    Signal::POWER,
-    Signal::ABORT,
-];
+pub(crate) const KILL_ROUNDS: u32 = 10;
+pub(crate) const KILL_PAUSE: Duration = Duration::from_millis(200);
 
 /// A limit on time, counted from when it was made.
 #[derive(Debug, Clone, Copy)]
@@ -54,28 +37,21 @@ impl Limit {
 pub struct Supervisor {
     tree: Tree,
     child_ended: unix::Signal,
-    stop_requests: Vec<(Signal, unix::Signal)>,
+    stop_requests: StopRequests,
     grace: Duration,
     only_direct_child: bool,
     memory_kills: Option<u64>,
 }
 
 impl Supervisor {
-    /// From now on signals such as TERM and USR1 do not end this process. Needs a tokio runtime.
+    /// From now on signals such as TERM and USR1 do not end this process. It needs a tokio runtime,
+    /// and must come before any other thread.
     pub fn new(options: &RunOptions) -> io::Result<Self> {
-        let mut stop_requests = Vec::new();
-        for signal in STOPS.into_iter().chain(STRAYS) {
-            // What our caller chose to ignore, as nohup does, stays ignored. A shell ignores INT and
-            // QUIT for any background command, which is no such choice.
-            if matches!(signal, Signal::TERM | Signal::INT | Signal::QUIT) || !is_ignored(signal) {
-                stop_requests.push((signal, unix::signal(SignalKind::from_raw(signal.as_raw()))?));
-            }
-        }
         Ok(Self {
             child_ended: unix::signal(SignalKind::child())?,
             tree: Tree::adopt(),
-            stop_requests,
-            grace: options.grace.unwrap_or(GRACE),
+            stop_requests: StopRequests::intercept()?,
+            grace: options.grace(),
             only_direct_child: false,
             memory_kills: memory::kills(),
         })
@@ -96,7 +72,7 @@ impl Supervisor {
         let ending = self.wait(Some(child), limit).await;
         if self.only_direct_child && matches!(ending, Ending::TimedOut(_)) {
             let _ = process::kill_process(child, Signal::KILL);
-            self.wait(Some(child), Some(Limit::starting_now(GRACE))).await;
+            self.wait(Some(child), Some(Limit::starting_now(self.grace))).await;
         } else {
             self.enforce(&ending).await;
         }
@@ -153,8 +129,8 @@ impl Supervisor {
     }
 
     /// Waits for a signal that asks this process to stop, and returns its number.
-    pub async fn stop_requested(&mut self) -> i32 {
-        next_request(&mut self.stop_requests).await
+    pub async fn stop_requested(&self) -> i32 {
+        self.stop_requests.next().await
     }
 
     /// Waits for `child`, if there is one, and reaps any orphan that ends meanwhile.
@@ -168,7 +144,7 @@ impl Supervisor {
             tokio::select! {
                 // At shutdown we and the script are signalled together, and ours tells the cause.
                 biased;
-                signal = next_request(&mut self.stop_requests) => return Ending::Interrupted(signal),
+                signal = self.stop_requests.next() => return Ending::Interrupted(signal),
                 length = &mut expiry => return reap(child).unwrap_or(Ending::TimedOut(length)),
                 _ = self.child_ended.recv() => {
                     if let Some(ending) = reap(child) {
@@ -183,9 +159,7 @@ impl Supervisor {
     async fn enforce(&mut self, ending: &Ending) {
         let first = match *ending {
             Ending::TimedOut(_) => Signal::TERM,
-            Ending::Interrupted(signal) => {
-                STOPS.into_iter().find(|stop| stop.as_raw() == signal).unwrap_or(Signal::TERM)
-            }
+            Ending::Interrupted(signal) => stop::passed_on_as(signal),
             _ => return,
         };
         self.tree.signal(first);
@@ -216,16 +190,6 @@ impl Supervisor {
     }
 }
 
-async fn next_request(requests: &mut [(Signal, unix::Signal)]) -> i32 {
-    poll_fn(|context| {
-        let mut arrived = requests
-            .iter_mut()
-            .filter_map(|(signal, stream)| stream.poll_recv(context).is_ready().then_some(*signal));
-        arrived.next().map_or(Poll::Pending, |signal| Poll::Ready(signal.as_raw()))
-    })
-    .await
-}
-
 /// Reaps every child that has ended, and says how `wanted` did if it was among them.
 fn reap(wanted: Option<Pid>) -> Option<Ending> {
     let mut ending = None;
@@ -241,23 +205,17 @@ fn reap(wanted: Option<Pid>) -> Option<Ending> {
 #[expect(unsafe_code)]
 fn spawn(mut command: Command, output: &Output) -> Result<Pid, Ending> {
     // In its own session, a script's `kill 0` cannot reach us.
-    // SAFETY: between fork and exec the closure makes one system call and allocates nothing.
+    // SAFETY: between fork and exec the closure makes only system calls and allocates nothing.
     unsafe {
-        command.pre_exec(|| Ok(process::setsid().map(drop)?));
+        command.pre_exec(|| {
+            process::setsid()?;
+            stop::allow_all();
+            Ok(())
+        });
     }
     let child = output.streams().and_then(|(out, err)| command.stdout(out).stderr(err).spawn());
     child.map(|child| Pid::from_child(&child)).map_err(|error| Ending::NotStarted {
         cause: launch::explain(&command, &error),
         missing: error.kind() == io::ErrorKind::NotFound,
     })
-}
-
-#[expect(unsafe_code)]
-fn is_ignored(signal: Signal) -> bool {
-    // SAFETY: all zeroes is a valid `sigaction`, and with no new action the call only reads.
-    unsafe {
-        let mut action: libc::sigaction = std::mem::zeroed();
-        libc::sigaction(signal.as_raw(), std::ptr::null(), &mut action) == 0
-            && action.sa_sigaction == libc::SIG_IGN
-    }
 }

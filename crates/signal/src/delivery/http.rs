@@ -113,7 +113,7 @@ impl Client {
     }
 
     /// The server, as messages name it.
-    pub fn peer(&self) -> &str {
+    pub(super) fn peer(&self) -> &str {
         &self.peer
     }
 

@@ -2,7 +2,6 @@
 
 pub mod curl;
 mod destination;
-
 mod handle;
 pub mod http;
 mod mask;
@@ -16,7 +15,8 @@ pub use destination::{Destination, DestinationArgs, host_name, random_hex};
 pub use handle::Handle;
 pub use mask::{Mask, MaskedStream};
 pub use retry::{Undelivered, retry};
-pub use wire::{Body, COMPOSED_LIMIT, Protocol};
+pub use wire::Body;
+use wire::Protocol;
 
 /// Input that cannot be used. Nothing was sent. No message holds a secret.
 #[derive(Debug, thiserror::Error)]

@@ -8,14 +8,14 @@ use super::{InputError, Mask};
 use crate::{Signal, Status};
 
 /// The most bytes in a body that we compose. It is CloudFormation's limit; ROS documents none.
-pub const COMPOSED_LIMIT: usize = 4096;
+const COMPOSED_LIMIT: usize = 4096;
 /// What a reason keeps when it has to share the body, and all that CloudFormation shows of one.
 const REASON_LIMIT: usize = 1024;
 
 /// The kind of service behind a handle.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
-pub enum Protocol {
+pub(super) enum Protocol {
     /// Alibaba Cloud ROS, and OpenStack Heat
     #[default]
     Ros,

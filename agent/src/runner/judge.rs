@@ -1,0 +1,99 @@
+//! From the way that a job's script ended to the job's verdict.
+
+use std::time::Duration;
+
+use ros_protocol::InvocationStatus as Status;
+use ros_supervise::claim::Claims;
+use ros_supervise::{Capture, Ending, Report};
+
+use super::{RunnerArgs, facts};
+use crate::outbox::Verdict;
+use crate::store::{Job, Order, Power, Recipient, Work};
+use crate::userdata::{Action, Plan, Step};
+
+/// Cloud Assistant's exit codes.
+const POWER_OFF: Ending = Ending::Exited(193);
+pub(super) const REBOOT: Ending = Ending::Exited(194);
+
+/// One run of a job's steps and ready check.
+pub(super) struct Ended<'p> {
+    pub(super) plan: &'p Plan,
+    pub(super) ending: Ending,
+    /// The step that did not succeed.
+    pub(super) step: Option<&'p Step>,
+    pub(super) took: Duration,
+    pub(super) killed_for_memory: bool,
+    pub(super) output: Capture,
+}
+
+/// The verdict on a job that will not run again.
+pub(super) fn verdict(
+    job: &Job,
+    order: &Order,
+    args: &RunnerArgs,
+    ended: Ended<'_>,
+    claims: Claims,
+) -> Verdict {
+    let power = power(order, &ended.ending);
+    let judged = if power.is_some() { &Ending::SUCCESS } else { &ended.ending };
+    let mut facts =
+        if *judged == Ending::SUCCESS { Vec::new() } else { causes(order, args, &ended) };
+    facts.extend(ended.plan.omissions().cloned());
+    let subject = format!("job {}", job.name);
+    let report = Report::new(&subject, judged, ended.took, &facts, &ended.output).heeding(&claims);
+    let (status, error_code) = match judged {
+        Ending::Exited(0) if report.status == ros_signal::Status::Failure => {
+            (Status::Failed, "SignalRejected")
+        }
+        Ending::Exited(0) => (Status::Success, ""),
+        Ending::NotStarted { .. } => (Status::Error, "ExecutionError"),
+        Ending::TimedOut(_) | Ending::NotReady { .. } => (Status::Timeout, "ExecutionTimeout"),
+        _ => (Status::Failed, "ExitCodeNonzero"),
+    };
+    Verdict {
+        status,
+        error_code,
+        exit_code: exit_code(order, &ended),
+        report,
+        output: ended.output,
+        claims,
+        then: power.map(|power| (power, args.boot_id.clone())),
+    }
+}
+
+/// What the script has asked to follow its success.
+fn power(order: &Order, ending: &Ending) -> Option<Power> {
+    match *ending {
+        // cloud-init gives 193 and 194 no meaning.
+        _ if order.emulated() && matches!(order.work, Work::UserData(_)) => None,
+        POWER_OFF => Some(Power::Off),
+        REBOOT if order.emulated() => Some(Power::Reboot),
+        _ => None,
+    }
+}
+
+/// What a failure's reason adds to the ending.
+fn causes(order: &Order, args: &RunnerArgs, ended: &Ended<'_>) -> Vec<String> {
+    let mut causes = Vec::new();
+    if let Some(step) = ended.step.filter(|step| !step.label.is_empty()) {
+        causes.push(format!("in {}", step.label));
+    }
+    if !order.emulated() {
+        if ended.ending == REBOOT {
+            causes.push(format!("it asked for more than {} reboots", args.max_reruns));
+        }
+        causes.extend(facts::of_the_host(ended.killed_for_memory));
+    }
+    causes
+}
+
+/// As from `ros-notify run`, except where ECS has a rule of its own or no command was involved.
+fn exit_code(order: &Order, ended: &Ended<'_>) -> Option<u8> {
+    let is_task = matches!(order.recipient, Recipient::ControlPlane(_));
+    let is_file = ended.step.is_some_and(|step| matches!(step.action, Action::Write(_)));
+    match &ended.ending {
+        Ending::NotStarted { .. } if is_task || is_file => None,
+        Ending::TimedOut(_) if matches!(order.work, Work::Command(_)) => Some(1),
+        ending => Some(ending.exit_code()),
+    }
+}

@@ -1,0 +1,169 @@
+//! How a supervisor learns that its script has signalled the handle itself.
+//!
+//! The supervisor listens on an abstract socket named after its process id and the handle. Whoever
+//! is about to signal tells each of its own ancestors. That needs no writable folder, and survives
+//! the `sudo` or `env -i` that would drop a variable. Any user can list such sockets, so a message
+//! starts with a proof that its sender knows the handle.
+
+mod rejection;
+
+use std::io;
+use std::os::linux::net::SocketAddrExt;
+use std::os::unix::net::{SocketAddr, UnixDatagram};
+use std::time::Duration;
+
+use ros_signal::{Body, Destination, Handle, Undelivered, text};
+use serde::{Deserialize, Serialize};
+
+use crate::tree;
+pub use rejection::reject;
+
+/// The supervisor's process id, for a script in a root that has no /proc.
+pub(crate) const SUPERVISOR: &str = "ROS_NOTIFY_PID";
+/// Linux's usual limit on one datagram.
+const MAX_MESSAGE: usize = 212_992;
+/// How many characters of a cause join the supervisor's reason.
+const MAX_CAUSE: usize = 400;
+/// How long a sender waits for room at a supervisor that is not reading.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+/// What follows the proof in a message, as JSON.
+#[derive(Serialize, Deserialize)]
+enum News {
+    /// The sender is about to signal.
+    Signalling,
+    /// The signal that it announced did not get through, and is now the supervisor's to send.
+    HandedOver(Body),
+    /// The signal that it announced will never arrive, for this reason.
+    Withdrawn(String),
+    /// It announced nothing, because of this bad input.
+    Rejected(String),
+}
+
+/// What a script has done about the handle.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Claims {
+    /// The signals that it has sent, or set out to send.
+    signals: u32,
+    /// Those of them that it could not deliver, and left to us.
+    pub(crate) undelivered: Vec<Body>,
+    /// Why the first of its calls that came to nothing did so.
+    failed_call: Option<String>,
+}
+
+impl Claims {
+    /// Runs `work`, and meanwhile takes in what our descendants say about `handle`. Reading cannot
+    /// wait for the end, because the kernel may queue as few as ten messages.
+    pub async fn gather_during<T>(&mut self, handle: &Handle, work: impl Future<Output = T>) -> T {
+        let socket = match listen(handle) {
+            Ok(socket) => socket,
+            Err(error) => {
+                tracing::warn!("cannot see the script's own signals: {error}");
+                return work.await;
+            }
+        };
+        let (proof, mut buffer) = (handle.fingerprint("proof"), vec![0; MAX_MESSAGE]);
+        let mut take = |message: &[u8]| {
+            let json = message.strip_prefix(proof.as_bytes());
+            if let Some(news) = json.and_then(|json| serde_json::from_slice(json).ok()) {
+                self.note(news);
+            }
+        };
+        let mut work = std::pin::pin!(work);
+        let result = loop {
+            tokio::select! {
+                biased;
+                result = &mut work => break result,
+                Ok(length) = socket.recv(&mut buffer) => take(&buffer[..length]),
+            }
+        };
+        // The runtime may not have noticed the last ones yet.
+        if let Ok(socket) = socket.into_std() {
+            while let Ok(length) = socket.recv(&mut buffer) {
+                take(&buffer[..length]);
+            }
+        }
+        result
+    }
+
+    pub(crate) fn signalled(&self) -> bool {
+        self.signals > 0
+    }
+
+    /// Why the script's calls came to nothing, if it made some and all of them did.
+    pub(crate) fn failure(&self) -> Option<&str> {
+        self.failed_call.as_deref().filter(|_| !self.signalled())
+    }
+
+    fn note(&mut self, news: News) {
+        match news {
+            News::Signalling => self.signals = self.signals.saturating_add(1),
+            News::HandedOver(body) => self.undelivered.push(body),
+            News::Withdrawn(why) => {
+                self.signals = self.signals.saturating_sub(1);
+                self.failed_call.get_or_insert(why);
+            }
+            News::Rejected(why) => _ = self.failed_call.get_or_insert(why),
+        }
+    }
+}
+
+fn listen(handle: &Handle) -> io::Result<tokio::net::UnixDatagram> {
+    let address = address(&handle.fingerprint("socket"), std::process::id())?;
+    let socket = UnixDatagram::bind_addr(&address)?;
+    socket.set_nonblocking(true)?;
+    tokio::net::UnixDatagram::from_std(socket)
+}
+
+/// Tells any supervisor above us that we are signalling `handle`, so that it adds no SUCCESS.
+pub fn announce(handle: &Handle) {
+    tell_all(handle, &News::Signalling);
+}
+
+/// Delivers `body`, in concert with any supervisor above us, and returns the server's answer.
+pub async fn deliver(to: &Destination, body: &Body) -> Result<Vec<u8>, Undelivered> {
+    announce(&to.handle);
+    let handed_over = || tell(&to.handle, &News::HandedOver(body.clone())).next().is_some();
+    to.deliver(body).await.inspect_err(|error| match error {
+        // It may have arrived, and the user wants no second signal.
+        Undelivered::Unsure(_) => {}
+        // The supervisor has more time, and perhaps a certificate or a proxy that we lack.
+        Undelivered::OutOfTime { .. } | Undelivered::Hopeless(_) if handed_over() => {
+            tracing::warn!("this script's supervisor will try again when the script has ended");
+        }
+        _ => {
+            let why = text::one_line(&format!("its own signal was {error}"), MAX_CAUSE);
+            tell_all(&to.handle, &News::Withdrawn(why));
+        }
+    })
+}
+
+/// The nearest comes first.
+fn supervisors() -> Vec<u32> {
+    let mut pids = tree::ancestors();
+    let named = std::env::var(SUPERVISOR).ok().and_then(|pid| pid.parse().ok());
+    pids.extend(named.filter(|pid| !pids.contains(pid)));
+    pids
+}
+
+fn tell_all(handle: &Handle, news: &News) {
+    tell(handle, news).for_each(drop);
+}
+
+/// Sends `news` to one supervisor after another, and yields each that was listening.
+fn tell(handle: &Handle, news: &News) -> impl Iterator<Item = u32> + use<> {
+    let name = handle.fingerprint("socket");
+    let json = serde_json::to_string(news).expect("news has no keys but strings");
+    let message = handle.fingerprint("proof") + &json;
+    let socket = UnixDatagram::unbound().ok();
+    let socket = socket.filter(|socket| socket.set_write_timeout(Some(PATIENCE)).is_ok());
+    supervisors().into_iter().filter(move |&pid| {
+        let send =
+            |socket: &UnixDatagram| socket.send_to_addr(message.as_bytes(), &address(&name, pid)?);
+        socket.as_ref().is_some_and(|socket| send(socket).is_ok())
+    })
+}
+
+fn address(fingerprint: &str, pid: u32) -> io::Result<SocketAddr> {
+    SocketAddr::from_abstract_name(format!("ros-notify/{pid}/{fingerprint}"))
+}
