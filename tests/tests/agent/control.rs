@@ -54,7 +54,12 @@ fn commands_follow_cloud_assistants_rules() {
     let cases = [
         (command("#!/bin/sh\necho {{ who }} $PWD", parameters), "Success", "", json!(0)),
         (command("#!/bin/sh\nseq 20000; exit 3", json!({})), "Failed", "ExitCodeNonzero", json!(3)),
-        (command("sleep 5", json!({"Timeout": 1})), "Timeout", "ExecutionTimeout", json!(1)),
+        (
+            command("#!/bin/sh\nsleep 90", json!({"Timeout": 1})),
+            "Timeout",
+            "ExecutionTimeout",
+            json!(1),
+        ),
         (
             command("{{a}}", json!({"EnableParameter": true})),
             "Invalid",
@@ -96,9 +101,11 @@ fn a_redelivered_command_does_not_run_twice() {
     host.settled("t0");
     let acknowledgements =
         || plane.requests().iter().filter(|r| r.line.ends_with("after=1")).count();
-    eventually("it is acknowledged", || acknowledgements() == 1);
-    host.reboot(&[]);
-    eventually("it is acknowledged again", || acknowledgements() == 2);
+    eventually("it is acknowledged", || acknowledgements() > 0);
+    host.kill();
+    let before = acknowledgements();
+    host.start();
+    eventually("it is acknowledged again", || acknowledgements() > before);
     assert_eq!((host.read("runs").as_str(), &host.job("t0")["Runs"]), ("ran\n", &json!(1)));
 }
 
@@ -128,21 +135,23 @@ fn emulated_user_data_is_not_repaired() {
 #[test]
 fn only_an_emulated_timeout_spares_the_scripts_children() {
     for emulate in [true, false] {
-        let work =
-            command("#!/bin/sh\nsleep 90 & echo $! > $HERE/pid; wait", json!({"Timeout": 2}));
-        let (host, plane) = serve(emulate, vec![work]);
-        assert_eq!(result(&plane, 0)["InvocationStatus"], "Timeout");
-        let child = pid_in(&host.path("pid"));
-        assert_eq!(is_alive(child), emulate);
-        if emulate {
-            kill("KILL", child);
-        }
+        with_enough_time(|seconds| {
+            let script = "#!/bin/sh\nsleep 600 & echo $! > $HERE/pid; wait";
+            let (host, plane) = serve(emulate, vec![command(script, json!({"Timeout": seconds}))]);
+            assert_eq!(result(&plane, 0)["InvocationStatus"], "Timeout");
+            let Some(child) = written_pid(&host.path("pid")) else { return false };
+            assert_eq!(is_alive(child), emulate);
+            if emulate {
+                kill("KILL", child);
+            }
+            true
+        });
     }
 }
 
 #[test]
 fn an_emulated_194_reports_and_then_reboots_and_nothing_is_rerun() {
-    let hangs = "#!/bin/sh\necho $PPID > $HERE/runner; echo $$ > $HERE/pid; exec sleep 90";
+    let hangs = "#!/bin/sh\necho $PPID > $HERE/runner; echo $$ > $HERE/pid; exec sleep 600";
     let (mut host, plane) =
         serve(true, vec![command("exit 194", json!({})), json!({"UserData": hangs})]);
     eventually("it reboots", || host.read("power") == "reboot\n");

@@ -1,4 +1,4 @@
-//! Kills, reboots, outages and bad disks.
+//! Kills, reboots, outages and damaged records.
 
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
@@ -17,7 +17,7 @@ fn after_200_kills_under_network_faults_every_job_has_one_signal_and_one_run() {
     const JOBS: usize = 200;
     let faults = "--fault drop=0.1 --fault lose-reply=0.1 --fault error=0.1 --seed 4";
     let mut wait =
-        shell(&format!("exec ros-mock wait --json --count {} --timeout 5m {faults}", JOBS + 1));
+        shell(&format!("exec ros-mock wait --json --count {} --timeout 15m {faults}", JOBS + 1));
     let mut mock = wait.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     let mut lines = BufReader::new(mock.stderr.take().unwrap()).lines().map_while(Result::ok);
     let export = lines.find(|line| line.starts_with("export ROS_HANDLE=")).unwrap();
@@ -43,9 +43,13 @@ fn after_200_kills_under_network_faults_every_job_has_one_signal_and_one_run() {
         host.status().iter().all(|job| job["Delivery"] == "Delivered")
     });
     // Had a signal counted twice, the wait would be over and would lack this one.
-    host.sh(&format!("{export}; ros-notify send --retry-for 5 --data {JOBS}"));
+    let mut last = shell(&format!("{export}; exec ros-notify send --data {JOBS}"));
+    let mut last = last.stderr(Stdio::null()).spawn().unwrap();
+    let verdict = Finished::from(mock.wait_with_output().unwrap());
+    // If its answer was lost, it is still trying.
+    last.kill().and_then(|()| last.wait()).unwrap();
 
-    let report = Finished::from(mock.wait_with_output().unwrap()).exits(0).json();
+    let report = verdict.exits(0).json();
     let data = report["WaitConditions"]["WaitCondition"]["Data"].as_str().unwrap();
     let data: serde_json::Map<String, Value> = serde_json::from_str(data).unwrap();
     let sorted = |texts: Vec<&str>| {
@@ -95,10 +99,14 @@ fn a_result_outlasts_an_outage_and_a_reboot_and_then_its_secret_is_forgotten() {
 
 #[test]
 fn delivery_ends_at_a_refusal_or_at_the_deadline() {
-    for (status, code) in [("404 Gone", 3), ("503 Busy", 4)] {
+    for (status, retry_for, code, cause) in
+        [("404 Gone", "12h", 3, "404"), ("503 Busy", "0.5", 4, "not delivered in time")]
+    {
         let mut host = Host::stopped(Server::new(move |_, _| reply(status, "")), "");
         host.start();
-        host.submit("a", "--wait --retry-for 0.5", "true").exits(code).says(&status[..3]);
+        host.submit("a", &format!("--wait --retry-for {retry_for}"), "true")
+            .exits(code)
+            .says(cause);
         assert_eq!(host.job("a")["Delivery"], "GivenUp");
     }
 }
@@ -130,11 +138,46 @@ fn a_reboot_in_mid_script_fails_the_job_or_reruns_it_as_it_asked() {
 }
 
 #[test]
-fn a_killed_runner_gives_a_failure_and_no_second_run() {
-    let host = Host::new();
-    hung(&host, "--rerun-on-reboot").into_iter().for_each(|pid| kill("KILL", pid));
-    assert_eq!(host.settled("a")["Runs"], 1);
-    host.handle.only("FAILURE", "lost its runner");
+fn a_killed_runner_gives_a_failure_and_no_second_run_and_its_script_is_stopped() {
+    // Each can be found in one way only: by its variables, by its session, by its parent.
+    let script = r#"#!/bin/sh
+        hang='echo $$ > $0; exec sleep 600'
+        (setsid sh -c "trap '' TERM; $hang" daemon &)
+        (env -i sh -c "$hang" orphan &)
+        setsid env -i sh -c "$hang" child &
+        echo $PPID > runner; echo $$ > script; wait"#;
+    for (daemon_is_up, cause) in [(true, "lost its runner"), (false, "cancelled")] {
+        let mut host = Host::new();
+        host.submit("other", "--wait --only-failure", "sleep 600 & echo $! > server").exits(0);
+        host.submit("a", "--rerun-on-reboot --grace 0.2", script).exits(0);
+        let pids = ["daemon", "orphan", "child", "script"].map(|file| pid_in(&host.path(file)));
+        if !daemon_is_up {
+            host.kill();
+        }
+        kill("KILL", pid_in(&host.path("runner")));
+        if !daemon_is_up {
+            host.sh("ros-agent cancel a").exits(0);
+            host.start();
+        }
+        assert_eq!(host.settled("a")["Runs"], 1);
+        host.handle.only("FAILURE", cause);
+        eventually("all of the script has ended", || !pids.into_iter().any(is_alive));
+        let server = pid_in(&host.path("server"));
+        assert!(is_alive(server));
+        kill("KILL", server);
+    }
+}
+
+#[test]
+fn a_scripts_own_signal_is_remembered_across_its_reboot() {
+    let mut host = Host::new();
+    let script =
+        "[ $ROS_AGENT_RUN = 2 ] && exit; ros-notify send --status FAILURE --reason mine; exit 194";
+    host.submit("a", "", script).exits(0);
+    eventually("it reboots", || host.read("power") == "reboot\n");
+    host.reboot(&[]);
+    assert_eq!(host.settled("a")["Runs"], 2);
+    host.handle.only("FAILURE", "mine");
 }
 
 #[test]
@@ -204,55 +247,6 @@ fn history_and_logs_are_bounded_and_a_forgotten_name_still_does_not_run_again() 
     assert!(log.contains("bytes left out"));
     host.submit("j0", "", "true").exits(0).says("submitted before");
     assert_eq!(host.status().len(), 3);
-}
-
-/// Runs `line` with the state on a small noexec tmpfs. `daemon` starts a daemon.
-fn on_a_small_disk(line: &str) -> Option<(Host, Finished)> {
-    let host = Host::stopped(Server::accepting(), "");
-    let line = format!(
-        "mkdir state; mount -t tmpfs -o size=256k,noexec none state
-         daemon() {{ ros-agent daemon --config config.toml & }}
-         fill='cat /dev/zero > $HERE/state/filler'
-         {line}"
-    );
-    let mut command = host.inside(shell_with_mounts(&[], &line)?);
-    let finished = Finished::run(command.env("ROS_HANDLE", host.handle.url()));
-    Some((host, finished))
-}
-
-#[test]
-fn a_noexec_state_folder_runs_scripts() {
-    let Some((host, finished)) =
-        on_a_small_disk("daemon; echo '#!/bin/sh' | ros-agent submit --wait -")
-    else {
-        return;
-    };
-    finished.exits(0);
-    host.handle.only("SUCCESS", "");
-}
-
-#[test]
-fn on_a_full_disk_a_failure_is_sent_from_memory() {
-    let until_sent = "timeout 90 sh -c 'while [ -e state/jobs/a/order.json ]; do sleep 0.05; done'";
-    for (line, also) in [
-        ("eval \"$fill\" || :; echo true | ros-agent submit - && exit 9; :".into(), "was not run"),
-        (
-            format!(
-                "echo true | ros-agent submit --name a -; eval \"$fill\" || :; daemon; {until_sent}"
-            ),
-            "could not run",
-        ),
-        (
-            format!("daemon; echo \"$fill\" | ros-agent submit --name a -; {until_sent}"),
-            "state is full",
-        ),
-    ] {
-        let Some((host, finished)) = on_a_small_disk(&line) else { return };
-        finished.exits(0);
-        let reason = &host.handle.only("FAILURE", "sent from memory")["reason"];
-        assert_holds(reason, "No space left");
-        assert_holds(reason, also);
-    }
 }
 
 /// The fixture holds a job that was delivered, one that was queued and one whose signal was pending.

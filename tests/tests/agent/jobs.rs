@@ -56,11 +56,15 @@ fn a_job_runs_as_another_user() {
 
 #[test]
 fn a_timeout_ends_the_whole_tree() {
-    let host = Host::new();
-    let script = "setsid sleep 600 & echo $! > pid; echo installing; sleep 600";
-    host.submit("a", "--wait --timeout 2", script).exits(124);
-    assert_holds(&host.handle.only("FAILURE", "timed out")["data"], "installing");
-    assert!(!is_alive(pid_in(&host.path("pid"))));
+    with_enough_time(|seconds| {
+        let host = Host::new();
+        let script = "echo installing; setsid sleep 600 & echo $! > pid; sleep 600";
+        host.submit("a", &format!("--wait --timeout {seconds}"), script).exits(124);
+        let Some(child) = written_pid(&host.path("pid")) else { return false };
+        assert_holds(&host.handle.only("FAILURE", "timed out")["data"], "installing");
+        assert!(!is_alive(child));
+        true
+    });
 }
 
 #[test]
@@ -69,13 +73,22 @@ fn cancel_stops_a_running_job_and_a_queued_one() {
     host.submit("running", "", "setsid sleep 600 & echo $! > pid; wait").exits(0);
     let pid = pid_in(&host.path("pid"));
     host.submit("queued", "", "touch ran").exits(0);
-    host.sh("ros-agent cancel queued && ros-agent cancel running").exits(0);
-    assert!(!is_alive(pid));
-    for name in ["running", "queued"] {
+    // The queued one first: its FAILURE must not wait for the other's slot.
+    for name in ["queued", "running"] {
+        assert!(is_alive(pid));
+        host.sh(&format!("ros-agent cancel {name}")).exits(0);
         assert_eq!(host.settled(name)["Status"], "Cancelled");
     }
+    assert!(!is_alive(pid));
     assert!(!host.path("ran").exists());
     assert_eq!(host.handle.signals().iter().filter(|s| s["status"] == "FAILURE").count(), 2);
+}
+
+#[test]
+fn a_job_can_cancel_itself() {
+    let host = Host::new();
+    host.submit("a", "--wait", "ros-agent cancel $ROS_AGENT_JOB; sleep 600").exits(1);
+    host.handle.only("FAILURE", "cancelled");
 }
 
 #[test]

@@ -185,3 +185,12 @@ fn permissions_are_read_as_cloud_init_reads_them() {
         .says("mode 0644");
     assert_eq!(host.sh("stat -c %a a b c").stdout, "644\n420\n420\n");
 }
+
+#[test]
+fn a_file_that_cannot_be_written_fails_the_job_and_holds_nothing_up() {
+    let host = Host::new();
+    host.sh("mkfifo fifo").exits(0);
+    let config = format!("#cloud-config\nwrite_files: [path: {}]", host.path("fifo").display());
+    host.submit("a", "--wait", config).exits(1);
+    host.handle.only("FAILURE", "cannot write");
+}

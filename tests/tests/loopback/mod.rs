@@ -139,9 +139,19 @@ pub(crate) fn script(folder: &Path, name: &str, text: impl AsRef<[u8]>) -> PathB
 
 /// The process id that a script writes to `path`, once it has.
 pub(crate) fn pid_in(path: &Path) -> u32 {
-    let read = || std::fs::read_to_string(path).ok()?.strip_suffix('\n')?.parse().ok();
-    eventually("the script writes its pid", || read().is_some());
-    read().unwrap()
+    eventually("the script writes its pid", || written_pid(path).is_some());
+    written_pid(path).unwrap()
+}
+
+pub(crate) fn written_pid(path: &Path) -> Option<u32> {
+    std::fs::read_to_string(path).ok()?.strip_suffix('\n')?.parse().ok()
+}
+
+/// For a test of a timeout, which on a loaded machine may strike before the script has got as far as
+/// the test needs. `attempt` is given a limit in seconds, and says whether the script got that far.
+#[track_caller]
+pub(crate) fn with_enough_time(attempt: impl FnMut(u32) -> bool) {
+    assert!([1, 4, 16, 64].into_iter().any(attempt), "the script never got far enough");
 }
 
 pub(crate) fn is_alive(pid: u32) -> bool {

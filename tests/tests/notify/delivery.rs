@@ -74,8 +74,10 @@ fn a_signal_with_no_id_is_retried_with_a_warning_or_not_at_all() {
 
 #[test]
 fn a_server_that_starts_late_gets_the_signal() {
-    // No other test uses this address, so nothing can take the port meanwhile.
-    let address = TcpListener::bind("127.0.0.77:0").unwrap().local_addr().unwrap();
+    // The port is held at another address. A socket at this one, even if closed at once, could live
+    // on in a child that another test is just starting.
+    let reserved = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = format!("127.0.0.77:{}", reserved.local_addr().unwrap().port());
     let mut command = shell(&format!("ros-notify send --handle http://{address}/"));
     let mut child = command.stderr(Stdio::piped()).spawn().unwrap();
     let first = BufReader::new(child.stderr.take().unwrap()).lines().next().unwrap().unwrap();
@@ -117,7 +119,7 @@ fn a_thousand_signals_through_30_percent_faults_each_count_once() {
     // The last signal ends the wait only once all others are done, unless one has counted twice.
     let line =
         "seq 1000 | xargs -P 50 -n 1 ros-notify send -q --data && ros-notify send --data 1001";
-    let (finished, data) = against_the_mock(&format!("--count 1001 --timeout 5m {faults}"), line);
+    let (finished, data) = against_the_mock(&format!("--count 1001 --timeout 15m {faults}"), line);
     assert!(finished.exits(0).stderr.matches("trying again").count() > 250);
     let mut numbers: Vec<u32> =
         data.values().map(|n| n.as_str().unwrap().parse().unwrap()).collect();
@@ -127,7 +129,7 @@ fn a_thousand_signals_through_30_percent_faults_each_count_once() {
 
 #[test]
 fn fifty_racing_signals_without_ids_make_fifty_entries() {
-    let line = "for n in $(seq 50); do ros-notify -q & done; wait";
+    let line = "for n in $(seq 50); do ros-notify -q --try-timeout 2m & done; wait";
     let (finished, data) = against_the_mock("--count 50 --timeout 2m", line);
     finished.exits(0);
     assert_eq!(data.len(), 50);

@@ -86,33 +86,6 @@ fn secrets_reach_neither_the_log_nor_the_signal() {
 }
 
 #[test]
-fn a_script_that_signals_for_itself_gets_no_automatic_success() {
-    let statuses = |script: &str| {
-        let (server, other) = (Server::accepting(), Server::accepting());
-        sh(&server, &format!("OTHER={} ros-notify run {script}", other.base()));
-        let status = |signal: &serde_json::Value| signal["status"].as_str().unwrap().to_owned();
-        server.signals().iter().map(status).collect::<Vec<_>>()
-    };
-    assert_eq!(statuses("sh -c 'ros-notify send --status FAILURE; exit 0'"), ["FAILURE"]);
-    assert_eq!(statuses("sh -c 'ros-notify send; exit 1'"), ["SUCCESS", "FAILURE"]);
-    assert_eq!(statuses("sh -c 'ros-notify send --status FAILURE --handle $OTHER'"), ["SUCCESS"]);
-    assert_eq!(statuses("ros-notify run true"), ["SUCCESS"]);
-    let bare = r#"sh -c '(env -i $(command -v ros-notify) send --handle "$ROS_HANDLE"; :); :'"#;
-    assert_eq!(statuses(bare), ["SUCCESS"]);
-    assert_eq!(statuses("--only-failure true"), [""; 0]);
-    assert_eq!(statuses("--only-failure false"), ["FAILURE"]);
-}
-
-#[test]
-fn a_signal_that_the_script_could_not_deliver_is_sent_again() {
-    let server = Server::new(|_, n| if n == 0 { reply("503 Busy", "") } else { ok() });
-    sh(&server, "ros-notify run sh -c 'ros-notify send --status FAILURE --retry-for 0; :'")
-        .exits(0);
-    let signals = server.signals();
-    assert!(signals.len() == 2 && signals[0] == signals[1], "{signals:?}");
-}
-
-#[test]
 fn the_exit_code_is_the_commands_and_then_the_deliverys() {
     let server = Server::new(|_, _| reply("403 Forbidden", ""));
     sh(&server, "ros-notify run true").exits(3);
@@ -129,6 +102,8 @@ fn a_signal_to_the_wrapper_stops_the_script_and_is_reported() {
         ("USR2", 140),
         ("ALRM", 142),
         ("XCPU", 152),
+        ("SYS", 159),
+        ("RTMIN+2", 164),
     ] {
         let (server, folder) = (Server::accepting(), tempfile::tempdir().unwrap());
         // The tests themselves may run under nohup.
@@ -145,14 +120,31 @@ fn a_signal_to_the_wrapper_stops_the_script_and_is_reported() {
 }
 
 #[test]
-fn a_timeout_sends_term_and_then_kill_to_the_whole_tree() {
+fn what_the_caller_ignores_stays_ignored_except_for_a_background_commands_int() {
     let server = Server::accepting();
+    let script = "kill -HUP $PPID; kill -INT $PPID; exec sleep 600";
+    sh(&server, &format!("trap '' HUP INT; ros-notify run sh -c '{script}'")).exits(130);
+    server.only("FAILURE", "SIGINT");
+}
+
+#[test]
+fn the_script_starts_with_no_signal_blocked() {
+    let finished = sh(&Server::accepting(), "ros-notify run grep SigBlk /proc/self/status");
+    assert_eq!(finished.exits(0).stdout, "SigBlk:\t0000000000000000\n");
+}
+
+#[test]
+fn a_timeout_sends_term_and_then_kill_to_the_whole_tree() {
     let script = r#"(setsid sh -c "trap \"\" TERM; echo \$\$; exec sleep 600" &)
                     trap "echo got TERM >&2; exit" TERM; sleep 600 & wait"#;
-    let line = format!("ros-notify run --timeout 3 --grace 1 sh -c '{script}'");
-    let finished = sh(&server, &line).exits(124);
-    assert_holds(&server.only("FAILURE", "timed out")["data"], "got TERM");
-    assert!(!is_alive(finished.stdout.trim().parse().unwrap()));
+    with_enough_time(|seconds| {
+        let server = Server::accepting();
+        let line = format!("ros-notify run --timeout {seconds} --grace {seconds} sh -c '{script}'");
+        let finished = sh(&server, &line).exits(124);
+        let Ok(ignores_term) = finished.stdout.trim().parse() else { return false };
+        eventually("it is killed", || !is_alive(ignores_term));
+        server.only("FAILURE", "timed out")["data"].to_string().contains("got TERM")
+    });
 }
 
 #[test]
@@ -188,9 +180,13 @@ fn the_ready_check_is_repeated_until_it_passes_or_time_runs_out() {
     server.only("SUCCESS", "");
 
     for check in ["echo port closed; false", "echo port closed; sleep 600"] {
-        let server = Server::accepting();
-        sh(&server, &format!("ros-notify run --timeout 2 --ready '{check}' true")).exits(124);
-        assert_holds(&server.only("FAILURE", "ready check timed out")["data"], "port closed");
+        with_enough_time(|seconds| {
+            let server = Server::accepting();
+            sh(&server, &format!("ros-notify run --timeout {seconds} --ready '{check}' true"))
+                .exits(124);
+            let signal = server.only("FAILURE", "timed out").to_string();
+            signal.contains("ready check timed out") && signal.contains("port closed")
+        });
     }
 }
 

@@ -4,6 +4,54 @@ use crate::loopback::*;
 use crate::sh;
 
 #[test]
+fn a_script_that_signals_for_itself_gets_no_automatic_success() {
+    let statuses = |script: &str| {
+        let (server, other) = (Server::accepting(), Server::accepting());
+        sh(&server, &format!("OTHER={} ros-notify run {script}", other.base()));
+        let status = |signal: &serde_json::Value| signal["status"].as_str().unwrap().to_owned();
+        server.signals().iter().map(status).collect::<Vec<_>>()
+    };
+    assert_eq!(statuses("sh -c 'ros-notify send --status FAILURE; exit 0'"), ["FAILURE"]);
+    assert_eq!(statuses("sh -c 'ros-notify send; exit 1'"), ["SUCCESS", "FAILURE"]);
+    assert_eq!(statuses("sh -c 'ros-notify send --status FAILURE --handle $OTHER'"), ["SUCCESS"]);
+    assert_eq!(statuses("ros-notify run true"), ["SUCCESS"]);
+    let bare = r#"sh -c '(env -i $(command -v ros-notify) send --handle "$ROS_HANDLE"; :); :'"#;
+    assert_eq!(statuses(bare), ["SUCCESS"]);
+    assert_eq!(statuses("--only-failure true"), [""; 0]);
+    assert_eq!(statuses("--only-failure false"), ["FAILURE"]);
+}
+
+#[test]
+fn a_signal_that_the_script_could_not_deliver_is_sent_again() {
+    let server = Server::new(|_, n| if n == 0 { reply("503 Busy", "") } else { ok() });
+    sh(&server, "ros-notify run sh -c 'ros-notify send --status FAILURE --retry-for 0; :'")
+        .exits(0);
+    let signals = server.signals();
+    assert!(signals.len() == 2 && signals[0] == signals[1], "{signals:?}");
+}
+
+#[test]
+fn a_script_may_make_more_calls_than_the_kernel_would_queue() {
+    let server = Server::accepting();
+    let script = "for n in $(seq 20); do ros-notify send --bad; done 2> log; ros-notify send";
+    sh(&server, &format!("ros-notify run sh -c '{script}'")).exits(0);
+    server.only("SUCCESS", "");
+}
+
+#[test]
+fn a_signal_that_was_refused_is_followed_by_a_failure_unless_another_arrived() {
+    let refusing = |n| Server::new(move |_, at| if at == n { reply("400 Bad", "") } else { ok() });
+    let server = refusing(0);
+    sh(&server, "ros-notify run sh -c 'ros-notify send; :'").exits(0);
+    assert_eq!(server.signals()[1]["status"], "FAILURE");
+    assert_holds(&server.signals()[1]["reason"], "its own signal was refused");
+
+    let server = refusing(1);
+    sh(&server, "ros-notify run sh -c 'ros-notify send; ros-notify send; :'").exits(0);
+    assert_eq!(server.signals().len(), 2);
+}
+
+#[test]
 fn a_rejected_call_is_a_failure_unless_another_signal_follows() {
     for (call, cause) in [
         ("send --status FAILURE --data-file nope.log", "nope.log"),

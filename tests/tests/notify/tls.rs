@@ -73,3 +73,11 @@ fn a_certificate_that_is_not_valid_yet_is_retried_until_it_is() {
     assert!(UNIX_EPOCH.elapsed().unwrap().as_secs() >= valid_from.as_secs());
     server.only("SUCCESS", "");
 }
+
+#[test]
+fn the_wrapper_sends_what_its_script_could_not_for_lack_of_the_certificate() {
+    let (server, setup) = serve("127.0.0.1", |_| {});
+    let run = "ros-notify run --cacert ca.pem sh -c 'ros-notify send --reason mine; :'";
+    sh(&server, &format!("{setup}; {run}")).exits(0);
+    server.only("SUCCESS", "mine");
+}
