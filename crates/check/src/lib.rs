@@ -7,6 +7,7 @@
 
 mod finding;
 mod marks;
+mod outsiders;
 mod rules;
 mod script;
 mod shell;
@@ -14,9 +15,10 @@ mod stack;
 mod stand_in;
 mod variants;
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::thread;
 
+use ros_template::spec::NestedStack;
 use ros_template::{Error, Inputs, Spec, Template};
 
 use crate::finding::Findings;
@@ -46,27 +48,35 @@ pub fn check(template: &Template, options: &Options) -> Result<Vec<Finding>, Err
     let inputs = Inputs { invent: true, ..options.inputs.clone() };
     let options = &Options { inputs, ..*options };
     let mut findings = thread::scope(|scope| {
-        let thread = thread::Builder::new().stack_size(STACK_BYTES);
-        match thread.spawn_scoped(scope, || check_level(template, options, 0)) {
+        let work = || check_level(template, options, &Nesting::default());
+        match thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work) {
             Ok(running) => running.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-            Err(_) => check_level(template, options, 0),
+            Err(_) => work(),
         }
     })?;
     findings.sort_by_key(|finding| (finding.position, finding.severity));
     Ok(findings)
 }
 
+/// Where a template stands among nested stacks.
+#[derive(Default)]
+struct Nesting {
+    level: usize,
+    /// The parameters to which its parent gives values that prove nothing.
+    made_up: BTreeSet<String>,
+}
+
 fn check_level(
     template: &Template,
     options: &Options,
-    level: usize,
+    nesting: &Nesting,
 ) -> Result<Vec<Finding>, Error> {
     let mut all = check_text(template);
     let mut seen = HashSet::new();
     let mut nested_seen = HashSet::new();
     let mut scripts = shell::Cache::default();
-    for variant in variants::plans(template, options)? {
-        let stack = Stack::new(&variant.plan, options.preinstalled, level, &mut scripts);
+    for variant in variants::plans(template, options, &nesting.made_up)? {
+        let stack = Stack::new(&variant.plan, options.preinstalled, nesting.level, &mut scripts);
         let mut found = Vec::new();
         for rule in RULES {
             if let Test::Stack(test) = rule.test {
@@ -78,17 +88,9 @@ fn check_level(
                 && std::ptr::eq(nested.template.source(), template.source())
                 && nested_seen.insert(resource.position)
             {
-                let inputs =
-                    Inputs { parameters: nested.parameters.clone(), ..options.inputs.clone() };
-                // What the parent passes may be a placeholder, which the child is free to refuse.
-                let inner =
-                    check_level(&nested.template, &Options { inputs, ..*options }, level + 1);
-                let inner = inner.unwrap_or_else(|_| check_text(&nested.template));
-                found.extend(
-                    inner
-                        .into_iter()
-                        .filter(|f| !finding::is_allowed(template, &resource.name, f.rule)),
-                );
+                let mut inner = check_nested(&stack, index, nested, options, nesting.level + 1);
+                inner.retain(|found| !finding::is_allowed(template, &resource.name, found.rule));
+                found.extend(inner);
             }
         }
         found.retain(|finding| seen.insert((finding.rule, finding.position, finding.severity)));
@@ -100,6 +102,25 @@ fn check_level(
         }
     }
     Ok(all)
+}
+
+/// Checks the stack that the resource at `index` makes.
+fn check_nested(
+    parent: &Stack,
+    index: usize,
+    nested: &NestedStack,
+    options: &Options,
+    level: usize,
+) -> Vec<Finding> {
+    let is_guessed = |name: &&String| {
+        let all = parent.property(index, "Parameters");
+        all.is_some_and(|all| parent.is_value_guessed(index, all.get(name).unwrap_or(all)))
+    };
+    let made_up = nested.parameters.keys().filter(is_guessed).cloned().collect();
+    let inputs = Inputs { parameters: nested.parameters.clone(), ..options.inputs.clone() };
+    // What the parent passes may be a placeholder, which the child is free to refuse.
+    check_level(&nested.template, &Options { inputs, ..*options }, &Nesting { level, made_up })
+        .unwrap_or_else(|_| check_text(&nested.template))
 }
 
 /// The rules that hold whatever the parameters.

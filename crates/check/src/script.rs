@@ -1,5 +1,6 @@
 //! The scripts of a stack: their text, whether they can start, and the hosts that run them.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use ros_template::Spec;
@@ -17,10 +18,19 @@ pub(crate) struct Script {
     pub property: &'static str,
     pub text: Text,
     pub start: Start,
-    /// Whether the text went through Fn::Base64Encode, with nothing sure to decode it.
-    pub left_encoded: bool,
+    pub encoding: Encoding,
     pub behaviour: Rc<Behaviour>,
     pub runs: Vec<Run>,
+}
+
+/// Whether the whole text went through Fn::Base64Encode.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Encoding {
+    Plain,
+    /// And Cloud Assistant decodes it.
+    Decoded,
+    /// With nothing sure to decode it.
+    LeftEncoded,
 }
 
 /// One resource's running of a script.
@@ -67,14 +77,18 @@ pub(crate) fn all(stack: &Stack, cache: &mut Cache) -> Vec<Script> {
         let property = if command.is_some() { "CommandContent" } else { "UserData" };
         let written =
             stack.plan.text(stack.name(index), property, &stack.stand_in).unwrap_or_default();
-        let left_encoded = written.plain().is_some() && written.as_str() == content;
-        let text = match written.plain() {
-            Some(plain) if left_encoded || plain.as_str() == content => plain.clone(),
-            _ if written.as_str() == content => written,
-            _ => Text::computed(content, stack.property(index, property).map_or(0, |node| node.at)),
+        let (text, encoding) = match (written.plain(), written.as_str() == content) {
+            (Some(plain), true) => (plain.clone(), Encoding::LeftEncoded),
+            (Some(plain), false) => (plain.clone(), Encoding::Decoded),
+            (None, true) => (written, Encoding::Plain),
+            // Base64 that is written out in the template.
+            (None, false) => {
+                let at = stack.property(index, property).map_or(0, |node| node.at);
+                (Text::computed(content, at), Encoding::Plain)
+            }
         };
         let start = match command {
-            Some(command) if command.r#type != "RunShellScript" => Start::Foreign,
+            Some(command) if command.r#type != "RunShellScript" => Start::Windows,
             Some(_) => Start::of_command(text.as_str()),
             None => Start::of_user_data(text.as_str()),
         };
@@ -87,7 +101,7 @@ pub(crate) fn all(stack: &Stack, cache: &mut Cache) -> Vec<Script> {
             property,
             text,
             start,
-            left_encoded,
+            encoding,
             behaviour,
             runs,
         });
@@ -105,9 +119,13 @@ fn boot(stack: &Stack, index: usize) -> Run {
     // Whether a clone inherits user data is not known.
     let cloned =
         (0..stack.specs.len()).any(|i| stack.kind(i).ends_with("Clone") && stack.follows(i, index));
-    let most_hosts =
-        if cloned || stack.is_guessed(index, "MaxAmount") { MANY } else { hosts.len() as u32 };
+    let most_hosts = if cloned || !is_size_known(stack, index) { MANY } else { hosts.len() as u32 };
     Run { hosts, most_hosts, sized_by: vec![(index, "MaxAmount")], ..uncounted(index) }
+}
+
+/// Whether the number of hosts that a resource makes is the one that a real stack would have.
+fn is_size_known(stack: &Stack, maker: usize) -> bool {
+    !stack.is_guessed(maker, "MaxAmount") && !stack.has_guessed_copies(stack.name(maker))
 }
 
 fn is_id_of(stack: &Stack, id: &str, index: usize) -> bool {
@@ -143,33 +161,32 @@ fn scale_out(stack: &Stack, index: usize, configuration: &ScalingConfiguration) 
 
 fn invoke(stack: &Stack, index: usize, command: &Command, invocation: &Invocation) -> Run {
     let hosts = invocation.instance_ids.clone();
-    let makers: Vec<_> = hosts.iter().map(|id| stack.stand_in.maker(id)).collect();
+    let makers: BTreeSet<_> = hosts.iter().map(|id| stack.stand_in.maker(id)).collect();
     let listed = stack.property(index, "InstanceIds").is_some_and(|node| node.as_list().is_some());
     let is_counted = |maker: &Option<usize>| match *maker {
-        Some(maker) => maker < stack.specs.len() && !stack.is_guessed(maker, "MaxAmount"),
+        Some(maker) => is_size_known(stack, maker),
         None => listed,
     };
     let once = matches!(invocation.repeat, Repeat::Once | Repeat::NextRebootOnly);
     let counted = match hosts.is_empty() {
         true => is_surely_empty(stack, index),
-        false => once && makers.iter().all(is_counted),
+        false => makers.iter().all(is_counted),
     };
+    let is_bounded = once && !stack.has_guessed_copies(stack.name(index));
     // A group's size matters only where the command runs on all of it.
     let whole = |&maker: &usize| {
-        maker < stack.specs.len()
-            && !listed
-            && stack.stand_in.instance_ids(maker).iter().all(|id| hosts.contains(id))
+        !listed && stack.stand_in.instance_ids(maker).iter().all(|id| hosts.contains(id))
     };
-    let mut sized_by: Vec<_> = makers.iter().flatten().copied().collect();
-    sized_by.dedup();
+    let sized_by = makers.iter().flatten().copied().filter(whole);
     Run {
         starter: index,
         most_hosts: match counted {
+            _ if !is_bounded && !hosts.is_empty() => MANY,
             true => hosts.len() as u32,
-            false => longest_list(stack, index).filter(|_| once).unwrap_or(MANY),
+            false => longest_list(stack, index).filter(|_| is_bounded).unwrap_or(MANY),
         },
         timeout: Some(invocation.timeout.unwrap_or(command.timeout)),
-        sized_by: sized_by.into_iter().filter(whole).map(|maker| (maker, "MaxAmount")).collect(),
+        sized_by: sized_by.map(|maker| (maker, "MaxAmount")).collect(),
         hosts,
     }
 }
@@ -180,9 +197,9 @@ fn is_surely_empty(stack: &Stack, index: usize) -> bool {
     let Some(ids) = stack.property(index, "InstanceIds") else { return false };
     let declaration = stack.plan.declaration(stack.name(index));
     let is_conditional = declaration.is_some_and(|node| node.get("Condition").is_some());
-    let parameters = stack.plan.parameters_in(stack.name(index), "InstanceIds");
+    let parameters = stack.parameters_in(index, "InstanceIds");
     let is_parameter = |item: &Node| {
-        item.get("Ref").and_then(Node::as_str).is_some_and(|name| parameters.contains(name))
+        item.get("Ref").and_then(Node::as_str).is_some_and(|name| parameters.contains(&name))
     };
     !stack.is_guessed(index, "InstanceIds")
         && ids.items().iter().all(|item| !is_conditional && is_parameter(item))
@@ -198,13 +215,9 @@ fn longest_list(stack: &Stack, index: usize) -> Option<u32> {
 
 /// The runs of a Command: by an Invocation, or by whatever else is given its id.
 fn invocations(stack: &Stack, index: usize, command: &Command) -> Vec<Run> {
-    let reads_it = |&other: &usize| {
-        let read = stack.plan.uses(stack.name(other)).iter().filter(|used| !used.depends_on);
-        read.flat_map(|used| stack.plan.used(used)).any(|name| name == stack.name(index))
-    };
     let run = |other| match stack.spec(other) {
         Some(Spec::Invocation(invocation)) => invoke(stack, other, command, invocation),
         _ => uncounted(other),
     };
-    (0..stack.specs.len()).filter(reads_it).map(run).collect()
+    (0..stack.specs.len()).filter(|&other| stack.reads(other, index)).map(run).collect()
 }

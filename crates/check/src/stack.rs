@@ -4,12 +4,12 @@
 use std::collections::{BTreeSet, HashSet};
 
 use ros_template::inspect::{Invalid, Node};
-use ros_template::{Error, Origin, Plan, Position, Spec, spec};
+use ros_template::{Error, Plan, Position, Spec, spec};
 
-use crate::marks;
+use crate::outsiders::{Outsider, Outsiders};
 use crate::script::{self, Script};
 use crate::shell::{Cache, Id, Site};
-use crate::stand_in::{CONDITION, HANDLE, StandIn};
+use crate::stand_in::{HANDLE, StandIn};
 
 /// Stands for a number of hosts or signals that has no known bound.
 pub(crate) const MANY: u32 = u32::MAX;
@@ -33,11 +33,15 @@ pub(crate) struct Wait {
     /// The number in its handle's marks.
     pub mark: usize,
     pub spec: spec::WaitCondition,
-    /// What takes the handle out of our sight: resources, or `None` for an output.
-    pub outsiders: Vec<Option<usize>>,
+    pub outsiders: Vec<Outsider>,
 }
 
 impl Wait {
+    /// The resources among its outsiders.
+    pub(crate) fn outside_resources(&self) -> impl Iterator<Item = usize> {
+        self.outsiders.iter().filter_map(|outsider| outsider.resource())
+    }
+
     /// What happens when its signals do not come.
     pub(crate) fn hangs(&self) -> String {
         format!("{} waits {}, then the stack rolls back", self.name, seconds(self.spec.timeout))
@@ -71,67 +75,25 @@ impl<'a> Stack<'a> {
         let mut stack =
             Self { plan, preinstalled, stand_in, specs, before, waits: vec![], scripts: vec![] };
         stack.scripts = script::all(&stack, cache);
-        stack.waits =
-            stack.all_specs().filter_map(|(index, spec)| stack.wait(index, spec)).collect();
+        let outsiders = Outsiders::new(&stack);
+        stack.waits = stack
+            .all_specs()
+            .filter_map(|(index, spec)| stack.wait(index, spec, &outsiders))
+            .collect();
         stack
     }
 
-    fn wait(&self, index: usize, spec: &Spec) -> Option<Wait> {
+    fn wait(&self, index: usize, spec: &Spec, outsiders: &Outsiders) -> Option<Wait> {
         let Spec::WaitCondition(spec) = spec else { return None };
         let handle = self.index(&spec.handle).filter(|&handle| self.kind(handle) == HANDLE)?;
-        let mark = self.stand_in.mark(handle);
-        let mut outsiders: Vec<_> =
-            (0..self.specs.len()).filter(|&i| self.takes_away(i, handle)).map(Some).collect();
-        let declared = spec.handle.split('[').next().unwrap_or_default();
-        if self.plan.template().section("Outputs").any(|(_, entry)| names(&entry.value, declared)) {
-            outsiders.push(None);
-        }
         Some(Wait {
             index,
             name: self.name(index).into(),
             handle,
-            mark,
+            mark: self.stand_in.mark(handle),
             spec: spec.clone(),
-            outsiders,
+            outsiders: outsiders.of(self, handle),
         })
-    }
-
-    /// Whether a resource can signal a handle other than through a script that we have read.
-    fn takes_away(&self, index: usize, handle: usize) -> bool {
-        let (name, mark) = (self.name(index), self.stand_in.mark(handle));
-        let properties = self.plan.declaration(name).and_then(|node| node.get("Properties"));
-        let mut by_api = false;
-        properties.into_iter().for_each(|node| {
-            node.walk(&mut |node| {
-                by_api |= node.as_str().is_some_and(|text| text.contains("SignalResource"))
-            });
-        });
-        let mut read = self.plan.uses(name).iter().filter(|used| !used.depends_on);
-        if by_api || self.kind(index) == CONDITION {
-            return by_api;
-        }
-        if !read.any(|used| self.plan.used(used).iter().any(|used| used == self.name(handle))) {
-            return false;
-        }
-        let Some(script) = self.scripts.iter().find(|script| script.owner == index) else {
-            return true;
-        };
-        let values = self.plan.properties(name, &self.stand_in).unwrap_or_default();
-        let others = values.iter().filter(|(key, _)| *key != script.property);
-        // A handle can also be hidden from us by an encoding, or by being cut up.
-        let mut hidden = false;
-        properties.into_iter().for_each(|node| {
-            node.walk(&mut |node| {
-                let call = node
-                    .call()
-                    .filter(|(name, _)| ["Fn::Base64Encode", "Fn::Split", "Fn::Jq"].contains(name));
-                hidden |= call.is_some_and(|(_, argument)| names(argument, self.name(handle)));
-            });
-        });
-        (hidden && !script.mentions(mark))
-            || others
-                .into_iter()
-                .any(|(_, value)| marks::handles(&value.to_string()).any(|m| m == mark))
     }
 
     pub(crate) fn index(&self, name: &str) -> Option<usize> {
@@ -163,15 +125,17 @@ impl<'a> Stack<'a> {
         self.plan.template().source().position(at)
     }
 
+    pub(crate) fn properties(&self, index: usize) -> Option<&'a Node> {
+        self.plan.declaration(self.name(index))?.get("Properties")
+    }
+
     pub(crate) fn property(&self, index: usize, key: &str) -> Option<&'a Node> {
-        self.plan.declaration(self.name(index))?.get("Properties")?.get(key)
+        self.properties(index)?.get(key)
     }
 
     /// Where a property is written, or else where its resource is.
     pub(crate) fn property_position(&self, index: usize, key: &str) -> Position {
-        let properties =
-            self.plan.declaration(self.name(index)).and_then(|node| node.get("Properties"));
-        let entry = properties.and_then(|node| node.entry(key));
+        let entry = self.properties(index).and_then(|node| node.entry(key));
         entry.map_or(self.plan.resources()[index].position, |entry| self.position(entry.at))
     }
 
@@ -180,12 +144,39 @@ impl<'a> Stack<'a> {
         self.position(script.text.locate(self.plan.template().source(), offset))
     }
 
-    /// Whether a property rests on a value that the user has yet to choose, and so proves nothing.
+    /// Whether a property rests on a value that the user has yet to choose or that only the cloud
+    /// knows, and so proves nothing.
     pub(crate) fn is_guessed(&self, index: usize, key: &str) -> bool {
-        let used = self.plan.parameters_in(self.name(index), key);
-        let mut used =
-            self.plan.parameters().iter().filter(|binding| used.contains(binding.name.as_str()));
-        used.any(|binding| binding.origin == Origin::Invented || binding.value.is_null())
+        self.property(index, key).is_some_and(|node| self.is_value_guessed(index, node))
+    }
+
+    /// Likewise for any expression in the resource at `index`.
+    pub(crate) fn is_value_guessed(&self, index: usize, node: &Node) -> bool {
+        self.is_guess(self.name(index), node)
+    }
+
+    /// Whether the number of a resource's copies is such a value.
+    pub(crate) fn has_guessed_copies(&self, resource: &str) -> bool {
+        let count = self.plan.declaration(resource).and_then(|node| node.get("Count"));
+        count.is_some_and(|count| self.is_guess(resource, count))
+    }
+
+    fn is_guess(&self, resource: &str, node: &Node) -> bool {
+        let parameters = self.plan.reads(resource, node).parameters;
+        parameters.iter().any(|binding| binding.value.is_null())
+            || self.plan.is_made_up(resource, node, &self.stand_in)
+    }
+
+    /// The names of the parameters that a property reads.
+    pub(crate) fn parameters_in(&self, index: usize, key: &str) -> Vec<&'a str> {
+        let reads = self.property(index, key).map(|node| self.plan.reads(self.name(index), node));
+        reads.iter().flat_map(|reads| &reads.parameters).map(|it| it.name.as_str()).collect()
+    }
+
+    /// Whether the properties of `reader` read the resource `read`. DependsOn does not count.
+    pub(crate) fn reads(&self, reader: usize, read: usize) -> bool {
+        let uses = self.plan.uses(self.name(reader)).iter().filter(|used| !used.depends_on);
+        uses.flat_map(|used| self.plan.used(used)).any(|name| name == self.name(read))
     }
 
     /// The waits that a script's text has the handle of.
@@ -211,7 +202,7 @@ impl<'a> Stack<'a> {
 
     /// The most signals that can count toward a wait, from the resources that have `started`.
     pub(crate) fn most_signals(&self, wait: &Wait, started: impl Fn(usize) -> bool) -> u32 {
-        if wait.outsiders.iter().any(|outsider| outsider.is_none_or(&started)) {
+        if wait.outsiders.iter().any(|outsider| outsider.resource().is_none_or(&started)) {
             return MANY;
         }
         let mut total = 0_u32;
@@ -235,17 +226,6 @@ impl<'a> Stack<'a> {
         }
         total.saturating_add(ids.len() as u32)
     }
-}
-
-/// Whether a node reads the resource `name`, by Ref, Fn::GetAtt or Fn::Sub.
-fn names(node: &Node, name: &str) -> bool {
-    let (dotted, mut found) = (format!("{name}."), false);
-    node.walk(&mut |node| {
-        found |= node.as_str().is_some_and(|text| {
-            text == name || text.starts_with(&dotted) || text.contains(&format!("${{{dotted}"))
-        });
-    });
-    found
 }
 
 fn ancestors(plan: &Plan, stand_in: &StandIn, index: usize) -> BTreeSet<usize> {

@@ -1,6 +1,8 @@
 //! Answers for resources that do not exist: marks for handles and Data, and placeholders.
 
 use std::collections::HashMap;
+use std::net::Ipv4Addr;
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use ros_template::{Plan, Resolver, Spec};
@@ -20,7 +22,7 @@ pub(crate) struct StandIn<'a> {
     pub indices: HashMap<&'a str, usize>,
     first_mark: usize,
     /// The size of each instance group, once it is known.
-    pub amounts: Vec<OnceLock<u32>>,
+    amounts: Vec<OnceLock<u32>>,
 }
 
 impl<'a> StandIn<'a> {
@@ -48,12 +50,27 @@ impl<'a> StandIn<'a> {
 
     /// The resource that made the instance with this id.
     pub(crate) fn maker(&self, id: &str) -> Option<usize> {
-        id.strip_prefix("i-made")?.split_once('n')?.0.parse().ok()
+        let mark: usize = id.strip_prefix("i-made")?.split_once('n')?.0.parse().ok()?;
+        // An id that a parent stack passed down names no resource of this one.
+        mark.checked_sub(self.first_mark).filter(|&index| index < self.amounts.len())
     }
 
     pub(crate) fn instance_ids(&self, index: usize) -> Vec<String> {
-        let amount = self.amounts[index].get().copied().unwrap_or(1);
-        (0..amount).map(|nth| format!("i-made{index}n{nth}")).collect()
+        self.hosts(index).map(|nth| format!("i-made{}n{nth}", self.mark(index))).collect()
+    }
+
+    fn hosts(&self, index: usize) -> Range<u32> {
+        0..self.amounts[index].get().copied().unwrap_or(1)
+    }
+
+    /// An address or a name that no other host has, since a script may make its signal's id of it.
+    fn host_attribute(&self, index: usize, nth: u32, attribute: &str) -> String {
+        let number = (self.mark(index) as u32) << 10 | nth;
+        match attribute.trim_end_matches('s') {
+            "PrivateIp" => Ipv4Addr::from_bits(0x0a00_0000 | number).to_string(),
+            "PublicIp" => Ipv4Addr::from_bits(0x0a80_0000 | number).to_string(),
+            _ => format!("host{number}"),
+        }
     }
 
     /// In the shapes, and at about the lengths, of the real ones.
@@ -99,7 +116,6 @@ impl Resolver for StandIn<'_> {
 
     fn attribute(&self, resource: &str, attribute: &str) -> Result<Value, String> {
         let (index, kind) = self.find(resource);
-        let placeholder = || self.plan.placeholder(resource, Some(attribute));
         Ok(match (kind, attribute) {
             (HANDLE, _) => self.handle(index, attribute),
             (CONDITION, "Data") => {
@@ -109,12 +125,15 @@ impl Resolver for StandIn<'_> {
             (_, "InstanceId") if makes_instances(kind) => self.reference(resource),
             (_, "InstanceIds") if makes_instances(kind) => self.instance_ids(index).into(),
             (_, "PrivateIps" | "PublicIps" | "HostNames") if makes_instances(kind) => {
-                vec![placeholder()[0].clone(); self.instance_ids(index).len()].into()
+                self.hosts(index).map(|nth| self.host_attribute(index, nth, attribute)).collect()
+            }
+            (_, "PrivateIp" | "PublicIp") if makes_instances(kind) => {
+                self.host_attribute(index, 0, attribute).into()
             }
             (_, "CommandId" | "ScalingGroupId" | "ScalingConfigurationId") => {
                 self.reference(resource)
             }
-            _ => placeholder(),
+            _ => self.plan.placeholder(resource, Some(attribute)),
         })
     }
 }

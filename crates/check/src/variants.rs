@@ -1,7 +1,7 @@
 //! The plans worth checking: that of the given parameters, then one for each other way that a
 //! single parameter can make the conditions fall.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use ros_template::{Error, Plan, Template};
 
@@ -16,8 +16,13 @@ pub(crate) struct Variant {
     pub setting: Option<String>,
 }
 
-pub(crate) fn plans(template: &Template, options: &Options) -> Result<Vec<Variant>, Error> {
-    let plan = template.lenient_plan(&options.inputs)?;
+/// `made_up` names the given parameters whose values a parent stack made up.
+pub(crate) fn plans(
+    template: &Template,
+    options: &Options,
+    made_up: &BTreeSet<String>,
+) -> Result<Vec<Variant>, Error> {
+    let plan = template.lenient_plan(&options.inputs, made_up)?;
     let outcome = |plan: &Plan| plan.true_conditions().join("/");
     let mut seen = HashSet::from([outcome(&plan)]);
     let mut variants = vec![Variant { plan, setting: None }];
@@ -28,7 +33,7 @@ pub(crate) fn plans(template: &Template, options: &Options) -> Result<Vec<Varian
     for (name, value) in settings.take(MAX_TRIES) {
         let mut inputs = options.inputs.clone();
         inputs.parameters.insert(name.to_string(), value.clone());
-        if let Ok(plan) = template.lenient_plan(&inputs)
+        if let Ok(plan) = template.lenient_plan(&inputs, made_up)
             && seen.insert(outcome(&plan))
         {
             variants.push(Variant { plan, setting: Some(format!("{name}={value}")) });

@@ -1,4 +1,4 @@
-//! Scripts that no one would write: random ones, and ones made to be slow.
+//! How scripts are followed: the routes that a signal takes, random scripts, and slow ones.
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -8,6 +8,10 @@ use serde_json::json;
 
 /// The findings for user data in which `SIGNAL` is the handle's CurlCli.
 fn findings(script: &str, count: u32) -> Vec<Finding> {
+    user_data_findings(&format!("#!/bin/bash\n{script}"), count)
+}
+
+fn user_data_findings(user_data: &str, count: u32) -> Vec<Finding> {
     let replacements = json!({"SIGNAL": {"Fn::GetAtt": ["Handle", "CurlCli"]}});
     let template = json!({
         "ROSTemplateFormatVersion": "2015-09-01",
@@ -19,7 +23,7 @@ fn findings(script: &str, count: u32) -> Vec<Finding> {
             },
             "Web": {
                 "Type": "ALIYUN::ECS::Instance",
-                "Properties": {"UserData": {"Fn::Replace": [replacements, format!("#!/bin/bash\n{script}")]}},
+                "Properties": {"UserData": {"Fn::Replace": [replacements, user_data]}},
             },
         },
     });
@@ -47,6 +51,17 @@ fn a_signal_is_seen_by_whatever_route_it_goes() {
             1,
         ),
         ("if [[ $(SIGNAL) ]]; then :; fi", 1),
+        ("while true; do for i in 1 2; do ping x && break 2; done; done; SIGNAL", 1),
+        ("for a in 1 2; do while :; do continue 2; done; done; SIGNAL", 1),
+        ("timeout 300 bash -c 'while true; do x; done'; SIGNAL", 1),
+        ("for unit in $(failed); do exit 1; done; SIGNAL", 1),
+        ("exec &> >(tee -a /log); SIGNAL", 1),
+        ("ROS_HANDLE=\"SIGNAL\"; declare -x ROS_HANDLE; ros-notify", 1),
+        ("export ROS_HANDLE=\"SIGNAL\"; ros-notify run --stop-if-unsure sleep 1", 1),
+        ("ros-agent watch-cloud-init --handle \"SIGNAL\"", 1),
+        (r#"s=FAILURE; . /opt/result; SIGNAL -d "{\"status\": \"$s\"}""#, 1),
+        (r#"s=FAILURE; eval "$(probe)"; SIGNAL -d "{\"status\": \"$s\"}""#, 1),
+        (r#"s=; : ${s:=SUCCESS}; SIGNAL -d "{\"status\": \"$s\"}""#, 1),
     ] {
         let errors = |count| -> Vec<_> {
             let all = findings(script, count).into_iter();
@@ -75,9 +90,57 @@ fn a_handle_that_goes_out_of_sight_proves_nothing() {
         "until SIGNAL; do sleep 1; done",
         "i=1; while [ $i -lt 4 ]; do SIGNAL -d \"{\\\"id\\\": \\\"$i\\\"}\"; let i++; done",
         "alias done_=\"SIGNAL\"",
+        "if x; then f() { SIGNAL; }; else f() { :; }; fi; f",
+        "if x; then trap : EXIT; else trap \"SIGNAL\" EXIT; fi",
+        "f() { SIGNAL; }; retry 3 f",
+        "f() { echo \"SIGNAL\"; } > /later.sh; f",
+        "exec 3> /later.sh; echo \"SIGNAL\" >&3",
+        "export ROS_HANDLE=\"SIGNAL\"; flock /lock ros-notify",
+        "export ROS_HANDLE=\"SIGNAL\"; myapp --serve",
+        "export ROS_HANDLE=\"SIGNAL\"; env > /etc/app.env",
+        "c=\"SIGNAL\"; declare -p c > /etc/app.env",
+        "echo \"export ROS_HANDLE=\\\"SIGNAL\\\"\" > /etc/profile.d/a.sh; . /etc/profile; ros-notify",
+        "cp $0 /etc/rc.local; SIGNAL; reboot",
     ] {
         let all = findings(script, 3);
         assert!(all.iter().all(|finding| finding.severity != Severity::Error), "{script}: {all:?}");
+    }
+}
+
+#[test]
+fn a_slip_that_loses_the_signal_is_named() {
+    for (script, severity, cause) in [
+        (r#"SIGNAL '{"status": "FAILURE"}'"#, Severity::Error, "no -d before it"),
+        (r#"SIGNAL -s '{"status": "SUCCESS"}'"#, Severity::Warning, "no -d before it"),
+        (r#"ros-notify SIGNAL '{"status": "SUCCESS"}'"#, Severity::Error, "no -d before it"),
+        (r#"SIGNAL -d '{"id": 1}' -d '{"data": 1}'"#, Severity::Error, "joins the bodies"),
+        (r#"SIGNAL -sd '{"status": "DONE"}'"#, Severity::Error, "unknown status"),
+        ("SIGNAL-d '{}'", Severity::Error, "runs into its URL"),
+        ("bash -c 'SIGNAL'", Severity::Error, "single quotes of its own"),
+        ("trap 'SIGNAL' ERR; x; SIGNAL", Severity::Warning, "single quotes of its own"),
+        ("tail -f /var/log/app; SIGNAL", Severity::Warning, "does not return"),
+        (
+            r#"ros-notify --handle "SIGNAL" send --reason run --status FAILURE"#,
+            Severity::Error,
+            "can only send FAILURE",
+        ),
+    ] {
+        let all = findings(script, 1);
+        let says = |f: &Finding| f.message.contains(cause) || f.help.contains(cause);
+        assert!(all.iter().any(|f| f.severity == severity && says(f)), "{script}: {all:?}");
+    }
+}
+
+#[test]
+fn what_only_looks_like_a_slip_passes() {
+    for script in [
+        "SIGNAL -w '{\"code\": %{http_code}}'",
+        r#"SIGNAL -d '{"data": "a' -d 'b"}'"#,
+        "tail -f /log & timeout 5 tail -f /log; tail -f /log | grep -m1 up; SIGNAL",
+        r#"f() { SIGNAL -d "{\"status\": \"${1:-SUCCESS}\"}"; }; f"#,
+    ] {
+        let all = findings(script, 1);
+        assert!(all.iter().all(|finding| finding.severity == Severity::Note), "{script}: {all:?}");
     }
 }
 
@@ -164,6 +227,12 @@ const WORDS: &[&str] = &[
     " ]]",
 ];
 
+/// A later line of the script may well hold a slip, which is another matter.
+fn denies_the_signal(finding: &Finding) -> bool {
+    ["never-signalled", "silent-path"].contains(&finding.rule)
+        && !finding.message.starts_with("this sends no signal")
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         cases: 600, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default()
@@ -174,6 +243,16 @@ proptest! {
         words in prop::collection::vec(prop::sample::select(WORDS), 0..12)
     ) {
         let all = findings(&format!("SIGNAL\n{}", words.concat()), 1);
-        prop_assert!(all.iter().all(|f| !["never-signalled", "silent-path"].contains(&f.rule)), "{all:?}");
+        prop_assert!(!all.iter().any(denies_the_signal), "{all:?}");
+    }
+
+    #[test]
+    fn a_cloud_config_that_starts_by_signalling_is_never_said_not_to(
+        words in prop::collection::vec(prop::sample::select(WORDS), 0..8),
+        style in prop::sample::select(&["", "- ", "- [a, ", "- \"", "- >\r\n  "][..]),
+    ) {
+        let config = format!("#cloud-config\nruncmd:\n- |\n  SIGNAL\n{style}{}", words.concat());
+        let all = user_data_findings(&config, 1);
+        prop_assert!(!all.iter().any(denies_the_signal), "{all:?}");
     }
 }

@@ -10,7 +10,7 @@ use crate::error::{Error, ErrorKind, Result, suggestion};
 use crate::invent::Inventor;
 use crate::node::Node;
 use crate::source::Source;
-use crate::{Parameter, Template, yaml};
+use crate::{Parameter, Template};
 
 const DEFAULT_REGION: &str = "cn-hangzhou";
 
@@ -62,7 +62,7 @@ pub enum Origin {
 /// and `ParameterValue`, either of them perhaps under `Parameters`.
 pub fn parse_parameters(bytes: &[u8]) -> Result<BTreeMap<String, Value>> {
     let source = Source::decode(bytes)?;
-    let root = yaml::parse(&source)?;
+    let root = source.parse()?;
     let is_container = |node: &&Node| node.as_map().is_some() || node.as_list().is_some();
     let values = root.get("Parameters").filter(is_container).unwrap_or(&root);
     if let Some(map) = values.as_map() {

@@ -1,27 +1,37 @@
 //! What the checker needs beyond a plan: the document itself, every error rather than the first,
 //! and text traced to the source. None of this is a stable interface.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 
 use serde_json::Value;
 
 pub use crate::error::closest;
 use crate::error::{Error, Result};
+use crate::eval::Evaluator;
 pub use crate::eval::split_attribute;
 pub use crate::node::{Entry, Kind, Node};
 use crate::scan::Scan;
 pub use crate::scan::Use;
+use crate::scope::Mode;
 pub use crate::source::Source;
 pub use crate::template::type_of;
 pub use crate::text::Text;
 use crate::value::Val;
-use crate::{Inputs, Plan, Resolver, Template, bind};
+use crate::{Binding, Inputs, Plan, Resolver, Template, bind};
 
 /// A property that ROS refuses.
 #[derive(Debug)]
 pub struct Invalid {
     pub property: &'static str,
     pub error: Error,
+}
+
+/// The names that an expression reads.
+#[derive(Debug)]
+pub struct Reads<'a> {
+    pub parameters: Vec<&'a Binding>,
+    /// As the plan names them.
+    pub resources: Vec<String>,
 }
 
 /// A key that is nearly the name of a function, and so is kept as data.
@@ -67,9 +77,10 @@ impl Template {
         errors
     }
 
-    /// A plan in spite of undefined names, which read as placeholders, and of cycles.
-    pub fn lenient_plan(&self, inputs: &Inputs) -> Result<Plan> {
-        Plan::new(self, inputs, true)
+    /// A plan in spite of undefined names, which read as placeholders, and of cycles. The values
+    /// given for the parameters in `made_up` count as invented.
+    pub fn lenient_plan(&self, inputs: &Inputs, made_up: &BTreeSet<String>) -> Result<Plan> {
+        Plan::new(self, inputs, Mode::Lenient { made_up })
     }
 
     /// The parameters that conditions test, secrets aside, each with the values that could sway them.
@@ -78,13 +89,6 @@ impl Template {
         let shown = self.parameters().iter().filter(|parameter| !parameter.no_echo);
         let tested = shown.filter(|parameter| tested.contains(parameter.name.as_str()));
         tested.map(|p| (p.name.as_str(), bind::alternatives(self, p, "Conditions"))).collect()
-    }
-
-    /// The templates written inside this one, each with the name of its stack.
-    pub fn inline_stacks(&self) -> Vec<(&str, Result<Template>)> {
-        let bodies =
-            self.section("Resources").map(|(n, e)| (n, crate::spec::inline_body(&e.value)));
-        bodies.filter_map(|(name, body)| Some((name, self.nested(body?)))).collect()
     }
 }
 
@@ -118,7 +122,7 @@ impl Plan {
     pub fn walk<'a>(&self, node: &'a Node, visit: &mut impl FnMut(&'a Node)) {
         if let Some(("Fn::If", arguments)) = node.call()
             && let [condition, yes, no] = arguments.items()
-            && let Ok(holds) = crate::eval::Evaluator::new(&self.0.scope, None).truth(condition)
+            && let Ok(holds) = Evaluator::new(&self.0.scope, None).truth(condition)
         {
             return self.walk(if holds { yes } else { no }, visit);
         }
@@ -127,15 +131,23 @@ impl Plan {
         node.entries().for_each(|(_, entry)| self.walk(&entry.value, visit));
     }
 
-    /// The parameters that a property refers to.
-    pub fn parameters_in(&self, resource: &str, property: &str) -> HashSet<&str> {
-        let mut names = HashSet::new();
-        if let Some(node) =
-            self.declaration(resource).and_then(|d| d.get("Properties")?.get(property))
-        {
-            self.walk(node, &mut |node| names.extend(node.get("Ref").and_then(Node::as_str)));
+    /// What `node` reads, through locals and Fn::Sub too. `owner` is the resource or the output
+    /// that holds it.
+    pub fn reads(&self, owner: &str, node: &Node) -> Reads<'_> {
+        let mut scan = Scan::new(self.template(), Some(&self.0.scope), self.copy_index(owner));
+        scan.node(node, 0);
+        Reads {
+            parameters: scan.parameters.iter().map(|&index| &self.parameters()[index]).collect(),
+            resources: scan.uses.iter().flat_map(|used| self.used(used)).collect(),
         }
-        names.retain(|name| self.template().declared("Parameters", name).is_some());
-        names
+    }
+
+    /// Whether the value of `node` rests on one that is made up: an invented parameter, a data
+    /// source, or what a resource that is not simulated gives.
+    pub fn is_made_up(&self, owner: &str, node: &Node, stack: &dyn Resolver) -> bool {
+        let evaluator = Evaluator::new(&self.0.scope, Some(stack)).for_copy(self.copy_index(owner));
+        // What it read before a failure counts too.
+        let _ = evaluator.eval(node);
+        evaluator.has_read_a_guess()
     }
 }

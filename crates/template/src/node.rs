@@ -41,23 +41,35 @@ pub struct Scalar {
 
 impl Scalar {
     /// The source offset of the byte at `offset` of the text.
+    pub(crate) fn locate(&self, source: &str, offset: usize) -> usize {
+        let before = &self.text[..self.text.floor_char_boundary(offset)];
+        let nth = before.chars().filter(|c| !c.is_whitespace()).count();
+        self.visible(source).nth(nth).unwrap_or(self.at)
+    }
+
+    /// What [`Self::locate`] gives for each byte of the text, in one pass.
+    pub fn locate_all(&self, source: &str) -> Vec<usize> {
+        let mut visible = self.visible(source).peekable();
+        let mut offsets = Vec::with_capacity(self.text.len());
+        for c in self.text.chars() {
+            let at = if c.is_whitespace() { visible.peek().copied() } else { visible.next() };
+            offsets.extend(std::iter::repeat_n(at.unwrap_or(self.at), c.len_utf8()));
+        }
+        offsets
+    }
+
+    /// The source offset of each character that is not white, from the start of the text on.
     ///
     /// Folding and indentation only add or drop white space, so the nth character that is not
     /// white is the nth in the source too, once escapes are counted as what they stand for.
-    pub(crate) fn locate(&self, source: &str, offset: usize) -> usize {
-        let before = &self.text[..self.text.floor_char_boundary(offset)];
-        let mut wanted = before.chars().filter(|c| !c.is_whitespace()).count();
-        let mut at = self.at + usize::from(self.quote.is_some());
-        while let Some((meaning, length)) = source.get(at..).and_then(|rest| self.token(rest)) {
-            if !meaning.is_whitespace() {
-                if wanted == 0 {
-                    return at;
-                }
-                wanted -= 1;
-            }
-            at += length;
-        }
-        self.at
+    fn visible(&self, source: &str) -> impl Iterator<Item = usize> {
+        let mut next = self.at + usize::from(self.quote.is_some());
+        let characters = std::iter::from_fn(move || {
+            let (at, (meaning, length)) = (next, self.token(source.get(next..)?)?);
+            next += length;
+            Some((at, meaning))
+        });
+        characters.filter(|(_, meaning)| !meaning.is_whitespace()).map(|(at, _)| at)
     }
 
     /// The character that `rest` starts with, and the number of bytes that spell it.

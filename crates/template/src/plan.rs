@@ -10,7 +10,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::eval::Evaluator;
 use crate::node::Node;
 use crate::scan::{Scan, Use};
-use crate::scope::{self, Scope};
+use crate::scope::{self, Mode, Scope};
 use crate::spec::{self, Spec};
 use crate::template::type_of;
 use crate::{Binding, Inputs, Position, Template};
@@ -53,8 +53,9 @@ pub(crate) struct Inner {
 }
 
 impl Plan {
-    pub(crate) fn new(template: &Template, inputs: &Inputs, lenient: bool) -> Result<Self> {
-        let scope = Scope::new(template, inputs, lenient)?;
+    pub(crate) fn new(template: &Template, inputs: &Inputs, mode: Mode) -> Result<Self> {
+        let scope = Scope::new(template, inputs, mode)?;
+        let lenient = scope.lenient;
         let finish = |scan: Scan| match scan.errors.into_iter().next() {
             Some(error) if !lenient => Err(error),
             _ => Ok(scan.uses),
@@ -181,8 +182,13 @@ impl Plan {
         stack: &'a dyn Resolver,
     ) -> Result<(&'a Node, Evaluator<'a>)> {
         let declaration = self.declaration(resource).ok_or_else(|| missing(resource))?;
-        let index = scope::resource(self.template(), resource).and_then(|(_, index)| index);
-        Ok((declaration, Evaluator::new(&self.0.scope, Some(stack)).for_copy(index)))
+        let evaluator = Evaluator::new(&self.0.scope, Some(stack));
+        Ok((declaration, evaluator.for_copy(self.copy_index(resource))))
+    }
+
+    /// `1` for `A[1]`.
+    pub(crate) fn copy_index(&self, resource: &str) -> Option<usize> {
+        scope::resource(self.template(), resource)?.1
     }
 
     /// Resources of which each depends on the next, the last being the first again.
@@ -193,11 +199,15 @@ impl Plan {
         let blocker = |left: &HashMap<_, _>, resource: &Resource| {
             resource.depends_on.iter().find(|name| left.contains_key(name.as_str())).cloned()
         };
-        while let free =
-            left.values().filter(|r| blocker(&left, r).is_none()).copied().collect::<Vec<_>>()
-            && !free.is_empty()
-        {
-            free.iter().for_each(|resource| _ = left.remove(resource.name.as_str()));
+        loop {
+            let free: Vec<_> =
+                left.values().filter(|r| blocker(&left, r).is_none()).copied().collect();
+            if free.is_empty() {
+                break;
+            }
+            for resource in free {
+                left.remove(resource.name.as_str());
+            }
         }
         // Each that is left waits for another that is left, so following them must come round.
         let mut path = vec![self.resources().iter().find(|r| left.contains_key(r.name.as_str()))?];

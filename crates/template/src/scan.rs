@@ -1,6 +1,6 @@
 //! Finds the names that a declaration uses, without evaluating it.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use crate::error::{Error, ErrorKind, suggestion};
 use crate::eval::{Evaluator, Part, split_attribute, sub_parts};
@@ -20,7 +20,6 @@ pub struct Use {
     /// As declared: `A` for `A[0]`.
     pub resource: String,
     pub index: Option<usize>,
-    pub attribute: Option<String>,
     pub depends_on: bool,
     pub at: usize,
 }
@@ -34,6 +33,8 @@ pub(crate) struct Scan<'a> {
     locals_open: Vec<String>,
     locals_seen: HashSet<String>,
     pub uses: Vec<Use>,
+    /// The parameters read, by their place in the template.
+    pub parameters: BTreeSet<usize>,
     pub errors: Vec<Error>,
 }
 
@@ -43,8 +44,8 @@ impl<'a> Scan<'a> {
         scope: Option<&'a Scope>,
         index: Option<usize>,
     ) -> Self {
-        let (locals_open, locals_seen) = Default::default();
-        Self { template, scope, index, locals_open, locals_seen, uses: vec![], errors: vec![] }
+        let (locals_open, locals_seen, uses, parameters, errors) = Default::default();
+        Self { template, scope, index, locals_open, locals_seen, uses, parameters, errors }
     }
 
     pub(crate) fn resource(&mut self, declaration: &Node) {
@@ -103,6 +104,17 @@ impl<'a> Scan<'a> {
                 }
             }
             ("Fn::Sub", [text, rest @ ..]) => self.sub(text, rest.first()),
+            ("Fn::And" | "Fn::Or" | "Fn::Not", operands) => {
+                operands.iter().for_each(|operand| self.condition(Some(operand)));
+            }
+            ("Fn::FindInMap", [mapping, ..]) => {
+                if let Some(name) = mapping.as_str()
+                    && self.template.declared("Mappings", name).is_none()
+                {
+                    let message = format!("Fn::FindInMap names {name}, which is not in Mappings");
+                    self.undefined(&|| mapping.at, message, name, &["Mappings"]);
+                }
+            }
             ("Fn::If", [condition, yes, no]) => {
                 self.condition(Some(condition));
                 if let Some(Ok(holds)) = self.evaluator().map(|e| e.truth(condition)) {
@@ -146,7 +158,7 @@ impl<'a> Scan<'a> {
 
     fn condition(&mut self, node: Option<&Node>) {
         if let Some(node) = node
-            && let Some(name) = node.as_str()
+            && let Some(name) = node.get("Condition").unwrap_or(node).as_str()
             && self.template.declared("Conditions", name).is_none()
         {
             let message = format!("the condition {name} is not defined");
@@ -158,7 +170,7 @@ impl<'a> Scan<'a> {
         match scope::resource(self.template, name) {
             Some((resource, index)) => {
                 let resource = resource.into();
-                self.uses.push(Use { resource, index, attribute: None, depends_on: true, at });
+                self.uses.push(Use { resource, index, depends_on: true, at });
             }
             None if name.is_empty() => {}
             None => {
@@ -175,9 +187,10 @@ impl<'a> Scan<'a> {
                     "ALIYUN::Index is defined only in the Properties of a resource with Count";
                 self.refuse(ErrorKind::InvalidTemplateReference, at(), why.into());
             }
-            Some(Meaning::Pseudo | Meaning::Parameter(_)) => {}
+            Some(Meaning::Pseudo) => {}
+            Some(Meaning::Parameter(index)) => _ = self.parameters.insert(index),
             Some(Meaning::Local(local)) => self.local(name, local),
-            Some(Meaning::Resource(resource, index)) => self.record(resource, index, None, at),
+            Some(Meaning::Resource(resource, index)) => self.record(resource, index, at),
             None => {
                 let message = format!("{by} names {name}, which is not a parameter or a resource");
                 self.undefined(at, message, name, &["Parameters", "Resources", "Locals"]);
@@ -201,27 +214,13 @@ impl<'a> Scan<'a> {
             let why = format!("{name} has no attribute {attribute}; it has {}", known.join(", "));
             self.refuse(ErrorKind::InvalidTemplateAttribute, at(), why);
         }
-        self.record(resource, index, attribute, at);
+        self.record(resource, index, at);
     }
 
-    fn record(
-        &mut self,
-        name: &str,
-        index: Option<usize>,
-        read: Option<&str>,
-        at: &dyn Fn() -> usize,
-    ) {
-        let same =
-            |u: &Use| u.resource == name && u.index == index && u.attribute.as_deref() == read;
-        if !self.uses.iter().any(|other| same(other) && !other.depends_on) {
-            let attribute = read.map(str::to_owned);
-            self.uses.push(Use {
-                resource: name.into(),
-                index,
-                attribute,
-                depends_on: false,
-                at: at(),
-            });
+    fn record(&mut self, name: &str, index: Option<usize>, at: &dyn Fn() -> usize) {
+        let is_same = |used: &Use| used.resource == name && used.index == index && !used.depends_on;
+        if !self.uses.iter().any(is_same) {
+            self.uses.push(Use { resource: name.into(), index, depends_on: false, at: at() });
         }
     }
 

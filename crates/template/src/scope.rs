@@ -1,13 +1,13 @@
 //! All that is settled before any resource exists, and what each name then means.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::OnceLock;
 
 use fastrand::Rng;
 use serde_json::Value;
 
 use crate::Template;
-use crate::bind::{self, Binding, Inputs};
+use crate::bind::{self, Binding, Inputs, Origin};
 use crate::error::{ErrorKind, Result};
 use crate::eval::Evaluator;
 use crate::node::Node;
@@ -40,6 +40,14 @@ pub(crate) struct Scope {
     pub copies: HashMap<String, Copies>,
     /// For the checker, which reports undefined names itself and must see past them.
     pub lenient: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Mode<'a> {
+    /// Refuses what CreateStack would.
+    Strict,
+    /// For the checker. The parameters named were given values that are themselves made up.
+    Lenient { made_up: &'a BTreeSet<String> },
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -82,19 +90,25 @@ pub(crate) fn resource<'a>(template: &Template, name: &'a str) -> Option<(&'a st
 }
 
 impl Scope {
-    pub(crate) fn new(template: &Template, inputs: &Inputs, lenient: bool) -> Result<Self> {
+    pub(crate) fn new(template: &Template, inputs: &Inputs, mode: Mode) -> Result<Self> {
         if let Some(transform) = template.root().get("Transform") {
             let message = "a template with a Transform is not simulated";
             return Err(template.error(ErrorKind::NotSimulated, transform.at, message));
+        }
+        let mut bindings = bind::bind(template, inputs)?;
+        if let Mode::Lenient { made_up } = mode {
+            for binding in bindings.iter_mut().filter(|binding| made_up.contains(&binding.name)) {
+                binding.origin = Origin::Invented;
+            }
         }
         let unset = template.section("Conditions").map(|(name, _)| (name.into(), OnceLock::new()));
         let mut scope = Self {
             template: template.clone(),
             inputs: inputs.clone(),
-            bindings: bind::bind(template, inputs)?,
+            bindings,
             conditions: unset.collect(),
             copies: HashMap::new(),
-            lenient,
+            lenient: matches!(mode, Mode::Lenient { .. }),
         };
         scope.satisfy_rules()?;
         let evaluator = Evaluator::new(&scope, None);

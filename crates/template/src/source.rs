@@ -1,6 +1,7 @@
 //! A file's text, and positions in it.
 
 use crate::error::{Error, ErrorKind, Result};
+use crate::node::Node;
 
 /// The largest template that ROS accepts.
 pub const MAX_TEMPLATE_BYTES: usize = 524_288;
@@ -36,6 +37,11 @@ impl Source {
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
         let breaks = text.match_indices('\n').map(|(at, _)| at + 1);
         Self { line_starts: std::iter::once(0).chain(breaks).collect(), text }
+    }
+
+    /// Reads the text as YAML or JSON.
+    pub fn parse(&self) -> Result<Node> {
+        crate::yaml::parse(self)
     }
 
     pub fn text(&self) -> &str {

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::node::{Entry, Node};
+use crate::scope::Mode;
 use crate::source::Source;
-use crate::{Inputs, Parameter, Plan, yaml};
+use crate::{Inputs, Parameter, Plan};
 
 const VERSION: &str = "2015-09-01";
 const MAX_RESOURCES: usize = 200;
@@ -39,7 +40,7 @@ impl Template {
 
     fn parse_at_level(bytes: &[u8], level: usize) -> Result<Template> {
         let source = Arc::new(Source::decode(bytes)?);
-        Self::new(yaml::parse(&source)?, source, level)
+        Self::new(source.parse()?, source, level)
     }
 
     /// The template of a nested stack, written as a part of this one.
@@ -84,7 +85,7 @@ impl Template {
 
     /// Settles all that needs no resource to exist, and refuses what CreateStack would.
     pub fn plan(&self, inputs: &Inputs) -> Result<Plan> {
-        Plan::new(self, inputs, false)
+        Plan::new(self, inputs, Mode::Strict)
     }
 
     #[doc(hidden)]

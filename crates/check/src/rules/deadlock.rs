@@ -39,8 +39,7 @@ fn check(stack: &Stack, findings: &mut Findings) {
             .iter()
             .filter(|script| script.mentions(wait.mark))
             .flat_map(|script| &script.runs);
-        let mut signallers =
-            runs.map(|run| run.starter).chain(wait.outsiders.iter().flatten().copied());
+        let mut signallers = runs.map(|run| run.starter).chain(wait.outside_resources());
         let Some(signaller) = signallers.find(|&index| !starts(&stuck, index)) else { continue };
         let mut blockers =
             [wait].into_iter().chain(&stuck).filter(|other| stack.follows(signaller, other.index));

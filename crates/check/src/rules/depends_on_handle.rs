@@ -37,8 +37,7 @@ fn is_redundant(stack: &Stack, index: usize, wait: &Wait) -> bool {
     let scripts = stack.scripts.iter().filter(|script| script.mentions(wait.mark));
     let signallers =
         scripts.flat_map(|script| script.runs.iter().map(|run| run.starter).chain([script.owner]));
-    let mut needing =
-        signallers.chain(wait.outsiders.iter().flatten().copied()).chain([wait.index]);
+    let mut needing = signallers.chain(wait.outside_resources()).chain([wait.index]);
     stack.follows(index, wait.index)
         || needing.any(|other| other == index || stack.follows(other, index))
 }

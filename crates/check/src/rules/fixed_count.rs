@@ -19,8 +19,7 @@ fn check(stack: &Stack, findings: &mut Findings) {
             .filter(|(_, site)| site.may_succeed)
             .flat_map(|(script, _)| &script.runs);
         let sizes = runs.flat_map(|run| &run.sized_by);
-        let parameters =
-            sizes.flat_map(|&(group, key)| stack.plan.parameters_in(stack.name(group), key));
+        let parameters = sizes.flat_map(|&(group, key)| stack.parameters_in(group, key));
         if let Some(parameter) = parameters.min() {
             let message = format!(
                 "{} has a fixed Count, but {parameter} sets how many hosts signal",

@@ -3,7 +3,7 @@ use ros_template::spec::Handle;
 
 use super::Test;
 use crate::finding::{Findings, Rule, Severity};
-use crate::shell::{Form, Id};
+use crate::shell::Id;
 use crate::stack::Stack;
 
 pub(super) const RULE: Rule = Rule {
@@ -23,12 +23,9 @@ fn check(stack: &Stack, findings: &mut Findings) {
         };
         let handle = stack.name(wait.handle);
         for (script, site) in stack.sites(wait) {
-            let (what, help) = match (&site.id, &site.form) {
-                (Id::Generated, Form::Submit) => ("a generated id", "remove the handle's Count"),
-                (Id::Generated, _) => {
-                    ("a generated id", "add --no-id, or remove the handle's Count")
-                }
-                (Id::Fixed(id), _) if id.parse::<u64>().is_err() => (
+            let (what, help) = match &site.id {
+                Id::Generated => ("a generated id", "add --no-id, or remove the handle's Count"),
+                Id::Fixed(id) if id.parse::<u64>().is_err() => (
                     "an id that is not an integer",
                     "send an integer id or none, or remove the handle's Count",
                 ),

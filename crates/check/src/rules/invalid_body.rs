@@ -1,16 +1,16 @@
-use ros_signal::{BodyError, Signal};
+use ros_signal::{BodyError, Signal, Status};
 
 use super::Test;
 use crate::finding::{Findings, Rule, Severity};
 use crate::marks::{TAME, UNKNOWN};
 use crate::script::Script;
-use crate::shell::{Form, Traced};
+use crate::shell::{Body, Form, StrayBody, Traced};
 use crate::stack::Stack;
 
 pub(super) const RULE: Rule = Rule {
     name: "invalid-body",
     severity: Severity::Error,
-    summary: "A signal's body is not JSON, or has an unknown key or status",
+    summary: "A signal's body is not sent, is not JSON, or has an unknown key or status",
     test: Test::Stack(check),
 };
 
@@ -20,8 +20,11 @@ const MAX_GAPS: u32 = 4;
 
 fn check(stack: &Stack, findings: &mut Findings) {
     for script in &stack.scripts {
+        for stray in &script.behaviour.stray_bodies {
+            report_stray(stack, script, stray, findings);
+        }
         for site in &script.behaviour.sites {
-            let Form::Raw(Some(body)) = &site.form else { continue };
+            let Form::Raw(Some(Body { text: body, is_joined })) = &site.form else { continue };
             let Some(error) = fault(script, body) else { continue };
             let effect = match stack.wait_of(site) {
                 Some(wait) => {
@@ -30,6 +33,7 @@ fn check(stack: &Stack, findings: &mut Findings) {
                 None => "the signal is refused".into(),
             };
             let help = match error {
+                _ if *is_joined => "curl joins the bodies of several -d with `&`: write one object",
                 BodyError::Json(_) if !body.text.contains('"') => {
                     "the shell removes these quotes: put the whole body in single quotes"
                 }
@@ -47,6 +51,22 @@ fn check(stack: &Stack, findings: &mut Findings) {
             );
         }
     }
+}
+
+fn report_stray(stack: &Stack, script: &Script, stray: &StrayBody, findings: &mut Findings) {
+    let says_only_success =
+        Signal::parse(stray.body.text.as_bytes()) == Ok(Signal::new(Status::Success));
+    let (severity, effect) = match (stray.is_refused, says_only_success) {
+        (true, _) => (Severity::Error, "ros-notify refuses the argument, and sends nothing"),
+        (false, true) => {
+            (Severity::Warning, "curl posts no body, then fails on this as a second URL")
+        }
+        (false, false) => {
+            (Severity::Error, "curl posts no body, which counts as SUCCESS whatever this one says")
+        }
+    };
+    let texts = ["this body has no -d before it", effect, "put -d before it"];
+    findings.add_as(severity, &script.name, stack.locate(script, stray.body.origin(0)), texts);
 }
 
 /// Why the body is refused, if it is whatever the shell and the parameters put in it.

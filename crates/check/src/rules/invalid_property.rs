@@ -1,12 +1,13 @@
-use ros_template::inspect::{Misspelt, Node};
+use ros_template::inspect::{Invalid, Misspelt, Node};
 use ros_template::spec::{
     self, DOCUMENTED_COMMAND_BYTES, DOCUMENTED_USER_DATA_BYTES, MAX_COMMAND_BYTES,
-    MAX_USER_DATA_BYTES,
+    MAX_USER_DATA_BYTES, base64_length,
 };
 use ros_template::{ErrorKind, Spec};
 
 use super::Test;
 use crate::finding::{Findings, Rule, Severity};
+use crate::script::Script;
 use crate::stack::Stack;
 use crate::stand_in::HANDLE;
 
@@ -22,74 +23,60 @@ const SHORTEN: &str = "shorten the script, or have it download the rest";
 
 fn check(stack: &Stack, findings: &mut Findings) {
     for (index, read) in stack.specs.iter().enumerate() {
-        let name = stack.name(index);
         let is_ours = super::properties_of(stack.kind(index)).is_some();
         match read {
             Ok((spec, invalid)) => {
-                for invalid in
-                    invalid.iter().filter(|invalid| is_ours || invalid.property == "UserData")
-                {
-                    let is_script = ["UserData", "CommandContent"].contains(&invalid.property);
-                    if is_script || !stack.is_guessed(index, invalid.property) {
-                        let whole = &invalid.error.message;
-                        let (message, hint) = whole
-                            .split_once("; wrap")
-                            .map_or((&**whole, None), |(m, h)| (m, Some(h)));
-                        let help = match hint {
-                            Some(hint) => format!("wrap{hint}"),
-                            None if is_script && whole.contains("limit") => SHORTEN.into(),
-                            None => respell(stack.property(index, invalid.property))
-                                .unwrap_or_else(|| {
-                                    format!("give {} such a value", invalid.property)
-                                }),
-                        };
-                        findings.add(
-                            name,
-                            stack.property_position(index, invalid.property),
-                            [message, FAILS, &help],
-                        );
-                    }
+                for invalid in invalid.iter().filter(|it| is_ours || it.property == "UserData") {
+                    report(stack, index, invalid, findings);
                 }
                 check_spec(stack, index, spec, findings);
             }
-            Err(error)
-                if error.kind != ErrorKind::NotSimulated
-                    && (is_ours || stack.property(index, "UserData").is_some()) =>
-            {
+            Err(error) if error.kind == ErrorKind::NotSimulated => {}
+            Err(error) if is_ours || stack.property(index, "UserData").is_some() => {
                 let position = error.position.unwrap_or(stack.plan.resources()[index].position);
-                findings.add(
-                    name,
-                    position,
-                    [&error.message, FAILS, "mend the function's arguments"],
-                );
+                let texts = [&error.message, FAILS, "mend the function's arguments"];
+                findings.add(stack.name(index), position, texts);
             }
             Err(_) => {}
         }
     }
     for script in &stack.scripts {
-        let length = script.text.as_str().len();
-        let (size, unit, documented, limit) = match script.property {
-            "UserData" => (length, "bytes", DOCUMENTED_USER_DATA_BYTES, MAX_USER_DATA_BYTES),
-            _ => (
-                length.div_ceil(3) * 4,
-                "bytes in Base64",
-                DOCUMENTED_COMMAND_BYTES,
-                MAX_COMMAND_BYTES,
-            ),
-        };
-        if size > documented && size <= limit {
-            let message = format!("{} of {} has {size} {unit}", script.property, script.name);
-            let effect = format!(
-                "ROS documents a limit of {documented} and may refuse it, though ECS takes {limit}"
-            );
-            let position = stack.property_position(script.owner, script.property);
-            findings.add_as(
-                Severity::Warning,
-                &script.name,
-                position,
-                [&message, &effect, SHORTEN],
-            );
+        check_documented_size(stack, script, findings);
+    }
+}
+
+fn report(stack: &Stack, index: usize, invalid: &Invalid, findings: &mut Findings) {
+    let Invalid { property, error } = invalid;
+    let is_script = ["UserData", "CommandContent"].contains(property);
+    if !is_script && stack.is_guessed(index, property) {
+        return;
+    }
+    let (message, help) = match error.message.find("; wrap") {
+        Some(at) => (&error.message[..at], error.message[at + 2..].to_owned()),
+        None if is_script && error.message.contains("limit") => (&*error.message, SHORTEN.into()),
+        None => {
+            let help = respell(stack.property(index, property));
+            (&*error.message, help.unwrap_or_else(|| format!("give {property} such a value")))
         }
+    };
+    let position = stack.property_position(index, property);
+    findings.add(stack.name(index), position, [message, FAILS, &help]);
+}
+
+/// Warns of a script that is within what ECS takes, but over what ROS documents.
+fn check_documented_size(stack: &Stack, script: &Script, findings: &mut Findings) {
+    let text = script.text.as_str();
+    let (size, unit, documented, limit) = match script.property {
+        "UserData" => (text.len(), "bytes", DOCUMENTED_USER_DATA_BYTES, MAX_USER_DATA_BYTES),
+        _ => (base64_length(text), "bytes in Base64", DOCUMENTED_COMMAND_BYTES, MAX_COMMAND_BYTES),
+    };
+    if size > documented && size <= limit {
+        let message = format!("{} of {} has {size} {unit}", script.property, script.name);
+        let effect = format!(
+            "ROS documents a limit of {documented} and may refuse it, though ECS takes {limit}"
+        );
+        let position = stack.property_position(script.owner, script.property);
+        findings.add_as(Severity::Warning, &script.name, position, [&message, &effect, SHORTEN]);
     }
 }
 
@@ -108,13 +95,16 @@ fn check_spec(stack: &Stack, index: usize, spec: &Spec, findings: &mut Findings)
             else {
                 return;
             };
-            // A parameter may carry another stack's handle, and an undefined name has its own rule.
-            let named = node.get("Ref").and_then(|name| name.as_str());
-            let is_elsewhere = named.is_some_and(|name| stack.index(name).is_none());
-            let is_literal = node.call().is_none();
+            // Another stack's handle comes in a parameter or an output, and an undefined name has
+            // a rule of its own.
+            let is_own = |name: &String| {
+                let kind = stack.index(name).map_or("", |read| stack.kind(read));
+                kind != "ALIYUN::ROS::Stack" && !kind.starts_with("MODULE::")
+            };
+            let is_elsewhere = !stack.plan.reads(name, node).resources.iter().any(is_own);
             let is_handle =
                 stack.index(&wait.handle).is_some_and(|handle| stack.kind(handle) == HANDLE);
-            if is_literal || !(is_handle || is_elsewhere) {
+            if node.call().is_none() || !(is_handle || is_elsewhere) {
                 let message = format!("Handle of {name} is not the Ref of a WaitConditionHandle");
                 let help = "write `Handle: {Ref: <the handle's name>}`";
                 findings.add(
@@ -159,7 +149,11 @@ fn check_parameters(
         enable_parameter: command.enable_parameter,
         parameters: invocation.parameters.clone().into_iter().chain(built_in).collect(),
     };
-    if let (Err(error), false) = (command.script(), stack.is_guessed(index, "Parameters")) {
+    // Only the names matter, and they are in doubt only where a function makes the whole map.
+    let is_computed = stack.property(index, "Parameters").is_some_and(|node| node.call().is_some());
+    if let Err(error) = command.script()
+        && !(is_computed && stack.is_guessed(index, "Parameters"))
+    {
         let help = "make Parameters and the script's {{names}} agree, or turn EnableParameter off";
         let position = stack.property_position(index, "Parameters");
         findings.add(stack.name(index), position, [&error.to_string(), FAILS, help]);

@@ -4,7 +4,7 @@ use ros_template::inspect::{Node, split_attribute};
 use super::Test;
 use crate::finding::{Findings, Rule, Severity};
 use crate::shell::{Id, first_key};
-use crate::stack::{MANY, Stack, Wait};
+use crate::stack::{Stack, Wait};
 
 pub(super) const RULE: Rule = Rule {
     name: "missing-data-key",
@@ -34,11 +34,17 @@ fn check(stack: &Stack, findings: &mut Findings) {
         });
     }
     for script in &stack.scripts {
-        for (at, mark, key) in &script.behaviour.data_reads {
+        for read in &script.behaviour.data_reads {
             if let Some(wait) =
-                stack.waits.iter().find(|wait| stack.stand_in.mark(wait.index) == *mark)
+                stack.waits.iter().find(|wait| stack.stand_in.mark(wait.index) == read.condition)
             {
-                judge(stack, wait, key, (&script.name, stack.locate(script, *at)), findings);
+                judge(
+                    stack,
+                    wait,
+                    &read.key,
+                    (&script.name, stack.locate(script, read.at)),
+                    findings,
+                );
             }
         }
     }
@@ -80,9 +86,7 @@ fn judge(
         stack.sites(wait).filter(|(_, site)| site.may_succeed).map(|(_, site)| &site.id).collect();
     let is_sent = |id: &&Id| match id {
         Id::Fixed(id) => id == key,
-        Id::None => {
-            key.parse().is_ok_and(|number: u32| number >= 1 && (number <= most || most == MANY))
-        }
+        Id::None => key.parse().is_ok_and(|number: u32| number >= 1 && number <= most),
         Id::Generated => false,
         Id::Unknown => true,
     };

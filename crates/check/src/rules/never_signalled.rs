@@ -1,6 +1,5 @@
 use super::Test;
 use crate::finding::{Findings, Rule, Severity};
-use crate::shell::Slip;
 use crate::stack::Stack;
 
 pub(super) const RULE: Rule = Rule {
@@ -17,7 +16,7 @@ fn check(stack: &Stack, findings: &mut Findings) {
             Some((script, all.find(|misfire| misfire.handle == wait.mark)?))
         });
         if let Some((script, misfire)) = misfire {
-            let (why, help) = explain(misfire.slip);
+            let (why, help) = misfire.slip.explain();
             let message = format!("nothing signals {}: {why}", wait.name);
             let position = stack.locate(script, misfire.at);
             findings.add(&script.name, position, [&message, &wait.hangs(), help]);
@@ -50,30 +49,5 @@ fn check(stack: &Stack, findings: &mut Findings) {
             stack.property_position(wait.index, "Handle"),
             [&message, &wait.hangs(), &help],
         );
-    }
-}
-
-fn explain(slip: Slip) -> (String, &'static str) {
-    match slip {
-        Slip::OneWord => (
-            "in quotes, the whole CurlCli is taken as the name of a program".into(),
-            "remove the quotes, or run it with `eval`",
-        ),
-        Slip::SingleQuoted => (
-            "the CurlCli has single quotes of its own, which end those around it".into(),
-            "keep it in double quotes, and run it with `eval`",
-        ),
-        Slip::Unevaluated => (
-            "run from a variable, the CurlCli keeps its quotes and backslashes, which spoil the URL".into(),
-            "run it with `eval`, or put it in a function",
-        ),
-        Slip::ArgumentOf(program) => (
-            format!("the CurlCli is not run, but is passed to {program} as arguments"),
-            "end the command before it: remove the backslash, or add the line break",
-        ),
-        Slip::PowerShell => (
-            "this is PowerShellCurlCli, whose flags mean something else to curl".into(),
-            "use CurlCli in a shell script",
-        ),
     }
 }

@@ -2,8 +2,8 @@ use ros_template::Spec;
 
 use super::Test;
 use crate::finding::{Findings, Rule, Severity};
-use crate::script::Script;
-use crate::shell::{Flaw, Start};
+use crate::script::{Encoding, Script};
+use crate::shell::{Flaw, Start, Unread};
 use crate::stack::Stack;
 
 pub(super) const RULE: Rule = Rule {
@@ -37,7 +37,7 @@ fn check(stack: &Stack, findings: &mut Findings) {
                 [message, &effect, help],
             );
         };
-        if script.left_encoded {
+        if script.encoding == Encoding::LeftEncoded {
             // One outdated page of the documentation asks for Base64 in a scaling configuration.
             let is_scaled = matches!(stack.spec(script.owner), Some(Spec::ScalingConfiguration(_)));
             report(
@@ -68,10 +68,42 @@ fn check(stack: &Stack, findings: &mut Findings) {
             if script.text.is_literal(0) {
                 report(true, 0, &format!("{subject} {why}"), help);
             }
-        } else if let Some((at, why)) = script.behaviour.unread {
-            let help = "try it with `bash -n`; no other rule has looked into this script";
-            report(false, at, &format!("{subject} {why}"), help);
+        } else if let Some((at, unread)) = script.behaviour.unread {
+            let (is_proved, why, help) = explain(unread);
+            report(is_proved, at, &format!("{subject} {why}"), help);
         }
+    }
+}
+
+/// Whether the script surely does not run, what is wrong with it, and how to mend that.
+fn explain(unread: Unread) -> (bool, &'static str, &'static str) {
+    const IN_A_BLOCK: &str = "write the entry as a block: `- |`, and the command on the next line";
+    match unread {
+        Unread::NotShell => (
+            false,
+            "does not parse as a shell script",
+            "try it with `bash -n`; no other rule has looked into this script",
+        ),
+        Unread::TooComplex => (
+            false,
+            "is too long or nests too deep to be followed",
+            "simplify it, or allow this rule; no other rule has looked into this script",
+        ),
+        Unread::NotYaml => (
+            false,
+            "is a #cloud-config that does not parse as YAML",
+            "try it with `cloud-init schema -c`; no other rule has looked into it",
+        ),
+        Unread::CurlCliInYaml => (
+            true,
+            "is not YAML once the CurlCli, with its quotes and colons, is put in",
+            IN_A_BLOCK,
+        ),
+        Unread::MapInRuncmd { loses_signals } => (
+            loses_signals,
+            "has a runcmd entry that YAML reads as a map, for the `: ` in it",
+            IN_A_BLOCK,
+        ),
     }
 }
 

@@ -1,3 +1,5 @@
+use std::collections::HashSet;
+
 use super::Test;
 use crate::finding::{Findings, Rule, Severity};
 use crate::script::Script;
@@ -34,6 +36,6 @@ fn check(stack: &Stack, findings: &mut Findings) {
 }
 
 fn shares_a_host(a: &Script, b: &Script) -> bool {
-    let mut hosts = a.runs.iter().flat_map(|run| &run.hosts);
-    a.owner == b.owner || hosts.any(|host| b.runs.iter().any(|run| run.hosts.contains(host)))
+    let hosts: HashSet<_> = a.runs.iter().flat_map(|run| &run.hosts).collect();
+    a.owner == b.owner || b.runs.iter().flat_map(|run| &run.hosts).any(|host| hosts.contains(host))
 }

@@ -17,9 +17,14 @@ const NAME: &str = "ros-notify";
 
 fn check(stack: &Stack, findings: &mut Findings) {
     let unsignalled = stack.waits.iter().find(|wait| stack.most_signals(wait, |_| true) == 0);
+    let is_stored = stack.scripts.iter().any(|script| script.behaviour.stores_handle);
     for script in &stack.scripts {
         let text = script.text.as_str();
-        let call = script.behaviour.calls.iter().find(|call| call.handle != Given::Yes);
+        let call = script.behaviour.calls.iter().find(|call| match call.handle {
+            Given::Yes => false,
+            Given::Unexported => true,
+            Given::No => !is_stored,
+        });
         // The word may also be written into a file, or stand in a script that we do not read.
         let word = text.match_indices(NAME).map(|(at, _)| at).find(|&at| !is_comment(text, at));
         let has_handle =

@@ -12,41 +12,53 @@ pub(super) const RULE: Rule = Rule {
 
 fn check(stack: &Stack, findings: &mut Findings) {
     for script in stack.scripts.iter().filter(|script| !script.behaviour.wraps_itself) {
+        let behaviour = &script.behaviour;
         for wait in stack.waits_of(script) {
-            let sites = script.behaviour.sites.iter().filter(|site| site.handle == Some(wait.mark));
+            let sites = behaviour.sites.iter().filter(|site| site.handle == Some(wait.mark));
             let Some(site) = sites.max_by_key(|site| site.may_succeed) else { continue };
-            let silent = script
-                .behaviour
-                .endings
-                .iter()
-                .filter(|ending| !ending.signalled.contains(&wait.mark));
             let effect = format!("{}, with no cause given", wait.hangs());
-            for ending in silent {
-                let (at, message, help) = match ending.cause {
-                    Cause::Exit(at) => {
-                        (at, "the script can end here with no signal", "send a signal first")
-                    }
-                    Cause::ErrExit(at) => (
-                        at,
-                        "under `set -e`, a command that fails ends the script with no signal",
-                        "send FAILURE from `trap ... EXIT`",
-                    ),
-                    Cause::Shutdown(at) => {
-                        let message = "the host goes down here, before the script has signalled";
-                        let help = "signal first, or from something that runs at the next boot";
-                        let position = stack.locate(script, at);
-                        findings.add(&script.name, position, [message, &effect, help]);
-                        continue;
-                    }
-                    Cause::LastLine => (
-                        site.at,
-                        "this signal is sent on some paths only, and the others send nothing",
-                        "send FAILURE on the other paths",
-                    ),
-                };
-                let help = format!("{help}, or run the script under `ros-notify run`");
-                findings.add(&script.name, stack.locate(script, at), [message, &effect, &help]);
+            let mut report = |at, message: &str, help: &str| {
+                findings.add(&script.name, stack.locate(script, at), [message, &effect, help]);
+            };
+            for misfire in behaviour.misfires.iter().filter(|it| it.handle == wait.mark) {
+                let (why, help) = misfire.slip.explain();
+                report(misfire.at, &format!("this sends no signal: {why}"), help);
+            }
+            for ending in behaviour.endings.iter().filter(|it| !it.signalled.contains(&wait.mark)) {
+                let (at, message, help) = explain(ending.cause, site.at);
+                report(at, message, help);
             }
         }
+    }
+}
+
+/// The place to show, what is wrong and how to mend it. `signal` is where the script does signal.
+fn explain(cause: Cause, signal: usize) -> (usize, &'static str, &'static str) {
+    match cause {
+        Cause::Exit(at) => (
+            at,
+            "the script can end here with no signal",
+            "send a signal first, or run the script under `ros-notify run`",
+        ),
+        Cause::ErrExit(at) => (
+            at,
+            "under `set -e`, a command that fails ends the script with no signal",
+            "send FAILURE from `trap ... EXIT`, or run the script under `ros-notify run`",
+        ),
+        Cause::Shutdown(at) => (
+            at,
+            "the host goes down here, before the script has signalled",
+            "signal first, or from something that runs at the next boot",
+        ),
+        Cause::Blocks(at) => (
+            at,
+            "this command does not return, and the script has not signalled",
+            "signal first, or put `&` after it",
+        ),
+        Cause::LastLine => (
+            signal,
+            "this signal is sent on some paths only, and the others send nothing",
+            "send FAILURE on the other paths, or run the script under `ros-notify run`",
+        ),
     }
 }

@@ -5,7 +5,7 @@ use ros_template::{ErrorKind, Position, Template};
 pub(super) const RULE: Rule = Rule {
     name: "undefined-name",
     severity: Severity::Error,
-    summary: "A Ref, Fn::GetAtt, DependsOn, Condition or Fn::Sub variable names nothing",
+    summary: "A Ref, Fn::GetAtt, Fn::FindInMap, DependsOn, Condition or Fn::Sub variable names nothing",
     test: Test::Text(check),
 };
 

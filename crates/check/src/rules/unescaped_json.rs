@@ -1,7 +1,7 @@
 use super::Test;
 use crate::finding::{Findings, Rule, Severity};
 use crate::marks::UNKNOWN;
-use crate::shell::Form;
+use crate::shell::{Body, Form};
 use crate::stack::Stack;
 
 pub(super) const RULE: Rule = Rule {
@@ -14,7 +14,7 @@ pub(super) const RULE: Rule = Rule {
 fn check(stack: &Stack, findings: &mut Findings) {
     for script in &stack.scripts {
         for site in &script.behaviour.sites {
-            let Form::Raw(Some(body)) = &site.form else { continue };
+            let Form::Raw(Some(Body { text: body, .. })) = &site.form else { continue };
             if body.text.trim_start().starts_with('{') && body.text.contains(UNKNOWN) {
                 let message = "a shell value is pasted into this JSON without escaping";
                 let outcome = stack

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::commands::Redirects;
-use super::state::{Flow, Shell, State};
+use super::state::{Flow, Loop, Shell, State};
 use super::{Cause, Traced};
 use crate::marks;
 
@@ -30,7 +30,12 @@ impl Shell {
                 self.leave(Cause::Exit(at), Some(state));
                 return Ok(Flow::default());
             }
-            "return" | "break" | "continue" => return Ok(self.jump(name, state)),
+            "return" => {
+                let earlier = self.returns.take();
+                self.returns = self.join(earlier, Some(state));
+                return Ok(Flow::default());
+            }
+            "break" | "continue" => return Ok(self.jump(name, words.first().copied(), state)),
             "exec" if words.is_empty() => state.process.redirected |= redirects.output.is_some(),
             "exec" => {
                 let redirects = Redirects { input: redirects.input.clone(), output: None };
@@ -39,8 +44,9 @@ impl Shell {
                 self.leave(Cause::Exit(at), after);
                 return Ok(Flow::default());
             }
-            "eval" => return Ok(self.script(Traced::join(arguments), state)),
+            "eval" => return Ok(self.eval(Traced::join(arguments), state)),
             "source" | "." => return Ok(self.source(&words, state)),
+            "set" if words.is_empty() => self.lose_shell(&state.process),
             "set" => set(arguments, at, &mut state),
             "shift" => {
                 match (state.arguments(), words.first().map_or(Ok(1), |count| count.parse())) {
@@ -49,27 +55,11 @@ impl Shell {
                         self.lose(&Traced::join(&all).text);
                         state.set_arguments(all.get(count..).unwrap_or_default());
                     }
-                    _ => self.run_unseen(&state, true),
+                    _ => self.lose_shell(&state.process),
                 }
             }
             "export" | "declare" | "typeset" | "local" | "readonly" => {
-                if words.iter().any(|word| word.starts_with('-') && word.contains('f')) {
-                    self.run_unseen(&state, true);
-                }
-                for argument in arguments.iter().filter(|argument| !argument.text.starts_with('-'))
-                {
-                    let variable = argument.text.split('=').next().unwrap_or_default();
-                    argument
-                        .after(&format!("{variable}="))
-                        .into_iter()
-                        .for_each(|value| state.set(variable, value));
-                    state.process.sourced |= !marks::is_known(variable);
-                    match name {
-                        "export" => state.export(variable),
-                        "readonly" => {}
-                        _ => self.locals.push(variable.into()),
-                    }
-                }
+                self.declare(name, arguments, &mut state);
             }
             "unset" => operands().for_each(|variable| state.set(variable, Traced::default())),
             "read" | "mapfile" | "readarray" | "getopts" => {
@@ -78,6 +68,7 @@ impl Shell {
                 return Ok(Flow::either(Some(state)));
             }
             "let" => words.iter().for_each(|sum| self.forget_numbers(sum, &mut state)),
+            "sleep" if words == ["infinity"] => self.leave(Cause::Blocks(at), Some(state.clone())),
             "sleep" => {
                 state.slept =
                     words.iter().filter_map(|w| seconds(w)).fold(state.slept, u32::saturating_add)
@@ -102,15 +93,51 @@ impl Shell {
         self.bashism(at, what);
     }
 
-    fn jump(&mut self, name: &str, state: State) -> Flow {
-        let target: fn(&mut Self) -> &mut Option<State> = match name {
-            "return" => |shell| &mut shell.returns,
-            "break" => |shell| &mut shell.breaks,
-            _ => |shell| &mut shell.continues,
+    /// What a declaration does beyond its plain `NAME=value` words, which are already assigned.
+    fn declare(&mut self, name: &str, arguments: &[Traced], state: &mut State) {
+        let (flags, operands): (Vec<_>, Vec<_>) =
+            arguments.iter().partition(|word| word.text.starts_with('-'));
+        let has = |letter| flags.iter().any(|flag| flag.text.contains(letter));
+        // These print variables or functions, or pass functions on.
+        if has('f') || has('p') {
+            self.lose_shell(&state.process);
+        }
+        for operand in operands {
+            let variable = operand.text.split('=').next().unwrap_or_default();
+            if let Some(value) = operand.after(&format!("{variable}=")) {
+                state.set(variable, value);
+            }
+            state.process.sourced |= !marks::is_known(variable);
+            if name == "export" || has('x') {
+                state.export(variable);
+            }
+            if !["export", "readonly"].contains(&name) && !has('g') {
+                self.locals.push(variable.into());
+            }
+        }
+    }
+
+    /// `break` or `continue`, with the number of loops that it leaves.
+    fn jump(&mut self, name: &str, levels: Option<&str>, state: State) -> Flow {
+        let levels = levels.and_then(|levels| levels.parse().ok()).unwrap_or(1_usize).max(1);
+        let index = self.loops.len().saturating_sub(levels);
+        // Outside a loop the shell complains, and goes on.
+        let Some(target) = self.loops.get_mut(index) else { return Flow::either(Some(state)) };
+        let Loop { breaks, continues } = std::mem::take(target);
+        self.loops[index] = match name {
+            "break" => Loop { breaks: self.join(breaks, Some(state)), continues },
+            _ => Loop { breaks, continues: self.join(continues, Some(state)) },
         };
-        let earlier = target(self).take();
-        *target(self) = self.join(earlier, Some(state));
         Flow::default()
+    }
+
+    fn eval(&mut self, code: Traced, mut state: State) -> Flow {
+        // A command or a file whose output is evaluated may set anything.
+        if code.text.trim_start().starts_with(marks::UNKNOWN) {
+            state.process.sourced = true;
+            state.forget_values();
+        }
+        self.script(code, state)
     }
 
     fn source(&mut self, words: &[&str], mut state: State) -> Flow {
@@ -127,7 +154,8 @@ impl Shell {
         }
         self.hand_on(&words.join(" "), &mut state);
         if !is_settings {
-            self.run_unseen(&state, true);
+            self.lose_shell(&state.process);
+            state.forget_values();
         }
         Flow::either(Some(state))
     }
@@ -138,6 +166,7 @@ impl Shell {
         } else {
             arguments
         };
+        self.note_cut_quotes(arguments);
         let Some((code, events)) = arguments.split_first() else { return };
         let handler = (code.text != "-").then(|| Rc::new(code.clone()));
         for event in events {

@@ -65,6 +65,12 @@ impl Shell {
                     self.process_substitution(unit, subshell, state);
                     found.output.get_or_insert((Traced::unknown(0), true));
                 }
+                // Any descriptor but stderr may be a file that the script has opened.
+                IoRedirect::File(None | Some(1), _, IoFileRedirectTarget::Duplicate(word))
+                    if !["1", "2", "-"].contains(&word.value.as_str()) =>
+                {
+                    found.output = Some((Traced::unknown(0), true));
+                }
                 IoRedirect::File(..) => {}
             }
         }
@@ -152,6 +158,7 @@ impl Shell {
         let is_local = ["local", "declare", "typeset"].contains(&name) && !is_global;
         let temporary = !declares && !words.is_empty() && !assigned.is_empty();
         for (name, value) in assigned {
+            self.note_cut_url(&name, &value);
             state.set(&name, value);
             if exports {
                 state.export(&name);

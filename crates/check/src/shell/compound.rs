@@ -5,7 +5,7 @@ use std::rc::Rc;
 use brush_parser::ast::{self, CompoundCommand};
 
 use super::Traced;
-use super::state::{Context, Flow, Shell, State};
+use super::state::{Context, Flow, Loop, Shell, State};
 use super::syntax::Unit;
 use crate::marks;
 
@@ -79,11 +79,9 @@ impl Shell {
                     tame &= !value.text.contains(marks::UNKNOWN);
                     self.hand_on(&value.text, &mut state);
                 }
-                let value = if tame { marks::TAME } else { marks::UNKNOWN };
-                state.set(
-                    &clause.variable_name,
-                    Traced::new(&value.to_string(), unit.place(&clause.loc)),
-                );
+                let at = unit.place(&clause.loc);
+                let value = if tame { Traced::tame(at) } else { Traced::unknown(at) };
+                state.set(&clause.variable_name, value);
                 self.repeat(unit, None, &clause.body.list, state)
             }
             CompoundCommand::ArithmeticForClause(clause) => {
@@ -103,7 +101,8 @@ impl Shell {
         }
     }
 
-    /// A loop, with its condition and whether that is inverted. A `for` runs at least once.
+    /// A loop, with its condition and whether that is inverted. A `for` is taken to run at least
+    /// once, unless nothing after it could then be reached.
     fn repeat(
         &mut self,
         unit: &Rc<Unit>,
@@ -111,7 +110,7 @@ impl Shell {
         body: &ast::CompoundList,
         state: State,
     ) -> Flow {
-        let outer = (self.breaks.take(), self.continues.take());
+        self.loops.push(Loop::default());
         let (first_site, before) = (self.behaviour.sites.len(), state.sent.clone());
         let test = |shell: &mut Self, state: Option<State>| match condition {
             Some((list, true)) => shell.test(unit, list, state).inverted(),
@@ -120,7 +119,8 @@ impl Shell {
         };
         let round = |shell: &mut Self, state: Option<State>| {
             let flow = shell.list(unit, body, state);
-            let (ended, continued) = (shell.after(flow), shell.continues.take());
+            let ended = shell.after(flow);
+            let continued = shell.loops.last_mut().and_then(|this| this.continues.take());
             shell.join(ended, continued)
         };
         let first = test(self, Some(state));
@@ -145,9 +145,10 @@ impl Shell {
             self.behaviour.unbounded.extend(repeated);
         }
         let later = test(self, again).failed;
-        let ended = self.join(first.failed.filter(|_| condition.is_some()), later);
-        let broken = self.breaks.take();
-        (self.breaks, self.continues) = outer;
-        Flow { passed: self.join(ended, broken), failed: None }
+        let (untaken, skipped) =
+            if condition.is_some() { (first.failed, None) } else { (None, first.failed) };
+        let ended = self.join(untaken, later);
+        let broken = self.loops.pop().and_then(|this| this.breaks);
+        Flow { passed: self.join(ended, broken).or(skipped), failed: None }
     }
 }

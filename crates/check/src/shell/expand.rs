@@ -7,7 +7,7 @@ use brush_parser::word::{
 
 use super::Traced;
 use super::state::{Context, Shell, State};
-use crate::marks::{self, Mark, TAME, UNKNOWN};
+use crate::marks::TAME;
 
 /// What `$0` expands to.
 pub(super) const THIS_SCRIPT: &str = "/this-very-script";
@@ -145,6 +145,14 @@ impl Shell {
                     }
                     continue;
                 }
+                WordPiece::ParameterExpansion(ParameterExpr::AssignDefaultValues {
+                    parameter: Parameter::Named(name),
+                    ..
+                }) if state.get(name).is_some_and(|value| value.text.is_empty()) => {
+                    let value = self.opaque(&raw.part(start..*end_index), state);
+                    state.set(name, value.clone());
+                    value
+                }
                 WordPiece::ParameterExpansion(expression) => match parameter(expression, at, state)
                 {
                     Some(value) => value,
@@ -156,7 +164,7 @@ impl Shell {
                 }
                 WordPiece::ArithmeticExpression(sum) => {
                     self.forget_numbers(&sum.value, state);
-                    Traced::new(&TAME.to_string(), at)
+                    Traced::tame(at)
                 }
                 WordPiece::TildeExpansion(_) => Traced::new("/root", at),
                 WordPiece::AnsiCQuotedText(_) => self.opaque(&raw.part(start..*end_index), state),
@@ -205,27 +213,15 @@ impl Shell {
             // The digit shows that the first word ends here, and cannot hold the rest of a body.
             return Traced::new(&format!("{TAME}0 {TAME}"), at);
         }
-        Traced::new(&if tame { TAME } else { UNKNOWN }.to_string(), at)
+        if tame { Traced::tame(at) } else { Traced::unknown(at) }
     }
 
     /// Arithmetic may assign to any variable that it names.
     pub(super) fn forget_numbers(&mut self, sum: &str, state: &mut State) {
         if sum.contains('=') || sum.contains("++") || sum.contains("--") {
             for name in names_in(sum).filter(|name| !super::state::is_argument(name)) {
-                state.set(name, Traced::new(&TAME.to_string(), 0));
+                state.set(name, Traced::tame(0));
             }
-        }
-    }
-
-    /// Notes a key that `jq` reads straight from a wait condition's Data.
-    pub(super) fn read_data(&mut self, arguments: &[Traced], input: &Traced) {
-        let filter = arguments.iter().find(|argument| !argument.text.starts_with('-'));
-        if let (Some((_, condition)), Some(filter)) = (Mark::Data.find(&input.text).next(), filter)
-            && input.text.trim_start().starts_with("{\"")
-            && input.text.matches('{').count() == 1
-            && let Some(key) = super::first_key(&filter.text).filter(|key| marks::is_known(key))
-        {
-            self.behaviour.data_reads.push((filter.origin(0), condition, key.into()));
         }
     }
 }
@@ -251,8 +247,19 @@ fn names_in(text: &str) -> impl Iterator<Item = &str> {
 
 /// The value of a `$name`, unless the expansion is one that we do not work out.
 fn parameter(expression: &ParameterExpr, at: usize, state: &State) -> Option<Traced> {
-    let tame = || Some(Traced::new(&TAME.to_string(), at));
+    let tame = || Some(Traced::tame(at));
     let (parameter, plain) = match expression {
+        // `${2:-SUCCESS}`, in a function that is called with one argument.
+        ParameterExpr::UseDefaultValues {
+            parameter: Parameter::Positional(number @ 1..),
+            default_value,
+            indirect: false,
+            ..
+        } if state.arguments().is_some_and(|all| all.len() < *number as usize)
+            && default_value.iter().all(|text| !text.contains(['$', '`', '"', '\\'])) =>
+        {
+            return tame();
+        }
         ParameterExpr::Parameter { parameter, indirect: false } => (parameter, true),
         ParameterExpr::UseDefaultValues { parameter, indirect: false, .. }
         | ParameterExpr::IndicateErrorIfNullOrUnset { parameter, indirect: false, .. } => {

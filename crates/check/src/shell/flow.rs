@@ -6,8 +6,8 @@ use std::rc::Rc;
 use brush_parser::ast::{self, AndOr, SeparatorOperator};
 
 use super::state::{Context, Flow, Function, Shell, State, is_argument};
-use super::syntax::{TOO_COMPLEX, Unit};
-use super::{Cause, Traced};
+use super::syntax::Unit;
+use super::{Cause, Traced, Unread};
 
 /// In bytes expanded, with each command counting for `COMMAND_WORK`.
 const MAX_WORK: usize = 4 << 20;
@@ -17,7 +17,7 @@ const MAX_DEPTH: usize = 64;
 impl Shell {
     pub(super) fn is_exhausted(&mut self, at: usize) -> bool {
         if self.work > MAX_WORK || self.depth > MAX_DEPTH {
-            self.behaviour.unread.get_or_insert((at, TOO_COMPLEX));
+            self.behaviour.unread.get_or_insert((at, Unread::TooComplex));
         }
         self.behaviour.unread.is_some()
     }
@@ -42,7 +42,7 @@ impl Shell {
             // What is evaluated may be whole only once the unknown parts are filled in.
             Err(_) => {
                 self.hand_on(&whole, &mut state);
-                self.run_unseen(&state, true);
+                self.lose_shell(&state.process);
                 Flow::either(Some(state))
             }
         }
@@ -54,14 +54,11 @@ impl Shell {
         mut state: State,
         body: impl FnOnce(&mut Self, State) -> Flow,
     ) -> Vec<(Cause, State)> {
-        let outer =
-            (take(&mut self.exits), self.returns.take(), self.breaks.take(), self.continues.take());
+        let outer = (take(&mut self.exits), self.returns.take(), take(&mut self.loops));
         (state.process.on_exit, state.process.on_error) = (None, None);
         let flow = body(self, state);
-        let mut last = self.after(flow);
-        for early in [self.returns.take(), self.breaks.take(), self.continues.take()] {
-            last = self.join(last, early);
-        }
+        let (last, returned) = (self.after(flow), self.returns.take());
+        let last = self.join(last, returned);
         let mut endings = take(&mut self.exits);
         endings.extend(last.map(|state| (Cause::LastLine, state)));
         for (_, state) in &mut endings {
@@ -79,7 +76,7 @@ impl Shell {
                 );
             }
         }
-        (self.exits, self.returns, self.breaks, self.continues) = outer;
+        (self.exits, self.returns, self.loops) = outer;
         endings
     }
 
@@ -234,11 +231,7 @@ impl Shell {
         let flow = match command {
             ast::Command::Simple(simple) => self.simple(unit, simple, state, input),
             ast::Command::Function(definition) => {
-                if unit.is_after(&definition.fname, "function") {
-                    self.bashism(unit.raw(&definition.fname).origin(0), "`function`");
-                }
-                let function = Function { unit: unit.clone(), body: definition.body.0.clone() };
-                self.functions.insert(definition.fname.value.clone(), Rc::new(function));
+                self.define(unit, definition, &state);
                 Flow::passes(state)
             }
             ast::Command::ExtendedTest(test, _) => {
@@ -263,6 +256,21 @@ impl Shell {
         flow
     }
 
+    fn define(&mut self, unit: &Rc<Unit>, definition: &ast::FunctionDefinition, state: &State) {
+        let (name, ast::FunctionBody(body, redirects)) = (&definition.fname, &definition.body);
+        if unit.is_after(name, "function") {
+            self.bashism(unit.raw(name).origin(0), "`function`");
+        }
+        // The earlier one may have been defined on another branch, and so still hold there.
+        let earlier = self.functions.get(&name.value).map(|earlier| earlier.body.to_string());
+        if earlier.is_some_and(|earlier| earlier != body.to_string()) {
+            self.lose_shell(&state.process);
+        }
+        let function =
+            Function { unit: unit.clone(), body: body.clone(), redirected: redirects.is_some() };
+        self.functions.insert(name.value.clone(), Rc::new(function));
+    }
+
     pub(super) fn call(
         &mut self,
         function: &Function,
@@ -272,7 +280,10 @@ impl Shell {
         let callers = state.process.variables.clone();
         state.set_arguments(arguments);
         let (outer, outer_locals) = (self.returns.take(), take(&mut self.locals));
-        let flow = self.compound(&function.unit, &function.body, state);
+        let context =
+            Context { captured: self.context.captured || function.redirected, ..self.context };
+        let flow =
+            self.within(context, |shell| shell.compound(&function.unit, &function.body, state));
         let locals = replace(&mut self.locals, outer_locals);
         let is_own = |name: &String| is_argument(name) || locals.contains(name);
         let returned = replace(&mut self.returns, outer);

@@ -1,12 +1,12 @@
-//! Programs that run other commands, or write them down for later.
+//! Programs: those that run other commands, and those of which we know nothing.
 
 use std::rc::Rc;
 
-use super::commands::{PIPE, Redirects};
+use super::commands::Redirects;
 use super::expand::THIS_SCRIPT;
 use super::start::is_shell;
 use super::state::{Context, Flow, Process, Shell, State};
-use super::{Cause, Traced, base_name};
+use super::{Cause, Start, Traced, base_name, names_our_program};
 use crate::marks;
 
 /// Programs that run the rest of their arguments, each with its flags that take a value.
@@ -21,9 +21,13 @@ const PREFIXES: [(&str, &[&str]); 9] = [
     ("time", &[]),
     ("command", &[]),
 ];
-/// Programs that run code which we cannot see, and which may read the environment.
-const INTERPRETERS: [&str; 10] =
-    ["python", "perl", "ruby", "node", "php", "java", "make", "ansible", "docker", "xargs"];
+/// Programs that are known to do nothing with a handle in their environment. Any other may.
+const STOCK: &str = "[ test apt apt-get awk base64 basename blkid cd chgrp chkconfig chmod chown cp \
+    curl cut date dd df dirname dnf dpkg du fdisk firewall-cmd grep groupadd gunzip gzip head \
+    hostname hostnamectl id ifconfig install ip jq kill ln logger ls md5sum mkdir mkfs mktemp \
+    mount mv mysql mysqladmin netstat nginx ping pip pip3 popd ps pushd pwd readlink rm rpm sed \
+    seq service sha256sum sort ss ssh-keygen sysctl systemctl tail tar touch tr uname unzip \
+    useradd usermod wc wget whoami yum yum-config-manager zypper";
 
 impl Shell {
     pub(super) fn program(
@@ -45,18 +49,11 @@ impl Shell {
         if shuts_down(name, arguments) {
             self.leave(Cause::Shutdown(at), Some(state.clone()));
         }
+        if blocks(name, arguments) {
+            self.leave(Cause::Blocks(at), Some(state.clone()));
+        }
         if let Some((_, valued)) = PREFIXES.iter().find(|(prefix, _)| *prefix == name) {
-            let outer = state.process.clone();
-            let rest = after_prefix(arguments, valued, &mut state);
-            let rest = if name == "timeout" { rest.get(1..).unwrap_or_default() } else { rest };
-            let slept = state.slept;
-            let after = self.run(rest, at, redirects, state);
-            let after = self.after(after).map(|after| State {
-                process: outer,
-                slept: if name == "timeout" { slept } else { after.slept },
-                ..after
-            });
-            return Flow::either(after);
+            return self.prefixed(words, valued, at, redirects, state);
         }
         match name {
             "ros-notify" => return self.notify(arguments, at, redirects, state),
@@ -68,48 +65,75 @@ impl Shell {
         if is_shell(name) || name == "su" || name == "runuser" {
             return self.other_shell(name, arguments, redirects.input, state);
         }
-        if let Some(code) = self.file(path).filter(|_| path.contains('/')) {
-            match super::Start::of_command(&code.text) {
-                super::Start::Shell { flags, .. } => {
-                    return self.start_shell(code, &[flags], arguments, state);
-                }
-                _ => self.run_unseen(&state, false),
-            }
+        if let Some(code) = self.file(path).filter(|_| path.contains('/'))
+            && let Start::Shell { flags, .. } = Start::of_command(&code.text)
+        {
+            return self.start_shell(code, &[flags], arguments, state);
         }
-        let ours =
-            |word: &Traced| word.text.contains("ros-notify") || word.text.contains("ros-agent");
-        self.behaviour.fetches |=
-            !["chmod", "test", "[", "ls", "rm"].contains(&name) && arguments.iter().any(ours);
-        // A test looks at its arguments, and does nothing with them.
-        for word in words.iter().chain(&redirects.input).filter(|_| name != "[" && name != "test") {
-            self.hand_on(&word.text, &mut state);
-        }
-        let names_function =
-            arguments.iter().any(|argument| self.functions.contains_key(&argument.text));
-        let is_computed = !marks::is_known(name) || (names_function && name == "xargs");
-        let is_stock =
-            ["/bin/", "/sbin/", "/usr/bin/", "/usr/sbin/"].iter().any(|f| path.starts_with(f));
-        let interprets = INTERPRETERS.iter().any(|interpreter| name.starts_with(interpreter));
-        if is_computed || interprets || (path.contains('/') && !is_stock) {
-            self.run_unseen(&state, is_computed);
-        }
+        self.unread_program(words, redirects.input, &mut state);
         Flow::either(Some(state))
     }
 
-    /// Code that we cannot see runs: in this very shell, or else as a child with its environment.
-    pub(super) fn run_unseen(&mut self, state: &State, in_this_shell: bool) {
-        let Process { variables, exported, .. } = &state.process;
-        self.work += variables.len();
-        for (_, value) in
-            variables.iter().filter(|(name, _)| in_this_shell || exported.contains(*name))
-        {
-            self.lose(&value.text);
+    /// `sudo COMMAND` and its like.
+    fn prefixed(
+        &mut self,
+        words: &[Traced],
+        valued: &[&str],
+        at: usize,
+        redirects: Redirects,
+        before: State,
+    ) -> Flow {
+        let mut state = before.clone();
+        let command = after_prefix(&words[1..], valued, &mut state);
+        let after = match (base_name(&words[0].text), command) {
+            // It prints the environment.
+            ("env", []) => {
+                self.lose_environment(&state.process);
+                Some(state)
+            }
+            // It returns even if its command never does, and cuts its sleeps short.
+            ("timeout", [_, command @ ..]) => {
+                let flow =
+                    self.background(state, |shell, state| shell.run(command, at, redirects, state));
+                flow.passed
+            }
+            _ => {
+                let flow = self.run(command, at, redirects, state);
+                self.after(flow)
+            }
+        };
+        Flow::either(after.map(|after| State { process: before.process, ..after }))
+    }
+
+    /// A program that may do anything with what it is given.
+    fn unread_program(&mut self, words: &[Traced], input: Option<Traced>, state: &mut State) {
+        let (path, arguments) = (&words[0].text, &words[1..]);
+        let name = base_name(path);
+        // A test looks at its arguments, and does nothing with them.
+        if name == "[" || name == "test" {
+            return;
         }
-        if in_this_shell {
-            let bodies: String =
-                self.functions.values().map(|function| function.body.to_string()).collect();
-            self.work += bodies.len();
-            self.lose(&bodies);
+        self.behaviour.fetches |= !["chmod", "ls", "rm"].contains(&name)
+            && arguments.iter().any(|word| names_our_program(&word.text));
+        for word in words.iter().chain(&input) {
+            self.hand_on(&word.text, state);
+        }
+        let is_this_script = |word: &Traced| word.text == THIS_SCRIPT;
+        self.is_copied |=
+            ["cp", "ln", "install"].contains(&name) && arguments.iter().any(is_this_script);
+
+        let is_in_stock_folder = ["", "/bin/", "/sbin/", "/usr/bin/", "/usr/sbin/"]
+            .contains(&&path[..path.len() - name.len()]);
+        let is_stock = is_in_stock_folder && STOCK.split(' ').any(|known| known == name);
+        let names_function = arguments.iter().any(|word| self.functions.contains_key(&word.text));
+        if !marks::is_known(name) || (names_function && !is_stock) {
+            // It may be, or may call, one of the script's functions.
+            self.lose_shell(&state.process);
+            if !self.functions.is_empty() {
+                state.forget_values();
+            }
+        } else if !is_stock {
+            self.lose_environment(&state.process);
         }
     }
 
@@ -138,6 +162,9 @@ impl Shell {
         let has = |letter| {
             flags.iter().any(|f| f.starts_with('-') && !f.starts_with("--") && f.contains(letter))
         };
+        if has('c') {
+            self.note_cut_quotes(operands);
+        }
         let (code, rest) = match operands {
             [code, rest @ ..] if has('c') => {
                 (Some(code.clone()), rest.get(1..).unwrap_or_default())
@@ -154,7 +181,10 @@ impl Shell {
             return self.start_shell(code, &flags, rest, state);
         }
         self.hand_on(&Traced::join(arguments).text, &mut state);
-        self.run_unseen(&state, operands.first().is_some_and(|path| path.text == THIS_SCRIPT));
+        match operands.first() {
+            Some(path) if path.text == THIS_SCRIPT => self.lose_shell(&state.process),
+            _ => self.lose_environment(&state.process),
+        }
         Flow::either(Some(state))
     }
 
@@ -178,71 +208,6 @@ impl Shell {
             })
         })
     }
-
-    /// `echo`, `printf`, `cat` and `tee`, whose output may be a script that runs later.
-    pub(super) fn write(
-        &mut self,
-        name: &str,
-        arguments: &[Traced],
-        redirects: Redirects,
-        mut state: State,
-    ) -> Flow {
-        let flags = arguments
-            .iter()
-            .take_while(|word| word.text.starts_with('-') && word.text.len() > 1)
-            .count();
-        let (flags, operands) = arguments.split_at(flags);
-        let mut targets: Vec<_> = redirects.output.into_iter().collect();
-        let mut text = match name {
-            "echo" if !flags.iter().any(|flag| flag.text.contains('e')) => {
-                Some(Traced::join(operands))
-            }
-            "cat" if operands.is_empty() => redirects.input.clone(),
-            "tee" => {
-                let append = flags.iter().any(|flag| flag.text.contains('a'));
-                targets.extend(operands.iter().map(|path| (path.clone(), append)));
-                redirects.input.clone()
-            }
-            _ => None,
-        }
-        .unwrap_or_else(|| Traced::unknown(0));
-        text.push_char('\n', text.origin(usize::MAX));
-        if name == "printf" && flags.iter().any(|flag| flag.text == "-v") {
-            self.hand_on(&Traced::join(operands).text, &mut state);
-            operands
-                .iter()
-                .take(1)
-                .for_each(|variable| state.set(&variable.text, Traced::unknown(0)));
-        }
-        // A file may also be run by cron, at the next boot or from another host.
-        let is_kept = match &targets[..] {
-            [] => self.context.captured || state.process.redirected,
-            [(path, _)] if name != "tee" => path.text != "/dev/null",
-            _ => true,
-        };
-        if is_kept {
-            for word in operands.iter().chain(&redirects.input) {
-                self.hand_on(&word.text, &mut state);
-            }
-            if text.text.contains("ros-notify") && !state.process.exported.is_empty() {
-                self.run_unseen(&state, false);
-            }
-        }
-        for (path, append) in targets {
-            let file = self.files.entry(base_name(&path.text).into()).or_default();
-            if !append {
-                *file = Traced::default();
-            }
-            file.push(&text);
-            self.work += text.text.len();
-        }
-        self.files.insert(PIPE.into(), text);
-        if name == "echo" || name == "printf" {
-            Flow::passes(state)
-        } else {
-            Flow::either(Some(state))
-        }
-    }
 }
 
 /// Whether a command takes the host down at once.
@@ -253,6 +218,17 @@ fn shuts_down(name: &str, arguments: &[Traced]) -> bool {
         "shutdown" => has(&["now", "+0", "0"]) && !has(&["-k", "-c"]),
         "systemctl" => has(&["reboot", "poweroff", "halt"]),
         "init" | "telinit" => has(&["0", "6"]),
+        _ => false,
+    }
+}
+
+/// Whether a command runs until it is killed.
+fn blocks(name: &str, arguments: &[Traced]) -> bool {
+    let words: Vec<_> = arguments.iter().map(|word| word.text.as_str()).collect();
+    let follows = words.iter().any(|word| ["-f", "-F", "--follow"].contains(word));
+    match name {
+        "tail" => follows && !words.iter().any(|word| word.starts_with("--pid")),
+        "journalctl" => follows,
         _ => false,
     }
 }

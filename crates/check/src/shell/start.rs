@@ -1,17 +1,9 @@
 //! What a script's first line makes of it.
 
 const SHELLS: [&str; 6] = ["sh", "bash", "dash", "ash", "ksh", "zsh"];
-/// The other formats of user data that cloud-init or Windows takes.
-const FORMATS: [&str; 8] = [
-    "#cloud-",
-    "#include",
-    "#upstart-job",
-    "#part-handler",
-    "## template:",
-    "[bat]",
-    "[powershell]",
-    "content-type:",
-];
+/// The other formats of user data that cloud-init takes.
+const FORMATS: [&str; 6] =
+    ["#cloud-", "#include", "#upstart-job", "#part-handler", "## template:", "content-type:"];
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) enum Start {
@@ -21,6 +13,9 @@ pub(crate) enum Start {
         /// Such as `-ex`.
         flags: String,
     },
+    CloudConfig,
+    /// PowerShell or a batch file.
+    Windows,
     /// It runs, but is in a language that we do not read.
     Foreign,
     Broken(Flaw),
@@ -44,9 +39,13 @@ impl Start {
             Self::of_shebang(text.lines().next().unwrap_or_default())
         } else if text.trim_start().starts_with("#!") {
             Self::Broken(Flaw::Indented)
-        } else if FORMATS.iter().any(|f| head.trim_start().starts_with(f))
-            || head.contains("mime-version:")
-        {
+        } else if head.contains("mime-version:") {
+            Self::Foreign
+        } else if head.split_whitespace().next() == Some("#cloud-config") {
+            Self::CloudConfig
+        } else if ["[bat]", "[powershell]"].iter().any(|f| head.trim_start().starts_with(f)) {
+            Self::Windows
+        } else if FORMATS.iter().any(|f| head.trim_start().starts_with(f)) {
             Self::Foreign
         } else {
             Self::Broken(Flaw::NoFirstLine)

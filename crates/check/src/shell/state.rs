@@ -6,8 +6,8 @@ use std::rc::Rc;
 use brush_parser::ast;
 
 use super::syntax::Unit;
-use super::{Behaviour, Cause, Traced};
-use crate::marks::{self, TAME, UNKNOWN};
+use super::{Behaviour, Cause, Form, Id, Site, Traced};
+use crate::marks::{self, UNKNOWN};
 
 /// What holds for the whole walk, or for the construct that it is in.
 #[derive(Default)]
@@ -19,17 +19,27 @@ pub(super) struct Shell {
     /// The paths that have left the current process, function or loop early.
     pub exits: Vec<(Cause, State)>,
     pub returns: Option<State>,
-    pub breaks: Option<State>,
-    pub continues: Option<State>,
+    /// The innermost is the last.
+    pub loops: Vec<Loop>,
     /// The variables that the current function has made its own.
     pub locals: Vec<String>,
     pub context: Context,
     /// The handle under which the script has started itself again. All that follows has it.
     pub own_wrapper: Option<Traced>,
+    /// The handles given to a `ros-notify run --no-id`, which the calls under it inherit.
+    pub numbered: BTreeSet<usize>,
+    /// Whether the script copies itself, as to a place from which it runs again at the next boot.
+    pub is_copied: bool,
     /// Whether the script may change where values are split.
     pub sets_ifs: bool,
     pub work: usize,
     pub depth: usize,
+}
+
+#[derive(Default)]
+pub(super) struct Loop {
+    pub breaks: Option<State>,
+    pub continues: Option<State>,
 }
 
 #[derive(Default, Clone, Copy)]
@@ -47,6 +57,8 @@ pub(super) struct Context {
 pub(super) struct Function {
     pub unit: Rc<Unit>,
     pub body: ast::CompoundCommand,
+    /// Whether its definition sends its output elsewhere.
+    pub redirected: bool,
 }
 
 #[derive(Clone, Default)]
@@ -129,6 +141,15 @@ impl State {
         }
     }
 
+    /// After code that we cannot see has run in this shell, only a handle is taken to stay put.
+    pub(super) fn forget_values(&mut self) {
+        for (name, value) in Rc::make_mut(&mut self.process.variables) {
+            if !is_argument(name) && marks::handles(&value.text).next().is_none() {
+                *value = any_of(&[value]);
+            }
+        }
+    }
+
     /// Sets `$1` and so on.
     pub(super) fn set_arguments(&mut self, arguments: &[Traced]) {
         let variables = Rc::make_mut(&mut self.process.variables);
@@ -147,6 +168,13 @@ impl State {
 
 pub(super) fn is_argument(name: &str) -> bool {
     name.starts_with(|c: char| c.is_ascii_digit() || c == '#')
+}
+
+/// A value that is not known, and is as safe in JSON as all of these are.
+fn any_of(values: &[&Rc<Traced>]) -> Rc<Traced> {
+    let tame = values.iter().all(|value| !value.text.contains(['"', '\\', '\n', UNKNOWN]));
+    let at = values[0].origin(0);
+    Rc::new(if tame { Traced::tame(at) } else { Traced::unknown(at) })
 }
 
 impl Shell {
@@ -172,13 +200,13 @@ impl Shell {
         if !Rc::ptr_eq(&a.variables, &b.variables) {
             self.work += a.variables.len() + b.variables.len();
             let variables = Rc::make_mut(&mut a.variables);
-            for (name, value) in
+            for (_, value) in
                 variables.iter_mut().filter(|(name, _)| !b.variables.contains_key(*name))
             {
-                *value = self.join_values(name, value, None);
+                *value = self.join_values(value, None);
             }
             for (name, value) in b.variables.iter() {
-                let joined = self.join_values(name, value, variables.get(name));
+                let joined = self.join_values(value, variables.get(name));
                 variables.insert(name.clone(), joined);
             }
         }
@@ -190,11 +218,20 @@ impl Shell {
         a.redirected |= b.redirected;
         a.xtrace |= b.xtrace;
         a.errexit = a.errexit.or(b.errexit);
+        // Only one handler of each kind can be followed.
+        for (kept, dropped) in [(&a.on_exit, &b.on_exit), (&a.on_error, &b.on_error)] {
+            if let (Some(kept), Some(dropped)) = (kept, dropped)
+                && kept.text != dropped.text
+            {
+                self.lose(&dropped.text);
+                self.lose_shell(a);
+            }
+        }
         a.on_exit = a.on_exit.take().or(b.on_exit);
         a.on_error = a.on_error.take().or(b.on_error);
     }
 
-    fn join_values(&mut self, name: &str, a: &Rc<Traced>, b: Option<&Rc<Traced>>) -> Rc<Traced> {
+    fn join_values(&mut self, a: &Rc<Traced>, b: Option<&Rc<Traced>>) -> Rc<Traced> {
         if b.is_some_and(|b| Rc::ptr_eq(a, b) || a.text == b.text) {
             return a.clone();
         }
@@ -209,11 +246,7 @@ impl Shell {
                 self.lose(&other.text);
                 one.clone()
             }
-            _ => {
-                let tame = name == "#"
-                    || both().all(|value| !value.text.contains(['"', '\\', '\n', UNKNOWN]));
-                Rc::new(Traced::new(&if tame { TAME } else { UNKNOWN }.to_string(), a.origin(0)))
-            }
+            _ => any_of(&both().collect::<Vec<_>>()),
         }
     }
 
@@ -227,10 +260,53 @@ impl Shell {
         self.behaviour.unbounded.extend(marks::handles(text));
     }
 
+    /// A program that we cannot see runs, and may use any handle in its environment.
+    pub(super) fn lose_environment(&mut self, process: &Process) {
+        self.work += process.variables.len();
+        for (_, value) in process.variables.iter().filter(|(n, _)| process.exported.contains(*n)) {
+            self.lose(&value.text);
+        }
+    }
+
+    /// Code that we cannot see runs in this very shell, with all its variables and functions.
+    pub(super) fn lose_shell(&mut self, process: &Process) {
+        process.variables.values().for_each(|value| self.lose(&value.text));
+        let bodies: String =
+            self.functions.values().map(|function| function.body.to_string()).collect();
+        self.work += process.variables.len() + bodies.len();
+        self.lose(&bodies);
+    }
+
     /// Notes that the handles in `text` are given to something that may signal them.
     pub(super) fn hand_on(&mut self, text: &str, state: &mut State) {
         self.lose(text);
         state.signalled.extend(marks::handles(text));
+    }
+
+    pub(super) fn record(&mut self, site: Site, state: &mut State) {
+        if let Some(handle) = site.handle {
+            state.signalled.insert(handle);
+            if site.may_succeed && !matches!(site.id, Id::Fixed(_)) {
+                let sent = state.sent.entry(handle).or_default();
+                *sent += 1;
+                let most = self.behaviour.most.entry(handle).or_default();
+                *most = (*most).max(*sent);
+            }
+        }
+        self.behaviour.sites.push(site);
+    }
+
+    /// A signal that may say anything.
+    pub(super) fn site(
+        &self,
+        at: usize,
+        handle: Option<usize>,
+        form: Form,
+        id: Id,
+        state: &State,
+    ) -> Site {
+        let (slept, wrapped) = (state.slept, self.context.wrapped);
+        Site { at, handle, form, id, may_succeed: true, may_fail: true, slept, wrapped }
     }
 
     pub(super) fn within<T>(&mut self, context: Context, walk: impl FnOnce(&mut Self) -> T) -> T {

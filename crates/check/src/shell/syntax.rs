@@ -4,7 +4,7 @@ use brush_parser::{
     ParseError, ParserOptions, SourceSpan, Token, ast, parse_tokens, uncached_tokenize_str,
 };
 
-use super::Traced;
+use super::{Traced, Unread};
 
 /// Twice what any host accepts.
 const MAX_BYTES: usize = 64 << 10;
@@ -12,8 +12,6 @@ const MAX_BYTES: usize = 64 << 10;
 const MAX_BRACKETS: usize = 10;
 const MAX_CASES: usize = 4;
 const MAX_BLOCKS: usize = 16;
-
-pub(super) const TOO_COMPLEX: &str = "is too long or nests too deep to be followed";
 
 /// Parsed text: a script, or something that one evaluates.
 pub(super) struct Unit {
@@ -25,8 +23,8 @@ pub(super) struct Unit {
 
 impl Unit {
     /// Fails with a place and a reason.
-    pub(super) fn parse(text: Traced) -> Result<Self, (usize, &'static str)> {
-        let too_complex = (text.origin(0), TOO_COMPLEX);
+    pub(super) fn parse(text: Traced) -> Result<Self, (usize, Unread)> {
+        let too_complex = (text.origin(0), Unread::TooComplex);
         if text.text.len() > MAX_BYTES || brackets_nest_too_deep(&text.text) {
             return Err(too_complex);
         }
@@ -34,13 +32,14 @@ impl Unit {
         let unparsed = |near: Option<usize>| {
             let end = near.and_then(|index| offsets.get(index + 1).copied());
             let before = text.text[..end.unwrap_or(text.text.len())].trim_end();
-            (text.origin(before.len().saturating_sub(1)), "does not parse as a shell script")
+            (text.origin(before.len().saturating_sub(1)), Unread::NotShell)
         };
         let options = ParserOptions::default();
         // A here-document that ends the text needs the line break.
         let whole = format!("{}\n", text.text);
         let tokens = uncached_tokenize_str(&whole, &options.tokenizer_options());
-        let tokens = tokens.map_err(|_| unparsed(None))?;
+        let mut tokens = tokens.map_err(|_| unparsed(None))?;
+        respell_process_redirects(&mut tokens);
         if blocks_nest_too_deep(&tokens) {
             return Err(too_complex);
         }
@@ -71,6 +70,18 @@ impl Unit {
         word.loc
             .as_ref()
             .is_some_and(|span| self.text.text[..self.offset(span)].trim_end().ends_with(keyword))
+    }
+}
+
+/// The parser refuses `&> >(tee log)`, the usual way to keep a log, but takes `> >(tee log)`.
+fn respell_process_redirects(tokens: &mut [Token]) {
+    for index in 0..tokens.len() {
+        if let [Token::Operator(both, _), Token::Operator(next, _), ..] = &mut tokens[index..]
+            && ["&>", "&>>"].contains(&both.as_str())
+            && next == ">"
+        {
+            *both = ">".into();
+        }
     }
 }
 

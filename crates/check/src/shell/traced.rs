@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::marks::{TAME, UNKNOWN};
 
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Traced {
     pub text: String,
     pub origins: Vec<u32>,
@@ -39,6 +39,10 @@ impl Traced {
 
     pub(super) fn unknown(at: usize) -> Self {
         Self::new(UNKNOWN.encode_utf8(&mut [0; 4]), at)
+    }
+
+    pub(super) fn tame(at: usize) -> Self {
+        Self::new(TAME.encode_utf8(&mut [0; 4]), at)
     }
 
     /// Where the byte at `offset` came from; past the end, where the last did.
@@ -80,10 +84,14 @@ impl Traced {
 
     /// The words with a space between each two.
     pub(super) fn join(words: &[Self]) -> Self {
+        Self::join_with(words, ' ')
+    }
+
+    pub(super) fn join_with(words: &[Self], separator: char) -> Self {
         let mut joined = Self::default();
         for (index, word) in words.iter().enumerate() {
             if index > 0 {
-                joined.push_char(' ', word.origin(0));
+                joined.push_char(separator, word.origin(0));
             }
             joined.push(word);
         }

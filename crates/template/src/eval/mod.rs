@@ -61,6 +61,10 @@ impl<'a> Evaluator<'a> {
         self.secret.get()
     }
 
+    pub(crate) fn has_read_a_guess(&self) -> bool {
+        self.guesses.get() > 0
+    }
+
     /// For evaluating a data source's own properties, which must not lead back to it.
     pub(crate) fn without_data_sources(self) -> Self {
         Self { data_sources: false, ..self }

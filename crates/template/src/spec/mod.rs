@@ -183,6 +183,11 @@ pub(crate) fn inline_body(declaration: &Node) -> Option<&Node> {
     (is_stack && body.as_map().is_some() && body.call().is_none()).then_some(body)
 }
 
+/// The length by which CommandContent is limited.
+pub fn base64_length(content: &str) -> usize {
+    content.len().div_ceil(3) * 4
+}
+
 pub(crate) fn decode_base64(text: &str) -> Option<String> {
     let bytes = BASE64_STANDARD.decode(text.split_whitespace().collect::<String>()).ok()?;
     Some(String::from_utf8_lossy(&bytes).into_owned())

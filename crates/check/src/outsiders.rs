@@ -1,0 +1,109 @@
+//! What may signal a handle other than through a script that we have read.
+
+use std::collections::HashSet;
+
+use ros_template::inspect::{Node, type_of};
+
+use crate::marks;
+use crate::script::{Encoding, Script};
+use crate::stack::Stack;
+use crate::stand_in::CONDITION;
+
+/// Functions that can leave nothing recognisable of a handle.
+const DISGUISES: [&str; 3] = ["Fn::Base64Encode", "Fn::Split", "Fn::Jq"];
+
+#[derive(Clone, Copy)]
+pub(crate) enum Outsider {
+    /// It may signal once this resource has started.
+    Resource(usize),
+    /// It may signal at any time: a reader of the outputs, or a copy that the plan does not hold.
+    Anyone,
+}
+
+impl Outsider {
+    pub(crate) fn resource(self) -> Option<usize> {
+        match self {
+            Self::Resource(index) => Some(index),
+            Self::Anyone => None,
+        }
+    }
+}
+
+/// What holds for every handle of a stack.
+pub(crate) struct Outsiders {
+    /// The resources that name the SignalResource API, with which they can signal any handle.
+    api_callers: HashSet<usize>,
+    /// The names read by the outputs, and by resources whose number of copies is not known.
+    exposed: HashSet<String>,
+}
+
+impl Outsiders {
+    pub(crate) fn new(stack: &Stack) -> Self {
+        let template = stack.plan.template();
+        let uncounted = template.section("Resources").filter(|(name, entry)| {
+            type_of(&entry.value) != CONDITION && stack.has_guessed_copies(name)
+        });
+        let readers = template.section("Outputs").chain(uncounted);
+        let is_caller = |&index: &usize| stack.properties(index).is_some_and(calls_the_api);
+        Self {
+            api_callers: (0..stack.specs.len()).filter(is_caller).collect(),
+            exposed: readers
+                .flat_map(|(name, entry)| stack.plan.reads(name, &entry.value).resources)
+                .collect(),
+        }
+    }
+
+    pub(crate) fn of(&self, stack: &Stack, handle: usize) -> Vec<Outsider> {
+        let resources = (0..stack.specs.len())
+            .filter(|&index| self.api_callers.contains(&index) || takes_away(stack, index, handle));
+        let anyone = self.exposed.contains(stack.name(handle)).then_some(Outsider::Anyone);
+        resources.map(Outsider::Resource).chain(anyone).collect()
+    }
+}
+
+/// Whether a resource is given the handle other than in plain sight in its script.
+fn takes_away(stack: &Stack, index: usize, handle: usize) -> bool {
+    if stack.kind(index) == CONDITION || !stack.reads(index, handle) {
+        return false;
+    }
+    let Some(script) = stack.scripts.iter().find(|script| script.owner == index) else {
+        return true;
+    };
+    let values = stack.plan.properties(stack.name(index), &stack.stand_in).unwrap_or_default();
+    let holds_it = |value: &serde_json::Value| {
+        marks::handles(&value.to_string()).any(|mark| mark == stack.stand_in.mark(handle))
+    };
+    values.iter().any(|(key, value)| key != script.property && holds_it(value))
+        || is_disguised(stack, script, handle)
+}
+
+fn calls_the_api(properties: &Node) -> bool {
+    let mut found = false;
+    properties.walk(&mut |node| {
+        found |= node.as_str().is_some_and(|text| text.contains("SignalResource"));
+    });
+    found
+}
+
+/// Whether some part of a script holds the handle encoded or cut up.
+fn is_disguised(stack: &Stack, script: &Script, handle: usize) -> bool {
+    let mut disguises = 0;
+    let locals = stack.plan.template().root().get("Locals");
+    for root in locals.into_iter().chain(stack.properties(script.owner)) {
+        stack.plan.walk(root, &mut |node| {
+            if let Some((function, argument)) = node.call()
+                && DISGUISES.contains(&function)
+                && stack
+                    .plan
+                    .reads(&script.name, argument)
+                    .resources
+                    .iter()
+                    .any(|it| it == stack.name(handle))
+            {
+                disguises += 1;
+            }
+        });
+    }
+    // One that is around the whole script has been seen through.
+    disguises > usize::from(script.encoding != Encoding::Plain)
+}

@@ -1,0 +1,126 @@
+//! Signals whose body the script writes out: curl, and ros-notify used like it.
+
+use ros_signal::{Signal, Status};
+
+use super::flags::values;
+use super::state::{Shell, State};
+use super::{Body, Form, Id, Site, StrayBody, Traced};
+use crate::marks::{self, TAME, UNKNOWN};
+
+const BODY_FLAGS: [&str; 6] =
+    ["-d", "--data", "--data-binary", "--data-raw", "--data-ascii", "--json"];
+/// Flags that make a body in a way that we do not follow.
+const OTHER_BODY_FLAGS: [&str; 9] = [
+    "--data-urlencode",
+    "-F",
+    "--form",
+    "--form-string",
+    "-T",
+    "--upload-file",
+    "-K",
+    "--config",
+    "--next",
+];
+/// Short flags without a value, which may share a word with `-d`, as in `-sd`.
+const SHORT_SWITCHES: &str = "sSifkLvgq4";
+
+impl Shell {
+    /// Notes the signal, if this curl is one.
+    pub(super) fn curl(&mut self, words: &[Traced], at: usize, state: &mut State) -> bool {
+        let bodies = bodies(words);
+        let urls =
+            words.iter().filter(|word| word.text.starts_with("http") && !bodies.contains(word));
+        let handles: Vec<_> = urls.flat_map(|word| marks::handles(&word.text)).collect();
+        for &handle in &handles {
+            let site = self.raw_site(words, at, Some(handle), state);
+            self.record(site, state);
+        }
+        if !handles.is_empty() {
+            self.note_stray_body(words, false);
+        }
+        bodies.iter().for_each(|body| self.lose(&body.text));
+        !handles.is_empty()
+    }
+
+    pub(super) fn raw_site(
+        &self,
+        words: &[Traced],
+        at: usize,
+        handle: Option<usize>,
+        state: &State,
+    ) -> Site {
+        let body = body(words);
+        let read = body.as_ref().and_then(|body| read(&body.text.text));
+        let mut site = self.site(at, handle, Form::Raw(body), Id::Unknown, state);
+        if let Some((id, status)) = read {
+            site.id = id;
+            if let Some(status) = status {
+                site.may_fail = status == Status::Failure;
+                site.may_succeed = !site.may_fail;
+            }
+        }
+        site
+    }
+
+    /// Notes a JSON object among the arguments that is the value of no flag.
+    pub(super) fn note_stray_body(&mut self, words: &[Traced], is_refused: bool) {
+        let is_object =
+            |text: &str| text.starts_with('{') && text.ends_with('}') && text.contains(':');
+        let may_take_a_value = |text: &str| match text.strip_prefix('-') {
+            Some(letters) => letters.chars().any(|c| !SHORT_SWITCHES.contains(c)),
+            None => !marks::is_known(text),
+        };
+        let before = |index: usize| index.checked_sub(1).map_or("", |index| &words[index].text);
+        let stray = words
+            .iter()
+            .enumerate()
+            .find(|(index, word)| is_object(word.text.trim()) && !may_take_a_value(before(*index)));
+        if let Some((_, body)) = stray.filter(|_| bodies(words).is_empty()) {
+            self.behaviour.stray_bodies.push(StrayBody { body: body.clone(), is_refused });
+        }
+    }
+}
+
+fn bodies(words: &[Traced]) -> Vec<Traced> {
+    let without_switches = |word: &Traced| {
+        let letters = word.text.strip_prefix('-')?;
+        let rest = letters.trim_start_matches(|c| SHORT_SWITCHES.contains(c));
+        let mut flag = Traced::new("-", word.origin(0));
+        flag.push(&word.part(word.text.len() - rest.len()..word.text.len()));
+        rest.starts_with('d').then_some(flag)
+    };
+    let words: Vec<_> =
+        words.iter().map(|word| without_switches(word).unwrap_or_else(|| word.clone())).collect();
+    values(&words, &BODY_FLAGS)
+}
+
+/// What the command posts, if its arguments show it.
+fn body(words: &[Traced]) -> Option<Body> {
+    let bodies = bodies(words);
+    let is_elsewhere = bodies.iter().any(|body| body.text.starts_with('@'))
+        || !values(words, &OTHER_BODY_FLAGS).is_empty();
+    // A word that we do not know may be the flag and its body.
+    let is_all_known = || words.iter().all(|word| marks::is_known(&word.text));
+    match &bodies[..] {
+        _ if is_elsewhere => None,
+        [] => is_all_known().then(Body::default),
+        [text] => Some(Body { text: text.clone(), is_joined: false }),
+        // The pieces of --json are put together with nothing between them.
+        _ if !values(words, &["--json"]).is_empty() => None,
+        _ => Some(Body { text: Traced::join_with(&bodies, '&'), is_joined: true }),
+    }
+}
+
+/// The id of a body, and its status if no unknown part can change that.
+fn read(body: &str) -> Option<(Id, Option<Status>)> {
+    // An unknown part is tried as itself first, since it then shows in the id.
+    if let Ok(signal) = Signal::parse(body.as_bytes()) {
+        return Some((signal.id.as_deref().map_or(Id::None, Id::of), Some(signal.status)));
+    }
+    let filled = |fill| Signal::parse(body.replace([UNKNOWN, TAME], fill).as_bytes()).ok();
+    let id = |signal: &Signal| if signal.id.is_some() { Id::Unknown } else { Id::None };
+    match filled("0") {
+        Some(signal) => Some((id(&signal), Some(signal.status))),
+        None => filled("SUCCESS").map(|signal| (id(&signal), None)),
+    }
+}

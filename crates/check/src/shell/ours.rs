@@ -1,0 +1,186 @@
+//! Calls of ros-notify and ros-agent.
+
+use ros_signal::Status;
+
+use super::builtins::seconds;
+use super::commands::Redirects;
+use super::expand::THIS_SCRIPT;
+use super::flags::{has, value};
+use super::state::{Context, Flow, Shell, State};
+use super::{Call, Form, Given, Id, Site, Traced};
+use crate::marks;
+
+/// The flags of ros-notify that take no value, besides those that start with `--no-`.
+const SWITCHES: [&str; 4] = ["--only-failure", "--stop-if-unsure", "--quiet", "-q"];
+
+impl Shell {
+    /// The handle that one of our programs is given, with the call noted.
+    fn handle(
+        &mut self,
+        program: &'static str,
+        words: &[Traced],
+        at: usize,
+        state: &State,
+    ) -> Option<Traced> {
+        let variable = state.get("ROS_HANDLE").filter(|value| !value.text.is_empty());
+        let exported = variable.filter(|_| state.process.exported.contains("ROS_HANDLE")).cloned();
+        let written =
+            words.iter().find(|word| marks::handles(&word.text).next().is_some()).cloned();
+        let is_curl =
+            words.first().is_some_and(|word| word.text == "curl" || !marks::is_known(&word.text));
+        let handle = written.or(value(words, "--handle")).or(exported).or(self.own_wrapper.clone());
+        let given = match (&handle, variable) {
+            _ if is_curl || state.process.sourced || program == "ros-agent" => Given::Yes,
+            (Some(_), _) => Given::Yes,
+            (None, Some(_)) => Given::Unexported,
+            (None, None) => Given::No,
+        };
+        self.behaviour.calls.push(Call { at, program, handle: given });
+        match handle.as_ref().and_then(|handle| handle.text.strip_prefix('@')) {
+            Some(path) => self.file(path),
+            None => handle,
+        }
+    }
+
+    /// The id that one of our programs gives a signal that it composes.
+    fn id(&self, options: &[Traced], handle: Option<usize>) -> Id {
+        let is_wrapped = self.context.wrapped || self.own_wrapper.is_some();
+        let inherits = is_wrapped && handle.is_some_and(|handle| self.numbered.contains(&handle));
+        match value(options, "--id") {
+            Some(id) => Id::of(&id.text),
+            None if inherits || has(options, "--no-id") => Id::None,
+            None => Id::Generated,
+        }
+    }
+
+    pub(super) fn notify(
+        &mut self,
+        words: &[Traced],
+        at: usize,
+        redirects: Redirects,
+        mut state: State,
+    ) -> Flow {
+        if ["--version", "-V", "--help", "-h", "help"]
+            .iter()
+            .any(|flag| has(&words[..words.len().min(2)], flag))
+        {
+            self.behaviour.calls.push(Call { at, program: "ros-notify", handle: Given::Yes });
+            return Flow::either(Some(state));
+        }
+        let (verb, options, command) = split_command(words);
+        let handle_text = self.handle("ros-notify", options, at, &state);
+        let handle = handle_text.as_ref().and_then(|handle| marks::handles(&handle.text).next());
+        let id = self.id(options, handle);
+        if verb == "run" {
+            if has(options, "--no-id") {
+                self.numbered.extend(handle);
+            }
+            let timeout = value(options, "--timeout").map(|text| seconds(&text.text).unwrap_or(0));
+            let site = self.site(at, handle, Form::Run(timeout), id, &state);
+            self.record(Site { may_succeed: !has(options, "--only-failure"), ..site }, &mut state);
+            if command.iter().any(|word| word.text == THIS_SCRIPT) {
+                self.behaviour.wraps_itself = true;
+                self.own_wrapper.clone_from(&handle_text);
+            }
+            return self.wrap(command, at, redirects, handle_text, state);
+        }
+        let site = if verb == "send" {
+            let status = sent_status(options);
+            let (may_succeed, may_fail) =
+                (status != Some(Status::Failure), status.is_none_or(|s| s == Status::Failure));
+            Site { may_succeed, may_fail, ..self.site(at, handle, Form::Send, id, &state) }
+        } else {
+            self.note_stray_body(options, true);
+            let site = self.raw_site(options, at, handle, &state);
+            if matches!(id, Id::Generated | Id::None) { site } else { Site { id, ..site } }
+        };
+        self.record(site, &mut state);
+        Flow::either(Some(state))
+    }
+
+    /// Runs the command of a `ros-notify run`.
+    fn wrap(
+        &mut self,
+        command: &[Traced],
+        at: usize,
+        redirects: Redirects,
+        handle: Option<Traced>,
+        state: State,
+    ) -> Flow {
+        let flow = self.within(Context { wrapped: true, ..self.context }, |shell| {
+            shell.child(state.clone(), |shell, mut state| {
+                state.set("ROS_HANDLE", handle.unwrap_or_else(|| Traced::unknown(at)));
+                state.export("ROS_HANDLE");
+                shell.run(command, at, redirects, state)
+            })
+        });
+        Flow::either(flow.passed.or(Some(state)))
+    }
+
+    pub(super) fn agent(
+        &mut self,
+        words: &[Traced],
+        at: usize,
+        redirects: Redirects,
+        mut state: State,
+    ) -> Flow {
+        let handle = self.handle("ros-agent", words, at, &state);
+        let submits = has(words, "submit");
+        if let Some(handle) = handle.filter(|_| submits || has(words, "watch-cloud-init")) {
+            let mark = marks::handles(&handle.text).next();
+            let site = self.site(at, mark, Form::Submit, self.id(words, mark), &state);
+            self.record(Site { may_succeed: !has(words, "--only-failure"), ..site }, &mut state);
+            // The job may send signals of its own, unless we can see that it does not.
+            let job = redirects.input.clone().or_else(|| self.file(&words.last()?.text));
+            let may_signal =
+                |job: Traced| job.text.contains("ros-notify") || job.text.contains("ROS_HANDLE");
+            if submits && job.is_none_or(may_signal) {
+                self.lose(&handle.text);
+            }
+        }
+        self.hand_on(&redirects.input.unwrap_or_default().text, &mut state);
+        Flow::either(Some(state))
+    }
+}
+
+/// The index of the first word from `from` on that is neither a flag nor a flag's value.
+fn next_operand(words: &[Traced], from: usize) -> usize {
+    let mut index = from;
+    while let Some(flag) = words.get(index).map(|word| word.text.as_str())
+        && flag.starts_with('-')
+        && flag != "--"
+    {
+        let is_switch = SWITCHES.contains(&flag) || flag.starts_with("--no-") || flag.contains('=');
+        index += if is_switch { 1 } else { 2 };
+    }
+    index.min(words.len())
+}
+
+/// The subcommand of ros-notify, its own arguments, and the command that it runs.
+fn split_command(words: &[Traced]) -> (&str, &[Traced], &[Traced]) {
+    let index = next_operand(words, 0);
+    let verb = words.get(index).map_or("", |word| word.text.as_str());
+    if verb != "run" {
+        return (verb, words, &[]);
+    }
+    match words.iter().position(|word| word.text == "--") {
+        Some(end) => (verb, &words[..end], &words[end + 1..]),
+        None => {
+            let (options, command) = words.split_at(next_operand(words, index + 1));
+            (verb, options, command)
+        }
+    }
+}
+
+/// The status that `send` is told to give, if it is known.
+fn sent_status(options: &[Traced]) -> Option<Status> {
+    match (value(options, "--status"), value(options, "--exit-code")) {
+        (Some(status), _) => status.text.parse().ok(),
+        (None, Some(code)) => code
+            .text
+            .parse::<i32>()
+            .ok()
+            .map(|n| if n == 0 { Status::Success } else { Status::Failure }),
+        (None, None) => Some(Status::Success),
+    }
+}

@@ -1,0 +1,74 @@
+//! Commands that write text down, perhaps for later.
+
+use super::Traced;
+use super::base_name;
+use super::commands::{PIPE, Redirects};
+use super::state::{Flow, Shell, State};
+
+impl Shell {
+    /// `echo`, `printf`, `cat` and `tee`, whose output may be a script that runs later.
+    pub(super) fn write(
+        &mut self,
+        name: &str,
+        arguments: &[Traced],
+        redirects: Redirects,
+        mut state: State,
+    ) -> Flow {
+        let flags = arguments
+            .iter()
+            .take_while(|word| word.text.starts_with('-') && word.text.len() > 1)
+            .count();
+        let (flags, operands) = arguments.split_at(flags);
+        let mut targets: Vec<_> = redirects.output.into_iter().collect();
+        let mut text = match name {
+            "echo" if !flags.iter().any(|flag| flag.text.contains('e')) => {
+                Some(Traced::join(operands))
+            }
+            "cat" if operands.is_empty() => redirects.input.clone(),
+            "tee" => {
+                let append = flags.iter().any(|flag| flag.text.contains('a'));
+                targets.extend(operands.iter().map(|path| (path.clone(), append)));
+                redirects.input.clone()
+            }
+            _ => None,
+        }
+        .unwrap_or_else(|| Traced::unknown(0));
+        text.push_char('\n', text.origin(usize::MAX));
+        if name == "printf" && flags.iter().any(|flag| flag.text == "-v") {
+            self.hand_on(&Traced::join(operands).text, &mut state);
+            operands
+                .iter()
+                .take(1)
+                .for_each(|variable| state.set(&variable.text, Traced::unknown(0)));
+        }
+        // A file may also be run by cron, at the next boot or from another host.
+        let is_kept = match &targets[..] {
+            [] => self.context.captured || state.process.redirected,
+            [(path, _)] if name != "tee" => path.text != "/dev/null",
+            _ => true,
+        };
+        if is_kept {
+            for word in operands.iter().chain(&redirects.input) {
+                self.hand_on(&word.text, &mut state);
+                self.behaviour.stores_handle |= word.text.contains("ROS_HANDLE=");
+            }
+            if text.text.contains("ros-notify") {
+                self.lose_environment(&state.process);
+            }
+        }
+        for (path, append) in targets {
+            let file = self.files.entry(base_name(&path.text).into()).or_default();
+            if !append {
+                *file = Traced::default();
+            }
+            file.push(&text);
+            self.work += text.text.len();
+        }
+        self.files.insert(PIPE.into(), text);
+        if name == "echo" || name == "printf" {
+            Flow::passes(state)
+        } else {
+            Flow::either(Some(state))
+        }
+    }
+}
