@@ -19,6 +19,8 @@ pub(super) struct Fields<'a> {
     pub resource: &'a str,
     pub declaration: &'a Node,
     pub values: &'a Map<String, Value>,
+    /// Whether a property is wholly made up, so that it is our fault if it has the wrong form.
+    pub is_made_up: &'a dyn Fn(Key) -> bool,
     pub invalid: RefCell<Vec<Invalid>>,
 }
 
@@ -99,7 +101,9 @@ impl Fields<'_> {
 
     pub(super) fn integer(&self, key: Key, range: RangeInclusive<i64>) -> Option<i64> {
         let Some(number) = value::integer(self.get(key)?) else {
-            self.mistyped(key, "a whole number");
+            if !(self.is_made_up)(key) {
+                self.mistyped(key, "a whole number");
+            }
             return None;
         };
         if !range.contains(&number) {

@@ -18,9 +18,19 @@ impl Plan {
     pub fn read(&self, resource: &str, stack: &dyn Resolver) -> Result<(Spec, Vec<Invalid>)> {
         let values = self.properties(resource, stack)?;
         let (declaration, _) = self.evaluator(resource, stack)?;
-        let template = self.template();
-        let fields =
-            Fields { template, resource, declaration, values: &values, invalid: vec![].into() };
+        let is_made_up = |key| {
+            let node = declaration.get("Properties").and_then(|node| node.get(key));
+            node.is_some_and(|node| node.call().is_some() && self.is_made_up(resource, node, stack))
+                && !self.text(resource, key, stack).is_some_and(|text| text.is_literal(0))
+        };
+        let fields = Fields {
+            template: self.template(),
+            resource,
+            declaration,
+            values: &values,
+            is_made_up: &is_made_up,
+            invalid: Vec::new().into(),
+        };
         let spec = fields.spec()?;
         let invalid = fields.invalid.into_inner();
         Ok((spec.unwrap_or(Spec::Other(values)), invalid))
@@ -135,13 +145,14 @@ impl Fields<'_> {
         if encoding.map_or(base64_by_default, |name| name.eq_ignore_ascii_case("Base64")) {
             match decode_base64(&content) {
                 Some(decoded) => content = decoded,
+                None if (self.is_made_up)("CommandContent") => {}
                 None => self.refuse(
                     "CommandContent",
                     "is not Base64; wrap it in Fn::Base64Encode, or set ContentEncoding: PlainText",
                 ),
             }
         }
-        let size = content.len().div_ceil(3) * 4;
+        let size = base64_length(&content);
         if size > MAX_COMMAND_BYTES {
             let why = format!("has {size} bytes in Base64; the limit is {MAX_COMMAND_BYTES}");
             self.refuse("CommandContent", why);

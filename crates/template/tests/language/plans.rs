@@ -1,7 +1,7 @@
 use ros_template::{ErrorKind, Inputs, Spec};
 use serde_json::json;
 
-use crate::{Placeholders, plan};
+use crate::{Placeholders, plan, plan_with};
 
 fn spec(kind: &str, properties: &str) -> Result<Spec, ros_template::Error> {
     let plan =
@@ -113,4 +113,22 @@ fn a_name_pattern_keeps_its_comma() {
     };
     assert_eq!(group.host_name.as_deref(), Some("web-[1,3]"));
     assert_eq!(group.instance_name.as_deref(), Some("app-[0,2]"));
+}
+
+#[test]
+fn an_invented_value_of_the_wrong_form_refuses_nothing() {
+    let read = |properties: &str, given: &[(&str, &str)]| {
+        let sections = format!(
+            "Parameters: {{Text: {{Type: String}}}}
+Resources:
+  It: {{Type: 'ALIYUN::ECS::Command', Properties: {{Type: RunShellScript, {properties}}}}}"
+        );
+        let plan = plan_with(&sections, given).unwrap();
+        plan.spec("It", &Placeholders(&plan))
+    };
+    for properties in ["Timeout: !Ref Text", "CommandContent: !Join ['?', [!Ref Text, x]]"] {
+        assert!(read(properties, &[]).is_ok(), "{properties}");
+        assert!(read(properties, &[("Text", "a")]).is_err(), "{properties}");
+    }
+    assert!(read("CommandContent: !Sub 'echo $ ${Text}'", &[]).is_err());
 }
