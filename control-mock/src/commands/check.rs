@@ -64,8 +64,7 @@ enum Format {
 struct Entry {
     file: String,
     finding: Finding,
-    /// The template's line that it points at.
-    line: String,
+    excerpt: text::Excerpt,
 }
 
 pub(crate) fn run(args: Args) -> Result<ExitCode> {
@@ -161,7 +160,10 @@ fn place(path: &Path, source: &[u8], findings: Vec<Finding>) -> Vec<Entry> {
     let source = ros_template::inspect::Source::decode(source).ok();
     let entry = |finding: Finding| Entry {
         file: path.strip_prefix(".").unwrap_or(path).display().to_string(),
-        line: source.as_ref().map_or("", |source| source.line(finding.position.line)).into(),
+        excerpt: text::Excerpt::new(
+            source.as_ref().map_or("", |source| source.line(finding.position.line)),
+            finding.position.column,
+        ),
         finding,
     };
     findings.into_iter().map(entry).collect()

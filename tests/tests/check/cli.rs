@@ -131,6 +131,21 @@ fn a_template_cannot_write_to_the_terminal_or_the_workflow() {
 }
 
 #[test]
+fn a_minified_template_is_shown_around_the_finding() {
+    let template = json!({
+        "ROSTemplateFormatVersion": "2015-09-01",
+        "Description": "é".repeat(5000),
+        "Outputs": {"It": {"Value": {"Ref": "Nothing"}}},
+    })
+    .to_string();
+    let column = template[..template.find("\"Nothing").unwrap()].chars().count() + 1;
+    let folder = folder(&[("stack.json", &template)]);
+    let output = check(folder.path(), &["stack.json"]).exits(1).stdout;
+    assert!(output.contains(&format!("stack.json:1:{column}\n")), "{output}");
+    assert!(output.contains("{\"Ref\":\"Nothing\"}") && output.len() < 1000, "{output}");
+}
+
+#[test]
 fn up_prints_the_errors_first() {
     let folder = folder(&[("stack.yml", STACK)]);
     let up = Finished::run(command("ros-mock").current_dir(&folder).args(["up", "stack.yml"]));

@@ -1,6 +1,6 @@
 //! Findings as a compiler prints them.
 
-use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+use annotate_snippets::{AnnotationKind, Level, Origin, Renderer, Snippet};
 use ros_check::Severity;
 
 use super::Entry;
@@ -8,29 +8,52 @@ use crate::text::one_line;
 
 const MAX_CHARACTERS: usize = 500;
 
+/// The part of a line around a column. In minified JSON the line is the whole file.
+pub(super) struct Excerpt {
+    before: String,
+    from_column: String,
+    is_start_cut: bool,
+}
+
+impl Excerpt {
+    pub(super) fn new(line: &str, column: usize) -> Self {
+        let cut = (column - 1).saturating_sub(MAX_CHARACTERS);
+        // One character for one, so that the column stays right.
+        let mut shown = line.chars().skip(cut).map(|c| if c.is_control() { ' ' } else { c });
+        Self {
+            before: shown.by_ref().take(column - 1 - cut).collect(),
+            from_column: shown.take(MAX_CHARACTERS).collect(),
+            is_start_cut: cut > 0,
+        }
+    }
+}
+
 pub(super) fn render<'a>(entries: impl Iterator<Item = &'a Entry>, colours: bool) -> String {
     let renderer = if colours { Renderer::styled() } else { Renderer::plain() };
     entries.map(|entry| render_one(&renderer, entry) + "\n\n").collect()
 }
 
-fn render_one(renderer: &Renderer, Entry { file, finding, line }: &Entry) -> String {
-    // One character for one, so that the column stays right.
-    let line: String = line.chars().map(|c| if c.is_control() { ' ' } else { c }).collect();
-    let start =
-        line.char_indices().nth(finding.position.column - 1).map_or(line.len(), |(at, _)| at);
-    let end = line[start..].find([' ', '"', '\\', ',']).map_or(line.len(), |length| start + length);
+fn render_one(renderer: &Renderer, Entry { file, finding, excerpt }: &Entry) -> String {
+    let Excerpt { before, from_column, is_start_cut } = excerpt;
+    let word = from_column.find([' ', '"', '\\', ',']).unwrap_or(from_column.len());
     let level = match finding.severity {
         Severity::Error => Level::ERROR,
         Severity::Warning => Level::WARNING,
         Severity::Note => Level::NOTE,
     };
     let clean = |text: &str| one_line(text, MAX_CHARACTERS);
-    let snippet = Snippet::source(line.as_str())
-        .path(clean(file))
+    let snippet = Snippet::source(format!("{before}{from_column}"))
         .line_start(finding.position.line)
-        .annotation(AnnotationKind::Primary.span(start..end));
-    let group = (level.primary_title(clean(&finding.message)).id(finding.rule))
-        .element(snippet)
+        .annotation(AnnotationKind::Primary.span(before.len()..before.len() + word));
+    let title = level.primary_title(clean(&finding.message)).id(finding.rule);
+    let placed = if *is_start_cut {
+        // The snippet would count the column from its own start.
+        let origin = Origin::path(clean(file)).line(finding.position.line);
+        title.element(origin.char_column(finding.position.column)).element(snippet)
+    } else {
+        title.element(snippet.path(clean(file)))
+    };
+    let group = placed
         .element(Level::NOTE.message(clean(&finding.effect)))
         .element(Level::HELP.message(clean(&finding.help)));
     renderer.render(&[group])
