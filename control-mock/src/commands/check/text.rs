@@ -1,6 +1,6 @@
 //! Findings as a compiler prints them.
 
-use annotate_snippets::{AnnotationKind, Level, Origin, Renderer, Snippet};
+use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use ros_check::Severity;
 
 use super::Entry;
@@ -12,7 +12,6 @@ const MAX_CHARACTERS: usize = 500;
 pub(super) struct Excerpt {
     before: String,
     from_column: String,
-    is_start_cut: bool,
 }
 
 impl Excerpt {
@@ -23,7 +22,6 @@ impl Excerpt {
         Self {
             before: shown.by_ref().take(column - 1 - cut).collect(),
             from_column: shown.take(MAX_CHARACTERS).collect(),
-            is_start_cut: cut > 0,
         }
     }
 }
@@ -34,7 +32,7 @@ pub(super) fn render<'a>(entries: impl Iterator<Item = &'a Entry>, colours: bool
 }
 
 fn render_one(renderer: &Renderer, Entry { file, finding, excerpt }: &Entry) -> String {
-    let Excerpt { before, from_column, is_start_cut } = excerpt;
+    let Excerpt { before, from_column } = excerpt;
     let word = from_column.find([' ', '"', '\\', ',']).unwrap_or(from_column.len());
     let level = match finding.severity {
         Severity::Error => Level::ERROR,
@@ -43,18 +41,15 @@ fn render_one(renderer: &Renderer, Entry { file, finding, excerpt }: &Entry) -> 
     };
     let clean = |text: &str| one_line(text, MAX_CHARACTERS);
     let snippet = Snippet::source(format!("{before}{from_column}"))
+        .path(clean(file))
         .line_start(finding.position.line)
         .annotation(AnnotationKind::Primary.span(before.len()..before.len() + word));
-    let title = level.primary_title(clean(&finding.message)).id(finding.rule);
-    let placed = if *is_start_cut {
-        // The snippet would count the column from its own start.
-        let origin = Origin::path(clean(file)).line(finding.position.line);
-        title.element(origin.char_column(finding.position.column)).element(snippet)
-    } else {
-        title.element(snippet.path(clean(file)))
-    };
-    let group = placed
+    let group = (level.primary_title(clean(&finding.message)).id(finding.rule))
+        .element(snippet)
         .element(Level::NOTE.message(clean(&finding.effect)))
         .element(Level::HELP.message(clean(&finding.help)));
-    renderer.render(&[group])
+    // The renderer counts the column from the start of the excerpt.
+    let place = |column| format!(":{}:{column}\n", finding.position.line);
+    let counted = place(before.chars().count() + 1);
+    renderer.render(&[group]).replacen(&counted, &place(finding.position.column), 1)
 }
