@@ -55,6 +55,7 @@ fn a_signal_is_seen_by_whatever_route_it_goes() {
         ("for a in 1 2; do while :; do continue 2; done; done; SIGNAL", 1),
         ("timeout 300 bash -c 'while true; do x; done'; SIGNAL", 1),
         ("for unit in $(failed); do exit 1; done; SIGNAL", 1),
+        ("exec {lock}>/run/lock; SIGNAL", 1),
         ("exec &> >(tee -a /log); SIGNAL", 1),
         ("ROS_HANDLE=\"SIGNAL\"; declare -x ROS_HANDLE; ros-notify", 1),
         ("export ROS_HANDLE=\"SIGNAL\"; ros-notify run --stop-if-unsure sleep 1", 1),

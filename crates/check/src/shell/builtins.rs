@@ -36,7 +36,10 @@ impl Shell {
                 return Ok(Flow::default());
             }
             "break" | "continue" => return Ok(self.jump(name, words.first().copied(), state)),
-            "exec" if words.is_empty() => state.process.redirected |= redirects.output.is_some(),
+            // The parser takes the `{fd}` of `exec {fd}>file` for a word.
+            "exec" if words.iter().all(|word| word.starts_with('{')) => {
+                state.process.redirected |= redirects.output.is_some();
+            }
             "exec" => {
                 let redirects = Redirects { input: redirects.input.clone(), output: None };
                 let flow = self.run(arguments, at, redirects, state);
