@@ -1,11 +1,14 @@
 //! Reads YAML, and JSON as a part of it, into [`Node`]s.
+//!
+//! The parser is one that, like PyYAML, lets brackets and quoted text run on at any indentation.
+//! Strict YAML refuses the usual layout of an `Fn::Join`, whose `]]` stands under its key.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use granit_parser::{Event, Marker, Parser, ScalarStyle, StrInput, Tag};
 use indexmap::IndexMap;
-use saphyr_parser::{Event, Marker, Parser, ScalarStyle, StrInput, Tag};
 use serde_json::{Number, Value};
 
 use crate::error::{Error, ErrorKind, Result};
@@ -18,12 +21,11 @@ const MAX_WEIGHT: usize = 4 * MAX_TEMPLATE_BYTES;
 
 pub(crate) fn parse(source: &Source) -> Result<Node> {
     let json = serde_json::from_str::<Value>(source.text()).is_ok();
-    let text: Cow<str> = if json { as_yaml(source.text()).into() } else { source.text().into() };
     let mut reader = Reader {
         source,
         json,
-        parser: Parser::new_from_str(&text),
-        cursor: (0, 0),
+        parser: Parser::new_from_str(source.text()),
+        tag_at: None,
         anchors: HashMap::new(),
         weight: 0,
         deepest: 0,
@@ -31,10 +33,13 @@ pub(crate) fn parse(source: &Source) -> Result<Node> {
     let mut root = None;
     loop {
         match reader.next()? {
-            (Event::StreamEnd, _) => {
+            (Event::StreamEnd { .. }, _) => {
                 return root.ok_or_else(|| reader.error(0, "the file is empty"));
             }
-            (Event::StreamStart | Event::DocumentStart(_) | Event::DocumentEnd, _) => {}
+            (
+                Event::StreamStart { .. } | Event::DocumentStart { .. } | Event::DocumentEnd { .. },
+                _,
+            ) => {}
             (event, at) => match (reader.node(event, at, 0)?, &root) {
                 (Node { kind: Kind::Null, .. }, _) => {}
                 (node, None) => root = Some(node),
@@ -42,33 +47,6 @@ pub(crate) fn parse(source: &Source) -> Result<Node> {
             },
         }
     }
-}
-
-/// Respells the two things that valid JSON has and the parser refuses: tabs between tokens, and
-/// surrogate pairs. Each string still starts at the same character.
-fn as_yaml(json: &str) -> String {
-    let pair = |rest: &str| {
-        let unit =
-            |at: usize| u16::from_str_radix(rest.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
-        char::decode_utf16([unit(0)?, unit(6)?]).next()?.ok().filter(|c| c.len_utf16() == 2)
-    };
-    let (mut yaml, mut rest, mut owed) = (String::new(), json, 0);
-    while let Some(at) = rest.find(['\\', '"', '\t']) {
-        yaml += &rest[..at];
-        rest = &rest[at..];
-        let (spelling, length) = match (pair(rest), &rest[..1]) {
-            (Some(c), _) => {
-                owed += 2;
-                (format!("\\U{:08x}", u32::from(c)), 12)
-            }
-            (None, "\t") => (" ".into(), 1),
-            (None, "\"") => (format!("\"{}", " ".repeat(std::mem::take(&mut owed))), 1),
-            (None, _) => (rest[..2].into(), 2),
-        };
-        yaml += &spelling;
-        rest = &rest[length..];
-    }
-    yaml + rest
 }
 
 struct Anchor {
@@ -81,8 +59,8 @@ struct Reader<'a> {
     source: &'a Source,
     json: bool,
     parser: Parser<'a, StrInput<'a>>,
-    /// The parser counts characters. This is the last one seen, and its byte offset.
-    cursor: (usize, usize),
+    /// Where the tag of the last event is written, which for a block is a line above its text.
+    tag_at: Option<usize>,
     anchors: HashMap<usize, Anchor>,
     weight: usize,
     deepest: usize,
@@ -93,27 +71,17 @@ impl<'a> Reader<'a> {
         self.source.error(ErrorKind::InvalidSchema, at, message)
     }
 
-    fn offset(&mut self, marker: &Marker) -> usize {
-        let (index, offset) = self.cursor;
-        let (before, after) = self.source.text().split_at(offset);
-        let bytes = |chars: &mut dyn Iterator<Item = char>| -> usize {
-            chars.take(marker.index().abs_diff(index)).map(char::len_utf8).sum()
-        };
-        let offset = if marker.index() >= index {
-            offset + bytes(&mut after.chars())
-        } else {
-            offset - bytes(&mut before.chars().rev())
-        };
-        self.cursor = (marker.index(), offset);
-        offset
-    }
-
+    /// The next event, with the offset at which it starts.
     fn next(&mut self) -> Result<(Event<'a>, usize)> {
+        let offset = |marker: &Marker| marker.byte_offset().unwrap_or_default();
         match self.parser.next_event() {
-            Some(Ok((event, span))) => Ok((event, self.offset(&span.start))),
+            Some(Ok((event, span))) => {
+                self.tag_at = span.tag_start.as_ref().map(offset);
+                Ok((event, offset(&span.start)))
+            }
             Some(Err(error)) => {
-                let at = self.offset(error.marker());
-                Err(self.error(at, format!("not valid YAML or JSON: {}", error.info())))
+                let message = format!("not valid YAML or JSON: {}", error.info());
+                Err(self.error(offset(error.marker()), message))
             }
             None => Err(self.error(self.source.text().len(), "the file ends too soon")),
         }
@@ -133,16 +101,17 @@ impl<'a> Reader<'a> {
 
     fn node(&mut self, event: Event<'a>, at: usize, depth: usize) -> Result<Node> {
         let (weight, deepest) = (self.weight, std::mem::take(&mut self.deepest));
+        let tag_at = self.tag_at.unwrap_or(at);
         self.grow(at, 1, depth)?;
         let (kind, anchor, tag) = match event {
-            Event::Scalar(text, style, anchor, tag) => {
+            Event::Scalar { value: text, style, anchor_id: anchor, tag, .. } => {
                 self.grow(at, text.len(), depth)?;
                 (self.scalar(text, style, tag.as_deref(), at), anchor, tag)
             }
-            Event::SequenceStart(anchor, tag) => (self.list(depth)?, anchor, tag),
-            Event::MappingStart(anchor, tag) => (self.map(depth)?, anchor, tag),
-            Event::Alias(id) => {
-                let anchor = self.anchors.get(&id);
+            Event::SequenceStart { anchor_id, tag, .. } => (self.list(depth)?, anchor_id, tag),
+            Event::MappingStart { anchor_id, tag, .. } => (self.map(depth)?, anchor_id, tag),
+            Event::Alias { anchor_id, .. } => {
+                let anchor = self.anchors.get(&anchor_id);
                 let anchor =
                     anchor.ok_or_else(|| self.error(at, "an alias inside its own anchor"))?;
                 let kind = anchor.node.kind.clone();
@@ -151,7 +120,7 @@ impl<'a> Reader<'a> {
             }
             _ => return Err(self.error(at, "expected a value")),
         };
-        let node = self.tagged(Node { at, kind }, tag.as_deref())?;
+        let node = self.tagged(Node { at, kind }, tag.as_deref(), tag_at)?;
         if anchor != 0 {
             let (weight, height) = (self.weight - weight, self.deepest - depth);
             self.anchors.insert(anchor, Anchor { node: node.clone(), weight, height });
@@ -164,7 +133,7 @@ impl<'a> Reader<'a> {
         let mut items = Vec::new();
         loop {
             match self.next()? {
-                (Event::SequenceEnd, _) => return Ok(Kind::List(items.into())),
+                (Event::SequenceEnd { .. }, _) => return Ok(Kind::List(items.into())),
                 (event, at) => items.push(self.node(event, at, depth + 1)?),
             }
         }
@@ -175,14 +144,14 @@ impl<'a> Reader<'a> {
         let mut merged = Vec::new();
         loop {
             let (key, style, at) = match self.next()? {
-                (Event::MappingEnd, _) => break,
-                (Event::Scalar(key, style, ..), at) => (key.into_owned(), style, at),
+                (Event::MappingEnd { .. }, _) => break,
+                (Event::Scalar { value, style, .. }, at) => (value.into_owned(), style, at),
                 (_, at) => return Err(self.error(at, "a key must be text; quote it")),
             };
             self.grow(at, key.len(), depth)?;
             let (event, value_at) = self.next()?;
             let value = self.node(event, value_at, depth + 1)?;
-            if key == "<<" && style == ScalarStyle::Plain {
+            if key == "<<" && matches!(style, ScalarStyle::Plain { .. }) {
                 merged.push(value);
             } else {
                 let repeated = map.contains_key(&key);
@@ -200,37 +169,38 @@ impl<'a> Reader<'a> {
 
     fn scalar(&self, text: Cow<str>, style: ScalarStyle, tag: Option<&Tag>, at: usize) -> Kind {
         let typed = match tag {
-            Some(tag) => tag.is_yaml_core_schema() && tag.suffix != "str",
-            None => style == ScalarStyle::Plain,
+            Some(tag) => is_standard(tag) && tag.suffix() != "str",
+            None => matches!(style, ScalarStyle::Plain { .. }),
         };
         if typed && let Some(kind) = plain(&text, self.json) {
             return kind;
         }
         let quote = match style {
-            ScalarStyle::SingleQuoted => Some('\''),
-            ScalarStyle::DoubleQuoted => Some('"'),
+            ScalarStyle::SingleQuoted { .. } => Some('\''),
+            ScalarStyle::DoubleQuoted { .. } => Some('"'),
             _ => None,
         };
-        // A block's text starts on the line after its `|` or `>`.
-        let is_block = matches!(style, ScalarStyle::Literal | ScalarStyle::Folded);
-        let at = at + self.source.text()[at..].find(|c| !is_block || c == '\n').unwrap_or(0);
         Kind::Text(Arc::new(Scalar { text: text.into_owned(), at, quote }))
     }
 
     /// Spells out a function's tag: `!Join x` is `Fn::Join: x`.
-    fn tagged(&self, node: Node, tag: Option<&Tag>) -> Result<Node> {
-        let Some(tag) = tag.filter(|tag| !tag.is_yaml_core_schema()) else { return Ok(node) };
-        let name = match tag.suffix.as_str() {
+    fn tagged(&self, node: Node, tag: Option<&Tag>, at: usize) -> Result<Node> {
+        let Some(tag) = tag.filter(|tag| !is_standard(tag)) else { return Ok(node) };
+        let name = match tag.suffix() {
             name @ ("Ref" | "Condition") => name.to_owned(),
             name => format!("Fn::{name}"),
         };
-        let at = node.at;
         if name != "Condition" && !crate::eval::is_function(&name) {
             return Err(self.error(at, format!("the tag {tag} is not a function of ROS")));
         }
         let call = IndexMap::from([(name, Entry { at, value: node, repeated: false })]);
         Ok(Node { at, kind: Kind::Map(Arc::new(call)) })
     }
+}
+
+/// Whether a tag is one of YAML's own, such as `!!str` or `!!binary`.
+fn is_standard(tag: &Tag) -> bool {
+    tag.handle() == "tag:yaml.org,2002:"
 }
 
 /// Types an unquoted scalar as YAML 1.1 does, so that `095` and `1e3` are text. `y` and `n` are too.

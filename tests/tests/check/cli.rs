@@ -121,10 +121,13 @@ fn each_format_names_the_same_place() {
 
 #[test]
 fn a_template_cannot_write_to_the_terminal_or_the_workflow() {
-    let folder =
-        folder(&[("stack.yml", &format!("{STACK}\"\\e[2J\\n::error::forged\": x # \u{9b}2J\n"))]);
+    let folder = folder(&[
+        ("escaped.yml", &format!("{STACK}\"\\e[2J\\n::error::forged\": x\n")),
+        ("raw.yml", &format!("{STACK}# \u{9b}2J\n")),
+    ]);
     for format in ["text", "github"] {
-        let output = check(folder.path(), &["stack.yml", "--format", format]).exits(1).stdout;
+        let output = check(folder.path(), &[".", "--format", format]).exits(2).stdout;
+        assert!(output.contains("raw.yml"), "{output}");
         assert!(output.contains("forged") && !output.contains(['\x1b', '\u{9b}']), "{output}");
         assert!(!output.lines().any(|line| line.trim_start().starts_with("::error::")), "{output}");
     }

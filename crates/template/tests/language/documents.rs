@@ -36,6 +36,12 @@ fn aliases_merge_and_the_last_duplicate_wins() {
 }
 
 #[test]
+fn brackets_and_quotes_run_on_at_any_indentation() {
+    let value = evaluate("", "!Join ['', [\n      'a',\n  \"b\nc\",\n    ]]");
+    assert_eq!(value, Ok(json!("ab c")));
+}
+
+#[test]
 fn json_may_have_tabs_and_surrogate_pairs() {
     let text = "\u{feff}{\r\n\t\"ROSTemplateFormatVersion\":\t\"2015-09-01\",\r\n\t\"Description\":\"\\ud83d\\ude00\\/\"}";
     assert_eq!(Template::parse(text.as_bytes()).unwrap().description(), "😀/");
@@ -44,11 +50,11 @@ fn json_may_have_tabs_and_surrogate_pairs() {
 #[test]
 fn a_malformed_file_gets_a_line_and_a_cause() {
     for (sections, line, cause) in [
-        ("Description: 世界\nResources:\n  A: [\n  B: c", 5, "not valid YAML"),
+        ("Description: 世界\nResources:\n  A: [\n  B: c", 4, "not valid YAML"),
         ("Resources:\n  A:\n    type: x", 3, "A has no Type"),
         ("Resources: [a]", 2, "must be a map"),
         ("Parameters:\n  A:\n    Type: Text", 4, "needs a Type"),
-        ("Outputs:\n  A:\n    Value: !Jion x", 4, "!Jion"),
+        ("Outputs:\n  A:\n    Value: !Jion |\n      x", 4, "!Jion"),
         ("---\nResources: {}", 3, "second YAML document"),
     ] {
         let error = template(sections).unwrap_err();
