@@ -67,7 +67,7 @@ impl Disk {
     }
 
     fn mount_points(&self, image: &Image) -> Vec<PathBuf> {
-        let own = [&HOME[1..], "dev", "proc", "usr/local"];
+        let own = [&HOME[1..], "dev", "proc"].into_iter().chain(image.private_folders());
         image
             .folders
             .iter()
@@ -150,9 +150,8 @@ pub(super) fn command(image: &Image, disk: &Disk, host_name: &str) -> io::Result
             mount("--ro-bind", &[&image.layer().join(folder)], &format!("/{folder}"));
         }
     }
-    // What the user has installed by hand is no part of a fresh server.
-    if image.root == Path::new("/") || image.shortfall.is_some() {
-        mount("--bind", &[&disk.root().join("usr/local")], "/usr/local");
+    for folder in image.private_folders() {
+        mount("--bind", &[&disk.root().join(folder)], &format!("/{folder}"));
     }
     mount("--dev", &[], "/dev");
     mount("--proc", &[], "/proc");

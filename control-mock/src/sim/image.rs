@@ -75,8 +75,8 @@ impl Image {
             image.folders.retain(|name| SYSTEM.contains(&name.as_str()));
             layer::link_real_commands(&image.layer(), &image.root)?;
             image.shortfall = Some(format!(
-                "overlays are not available ({why}), so on the hosts /usr is read-only except for /usr/local, \
-                 and a --rootfs gives only its programs and libraries. bubblewrap 0.11 or later has overlays"
+                "overlays are not available ({why}), so on the hosts /usr is read-only except for /usr/local \
+                 and systemd's units, and a --rootfs gives only its programs and libraries. bubblewrap 0.11 or later has overlays"
             ));
             if let Err(why) = image.try_out("without-overlays") {
                 bail!("there is no sandbox: {why}. {HOW_TO_GET_ONE}");
@@ -92,6 +92,18 @@ impl Image {
 
     pub(super) fn layer(&self) -> PathBuf {
         self.workspace.path().join("layer")
+    }
+
+    /// The system's folders in whose place each host has an empty one of its own.
+    pub(super) fn private_folders(&self) -> impl Iterator<Item = &str> {
+        let folders: &[_] = match &self.shortfall {
+            // Where scripts write most.
+            Some(_) => &["usr/local", "usr/lib/systemd/system"],
+            // What the user has installed by hand is no part of a fresh server.
+            None if self.root == Path::new("/") => &["usr/local"],
+            None => &[],
+        };
+        folders.iter().copied().filter(|folder| self.root.join(folder).is_dir())
     }
 
     fn fill_home(&self, settings: &Settings) -> Result<()> {

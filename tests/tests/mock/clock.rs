@@ -6,7 +6,7 @@ use std::time::Duration;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 
-use crate::support::{Running, Template, assert_holds, first_output};
+use crate::support::{Running, Template, assert_holds, first_output, warnings};
 
 #[test]
 fn sleeps_are_free_and_the_date_follows() {
@@ -76,7 +76,7 @@ fn a_server_that_comes_up_late_gets_our_signal_but_not_curls() {
 #[test]
 fn a_bounded_polling_loop_keeps_exact_time() {
     let run = Template::running("for i in $(seq 300); do sleep 1; done; NOTIFY").up(&[]).exits(0);
-    assert_eq!(run.json()["Warnings"], json!([]));
+    assert_eq!(warnings(&run), [""; 0]);
 }
 
 /// A loaded machine may take the processor from a host's init at any point. Here that is certain.

@@ -88,9 +88,9 @@ fn a_scaling_group_launches_its_size() {
 
 #[test]
 fn a_reboot_keeps_the_disk_runs_rc_local_and_does_not_resume_user_data() {
-    let script = r#"echo before | tee /usr/share/note
+    let script = r#"echo before | tee /opt/note
 cat >> /etc/rc.local <<'END'
-cat /usr/share/note; NOTIFY
+cat /opt/note; NOTIFY
 END
 chmod +x /etc/rc.d/rc.local; reboot; echo after"#;
     let result = Template::running(script).up(&[]).exits(0).says("rebooted").json();

@@ -12,7 +12,7 @@ use std::process::{Command, Stdio};
 use ros_e2e::{Finished, eventually, program, skipped};
 use serde_json::json;
 
-use crate::support::{Running, Template, assert_holds, first_output, is_running};
+use crate::support::{Running, Template, assert_holds, first_output, is_running, lacks_overlays};
 
 fn marker(name: &str) -> String {
     format!("ros-test-{name}-{}", std::process::id())
@@ -23,10 +23,12 @@ fn prove_containment(run: impl Fn(&Template) -> Finished) {
     let name = marker("harmless");
     let folders = ["/", "/etc", "/usr/bin", "/usr/local/bin", "/var", "/tmp", "/root", "/dev/shm"];
     let script = format!(
-        "set -e; for folder in {}; do touch $folder/{name}; done; NOTIFY",
+        "set -e; for folder in {}; do [ -w $folder ] || continue; touch $folder/{name}; echo $folder; done; NOTIFY",
         folders.join(" ")
     );
-    run(&Template::running(&script)).exits(0);
+    // All but /usr/bin, which takes overlays.
+    let written = first_output(&run(&Template::running(&script)).exits(0));
+    assert!(written.lines().count() >= folders.len() - 1, "{written}");
     for folder in folders {
         assert!(!Path::new(folder).join(&name).exists(), "a script wrote to the real {folder}");
     }
@@ -34,6 +36,9 @@ fn prove_containment(run: impl Fn(&Template) -> Finished) {
 
 #[test]
 fn a_script_that_wrecks_its_host_changes_nothing_outside() {
+    if lacks_overlays() {
+        return;
+    }
     prove_containment(|template| template.up(&[]));
 
     let snapshot = || {
@@ -54,6 +59,9 @@ fn a_script_that_wrecks_its_host_changes_nothing_outside() {
 
 #[test]
 fn the_systems_files_and_deep_folders_take_writes_where_a_script_names_them() {
+    if lacks_overlays() {
+        return;
+    }
     prove_containment(|template| template.up(&[]));
     // Of base-files, which every Debian and Ubuntu has.
     let (file, folder) = ("/usr/share/common-licenses/BSD", "/usr/share/doc/base-files");
@@ -116,6 +124,7 @@ fn it_works_for_an_ordinary_user() {
         let mut command = Command::new(programs.path().join("ros-mock"));
         command
             .args(mock.get_args())
+            .arg("--json")
             .current_dir(template.folder.path())
             .env("TMPDIR", template.folder.path());
         let run = Finished::run(command.uid(54_321).gid(54_321));
@@ -180,7 +189,7 @@ fn with_no_overlays_it_falls_back_and_says_what_differs() {
         r#"case "$*" in *--overlay*) echo "bwrap: Unknown option --overlay-src" >&2; exit 1; esac; exec bwrap "$@""#,
     );
     let template = Template::running(
-        "set -e; touch /etc/new /usr/local/bin/new; touch /usr/bin/new 2>/dev/null || echo read-only; /usr/bin/yum x; sh -c 'sleep 100'; NOTIFY",
+        "set -e; touch /etc/new /usr/local/bin/new; [ ! -d /usr/lib/systemd/system ] || touch /usr/lib/systemd/system/new; touch /usr/bin/new 2>/dev/null || echo read-only; /usr/bin/yum x; sh -c 'sleep 100'; NOTIFY",
     );
     let path = format!("{}:/usr/bin:/bin", old.path().display());
     let run = Finished::run(template.mock("up").arg("--json").env("PATH", path))
@@ -191,6 +200,9 @@ fn with_no_overlays_it_falls_back_and_says_what_differs() {
 
 #[test]
 fn a_rootfs_replaces_the_machines_system_and_is_not_changed() {
+    if lacks_overlays() {
+        return;
+    }
     // A root of bash, env and cat, with the libraries that they and our programs need.
     let root = tempfile::tempdir().unwrap();
     for folder in ["usr/bin", "usr/sbin", "usr/lib", "usr/lib64", "etc"] {

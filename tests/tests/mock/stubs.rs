@@ -2,10 +2,13 @@
 
 use serde_json::json;
 
-use crate::support::{Template, assert_holds, text};
+use crate::support::{Template, assert_holds, lacks_overlays, text, warnings};
 
 #[test]
 fn sh_is_bash_and_scripts_can_write_where_root_can() {
+    if lacks_overlays() {
+        return;
+    }
     let script = r#"#!/bin/sh
 set -e
 [[ $BASH_VERSION && -o posix && $(id -u) == 0 ]]
@@ -115,10 +118,10 @@ fn our_programs_are_served_and_missed_when_they_are_not_fetched() {
         &unfetched.up(&[]).exits(0).json()["Warnings"],
         "Web calls ros-notify but never fetched it",
     );
-    assert_eq!(unfetched.up(&["--preinstalled"]).exits(0).json()["Warnings"], json!([]));
+    assert_eq!(warnings(&unfetched.up(&["--preinstalled"]).exits(0)), [""; 0]);
 
     let script = "set -e; cd /opt; u=https://bucket.invalid/ros-notify; curl -fO $u; wget -q $u.sha256; sha256sum -c *.sha256; chmod +x *; ./ros-notify NOTIFY";
-    assert_eq!(Template::running(script).up(&[]).exits(0).json()["Warnings"], json!([]));
+    assert_eq!(warnings(&Template::running(script).up(&[]).exits(0)), [""; 0]);
 }
 
 #[test]

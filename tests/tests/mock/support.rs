@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
-use ros_e2e::{Finished, command};
+use ros_e2e::{Finished, command, skipped};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -86,6 +86,21 @@ impl Template {
 
 pub(crate) fn first_output(run: &Finished) -> String {
     text(&run.json()["Scripts"][0]["Output"]).to_owned()
+}
+
+/// Those of a run's warnings that are not about this machine's bubblewrap.
+pub(crate) fn warnings(run: &Finished) -> Vec<String> {
+    let all: Vec<String> = serde_json::from_value(run.json()["Warnings"].take()).unwrap();
+    all.into_iter().filter(|warning| !warning.starts_with("overlays are not")).collect()
+}
+
+/// Whether the hosts' /usr is read-only here, in which case it says that the test is skipped.
+pub(crate) fn lacks_overlays() -> bool {
+    let lacks = !Finished::run(Command::new("bwrap").arg("--help")).stdout.contains("--overlay");
+    if lacks {
+        skipped("bubblewrap has no overlays before version 0.11");
+    }
+    lacks
 }
 
 /// `script`, with `NOTIFY` replaced by a quiet CurlCli.
