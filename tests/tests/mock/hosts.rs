@@ -131,8 +131,9 @@ fn a_killed_agent_is_restarted_and_the_result_still_comes() {
 #[test]
 fn boot_runs_packed_user_data_on_each_host() {
     let folder = tempfile::tempdir().unwrap();
+    // With a BOM and CRLF, as Notepad saves it.
     let mut pack = Command::new("sh")
-        .args(["-c", "gzip | base64 > packed"])
+        .args(["-c", r"{ printf '\357\273\277'; gzip | base64 | sed 's/$/\r/'; } > packed"])
         .current_dir(folder.path())
         .stdin(Stdio::piped())
         .spawn()

@@ -3,7 +3,7 @@
 use ros_e2e::Finished;
 use serde_json::json;
 
-use crate::support::{Template, text};
+use crate::support::{Template, first_output, text};
 
 fn with_parameters() -> Template {
     let script = "#!/bin/bash\nset -x\nyum install ${Password}\necho ${Zone}\n${Handle.CurlCli} -d '{\"data\": \"${Password}\"}'";
@@ -79,6 +79,16 @@ fn render_prints_exact_scripts_and_runs_none() {
         "==> After on i-old (command) <==\necho '{\"1\": \"<data of signal 1 to Ready>\"}'"
     ));
     render(&["Handle"]).exits(2).says("Web, After");
+}
+
+#[test]
+fn a_flood_of_output_and_of_commands_is_cut_to_its_limit() {
+    let script =
+        "echo first; yes | head -c 50M; for n in {1..250}; do chown $n x; done; echo last; NOTIFY";
+    let run = Template::running(script).up(&[]).exits(0).says("250 stubbed commands");
+    let output = first_output(&run);
+    assert!(output.len() <= 24 << 10 && output.starts_with("first") && output.ends_with("last\n"));
+    assert_eq!(run.json()["Scripts"][0]["Stubbed"].as_array().unwrap().len(), 200);
 }
 
 #[test]

@@ -9,7 +9,7 @@ use ros_e2e::{Finished, command, eventually, program, skipped};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde_json::{Map, Value};
 
-use crate::support::{Server, Template, assert_holds, client, is_running, post, text};
+use crate::support::{Server, Template, assert_holds, client, is_running, post, reply, text};
 
 #[test]
 fn a_wait_is_made_once_and_answers_503_until_its_verdict() {
@@ -159,6 +159,36 @@ fn stacks_and_waits_have_a_limit() {
     assert_holds(&post(&url(1000), "").1, "at most 1000");
     server.request("DELETE", "/waits/w0", &[]);
     assert_eq!(post(&url(1000), "").0, 200);
+}
+
+#[test]
+fn a_query_or_a_form_past_the_limit_is_refused() {
+    let server = Server::start(&[]);
+    let padding = |length| "x".repeat(length);
+    let query = |length| {
+        let mut stream = TcpStream::connect(server.url.trim_start_matches("http://")).unwrap();
+        let line = format!("GET /?Action=ListStacks&Padding={} HTTP/1.1", padding(length));
+        // The server need not read all that it refuses.
+        let _ = write!(stream, "{line}\r\nHost: localhost\r\n\r\n");
+        let mut status = [0; 12];
+        stream.read_exact(&mut status).unwrap();
+        String::from_utf8_lossy(&status[9..]).into_owned()
+    };
+    let form = |length| server.call("ListStacks", &[("Padding", &padding(length))]).0;
+    assert_eq!((&*query(2_000_000), form(2_000_000)), ("200", 200));
+    assert_eq!((&*query(2 << 20), form(2 << 20)), ("431", 413));
+}
+
+#[test]
+fn only_so_many_refused_signals_are_shown() {
+    let server = Server::start(&[]);
+    let (client, handle) = (client(), server.wait("web", 1, 600));
+    for _ in 0..1010 {
+        assert_eq!(reply(client.post(&handle).send("{").unwrap()).unwrap().0, 400);
+    }
+    let id = handle.split("stackid=").nth(1).and_then(|rest| rest.split('&').next()).unwrap();
+    let page = server.get(&format!("/stacks/{id}")).1;
+    assert_eq!(text(&page).matches(">signal refused<").count(), 1000);
 }
 
 #[test]

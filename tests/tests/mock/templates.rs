@@ -147,6 +147,13 @@ fn a_signal_from_what_is_not_simulated_gives_no_verdict() {
 }
 
 #[test]
+fn a_template_of_which_nothing_can_run_gives_the_same_keys() {
+    let keys = |run: Finished| run.json().as_object().unwrap().keys().cloned().collect::<Vec<_>>();
+    let terraform = Template::waiting(1, 600).set("Transform", json!("Aliyun::Terraform-v1.5"));
+    assert_eq!(keys(terraform.up(&[]).exits(3)), keys(Template::waiting(1, 600).up(&[]).exits(1)));
+}
+
+#[test]
 fn a_failure_is_a_verdict_even_if_another_signal_is_not_simulated() {
     let template = Template::waiting(2, 600).group(1, r#"NOTIFY -d '{"status": "FAILURE"}'"#).with(
         "Hook",
