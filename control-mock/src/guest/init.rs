@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use rustix::fs::{CWD, FileType, Mode};
-use rustix::process::{Pid, WaitOptions};
+use rustix::process::{Pid, Resource, Rlimit, WaitOptions};
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::net::UnixListener;
 use tokio::net::unix::pipe;
@@ -19,11 +19,15 @@ use super::activity::Activity;
 use super::clock::Clock;
 use super::idle::{Finding, Watcher};
 use super::link::{Boot, Down, Rest, Up};
+use super::stubs::trail;
 use super::{BIN, CALLS, RUN, forward, furnish};
 use crate::stack::Call;
 
 /// An agent that exits by itself this often will never run. One that is killed is simply restarted.
 const MAX_AGENT_EXITS: u32 = 5;
+
+/// Processes and threads on one host.
+const MAX_THREADS: u64 = 2000;
 
 pub(super) fn run() -> Result<ExitCode> {
     runtime()?.block_on(serve())?;
@@ -59,6 +63,7 @@ async fn serve() -> Result<()> {
     let boot: Boot = serde_json::from_str(&first)?;
     rustix::process::umask(Mode::from_raw_mode(0o022));
     furnish::furnish(&boot)?;
+    spare_the_real_machine();
 
     let activity = Arc::new(Activity::default());
     let clock = Arc::new(Clock::new(boot.skipped));
@@ -72,7 +77,7 @@ async fn serve() -> Result<()> {
     let executable = |it: std::fs::Metadata| it.permissions().mode() & 0o100 != 0;
     send(&Up::Booted { rc_local: std::fs::metadata("/etc/rc.local").is_ok_and(executable) })?;
 
-    let (mut watcher, mut asked) = (Watcher::new(), None);
+    let (mut watcher, mut asked, mut told_of_cron) = (Watcher::new(), None, false);
     loop {
         // In this order, so that a look comes only when init itself has nothing left to do.
         tokio::select! {
@@ -98,10 +103,30 @@ async fn serve() -> Result<()> {
                 let rest = clock.rest();
                 let finding = watcher.look(rest.is_none() || activity.awaits_an_answer());
                 if let (Some(rest), Some(number)) = (rest, asked.take_if(|_| finding != Finding::Busy)) {
+                    // Not while it polls, which may take thousands of turns.
+                    let found = (!told_of_cron && rest.nap.is_none()).then(trail::in_cron).flatten();
+                    if let Some(line) = found {
+                        told_of_cron = true;
+                        send(&Up::Called { job: String::new(), call: Call::Stubbed(line) })?;
+                    }
                     send(&Up::Settled(number, Rest { restless: finding == Finding::Restless, ..rest }))?;
                 }
             }
         }
+    }
+}
+
+/// Against accidents, such as a script that starts itself. Everything on the host inherits both.
+fn spare_the_real_machine() {
+    // Should memory run out, the kernel kills something here rather than the user's own programs.
+    let _ = std::fs::write("/proc/self/oom_score_adj", "1000");
+    // Before Linux 5.14 the limit would count all of the user's processes, on every host and outside.
+    let system = rustix::system::uname();
+    let release = system.release().to_string_lossy();
+    if release.split('.').map_while(|part| part.parse::<u32>().ok()).ge([5, 14]) {
+        let most = Some(MAX_THREADS);
+        let _ =
+            rustix::process::setrlimit(Resource::Nproc, Rlimit { current: most, maximum: most });
     }
 }
 

@@ -3,7 +3,7 @@
 use super::{Resource, Script, Stack, State, Step};
 
 /// Stubs that would have run what they were given.
-const RUNNERS: [&str; 9] = [
+pub(crate) const RUNNERS: [&str; 9] = [
     "ssh",
     "sshpass",
     "expect",

@@ -26,6 +26,7 @@ use indexmap::IndexMap;
 use ros_template::Plan;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use doubts::RUNNERS;
 pub(crate) use event::{Event, Sender, What};
 pub(crate) use hosts::{Host, Power};
 pub(crate) use resource::{

@@ -75,6 +75,18 @@ fn the_systems_files_and_deep_folders_take_writes_where_a_script_names_them() {
 }
 
 #[test]
+fn a_host_has_a_limit_on_processes_and_is_the_first_to_go_when_memory_runs_out() {
+    let release = fs::read_to_string("/proc/sys/kernel/osrelease").unwrap();
+    if release.split('.').map_while(|part| part.parse::<u32>().ok()).lt([5, 14]) {
+        return skipped("Linux counts processes for each sandbox only since 5.14");
+    }
+    // Each child ends at once, and counts for as long as it is not collected.
+    let script = r#"perl -e 'for (1..2100) { defined($pid = fork) or print("refused\n"), last; $pid or kill 9, $$ } 1 while wait > 0'
+        cat /proc/self/oom_score_adj; NOTIFY"#;
+    assert_eq!(Template::running(script).output(&["--real-time"]), "refused\n1000\n");
+}
+
+#[test]
 fn a_script_sees_no_home_variable_socket_or_kernel_setting_of_the_users() {
     let home = tempfile::tempdir().unwrap();
     fs::set_permissions(home.path(), fs::Permissions::from_mode(0o755)).unwrap();

@@ -134,14 +134,25 @@ fn a_stray_word_does_not_keep_a_signal_from_the_real_curl() {
 
 #[test]
 fn a_signal_left_to_a_stub_gives_no_verdict() {
+    const SAVE: &str = "echo \"NOTIFY\" > /opt/ready; ";
     let unit = "echo \"ExecStart=NOTIFY\" > /etc/systemd/system/ready.service; systemctl enable --now ready";
     for (script, stub) in [
         ("ssh peer \"NOTIFY\"", "ssh"),
         ("echo \"@hourly NOTIFY\" | crontab -", "crontab"),
         (unit, "systemctl"),
+        ("echo ExecStart=/opt/ready > /etc/systemd/system/a.service; service a start", "service"),
+        ("scp /opt/ready peer:/opt; ssh peer 'sh /opt/ready'", "ssh"),
+        ("echo '@reboot root sh /opt/ready' > /etc/cron.d/ready", "crontab"),
     ] {
-        assert_holds(&Template::running(script).up(&[]).exits(3).json()["NotSimulated"], stub);
+        let run = Template::running(&format!("{SAVE}{script}")).up(&[]).exits(3);
+        assert_holds(&run.json()["NotSimulated"], &format!("left its signal to {stub}"));
     }
+    // Nothing would have run the file, so the timeout stands.
+    Template::running(&format!(
+        "{SAVE}systemctl start nginx; ssh peer ls /opt; chown a /opt/ready"
+    ))
+    .up(&[])
+    .exits(1);
 }
 
 #[test]

@@ -10,14 +10,14 @@ use anyhow::{Context, Result};
 use sha2::{Digest, Sha256};
 
 use super::request::{Request, Url};
-use super::{become_, note_stubbed, on_real_network, real};
+use super::{become_, note_stubbed, on_real_network, real, words};
 use crate::guest::{BIN, RUN};
 
 /// Only ever compared with: the stubs answer for it and connect nowhere.
 const METADATA_HOST: &str = "100.100.100.200";
 
 pub(super) fn run(program: &str, arguments: &[OsString]) -> Result<ExitCode> {
-    let words: Vec<_> = arguments.iter().map(|word| word.to_string_lossy().into_owned()).collect();
+    let words = words(arguments);
     let request = Request::parse(program, &words);
     // A stray word is a URL too, and the real program would still send the signal beside it.
     let reachable =
@@ -26,7 +26,7 @@ pub(super) fn run(program: &str, arguments: &[OsString]) -> Result<ExitCode> {
         return Ok(become_(real(program).args(arguments)));
     }
 
-    note_stubbed(program, arguments);
+    note_stubbed(program, &words);
     let mut code = 0;
     for url in &request.urls {
         let body = if url.host == METADATA_HOST { metadata(url) } else { Some(download(url)?) };

@@ -4,6 +4,7 @@ pub(crate) mod catalog;
 mod download;
 mod request;
 mod time;
+pub(super) mod trail;
 
 use std::env;
 use std::ffi::OsString;
@@ -27,7 +28,7 @@ const IN_OVERRIDE: &str = "ROS_MOCK_OVERRIDING";
 
 pub(super) fn run(name: &str, arguments: &[OsString]) -> Result<ExitCode> {
     if let Some(script) = find_override(name) {
-        note_stubbed(name, arguments);
+        note_stubbed(name, &words(arguments));
         let mut shell = real("bash");
         // Without the prelude, since what fails in here is not the template's doing.
         shell.env(IN_OVERRIDE, name).env_remove("BASH_ENV");
@@ -45,16 +46,7 @@ pub(super) fn run(name: &str, arguments: &[OsString]) -> Result<ExitCode> {
             note("unfetched", name);
             become_(Command::new(Path::new(BIN).join(name)).args(arguments))
         }
-        (Some(Kind::Pretend), _) => {
-            // With -p, bash reads no BASH_ENV but leaves it set for whatever sudo goes on to run.
-            become_(
-                real("bash")
-                    .arg("-p")
-                    .arg(format!("{HOME}/pretend.bash"))
-                    .arg(name)
-                    .args(arguments),
-            )
-        }
+        (Some(Kind::Pretend), _) => pretend(name, arguments),
         (Some(_), _) => quiet(name, arguments),
         // It is overridden for some other script only.
         (None, _) => become_(real(name).args(arguments)),
@@ -71,18 +63,32 @@ fn find_override(name: &str) -> Option<PathBuf> {
     scopes.into_iter().map(file).find(|file| file.exists())
 }
 
+fn pretend(name: &str, arguments: &[OsString]) -> ExitCode {
+    let mut bash = real("bash");
+    // With -p, bash reads no BASH_ENV but leaves it set for whatever sudo goes on to run.
+    bash.arg("-p").arg(format!("{HOME}/pretend.bash")).arg(name).args(arguments);
+    if matches!(name, "systemctl" | "service") {
+        // As a last argument it reaches the log, and means nothing else to the stub.
+        bash.args(trail::in_units(&words(arguments)));
+    }
+    become_(&mut bash)
+}
+
 fn quiet(name: &str, arguments: &[OsString]) -> ExitCode {
     let mut input = Vec::new();
     if catalog::READERS.contains(&name) {
         // Bounded, for `yes | fdisk`.
         let _ = io::stdin().take(1 << 20).read_to_end(&mut input);
     }
-    // A handle in its input goes in the log, so that ros-mock knows where that signal was lost.
-    let input = String::from_utf8_lossy(&input);
-    let handle =
-        input.find("signature=").map(|at| input[at..].chars().take(50).collect::<String>());
-    let handle = handle.map(|text| OsString::from(format!("< …{text}")));
-    note_stubbed(name, &arguments.iter().cloned().chain(handle).collect::<Vec<_>>());
+    let mut words = words(arguments);
+    if crate::stack::RUNNERS.contains(&name) {
+        words.extend(trail::in_text(&format!(
+            "{} {}",
+            words.join(" "),
+            String::from_utf8_lossy(&input)
+        )));
+    }
+    note_stubbed(name, &words);
     ExitCode::SUCCESS
 }
 
@@ -134,9 +140,12 @@ fn job() -> String {
     env::var("ROS_AGENT_JOB").unwrap_or_default()
 }
 
-fn note_stubbed(name: &str, arguments: &[OsString]) {
-    let words = arguments.iter().map(|argument| argument.to_string_lossy());
-    note("stubbed", &words.fold(name.to_owned(), |line, word| line + " " + &word));
+fn words(arguments: &[OsString]) -> Vec<String> {
+    arguments.iter().map(|argument| argument.to_string_lossy().into_owned()).collect()
+}
+
+fn note_stubbed(name: &str, words: &[String]) {
+    note("stubbed", &words.iter().fold(name.to_owned(), |line, word| line + " " + word));
 }
 
 fn note(kind: &str, text: &str) {

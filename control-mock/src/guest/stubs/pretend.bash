@@ -89,15 +89,6 @@ pretend_systemctl() {
   *' is-enabled '*) echo enabled ;;
   *' is-system-running '*) echo running ;;
   *' status '*) echo '   Active: active (running)' ;;
-  *start* | *' enable '*)
-    # A handle in the unit goes in the log, so that ros-mock knows where that signal was lost.
-    local word unit
-    for word; do
-      for unit in {/etc,/usr/lib}/systemd/system/"${word%.service}".service; do
-        [[ -f $unit && $(<"$unit") =~ signature=[0-9a-f]+ ]] && line+=" < …${BASH_REMATCH[0]}"
-      done
-    done
-    ;;
   esac
   tell stubbed
 }
