@@ -11,6 +11,7 @@ use tokio::process::{Child, Command};
 use tokio::sync::{OwnedSemaphorePermit, oneshot};
 
 use super::Daemon;
+use super::shortage::{is_shortage, outwait};
 use crate::bell::Bell;
 use crate::outbox::{self, Verdict};
 use crate::runner;
@@ -58,8 +59,8 @@ fn next(phase: &Phase, this_boot: &str, may_rerun: bool, cancelled: bool) -> Nex
     }
 }
 
-/// An error means that the job's records are beyond use.
-pub(super) async fn until_settled(daemon: &Daemon, job: &Job, mut slot: Slot) -> Result<()> {
+/// An error other than a shortage means that the job's records are beyond use.
+pub(super) async fn until_settled(daemon: &Daemon, job: &Job, slot: &mut Slot) -> Result<()> {
     let mut starts = 0;
     loop {
         let lock = job.lock().await?;
@@ -76,6 +77,7 @@ pub(super) async fn until_settled(daemon: &Daemon, job: &Job, mut slot: Slot) ->
         }
         let state = match job.state() {
             Ok(state) => state,
+            Err(error) if is_shortage(&error) => return Err(error),
             Err(error) => return Box::pin(report_damage(job, &order, error)).await,
         };
 
@@ -91,10 +93,11 @@ pub(super) async fn until_settled(daemon: &Daemon, job: &Job, mut slot: Slot) ->
                 let runner = start_runner(daemon, job, lock);
                 drop(order);
                 if matches!(slot, Slot::Awaited(_)) {
-                    slot = Slot::Free;
+                    *slot = Slot::Free;
                 }
-                match runner {
+                match runner.map_err(anyhow::Error::from) {
                     Ok(mut runner) => _ = runner.wait().await?,
+                    Err(error) if is_shortage(&error) => return Err(error),
                     Err(error) => {
                         tracing::error!("cannot start a runner: {error}");
                         ros_clock::sleep(START_PAUSE).await;
@@ -114,7 +117,8 @@ pub(super) async fn until_settled(daemon: &Daemon, job: &Job, mut slot: Slot) ->
                 }
             }
             Next::Deliver => {
-                drop((lock, slot));
+                drop(lock);
+                *slot = Slot::Free;
                 return Box::pin(settle(daemon, job, &order, state)).await;
             }
             Next::Cancel => Verdict::cancelled(job),
@@ -127,7 +131,7 @@ pub(super) async fn until_settled(daemon: &Daemon, job: &Job, mut slot: Slot) ->
                 Verdict::failure(job, InvocationStatus::Aborted, "InstanceRestarted", what)
             }
         };
-        slot = Slot::Free;
+        *slot = Slot::Free;
         Box::pin(outbox::conclude(job, &order, state, verdict)).await?;
     }
 }
@@ -181,7 +185,7 @@ async fn settle(daemon: &Daemon, job: &Job, order: &Order, mut state: State) -> 
             daemon.show_status();
             outbox::deliver(order, outcome).await;
             daemon.delivering.update(|count| count - 1);
-            if let Err(error) = job.save(&state) {
+            if let Err(error) = outwait(async || Ok(job.save(&state)?)).await {
                 tracing::warn!("cannot note the delivery: {error}");
                 let _lock = job.lock().await?;
                 job.settle_without_room(&state)?;

@@ -3,6 +3,7 @@
 
 mod attend;
 mod metadata;
+mod shortage;
 mod systemd;
 mod tasks;
 
@@ -73,7 +74,7 @@ pub(crate) async fn run(store: Store, config: Config) -> Result<()> {
         tokio::select! {
             rung = bell.rung() => {
                 rung?;
-                daemon.scan()?;
+                shortage::outwait(async || daemon.scan()).await?;
             }
             rung = cancel_bell.rung() => {
                 rung?;
@@ -128,12 +129,13 @@ impl Daemon {
         });
     }
 
-    fn attend(self: &Rc<Self>, job: Job, slot: Slot) {
+    fn attend(self: &Rc<Self>, job: Job, mut slot: Slot) {
         let daemon = Rc::clone(self);
         let span = tracing::info_span!("job", message = %job.name);
         daemon.attended.update(|count| count + 1);
         let work = async move {
-            match attend::until_settled(&daemon, &job, slot).await {
+            let see_through = async || attend::until_settled(&daemon, &job, &mut slot).await;
+            match shortage::outwait(see_through).await {
                 Ok(()) => daemon.add_to_history(job.name),
                 Err(error) => daemon.set_aside(&job, &error),
             }

@@ -1,5 +1,6 @@
 //! Kills, reboots, outages and damaged records.
 
+use std::collections::HashSet;
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 use std::sync::Arc;
@@ -59,6 +60,29 @@ fn after_200_kills_under_network_faults_every_job_has_one_signal_and_one_run() {
     };
     assert_eq!(sorted(data.values().filter_map(Value::as_str).collect()), Vec::from_iter(0..=JOBS));
     assert_eq!(sorted(host.read("runs").lines().collect()), Vec::from_iter(0..JOBS));
+}
+
+#[test]
+fn a_daemon_that_runs_out_of_descriptors_loses_no_job() {
+    const JOBS: usize = 60;
+    let stalled = Arc::new(AtomicBool::new(true));
+    let still_stalled = Arc::clone(&stalled);
+    let handle = Server::new(move |_, _| {
+        eventually("the handle is let go", || !still_stalled.load(Ordering::SeqCst));
+        ok()
+    });
+    let mut host = Host::stopped(handle, "");
+    (0..JOBS).for_each(|n| drop(host.submit(&format!("j{n}"), "", "#!/bin/sh\n").exits(0)));
+    host.start_with("prlimit --nofile=48");
+    eventually("they run out", || host.read("daemon.log").contains("Too many open files"));
+    stalled.store(false, Ordering::SeqCst);
+
+    let delivered = |job: &Value| job["Delivery"] == "Delivered";
+    eventually("none is pending", || host.status().iter().all(delivered));
+    let signals = host.handle.signals();
+    let ids: HashSet<_> = signals.iter().map(|signal| signal["id"].to_string()).collect();
+    assert!(signals.iter().all(|signal| signal["status"] == "SUCCESS"), "{signals:#?}");
+    assert_eq!((ids.len(), host.status().len()), (JOBS, JOBS));
 }
 
 #[test]
