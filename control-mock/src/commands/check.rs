@@ -122,13 +122,20 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
 }
 
 /// Writes to stderr the errors in the stack that `inputs` make of a template, before it is run.
-pub(crate) fn print_errors(path: &Path, source: &[u8], inputs: &Inputs, preinstalled: bool) {
+/// Returns where they are.
+pub(crate) fn print_errors(
+    path: &Path,
+    source: &[u8],
+    inputs: &Inputs,
+    preinstalled: bool,
+) -> Vec<Position> {
     let options = Options { inputs: inputs.clone(), preinstalled, vary: false };
     // The caller goes on to refuse a template that cannot be planned, and says why.
     let found = Template::parse(source).and_then(|template| ros_check::check(&template, &options));
     let entries = place(path, source, found.unwrap_or_default());
     let errors = entries.iter().filter(|entry| entry.finding.severity == Severity::Error);
-    anstream::eprint!("{}", text::render(errors, console::colors_enabled_stderr()));
+    anstream::eprint!("{}", text::render(errors.clone(), console::colors_enabled_stderr()));
+    errors.map(|entry| entry.finding.position).collect()
 }
 
 /// Each template takes those of the given parameters that it declares.

@@ -39,7 +39,7 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
     // Every step is checked before the first one runs.
     for (path, source) in &steps {
         let preinstalled = rehearsal.hosts.preinstalled;
-        super::check::print_errors(
+        let shown = super::check::print_errors(
             path,
             source.template.as_bytes(),
             &source.inputs(&identity),
@@ -50,6 +50,9 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
                 let summary = Summary::unstarted(located(path, &error).to_string());
                 print_summary(&summary, common.json)?;
                 return Ok(summary.exit_code().into());
+            }
+            Err(error) if error.position.is_some_and(|place| shown.contains(&place)) => {
+                return Ok(ExitCode::from(2));
             }
             checked => checked.map_err(|error| located(path, &error))?,
         };

@@ -175,7 +175,8 @@ fn a_malformed_template_gets_file_line_and_cause() {
         std::fs::write(folder.path().join("bad.yml"), format!("{head}{rest}")).unwrap();
         let run =
             Finished::run(command("ros-mock").current_dir(folder.path()).args(["up", "bad.yml"]));
-        assert_eq!(run.exits(2).says(place).says(cause).stdout, "");
+        let run = run.exits(2).says(cause);
+        assert_eq!((run.stderr.matches(place).count(), &*run.stdout), (1, ""), "{}", run.stderr);
     }
 }
 
