@@ -1,10 +1,12 @@
 //! YAML as a tree of texts. Scalars keep their spelling, since `0644` and `true` must reach a
 //! file's mode and a shell as they were written.
+//!
+//! The parser is as lenient about indentation as PyYAML, which cloud-init uses.
 
 use std::collections::HashMap;
 
 use anyhow::{Context, Result, bail, ensure};
-use saphyr_parser::{Event, Parser, ScalarStyle};
+use granit_parser::{Event, Parser, ScalarStyle};
 
 use super::MAX_SIZE;
 
@@ -43,16 +45,17 @@ pub(super) fn parse(source: &str) -> Result<Node> {
         let before = size;
         size += size_of::<Node>();
         let (node, anchor, before) = match event {
-            Event::Scalar(text, style, anchor, tag) => {
+            Event::Scalar { value: text, style, anchor_id: anchor, tag, .. } => {
                 size += text.len();
+                let plain = matches!(style, ScalarStyle::Plain { .. });
                 let node = match &*text {
-                    _ if tag.as_ref().is_some_and(|tag| tag.suffix == "binary") => {
+                    _ if tag.as_ref().is_some_and(|tag| tag.suffix() == "binary") => {
                         Node::Binary(text.into())
                     }
-                    "" | "~" | "null" if style == ScalarStyle::Plain => Node::Null,
+                    "" | "~" | "null" if plain => Node::Null,
                     digits
-                        if style == ScalarStyle::Plain
-                            && tag.is_none_or(|tag| tag.suffix == "int")
+                        if plain
+                            && tag.is_none_or(|tag| tag.suffix() == "int")
                             && is_decimal(digits) =>
                     {
                         Node::Decimal(text.into())
@@ -61,19 +64,20 @@ pub(super) fn parse(source: &str) -> Result<Node> {
                 };
                 (node, anchor, before)
             }
-            Event::Alias(anchor) => {
+            Event::Alias { anchor_id: anchor, .. } => {
                 let (node, its_size) = anchors.get(&anchor).context("an alias refers to itself")?;
                 size += its_size;
                 (node.clone(), 0, before)
             }
-            Event::SequenceStart(anchor, ..) | Event::MappingStart(anchor, ..) => {
+            Event::SequenceStart { anchor_id: anchor, .. }
+            | Event::MappingStart { anchor_id: anchor, .. } => {
                 ensure!(open.len() < MAX_DEPTH, "it nests more than {MAX_DEPTH} deep");
                 open.push((anchor, before, Vec::new()));
                 continue;
             }
-            end @ (Event::SequenceEnd | Event::MappingEnd) => {
+            end @ (Event::SequenceEnd { .. } | Event::MappingEnd { .. }) => {
                 let (anchor, before, items) = open.pop().context("a collection ends twice")?;
-                let is_list = matches!(end, Event::SequenceEnd);
+                let is_list = matches!(end, Event::SequenceEnd { .. });
                 (if is_list { Node::List(items) } else { map(items)? }, anchor, before)
             }
             _ => continue,
@@ -110,6 +114,12 @@ fn map(items: Vec<Node>) -> Result<Node> {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn a_bracket_may_close_under_its_key() {
+        let parsed = super::parse("runcmd:\n  - [sh, -c, 'a\n  b',\n  ]\nbootcmd: [\nls\n]\n");
+        assert!(matches!(parsed.unwrap(), super::Node::Map(keys) if keys.len() == 2));
+    }
+
     #[test]
     fn aliases_and_nesting_are_bounded() {
         let level = |n: usize| format!("k{n}: &a{n} [{}]\n", format!("*a{}, ", n - 1).repeat(9));
