@@ -20,6 +20,7 @@ const MAX_PARAMETERS: usize = 200;
 pub(super) fn create_stack(api: &Api, call: &Call) -> Result<(Arc<Live>, Value), Problem> {
     let (name, region, client_token) =
         (call.required("StackName")?, call.required("RegionId")?, client_token(call)?);
+    refuse_dry_run(call)?;
     if !is_name(name) {
         return Err(invalid(
             "StackName",
@@ -74,9 +75,7 @@ pub(super) fn create_stack(api: &Api, call: &Call) -> Result<(Arc<Live>, Value),
 }
 
 pub(super) fn update_stack(live: &Live, call: &Call) -> Result<Value, Problem> {
-    if call.flag("DryRun")? {
-        return Err(unsupported("DryRun"));
-    }
+    refuse_dry_run(call)?;
     let options = Options {
         // ROS ignores DisableRollback here.
         roll_back: true,
@@ -166,6 +165,11 @@ pub(super) fn template_body(call: &Call) -> Result<Option<&str>, Problem> {
             format!("Give only one of TemplateBody and {other}."),
         )),
     }
+}
+
+/// To ignore it would make the change that the caller only meant to ask about.
+fn refuse_dry_run(call: &Call) -> Result<(), Problem> {
+    if call.flag("DryRun")? { Err(unsupported("DryRun")) } else { Ok(()) }
 }
 
 fn check_updatable(stack: &Stack) -> Result<(), Problem> {

@@ -49,7 +49,7 @@ impl Clock {
             let alike = pauses.values().filter(|pause| (pause.length < NAP) == nap);
             alike.map(|pause| pause.ends.saturating_sub(now)).min()
         };
-        let rest = Rest { nap: first(true), alarm: first(false), restless: false };
+        let rest = Rest { nap: first(true), alarm: first(false), restless: None };
         (rest.nap != Some(0) && rest.alarm != Some(0)).then_some(rest)
     }
 

@@ -15,10 +15,19 @@ const FOLDERS: &str = "boot home media mnt opt root/.ssh run/lock srv tmp \
     etc/modules-load.d etc/pam.d etc/pki/rpm-gpg etc/profile.d etc/rc.d/init.d etc/security/limits.d \
     etc/skel etc/sudoers.d etc/sysconfig/network-scripts etc/sysctl.d etc/systemd/system \
     etc/yum.repos.d usr/local/bin usr/local/etc usr/local/include usr/local/lib usr/local/sbin \
-    usr/local/share usr/local/src var/cache var/lib var/log var/spool/cron var/tmp";
+    usr/local/share usr/local/src var/cache var/lib var/log var/spool/cron var/tmp \
+    var/lib/cloud/scripts/per-boot";
 
 /// Files that scripts commonly edit, and so expect to find.
-const FILES: [(&str, &str); 22] = [
+const EMPTY_FILES: &str = "etc/apt/sources.list etc/bashrc etc/chrony.conf etc/crontab etc/default/grub \
+    etc/environment etc/login.defs etc/ntp.conf etc/pam.d/login etc/pam.d/sshd etc/rc.d/init.d/functions \
+    etc/resolv.conf etc/rsyslog.conf etc/security/limits.conf etc/sysconfig/network \
+    etc/sysconfig/network-scripts/ifcfg-eth0 etc/sysctl.conf etc/yum.conf etc/yum.repos.d/CentOS-Base.repo \
+    root/.bash_profile root/.bashrc root/.ssh/authorized_keys var/log/messages \
+    sys/kernel/mm/transparent_hugepage/defrag sys/kernel/mm/transparent_hugepage/enabled";
+
+/// And those whose text matters too.
+const FILES: [(&str, &str); 11] = [
     (
         "etc/passwd",
         "root:x:0:0:root:/root:/bin/bash\nnobody:x:65534:65534:Nobody:/:/sbin/nologin\n",
@@ -29,24 +38,13 @@ const FILES: [(&str, &str); 22] = [
         "etc/profile",
         "for part in /etc/profile.d/*.sh; do if [ -r \"$part\" ]; then . \"$part\"; fi; done\n",
     ),
-    ("etc/bashrc", ""),
-    ("etc/crontab", ""),
-    ("etc/environment", ""),
     ("etc/fstab", "/dev/vda1 / ext4 defaults 1 1\n"),
     ("etc/ld.so.conf", "include ld.so.conf.d/*.conf\n"),
-    ("etc/rc.d/init.d/functions", ""),
-    ("etc/resolv.conf", ""),
-    ("etc/yum.repos.d/CentOS-Base.repo", ""),
     ("etc/rc.d/rc.local", "#!/bin/bash\n"),
-    ("etc/security/limits.conf", ""),
     ("etc/selinux/config", "SELINUX=disabled\n"),
     ("etc/ssh/ssh_config", "Host *\n#   StrictHostKeyChecking ask\n"),
     ("etc/ssh/sshd_config", "PermitRootLogin yes\nPasswordAuthentication yes\n"),
     ("etc/sudoers", "root ALL=(ALL) ALL\n"),
-    ("etc/sysctl.conf", ""),
-    ("root/.bash_profile", ""),
-    ("root/.bashrc", ""),
-    ("root/.ssh/authorized_keys", ""),
 ];
 
 const LINKS: [(&str, &str); 9] = [
@@ -60,10 +58,6 @@ const LINKS: [(&str, &str); 9] = [
     ("var/lock", "../run/lock"),
     ("var/run", "../run"),
 ];
-
-/// Kernel settings that scripts write to, as plain files.
-const KNOBS: [&str; 2] =
-    ["sys/kernel/mm/transparent_hugepage/enabled", "sys/kernel/mm/transparent_hugepage/defrag"];
 
 pub(super) fn furnish(boot: &Boot) -> Result<()> {
     if !boot.first_files.is_empty() {
@@ -93,7 +87,9 @@ fn stock() {
     for folder in ["/tmp", "/var/tmp"] {
         let _ = fs::set_permissions(folder, fs::Permissions::from_mode(0o1777));
     }
-    for (name, content) in FILES.into_iter().chain(KNOBS.map(|name| (name, ""))) {
+    for (name, content) in
+        FILES.into_iter().chain(EMPTY_FILES.split_whitespace().map(|name| (name, "")))
+    {
         let _ = missing(name).map(|path| write(&path, content));
     }
     for (name, target) in LINKS {

@@ -7,6 +7,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use super::link::Restless;
+
 /// The thread that looks: init's first.
 const WATCHER: &str = "/proc/1/task/1";
 
@@ -16,7 +18,8 @@ const SLOWEST_LOOK: Duration = Duration::from_millis(256);
 /// A host is restless once it has used this much processor time, or waited this long on the real
 /// clock, without settling. Time lost to a loaded machine counts toward neither.
 const PATIENCE: Duration = Duration::from_secs(15);
-const SHELL_WEIGHT: u64 = 5;
+/// A compiler may have much to do, but a shell that is busy for seconds is spinning.
+const SHELL_WEIGHT: u32 = 5;
 /// Or once it has made this many stubbed or failed calls without settling: a loop with no `sleep`.
 const PATIENCE_IN_CALLS: usize = 2000;
 
@@ -24,7 +27,7 @@ const PATIENCE_IN_CALLS: usize = 2000;
 pub(super) enum Finding {
     Busy,
     Idle,
-    Restless,
+    Restless(Restless),
 }
 
 #[derive(Debug, PartialEq)]
@@ -42,8 +45,8 @@ pub(super) struct Watcher {
     previous: Option<Look>,
     calls: usize,
     dozed: Duration,
-    processor_at_start: Option<Duration>,
-    restless: bool,
+    processor_at_start: Option<Used>,
+    restless: Option<Restless>,
 }
 
 impl Watcher {
@@ -55,7 +58,7 @@ impl Watcher {
             calls: 0,
             dozed: Duration::ZERO,
             processor_at_start: None,
-            restless: false,
+            restless: None,
         }
     }
 
@@ -81,16 +84,28 @@ impl Watcher {
         if current == Some(Look::Dozing) {
             self.dozed += self.interval;
         }
-        if slow {
-            let used = processor_time();
-            let since = used.saturating_sub(*self.processor_at_start.get_or_insert(used));
-            self.restless |= since + self.dozed >= PATIENCE || self.calls >= PATIENCE_IN_CALLS;
+        if slow && self.restless.is_none() {
+            self.restless = self.out_of_patience();
         }
         self.interval = (self.interval * 2).min(SLOWEST_LOOK);
         self.next_look = Instant::now() + if blocked { FIRST_LOOK } else { self.interval };
         self.previous = current;
         // Only at the slowest pace, so that whatever the last jump woke has had time to act.
-        if self.restless && slow && !expecting { Finding::Restless } else { Finding::Busy }
+        self.restless.filter(|_| slow && !expecting).map_or(Finding::Busy, Finding::Restless)
+    }
+
+    fn out_of_patience(&mut self) -> Option<Restless> {
+        let now = processor_time();
+        let start = self.processor_at_start.get_or_insert(now);
+        let shells = now.by_shells.saturating_sub(start.by_shells) * SHELL_WEIGHT;
+        let others = now.by_others.saturating_sub(start.by_others) + self.dozed;
+        // A loop of stubs spends its time in children, and shows itself by its calls.
+        let spinning = shells >= others || self.calls >= PATIENCE_IN_CALLS / 10;
+        (shells + others >= PATIENCE || self.calls >= PATIENCE_IN_CALLS).then_some(if spinning {
+            Restless::Spinning
+        } else {
+            Restless::Occupied
+        })
     }
 }
 
@@ -148,19 +163,34 @@ fn waits_on_real_clock(thread: &Path, call: &str) -> bool {
     timed && (files == 0 || fs::read_link(thread.join("exe")).is_ok_and(client))
 }
 
-/// What the host's processes have used, with their children that have ended. A shell's own time
-/// weighs more: a compiler may have much to do, but a shell that is busy for seconds is spinning.
-fn processor_time() -> Duration {
-    let ticks = |process: PathBuf| {
-        let stat = fs::read_to_string(process.join("stat")).ok()?;
-        let mut times = stat.rsplit_once(')')?.1.split_whitespace().skip(11).map(str::parse::<u64>);
-        let mut user_and_system = || Some(times.next()?.ok()? + times.next()?.ok()?);
-        let is_shell =
-            fs::read_link(process.join("exe")).is_ok_and(|program| program.ends_with("bash"));
-        Some(user_and_system()? * if is_shell { SHELL_WEIGHT } else { 1 } + user_and_system()?)
+/// Processor time.
+#[derive(Clone, Copy, Default)]
+struct Used {
+    by_shells: Duration,
+    /// With all children that have ended.
+    by_others: Duration,
+}
+
+fn processor_time() -> Used {
+    let mut used = Used::default();
+    for process in numbered(Path::new("/proc")) {
+        let Some((own, children)) = times(&process) else { continue };
+        let is_shell = fs::read_link(process.join("exe")).is_ok_and(|it| it.ends_with("bash"));
+        *if is_shell { &mut used.by_shells } else { &mut used.by_others } += own;
+        used.by_others += children;
+    }
+    used
+}
+
+/// A process's own time, and that of its children that have ended.
+fn times(process: &Path) -> Option<(Duration, Duration)> {
+    let stat = fs::read_to_string(process.join("stat")).ok()?;
+    let mut ticks = stat.rsplit_once(')')?.1.split_whitespace().skip(11).map(str::parse::<u64>);
+    let mut user_and_system = || {
+        let ticks = ticks.next()?.ok()? + ticks.next()?.ok()?;
+        Some(Duration::from_millis(ticks * 1000 / rustix::param::clock_ticks_per_second()))
     };
-    let total: u64 = numbered(Path::new("/proc")).filter_map(ticks).sum();
-    Duration::from_millis(total * 1000 / rustix::param::clock_ticks_per_second())
+    Some((user_and_system()?, user_and_system()?))
 }
 
 fn numbered(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {

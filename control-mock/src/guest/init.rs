@@ -74,8 +74,7 @@ async fn serve() -> Result<()> {
 
     let mut children = signal(SignalKind::child())?;
     let mut agent = Agent { pid: start_agent(&boot)?, exits: 0 };
-    let executable = |it: std::fs::Metadata| it.permissions().mode() & 0o100 != 0;
-    send(&Up::Booted { rc_local: std::fs::metadata("/etc/rc.local").is_ok_and(executable) })?;
+    send(&Up::Booted { rc_local: has_boot_scripts() })?;
 
     let (mut watcher, mut asked, mut told_of_cron) = (Watcher::new(), None, false);
     loop {
@@ -109,11 +108,19 @@ async fn serve() -> Result<()> {
                         told_of_cron = true;
                         send(&Up::Called { job: String::new(), call: Call::Stubbed(line) })?;
                     }
-                    send(&Up::Settled(number, Rest { restless: finding == Finding::Restless, ..rest }))?;
+                    let restless = if let Finding::Restless(how) = finding { Some(how) } else { None };
+                    send(&Up::Settled(number, Rest { restless, ..rest }))?;
                 }
             }
         }
     }
+}
+
+fn has_boot_scripts() -> bool {
+    let per_boot =
+        std::fs::read_dir("/var/lib/cloud/scripts/per-boot").into_iter().flatten().flatten();
+    let mut files = per_boot.map(|entry| entry.path()).chain(["/etc/rc.local".into()]);
+    files.any(|file| file.metadata().is_ok_and(|it| it.permissions().mode() & 0o100 != 0))
 }
 
 /// Against accidents, such as a script that starts itself. Everything on the host inherits both.

@@ -48,5 +48,13 @@ pub(crate) struct Rest {
     /// The first end of any longer pause.
     pub alarm: Option<Millis>,
     /// It has not settled at all, and gives no sign that it ever will.
-    pub restless: bool,
+    pub restless: Option<Restless>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Restless {
+    /// A shell is polling with no pause, which offline will never end.
+    Spinning,
+    /// A program is computing, or pausing on the real clock, and might have finished in time.
+    Occupied,
 }

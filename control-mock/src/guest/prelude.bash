@@ -5,9 +5,11 @@
   __ros_mock_failed() {
     local status=$1 command=${2%%$'\n'*}
     case $command in
-    # These answer a question with their status; and the others repeat a failure already reported.
-    '['* | 'test '* | '(('* | 'let '* | 'command -v '* | 'type '* | 'which '* | return* | exit* | *'ros-notify run '*) ;;
-    'grep '* | 'egrep '* | 'pgrep '*) ((status == 1)) || __ros_mock_report "$command" ;;
+    # These repeat a failure already reported.
+    return* | exit* | *'ros-notify run '*) ;;
+    # These answer a question with their status, unless `set -e` makes it the script's end.
+    '['* | 'test '* | '(('* | 'let '* | 'command -v '* | 'type '* | 'which '*) [[ $- != *e* ]] || __ros_mock_report "$command" ;;
+    'grep '* | 'egrep '* | 'pgrep '*) [[ $status == 1 && $- != *e* ]] || __ros_mock_report "$command" ;;
     # With -E, the command inside `name=$(command)` has reported itself.
     *) [[ $- == *E* && $command == +([A-Za-z0-9_])=?(\")@(\$\(|\`)*[\)\`]?(\") ]] || __ros_mock_report "$command" ;;
     esac
@@ -31,6 +33,18 @@
     trap '{ __ros_mock_failed "$?" "$BASH_COMMAND" "$_"; } 2>/dev/null' ERR
     # To see into functions. A script with an ERR trap of its own would have that one spread too.
     if [[ -f $0 && $0 != */bash && $(<"$0") != *trap*ERR* ]]; then set -E; fi
+  fi
+
+  # SECONDS must follow the clock's jumps. Only where it is used, since a function is not quite a program.
+  if [[ -f $0 && $0 != */bash && $(<"$0") == *SECONDS* ]]; then
+    sleep() {
+      { local - status=0 real skipped && set +x; } 2>/dev/null
+      [[ ${__ros_mock_skipped-} ]] || { printf -v real '%(%s)T' -1 && __ros_mock_skipped=$(($(date +%s) - real)); }
+      command sleep "$@" || status=$?
+      printf -v real '%(%s)T' -1 && skipped=$(($(date +%s) - real))
+      SECONDS=$((SECONDS + skipped - __ros_mock_skipped)) __ros_mock_skipped=$skipped
+      return "$status"
+    }
   fi
 
   # shellcheck source=/dev/null

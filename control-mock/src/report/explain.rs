@@ -3,13 +3,11 @@
 use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexMap;
-use ros_protocol::InvocationStatus;
 use ros_signal::Status;
 
-use super::Mask;
-use super::blame::stub_to_blame;
+use super::{Mask, blame};
 use crate::sim::{Override, Simulator};
-use crate::stack::{Script, Sender, Stack, State, Step, Wait, What};
+use crate::stack::{Script, ScriptKind, Sender, Stack, State, Step, System, Wait, What};
 use crate::text::{count, last_lines, one_line};
 use crate::time::{SECOND, stopwatch};
 use crate::wait::Verdict;
@@ -49,21 +47,22 @@ pub(super) fn explain(stack: &Stack, context: &Context) -> Vec<Finding> {
         findings.extend(explain_wait(stack, path, wait, context));
     }
     // A script that holds no handle can still be why a stack failed, or be quietly broken.
-    let told: Vec<_> = stack.waits().flat_map(|(_, wait)| stack.senders(&wait.handle)).collect();
-    let troubled = |script: &Script| {
-        script.failed.count > 0
-            || script
-                .ending
-                .as_ref()
-                .is_none_or(|ending| ending.status != InvocationStatus::Success)
+    let told: HashSet<_> =
+        stack.waits().flat_map(|(_, wait)| stack.senders(&wait.handle)).collect();
+    let story = |(index, script): (usize, &Script)| match script.stubbed.count {
+        _ if script.failed.count > 0 || !script.succeeded() => {
+            Some((index, script.outcome(), true))
+        }
+        // Where no script signals, nothing else would say how little a success means.
+        stubbed @ 1.. if told.is_empty() => Some((
+            index,
+            format!("{} after {}", script.outcome(), count(stubbed, "stubbed command")),
+            false,
+        )),
+        _ => None,
     };
-    let others = (0..stack.scripts.len())
-        .filter(|index| !told.contains(index) && troubled(&stack.scripts[*index]));
-    findings.extend(grouped(
-        stack,
-        others.map(|index| (index, stack.scripts[index].outcome(), true)),
-        context,
-    ));
+    let others = stack.scripts.iter().enumerate().filter(|(index, _)| !told.contains(index));
+    findings.extend(grouped(stack, others.filter_map(story), context));
 
     // A script that holds two handles has two findings, and one showing of its evidence is enough.
     let mut shown = HashSet::new();
@@ -185,7 +184,9 @@ fn evidence(stack: &Stack, script: &Script, wrong: bool, context: &Context) -> V
         details.extend(
             last_lines(&script.output, SHOWN).into_iter().map(|line| format!("output:  {line}")),
         );
-        details.extend(stub_to_blame(stack, script, &context.overrides));
+        details.extend(
+            blame::note(stack, script, &context.overrides).map(|note| format!("note:    {note}")),
+        );
     }
     details
 }
@@ -203,6 +204,16 @@ pub(super) fn warnings(stack: &Stack, context: &Context) -> Vec<String> {
                 script.resource
             )
         }));
+    }
+    for script in stack.scripts.iter().filter(|script| script.kind != ScriptKind::RcLocal) {
+        let has_dash =
+            matches!(stack.hosts[&script.host].system(), System::Debian | System::Ubuntu);
+        if has_dash && script.text().split_whitespace().next() == Some("#!/bin/sh") {
+            warnings.insert(format!(
+                "{}'s /bin/sh is bash here, and dash on its image. `ros-mock check --notes` lists what dash lacks",
+                script.resource
+            ));
+        }
     }
     for event in stack.events() {
         if let What::Warning { text } = &event.what {

@@ -6,7 +6,7 @@ use super::{Settings, overrides};
 use crate::guest::RUN;
 use crate::guest::link::Boot;
 use crate::ids;
-use crate::stack::{Host, ScriptKind, Stack};
+use crate::stack::{Host, ScriptKind, Stack, System};
 use crate::time::Millis;
 
 /// How a host reaches its control plane.
@@ -92,16 +92,16 @@ fn identity(host: &Host, settings: &Settings) -> Vec<(String, String)> {
     if settings.rootfs.is_none() {
         // Scripts choose between yum and apt-get by these.
         let image = host.image.to_ascii_lowercase();
-        let (id, title, like, version) = match () {
-            () if image.contains("ubuntu") => ("ubuntu", "Ubuntu", "debian", "22.04"),
-            () if image.contains("debian") => ("debian", "Debian GNU/Linux", "debian", "12"),
-            () if image.starts_with("aliyun") => {
-                ("alinux", "Alibaba Cloud Linux", "rhel fedora centos anolis", "3")
+        let (id, title, like, version, codename) = match host.system() {
+            System::Ubuntu => ("ubuntu", "Ubuntu", "debian", "22.04", "jammy"),
+            System::Debian => ("debian", "Debian GNU/Linux", "debian", "12", "bookworm"),
+            System::Alibaba => {
+                ("alinux", "Alibaba Cloud Linux", "rhel fedora centos anolis", "3", "")
             }
-            () => ("centos", "CentOS Linux", "rhel fedora", "7"),
+            System::CentOs => ("centos", "CentOS Linux", "rhel fedora", "7", ""),
         };
         let release = format!(
-            "NAME=\"{title}\"\nID=\"{id}\"\nID_LIKE=\"{like}\"\nVERSION_ID=\"{version}\"\nPRETTY_NAME=\"{title} {version}\"\n"
+            "NAME=\"{title}\"\nID=\"{id}\"\nID_LIKE=\"{like}\"\nVERSION_ID=\"{version}\"\nVERSION_CODENAME={codename}\nPRETTY_NAME=\"{title} {version}\"\n"
         );
         files.push(("/etc/os-release", release));
         if ["ubuntu_14", "ubuntu_16"].iter().any(|old| image.contains(old)) {
@@ -109,11 +109,11 @@ fn identity(host: &Host, settings: &Settings) -> Vec<(String, String)> {
             let stock = "#!/bin/sh -e\n# By default this script does nothing.\nexit 0\n";
             files.push(("/etc/rc.local", stock.into()));
         }
-        files.push(match id {
-            "centos" | "alinux" => {
+        files.push(match host.system() {
+            System::CentOs | System::Alibaba => {
                 ("/etc/redhat-release", "CentOS Linux release 7.9.2009 (Core)\n".into())
             }
-            _ => ("/etc/debian_version", "12\n".into()),
+            System::Ubuntu | System::Debian => ("/etc/debian_version", "12\n".into()),
         });
     }
     files.into_iter().map(|(path, text)| (path.to_owned(), text)).collect()

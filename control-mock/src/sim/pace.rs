@@ -9,7 +9,7 @@ use std::time::Instant;
 
 use tokio::sync::{Notify, mpsc};
 
-use crate::guest::link::{Down, Rest};
+use crate::guest::link::{Down, Rest, Restless};
 use crate::stack::{Phase, Power, Script, Stack};
 use crate::time::{self, Millis, SECOND, millis};
 
@@ -75,6 +75,10 @@ impl Machine {
 
     pub(crate) fn stop(&mut self) {
         self.link = None;
+    }
+
+    fn restless(&self) -> Option<Restless> {
+        self.rest?.restless
     }
 
     fn wakes(&self) -> Option<Millis> {
@@ -159,11 +163,12 @@ impl Pace {
         let target = wakes.flatten().fold(horizon, Millis::min);
 
         self.skipped += target.saturating_sub(self.now());
-        for machine in self.machines.values_mut() {
+        for (host, machine) in &mut self.machines {
+            if machine.restless() == Some(Restless::Occupied) {
+                stack.hurried(host);
+            }
             machine.send(Down::Skipped(self.skipped));
-            if machine.wakes().is_some_and(|at| at <= target)
-                || machine.rest.is_some_and(|it| it.restless)
-            {
+            if machine.wakes().is_some_and(|at| at <= target) || machine.restless().is_some() {
                 machine.fruitless_wakes += 1;
                 machine.rouse();
             }
@@ -174,7 +179,7 @@ impl Pace {
         // Many hosts share the budget, since each of their turns costs real time.
         let budget =
             (EXACT_JUMPS / u32::try_from(self.machines.len()).unwrap_or(u32::MAX).max(1)).max(100);
-        let restless = |machine: &Machine| machine.rest.is_some_and(|rest| rest.restless);
+        let restless = |machine: &Machine| machine.restless().is_some();
         let endless = |(_, machine): &(&String, &Machine)| {
             restless(machine) || machine.fruitless_wakes >= budget
         };

@@ -3,7 +3,8 @@
 use super::{Resource, Script, Stack, State, Step};
 
 /// Stubs that would have run what they were given.
-pub(crate) const RUNNERS: [&str; 9] = [
+pub(crate) const RUNNERS: [&str; 10] = [
+    "at",
     "ssh",
     "sshpass",
     "expect",
@@ -82,7 +83,11 @@ impl Stack {
             .iter()
             .cloned()
             .chain(installers.filter(|_| resource.borrowed.is_empty()));
-        needs.map(|source| format!("{path} needs {source}, which is not simulated")).collect()
+        let hurried =
+            self.scripts.iter().any(|it| it.resource == path && it.hurried && !it.succeeded());
+        let doubts = needs.map(|source| format!("{path} needs {source}, which is not simulated"));
+        let hurried = hurried.then(|| format!("{path} was computing or pausing on the real clock, which only --real-time waits out"));
+        doubts.chain(hurried).collect()
     }
 
     /// What might have signalled the handle on real ROS but did not run here.

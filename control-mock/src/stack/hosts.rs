@@ -12,6 +12,12 @@ const MAX_BOOTS: u32 = 20;
 /// The longest Timeout that ECS takes for a command, in seconds; rc.local has none of its own.
 const RC_LOCAL_TIMEOUT: u64 = 86_400;
 
+/// What cloud-init and systemd run at each boot after the first.
+const AT_BOOT: &str = r#"#!/bin/sh
+for file in /var/lib/cloud/scripts/per-boot/*; do if [ -x "$file" ]; then "$file"; fi; done
+if [ -x /etc/rc.local ]; then exec /etc/rc.local; fi
+"#;
+
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Host {
     pub id: String,
@@ -52,8 +58,28 @@ pub(crate) struct OnReboot {
     pub every: bool,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum System {
+    Alibaba,
+    CentOs,
+    Debian,
+    Ubuntu,
+}
+
+impl Host {
+    /// What its image's name says. Most templates are written for CentOS.
+    pub(crate) fn system(&self) -> System {
+        match self.image.to_ascii_lowercase() {
+            image if image.contains("ubuntu") => System::Ubuntu,
+            image if image.contains("debian") => System::Debian,
+            image if image.starts_with("aliyun") => System::Alibaba,
+            _ => System::CentOs,
+        }
+    }
+}
+
 impl Stack {
-    /// The host's sandbox has started. `rc_local` says that it has an executable /etc/rc.local.
+    /// The host's sandbox has started. `rc_local` says that it has something for [`AT_BOOT`] to run.
     pub(crate) fn host_booted(&mut self, id: &str, rc_local: bool, now: Millis) {
         let host = &mut self.edit().hosts[id];
         host.boots += 1;
@@ -66,7 +92,7 @@ impl Stack {
         if rc_local {
             let command = Command {
                 r#type: "RunShellScript".into(),
-                command_content: "#!/bin/sh\nexec /etc/rc.local\n".into(),
+                command_content: AT_BOOT.into(),
                 timeout: RC_LOCAL_TIMEOUT,
                 working_dir: Some("/".into()),
                 username: None,

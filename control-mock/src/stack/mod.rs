@@ -28,7 +28,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use doubts::RUNNERS;
 pub(crate) use event::{Event, Sender, What};
-pub(crate) use hosts::{Host, Power};
+pub(crate) use hosts::{Host, Power, System};
 pub(crate) use resource::{
     CONDITION_TYPE, HANDLE_TYPE, Resource, STACK_TYPE, State, Step, Wait, lies_in,
 };

@@ -30,6 +30,9 @@ pub(crate) struct Script {
     pub failed: Calls,
     /// Those of our programs that it called without having fetched them.
     pub unfetched: Vec<String>,
+    /// The clock was moved on while it was at work. Only `up` does that, so it is never stored.
+    #[serde(skip)]
+    pub hurried: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -122,6 +125,10 @@ impl Script {
             }
             _ => format!("did not finish ({})", ending.error_info),
         }
+    }
+
+    pub(crate) fn succeeded(&self) -> bool {
+        self.ending.as_ref().is_some_and(|ending| ending.status == InvocationStatus::Success)
     }
 
     /// Whether its host still owes a result for it.

@@ -86,6 +86,14 @@ impl Stack {
         }
     }
 
+    /// The clock is about to jump although the host's scripts may be at work.
+    pub(crate) fn hurried(&mut self, host: &str) {
+        for index in self.hosts[host].scripts.clone() {
+            let script = &mut self.record.scripts[index];
+            script.hurried |= script.is_open();
+        }
+    }
+
     /// Gives a host a script, and returns its index.
     pub(super) fn queue(
         &mut self,
@@ -110,6 +118,7 @@ impl Stack {
             stubbed: Calls::default(),
             failed: Calls::default(),
             unfetched: Vec::new(),
+            hurried: false,
         };
         let record = self.edit();
         let target = &mut record.hosts[host];

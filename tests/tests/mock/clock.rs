@@ -126,6 +126,19 @@ fn a_pause_on_the_real_clock_is_not_jumped_over() {
 }
 
 #[test]
+fn the_shells_own_stopwatch_follows_the_jumps() {
+    let script =
+        "set -eu; while ((SECONDS < 300)); do sleep 50; done; echo $((SECONDS / 100)); NOTIFY";
+    assert_eq!(Template::running(script).output(&[]), "3\n");
+}
+
+#[test]
+fn a_real_pause_that_outlasts_our_patience_gives_no_verdict() {
+    let result = Template::running("perl -e 'sleep 300'; NOTIFY").up(&[]).exits(3).json();
+    assert_holds(&result["NotSimulated"], "only --real-time waits out");
+}
+
+#[test]
 fn daemons_hold_nothing_up() {
     Template::running("nohup sleep infinity & (while sleep 30; do :; done) & sleep 200; NOTIFY")
         .up(&[])

@@ -102,6 +102,12 @@ chmod +x /etc/rc.d/rc.local; reboot; echo after"#;
 }
 
 #[test]
+fn a_reboot_runs_cloud_inits_per_boot_scripts() {
+    let script = "cd /var/lib/cloud/scripts/per-boot; cat > ready <<'END'\n#!/bin/sh\nNOTIFY\nEND\nchmod +x ready; reboot";
+    Template::running(script).up(&[]).exits(0);
+}
+
+#[test]
 fn a_reboot_loop_and_a_power_off_end_in_a_timeout() {
     let looping = "echo reboot >> /etc/rc.local; chmod +x /etc/rc.local; shutdown -r now";
     Template::running(looping).up(&[]).exits(1).says("was left off after 20 boots");

@@ -93,6 +93,14 @@ NOTIFY -d "{\"data\": \"$api $tasks\"}""#;
 }
 
 #[test]
+fn a_dry_run_creates_nothing() {
+    let (server, body) = (Server::start(&[]), Template::waiting(1, 600).body.to_string());
+    let asked = [("StackName", "web"), ("TemplateBody", &body), ("DryRun", "true")];
+    assert_eq!(server.call("CreateStack", &asked).1["Code"], "NotSupported");
+    assert_eq!(server.call("ListStacks", &[]).1["TotalCount"], 0);
+}
+
+#[test]
 fn other_sites_are_refused() {
     let server = Server::start(&[]);
     let list = "/?Action=ListStacks";

@@ -2,7 +2,9 @@
 
 use serde_json::json;
 
-use crate::support::{Template, assert_holds, lacks_overlays, text, warnings};
+use crate::support::{
+    Template, assert_holds, first_output, lacks_overlays, notifying, text, warnings,
+};
 
 #[test]
 fn sh_is_bash_and_scripts_can_write_where_root_can() {
@@ -55,8 +57,44 @@ fn a_failure_that_follows_from_a_stub_says_so() {
         &template.up(&[]).exits(1).json()["Explanation"],
         "follows from a stub: offline, nothing came of `wget",
     );
-    let result = Template::running("set -e; false; NOTIFY").up(&[]).exits(1).json();
-    assert!(!result["Explanation"].to_string().contains("stub"));
+    let explained =
+        |script| Template::running(script).up(&[]).exits(1).json()["Explanation"].take();
+    for script in [
+        "set -e; false; NOTIFY",
+        "set -e; sudo sh -c 'cat /shop'; NOTIFY",
+        "set -e; yum install nginx; ros-notify send --data nginx",
+    ] {
+        let explanation = explained(script).to_string();
+        assert!(!explanation.contains("from a stub"), "{explanation}");
+    }
+    assert_holds(&explained("set -e; grep -q shop /etc/fstab; NOTIFY"), "failed:  grep -q shop");
+    assert_holds(&explained("set -e; rare-tool; NOTIFY"), "stand in for it with --stub");
+    assert_holds(
+        &explained("systemctl start db; until [ -e /run/up ]; do sleep 60; done; NOTIFY"),
+        "what `systemctl start db` did not start",
+    );
+}
+
+#[test]
+fn a_package_is_there_only_once_it_has_been_asked_for() {
+    let script = "ask() { rpm -q shop-db; echo -n $?; dpkg -s shop-db; echo $?; }
+        ask 2>/dev/null; apt-get -y install shop-db; ask; rpm -q bash && NOTIFY";
+    assert_eq!(Template::running(script).output(&[]), "11\n00\n");
+}
+
+#[test]
+fn an_ubuntu_image_has_its_names_and_a_warning_about_dash() {
+    let script = "#!/bin/sh -e\nsed -i s/a/b/ /etc/apt/sources.list; lsb_release -cs; NOTIFY";
+    let properties = json!({"ImageId": "ubuntu_22_04_x64", "UserData": notifying(script)});
+    let run = Template::waiting(1, 600).with("Box", "ECS::Instance", properties).up(&[]);
+    assert_eq!(first_output(&run.exits(0).says("dash on its image")), "jammy\n");
+}
+
+#[test]
+fn a_stack_with_no_signals_still_says_what_was_stubbed() {
+    let mut template = Template::waiting(1, 600).command("Run", "yum install -y nginx", json!({}));
+    template.body["Resources"].as_object_mut().unwrap().remove("Ready");
+    template.up(&[]).exits(0).says("exited 0 after 1 stubbed command");
 }
 
 #[test]

@@ -20,7 +20,8 @@ const CATALOG: [(Kind, &str); 5] = [
         "alternatives update-alternatives chkconfig update-rc.d systemd-run journalctl docker \
          docker-compose podman crontab firewall-cmd iptables iptables-save ufw setenforce setsebool \
          sysctl modprobe timedatectl localectl ntpdate chronyc hwclock ldconfig route rmmod depmod dracut \
-         update-initramfs update-grub \
+         update-initramfs update-grub grubby grub2-mkconfig restorecon chcon semanage setfacl \
+         update-ca-trust update-ca-certificates tuned-adm nmcli netplan exportfs dmidecode at chage \
          fdisk sfdisk gdisk parted partprobe growpart mkfs mkfs.ext3 mkfs.ext4 mkfs.xfs mke2fs \
          e2fsck e2label tune2fs resize2fs xfs_growfs mount umount mkswap swapon swapoff pvcreate \
          vgcreate vgextend lvcreate lvextend chattr chown chgrp usermod userdel groupdel \
@@ -38,7 +39,8 @@ const CATALOG: [(Kind, &str); 5] = [
     (
         Kind::Pretend,
         "systemctl service reboot poweroff halt shutdown init sudo su runuser useradd adduser groupadd \
-         hostname hostnamectl ifconfig ip getenforce blkid lsblk dd fallocate ssh-keygen git find",
+         hostname hostnamectl ifconfig ip getenforce blkid lsblk dd fallocate ssh-keygen git find \
+         uuidgen lsb_release cloud-init",
     ),
     (Kind::Native, "sh sleep date timeout curl wget ros-notify ros-agent"),
 ];
@@ -48,8 +50,9 @@ pub(crate) const WRAPPED: [&str; 9] =
     ["bash", "env", "date", "timeout", "curl", "wget", "dd", "git", "find"];
 
 /// Quiet stubs whose real programs read their input, so that a writer must not get SIGPIPE.
-pub(super) const READERS: [&str; 11] = [
+pub(super) const READERS: [&str; 12] = [
     "apt-key",
+    "at",
     "chpasswd",
     "crontab",
     "debconf-set-selections",

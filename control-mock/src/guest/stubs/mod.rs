@@ -2,6 +2,7 @@
 
 pub(crate) mod catalog;
 mod download;
+mod packages;
 mod request;
 mod time;
 pub(super) mod trail;
@@ -47,6 +48,10 @@ pub(super) fn run(name: &str, arguments: &[OsString]) -> Result<ExitCode> {
             become_(Command::new(Path::new(BIN).join(name)).args(arguments))
         }
         (Some(Kind::Pretend), _) => pretend(name, arguments),
+        (Some(Kind::Packages), _) => {
+            quiet(name, arguments);
+            packages::run(name, &words(arguments))
+        }
         (Some(_), _) => quiet(name, arguments),
         // It is overridden for some other script only.
         (None, _) => become_(real(name).args(arguments)),

@@ -191,7 +191,21 @@ pretend_find() {
   real "$1" -type d \( -path /proc -o -path /.ros-mock -o ! -readable \) -prune , \( "${@:2}" \)
 }
 
+pretend_lsb_release() {
+  local NAME='' VERSION_ID='' VERSION_CODENAME=''
+  # shellcheck source=/dev/null
+  . /etc/os-release
+  case $* in
+  *c*) echo "${VERSION_CODENAME:-Core}" ;;
+  -r* | -sr | *' -r'*) echo "$VERSION_ID" ;;
+  -i* | -si | *' -i'*) echo "${NAME%% *}" ;;
+  *) echo "$NAME $VERSION_ID" ;;
+  esac
+}
+
 case $name in
+uuidgen) printf '%s\n' "$(</proc/sys/kernel/random/uuid)" ;;
+cloud-init) tell stubbed && if [[ ${1-} == status ]]; then echo 'status: done'; fi ;;
 reboot) halt_host reboot ;;
 poweroff | halt) halt_host poweroff ;;
 init) if [[ ${1-} == 6 ]]; then halt_host reboot; elif [[ ${1-} == 0 ]]; then halt_host poweroff; fi ;;
