@@ -1,10 +1,12 @@
 //! The command line.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
+use clap::error::ErrorKind;
 use clap::{Args, Parser, Subcommand};
-use ros_signal::{DestinationArgs, Handle, Status, curl};
+use ros_signal::curl_options::Arguments;
+use ros_signal::{DestinationArgs, Handle, InputError, Status, curl};
 use ros_supervise::{RunOptions, claim};
 
 use crate::Error;
@@ -20,7 +22,7 @@ Exit codes: 0 delivered (a FAILURE too), 2 bad usage or input, 3 refused by the 
 4 not delivered. `run` exits with the command's code where that is not 0.";
 
 /// Signals an Alibaba Cloud ROS wait condition. With no command, it sends the body as given, and
-/// no body means success.
+/// no body means success. It then takes curl's usual options too, such as -s, -m and --retry.
 #[derive(Parser)]
 #[command(name = "ros-notify", version, after_help = AFTER_HELP)]
 struct Cli {
@@ -167,7 +169,18 @@ pub(crate) fn parse(mut arguments: Vec<OsString>) -> Result<Invocation, Error> {
         handle = Some(call.handle);
     }
 
-    let cli = Cli::try_parse_from(&arguments).unwrap_or_else(|error| {
+    // The bare form stands where a CurlCli stood, so curl's options may follow it. They are looked
+    // for only once clap has failed, so that a plain call does not pay for them.
+    let (mut parsed, mut like_curl) = (Cli::try_parse_from(&arguments), Arguments::default());
+    if parsed.as_ref().is_err_and(|error| error.kind() == ErrorKind::UnknownArgument)
+        && let Some(read) = bare_form(&arguments[1..])?
+    {
+        let words = read.options.iter().chain(&read.operands).map(OsStr::new);
+        parsed = Cli::try_parse_from([&*arguments[0]].into_iter().chain(words));
+        like_curl = read;
+    }
+
+    let cli = parsed.unwrap_or_else(|error| {
         if error.use_stderr() {
             claim::reject(&arguments, handle.as_ref(), &error.to_string());
         }
@@ -186,7 +199,23 @@ pub(crate) fn parse(mut arguments: Vec<OsString>) -> Result<Invocation, Error> {
         Some(handle) => handle,
         None => Handle::load(cli.destination.handle.as_deref().ok_or(Error::NoHandle)?)?,
     };
+    let handle = curl::amend(handle, &like_curl)?;
     Ok(Invocation { action, handle, destination: cli.destination, quiet: cli.quiet })
+}
+
+/// `words` as curl's arguments, unless they call one of our commands.
+fn bare_form(words: &[OsString]) -> Result<Option<Arguments>, InputError> {
+    let words: Option<Vec<String>> =
+        words.iter().map(|word| word.to_str().map(Into::into)).collect();
+    let Some(words) = words else { return Ok(None) };
+    let has_command = |words: &[String]| {
+        words.iter().any(|word| word == "run" || word == "send" || curl::is_curl(word))
+    };
+    match Arguments::read(&words) {
+        Ok(read) => Ok(Some(read).filter(|read| !has_command(&read.operands))),
+        Err(_) if has_command(&words) => Ok(None),
+        Err(refusal) => Err(InputError::Curl(refusal.why)),
+    }
 }
 
 /// Where the command `curl` stands, if all before it are options of ours.

@@ -1,7 +1,8 @@
 //! A wait-condition signal, the handle that takes it, and delivery with retries.
 //!
-//! Without the `delivery` feature this is only the signal and its parser, with no I/O.
+//! Without the `delivery` feature this is only the signal and the parsers, with no I/O.
 
+pub mod curl_options;
 #[cfg(feature = "delivery")]
 mod delivery;
 mod signal;

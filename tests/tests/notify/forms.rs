@@ -142,3 +142,24 @@ fn an_integer_is_never_rounded() {
     sh(&server, &format!(r#"ros-notify send --data-json '["\" {long} ", {}]'"#, u64::MAX)).exits(0);
     assert_eq!(server.only("SUCCESS", "")["data"][1], u64::MAX);
 }
+
+#[test]
+fn the_bare_form_takes_curls_options() {
+    let (server, body) = (Server::accepting(), r#"{ "data": "up" }"#);
+    let options = [
+        "-s -d",
+        "-sSqd",
+        "-X POST -m 5 --retry 3 --data-raw",
+        "--handle \"$ROS_HANDLE\" -f --json",
+        "-i -H 'A: b' --data-binary",
+    ];
+    for options in options {
+        sh(&server, &format!("ros-notify {options} '{body}'")).exits(0);
+        assert_eq!(server.requests().pop().unwrap().body, body.as_bytes(), "{options}");
+    }
+    assert_eq!(server.requests()[4].header("A"), Some("b"));
+    sh(&server, "ros-notify -s -L").exits(2).says("-L is not supported");
+    sh(&server, "ros-notify -s oops").exits(2).says("oops");
+    sh(&server, "ros-notify send -s").exits(2).says("'-s'");
+    assert_eq!(server.requests().len(), options.len());
+}

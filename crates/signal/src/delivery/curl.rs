@@ -1,7 +1,9 @@
 //! The part of curl's command line that people use to signal.
 
 use super::handle::QUOTING;
-use super::{Handle, InputError, text};
+use super::{Handle, InputError};
+use crate::curl_options::Arguments;
+pub use crate::curl_options::is_curl;
 
 /// What a curl command asks for.
 #[derive(Debug)]
@@ -9,66 +11,6 @@ pub struct Call {
     pub handle: Handle,
     /// All else that has an effect, as ros-notify's own options.
     pub options: Vec<String>,
-}
-
-#[derive(Clone, Copy)]
-enum Meaning {
-    /// It changes only what curl prints, or asks for what we do anyway.
-    Nothing,
-    /// The same, with a value.
-    NothingWithValue,
-    Insecure,
-    Method,
-    Header,
-    Url,
-    /// A switch of ros-notify's.
-    Switch,
-    /// This option of ros-notify's, with the same value.
-    Becomes(&'static str),
-}
-
-fn meaning(flag: &str) -> Option<Meaning> {
-    Some(match flag {
-        "-i"
-        | "--include"
-        | "-s"
-        | "--silent"
-        | "-S"
-        | "--show-error"
-        | "-f"
-        | "--fail"
-        | "--fail-with-body"
-        | "-v"
-        | "--verbose"
-        | "-g"
-        | "--globoff"
-        | "--no-progress-meter"
-        | "--retry-connrefused"
-        | "--retry-all-errors"
-        | "--http1.1" => Meaning::Nothing,
-        "--retry" | "--retry-delay" | "--connect-timeout" => Meaning::NothingWithValue,
-        "-k" | "--insecure" => Meaning::Insecure,
-        "-X" | "--request" => Meaning::Method,
-        "-H" | "--header" => Meaning::Header,
-        "--url" => Meaning::Url,
-        "--no-id" | "--stop-if-unsure" | "--quiet" | "--help" => Meaning::Switch,
-        "-d" | "--data" | "--data-ascii" => Meaning::Becomes("--data"),
-        "--data-binary" | "--data-raw" | "--json" => Meaning::Becomes("--data-binary"),
-        "-o" | "--output" => Meaning::Becomes("--output"),
-        "-m" | "--max-time" | "--try-timeout" => Meaning::Becomes("--try-timeout"),
-        "--retry-max-time" | "--retry-for" => Meaning::Becomes("--retry-for"),
-        "-x" | "--proxy" => Meaning::Becomes("--proxy"),
-        "--noproxy" => Meaning::Becomes("--noproxy"),
-        "--cacert" => Meaning::Becomes("--cacert"),
-        "--id" => Meaning::Becomes("--id"),
-        "--protocol" => Meaning::Becomes("--protocol"),
-        _ => return None,
-    })
-}
-
-/// Whether `word` names the curl program.
-pub fn is_curl(word: &str) -> bool {
-    matches!(word, "curl" | "curl.exe" | "/usr/bin/curl")
 }
 
 /// Splits a command into words, as a shell would.
@@ -80,79 +22,30 @@ pub fn split(command: &str) -> Result<Vec<String>, InputError> {
 
 /// Reads the words that follow `curl`.
 pub fn parse(words: &[String]) -> Result<Call, InputError> {
-    let (mut urls, mut headers, mut options, mut insecure) = (vec![], vec![], vec![], false);
-    let mut words = words.iter().map(String::as_str);
-    while let Some(word) = words.next() {
-        if !word.starts_with('-') {
-            urls.push(word);
-            continue;
-        }
-        for (flag, meaning, attached) in flags(word)? {
-            let mut value = || {
-                let missing = || refuse(format!("curl's {flag} needs a value"));
-                attached.or_else(|| words.next()).ok_or_else(missing)
-            };
-            match meaning {
-                Meaning::Nothing => {}
-                Meaning::NothingWithValue => _ = value()?,
-                Meaning::Insecure => insecure = true,
-                Meaning::Header => headers.push(value()?),
-                Meaning::Url => urls.push(value()?),
-                Meaning::Switch => options.push(flag),
-                Meaning::Becomes(option) => options.push(format!("{option}={}", value()?)),
-                Meaning::Method => match value()?.to_ascii_uppercase().as_str() {
-                    "POST" => {}
-                    "PUT" => options.push("--protocol=cfn".into()),
-                    _ => return Err(refuse("curl's -X must be POST, or PUT for CloudFormation")),
-                },
-            }
-        }
-    }
-
-    if headers.iter().any(|header| header.starts_with(['\'', '"'])) {
+    let mut arguments = Arguments::read(words).map_err(|refusal| refuse(refusal.why))?;
+    if arguments.headers.iter().any(|header| header.starts_with(['\'', '"'])) {
         return Err(refuse(
             "the curl command came from an unquoted variable, which leaves its quotes in the \
              words; write \"$VARIABLE\"",
         ));
     }
-    let mut handle = match urls[..] {
-        [url] => Handle::from_url(url)?,
+    if arguments.options.iter().any(|option| option.starts_with("--handle=")) {
+        return Err(refuse("the curl command has a URL of its own, so leave --handle out"));
+    }
+    let url = match &arguments.operands[..] {
+        [url] => url,
         [] => return Err(refuse(format!("the curl command has no URL; {QUOTING}"))),
         _ => return Err(refuse("the curl command has a word besides its URL; check its quotes")),
     };
-    handle.insecure = insecure;
-    headers.into_iter().try_for_each(|header| handle.set_header(header))?;
-    Ok(Call { handle, options })
+    let options = std::mem::take(&mut arguments.options);
+    Ok(Call { handle: amend(Handle::from_url(url)?, &arguments)?, options })
 }
 
-/// A flag's name, its meaning, and any value attached to it.
-type Flag<'a> = (String, Meaning, Option<&'a str>);
-
-/// The flags in `--name`, `--name=value` or `-sSXPOST`.
-fn flags(word: &str) -> Result<Vec<Flag<'_>>, InputError> {
-    let known = |flag: &str| {
-        meaning(flag).ok_or_else(|| {
-            let name = text::one_line(flag.split([':', '?']).next().unwrap_or_default(), 40);
-            refuse(format!("curl's option {name} is not supported, so nothing was sent"))
-        })
-    };
-    if word.starts_with("--") {
-        let (flag, value) = word.split_once('=').map_or((word, None), |(f, v)| (f, Some(v)));
-        return Ok(vec![(flag.to_owned(), known(flag)?, value)]);
-    }
-    let mut flags = Vec::new();
-    for (at, letter) in word.char_indices().skip(1) {
-        let flag = format!("-{letter}");
-        match known(&flag)? {
-            meaning @ (Meaning::Nothing | Meaning::Insecure) => flags.push((flag, meaning, None)),
-            meaning => {
-                let rest = &word[at + letter.len_utf8()..];
-                flags.push((flag, meaning, Some(rest).filter(|rest| !rest.is_empty())));
-                break;
-            }
-        }
-    }
-    Ok(flags)
+/// `handle`, with the headers and the `--insecure` of `arguments`.
+pub fn amend(mut handle: Handle, arguments: &Arguments) -> Result<Handle, InputError> {
+    handle.insecure |= arguments.insecure;
+    arguments.headers.iter().try_for_each(|header| handle.set_header(header))?;
+    Ok(handle)
 }
 
 impl Call {

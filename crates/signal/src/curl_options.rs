@@ -1,0 +1,154 @@
+//! The options of curl that ros-notify takes. The checker reads them with the same code.
+
+/// curl's arguments, sorted.
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct Arguments {
+    /// The words that belong to no option, and the value of `--url`.
+    pub operands: Vec<String>,
+    pub headers: Vec<String>,
+    pub insecure: bool,
+    /// All else that has an effect, as ros-notify's own options.
+    pub options: Vec<String>,
+}
+
+/// Why the arguments are not taken.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Refusal {
+    /// The index of the word at fault.
+    pub word: usize,
+    pub why: String,
+}
+
+#[derive(Clone, Copy)]
+enum Meaning {
+    /// It changes only what curl prints, or asks for what we do anyway.
+    Nothing,
+    /// The same, with a value.
+    NothingWithValue,
+    Insecure,
+    Method,
+    Header,
+    Url,
+    /// A switch of ros-notify's.
+    Switch,
+    /// This option of ros-notify's, with the same value.
+    Becomes(&'static str),
+}
+
+fn meaning(flag: &str) -> Option<Meaning> {
+    Some(match flag {
+        "-i"
+        | "--include"
+        | "-s"
+        | "--silent"
+        | "-S"
+        | "--show-error"
+        | "-f"
+        | "--fail"
+        | "--fail-with-body"
+        | "-v"
+        | "--verbose"
+        | "-g"
+        | "--globoff"
+        | "--no-progress-meter"
+        | "--retry-connrefused"
+        | "--retry-all-errors"
+        | "--http1.1" => Meaning::Nothing,
+        "--retry" | "--retry-delay" | "--connect-timeout" => Meaning::NothingWithValue,
+        "-k" | "--insecure" => Meaning::Insecure,
+        "-X" | "--request" => Meaning::Method,
+        "-H" | "--header" => Meaning::Header,
+        "--url" => Meaning::Url,
+        "--no-id" | "--stop-if-unsure" | "-q" | "--quiet" | "--help" => Meaning::Switch,
+        "-d" | "--data" | "--data-ascii" => Meaning::Becomes("--data"),
+        "--data-binary" | "--data-raw" | "--json" => Meaning::Becomes("--data-binary"),
+        "-o" | "--output" => Meaning::Becomes("--output"),
+        "-m" | "--max-time" | "--try-timeout" => Meaning::Becomes("--try-timeout"),
+        "--retry-max-time" | "--retry-for" => Meaning::Becomes("--retry-for"),
+        "-x" | "--proxy" => Meaning::Becomes("--proxy"),
+        "--noproxy" => Meaning::Becomes("--noproxy"),
+        "--cacert" => Meaning::Becomes("--cacert"),
+        "--handle" => Meaning::Becomes("--handle"),
+        "--id" => Meaning::Becomes("--id"),
+        "--protocol" => Meaning::Becomes("--protocol"),
+        _ => return None,
+    })
+}
+
+/// Whether `word` names the curl program.
+pub fn is_curl(word: &str) -> bool {
+    matches!(word, "curl" | "curl.exe" | "/usr/bin/curl")
+}
+
+impl Arguments {
+    pub fn read(words: &[String]) -> Result<Self, Refusal> {
+        let mut rest = words.iter();
+        Self::sort(&mut rest).map_err(|why| Refusal { word: words.len() - rest.len() - 1, why })
+    }
+
+    fn sort(words: &mut std::slice::Iter<'_, String>) -> Result<Self, String> {
+        let mut all = Self::default();
+        while let Some(word) = words.next() {
+            if !word.starts_with('-') {
+                all.operands.push(word.clone());
+                continue;
+            }
+            for (flag, meaning, attached) in flags(word)? {
+                let mut value = || {
+                    let value = attached.or_else(|| words.next().map(String::as_str));
+                    value.ok_or_else(|| format!("curl's {flag} needs a value"))
+                };
+                match meaning {
+                    Meaning::Nothing => {}
+                    Meaning::NothingWithValue => _ = value()?,
+                    Meaning::Insecure => all.insecure = true,
+                    Meaning::Header => all.headers.push(value()?.into()),
+                    Meaning::Url => all.operands.push(value()?.into()),
+                    Meaning::Switch => all.options.push(flag),
+                    Meaning::Becomes(option) => all.options.push(format!("{option}={}", value()?)),
+                    Meaning::Method => match value()?.to_ascii_uppercase().as_str() {
+                        "POST" => {}
+                        "PUT" => all.options.push("--protocol=cfn".into()),
+                        _ => return Err("curl's -X must be POST, or PUT for CloudFormation".into()),
+                    },
+                }
+            }
+        }
+        Ok(all)
+    }
+}
+
+/// A flag's name, its meaning, and any value attached to it.
+type Flag<'a> = (String, Meaning, Option<&'a str>);
+
+/// The flags in `--name`, `--name=value` or `-sSXPOST`.
+fn flags(word: &str) -> Result<Vec<Flag<'_>>, String> {
+    let known = |flag: &str| {
+        meaning(flag).ok_or_else(|| {
+            let name = flag.split([':', '?']).next().unwrap_or_default().escape_debug();
+            let name: String = name.take(40).collect();
+            format!("the option {name} is not supported")
+        })
+    };
+    if word.starts_with("--") {
+        let (flag, value) = word.split_once('=').map_or((word, None), |(f, v)| (f, Some(v)));
+        return Ok(vec![(flag.to_owned(), known(flag)?, value)]);
+    }
+    let mut flags = Vec::new();
+    for (at, letter) in word.char_indices().skip(1) {
+        let flag = format!("-{letter}");
+        match known(&flag)? {
+            meaning @ (Meaning::Nothing | Meaning::Insecure | Meaning::Switch) => {
+                flags.push((flag, meaning, None))
+            }
+            meaning => {
+                let rest = &word[at + letter.len_utf8()..];
+                flags.push((flag, meaning, Some(rest).filter(|rest| !rest.is_empty())));
+                break;
+            }
+        }
+    }
+    Ok(flags)
+}
