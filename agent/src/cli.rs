@@ -23,6 +23,9 @@ pub(crate) struct Cli {
     /// The settings [default: /etc/ros-agent/config.toml, if it exists]
     #[arg(long, global = true, value_name = "FILE")]
     pub(crate) config: Option<PathBuf>,
+    /// Log only warnings and errors
+    #[arg(short, long, global = true)]
+    pub(crate) quiet: bool,
 }
 
 #[derive(Subcommand)]

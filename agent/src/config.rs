@@ -84,7 +84,13 @@ impl Config {
         let config: Self = toml::from_str(text).map_err(|error| {
             let before = &text.as_bytes()[..error.span().map_or(0, |span| span.start)];
             let line = 1 + before.iter().filter(|&&byte| byte == b'\n').count();
-            anyhow::anyhow!("line {line}: {}", error.message())
+            let is_pasted = text.lines().nth(line - 1).is_some_and(|it| it.contains('\u{a0}'));
+            let hint = if is_pasted {
+                "; it has a non-breaking space (U+00A0): type a plain one"
+            } else {
+                ""
+            };
+            anyhow::anyhow!("line {line}: {}{hint}", error.message())
         })?;
         ensure!(!config.reboot_command.is_empty(), "reboot_command is empty");
         ensure!(!config.poweroff_command.is_empty(), "poweroff_command is empty");
@@ -128,6 +134,14 @@ fn some_duration<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Duration>,
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_non_breaking_space_is_named() {
+        for line in ["history\u{a0}= 5", "history =\u{a0}5"] {
+            let error = Config::parse(&format!("\n{line}\n")).err().unwrap().to_string();
+            assert!(error.starts_with("line 2") && error.contains("non-breaking"), "{error}");
+        }
+    }
 
     #[test]
     fn the_shipped_file_shows_the_true_defaults() {

@@ -37,7 +37,7 @@ fn main() {
         }
         ros_supervise::log::exit_with_usage(&error, &arguments)
     });
-    ros_supervise::log::init("ros-agent", false);
+    ros_supervise::log::init("ros-agent", cli.quiet);
     let code = perform(cli).unwrap_or_else(|error| {
         tracing::error!("{}", Mask::default().apply_to_log(&format!("{error:#}")));
         if error.is::<BadInput>() || error.is::<ros_signal::InputError>() {
@@ -62,7 +62,7 @@ impl std::fmt::Display for BadInput {
 
 impl std::error::Error for BadInput {}
 
-fn perform(Cli { command, state_dir, config }: Cli) -> Result<u8> {
+fn perform(Cli { command, state_dir, config, .. }: Cli) -> Result<u8> {
     // A command that is told the folder needs no settings, and may not be allowed to read them.
     let needs_settings = state_dir.is_none() || matches!(command, Command::Daemon { .. });
     let config = if needs_settings { Config::load(config.as_deref())? } else { Config::default() };

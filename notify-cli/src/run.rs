@@ -1,5 +1,6 @@
 //! `run`: one signal, however the command ends.
 
+use std::ffi::OsString;
 use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
@@ -26,6 +27,9 @@ pub(crate) async fn run(to: &Destination, Run { options, command }: Run) -> Resu
     };
 
     let (program, arguments) = command.split_first().ok_or(Error::Usage("no command to run"))?;
+    // The other arguments stay out of the reason: they may hold passwords.
+    let subject = shell_script(program, arguments).unwrap_or(program);
+    let name = Path::new(subject).file_name().unwrap_or(subject).to_string_lossy();
     let command = ros_supervise::command(program, arguments);
     let started = ros_clock::now();
     let limit = options.timeout.map(Limit::starting_now);
@@ -44,8 +48,6 @@ pub(crate) async fn run(to: &Destination, Run { options, command }: Run) -> Resu
     let ending = claims.gather_during(&to.handle, script).await;
     let took = ros_clock::now() - started;
 
-    // The arguments stay out of the reason: they may hold passwords.
-    let name = Path::new(program).file_name().unwrap_or(program).to_string_lossy();
     let starved = ending != Ending::SUCCESS && supervisor.saw_a_kill_for_memory();
     let facts =
         Vec::from_iter(starved.then(|| "the kernel killed a process: out of memory".into()));
@@ -73,6 +75,23 @@ pub(crate) async fn run(to: &Destination, Run { options, command }: Run) -> Resu
     }
     let delivery_code = delivery.map_or_else(|error| error.report(), |()| 0);
     Ok(if ending == Ending::SUCCESS { delivery_code } else { ending.exit_code() })
+}
+
+/// The FILE of `bash -e FILE`.
+fn shell_script<'a>(program: &OsString, arguments: &'a [OsString]) -> Option<&'a OsString> {
+    let name = Path::new(program).file_name()?.to_str()?;
+    let mut words =
+        ["sh", "bash", "dash", "ash", "ksh", "zsh"].contains(&name).then(|| arguments.iter())?;
+    loop {
+        let word = words.next()?;
+        match word.to_str()?.strip_prefix(['-', '+']) {
+            None => return Path::new(word).is_file().then_some(word),
+            Some(long) if long.starts_with('-') => {}
+            Some(letters) if letters.contains(['c', 's']) => return None,
+            Some(letters) if letters.ends_with(['o', 'O']) => _ = words.next(),
+            Some(_) => {}
+        }
+    }
 }
 
 async fn deliver_all(to: &Destination, bodies: &[Body]) -> Result<(), Error> {

@@ -10,7 +10,7 @@ use ros_supervise::{claim, inherit};
 use super::Changes;
 use crate::cli::{Submit, WatchCloudInit};
 use crate::outbox::{self, Verdict};
-use crate::store::{Delivery, Job, Order, Recipient, Store, Work};
+use crate::store::{Delivery, Job, Order, Recipient, State, Store, Work};
 use crate::{BadInput, bell, block_on, userdata};
 
 const WATCH_CLOUD_INIT: &[u8] = include_bytes!("watch-cloud-init.sh");
@@ -114,9 +114,7 @@ fn hand_in(store: &Store, job: &Job, order: &Order) -> Result<bool> {
     }
     match added {
         Ok(true) => {}
-        Ok(false) => {
-            tracing::info!("job {} was submitted before, and does not run again", job.name)
-        }
+        Ok(false) => say_it_is_a_repeat(job),
         Err(error) => {
             let what = format!("was not run: {error:#}; this is sent from memory");
             let report = Verdict::fault(job, &what).report;
@@ -138,6 +136,22 @@ fn hand_in(store: &Store, job: &Job, order: &Order) -> Result<bool> {
     // The job is stored, so a closed stdout is no reason to say otherwise.
     let _ = writeln!(std::io::stdout(), "{}", job.name);
     Ok(is_new)
+}
+
+fn say_it_is_a_repeat(job: &Job) {
+    let repeat = format!("job {} was submitted before, and does not run again", job.name);
+    let state = job.state().ok();
+    let fault = match state.as_ref().and_then(State::outcome) {
+        Some(outcome) if outcome.status == InvocationStatus::Success => None,
+        Some(outcome) => Some(format!("it {}", outcome.reason)),
+        None => job.order().ok().flatten().and_then(|order| order.unreadable),
+    };
+    match fault {
+        Some(fault) => {
+            tracing::warn!("{repeat}. That time: {fault}. To run this one, give it another --name")
+        }
+        None => tracing::info!("{repeat}"),
+    }
 }
 
 /// That of a stored job. The format allows a state without one, and then the order may tell.

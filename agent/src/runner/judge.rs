@@ -38,6 +38,7 @@ pub(super) fn verdict(
     let judged = if power.is_some() { &Ending::SUCCESS } else { &ended.ending };
     let mut facts =
         if *judged == Ending::SUCCESS { Vec::new() } else { causes(order, args, &ended) };
+    facts.extend(claims.include_a_failure().then(|| "it signalled FAILURE itself".into()));
     facts.extend(ended.plan.omissions().cloned());
     let subject = format!("job {}", job.name);
     let report = Report::new(&subject, judged, ended.took, &facts, &ended.output).heeding(&claims);

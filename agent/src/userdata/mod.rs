@@ -151,10 +151,9 @@ impl Planner {
         } else if mime::is_message(content, self.emulate) {
             mime::add(self, content, depth)?;
         } else if !self.emulate
-            && !content.contains(&b'\n')
-            && content.trim_ascii_end().contains(&b'\r')
+            && let Err(cause) = ros_supervise::check_line_ends(content)
         {
-            bail!("its lines end in CR alone; save it with LF");
+            bail!(cause);
         } else if starts("#!") {
             self.add_script(data, label, Stage::Scripts);
         } else if self.emulate && !kind.starts_with("x-shellscript") {

@@ -11,7 +11,7 @@ use std::process::Command;
 
 use rustix::fs::{Access, MemfdFlags};
 
-use crate::{Account, Ending, Script};
+use crate::{Account, Ending, Script, check_line_ends};
 
 const DEFAULT_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 /// How much of a program is read to see whether it is a script that needs help.
@@ -38,12 +38,16 @@ fn mended(path: &Path) -> Option<Result<Command, Ending>> {
     let mut start = Vec::new();
     File::open(path).ok()?.take(SNIFF).read_to_end(&mut start).ok()?;
     let sample = Script::mend(&start);
-    let runs_as_it_is =
-        sample.warnings.is_empty() && rustix::fs::access(path, Access::EXEC_OK).is_ok();
+    let runs_as_it_is = sample.warnings.is_empty()
+        && check_line_ends(&start).is_ok()
+        && rustix::fs::access(path, Access::EXEC_OK).is_ok();
     if runs_as_it_is || start.contains(&0) {
         return None;
     }
     let original = fs::read(path).ok()?;
+    if let Err(cause) = check_line_ends(&original) {
+        return Some(Err(Ending::NotStarted { cause: cause.into(), missing: false }));
+    }
     let script = Script::mend(&original);
     if script.text.trim_ascii().is_empty() {
         return Some(Err(Ending::NotStarted { cause: "it is empty".into(), missing: false }));

@@ -28,7 +28,7 @@ pub use ending::Ending;
 pub use launch::{command, fill_environment, in_memory};
 pub use options::{Report, RunOptions};
 pub use pump::{Output, Sink};
-pub use script::{Script, first_line};
+pub use script::{Script, check_line_ends, first_line};
 pub use supervisor::{Limit, Supervisor};
 
 #[cfg(test)]

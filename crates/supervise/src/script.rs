@@ -68,6 +68,14 @@ impl Script {
     }
 }
 
+/// Refuses a script that a shell would read as one line, and so perhaps as one comment.
+pub fn check_line_ends(script: &[u8]) -> Result<(), &'static str> {
+    if !script.contains(&b'\n') && script.trim_ascii_end().contains(&b'\r') {
+        return Err("its lines end in CR alone; save it with LF");
+    }
+    Ok(())
+}
+
 /// The first line of `bytes` that is not blank, with the blanks before it, in quotes and with all
 /// that is invisible spelt out.
 pub fn first_line(bytes: &[u8]) -> String {

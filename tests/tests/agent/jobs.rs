@@ -109,6 +109,25 @@ fn a_script_that_signals_for_itself_gets_no_automatic_success() {
     let host = Host::new();
     host.submit("a", "--wait", "ros-notify send --status FAILURE --reason mine; exit 0").exits(0);
     host.handle.only("FAILURE", "mine");
+    assert_holds(&host.job("a")["Reason"], "it signalled FAILURE itself");
+}
+
+#[test]
+fn a_name_that_a_mistyped_path_has_used_up_says_so() {
+    let mut host = Host::stopped(Server::accepting(), "");
+    host.sh("ros-agent submit --name fix nope.sh").exits(2);
+    host.submit("fix", "-q", "true").says("cannot read nope.sh").says("another --name");
+    host.start();
+    host.settled("fix");
+    host.submit("fix", "-q", "true").says("cannot read nope.sh").says("another --name");
+}
+
+#[test]
+fn a_quiet_submit_prints_only_the_name() {
+    let host = Host::new();
+    host.submit("a", "--wait", "#!/bin/sh\n").exits(0);
+    let again = host.submit("a", "-q", "#!/bin/sh\n").exits(0);
+    assert_eq!((again.stdout.as_str(), again.stderr.as_str()), ("a\n", ""));
 }
 
 #[test]

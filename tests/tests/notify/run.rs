@@ -209,3 +209,25 @@ fn a_script_runs_however_it_was_saved() {
     sh(&server, &format!("ros-notify run {}", path.display())).exits(126);
     server.only("FAILURE", "it is empty");
 }
+
+#[test]
+fn a_script_whose_lines_end_in_cr_alone_does_not_start() {
+    for text in [r"# setup\rexit 1\r", r"#!/bin/sh\rexit 1\r"] {
+        let server = Server::accepting();
+        sh(&server, &format!("printf '{text}' > s; chmod +x s; ros-notify run -- ./s")).exits(126);
+        server.only("FAILURE", "its lines end in CR alone");
+    }
+}
+
+#[test]
+fn the_reason_names_the_script_that_a_shell_is_given() {
+    for (command, name) in [
+        ("bash -e ./setup secret", "setup"),
+        ("/bin/bash -eo pipefail setup", "setup"),
+        ("bash -ec false setup", "bash"),
+    ] {
+        let server = Server::accepting();
+        sh(&server, &format!("echo false > setup; ros-notify run -- {command}")).exits(1);
+        server.only("FAILURE", &format!(": {name} failed"));
+    }
+}

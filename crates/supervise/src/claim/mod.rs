@@ -12,7 +12,7 @@ use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixDatagram};
 use std::time::Duration;
 
-use ros_signal::{Body, Destination, Handle, Undelivered, text};
+use ros_signal::{Body, Destination, Handle, Status, Undelivered, text};
 use serde::{Deserialize, Serialize};
 
 use crate::tree;
@@ -32,6 +32,8 @@ const PATIENCE: Duration = Duration::from_secs(10);
 enum News {
     /// The sender is about to signal.
     Signalling,
+    /// The signal that it announced has arrived, and was a FAILURE.
+    Failed,
     /// The signal that it announced did not get through, and is now the supervisor's to send.
     HandedOver(Body),
     /// The signal that it announced will never arrive, for this reason.
@@ -49,6 +51,8 @@ pub struct Claims {
     pub(crate) undelivered: Vec<Body>,
     /// Why the first of its calls that came to nothing did so.
     failed_call: Option<String>,
+    #[serde(default)]
+    delivered_failure: bool,
 }
 
 impl Claims {
@@ -90,6 +94,11 @@ impl Claims {
         self.signals > 0
     }
 
+    /// Whether one of the script's own signals is a FAILURE.
+    pub fn include_a_failure(&self) -> bool {
+        self.delivered_failure || self.undelivered.iter().any(|body| body.status == Status::Failure)
+    }
+
     /// Why the script's calls came to nothing, if it made some and all of them did.
     pub(crate) fn failure(&self) -> Option<&str> {
         self.failed_call.as_deref().filter(|_| !self.signalled())
@@ -98,6 +107,7 @@ impl Claims {
     fn note(&mut self, news: News) {
         match news {
             News::Signalling => self.signals = self.signals.saturating_add(1),
+            News::Failed => self.delivered_failure = true,
             News::HandedOver(body) => self.undelivered.push(body),
             News::Withdrawn(why) => {
                 self.signals = self.signals.saturating_sub(1);
@@ -124,7 +134,11 @@ pub fn announce(handle: &Handle) {
 pub async fn deliver(to: &Destination, body: &Body) -> Result<Vec<u8>, Undelivered> {
     announce(&to.handle);
     let handed_over = || tell(&to.handle, &News::HandedOver(body.clone())).next().is_some();
-    to.deliver(body).await.inspect_err(|error| match error {
+    let result = to.deliver(body).await;
+    if result.is_ok() && body.status == Status::Failure {
+        tell_all(&to.handle, &News::Failed);
+    }
+    result.inspect_err(|error| match error {
         // It may have arrived, and the user wants no second signal.
         Undelivered::Unsure(_) => {}
         // The supervisor has more time, and perhaps a certificate or a proxy that we lack.
