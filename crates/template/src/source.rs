@@ -6,6 +6,9 @@ use crate::node::Node;
 /// The largest template that ROS accepts.
 pub const MAX_TEMPLATE_BYTES: usize = 524_288;
 
+pub(crate) const NO_BREAK_SPACE: &str =
+    "a non-breaking space (U+00A0) beside a key; type a plain space in its place";
+
 /// A place in a file. Both count from 1, and the column counts characters.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Position {
@@ -62,6 +65,23 @@ impl Source {
     }
 
     pub(crate) fn error(&self, kind: ErrorKind, at: usize, message: impl Into<String>) -> Error {
-        Error { position: Some(self.position(at)), ..Error::new(kind, message) }
+        let (position, mut message) = (self.position(at), message.into());
+        // The parser, or the reader of a section, stumbles a line before or after the cause.
+        let mut near = position.line - 1..=position.line + 1;
+        if !message.contains(NO_BREAK_SPACE)
+            && let Some(line) = near.find(|&line| has_no_break_space_by_key(self.line(line)))
+        {
+            message += &format!("; line {line} has {NO_BREAK_SPACE}");
+        }
+        Error { position: Some(position), ..Error::new(kind, message) }
     }
+}
+
+/// Whether one stands before a line's key, or on either side of its colon. Web pages put them there.
+pub(crate) fn has_no_break_space_by_key(line: &str) -> bool {
+    line.split_once('\u{a0}').is_some_and(|(before, after)| {
+        let key = before.trim_start_matches([' ', '-']).trim_end();
+        !key.contains([' ', '#'])
+            && (key.is_empty() || key.ends_with(':') || after.starts_with(':'))
+    })
 }

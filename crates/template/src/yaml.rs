@@ -13,7 +13,7 @@ use serde_json::{Number, Value};
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::node::{Entry, Kind, Node, Scalar};
-use crate::source::{MAX_TEMPLATE_BYTES, Source};
+use crate::source::{MAX_TEMPLATE_BYTES, NO_BREAK_SPACE, Source, has_no_break_space_by_key};
 
 const MAX_DEPTH: usize = 100;
 /// For the document with its aliases written out: one for each node and each byte of text.
@@ -106,6 +106,12 @@ impl<'a> Reader<'a> {
         let (kind, anchor, tag) = match event {
             Event::Scalar { value: text, style, anchor_id: anchor, tag, .. } => {
                 self.grow(at, text.len(), depth)?;
+                // These two parse, but as a text that nobody meant: a whole file, and JSON's value.
+                let is_spoilt = (depth == 0 && has_no_break_space_by_key(&text))
+                    || (text.starts_with('\u{a0}') && self.source.text()[..at].ends_with("\":"));
+                if is_spoilt && matches!(style, ScalarStyle::Plain { .. }) {
+                    return Err(self.error(at, format!("there is {NO_BREAK_SPACE}")));
+                }
                 (self.scalar(text, style, tag.as_deref(), at), anchor, tag)
             }
             Event::SequenceStart { anchor_id, tag, .. } => (self.list(depth)?, anchor_id, tag),
@@ -149,6 +155,9 @@ impl<'a> Reader<'a> {
                 (_, at) => return Err(self.error(at, "a key must be text; quote it")),
             };
             self.grow(at, key.len(), depth)?;
+            if key.ends_with('\u{a0}') && matches!(style, ScalarStyle::Plain { .. }) {
+                return Err(self.error(at, format!("there is {NO_BREAK_SPACE}")));
+            }
             let (event, value_at) = self.next()?;
             let value = self.node(event, value_at, depth + 1)?;
             if key == "<<" && matches!(style, ScalarStyle::Plain { .. }) {

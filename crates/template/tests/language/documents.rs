@@ -171,3 +171,21 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_non_breaking_space_beside_any_key_is_named() {
+    let yaml = "ROSTemplateFormatVersion: '2015-09-01'\nResources:\n  A:\n    Type: X::Y::Z\n  B:\n    \
+                Type: X::Y::Z\n    DependsOn: A\n";
+    let json = "{\n\"ROSTemplateFormatVersion\": \"2015-09-01\",\n\"Description\": \"a\"\n}";
+    for text in [yaml, json, "Size: 2"] {
+        for (at, _) in text.match_indices(": ") {
+            for pasted in [":\u{a0}", "\u{a0}: "] {
+                let text = format!("{}{pasted}{}", &text[..at], &text[at + 2..]);
+                let error = ros_template::Template::parse(text.as_bytes()).unwrap_err();
+                assert_eq!(error.message.matches("non-breaking").count(), 1, "{text}\n{error}");
+            }
+        }
+    }
+    let prose = format!("{yaml}Description: a\u{a0}b\n");
+    ros_template::Template::parse(prose.as_bytes()).unwrap();
+}
