@@ -257,3 +257,28 @@ proptest! {
         prop_assert!(!all.iter().any(denies_the_signal), "{all:?}");
     }
 }
+
+#[test]
+fn plain_text_as_a_body_is_pointed_to_send() {
+    let all = findings(r#"ros-notify --handle "SIGNAL" --data "nginx is up""#, 1);
+    let finding = all.iter().find(|finding| finding.rule == "invalid-body").unwrap();
+    assert!(finding.help.contains("send --data"), "{finding:?}");
+}
+
+#[test]
+fn a_failure_that_a_later_round_or_a_trap_replaces_proves_nothing() {
+    let is_unsignalled = |script: &str| {
+        let script = script.replace("SEND", r#"SIGNAL -d "{\"status\": \"$s\"}""#);
+        findings(&script, 1).iter().any(|finding| finding.rule == "never-signalled")
+    };
+    for script in [
+        "s=FAILURE; t=FAILURE; for i in 1 2; do s=$t; t=SUCCESS; done; SEND",
+        "s=FAILURE; t=$s; u=$s; while x; do SEND; s=$t; t=$u; u=SUCCESS; done",
+        "trap 's=SUCCESS' USR1; s=FAILURE; wait; SEND",
+        "s=FAILURE; up() { s=SUCCESS; }; trap up USR1; wait; SEND",
+        "s=FAILURE; f() { SEND; }; trap f USR1; s=SUCCESS; wait",
+    ] {
+        assert!(!is_unsignalled(script), "{script}");
+    }
+    assert!(is_unsignalled("s=FAILURE; trap 'n=1' USR1; for i in 1 2; do t=$i; done; SEND"));
+}

@@ -47,7 +47,7 @@ fn the_exit_code_follows_the_gravest_finding() {
     run(&["-p", "Szie=3"]).exits(2).says("no template has a parameter Szie");
     assert!(run(&["-p", "Size=many"]).exits(2).stdout.contains("stack.yml:3:3"));
     run(&["--allow", "count-too-hihg"]).exits(2).says("count-too-high");
-    run(&["missing.yml"]).exits(2).says("missing.yml");
+    run(&["missing.yml"]).exits(2).says("cannot read missing.yml: No such file");
 }
 
 #[test]

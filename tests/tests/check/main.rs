@@ -4,6 +4,7 @@ mod cli;
 mod docs;
 mod mutations;
 mod official;
+mod usage;
 
 use std::path::Path;
 

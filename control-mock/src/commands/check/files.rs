@@ -22,8 +22,10 @@ pub(super) fn templates(paths: &[PathBuf]) -> impl Iterator<Item = Result<(PathB
 }
 
 fn template(entry: walkdir::Result<DirEntry>) -> Result<Option<(PathBuf, Vec<u8>)>> {
-    // Its text already holds its cause.
-    let entry = entry.map_err(|error| anyhow::anyhow!("{error}"))?;
+    let entry = entry.map_err(|error| match (error.path(), error.io_error()) {
+        (Some(path), Some(cause)) => anyhow::anyhow!("cannot read {}: {cause}", path.display()),
+        _ => anyhow::anyhow!("{error}"),
+    })?;
     let (path, is_named) = (entry.path(), entry.depth() == 0);
     let extension = path.extension().unwrap_or_default();
     let is_likely = EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known));

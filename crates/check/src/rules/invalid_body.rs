@@ -34,6 +34,9 @@ fn check(stack: &Stack, findings: &mut Findings) {
             };
             let help = match error {
                 _ if *is_joined => "curl joins the bodies of several -d with `&`: write one object",
+                _ if !body.text.contains(['{', '}']) => {
+                    "a body is a JSON object: to send plain text, use `ros-notify send --data TEXT`"
+                }
                 BodyError::Json(_) if !body.text.contains('"') => {
                     "the shell removes these quotes: put the whole body in single quotes"
                 }

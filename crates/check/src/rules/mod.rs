@@ -1,9 +1,11 @@
 //! The rules, one to a file. docs/check.md has an example of each.
 
 mod always_success;
+mod bad_option;
 mod bashism;
 mod count_too_high;
 mod count_too_low;
+mod counted_twice;
 mod deadlock;
 mod depends_on_handle;
 mod fixed_count;
@@ -34,6 +36,7 @@ pub const RULES: &[Rule] = &[
     invalid_property::RULE,
     never_signalled::RULE,
     placeholder::RULE,
+    bad_option::RULE,
     count_too_high::RULE,
     deadlock::RULE,
     invalid_body::RULE,
@@ -42,6 +45,7 @@ pub const RULES: &[Rule] = &[
     not_a_script::RULE,
     silent_path::RULE,
     count_too_low::RULE,
+    counted_twice::RULE,
     depends_on_handle::RULE,
     timeout_order::RULE,
     not_installed::RULE,

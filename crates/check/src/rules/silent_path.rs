@@ -25,6 +25,11 @@ fn check(stack: &Stack, findings: &mut Findings) {
                 report(misfire.at, &format!("this sends no signal: {why}"), help);
             }
             for ending in behaviour.endings.iter().filter(|it| !it.signalled.contains(&wait.mark)) {
+                if matches!(ending.cause, Cause::AwaitsCloudInit(_))
+                    && script.property != "UserData"
+                {
+                    continue;
+                }
                 let (at, message, help) = explain(ending.cause, site.at);
                 report(at, message, help);
             }
@@ -54,6 +59,11 @@ fn explain(cause: Cause, signal: usize) -> (usize, &'static str, &'static str) {
             at,
             "this command does not return, and the script has not signalled",
             "signal first, or put `&` after it",
+        ),
+        Cause::AwaitsCloudInit(at) => (
+            at,
+            "this waits for cloud-init, which is waiting for this script",
+            "remove it, or move the work to a RunCommand",
         ),
         Cause::LastLine => (
             signal,

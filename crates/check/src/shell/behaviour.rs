@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::hash::Hash;
 
-use super::Traced;
 use super::misfire::Misfire;
+use super::{Misuse, Traced};
 use crate::marks;
 
 /// What a script can do. Handles are the numbers in their marks, and places are byte offsets.
@@ -24,6 +24,9 @@ pub(crate) struct Behaviour {
     pub bashisms: Vec<(usize, &'static str)>,
     /// Calls of ros-notify and ros-agent.
     pub calls: Vec<Call>,
+    pub misuses: Vec<Misuse>,
+    /// Signals by plain curl, to which a `ros-notify run` above them adds a SUCCESS.
+    pub unseen_successes: Vec<Site>,
     /// Whether some command looks as if it installs one of those.
     pub fetches: bool,
     /// Whether it writes ROS_HANDLE down, perhaps where a shell picks it up, as in /etc/profile.d.
@@ -44,6 +47,8 @@ impl Behaviour {
         }
         unique(&mut self.sites);
         unique(&mut self.misfires);
+        unique(&mut self.misuses);
+        unique(&mut self.unseen_successes);
         unique(&mut self.stray_bodies);
         unique(&mut self.data_reads);
     }
@@ -163,4 +168,6 @@ pub(crate) enum Cause {
     Shutdown(usize),
     /// A command such as `tail -f`, which does not return.
     Blocks(usize),
+    /// `cloud-init status --wait`, which does not return if cloud-init runs the script.
+    AwaitsCloudInit(usize),
 }

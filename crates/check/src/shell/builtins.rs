@@ -163,6 +163,20 @@ impl Shell {
         Flow::either(Some(state))
     }
 
+    /// A signal's handler, which finds any values in the variables, and leaves its own at any time.
+    fn interruption(&mut self, code: &Traced, mut state: State) -> Flow {
+        state.forget_values();
+        let before = state.process.variables.clone();
+        self.work += 2 * before.len();
+        let flow = self.handler(code, state);
+        for after in flow.passed.iter().chain(&flow.failed) {
+            let all = after.process.variables.iter();
+            let changed = all.filter(|(name, value)| before.get(*name) != Some(value));
+            self.volatile.extend(changed.map(|(name, _)| name.clone()));
+        }
+        flow
+    }
+
     fn trap(&mut self, arguments: &[Traced], state: &mut State) {
         let arguments = if arguments.first().is_some_and(|word| word.text == "--") {
             &arguments[1..]
@@ -179,7 +193,7 @@ impl Shell {
                 // It runs at no point that we can name, so only what it sends is noted.
                 _ => {
                     let first_site = self.behaviour.sites.len();
-                    self.child(state.clone(), |shell, state| shell.handler(code, state));
+                    self.child(state.clone(), |shell, state| shell.interruption(code, state));
                     let sites =
                         self.behaviour.sites[first_site..].iter().filter(|site| site.may_succeed);
                     self.behaviour.unbounded.extend(sites.filter_map(|site| site.handle));

@@ -104,6 +104,10 @@ impl Shell {
         mut state: State,
         piped: Option<Traced>,
     ) -> Flow {
+        if !self.volatile.is_empty() {
+            self.work += state.process.variables.len();
+            state.forget_where(|name, _| self.volatile.contains(name));
+        }
         let prefix = command.prefix.iter().flat_map(|prefix| &prefix.0);
         let suffix = command.suffix.iter().flat_map(|suffix| &suffix.0);
         let raw_name = command.word_or_name.as_ref().map(|word| unit.raw(word));

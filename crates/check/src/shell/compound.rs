@@ -101,6 +101,20 @@ impl Shell {
         }
     }
 
+    /// Only two rounds are walked, so a FAILURE that a later one may replace proves nothing.
+    fn doubt_failures(&mut self, body: &ast::CompoundList, state: &mut State) {
+        let is_failure = |value: &str| value.to_ascii_uppercase().contains("FAILURE");
+        self.work += state.process.variables.len();
+        if state.process.variables.values().any(|value| is_failure(&value.text)) {
+            let functions = self.functions.values().map(|function| function.body.to_string());
+            let code: String = functions.chain([body.to_string()]).collect();
+            self.work += code.len();
+            state.forget_where(|name, value| {
+                is_failure(value) && code.contains(&format!("{name}="))
+            });
+        }
+    }
+
     /// A loop, with its condition and whether that is inverted. A `for` is taken to run at least
     /// once, unless nothing after it could then be reached.
     fn repeat(
@@ -108,8 +122,9 @@ impl Shell {
         unit: &Rc<Unit>,
         condition: Option<(&ast::CompoundList, bool)>,
         body: &ast::CompoundList,
-        state: State,
+        mut state: State,
     ) -> Flow {
+        self.doubt_failures(body, &mut state);
         self.loops.push(Loop::default());
         let (first_site, before) = (self.behaviour.sites.len(), state.sent.clone());
         let test = |shell: &mut Self, state: Option<State>| match condition {

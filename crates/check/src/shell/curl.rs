@@ -33,6 +33,12 @@ impl Shell {
         let handles: Vec<_> = urls.flat_map(|word| marks::handles(&word.text)).collect();
         for &handle in &handles {
             let site = self.raw_site(words, at, Some(handle), state);
+            let is_second = self.coming_success.as_ref().is_some_and(|(other, id)| {
+                *other == handle && !(matches!(id, Id::Fixed(_)) && *id == site.id)
+            });
+            if is_second && site.may_succeed {
+                self.behaviour.unseen_successes.push(site.clone());
+            }
             self.record(site, state);
         }
         if !handles.is_empty() {

@@ -97,8 +97,11 @@ impl Shell {
         body: impl FnOnce(&mut Self, State) -> Flow,
     ) -> Flow {
         let mut after = None;
-        for (_, ending) in self.process(state.clone(), body) {
-            after = self.join(after, Some(ending));
+        for (cause, ending) in self.process(state.clone(), body) {
+            // A child may be one that the script leaves behind, for which cloud-init does finish.
+            if !matches!(cause, Cause::AwaitsCloudInit(_)) {
+                after = self.join(after, Some(ending));
+            }
         }
         Flow::either(after.map(|after| State { process: state.process, ..after }))
     }

@@ -21,6 +21,7 @@ mod start;
 mod state;
 mod syntax;
 mod traced;
+mod usage;
 mod windows;
 
 use std::collections::{BTreeSet, HashMap};
@@ -34,6 +35,7 @@ pub(crate) use self::jq::first_key;
 pub(crate) use self::start::{Flaw, Start};
 use self::state::{Flow, Shell, State};
 pub(crate) use self::traced::Traced;
+pub(crate) use self::usage::Misuse;
 use crate::marks::{self, Mark};
 
 /// Behaviours by script, since most are the same under every condition.
@@ -74,6 +76,7 @@ fn walk(text: &str, body: impl FnOnce(&mut Shell, State) -> Flow) -> Behaviour {
         return Behaviour { unread: behaviour.unread, ..unfollowed(text) };
     }
     behaviour.drop_repeats();
+    behaviour.unseen_successes.retain(|site| !shell.claimed.contains(&site.handle));
     if shell.is_copied {
         behaviour.unbounded.extend(behaviour.sites.iter().filter_map(|site| site.handle));
     }

@@ -1,17 +1,14 @@
 //! Calls of ros-notify and ros-agent.
 
+use ros_clock::duration;
 use ros_signal::Status;
 
-use super::builtins::seconds;
 use super::commands::Redirects;
 use super::expand::THIS_SCRIPT;
 use super::flags::{has, value};
 use super::state::{Context, Flow, Shell, State};
-use super::{Call, Form, Given, Id, Site, Traced};
+use super::{Call, Form, Given, Id, Site, Traced, usage};
 use crate::marks;
-
-/// The flags of ros-notify that take no value, besides those that start with `--no-`.
-const SWITCHES: [&str; 4] = ["--only-failure", "--stop-if-unsure", "--quiet", "-q"];
 
 impl Shell {
     /// The handle that one of our programs is given, with the call noted.
@@ -42,6 +39,13 @@ impl Shell {
         }
     }
 
+    fn note_misuse(&mut self, program: &str, words: &[Traced]) {
+        // A script may write a program of that name itself, as a wrapper around its CurlCli.
+        if self.file(program).is_none_or(|code| !code.text.contains("curl")) {
+            self.behaviour.misuses.extend(usage::misuse(program, words));
+        }
+    }
+
     /// The id that one of our programs gives a signal that it composes.
     fn id(&self, options: &[Traced], handle: Option<usize>) -> Id {
         let is_wrapped = self.context.wrapped || self.own_wrapper.is_some();
@@ -67,6 +71,7 @@ impl Shell {
             self.behaviour.calls.push(Call { at, program: "ros-notify", handle: Given::Yes });
             return Flow::either(Some(state));
         }
+        self.note_misuse("ros-notify", words);
         let (verb, options, command) = split_command(words);
         let handle_text = self.handle("ros-notify", options, at, &state);
         let handle = handle_text.as_ref().and_then(|handle| marks::handles(&handle.text).next());
@@ -75,14 +80,23 @@ impl Shell {
             if has(options, "--no-id") {
                 self.numbered.extend(handle);
             }
-            let timeout = value(options, "--timeout").map(|text| seconds(&text.text).unwrap_or(0));
+            let timeout = value(options, "--timeout")
+                .map(|word| duration::parse(&word.text).map_or(0, |limit| limit.as_secs() as u32));
+            let may_succeed = !has(options, "--only-failure");
+            let success = handle.filter(|_| may_succeed).map(|handle| (handle, id.clone()));
             let site = self.site(at, handle, Form::Run(timeout), id, &state);
-            self.record(Site { may_succeed: !has(options, "--only-failure"), ..site }, &mut state);
-            if command.iter().any(|word| word.text == THIS_SCRIPT) {
+            self.record(Site { may_succeed, ..site }, &mut state);
+            let wraps_itself = command.iter().any(|word| word.text == THIS_SCRIPT);
+            if wraps_itself {
                 self.behaviour.wraps_itself = true;
                 self.own_wrapper.clone_from(&handle_text);
             }
-            return self.wrap(command, at, redirects, handle_text, state);
+            let outer = std::mem::replace(&mut self.coming_success, success);
+            let flow = self.wrap(command, at, redirects, handle_text, state);
+            if !wraps_itself {
+                self.coming_success = outer;
+            }
+            return flow;
         }
         let site = if verb == "send" {
             let status = sent_status(options);
@@ -94,6 +108,9 @@ impl Shell {
             let site = self.raw_site(options, at, handle, &state);
             if matches!(id, Id::Generated | Id::None) { site } else { Site { id, ..site } }
         };
+        if self.coming_success.is_some() && site.may_succeed {
+            self.claimed.insert(handle);
+        }
         self.record(site, &mut state);
         Flow::either(Some(state))
     }
@@ -124,6 +141,7 @@ impl Shell {
         redirects: Redirects,
         mut state: State,
     ) -> Flow {
+        self.note_misuse("ros-agent", words);
         let handle = self.handle("ros-agent", words, at, &state);
         let submits = has(words, "submit");
         if let Some(handle) = handle.filter(|_| submits || has(words, "watch-cloud-init")) {
@@ -150,7 +168,7 @@ fn next_operand(words: &[Traced], from: usize) -> usize {
         && flag.starts_with('-')
         && flag != "--"
     {
-        let is_switch = SWITCHES.contains(&flag) || flag.starts_with("--no-") || flag.contains('=');
+        let is_switch = usage::is_switch(flag) || flag.contains('=');
         index += if is_switch { 1 } else { 2 };
     }
     index.min(words.len())

@@ -52,6 +52,9 @@ impl Shell {
         if blocks(name, arguments) {
             self.leave(Cause::Blocks(at), Some(state.clone()));
         }
+        if name == "cloud-init" && has("status") && (has("--wait") || has("-w")) {
+            self.leave(Cause::AwaitsCloudInit(at), Some(state.clone()));
+        }
         if let Some((_, valued)) = PREFIXES.iter().find(|(prefix, _)| *prefix == name) {
             return self.prefixed(words, valued, at, redirects, state);
         }

@@ -26,8 +26,14 @@ pub(super) struct Shell {
     pub context: Context,
     /// The handle under which the script has started itself again. All that follows has it.
     pub own_wrapper: Option<Traced>,
+    /// The handle and the id of the SUCCESS that the `ros-notify run` above us will send.
+    pub coming_success: Option<(usize, Id)>,
+    /// The handles for which a call of ros-notify under that `run` has called the SUCCESS off.
+    pub claimed: BTreeSet<Option<usize>>,
     /// The handles given to a `ros-notify run --no-id`, which the calls under it inherit.
     pub numbered: BTreeSet<usize>,
+    /// The variables that a signal's trap assigns, and that may so change at any time.
+    pub volatile: BTreeSet<String>,
     /// Whether the script copies itself, as to a place from which it runs again at the next boot.
     pub is_copied: bool,
     /// Whether the script may change where values are split.
@@ -143,8 +149,16 @@ impl State {
 
     /// After code that we cannot see has run in this shell, only a handle is taken to stay put.
     pub(super) fn forget_values(&mut self) {
+        self.forget_where(|_, _| true);
+    }
+
+    /// Likewise, for the variables that `may_change` picks by name and value.
+    pub(super) fn forget_where(&mut self, may_change: impl Fn(&str, &str) -> bool) {
         for (name, value) in Rc::make_mut(&mut self.process.variables) {
-            if !is_argument(name) && marks::handles(&value.text).next().is_none() {
+            if !is_argument(name)
+                && marks::handles(&value.text).next().is_none()
+                && may_change(name, &value.text)
+            {
                 *value = any_of(&[value]);
             }
         }
