@@ -180,6 +180,7 @@ mod tests {
         for url in ["http://aÉB/", "http:É.EE?", "http://%C3%89B/"] {
             assert!(Handle::parse(url).unwrap_err().to_string().contains("ASCII"), "{url}");
         }
+        assert!(crate::delivery::http::parse_url("file://AÉB@a").is_none());
         assert!(Handle::parse("http://user:p%40ss@localhost/é").is_ok());
     }
 

@@ -259,10 +259,11 @@ fn parse_retry_after(value: &str) -> Option<Duration> {
 /// An http:// or https:// URL whose host is ASCII. The tables for other names would add 120 kB, and
 /// their stand-in asserts, in a debug build, things that are not true of such a name.
 pub fn parse_url(text: &str) -> Option<Url> {
-    let after_scheme = text.split_once(':')?.1.trim_start_matches(['/', '\\', '\t', '\r', '\n']);
+    let (scheme, rest) = text.trim_start().split_once(':')?;
+    let is_web = ["http", "https"].iter().any(|web| scheme.eq_ignore_ascii_case(web));
+    let after_scheme = rest.trim_start_matches(['/', '\\', '\t', '\r', '\n']);
     let host = after_scheme.split(['/', '\\', '?', '#']).next()?.rsplit('@').next()?;
-    let url = (host.is_ascii() && !host.contains('%')).then(|| Url::parse(text))?.ok();
-    url.filter(|url| matches!(url.scheme(), "http" | "https"))
+    (is_web && host.is_ascii() && !host.contains('%')).then(|| Url::parse(text))?.ok()
 }
 
 pub(super) fn host_and_port(url: &Url) -> String {
