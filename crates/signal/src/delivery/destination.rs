@@ -7,7 +7,7 @@ use ring::rand::SecureRandom;
 use ros_clock::duration;
 use serde::{Deserialize, Serialize};
 
-use super::http::{Client, Method, Route, Url};
+use super::http::{Client, Method, Route, Url, parse_url};
 use super::proxy::ProxyChoice;
 use super::retry::{IfUnsure, retry_with};
 use super::{Body, Handle, InputError, Mask, Protocol, Undelivered, handle, text};
@@ -189,7 +189,7 @@ impl Destination {
 }
 
 fn url_of(handle: &Handle) -> Result<Url, InputError> {
-    Url::parse(&handle.url).map_err(|error| InputError::Handle(error.to_string()))
+    parse_url(&handle.url).ok_or_else(|| InputError::Handle("its URL is not valid".into()))
 }
 
 /// This host's name.

@@ -3,10 +3,10 @@
 use std::fmt;
 use std::path::Path;
 
-use reqwest::Url;
 use reqwest::header::{HeaderName, HeaderValue};
 use serde::{Deserialize, Serialize};
 
+use super::http::{host_and_port, parse_url};
 use super::{InputError, Mask, curl, read_input, text};
 
 const MAX_TEXT: usize = 64 * 1024;
@@ -30,7 +30,7 @@ pub struct Handle {
 
 impl fmt::Debug for Handle {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let host = Url::parse(&self.url).map(|url| super::http::host_and_port(&url));
+        let host = parse_url(&self.url).map(|url| host_and_port(&url));
         write!(f, "Handle({})", host.unwrap_or_default())
     }
 }
@@ -76,7 +76,7 @@ impl Handle {
         for piece in pieces.iter_mut().rev().skip(1) {
             *piece = piece.trim_end_matches(['\\', '\t', '\r', '\n']);
         }
-        let url = super::http::parse_url(&pieces.join("&"));
+        let url = parse_url(&pieces.join("&"));
         let url = url.ok_or_else(|| {
             bad("it is not a valid http:// or https:// URL with an ASCII host name")
         })?;
@@ -137,7 +137,7 @@ impl Handle {
             value.len() >= SHORTEST_SECRET && SECRET_WORDS.iter().any(|word| name.contains(word))
         };
         let mut secrets = Vec::new();
-        if let Ok(url) = Url::parse(&self.url) {
+        if let Some(url) = parse_url(&self.url) {
             let written = url.query().unwrap_or_default().split('&');
             let written = written.filter_map(|pair| pair.split_once('='));
             let pairs = url.query_pairs().chain(written.map(|(k, v)| (k.into(), v.into())));
@@ -180,7 +180,10 @@ mod tests {
         for url in ["http://aÉB/", "http:É.EE?", "http://%C3%89B/"] {
             assert!(Handle::parse(url).unwrap_err().to_string().contains("ASCII"), "{url}");
         }
-        assert!(crate::delivery::http::parse_url("file://AÉB@a").is_none());
+        assert!(parse_url("file://AÉB@a").is_none());
+        // As a damaged record may hold it.
+        let stored = Handle { url: "http://aÉB/".into(), ..Handle::parse(URL).unwrap() };
+        assert_eq!(stored.mask().apply(&format!("{stored:?}")), "Handle()");
         assert!(Handle::parse("http://user:p%40ss@localhost/é").is_ok());
     }
 
