@@ -55,10 +55,20 @@ impl Tree {
     }
 }
 
-/// Our parent, its parent, and so on.
-pub(crate) fn ancestors() -> Vec<u32> {
+/// Those of our ancestors that may be supervising us, the nearest first.
+///
+/// A supervised command starts a session, so the search can go from one session's leader to the next.
+/// Reading every ancestor's entry in /proc would take a tenth of a signal's time.
+pub(crate) fn possible_supervisors() -> Vec<u32> {
+    let above = |pid: u32| {
+        #[expect(unsafe_code)]
+        // SAFETY: it only reads. rustix's takes no account of 0, for a leader in another namespace.
+        let leader = unsafe { libc::getsid(pid.cast_signed()) };
+        let leader = u32::try_from(leader).ok().and_then(Process::of);
+        Some(leader.or_else(|| Process::of(pid))?.parent)
+    };
     let first = std::os::unix::process::parent_id();
-    std::iter::successors(Some(first), |&pid| (pid > 1).then(|| Some(Process::of(pid)?.parent))?)
+    std::iter::successors(Some(first), |&pid| (pid > 1).then(|| above(pid))?)
         .take_while(|&pid| pid > 0)
         .take(64)
         .collect()

@@ -1,5 +1,7 @@
 //! The calls that a script makes under `run`.
 
+use ros_e2e::Finished;
+
 use crate::loopback::*;
 use crate::sh;
 
@@ -72,6 +74,25 @@ fn a_rejected_call_is_a_failure_unless_another_signal_follows() {
         let server = Server::accepting();
         sh(&server, &format!("ros-notify run sh -c '{script}'")).exits(0);
         server.only("SUCCESS", "");
+    }
+}
+
+#[test]
+fn the_wrapper_is_found_without_its_variable_across_sessions() {
+    // Each `; :` keeps a shell from becoming its command.
+    let call = "env -u ROS_NOTIFY_PID ros-notify send --data own";
+    for script in [
+        format!("sh -c '{call}; :'; :"),
+        format!("setsid -w sh -c 'setsid -w {call}; :'; :"),
+        // The leader of the inner session has gone by the time of the call.
+        format!(
+            "setsid -w sh -c '(while kill -0 $$; do sleep 0.05; done; {call}; :) 2>&- &' | cat"
+        ),
+    ] {
+        let server = Server::accepting();
+        let mut run = shell(r#"ros-notify run -- sh -c "$SCRIPT""#);
+        Finished::run(run.env("SCRIPT", &script).env("ROS_HANDLE", server.url())).exits(0);
+        assert_eq!(server.only("SUCCESS", "")["data"], "own", "{script}");
     }
 }
 

@@ -1,7 +1,7 @@
 //! How a supervisor learns that its script has signalled the handle itself.
 //!
 //! The supervisor listens on an abstract socket named after its process id and the handle. Whoever
-//! is about to signal tells each of its own ancestors. That needs no writable folder, and survives
+//! is about to signal tells the ancestors that may be one. That needs no writable folder, and survives
 //! the `sudo` or `env -i` that would drop a variable. Any user can list such sockets, so a message
 //! starts with a proof that its sender knows the handle.
 
@@ -154,7 +154,7 @@ pub async fn deliver(to: &Destination, body: &Body) -> Result<Vec<u8>, Undeliver
 
 /// The nearest comes first.
 fn supervisors() -> Vec<u32> {
-    let mut pids = tree::ancestors();
+    let mut pids = tree::possible_supervisors();
     let named = std::env::var(SUPERVISOR).ok().and_then(|pid| pid.parse().ok());
     pids.extend(named.filter(|pid| !pids.contains(pid)));
     pids
