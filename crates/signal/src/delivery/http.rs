@@ -256,8 +256,7 @@ fn parse_retry_after(value: &str) -> Option<Duration> {
         .or_else(|| httpdate::parse_http_date(value).ok()?.duration_since(ros_clock::wall()).ok())
 }
 
-/// An http:// or https:// URL whose host is ASCII. The tables for other names would add 120 kB, and
-/// their stand-in asserts, in a debug build, things that are not true of such a name.
+/// An http:// or https:// URL whose host is ASCII. The tables for other names would add 120 kB.
 pub fn parse_url(text: &str) -> Option<Url> {
     let (scheme, rest) = text.trim_start().split_once(':')?;
     let is_web = ["http", "https"].iter().any(|web| scheme.eq_ignore_ascii_case(web));
