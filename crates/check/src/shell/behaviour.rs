@@ -39,6 +39,11 @@ pub(crate) struct Behaviour {
 }
 
 impl Behaviour {
+    /// What has signalled so far runs again at every boot, so its signals have no bound.
+    pub(super) fn repeat_at_each_boot(&mut self) {
+        self.unbounded.extend(self.sites.iter().filter_map(|site| site.handle));
+    }
+
     /// A function is walked at each call, but the rules need look at its lines only once.
     pub(super) fn drop_repeats(&mut self) {
         fn unique<T: Clone + Eq + Hash>(items: &mut Vec<T>) {

@@ -112,8 +112,7 @@ impl Shell {
 
         let bootcmd = config.script("bootcmd");
         let booted = self.child(state.clone(), |shell, state| shell.script(bootcmd, state));
-        // It runs again at every boot.
-        self.behaviour.unbounded.extend(self.behaviour.sites.iter().filter_map(|site| site.handle));
+        self.behaviour.repeat_at_each_boot();
 
         for file in config.entries("write_files") {
             if let (Some(path), Some(content), None) =

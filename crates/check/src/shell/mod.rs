@@ -78,7 +78,7 @@ fn walk(text: &str, body: impl FnOnce(&mut Shell, State) -> Flow) -> Behaviour {
     behaviour.drop_repeats();
     behaviour.unseen_successes.retain(|site| !shell.claimed.contains(&site.handle));
     if shell.is_copied {
-        behaviour.unbounded.extend(behaviour.sites.iter().filter_map(|site| site.handle));
+        behaviour.repeat_at_each_boot();
     }
     for (cause, state) in exits {
         behaviour.endings.push(Ending { cause, signalled: state.signalled });

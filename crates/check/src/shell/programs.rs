@@ -39,7 +39,7 @@ impl Shell {
     ) -> Flow {
         let (path, arguments) = (&words[0].text, &words[1..]);
         let name = base_name(path);
-        let has = |flag: &str| arguments.iter().any(|argument| argument.text == flag);
+        let has = |flag| super::flags::has(arguments, flag);
         if name == "which" || name == "type" || (name == "command" && (has("-v") || has("-V"))) {
             return Flow::either(Some(state));
         }
