@@ -1,5 +1,10 @@
 //! The options of curl that ros-notify takes. The checker reads them with the same code.
 
+/// What `-X PUT` becomes. For a Swift handle, which is known by its URL, it has no effect.
+pub(crate) const PUT: &str = "--protocol=cfn";
+/// ROS's longest Timeout: after it, nobody is waiting.
+const NO_LIMIT: &str = "12h";
+
 /// curl's arguments, sorted.
 #[derive(Debug, Default)]
 #[non_exhaustive]
@@ -35,6 +40,8 @@ enum Meaning {
     Switch,
     /// This option of ros-notify's, with the same value.
     Becomes(&'static str),
+    /// The same for a time, where 0 means no limit.
+    Limit(&'static str),
 }
 
 fn meaning(flag: &str) -> Option<Meaning> {
@@ -65,8 +72,10 @@ fn meaning(flag: &str) -> Option<Meaning> {
         "-d" | "--data" | "--data-ascii" => Meaning::Becomes("--data"),
         "--data-binary" | "--data-raw" | "--json" => Meaning::Becomes("--data-binary"),
         "-o" | "--output" => Meaning::Becomes("--output"),
-        "-m" | "--max-time" | "--try-timeout" => Meaning::Becomes("--try-timeout"),
-        "--retry-max-time" | "--retry-for" => Meaning::Becomes("--retry-for"),
+        "-m" | "--max-time" => Meaning::Limit("--try-timeout"),
+        "--retry-max-time" => Meaning::Limit("--retry-for"),
+        "--try-timeout" => Meaning::Becomes("--try-timeout"),
+        "--retry-for" => Meaning::Becomes("--retry-for"),
         "-x" | "--proxy" => Meaning::Becomes("--proxy"),
         "--noproxy" => Meaning::Becomes("--noproxy"),
         "--cacert" => Meaning::Becomes("--cacert"),
@@ -108,10 +117,14 @@ impl Arguments {
                     Meaning::Url => all.operands.push(value()?.into()),
                     Meaning::Switch => all.options.push(flag),
                     Meaning::Becomes(option) => all.options.push(format!("{option}={}", value()?)),
+                    Meaning::Limit(option) => {
+                        let limit = Some(value()?).filter(|limit| limit.parse() != Ok(0.0));
+                        all.options.push(format!("{option}={}", limit.unwrap_or(NO_LIMIT)));
+                    }
                     Meaning::Method => match value()?.to_ascii_uppercase().as_str() {
                         "POST" => {}
-                        "PUT" => all.options.push("--protocol=cfn".into()),
-                        _ => return Err("curl's -X must be POST, or PUT for CloudFormation".into()),
+                        "PUT" => all.options.push(PUT.into()),
+                        _ => return Err("curl's -X must be POST or PUT".into()),
                     },
                 }
             }

@@ -2,8 +2,8 @@
 
 use super::handle::QUOTING;
 use super::{Handle, InputError};
-use crate::curl_options::Arguments;
 pub use crate::curl_options::is_curl;
+use crate::curl_options::{Arguments, PUT};
 
 /// What a curl command asks for.
 #[derive(Debug)]
@@ -50,7 +50,8 @@ pub fn amend(mut handle: Handle, arguments: &Arguments) -> Result<Handle, InputE
 
 impl Call {
     /// The handle of a command that holds nothing else.
-    pub(super) fn into_handle(self) -> Result<Handle, InputError> {
+    pub(super) fn into_handle(mut self) -> Result<Handle, InputError> {
+        self.options.retain(|option| !(option == PUT && self.handle.is_swift()));
         match self.options.first().and_then(|option| option.split('=').next()) {
             Some(option) => Err(InputError::Handle(format!(
                 "it may hold only a URL and headers; give {option} as an option of its own"

@@ -70,7 +70,7 @@ impl DestinationArgs {
         retry_for: Duration,
     ) -> Result<Destination, InputError> {
         self.header.iter().try_for_each(|header| handle.set_header(header))?;
-        let protocol = self.protocol.unwrap_or_default();
+        let protocol = self.protocol.filter(|_| !handle.is_swift()).unwrap_or_default();
         if protocol == Protocol::Cfn && self.no_id {
             return Err(InputError::Signal("CloudFormation needs an id: leave --no-id out".into()));
         }
@@ -130,14 +130,24 @@ impl Destination {
 
     /// Checks a body that the user wrote. For ROS it gains an id only if the user gave one.
     pub fn verbatim(&self, bytes: &[u8]) -> Result<Body, InputError> {
+        let given_id = self.id.as_deref().filter(|_| self.id_is_given);
         match self.protocol {
-            Protocol::Ros => Body::verbatim(bytes, self.id.as_deref().filter(|_| self.id_is_given)),
+            Protocol::Ros if self.handle.is_swift() => Body::in_heats_case(bytes, given_id),
+            Protocol::Ros => Body::verbatim(bytes, given_id),
             Protocol::Cfn => Body::translated(bytes, self.id.clone().unwrap_or_else(fresh_id)),
         }
     }
 
     /// Sends `body` until it is taken, refused or out of time, and returns the server's answer.
     pub async fn deliver(&self, body: &Body) -> Result<Vec<u8>, Undelivered> {
+        self.deliver_in_turn(body, &|| async {}).await
+    }
+
+    async fn deliver_in_turn<F: Future>(
+        &self,
+        body: &Body,
+        turn: &impl Fn() -> F,
+    ) -> Result<Vec<u8>, Undelivered> {
         let (client, url) = self.client().map_err(|error| Undelivered::Hopeless(error.into()))?;
         let if_unsure = match (body.has_id, self.stop_if_unsure) {
             (true, _) => IfUnsure::Retry,
@@ -145,10 +155,15 @@ impl Destination {
             (false, true) => IfUnsure::Stop,
         };
         let attempt = |limit| {
-            let method = if self.protocol == Protocol::Cfn { Method::PUT } else { Method::POST };
+            let is_put = self.protocol == Protocol::Cfn || self.handle.is_swift();
+            let method = if is_put { Method::PUT } else { Method::POST };
             let request = client.request(method, &url).body(body.json.clone());
             let request = self.headers(body).fold(request, |all, (k, v)| all.header(k, v));
-            client.send(request, limit)
+            let (turn, sending) = (turn(), client.send(request, limit));
+            async {
+                let _turn = turn.await;
+                sending.await
+            }
         };
         let answer = retry_with(self.retry_for, self.try_timeout, if_unsure, attempt).await?;
         tracing::info!("{} delivered to {}", body.status, client.peer());
@@ -157,9 +172,18 @@ impl Destination {
 
     /// Delivers each of `bodies`, even after one has failed, and returns the first failure.
     pub async fn deliver_all(&self, bodies: &[Body]) -> Result<(), Undelivered> {
+        self.deliver_all_in_turn(bodies, || async {}).await
+    }
+
+    /// [`Self::deliver_all`], where each try first waits for `turn`, and keeps what that gives.
+    pub async fn deliver_all_in_turn<F: Future>(
+        &self,
+        bodies: &[Body],
+        turn: impl Fn() -> F,
+    ) -> Result<(), Undelivered> {
         let mut result = Ok(());
         for body in bodies {
-            result = result.and(self.deliver(body).await.map(drop));
+            result = result.and(self.deliver_in_turn(body, &turn).await.map(drop));
         }
         result
     }

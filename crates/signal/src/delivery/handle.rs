@@ -30,8 +30,7 @@ pub struct Handle {
 
 impl fmt::Debug for Handle {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let host = parse_url(&self.url).map(|url| host_and_port(&url));
-        write!(f, "Handle({})", host.unwrap_or_default())
+        write!(f, "Handle({})", self.server())
     }
 }
 
@@ -121,13 +120,23 @@ impl Handle {
     pub fn to_command(&self) -> String {
         let mut words = vec!["curl".to_owned()];
         words.extend(self.insecure.then(|| "--insecure".to_owned()));
-        words.extend(["-X".to_owned(), "POST".to_owned()]);
+        words.extend(["-X".to_owned(), if self.is_swift() { "PUT" } else { "POST" }.to_owned()]);
         for (name, value) in &self.headers {
             words.extend(["-H".to_owned(), format!("{name}: {value}")]);
         }
         words.push(self.url.clone());
         // Only NUL cannot be quoted, and neither a URL nor a header holds one.
         shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default()
+    }
+
+    /// Whether it is Heat's SwiftSignalHandle: an object to PUT, whose keys are those of ROS.
+    pub(super) fn is_swift(&self) -> bool {
+        self.url.contains("temp_url_sig=") || self.url.contains("/v1/AUTH_")
+    }
+
+    /// Its host, and any port. They are no secret.
+    pub fn server(&self) -> String {
+        parse_url(&self.url).map(|url| host_and_port(&url)).unwrap_or_default()
     }
 
     /// The parts of the handle that must not be shown.

@@ -97,18 +97,17 @@ impl Client {
             .pool_max_idle_per_host(0)
             .connect_timeout(connect_limit)
             .no_proxy();
-        let choice = route.proxy.clone().or_environment(url);
-        let proxy = choice.resolve()?;
+        let proxy = route.proxy.clone().or_environment(url).resolve(url)?;
         // ROS gives an address, and then there is no look-up to prepare for.
         if url.domain().is_some() || proxy.is_some() {
             avoid_nss_modules();
         }
-        if let Some((proxy_url, proxy)) = proxy {
-            let unless = if choice.bypass.is_some() { ", unless no_proxy lists it" } else { "" };
-            peer = format!("{peer} (through the proxy {}{unless})", host_and_port(&proxy_url));
-            builder = builder.proxy(proxy);
+        let bad_proxy = |error| InputError::Proxy(root_cause(&error));
+        if let Some(proxy) = proxy {
+            peer = format!("{peer} (through the proxy {})", host_and_port(&proxy));
+            builder = builder.proxy(reqwest::Proxy::all(proxy).map_err(bad_proxy)?);
         }
-        let inner = builder.build().map_err(|error| InputError::Proxy(root_cause(&error)))?;
+        let inner = builder.build().map_err(bad_proxy)?;
         Ok(Self { inner, peer, mask })
     }
 

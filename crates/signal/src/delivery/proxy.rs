@@ -1,9 +1,12 @@
 //! Chooses a proxy by curl's rules, which are not reqwest's.
 
-use reqwest::{NoProxy, Proxy, Url};
+use hyper_util::client::proxy::matcher::Matcher;
+use reqwest::Url;
 use serde::{Deserialize, Serialize};
 
 use super::InputError;
+
+const DEFAULT_PORT: u16 = 1080;
 
 /// The proxy for one URL, and the hosts that bypass it.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -26,19 +29,30 @@ impl ProxyChoice {
         }
     }
 
-    /// The proxy's URL and its settings, unless requests go direct.
-    pub(super) fn resolve(&self) -> Result<Option<(Url, Proxy)>, InputError> {
-        let bypass = self.bypass.as_deref().unwrap_or_default().trim();
-        let Some(proxy) = self.proxy.as_deref().filter(|p| !p.is_empty() && bypass != "*") else {
+    /// The proxy's URL, unless requests for `target` go direct.
+    pub(super) fn resolve(&self, target: &Url) -> Result<Option<Url>, InputError> {
+        let Some(proxy) =
+            self.proxy.as_deref().filter(|it| !it.is_empty() && !self.bypasses(target))
+        else {
             return Ok(None);
         };
-        let scheme = if proxy.contains("://") { "" } else { "http://" };
+        let (scheme, rest) = proxy.split_once("://").unwrap_or(("http", proxy));
         // The text may hold a password, so no message repeats it.
         let bad = || InputError::Proxy("it must be an http:// or https:// URL".into());
-        let url = super::http::parse_url(&format!("{scheme}{proxy}")).ok_or_else(bad)?;
-        let bypass = bypass.split([',', ' ']).filter(|host| !host.is_empty()).collect::<Vec<_>>();
-        let proxy = Proxy::all(url.clone()).map_err(|_| bad())?;
-        Ok(Some((url, proxy.no_proxy(NoProxy::from_string(&bypass.join(","))))))
+        let mut url = super::http::parse_url(&format!("{scheme}://{rest}")).ok_or_else(bad)?;
+        // The parsed URL cannot tell port 80 from none.
+        let port = rest.split('/').next().and_then(|authority| authority.rsplit_once(':'));
+        if url.scheme() == "http" && port.is_none_or(|(_, port)| port.parse::<u16>().is_err()) {
+            url.set_port(Some(DEFAULT_PORT)).map_err(|()| bad())?;
+        }
+        Ok(Some(url))
+    }
+
+    fn bypasses(&self, target: &Url) -> bool {
+        let list = self.bypass.as_deref().unwrap_or_default().trim().replace(' ', ",");
+        let matcher = Matcher::builder().all("http://proxy").no(&list).build();
+        let origin = target.origin().ascii_serialization().parse();
+        list == "*" || origin.is_ok_and(|origin| matcher.intercept(&origin).is_none())
     }
 }
 

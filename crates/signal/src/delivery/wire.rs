@@ -39,8 +39,11 @@ impl Body {
         protocol: Protocol,
         mask: &Mask,
     ) -> Result<(Self, bool), InputError> {
-        signal.reason = signal.reason.map(|reason| mask.apply(&reason));
-        mask.apply_to_json(&mut signal.data);
+        signal.reason = signal.reason.map(|reason| mask.apply_to_parts(&reason));
+        match signal.status {
+            Status::Success => mask.apply_to_json(&mut signal.data),
+            _ => mask.apply_to_parts_in_json(&mut signal.data),
+        }
         if protocol == Protocol::Cfn {
             adapt_to_cfn(&mut signal)?;
         }
@@ -81,6 +84,12 @@ impl Body {
             _ => {}
         }
         Ok(Self { status: signal.status, has_id: id.is_some() || signal.id.is_some(), json })
+    }
+
+    /// [`Self::verbatim`] for Swift. Heat reads the object later, and takes a key or a status in
+    /// another letter case for a success.
+    pub(super) fn in_heats_case(bytes: &[u8], id: Option<&str>) -> Result<Self, InputError> {
+        Self::verbatim(write(&Signal::parse(bytes)?, Protocol::Ros).as_bytes(), id)
     }
 
     /// Rewrites for CloudFormation a body that the user wrote for either service. Nothing is cut.
