@@ -36,6 +36,8 @@ pub(crate) enum Command {
         #[arg(long)]
         check: bool,
     },
+    /// Copy this program to /usr/bin, and enable and start its service; safe to repeat
+    Install,
     /// Store a script or user data as a job, and print the job's name
     Submit(Box<Submit>),
     /// Submit a job that signals how cloud-init's run ends

@@ -11,7 +11,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::BadInput;
 
-const DEFAULT_PATH: &str = "/etc/ros-agent/config.toml";
+pub(crate) const DEFAULT_PATH: &str = "/etc/ros-agent/config.toml";
 
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]

@@ -12,6 +12,7 @@ mod control;
 mod daemon;
 mod outbox;
 mod runner;
+mod service;
 mod store;
 mod userdata;
 
@@ -63,6 +64,10 @@ impl std::fmt::Display for BadInput {
 impl std::error::Error for BadInput {}
 
 fn perform(Cli { command, state_dir, config, .. }: Cli) -> Result<u8> {
+    if matches!(command, Command::Install) && config.is_some() {
+        let why = format!("the service reads {}, so put the settings there", config::DEFAULT_PATH);
+        return Err(BadInput(why).into());
+    }
     // A command that is told the folder needs no settings, and may not be allowed to read them.
     let needs_settings = state_dir.is_none() || matches!(command, Command::Daemon { .. });
     let config = if needs_settings { Config::load(config.as_deref())? } else { Config::default() };
@@ -70,7 +75,8 @@ fn perform(Cli { command, state_dir, config, .. }: Cli) -> Result<u8> {
     match command {
         Command::Daemon { check: true } => Ok(0),
         Command::Daemon { .. } => block_on(daemon::run(store, config)).map(|()| 0),
-        Command::Submit(submit) => commands::submit(&store, *submit),
+        Command::Install => commands::install().map(|()| 0),
+        Command::Submit(submit) => commands::submit(store, config, *submit),
         Command::WatchCloudInit(watch) => commands::watch_cloud_init(&store, &watch),
         Command::Status { job, json } => commands::status(&store, job, json).map(|()| 0),
         Command::Logs { job, follow } => commands::logs(&store.find(&job)?, follow).map(|()| 0),

@@ -13,6 +13,7 @@ use ros_supervise::claim::Claims;
 use ros_supervise::{Capture, Report};
 
 use crate::control::ControlPlane;
+use crate::daemon::Queues;
 use crate::store::{self, Delivery, Job, Order, Outcome, Phase, Power, Recipient, State};
 
 /// ROS's longest Timeout: after it, nobody is waiting.
@@ -22,6 +23,11 @@ pub(crate) const RETRY_FOR: Duration = Duration::from_secs(43_200);
 const AFTER_RESTART: Duration = Duration::from_secs(600);
 /// The error code for a fault that is ours and not the script's.
 const AGENT_ERROR: &str = "AgentError";
+
+/// How a reason names `job`.
+pub(crate) fn subject(job: &Job) -> String {
+    format!("job {}", Report::subject(&job.name))
+}
 
 /// How a job ended.
 pub(crate) struct Verdict {
@@ -44,7 +50,7 @@ impl Verdict {
         what: &str,
     ) -> Self {
         let output = job.log().capture();
-        let report = Report::failure(&format!("job {} {what}", job.name), &output);
+        let report = Report::failure(&format!("{} {what}", subject(job)), &output);
         let claims = Claims::default();
         Self { status, error_code: code, exit_code: None, report, output, claims, then: None }
     }
@@ -61,7 +67,7 @@ impl Verdict {
     pub(crate) fn outcome(&self, job: &Job, order: &Order, started: Option<u64>) -> Outcome {
         let finished = store::now();
         // Whoever reads this, here or at the control plane, knows the host and the job.
-        let about_the_job = self.report.reason.split_once(&format!(": job {} ", job.name));
+        let about_the_job = self.report.reason.split_once(&format!(": {} ", subject(job)));
         let reason = about_the_job.map_or(&*self.report.reason, |(_, predicate)| predicate);
         let reason = order.secrets().apply_to_log(reason);
         let delivery = match &order.recipient {
@@ -99,6 +105,8 @@ pub(crate) async fn conclude(
     mut verdict: Verdict,
 ) -> Result<()> {
     state.claims = Claims::default();
+    let interrupted_in = std::mem::take(&mut state.interrupted_in);
+    verdict.report.reason.extend(interrupted_in.iter().flat_map(|fact| ["; ", fact]));
     state.phase = Phase::Finished(verdict.outcome(job, order, state.started));
     let Err(error) = job.save(&state) else { return Ok(()) };
 
@@ -113,20 +121,20 @@ pub(crate) async fn conclude(
     }
     verdict.report.reason += &format!("; sent from memory, as the state folder failed: {error}");
     let mut outcome = verdict.outcome(job, order, state.started);
-    deliver(order, &mut outcome).await;
+    deliver(order, &mut outcome, &Queues::default()).await;
     state.phase = Phase::Finished(outcome);
     Ok(job.settle_without_room(&state)?)
 }
 
 /// Sends what `outcome` holds for the recipient, and notes in it how that went.
-pub(crate) async fn deliver(order: &Order, outcome: &mut Outcome) {
+pub(crate) async fn deliver(order: &Order, outcome: &mut Outcome, queues: &Queues) {
     let waited = Duration::from_millis(store::now().saturating_sub(outcome.finished));
     let left = |all: Duration| all.saturating_sub(waited).max(all.min(AFTER_RESTART));
     let result = match (&outcome.delivery, &order.recipient) {
         (Delivery::Signals(bodies), Recipient::Handle(to)) => {
             let mut to = to.clone();
             to.retry_for = left(to.retry_for);
-            to.deliver_all(bodies).await.map_err(Into::into)
+            to.deliver_all_in_turn(bodies, || queues.turn()).await.map_err(Into::into)
         }
         (Delivery::Result(result), Recipient::ControlPlane(settings)) => {
             async { ControlPlane::new(settings)?.report(result, left(RETRY_FOR)).await }.await

@@ -14,7 +14,7 @@ use crate::Error;
 const AFTER_HELP: &str = "\
 Examples:
   export ROS_HANDLE=\"${Handle.CurlCli}\"
-  ros-notify run --timeout 20m -- ./install.sh
+  ros-notify run --strict --timeout 20m -- ./install.sh
   ros-notify send --exit-code $? --reason 'install ended'
   ros-notify ${Handle.CurlCli} -d '{\"data\": \"ok\"}'
 
@@ -105,6 +105,9 @@ pub(crate) struct Fields {
 pub(crate) struct Run {
     #[command(flatten)]
     pub(crate) options: RunOptions,
+    /// Signal nothing, and print the reason as the last line: for a RunCommand with Sync
+    #[arg(long, conflicts_with = "only_failure")]
+    no_handle: bool,
     /// The program and its arguments
     #[arg(value_name = "CMD", required = true, trailing_var_arg = true)]
     pub(crate) command: Vec<OsString>,
@@ -136,10 +139,15 @@ fn json(text: &str) -> Result<serde_json::Value, String> {
 
 /// What the user asked for.
 pub(crate) struct Invocation {
-    pub(crate) action: Action,
-    pub(crate) handle: Handle,
-    pub(crate) destination: DestinationArgs,
+    pub(crate) task: Task,
     pub(crate) quiet: bool,
+}
+
+#[expect(clippy::large_enum_variant, reason = "there is only ever one")]
+pub(crate) enum Task {
+    Signal(Action, Handle, DestinationArgs),
+    /// `run --no-handle`
+    Supervise(Run),
 }
 
 pub(crate) enum Action {
@@ -192,6 +200,13 @@ pub(crate) fn parse(mut arguments: Vec<OsString>) -> Result<Invocation, Error> {
             return Err(Error::Usage("-d, --data-binary and -o cannot stand before a command"));
         }
         Some(Command::Send(fields)) => Action::Send(fields),
+        Some(Command::Run(run)) if run.no_handle => {
+            // ROS_HANDLE may be set, for the script's own use.
+            if cli.destination.handle != std::env::var("ROS_HANDLE").ok() {
+                return Err(Error::Usage("give --handle or --no-handle, but not both"));
+            }
+            return Ok(Invocation { task: Task::Supervise(run), quiet: cli.quiet });
+        }
         Some(Command::Run(run)) => Action::Run(run),
         Some(Command::Curl { .. }) => return Err(Error::Usage("put our options after curl's")),
     };
@@ -200,7 +215,7 @@ pub(crate) fn parse(mut arguments: Vec<OsString>) -> Result<Invocation, Error> {
         None => Handle::load(cli.destination.handle.as_deref().ok_or(Error::NoHandle)?)?,
     };
     let handle = curl::amend(handle, &like_curl)?;
-    Ok(Invocation { action, handle, destination: cli.destination, quiet: cli.quiet })
+    Ok(Invocation { task: Task::Signal(action, handle, cli.destination), quiet: cli.quiet })
 }
 
 /// `words` as curl's arguments, unless they call one of our commands.

@@ -9,7 +9,7 @@ use std::time::Duration;
 use ros_signal::{InputError, Mask, Undelivered};
 use ros_supervise::{claim, inherit};
 
-use cli::{Action, Invocation};
+use cli::{Action, Invocation, Task};
 
 const RETRY_FOR: Duration = Duration::from_secs(600);
 const BAD_INPUT: u8 = 2;
@@ -47,7 +47,10 @@ impl Error {
 fn main() {
     let invocation = cli::parse(std::env::args_os().collect());
     ros_supervise::log::init("ros-notify", invocation.as_ref().is_ok_and(|call| call.quiet));
-    let handle = invocation.as_ref().ok().map(|call| call.handle.clone());
+    let handle = match &invocation {
+        Ok(Invocation { task: Task::Signal(_, handle, _), .. }) => Some(handle.clone()),
+        _ => None,
+    };
     let code = invocation.and_then(perform).unwrap_or_else(|error| {
         let code = error.report();
         if code == BAD_INPUT {
@@ -63,14 +66,18 @@ fn main() {
 }
 
 fn perform(invocation: Invocation) -> Result<u8, Error> {
-    let destination =
-        inherit::id_choice(invocation.destination.resolve(invocation.handle, RETRY_FOR)?);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let result = runtime.block_on(async {
-        match invocation.action {
-            Action::Verbatim(body) => send::verbatim(&destination, body).await.map(|()| 0),
-            Action::Send(fields) => send::composed(&destination, fields).await.map(|()| 0),
-            Action::Run(run) => run::run(&destination, run).await,
+        let (action, to) = match invocation.task {
+            Task::Supervise(run) => return Ok(run::without_a_handle(run).await),
+            Task::Signal(action, handle, options) => {
+                (action, inherit::id_choice(options.resolve(handle, RETRY_FOR)?))
+            }
+        };
+        match action {
+            Action::Verbatim(body) => send::verbatim(&to, body).await.map(|()| 0),
+            Action::Send(fields) => send::composed(&to, fields).await.map(|()| 0),
+            Action::Run(run) => Ok(run::run(&to, run).await),
         }
     });
     // We are about to exit. An orderly shutdown would only cost time, or wait for a DNS look-up

@@ -1,13 +1,15 @@
 //! `run`: one signal, however the command ends.
 
-use std::ffi::OsString;
+use std::io::{self, Write};
 use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
-use ros_signal::{Body, Destination, Status};
+use ros_signal::{Body, Destination, Handle, Mask, Status};
 use ros_supervise::claim::{self, Claims};
-use ros_supervise::{Ending, Limit, Output, Report, Supervisor, inherit};
+use ros_supervise::{
+    Capture, Ending, Limit, Output, Report, RunOptions, Supervisor, Watch, inherit,
+};
 
 use crate::Error;
 use crate::cli::Run;
@@ -15,81 +17,133 @@ use crate::cli::Run;
 /// How long delivery goes on after a signal has asked us to stop it.
 const LAST_CHANCE: Duration = Duration::from_secs(5);
 
+/// A command that has ended, or could not start.
+struct Finished {
+    ending: Ending,
+    report: Report,
+    claims: Claims,
+    /// `None` where the host could not even give us these.
+    means: Option<(Supervisor, Output)>,
+}
+
 /// Returns the exit code.
-pub(crate) async fn run(to: &Destination, Run { options, command }: Run) -> Result<u8, Error> {
-    inherit::warn_of_unset(&options.mask_env);
-    let mask = options.secrets(Some(to));
-    let mut supervisor = Supervisor::new(&options)?;
-    let mut output = Output::passed_through(&mask)?;
-    let prepare = |command: &mut Command| {
-        ros_supervise::fill_environment(command);
-        inherit::pass_down(&options, Some(to), command);
-    };
-
-    let (program, arguments) = command.split_first().ok_or(Error::Usage("no command to run"))?;
-    // The other arguments stay out of the reason: they may hold passwords.
-    let subject = shell_script(program, arguments).unwrap_or(program);
-    let name = Path::new(subject).file_name().unwrap_or(subject).to_string_lossy();
-    let command = ros_supervise::command(program, arguments);
-    let started = ros_clock::now();
-    let limit = options.timeout.map(Limit::starting_now);
-    let script = async {
-        let mut command = match command {
-            Ok(command) => command,
-            Err(ending) => return ending,
-        };
-        prepare(&mut command);
-        match supervisor.run(command, &output, limit).await {
-            Ending::SUCCESS => supervisor.until_ready(&options, limit, &mask, prepare).await,
-            ending => ending,
-        }
-    };
-    let mut claims = Claims::default();
-    let ending = claims.gather_during(&to.handle, script).await;
-    let took = ros_clock::now() - started;
-
-    let starved = ending != Ending::SUCCESS && supervisor.saw_a_kill_for_memory();
-    let facts =
-        Vec::from_iter(starved.then(|| "the kernel killed a process: out of memory".into()));
-    let report = Report::new(&name, &ending, took, &facts, &output.finish().await).heeding(&claims);
-    let bodies = options.signals(&report, &claims, to);
-
+pub(crate) async fn run(to: &Destination, run: Run) -> u8 {
+    let mask = run.options.secrets(Some(to));
+    let mut finished = supervise(&run, Some(to), &mask).await;
+    let bodies = run.options.signals(&finished.report, &finished.claims, to);
     let delivery = tokio::select! {
         biased;
         result = deliver_all(to, &bodies) => result,
         () = async {
-            supervisor.stop_requested().await;
+            match &finished.means {
+                Some((supervisor, _)) => supervisor.stop_requested().await,
+                None => std::future::pending().await,
+            };
             ros_clock::sleep(LAST_CHANCE).await;
         } => Err(Error::Interrupted),
     };
-    if matches!(ending, Ending::Exited(_) | Ending::Killed(_)) {
-        tokio::select! {
-            () = output.flushed() => {}
-            _ = supervisor.stop_requested() => {}
-        }
-    }
+    finished.flush().await;
+    let Finished { ending, report, .. } = finished;
     if report.status == Status::Failure {
         tracing::error!("{}", mask.apply_to_log(&report.reason));
-    } else if bodies.is_empty() && !options.only_failure {
+    } else if bodies.is_empty() && !run.options.only_failure {
         tracing::info!("the script has signalled the handle itself, so no SUCCESS is added");
     }
     let delivery_code = delivery.map_or_else(|error| error.report(), |()| 0);
-    Ok(if ending == Ending::SUCCESS { delivery_code } else { ending.exit_code() })
+    if ending == Ending::SUCCESS { delivery_code } else { ending.exit_code() }
 }
 
-/// The FILE of `bash -e FILE`.
-fn shell_script<'a>(program: &OsString, arguments: &'a [OsString]) -> Option<&'a OsString> {
-    let name = Path::new(program).file_name()?.to_str()?;
-    let mut words =
-        ["sh", "bash", "dash", "ash", "ksh", "zsh"].contains(&name).then(|| arguments.iter())?;
-    loop {
-        let word = words.next()?;
-        match word.to_str()?.strip_prefix(['-', '+']) {
-            None => return Path::new(word).is_file().then_some(word),
-            Some(long) if long.starts_with('-') => {}
-            Some(letters) if letters.contains(['c', 's']) => return None,
-            Some(letters) if letters.ends_with(['o', 'O']) => _ = words.next(),
-            Some(_) => {}
+/// `run --no-handle`. Returns the exit code.
+pub(crate) async fn without_a_handle(run: Run) -> u8 {
+    // The script may have a handle of its own.
+    let inherited = std::env::var("ROS_HANDLE").ok().and_then(|text| Handle::parse(&text).ok());
+    let named = inherit::secrets(&run.options.mask, &run.options.mask_env);
+    let mask = inherited.map(|handle| handle.mask()).unwrap_or_default().with(named);
+    let mut finished = supervise(&run, None, &mask).await;
+    finished.flush().await;
+    let Finished { ending, report, means, .. } = finished;
+    let gap = if means.is_some_and(|(_, output)| output.is_mid_line()) { "\n" } else { "" };
+    let _ = writeln!(io::stdout(), "{gap}{}", mask.apply_to_log(&report.reason));
+    ending.exit_code().max((report.status == Status::Failure).into())
+}
+
+async fn supervise(run: &Run, to: Option<&Destination>, mask: &Mask) -> Finished {
+    let Run { options, command, .. } = run;
+    inherit::warn_of_unset(&options.mask_env);
+    let (program, arguments) = command.split_first().expect("clap requires a command");
+    // The other arguments stay out of the reason: they may hold passwords.
+    let script = ros_supervise::script_of(program, arguments);
+    let path = script.as_deref().unwrap_or(Path::new(program));
+    let subject = Report::subject(&path.file_name().unwrap_or(path.as_os_str()).to_string_lossy());
+    let mut claims = Claims::default();
+
+    let means = Supervisor::new(options).and_then(|it| Ok((it, Output::passed_through(mask)?)));
+    let (mut supervisor, mut output) = match means {
+        Ok(both) => both,
+        Err(error) => {
+            let cause = format!("this host gives ros-notify no more files or threads: {error}");
+            let ending = Ending::NotStarted { cause, missing: false };
+            let report = Report::new(&subject, &ending, Duration::ZERO, &[], &Capture::default());
+            return Finished { ending, report, claims, means: None };
+        }
+    };
+    let command = ros_supervise::command(program, arguments);
+    let started = ros_clock::now();
+    let work = async {
+        let (ending, watch) = match command {
+            Ok(command) => until_ready(command, options, to, mask, &mut supervisor, &output).await,
+            Err(ending) => (ending, Watch::default()),
+        };
+        (ending, watch, ros_clock::now() - started)
+    };
+    let (ending, watch, took) = match to {
+        Some(to) => claims.gather_during(&to.handle, work).await,
+        None => work.await,
+    };
+
+    let capture = output.finish().await;
+    let mut facts = watch.facts(&ending, &capture);
+    if ending != Ending::SUCCESS && supervisor.saw_a_kill_for_memory() {
+        facts.push("the kernel killed a process: out of memory".into());
+    }
+    let report = Report::new(&subject, &ending, took, &facts, &capture);
+    let report = report.heeding(&claims).needing_data(options);
+    Finished { ending, report, claims, means: Some((supervisor, output)) }
+}
+
+/// Runs the command and then the ready check.
+async fn until_ready(
+    command: Command,
+    options: &RunOptions,
+    to: Option<&Destination>,
+    mask: &Mask,
+    supervisor: &mut Supervisor,
+    output: &Output,
+) -> (Ending, Watch) {
+    let prepare = |command: &mut Command| {
+        ros_supervise::fill_environment(command);
+        inherit::pass_down(options, to, command);
+        inherit::name_the_supervisor(command);
+    };
+    let limit = options.timeout.map(Limit::starting_now);
+    match supervisor.run_script(command, prepare, output, limit).await {
+        (Ending::SUCCESS, watch) => {
+            (supervisor.until_ready(options, limit, mask, prepare).await, watch)
+        }
+        failed => failed,
+    }
+}
+
+impl Finished {
+    /// Waits for a slow reader to take all the output, unless we had to stop the command.
+    async fn flush(&mut self) {
+        if let (Ending::Exited(_) | Ending::Killed(_), Some((supervisor, output))) =
+            (&self.ending, &mut self.means)
+        {
+            tokio::select! {
+                () = output.flushed() => {}
+                _ = supervisor.stop_requested() => {}
+            }
         }
     }
 }

@@ -1,7 +1,9 @@
-//! What an operator or a script runs. Each works on the state folder alone, with or without a daemon.
+//! What an operator or a script runs. All but `install` work on the state folder alone, with or without a daemon.
 
+mod install;
 mod status;
 mod submit;
+mod wait;
 
 use std::io::{self, Write};
 use std::os::fd::OwnedFd;
@@ -10,6 +12,7 @@ use std::time::Duration;
 use anyhow::Result;
 use rustix::fs::inotify;
 
+pub(crate) use install::install;
 pub(crate) use status::status;
 pub(crate) use submit::{submit, watch_cloud_init};
 

@@ -2,22 +2,22 @@
 
 use std::io::Write;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use ros_protocol::InvocationStatus;
 use ros_signal::{DestinationArgs, Handle, read_input};
 use ros_supervise::{claim, inherit};
 
-use super::Changes;
 use crate::cli::{Submit, WatchCloudInit};
+use crate::config::Config;
 use crate::outbox::{self, Verdict};
-use crate::store::{Delivery, Job, Order, Recipient, State, Store, Work};
+use crate::store::{Job, Order, Recipient, State, Store, Work};
 use crate::{BadInput, bell, block_on, userdata};
 
 const WATCH_CLOUD_INIT: &[u8] = include_bytes!("watch-cloud-init.sh");
 /// How long a `submit` that cannot store its job holds up its caller to say so.
 const RETRY_FROM_MEMORY: std::time::Duration = std::time::Duration::from_secs(600);
 
-pub(crate) fn submit(store: &Store, submit: Submit) -> Result<u8> {
+pub(crate) fn submit(store: Store, config: Config, submit: Submit) -> Result<u8> {
     let Submit {
         file,
         name,
@@ -71,11 +71,14 @@ pub(crate) fn submit(store: &Store, submit: Submit) -> Result<u8> {
         return Err(BadInput(fault.clone()).into());
     }
     let job = store.job(&name.unwrap_or_else(|| format!("job-{}", ros_signal::random_hex())));
-    let is_new = hand_in(store, &job, &order)?;
+    let is_new = hand_in(&store, &job, &order, wait && fault.is_none())?;
     match fault {
         Some(fault) if !is_new => Err(BadInput(fault).into()),
         Some(fault) => Err(BadInput(format!("{fault}; the handle will get a FAILURE")).into()),
-        None if wait => until_settled(&store.find(&job.name)?),
+        None if wait => {
+            let job = store.find(&job.name)?;
+            super::wait::wait(store, config, &job)
+        }
         None => Ok(0),
     }
 }
@@ -83,11 +86,12 @@ pub(crate) fn submit(store: &Store, submit: Submit) -> Result<u8> {
 pub(crate) fn watch_cloud_init(store: &Store, watch: &WatchCloudInit) -> Result<u8> {
     let mut order = Order::new(Work::user_data(WATCH_CLOUD_INIT));
     order.options.timeout = Some(watch.timeout);
+    (order.watches_cloud_init, order.rerun_on_reboot) = (true, true);
     order.recipient = recipient(&watch.destination)?;
     let to = order.destination().ok_or(BadInput("give --handle, or set ROS_HANDLE".into()))?;
     // Named after the handle, so that later boots, at which cloud-init says "done", send nothing.
     let name = format!("cloud-init-{}", &to.handle.fingerprint("job")[..12]);
-    hand_in(store, &store.job(&name), &order).map(|_| 0)
+    hand_in(store, &store.job(&name), &order, false).map(|_| 0)
 }
 
 fn recipient(args: &DestinationArgs) -> Result<Recipient> {
@@ -97,7 +101,7 @@ fn recipient(args: &DestinationArgs) -> Result<Recipient> {
 }
 
 /// Returns whether the job is new.
-fn hand_in(store: &Store, job: &Job, order: &Order) -> Result<bool> {
+fn hand_in(store: &Store, job: &Job, order: &Order, will_wait: bool) -> Result<bool> {
     let added = store.prepare().and_then(|()| store.add(&job.name, order));
     let is_new = !matches!(added, Ok(false));
     if let Some(to) = order.destination() {
@@ -127,7 +131,7 @@ fn hand_in(store: &Store, job: &Job, order: &Order) -> Result<bool> {
             return Err(error);
         }
     }
-    if !bell::ring(&store.bell()) {
+    if !bell::ring(&store.bell()) && !will_wait {
         tracing::warn!(
             "no daemon is running on {}; the job will wait for one",
             store.root().display()
@@ -157,27 +161,4 @@ fn say_it_is_a_repeat(job: &Job) {
 /// That of a stored job. The format allows a state without one, and then the order may tell.
 fn handle_print(job: &Job) -> Option<String> {
     job.state().ok()?.handle_print.or_else(|| job.order().ok()??.handle_print())
-}
-
-/// The job's exit code or, if it succeeded, that of its delivery.
-fn until_settled(job: &Job) -> Result<u8> {
-    let changes = Changes::of(job);
-    loop {
-        let state =
-            job.awaited_state().with_context(|| format!("cannot follow job {}", job.name))?;
-        let Some(outcome) = state.settled() else {
-            changes.wait();
-            continue;
-        };
-        let mut code = 0;
-        if let Delivery::GivenUp { exit_code, cause } = &outcome.delivery {
-            tracing::error!("{cause}");
-            code = *exit_code;
-        }
-        if outcome.status != InvocationStatus::Success {
-            tracing::error!("job {0} {1}; see: ros-agent logs {0}", job.name, outcome.reason);
-            code = outcome.exit_code.unwrap_or(1);
-        }
-        return Ok(code);
-    }
 }

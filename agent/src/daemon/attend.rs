@@ -10,8 +10,8 @@ use ros_signal::text;
 use tokio::process::{Child, Command};
 use tokio::sync::{OwnedSemaphorePermit, oneshot};
 
-use super::Daemon;
 use super::shortage::{is_shortage, outwait};
+use super::{Daemon, Queues};
 use crate::bell::Bell;
 use crate::outbox::{self, Verdict};
 use crate::runner;
@@ -63,7 +63,7 @@ fn next(phase: &Phase, this_boot: &str, may_rerun: bool, cancelled: bool) -> Nex
 pub(super) async fn until_settled(daemon: &Daemon, job: &Job, slot: &mut Slot) -> Result<()> {
     let mut starts = 0;
     loop {
-        let lock = job.lock().await?;
+        let lock = daemon.lock(job).await?;
         let Some(mut order) = job.order()? else {
             let state = job.state()?;
             ensure!(state.outcome().is_some(), "it has no order and no stored result");
@@ -105,6 +105,7 @@ pub(super) async fn until_settled(daemon: &Daemon, job: &Job, slot: &mut Slot) -
                 }
                 continue;
             }
+            Next::Reboot if daemon.standing_in.is_some() => return Ok(()),
             Next::Reboot => {
                 tracing::info!("exit code 194: rebooting");
                 tokio::select! {
@@ -159,7 +160,12 @@ async fn cancelled(job: &Job) {
 fn start_runner(daemon: &Daemon, job: &Job, lock: File) -> std::io::Result<Child> {
     tracing::info!("starting");
     // This path still leads to our own program after an upgrade has replaced the file.
-    Command::new("/proc/self/exe")
+    let mut runner = Command::new("/proc/self/exe");
+    if daemon.standing_in.is_some() {
+        // A job never has the variables of its submitter.
+        runner.env_clear();
+    }
+    runner
         .arg0("ros-agent")
         .args(["runner", &job.name, "--state-dir"])
         .arg(daemon.store.root())
@@ -183,11 +189,12 @@ async fn settle(daemon: &Daemon, job: &Job, order: &Order, mut state: State) -> 
         if outcome.delivery.is_pending() {
             daemon.delivering.update(|count| count + 1);
             daemon.show_status();
-            outbox::deliver(order, outcome).await;
+            let queues = order.destination().map(|to| daemon.turns.queues_for(&to.handle));
+            outbox::deliver(order, outcome, &queues.unwrap_or_default()).await;
             daemon.delivering.update(|count| count - 1);
             if let Err(error) = outwait(async || Ok(job.save(&state)?)).await {
                 tracing::warn!("cannot note the delivery: {error}");
-                let _lock = job.lock().await?;
+                let _lock = daemon.lock(job).await?;
                 job.settle_without_room(&state)?;
                 return use_power(daemon, job, state).await;
             }
@@ -201,6 +208,7 @@ async fn settle(daemon: &Daemon, job: &Job, order: &Order, mut state: State) -> 
 /// Powers off or reboots, if the job asked for that in this boot.
 async fn use_power(daemon: &Daemon, job: &Job, mut state: State) -> Result<()> {
     if let Phase::Finished(outcome) = &mut state.phase
+        && daemon.standing_in.is_none()
         && let Some((power, _)) = outcome.then.take().filter(|(_, boot)| *boot == daemon.boot_id)
     {
         if let Err(error) = switch(daemon, power).await {
@@ -228,7 +236,7 @@ async fn switch(daemon: &Daemon, power: Power) -> Result<()> {
 /// The script may have run, so it is not run again; but the recipient must not wait in silence.
 async fn report_damage(job: &Job, order: &Order, error: anyhow::Error) -> Result<()> {
     let verdict = Verdict::fault(job, &format!("has a damaged record: {error:#}"));
-    outbox::deliver(order, &mut verdict.outcome(job, order, None)).await;
+    outbox::deliver(order, &mut verdict.outcome(job, order, None), &Queues::default()).await;
     job.forget_secrets(false)?;
     Err(error)
 }

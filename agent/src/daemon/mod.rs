@@ -2,13 +2,16 @@
 //! knows nothing that is not on disk, so killing it loses nothing.
 
 mod attend;
+mod drafts;
 mod metadata;
 mod shortage;
 mod systemd;
 mod tasks;
+mod turns;
 
 use std::cell::{Cell, RefCell};
 use std::collections::{HashSet, VecDeque};
+use std::fs::File;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -23,6 +26,8 @@ use crate::config::Config;
 use crate::control::ControlPlane;
 use crate::store::{Job, Phase, Store};
 use attend::Slot;
+pub(crate) use turns::Queues;
+use turns::Turns;
 
 struct Daemon {
     store: Store,
@@ -36,6 +41,9 @@ struct Daemon {
     history: RefCell<VecDeque<String>>,
     attended: Cell<usize>,
     delivering: Cell<usize>,
+    turns: Turns,
+    /// The lock of the one job that we see through, if we are only standing in for a daemon.
+    standing_in: Option<File>,
 }
 
 pub(crate) async fn run(store: Store, config: Config) -> Result<()> {
@@ -47,18 +55,10 @@ pub(crate) async fn run(store: Store, config: Config) -> Result<()> {
         Bell::listen(&store.cancel_bell()).context("cannot listen for `cancel`")?;
     let (mut term, mut int) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let slots = Arc::new(Semaphore::new(config.max_running));
-    let daemon = Rc::new(Daemon {
-        boot_id: config.boot_id()?,
-        store,
-        config,
-        known: RefCell::default(),
-        queue: RefCell::default(),
-        history: RefCell::default(),
-        attended: Cell::new(0),
-        delivering: Cell::new(0),
-    });
+    let daemon = Rc::new(Daemon::new(store, config, None)?);
 
     daemon.scan()?;
+    spawn_local(drafts::sweep_for_ever(Rc::clone(&daemon)));
     if let Some(settings) = &daemon.config.control {
         spawn_local(tasks::serve(Rc::clone(&daemon), ControlPlane::new(settings)?));
     }
@@ -93,7 +93,37 @@ pub(crate) async fn run(store: Store, config: Config) -> Result<()> {
     Ok(())
 }
 
+/// Sees `job` through where there is no daemon, short of rebooting or powering off. It holds the
+/// job's lock throughout, so a daemon that starts meanwhile leaves the job alone.
+pub(crate) async fn stand_in(store: Store, config: Config, job: &Job) -> Result<()> {
+    let daemon = Daemon::new(store, config, Some(job.lock().await?))?;
+    daemon.attended.set(1);
+    attend::until_settled(&daemon, job, &mut Slot::Free).await
+}
+
 impl Daemon {
+    fn new(store: Store, config: Config, standing_in: Option<File>) -> Result<Self> {
+        Ok(Self {
+            boot_id: config.boot_id()?,
+            store,
+            config,
+            known: RefCell::default(),
+            queue: RefCell::default(),
+            history: RefCell::default(),
+            attended: Cell::new(0),
+            delivering: Cell::new(0),
+            turns: Turns::new(),
+            standing_in,
+        })
+    }
+
+    async fn lock(&self, job: &Job) -> std::io::Result<File> {
+        match &self.standing_in {
+            Some(lock) => lock.try_clone(),
+            None => job.lock().await,
+        }
+    }
+
     /// Takes up the jobs that we have not seen.
     fn scan(self: &Rc<Self>) -> Result<()> {
         let mut found = Vec::new();

@@ -1,6 +1,4 @@
 //! Running out of descriptors or memory, which says nothing about the job that met it.
-//!
-//! Each delivery holds a socket, so an outage with a thousand results waiting can take them all.
 
 use std::io;
 use std::time::Duration;

@@ -81,7 +81,12 @@ async fn accept(daemon: &Rc<Daemon>, settings: &Control, task: Task) {
             let job = crate::store::Job { name: task.id, ..daemon.store.job(".none") };
             let verdict = Verdict::fault(&job, &format!("was not run: {error:#}"));
             tokio::task::spawn_local(async move {
-                outbox::deliver(&order, &mut verdict.outcome(&job, &order, None)).await;
+                outbox::deliver(
+                    &order,
+                    &mut verdict.outcome(&job, &order, None),
+                    &Default::default(),
+                )
+                .await;
             });
         }
     }

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use ros_protocol::InvocationStatus as Status;
 use ros_supervise::claim::Claims;
-use ros_supervise::{Capture, Ending, Report};
+use ros_supervise::{Capture, Ending, Report, Watch};
 
 use super::{RunnerArgs, facts};
-use crate::outbox::Verdict;
+use crate::outbox::{self, Verdict};
 use crate::store::{Job, Order, Power, Recipient, Work};
 use crate::userdata::{Action, Plan, Step};
 
@@ -15,12 +15,16 @@ use crate::userdata::{Action, Plan, Step};
 const POWER_OFF: Ending = Ending::Exited(193);
 pub(super) const REBOOT: Ending = Ending::Exited(194);
 
+const NO_DATA: &str = "NoData";
+
 /// One run of a job's steps and ready check.
 pub(super) struct Ended<'p> {
     pub(super) plan: &'p Plan,
     pub(super) ending: Ending,
     /// The step that did not succeed.
     pub(super) step: Option<&'p Step>,
+    /// What was seen of its steps.
+    pub(super) facts: Vec<String>,
     pub(super) took: Duration,
     pub(super) killed_for_memory: bool,
     pub(super) output: Capture,
@@ -36,15 +40,21 @@ pub(super) fn verdict(
 ) -> Verdict {
     let power = power(order, &ended.ending);
     let judged = if power.is_some() { &Ending::SUCCESS } else { &ended.ending };
-    let mut facts =
-        if *judged == Ending::SUCCESS { Vec::new() } else { causes(order, args, &ended) };
+    // The `exit` that asks for power is no failure to explain.
+    let mut facts = if power.is_some() { Vec::new() } else { ended.facts.clone() };
+    if *judged != Ending::SUCCESS {
+        facts.extend(causes(order, args, &ended));
+    }
     facts.extend(claims.include_a_failure().then(|| "it signalled FAILURE itself".into()));
     facts.extend(ended.plan.omissions().cloned());
-    let subject = format!("job {}", job.name);
-    let report = Report::new(&subject, judged, ended.took, &facts, &ended.output).heeding(&claims);
+    let report = Report::new(&outbox::subject(job), judged, ended.took, &facts, &ended.output);
+    let report = report.heeding(&claims);
+    let was_rejected = report.status == ros_signal::Status::Failure;
+    let report = report.needing_data(&order.options);
     let (status, error_code) = match judged {
+        Ending::Exited(0) if was_rejected => (Status::Failed, "SignalRejected"),
         Ending::Exited(0) if report.status == ros_signal::Status::Failure => {
-            (Status::Failed, "SignalRejected")
+            (Status::Failed, NO_DATA)
         }
         Ending::Exited(0) => (Status::Success, ""),
         Ending::NotStarted { .. } => (Status::Error, "ExecutionError"),
@@ -54,7 +64,9 @@ pub(super) fn verdict(
     Verdict {
         status,
         error_code,
-        exit_code: exit_code(order, &ended),
+        // With no handle to tell, a code of 0 would hide this failure from `submit --wait`.
+        exit_code: exit_code(order, &ended)
+            .filter(|_| error_code != NO_DATA || order.destination().is_some()),
         report,
         output: ended.output,
         claims,
@@ -73,12 +85,29 @@ fn power(order: &Order, ending: &Ending) -> Option<Power> {
     }
 }
 
-/// What a failure's reason adds to the ending.
+/// What the watches have seen: first of the step that `failed`, and then of those that succeeded.
+pub(super) fn facts_of_the_steps(
+    watches: &[(&Step, Watch)],
+    failed: Option<&Step>,
+    ending: &Ending,
+    output: &Capture,
+) -> Vec<String> {
+    let place = |step: &Step| (!step.label.is_empty()).then(|| format!("in {}", step.label));
+    let mut facts = Vec::from_iter(failed.and_then(place));
+    let has_failed = |step: &Step| failed.is_some_and(|failed| std::ptr::eq(failed, step));
+    let (failures, successes): (Vec<_>, Vec<_>) =
+        watches.iter().partition(|(step, _)| has_failed(step));
+    facts.extend(failures.iter().flat_map(|(_, watch)| watch.facts(ending, output)));
+    for (step, watch) in successes {
+        let hidden = watch.facts(&Ending::SUCCESS, output);
+        facts.extend(place(step).filter(|_| !hidden.is_empty()).into_iter().chain(hidden));
+    }
+    facts
+}
+
+/// What the host adds to a failure's reason.
 fn causes(order: &Order, args: &RunnerArgs, ended: &Ended<'_>) -> Vec<String> {
     let mut causes = Vec::new();
-    if let Some(step) = ended.step.filter(|step| !step.label.is_empty()) {
-        causes.push(format!("in {}", step.label));
-    }
     if !order.emulated() {
         if ended.ending == REBOOT {
             causes.push(format!("it asked for more than {} reboots", args.max_reruns));

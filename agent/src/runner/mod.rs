@@ -3,6 +3,7 @@
 //!
 //! Its standard input is the job's lock, handed over by the daemon.
 
+mod cloud_init;
 mod facts;
 mod files;
 mod judge;
@@ -11,7 +12,7 @@ mod setting;
 use anyhow::{Context, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use ros_protocol::InvocationStatus as Status;
-use ros_supervise::{Ending, Limit, Output, Supervisor};
+use ros_supervise::{Ending, Limit, Output, Supervisor, Watch};
 use rustix::process::{self, Signal};
 
 use crate::bell::Bell;
@@ -23,6 +24,9 @@ use setting::Setting;
 
 /// The variable that tells the processes of one run from all others.
 pub(crate) const MARK: &str = "ROS_AGENT_MARK";
+
+/// As `cloud-init status` ends after warnings.
+const CLOUD_INIT_WARNED: Ending = Ending::Exited(2);
 
 /// A newer program may be started by an older daemon, so these only ever gain optional flags.
 #[derive(clap::Args)]
@@ -94,6 +98,7 @@ impl Run<'_> {
 
         let boot_id = self.args.boot_id.clone();
         self.state.runs += 1;
+        self.state.interrupted_in.clear();
         self.state.started.get_or_insert_with(store::now);
         self.state.phase = Phase::Running { boot_id: boot_id.clone(), mark: setting.mark.clone() };
         job.save(self.state).context("cannot note that it has started")?;
@@ -104,10 +109,19 @@ impl Run<'_> {
             Some(to) => claims.gather_during(&to.handle, work).await?,
             None => work.await?,
         };
+        if matches!(ended.ending, Ending::Interrupted(_)) {
+            let secrets = order.secrets();
+            self.state.interrupted_in =
+                ended.facts.iter().map(|it| secrets.apply_to_log(it)).collect();
+        }
         match ended.ending {
             Ending::Interrupted(_) if job.is_cancelled() => Ok(Some(Verdict::cancelled(job))),
             // This is how a shutdown looks. The daemon will tell by the boot id whether it was one.
-            Ending::Interrupted(_) => Ok(None),
+            Ending::Interrupted(_) => {
+                // Without it, the reason only says less.
+                let _ = job.save(self.state);
+                Ok(None)
+            }
             REBOOT if !order.emulated() && self.state.runs <= self.args.max_reruns => {
                 self.state.phase = Phase::Rebooting { boot_id };
                 self.state.claims = claims;
@@ -132,19 +146,25 @@ impl Run<'_> {
         }
         let started = ros_clock::now();
         let limit = options.timeout.map(Limit::starting_now);
-        let (mut ending, step) = self.steps(plan, setting, supervisor, &output, limit).await?;
+        let mut watches = Vec::new();
+        let (mut ending, step) =
+            self.steps(plan, setting, supervisor, &output, limit, &mut watches).await?;
         if ending == Ending::SUCCESS {
             let prepare = |command: &mut _| setting.apply(command);
             ending = supervisor.until_ready(options, limit, &secrets, prepare).await;
         }
-        Ok(Ended {
-            plan,
-            step,
-            took: ros_clock::now() - started,
-            killed_for_memory: ending != Ending::SUCCESS && supervisor.saw_a_kill_for_memory(),
-            ending,
-            output: output.finish().await,
-        })
+        let took = ros_clock::now() - started;
+        let output = output.finish().await;
+        let mut facts = judge::facts_of_the_steps(&watches, step, &ending, &output);
+        if self.order.watches_cloud_init {
+            let remarks = cloud_init::Remarks::in_output(&output.text());
+            facts.splice(..0, remarks.facts());
+            if ending == Ending::SUCCESS && remarks.has_faults() {
+                ending = CLOUD_INIT_WARNED;
+            }
+        }
+        let killed_for_memory = ending != Ending::SUCCESS && supervisor.saw_a_kill_for_memory();
+        Ok(Ended { plan, ending, step, facts, took, killed_for_memory, output })
     }
 
     /// Runs the steps that are left. Returns the first ending that is no success, and its step.
@@ -155,6 +175,7 @@ impl Run<'_> {
         supervisor: &mut Supervisor,
         output: &Output,
         limit: Option<Limit>,
+        watches: &mut Vec<(&'p Step, Watch)>,
     ) -> Result<(Ending, Option<&'p Step>)> {
         let mut first_failure = None;
         for (index, step) in plan.steps.iter().enumerate().skip(self.state.step) {
@@ -165,8 +186,21 @@ impl Run<'_> {
             let unstarted = |cause: String| Ending::NotStarted { cause, missing: false };
             let ending = match &step.action {
                 Action::Run(text) => {
-                    let command = setting.command(index, text)?;
-                    supervisor.run(command, output, limit).await
+                    let mut command = setting.command(index, text)?;
+                    let prepare = |command: &mut _| setting.apply(command);
+                    // The lines of a script that we have put together would mean nothing to a user.
+                    let is_ours = step.is_generated() || self.order.watches_cloud_init;
+                    let (ending, watch) = if self.order.emulated() {
+                        prepare(&mut command);
+                        (supervisor.run(command, output, limit).await, Watch::default())
+                    } else if is_ours {
+                        prepare(&mut command);
+                        supervisor.run_program(command, output, limit).await
+                    } else {
+                        supervisor.run_script(command, prepare, output, limit).await
+                    };
+                    watches.push((step, watch));
+                    ending
                 }
                 Action::Write(file) => files::write(file)
                     .map_or_else(|error| unstarted(format!("{error:#}")), |()| Ending::SUCCESS),

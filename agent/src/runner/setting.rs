@@ -64,12 +64,12 @@ impl<'a> Setting<'a> {
         Ok(Self { store, job, order, account, folder, run, mark })
     }
 
-    /// The command that runs `text`, the script of one step.
+    /// The command that runs `text`, the script of one step. It still needs [`Self::apply`].
     pub(super) fn command(&self, step: usize, text: &[u8]) -> io::Result<Command> {
         // Another user cannot see into the state folder, and a full disk takes no file.
         let on_disk = self.account.is_current().then(|| self.job.write_script(step, text).ok());
         let path = on_disk.flatten().map_or_else(|| ros_supervise::in_memory(text), Ok)?;
-        let mut command = match (self.order.emulated(), &self.order.work) {
+        Ok(match (self.order.emulated(), &self.order.work) {
             (false, _) => Script::mend(text).command(&path),
             (true, Work::UserData(_)) => Command::new(path),
             (true, Work::Command(_)) => {
@@ -78,9 +78,7 @@ impl<'a> Setting<'a> {
                 shell.arg("-c").arg(&*shlex::try_quote(&path).map_err(io::Error::other)?);
                 shell
             }
-        };
-        self.apply(&mut command);
-        Ok(command)
+        })
     }
 
     pub(super) fn apply(&self, command: &mut Command) {

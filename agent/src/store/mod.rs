@@ -31,8 +31,8 @@ const MAX_NAME: usize = 128;
 /// When `past-names` reaches this size, its older half is dropped.
 const PAST_NAMES_BYTES: u64 = 512 * 1024;
 const MAX_DAMAGED: usize = 20;
-/// A draft this old belongs to a `submit` that was killed.
-const ABANDONED: Duration = Duration::from_secs(3600);
+/// A draft this old that nobody has locked belongs to a `submit` that was killed.
+pub(crate) const ABANDONED: Duration = Duration::from_secs(2);
 
 pub(crate) struct Store {
     root: PathBuf,
@@ -58,6 +58,10 @@ impl Store {
         &self.root
     }
 
+    pub(crate) fn jobs_folder(&self) -> PathBuf {
+        self.root.join("jobs")
+    }
+
     pub(crate) fn bell(&self) -> PathBuf {
         self.root.join("bell")
     }
@@ -68,7 +72,7 @@ impl Store {
 
     /// Makes the folder if need be. Whoever can write there can run code as the daemon's user.
     pub(crate) fn prepare(&self) -> Result<()> {
-        let (root, jobs) = (&self.root, self.root.join("jobs"));
+        let (root, jobs) = (&self.root, self.jobs_folder());
         let make = || {
             root.parent().map_or(Ok(()), fs::create_dir_all)?;
             private_folder(root)?;
@@ -102,7 +106,7 @@ impl Store {
     }
 
     pub(crate) fn job(&self, name: &str) -> Job {
-        Job { name: name.to_owned(), folder: self.root.join("jobs").join(name) }
+        Job { name: name.to_owned(), folder: self.jobs_folder().join(name) }
     }
 
     /// The job that a user has named.
@@ -120,7 +124,7 @@ impl Store {
     }
 
     pub(crate) fn names(&self) -> Result<Vec<String>> {
-        let mut names = list(&self.root.join("jobs"))?;
+        let mut names = list(&self.jobs_folder())?;
         names.retain(|name| check_name(name).is_ok());
         Ok(names)
     }
@@ -139,9 +143,11 @@ impl Store {
             return Ok(false);
         }
         let draft = self.job(&format!(".new-{}", ros_signal::random_hex()));
-        let stored = private_folder(&draft.folder)
-            .and_then(|()| draft.write_order(order))
-            .and_then(|()| fs::rename(&draft.folder, &job.folder));
+        let stored = private_folder(&draft.folder).and_then(|()| {
+            let _in_use = draft.try_lock()?;
+            draft.write_order(order)?;
+            fs::rename(&draft.folder, &job.folder)
+        });
         if let Err(error) = stored {
             let _ = fs::remove_dir_all(&draft.folder);
             ensure!(
@@ -152,7 +158,7 @@ impl Store {
             return Ok(false);
         }
         // The job can be seen now, and will run, so an error here must not be taken for a refusal.
-        if let Err(error) = sync_folder(&self.root.join("jobs")) {
+        if let Err(error) = sync_folder(&self.jobs_folder()) {
             tracing::warn!("the job may not survive a power cut: {error}");
         }
         Ok(true)
@@ -185,16 +191,20 @@ impl Store {
         Ok(folder.join(&job.name))
     }
 
-    /// Removes what killed processes have left half done.
-    pub(crate) fn sweep(&self) -> Result<()> {
-        for name in list(&self.root.join("jobs"))? {
-            let path = self.job(&name).folder;
-            let age = || fs::metadata(&path).ok()?.modified().ok()?.elapsed().ok();
-            if name.starts_with(".old-") || name.starts_with(".new-") && age() > Some(ABANDONED) {
-                let _ = fs::remove_dir_all(path);
+    /// Removes what killed processes have left half done. Returns how many drafts may still be in use.
+    pub(crate) fn sweep(&self) -> Result<usize> {
+        let mut in_use = 0;
+        for name in list(&self.jobs_folder())? {
+            let left = self.job(&name);
+            let age = || fs::metadata(&left.folder).ok()?.modified().ok()?.elapsed().ok();
+            let is_young = || age().is_some_and(|age| age < ABANDONED);
+            if name.starts_with(".new-") && (is_young() || matches!(left.try_lock(), Ok(None))) {
+                in_use += 1;
+            } else if name.starts_with(".new-") || name.starts_with(".old-") {
+                let _ = fs::remove_dir_all(left.folder);
             }
         }
-        Ok(())
+        Ok(in_use)
     }
 
     fn is_past(&self, name: &str) -> bool {

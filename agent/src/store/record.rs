@@ -30,6 +30,9 @@ pub(crate) struct Order {
     /// Why `work` is empty: its file could not be read.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) unreadable: Option<String>,
+    /// `work` is our own script, whose output tells how cloud-init ended.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) watches_cloud_init: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -65,6 +68,7 @@ impl Order {
             env: Vec::new(),
             rerun_on_reboot: false,
             unreadable: None,
+            watches_cloud_init: false,
         }
     }
 
@@ -107,6 +111,9 @@ pub(crate) struct State {
     /// What the script did about the handle in the runs before its reboots.
     #[serde(default)]
     pub(crate) claims: Claims,
+    /// What the script was running when it was told to stop, for a reason that is written later.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) interrupted_in: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -169,6 +176,7 @@ impl State {
             phase: Phase::Queued,
             handle_print: order.handle_print(),
             claims: Claims::default(),
+            interrupted_in: Vec::new(),
         }
     }
 

@@ -53,6 +53,13 @@ pub(crate) struct Step {
     pub(crate) action: Action,
 }
 
+impl Step {
+    /// Whether its script is one that we have made of a cloud-config's entries.
+    pub(crate) fn is_generated(&self) -> bool {
+        matches!(self.stage, Stage::Bootcmd | Stage::Runcmd)
+    }
+}
+
 /// cloud-init's order.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Stage {
@@ -163,6 +170,9 @@ impl Planner {
                 "#cloud-config must be the first line, with no blank in it, but that is {}",
                 line()
             );
+        } else if !self.emulate && !kind.starts_with("x-shellscript") && starts_with_a_key(content)
+        {
+            bail!("it looks like a cloud-config, but lacks the first line #cloud-config");
         } else if let Some(decoded) = encoded(content).filter(|_| !self.emulate) {
             self.add(&decoded, label, kind, depth + 1)?;
         } else {
@@ -212,6 +222,15 @@ fn has_misplaced_mark(content: &[u8]) -> bool {
     let mut comments =
         lines.filter(|line| !line.is_empty()).map_while(|line| line.strip_prefix(b"#"));
     comments.any(|comment| comment.trim_ascii().eq_ignore_ascii_case(b"cloud-config"))
+}
+
+/// Whether the first line that is no comment starts as `runcmd:` does, which no command would.
+fn starts_with_a_key(content: &[u8]) -> bool {
+    let mut lines = content.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
+    let first = lines.find(|line| !line.is_empty() && !line.starts_with(b"#")).unwrap_or_default();
+    let is_of_a_key = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_-".contains(byte);
+    let (key, rest) = first.split_at(first.iter().take_while(is_of_a_key).count());
+    !key.is_empty() && matches!(rest, [b':'] | [b':', b' ' | b'\t', ..])
 }
 
 fn is_gzip(data: &[u8]) -> bool {

@@ -57,7 +57,7 @@ impl fmt::Display for Ending {
     }
 }
 
-fn signal_name(signal: i32) -> String {
+pub(crate) fn signal_name(signal: i32) -> String {
     macro_rules! names {
         ($($name:ident)*) => {
             match signal {

@@ -28,6 +28,11 @@ pub fn pass_down(options: &RunOptions, to: Option<&Destination>, command: &mut C
     if !to.has_id() {
         command.env(NO_ID, to.handle.fingerprint(NO_ID));
     }
+    name_the_supervisor(command);
+}
+
+/// Tells `command` that it is supervised, which a script that wraps itself must know.
+pub fn name_the_supervisor(command: &mut Command) {
     command.env(claim::SUPERVISOR, std::process::id().to_string());
 }
 

@@ -3,9 +3,9 @@
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::io::{self, Read};
 use std::os::fd::IntoRawFd;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{FileExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -60,12 +60,17 @@ fn mended(path: &Path) -> Option<Result<Command, Ending>> {
 /// A path at which our children, whoever they run as, can read `bytes`. It needs no disk, and
 /// lasts as long as this process.
 pub fn in_memory(bytes: &[u8]) -> io::Result<PathBuf> {
-    let mut file = File::from(rustix::fs::memfd_create("script", MemfdFlags::CLOEXEC)?);
-    file.write_all(bytes)?;
+    let file = memory_file(bytes)?;
     // The copy is inherited. It lies above 9, since scripts use the low numbers as their own.
     let inherited = rustix::io::fcntl_dupfd_cloexec(&file, 100)?;
     rustix::io::fcntl_setfd(&inherited, rustix::io::FdFlags::empty())?;
     Ok(format!("/proc/self/fd/{}", inherited.into_raw_fd()).into())
+}
+
+/// A file with no name that holds `bytes`, to be read from its start.
+pub(crate) fn memory_file(bytes: &[u8]) -> io::Result<File> {
+    let file = File::from(rustix::fs::memfd_create("script", MemfdFlags::CLOEXEC)?);
+    file.write_all_at(bytes, 0).map(|()| file)
 }
 
 /// Sets whichever of HOME, USER, LOGNAME and PATH we lack, as under cloud-init or systemd.

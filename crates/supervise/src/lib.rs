@@ -14,12 +14,13 @@ mod launch;
 pub mod log;
 mod memory;
 mod options;
+mod output;
 mod procfs;
-mod pump;
 mod script;
 mod stop;
 mod supervisor;
 mod tree;
+mod watch;
 
 pub use abandoned::end_abandoned;
 pub use account::{Account, group_id};
@@ -27,9 +28,10 @@ pub use capture::Capture;
 pub use ending::Ending;
 pub use launch::{command, fill_environment, in_memory};
 pub use options::{Report, RunOptions};
-pub use pump::{Output, Sink};
+pub use output::{Output, Sink};
 pub use script::{Script, check_line_ends, first_line};
 pub use supervisor::{Limit, Supervisor};
+pub use watch::{Watch, script_of};
 
 #[cfg(test)]
 fn seeded() -> proptest::test_runner::Config {

@@ -13,6 +13,7 @@ use crate::{Capture, Ending, inherit};
 const GRACE: Duration = Duration::from_secs(5);
 /// What the ready check's last output may take of a failure's data, in bytes.
 const READY_OUTPUT: usize = 1200;
+const LONGEST_SUBJECT: usize = 48;
 
 /// The options that `ros-notify run` and `ros-agent submit` share.
 #[derive(Clone, Default, Serialize, Deserialize, clap::Args)]
@@ -22,6 +23,10 @@ pub struct RunOptions {
     /// Stop the whole process tree and fail after this long, the ready check included
     #[arg(long, value_name = "DURATION", value_parser = duration::parse_positive)]
     pub timeout: Option<Duration>,
+    /// Fail at the first command that fails, inside a pipeline too; at a script that does not
+    /// parse; and at a --data-file that cannot be read
+    #[arg(long)]
+    pub strict: bool,
     /// How long processes get between TERM and KILL [default: 5s]
     #[arg(long, value_name = "DURATION", value_parser = duration::parse)]
     grace: Option<Duration>,
@@ -39,7 +44,7 @@ pub struct RunOptions {
     pub data_file: Option<PathBuf>,
     /// Leave the output out of a FAILURE
     #[arg(long)]
-    no_output: bool,
+    pub(crate) no_output: bool,
     /// Mask this text, like the handle's own secrets
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     pub mask: Vec<String>,
@@ -58,6 +63,11 @@ pub struct Report {
 }
 
 impl Report {
+    /// `name`, cut short enough to leave room for the cause in a reason's first 255 characters.
+    pub fn subject(name: &str) -> String {
+        text::one_line(name, LONGEST_SUBJECT)
+    }
+
     /// The report on `subject`, which ended as `ending`. Each of `facts` joins the reason.
     pub fn new(
         subject: &str,
@@ -89,6 +99,19 @@ impl Report {
         if let Some(why) = claims.failure() {
             self.reason += if self.status == Status::Success { ", but " } else { "; " };
             self.reason += why;
+            self.status = Status::Failure;
+        }
+        self
+    }
+
+    /// A failure, if the run is strict and the data of its success cannot be read.
+    #[must_use]
+    pub fn needing_data(mut self, options: &RunOptions) -> Self {
+        if options.strict
+            && self.status == Status::Success
+            && let Err(problem) = options.handed_back()
+        {
+            self.reason += &format!("; but it left no data: {problem}");
             self.status = Status::Failure;
         }
         self

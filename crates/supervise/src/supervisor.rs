@@ -3,6 +3,7 @@
 use std::future::pending;
 use std::io;
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -12,6 +13,7 @@ use tokio::signal::unix::{self, SignalKind};
 
 use crate::stop::{self, StopRequests};
 use crate::tree::Tree;
+use crate::watch::{Watch, Wishes};
 use crate::{Ending, Output, RunOptions, launch, memory};
 
 const READY_INTERVAL: Duration = Duration::from_secs(1);
@@ -39,6 +41,8 @@ pub struct Supervisor {
     child_ended: unix::Signal,
     stop_requests: StopRequests,
     grace: Duration,
+    is_strict: bool,
+    quotes_output: bool,
     only_direct_child: bool,
     memory_kills: Option<u64>,
 }
@@ -52,6 +56,8 @@ impl Supervisor {
             tree: Tree::adopt(),
             stop_requests: StopRequests::intercept()?,
             grace: options.grace(),
+            is_strict: options.strict,
+            quotes_output: !options.no_output,
             only_direct_child: false,
             memory_kills: memory::kills(),
         })
@@ -64,12 +70,71 @@ impl Supervisor {
 
     /// Runs `command` to its end. What it leaves running stays, unless we had to stop it.
     pub async fn run(&mut self, command: Command, output: &Output, limit: Option<Limit>) -> Ending {
+        self.run_and_look(command, output, limit, &mut |_| ()).await
+    }
+
+    /// [`Self::run`] for a user's script: strictly if that was asked for, and with a watch on its
+    /// steps. `command` has only its words, and `prepare` gives it its user and environment.
+    pub async fn run_script(
+        &mut self,
+        command: Command,
+        prepare: impl Fn(&mut Command),
+        output: &Output,
+        limit: Option<Limit>,
+    ) -> (Ending, Watch) {
+        let wishes = Wishes {
+            is_strict: self.is_strict,
+            quotes_output: self.quotes_output,
+            mask: output.mask(),
+        };
+        match Watch::start(command, &prepare, output, &wishes) {
+            Ok((command, watch)) => self.run_watched(command, watch, output, limit).await,
+            Err(ending) => (ending, Watch::default()),
+        }
+    }
+
+    /// [`Self::run`], which also notes what `command` was running if we have to stop it.
+    pub async fn run_program(
+        &mut self,
+        command: Command,
+        output: &Output,
+        limit: Option<Limit>,
+    ) -> (Ending, Watch) {
+        self.run_watched(command, Watch::default(), output, limit).await
+    }
+
+    async fn run_watched(
+        &mut self,
+        command: Command,
+        mut watch: Watch,
+        output: &Output,
+        limit: Option<Limit>,
+    ) -> (Ending, Watch) {
+        let program = Path::new(command.get_program()).file_name().unwrap_or_default();
+        let name = program.to_string_lossy().into_owned();
+        let started = ros_clock::now();
+        let mut look = |child| watch.look(child, &name, ros_clock::now() - started);
+        let ending = self.run_and_look(command, output, limit, &mut look).await;
+        (watch.judge(ending), watch)
+    }
+
+    /// `look` is given the child's process id just before we stop it.
+    async fn run_and_look(
+        &mut self,
+        command: Command,
+        output: &Output,
+        limit: Option<Limit>,
+        look: &mut (dyn FnMut(u32) + Send),
+    ) -> Ending {
         let child = match spawn(command, output) {
             Ok(child) => child,
             Err(ending) => return ending,
         };
         self.tree.group = Some(child);
         let ending = self.wait(Some(child), limit).await;
+        if matches!(ending, Ending::TimedOut(_) | Ending::Interrupted(_)) {
+            look(child.as_raw_pid().cast_unsigned());
+        }
         if self.only_direct_child && matches!(ending, Ending::TimedOut(_)) {
             let _ = process::kill_process(child, Signal::KILL);
             self.wait(Some(child), Some(Limit::starting_now(self.grace))).await;

@@ -43,16 +43,21 @@ impl Tree {
     }
 
     fn members(&self) -> Vec<Process> {
-        let mut children = children_by_parent();
-        let mut members = children.remove(&std::process::id()).unwrap_or_default();
-        members.retain(|process| !self.strangers.contains(&process.pid));
-        let mut next = 0;
-        while let Some(member) = members.get(next) {
-            members.extend(children.remove(&member.pid).unwrap_or_default());
-            next += 1;
-        }
-        members
+        descendants(&self.strangers)
     }
+}
+
+/// All below us, except for the children in `strangers` and what is below those.
+pub(crate) fn descendants(strangers: &[u32]) -> Vec<Process> {
+    let mut children = children_by_parent();
+    let mut members = children.remove(&std::process::id()).unwrap_or_default();
+    members.retain(|process| !strangers.contains(&process.pid));
+    let mut next = 0;
+    while let Some(member) = members.get(next) {
+        members.extend(children.remove(&member.pid).unwrap_or_default());
+        next += 1;
+    }
+    members
 }
 
 /// Those of our ancestors that may be supervising us, the nearest first.
@@ -74,7 +79,7 @@ pub(crate) fn possible_supervisors() -> Vec<u32> {
         .collect()
 }
 
-fn has_children() -> bool {
+pub(crate) fn has_children() -> bool {
     let peek = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
     process::waitid(WaitId::All, peek).is_ok()
 }

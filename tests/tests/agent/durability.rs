@@ -63,19 +63,62 @@ fn after_200_kills_under_network_faults_every_job_has_one_signal_and_one_run() {
 }
 
 #[test]
-fn a_daemon_that_runs_out_of_descriptors_loses_no_job() {
-    const JOBS: usize = 60;
+fn a_handle_that_hangs_holds_up_no_other_job() {
     let stalled = Arc::new(AtomicBool::new(true));
     let still_stalled = Arc::clone(&stalled);
-    let handle = Server::new(move |_, _| {
-        eventually("the handle is let go", || !still_stalled.load(Ordering::SeqCst));
+    let handle = Server::new(move |request, _| {
+        let is_free = || request.line.contains("other") || !still_stalled.load(Ordering::SeqCst);
+        eventually("the handle is let go", is_free);
         ok()
     });
-    let mut host = Host::stopped(handle, "");
-    (0..JOBS).for_each(|n| drop(host.submit(&format!("j{n}"), "", "#!/bin/sh\n").exits(0)));
-    host.start_with("prlimit --nofile=48");
-    eventually("they run out", || host.read("daemon.log").contains("Too many open files"));
+    let mut host = Host::stopped(handle, "max_running = 4");
+    (0..100).for_each(|n| drop(host.submit(&format!("j{n}"), "--try-timeout 2m", "#!/bin/sh\n")));
+    host.start_with("prlimit --nofile=64");
+    host.submit("last", &format!("--wait --handle {}/other", host.handle.base()), "true").exits(0);
+    assert!(!host.read("daemon.log").contains("Too many open files"));
     stalled.store(false, Ordering::SeqCst);
+    eventually("none is pending", || {
+        host.status().iter().all(|job| job["Delivery"] == "Delivered")
+    });
+}
+
+#[test]
+fn the_draft_of_a_killed_submit_is_swept_and_one_in_use_is_not() {
+    let host = Host::new();
+    host.submit("a", "--wait", "true").exits(0);
+    let [in_use, left] = ["a", "b"].map(|name| host.path(&format!("state/jobs/.new-{name}")));
+    std::fs::create_dir(&in_use).unwrap();
+    let lock = std::fs::File::open(&in_use).unwrap();
+    lock.lock().unwrap();
+    std::fs::create_dir(&left).unwrap();
+    eventually("the one that was left is swept", || !left.exists());
+    assert!(in_use.exists());
+    drop(lock);
+    eventually("the other is swept", || !in_use.exists());
+}
+
+#[test]
+fn a_wait_with_no_daemon_runs_the_job_itself() {
+    let mut host = Host::stopped(Server::accepting(), "");
+    let script = "#!/bin/bash\necho \"ran ${HERE-alone}\" >>runs\nexit 7\n";
+    host.submit("a", "--wait", script).exits(7).says("runs job a itself");
+    host.start();
+    host.sh("echo true | env -u ROS_HANDLE ros-agent submit --wait -").exits(0);
+    host.handle.only("FAILURE", "line 3: it called exit");
+    assert_eq!(host.read("runs"), "ran alone\n");
+}
+
+#[test]
+fn a_daemon_that_runs_out_of_descriptors_loses_no_job() {
+    const JOBS: usize = 20;
+    let host = Host::new();
+    host.submit("j0", "--wait", "#!/bin/sh\n").exits(0);
+    let limit =
+        |soft| format!("prlimit --nofile={soft}: --pid {}", host.daemon.as_ref().unwrap().id());
+    host.sh(&limit(8)).exits(0);
+    (1..JOBS).for_each(|n| drop(host.submit(&format!("j{n}"), "", "#!/bin/sh\n").exits(0)));
+    eventually("they run out", || host.read("daemon.log").contains("Too many open files"));
+    host.sh(&limit(1024)).exits(0);
 
     let delivered = |job: &Value| job["Delivery"] == "Delivered";
     eventually("none is pending", || host.status().iter().all(delivered));

@@ -52,3 +52,34 @@ fn the_static_program_needs_no_file_and_loads_no_nss_module() {
     let Some(mut no_dns) = shell_with_mounts(&["--net"], line) else { return };
     Finished::run(no_dns.current_dir(&folder)).exits(4).says("DNS look-up for down.test");
 }
+
+#[test]
+fn run_signals_with_as_few_descriptors_as_send_does() {
+    let mut statuses = std::collections::BTreeSet::new();
+    for limit in 8..32 {
+        let [send, run] = ["send --retry-for 0", "run --retry-for 5 bash -c true"].map(|call| {
+            let server = Server::accepting();
+            sh(&server, &format!("ulimit -n {limit}; ros-notify {call}"));
+            server.signals()
+        });
+        assert!(send.is_empty() || run.len() == 1, "ulimit -n {limit}: {run:?}");
+        statuses.extend(run.iter().map(|signal| signal["status"].to_string()));
+    }
+    assert_eq!(statuses.len(), 2, "both sides of the limit were tried");
+}
+
+#[test]
+fn a_run_that_cannot_fork_sends_a_failure() {
+    if !rustix::process::geteuid().is_root() {
+        return skipped("only root can become a user who has no other process");
+    }
+    // The limit does not hold for root, and the user must be able to reach the program.
+    let line = "d=$(mktemp -d); chmod 755 $d; cp \"$(command -v ros-notify)\" $d
+        prlimit --nproc=$LIMIT setpriv --reuid 61234 --regid 61234 --clear-groups $d/ros-notify run true
+        code=$?; rm -r $d; exit $code";
+    for limit in 1..=3 {
+        let server = Server::accepting();
+        sh(&server, &format!("LIMIT={limit}; {line}")).exits(126);
+        server.only("FAILURE", "could not start");
+    }
+}

@@ -97,6 +97,7 @@ fn proxy_variables_work_as_in_curl() {
         ("http_proxy=$P no_proxy='a.test, 127.0.0.1'", false),
         ("http_proxy=$P NO_PROXY=127.0.0.0/8", false),
         ("http_proxy=$P no_proxy='*'", false),
+        ("all_proxy=socks5://$P no_proxy=127.0.0.1", false),
     ] {
         let (server, proxy) = (Server::accepting(), Server::accepting());
         sh(&server, &format!("P=127.0.0.1:{}; {variables} ros-notify", proxy.port)).exits(0);
@@ -141,4 +142,13 @@ fn an_automatic_id_can_overwrite_a_given_one_and_the_mock_says_so() {
     let (finished, data) = against_the_mock("--count 2 --timeout 2m", line);
     finished.exits(0).says("replace");
     assert_eq!(data["2"], "b");
+}
+
+#[test]
+fn a_proxy_with_no_port_is_at_1080() {
+    // In a network of its own, where nothing listens.
+    let line = "ros-notify --handle http://a.test/ --retry-for 0 --proxy 127.0.0.1 || true
+                ros-notify --handle http://a.test/ --retry-for 0 --proxy u:p@127.0.0.2:80 || true";
+    let Some(mut command) = crate::loopback::shell_with_mounts(&["--net"], line) else { return };
+    ros_e2e::Finished::run(&mut command).says("proxy 127.0.0.1:1080)").says("proxy 127.0.0.2)");
 }

@@ -163,3 +163,26 @@ fn the_bare_form_takes_curls_options() {
     sh(&server, "ros-notify send -s").exits(2).says("'-s'");
     assert_eq!(server.requests().len(), options.len());
 }
+
+#[test]
+fn heats_swift_handle_gets_a_put_with_the_keys_that_heat_reads() {
+    for call in [
+        r#"ros-notify curl -i -X PUT "$URL" --data-binary '{"status":"FAILURE"}'"#,
+        r#"ros-notify curl -i -X PUT "$URL" --data-binary '{"Status":"failure"}'"#,
+        r#"ROS_HANDLE="curl -i -X PUT '$URL'" ros-notify run false"#,
+        r#"ros-notify run --handle "$URL" sh -c 'ros-notify send --status FAILURE'"#,
+    ] {
+        let server = Server::accepting();
+        let url = format!("{}/v1/a/c/o?temp_url_sig=0123abcd&temp_url_expires=9", server.base());
+        sh(&server, &format!("URL='{url}'; {call}"));
+        server.only("FAILURE", "");
+        assert!(server.requests()[0].line.starts_with("PUT "), "{call}");
+    }
+}
+
+#[test]
+fn a_limit_of_zero_is_none_as_in_curl() {
+    let server = Server::new(|_, earlier| if earlier == 0 { String::new() } else { ok() });
+    sh(&server, "ros-notify -m 0 --retry-max-time 0 -d '{\"id\": 1}'").exits(0);
+    assert_eq!(server.requests().len(), 2);
+}

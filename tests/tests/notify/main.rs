@@ -1,14 +1,18 @@
 //! ros-notify, against servers on loopback.
 
 mod bare_host;
+mod causes;
 mod delivery;
 mod docs;
 mod forms;
 #[path = "../loopback/mod.rs"]
 mod loopback;
+mod masking;
+mod planted;
 mod run;
 mod supervised;
 mod tls;
+mod watching;
 
 use loopback::Server;
 use ros_e2e::Finished;

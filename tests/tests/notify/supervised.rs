@@ -126,3 +126,13 @@ fn no_id_holds_for_the_scripts_signals_to_the_same_handle() {
     assert!(signals[0]["id"].is_null() && signals[1]["id"] == "7", "{signals:?}");
     assert!(other.signals()[0]["id"].is_string());
 }
+
+#[test]
+fn a_signal_in_the_background_of_the_last_line_is_the_only_one() {
+    for shell in ["sh", "bash"].repeat(5) {
+        let server = Server::accepting();
+        sh(&server, &format!("ros-notify run {shell} -c 'ros-notify send --status FAILURE &'"))
+            .exits(0);
+        server.only("FAILURE", "");
+    }
+}

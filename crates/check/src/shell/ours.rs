@@ -73,6 +73,10 @@ impl Shell {
         }
         self.note_misuse("ros-notify", words);
         let (verb, options, command) = split_command(words);
+        if verb == "run" && has(options, "--no-handle") {
+            self.behaviour.calls.push(Call { at, program: "ros-notify", handle: Given::Yes });
+            return self.child(state, |shell, state| shell.run(command, at, redirects, state));
+        }
         let handle_text = self.handle("ros-notify", options, at, &state);
         let handle = handle_text.as_ref().and_then(|handle| marks::handles(&handle.text).next());
         let id = self.id(options, handle);

@@ -13,7 +13,8 @@ use crate::marks;
 const DELIVERY: &str = "--handle= -H= --header= --id= --no-id --retry-for= --try-timeout= \
                         --stop-if-unsure --cacert= --proxy= --noproxy= --protocol=";
 const SUPERVISION: &str = "--timeout= --grace= --ready= --ready-interval= --only-failure \
-                           --data-file= --no-output --mask= --mask-env=";
+                           --data-file= --no-output --mask= --mask-env= --strict";
+const RUN: &str = "--no-handle";
 const SEND: &str = "--status= --exit-code= --reason= --data= --data-json= --data-file= --mask= \
                     --mask-env=";
 const SUBMIT: &str = "--name= --wait --user= --working-dir= --workdir= --cwd= -e= --env= \
@@ -27,9 +28,9 @@ type Options = &'static [&'static str];
 fn options(program: &str, command: &str) -> Option<Options> {
     Some(match (program, command) {
         ("ros-notify", "") => &[QUIET, DELIVERY],
-        ("ros-notify", "run") => &[QUIET, DELIVERY, SUPERVISION],
+        ("ros-notify", "run") => &[QUIET, DELIVERY, SUPERVISION, RUN],
         ("ros-notify", "send") => &[QUIET, DELIVERY, SEND],
-        ("ros-agent", "" | "cancel") => &[QUIET, AGENT],
+        ("ros-agent", "" | "cancel" | "install") => &[QUIET, AGENT],
         ("ros-agent", "submit") => &[QUIET, AGENT, DELIVERY, SUPERVISION, SUBMIT],
         ("ros-agent", "watch-cloud-init") => &[QUIET, AGENT, DELIVERY, "--timeout="],
         ("ros-agent", "daemon") => &[QUIET, AGENT, "--check"],
@@ -100,7 +101,7 @@ pub(super) fn misuse(program: &str, words: &[Traced]) -> Option<Misuse> {
 
 /// Whether `ros-notify run` takes this option without a value.
 pub(super) fn is_switch(flag: &str) -> bool {
-    names(&[QUIET, DELIVERY, SUPERVISION]).any(|option| option == flag)
+    names(&[QUIET, DELIVERY, SUPERVISION, RUN]).any(|option| option == flag)
 }
 
 fn names(options: Options) -> impl Iterator<Item = &'static str> {

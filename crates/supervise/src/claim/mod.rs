@@ -6,6 +6,7 @@
 //! starts with a proof that its sender knows the handle.
 
 mod rejection;
+mod stragglers;
 
 use std::io;
 use std::os::linux::net::SocketAddrExt;
@@ -17,6 +18,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::tree;
 pub use rejection::reject;
+use stragglers::Stragglers;
 
 /// The supervisor's process id, for a script in a root that has no /proc.
 pub(crate) const SUPERVISOR: &str = "ROS_NOTIFY_PID";
@@ -32,6 +34,8 @@ const PATIENCE: Duration = Duration::from_secs(10);
 enum News {
     /// The sender is about to signal.
     Signalling,
+    /// This process is sending the signal that it announced.
+    Sending(u32),
     /// The signal that it announced has arrived, and was a FAILURE.
     Failed,
     /// The signal that it announced did not get through, and is now the supervisor's to send.
@@ -67,13 +71,20 @@ impl Claims {
             }
         };
         let (proof, mut buffer) = (handle.fingerprint("proof"), vec![0; MAX_MESSAGE]);
+        let stragglers = Stragglers::default();
         let mut take = |message: &[u8]| {
             let json = message.strip_prefix(proof.as_bytes());
-            if let Some(news) = json.and_then(|json| serde_json::from_slice(json).ok()) {
-                self.note(news);
+            match json.and_then(|json| serde_json::from_slice(json).ok()) {
+                Some(News::Sending(pid)) => stragglers.add_sender(pid),
+                Some(news) => self.note(news),
+                None => {}
             }
         };
-        let mut work = std::pin::pin!(work);
+        let mut work = std::pin::pin!(async {
+            let result = work.await;
+            stragglers.wait().await;
+            result
+        });
         let result = loop {
             tokio::select! {
                 biased;
@@ -107,6 +118,7 @@ impl Claims {
     fn note(&mut self, news: News) {
         match news {
             News::Signalling => self.signals = self.signals.saturating_add(1),
+            News::Sending(_) => {}
             News::Failed => self.delivered_failure = true,
             News::HandedOver(body) => self.undelivered.push(body),
             News::Withdrawn(why) => {
@@ -132,11 +144,13 @@ pub fn announce(handle: &Handle) {
 
 /// Delivers `body`, in concert with any supervisor above us, and returns the server's answer.
 pub async fn deliver(to: &Destination, body: &Body) -> Result<Vec<u8>, Undelivered> {
-    announce(&to.handle);
-    let handed_over = || tell(&to.handle, &News::HandedOver(body.clone())).next().is_some();
+    let listeners: Vec<u32> = tell(&to.handle, &News::Signalling, supervisors()).collect();
+    let tell = |news| tell(&to.handle, &news, listeners.clone());
+    tell(News::Sending(std::process::id())).for_each(drop);
+    let handed_over = || tell(News::HandedOver(body.clone())).next().is_some();
     let result = to.deliver(body).await;
     if result.is_ok() && body.status == Status::Failure {
-        tell_all(&to.handle, &News::Failed);
+        tell(News::Failed).for_each(drop);
     }
     result.inspect_err(|error| match error {
         // It may have arrived, and the user wants no second signal.
@@ -147,7 +161,7 @@ pub async fn deliver(to: &Destination, body: &Body) -> Result<Vec<u8>, Undeliver
         }
         _ => {
             let why = text::one_line(&format!("its own signal was {error}"), MAX_CAUSE);
-            tell_all(&to.handle, &News::Withdrawn(why));
+            tell(News::Withdrawn(why)).for_each(drop);
         }
     })
 }
@@ -161,20 +175,22 @@ fn supervisors() -> Vec<u32> {
 }
 
 fn tell_all(handle: &Handle, news: &News) {
-    tell(handle, news).for_each(drop);
+    tell(handle, news, supervisors()).for_each(drop);
 }
 
-/// Sends `news` to one supervisor after another, and yields each that was listening.
-fn tell(handle: &Handle, news: &News) -> impl Iterator<Item = u32> + use<> {
-    let name = handle.fingerprint("socket");
-    let json = serde_json::to_string(news).expect("news has no keys but strings");
-    let message = handle.fingerprint("proof") + &json;
-    let socket = UnixDatagram::unbound().ok();
-    let socket = socket.filter(|socket| socket.set_write_timeout(Some(PATIENCE)).is_ok());
-    supervisors().into_iter().filter(move |&pid| {
-        let send =
-            |socket: &UnixDatagram| socket.send_to_addr(message.as_bytes(), &address(&name, pid)?);
-        socket.as_ref().is_some_and(|socket| send(socket).is_ok())
+/// Sends `news` to one of `pids` after another, and yields each that was listening.
+fn tell(handle: &Handle, news: &News, pids: Vec<u32>) -> impl Iterator<Item = u32> + use<> {
+    let letter = (!pids.is_empty()).then(|| {
+        let socket = UnixDatagram::unbound().ok()?;
+        socket.set_write_timeout(Some(PATIENCE)).ok()?;
+        let json = serde_json::to_string(news).expect("news has no keys but strings");
+        Some((socket, handle.fingerprint("socket"), handle.fingerprint("proof") + &json))
+    });
+    let letter = letter.flatten();
+    pids.into_iter().filter(move |&pid| {
+        letter.as_ref().is_some_and(|(socket, name, message)| {
+            address(name, pid).and_then(|to| socket.send_to_addr(message.as_bytes(), &to)).is_ok()
+        })
     })
 }
 

@@ -1,0 +1,144 @@
+//! Where a shell script's commands stand, and what becomes of their exit status.
+//!
+//! Bash tells us which command it is about to run, but not whether that is part of a pipeline, or
+//! the condition of an `if`. A full parser would make ros-notify a fifth larger, so this one reads
+//! only the structure. It never refuses: judging the syntax is left to the shell.
+
+mod grammar;
+mod scanner;
+mod site;
+
+use std::ops::RangeInclusive;
+
+pub(super) use site::{Kind, Read, Site, Stage};
+
+/// How many commands on each side of a line are searched for the one that bash has named.
+const NEARBY: usize = 512;
+
+#[derive(Default)]
+pub(super) struct Outline {
+    /// In the order in which they start.
+    pub(super) sites: Vec<Site>,
+    /// The line of a here-document that takes the rest of the script.
+    pub(super) open_here_document: Option<u32>,
+    /// How much of the script the shell can reach. A self-extracting one has more after its `exit`.
+    pub(super) length: usize,
+    /// The greatest [`Site::slack`].
+    slack: u32,
+}
+
+impl Outline {
+    pub(super) fn of(script: &[u8]) -> Self {
+        grammar::parse(script)
+    }
+
+    /// The command that bash has printed as `text`, as a site of its own.
+    pub(super) fn command(text: &[u8]) -> Option<Site> {
+        Self::of(text).sites.into_iter().next()
+    }
+
+    /// The site that is written as `like` and that bash puts at `line`, where bash was last seen to
+    /// count `lost` lines too few. Of several, it is the one in least `doubt`, and then the next
+    /// after `previous`.
+    pub(super) fn find(
+        &self,
+        like: &Site,
+        (line, lost): (u32, u32),
+        previous: Option<usize>,
+        doubt: impl Fn(&Site) -> Option<u8>,
+    ) -> Option<usize> {
+        let start = self.sites.partition_point(|site| site.line <= line).saturating_sub(NEARBY);
+        let near = self.sites.iter().enumerate().skip(start).take(2 * NEARBY);
+        let near = near.take_while(|(_, site)| site.line <= line.saturating_add(self.slack));
+        let alike =
+            near.filter(|(_, site)| site.key == like.key && site.bash_lines().contains(&line));
+        let ranks = alike.filter_map(|(at, site)| {
+            let is_exact = (site.line..=site.last_line).contains(&(line + lost.min(site.slack)));
+            Some((doubt(site)?, !is_exact, Some(at) <= previous, Some(at) != previous, at))
+        });
+        ranks.min().map(|(.., at)| at)
+    }
+
+    /// The lines that bash may give for the elements of pipelines.
+    pub(super) fn pipeline_lines(&self) -> impl Iterator<Item = RangeInclusive<u32>> {
+        let elements = self.sites.iter().filter(|site| site.is_element && !site.in_background);
+        elements.map(|site| site.bash_lines())
+    }
+
+    pub(super) fn has_pipelines(&self) -> bool {
+        self.sites.iter().flat_map(|site| &site.stages).any(|stage| stage.of > 1)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    /// Each program, with `?` if it is tested, `&` in the background, and its place in a pipeline.
+    fn sketch(script: &str) -> String {
+        let show = |site: &Site| {
+            let stages = site
+                .stages
+                .iter()
+                .filter(|it| it.of > 1)
+                .map(|stage| format!("|{}/{}", stage.index, stage.of));
+            let marks = [(site.is_tested, "?"), (site.in_background, "&")];
+            let marks = marks.into_iter().filter(|(holds, _)| *holds).map(|(_, mark)| mark.into());
+            format!("{}:{}{}", site.line, site.program, stages.chain(marks).collect::<String>())
+        };
+        Outline::of(script.as_bytes()).sites.iter().map(show).collect::<Vec<_>>().join(" ")
+    }
+
+    #[test]
+    fn each_command_has_its_line_and_its_context() {
+        for (script, expected) in [
+            ("a && b || c\n! d; e &", "1:a? 1:b? 1:c 2:d? 2:e&"),
+            ("if a | b; then c; elif d; then :; fi", "1:a|0/2? 1:b|1/2? 1:c 1:d? 1::"),
+            ("while read x\ndo\n  a\ndone <f | b", "1:read|0/2? 3:a|0/2 4:b|1/2"),
+            ("f() {\n a # b | c\n}\nfunction g { b; }", "2:a 4:b"),
+            ("case $x in\n(a|b) c;;\n*) d ;&\nesac; e", "1:case 2:c 3:d 4:e"),
+            ("x=$(a | b); c \"$(d ')')\" `e`", "1: 1:a|0/2 1:b|1/2 1:c 1:d? 1:e?"),
+            ("cat <<-'E' | a\n\tb |\n\tE\nc <<<x 2>&1 <(d)", "1:cat|0/2 1:a|1/2 4:c 4:d&"),
+            ("[[ a < b || c =~ (d|e) ]] && ((x<<2)); y=(1\n2) z", "1:test? 1:test 1:z"),
+            ("A=1 sudo -E env B=2 nohup /opt/'a b' -p", "1:a b"),
+            ("sudo -u root a; sudo --weird b; timeout 5 c; exec >f", "1:a 1:sudo 1:c 1:exec"),
+        ] {
+            assert_eq!(sketch(script), expected, "{script}");
+        }
+    }
+
+    #[test]
+    fn only_a_here_document_that_never_ends_is_open() {
+        for (script, open) in [
+            ("a\ncat <<END\nb\n  END\nc\n", Some(2)),
+            ("cat <<END\nb\nEND \n", Some(1)),
+            ("cat <<END\nb\\\nEND\n", Some(1)),
+            ("cat <<A <<B\nA\nB", None),
+            ("x=$(cat <<\\E\n)\nE\n)\ny=$(cat <<E\nE)", None),
+            ("echo $((1<<2)) $[1<<2] '<<A' \"<<A\" ${a#<<A} # <<A\na[1<<2]=3", None),
+            ("a\nexit 0\n<<payload", None),
+        ] {
+            assert_eq!(Outline::of(script.as_bytes()).open_here_document, open, "{script}");
+        }
+    }
+
+    #[test]
+    fn deep_nesting_is_given_up() {
+        for opening in ["(", "$(", "{ ", "\"${a:-", "if ", "$(( ", "a=(", "f() "] {
+            assert!(Outline::of(opening.repeat(100_000).as_bytes()).sites.len() < 200);
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn any_text_gives_sites_in_order(
+            script in "([a\n ;&|(){}<>'\"`$\\\\#=!]|if |then |case |in |do |for |\\[\\[ |é){0,40}",
+        ) {
+            prop_assert!(Outline::of(script.as_bytes()).sites.is_sorted_by_key(|site| site.line));
+        }
+    }
+}

@@ -1,0 +1,170 @@
+//! One command of a script.
+
+use std::ops::RangeInclusive;
+
+use ros_signal::text;
+
+/// How many bytes of a command's words tell it from its neighbours.
+const KEY: usize = 60;
+const LONGEST_NAME: usize = 40;
+
+/// Programs that run the word after their options, each with the options that take no value and
+/// those that take one. After any other option we cannot tell a program from an argument.
+const WRAPPERS: [(&str, &[&str], &[&str]); 8] = [
+    ("builtin", &[], &[]),
+    ("command", &[], &[]),
+    ("env", &["-i"], &["-u"]),
+    ("exec", &[], &[]),
+    ("nice", &[], &["-n"]),
+    ("nohup", &[], &[]),
+    ("sudo", &["-E", "-H", "-i", "-n", "--"], &["-u", "-g"]),
+    ("timeout", &[], &["-k", "-s"]),
+];
+
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub(crate) enum Kind {
+    #[default]
+    Program,
+    /// What a script runs to tell of a failure, or between its tries.
+    Aside,
+    /// `[` and its relatives, whose status is an answer.
+    Test,
+    /// Only assignments, so its status is that of its last `$(...)`.
+    Assignment,
+    Eval,
+    /// `exit` and `return`.
+    Leave,
+    /// The first line of `for` or `case`, which has no status.
+    Head,
+}
+
+/// Which statuses of a pipeline the next command looks at.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub(crate) enum Read {
+    #[default]
+    None,
+    /// `$?`
+    Last,
+    /// `PIPESTATUS`
+    All,
+}
+
+/// Where the shell forks: an element of a pipeline, or a subshell, which is a pipeline of one.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) struct Stage {
+    pub(crate) pipeline: usize,
+    pub(crate) index: usize,
+    pub(crate) of: usize,
+    /// The command whose `$(...)` it is.
+    pub(crate) host: Option<usize>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Site {
+    /// The start of its words, as far as bash prints them as they were written.
+    pub(super) key: Vec<u8>,
+    /// Never an argument.
+    pub(crate) program: String,
+    pub(crate) kind: Kind,
+    pub(crate) line: u32,
+    pub(crate) last_line: u32,
+    /// The last line that bash may give for it. Within `$(...)` it counts on from the closing line.
+    pub(super) reach: u32,
+    /// How many lines bash may have lost count of by here. Since 5.1 it skips some within `$(...)`.
+    pub(super) slack: u32,
+    /// `set -e` would let it fail: it is a condition, or the shell throws its status away.
+    pub(crate) is_tested: bool,
+    /// It is the condition of `while`, whose failure is only the end of the loop.
+    pub(crate) ends_a_loop: bool,
+    pub(crate) in_background: bool,
+    /// It goes to the background by itself, so the shell that starts it tells of it.
+    pub(crate) is_launched: bool,
+    pub(crate) read: Read,
+    /// The forks around it, from the inside out.
+    pub(crate) stages: Vec<Stage>,
+    /// It is the whole of its element in the first of `stages`, and not inside braces or a loop.
+    pub(crate) is_element: bool,
+    /// The command whose `$(...)` it stands in.
+    pub(crate) host: Option<usize>,
+}
+
+impl Site {
+    /// The forks that lead to the shell which tells of it, from the inside out.
+    pub(crate) fn forks(&self) -> &[Stage] {
+        &self.stages[self.is_element.into()..]
+    }
+
+    /// The lines that bash may give for it.
+    pub(super) fn bash_lines(&self) -> RangeInclusive<u32> {
+        self.line.saturating_sub(self.slack)..=self.reach
+    }
+
+    /// Sets all that follows from the command's words.
+    pub(super) fn name(&mut self, words: &[&[u8]]) {
+        self.key = key(words);
+        self.program = program(words).unwrap_or_default();
+        self.kind = match self.program.as_str() {
+            "" => Kind::Assignment,
+            "[" | "[[" | "((" | "test" | "let" => Kind::Test,
+            "eval" => Kind::Eval,
+            "exit" | "return" => Kind::Leave,
+            "for" | "select" | "case" => Kind::Head,
+            "cat" | "date" | "declare" | "echo" | "export" | "journalctl" | "local" | "logger"
+            | "printf" | "ros-notify" | "set" | "shift" | "sleep" | "tail" | "tee" => Kind::Aside,
+            _ => Kind::Program,
+        };
+        if self.kind == Kind::Test {
+            self.program = "test".into();
+        }
+    }
+}
+
+/// Bash rewrites what is in brackets and in `$'...'`, and a record may cut escaped bytes short.
+fn key(words: &[&[u8]]) -> Vec<u8> {
+    let bytes = words.iter().flat_map(|word| word.iter().chain(b" ")).copied().take(KEY);
+    let mut key: Vec<u8> =
+        bytes.take_while(|it| matches!(it, b' '..=b'~') && !b"(`\\".contains(it)).collect();
+    key.retain(|byte| !b"$'\"".contains(byte));
+    key
+}
+
+pub(super) fn is_assignment(word: &[u8]) -> bool {
+    let name =
+        word.iter().take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'_').count();
+    let rest = &word[name..];
+    let is_element = rest.starts_with(b"[") && rest.windows(2).any(|it| it == b"]=" || it == b"]+");
+    name > 0 && (rest.starts_with(b"=") || rest.starts_with(b"+=") || is_element)
+}
+
+fn program(words: &[&[u8]]) -> Option<String> {
+    let mut words = words.iter().copied().filter(|word| !is_assignment(word));
+    let mut name = base_name(words.next()?);
+    while let Some((_, switches, valued)) = WRAPPERS.iter().find(|wrapper| wrapper.0 == name) {
+        let is_one_of = |all: &[&str], word: &[u8]| all.iter().any(|it| it.as_bytes() == word);
+        let wrapped = loop {
+            match words.next() {
+                Some(word) if is_one_of(switches, word) => {}
+                Some(word) if is_one_of(valued, word) => _ = words.next(),
+                Some(word) if word.starts_with(b"-") => break None,
+                Some(_duration) if name == "timeout" => break words.next(),
+                other => break other,
+            }
+        };
+        let Some(wrapped) = wrapped else { break };
+        name = base_name(wrapped);
+    }
+    Some(name)
+}
+
+/// The file's name without quotes. A name that a command computes is not spelt out, since that
+/// command has arguments.
+fn base_name(word: &[u8]) -> String {
+    let is_computed = |part: &[u8]| part != b"((" && part.iter().any(|byte| b"()`".contains(byte));
+    let last = word.rsplit(|&byte| byte == b'/').next().unwrap_or_default();
+    if is_computed(last) {
+        return "$(...)".into();
+    }
+    let plain: Vec<u8> = last.iter().copied().filter(|byte| !b"'\"\\".contains(byte)).collect();
+    let name = text::one_line(&String::from_utf8_lossy(&plain), LONGEST_NAME);
+    if name.is_empty() { "the command".into() } else { name }
+}

@@ -1,0 +1,270 @@
+//! The reason names the step that failed or stuck.
+
+use ros_e2e::Finished;
+
+use crate::loopback::*;
+
+const LS: &str = "ls exited 2: ls: cannot access '/absent': No such file or directory";
+
+/// Runs `ros-notify run` with `arguments`, in a folder where `text` is the script `s`. Both streams
+/// go to one pipe, as they do under cloud-init.
+fn run(server: &Server, arguments: &str, text: &str) -> Finished {
+    let folder = tempfile::tempdir().unwrap();
+    script(folder.path(), "s", format!("{text}\n"));
+    let line = format!("ln -s \"$(command -v bash)\" sh; ros-notify run -q {arguments} 2>&1");
+    Finished::run(shell(&line).current_dir(&folder).env("ROS_HANDLE", server.curl_cli()))
+}
+
+/// The status of the one signal, and what its reason adds to the ending.
+fn outcome(arguments: &str, text: &str) -> (String, String) {
+    let server = Server::accepting();
+    run(&server, arguments, text);
+    let [signal] = &server.signals()[..] else { panic!("{:?}", server.signals()) };
+    let reason = signal["reason"].as_str().unwrap();
+    let added = reason.split_once("; ").map_or("", |(_, added)| added);
+    (signal["status"].as_str().unwrap().into(), added.replace(LS, "LS"))
+}
+
+#[track_caller]
+fn assert_outcome(arguments: &str, text: &str, status: &str, added: &str) {
+    assert_eq!(outcome(arguments, text), (status.into(), added.into()), "{arguments}: {text}");
+}
+
+#[test]
+fn a_failure_names_its_line_its_program_and_its_error() {
+    for (text, cause) in [
+        ("set -e\necho error: old\ngrep -q foo /dev/null\necho no", "line 3: grep exited 1"),
+        ("set -e\nf() {\n  A=1 ls /absent\n}\nf", "line 3: LS"),
+        ("set -e\nx=$(\n  true\n  ls /absent\n)", "line 4: LS"),
+        ("set -e\n(\n  cd /\n  ls \\\n /absent\n)", "line 4: LS"),
+        ("set -eo pipefail\nIFS=\ntrue | ls /absent | cat", "line 3: LS"),
+        ("set -eo pipefail\nmain() {\n  ls /absent\n}\nmain 2>&1 | cat", "line 3: LS"),
+        ("set -e\ntrap 'echo cleaning; rm -f none' EXIT\nls /absent", "line 3: LS"),
+        ("set -e\ntrap 'echo error >&2' ERR\nls /absent", "line 3: LS"),
+        ("set -e\neval 'true; ls /absent'", "line 2: LS"),
+        // Bash itself loses count of the lines here.
+        ("x=$(\n\n# a\n# b\ntrue\n)\ntrue\nls /absent", "line 8: LS"),
+        (
+            "LC_ALL=C; set -e\nfalse 正在安装正在安装正在安装正在安装正在安装正在安装 $'\\t'",
+            "line 2: false exited 1",
+        ),
+        ("exec ls /absent", "line 1: LS"),
+        ("echo 'g() { ls /absent; }' >lib\n. ./lib\ng", "line 3 (lib line 1): LS"),
+        ("ls /absent\nif [ $? != 0 ]; then\n  exit 1\nfi", "line 1: LS; line 3 then called exit"),
+        (
+            "die() { echo \"$1\"; exit 1; }\n[ -f x ] || die 'no x'",
+            "line 2: test exited 1: no x; line 1 then called exit",
+        ),
+        ("false || true\necho cannot go on\nexit 4", "line 3: it called exit: cannot go on"),
+        ("set -e\nf() { return 3; }\nf", "line 3: f exited 3"),
+        ("true\nnosuch", "line 2: nosuch exited 127: nosuch: command not found"),
+        ("true\nfi", "line 2: syntax error near unexpected token `fi'"),
+        ("ls /absent\nfalse", "line 2: false exited 1; earlier, line 1: LS"),
+        ("set -e\nexec >log 2>&1\nls /absent", "line 3: ls exited 2"),
+    ] {
+        assert_outcome("bash s", text, "FAILURE", cause);
+    }
+}
+
+#[test]
+fn lines_are_named_however_bash_is_started() {
+    for (arguments, first_line) in [
+        ("./s", "#!/bin/bash"),
+        ("./s", "#!/bin/bash -eux"),
+        ("./s", "#!/usr/bin/env bash"),
+        ("./s", "#!/bin/bash\r"),
+        ("./s", "#!./sh"),
+        ("./sh s", ""),
+        ("bash -eu -o pipefail s", ""),
+        ("env A=1 bash s", "[ $A ] || exit"),
+        ("bash <s", ""),
+        ("bash <<END\n$(cat s)\nEND\n:", ""),
+        ("bash -c \"$(cat s)\"", "#"),
+    ] {
+        assert_outcome(arguments, &format!("{first_line}\nls /absent"), "FAILURE", "line 2: LS");
+    }
+}
+
+#[test]
+fn a_script_that_cannot_be_watched_has_the_ending_alone() {
+    for (arguments, text) in [("dash s", ""), ("bash -v s", ""), ("bash s", "trap : DEBUG")] {
+        assert_outcome(arguments, &format!("{text}\nls /absent"), "FAILURE", "");
+    }
+}
+
+#[test]
+fn the_error_is_within_255_characters_whatever_came_before() {
+    let server = Server::accepting();
+    let text = "set -e\nseq -f 'Unpacking libexample%g ...' 500\nnginx() {\n\
+                sh -c 'echo \"nginx: [emerg] unknown directive\"; echo \"nginx: test failed\"; exit 1' >&2\n}\nnginx -t";
+    let name = "n".repeat(200);
+    run(&server, &format!("$(cp s {name}; echo bash {name})"), text).exits(1);
+    let reason = server.only("FAILURE", "")["reason"].as_str().unwrap().to_owned();
+    let expected =
+        "line 4: sh exited 1: nginx: test failed (after: nginx: [emerg] unknown directive)";
+    assert!(reason.ends_with(expected) && reason.len() <= 255, "{reason}");
+}
+
+#[test]
+fn no_reason_has_an_argument() {
+    for text in [
+        "set -ex\nfalse -pSECRET 'a\nSECRET'",
+        "PS4='> '\nset -ex\nx=$(echo SECRET)\nPW=SECRET false -pSECRET",
+        "sh -c 'kill -9 $$' SECRET",
+        "sh -c 'kill -SEGV $$' SECRET | sh -c 'sleep 0.1; kill -9 $$' SECRET",
+        "true\necho SECRET (",
+        "$(echo false -pSECRET)",
+        "sudo() { false; }\nsudo -p SECRET true",
+    ] {
+        let (status, added) = outcome("bash s", text);
+        assert!(status == "FAILURE" && added.starts_with("line"), "{text}: {added}");
+        assert!(!added.contains("SECRET"), "{text}: {added}");
+    }
+    assert_outcome("--no-output bash s", "ls /absent", "FAILURE", "line 1: ls exited 2");
+}
+
+#[test]
+fn a_timeout_names_what_was_running() {
+    const STUCK: &str = "sh -c 'sleep 99; :'";
+    for (shell, text, parts) in [
+        ("bash", format!("true\n{STUCK}"), ["; line 2: sh had run for ", ", and its sleep for "]),
+        ("bash", format!("f() {{\n x=$({STUCK})\n}}\nf | cat"), ["; line 2: sh had run", ""]),
+        (
+            "dash",
+            format!("tail -f s >/dev/null &\nsleep 0.1\n{STUCK} | cat"),
+            ["; sh | cat had run for ", "its sleep"],
+        ),
+        ("perl", "system 'sleep', 99".into(), ["; sleep had run for ", ""]),
+        (
+            "bash",
+            "until ls /absent; do\n sleep 99\ndone".into(),
+            ["; line 2: sleep had run", "; before it, line 1: ls exited 2"],
+        ),
+    ] {
+        with_enough_time(|seconds| {
+            let server = Server::accepting();
+            run(&server, &format!("--timeout {seconds} {shell} s"), &text).exits(124);
+            let reason = server.only("FAILURE", "timed out")["reason"].as_str().unwrap().to_owned();
+            parts.iter().all(|part| reason.contains(part))
+        });
+    }
+}
+
+#[test]
+fn a_term_names_what_was_running() {
+    let server = Server::accepting();
+    run(&server, "bash s", "true\nsh -c 'sleep 0.2; kill $ROS_NOTIFY_PID; exec sleep 99' SECRET")
+        .exits(143);
+    let signal = server.only("FAILURE", "was interrupted by SIGTERM");
+    assert_holds(&signal["reason"], "; line 2: sh had run for ");
+}
+
+const HIDDEN: [(&str, u32); 10] = [
+    ("{ ls /absent; true; } 2>&1 | { sleep 0.1; cat; }\necho after", 1),
+    ("ls /absent\necho after", 1),
+    ("ls /absent | tee log", 1),
+    ("ls /absent | bash\necho after", 1),
+    ("f() {\n  ls /absent | cat\n}\nf\necho after", 2),
+    ("x=$(ls /absent | cat)\necho after", 1),
+    ("( cd /; ls /absent | cat )\necho after", 1),
+    ("main() {\n  ls /absent\n}\nmain 2>&1 | cat\necho after", 2),
+    ("for i in 1 2; do ls /absent; done | cat\necho after", 1),
+    ("trap 'echo cleaning' EXIT\nls /absent | cat", 2),
+];
+
+#[test]
+fn a_success_says_which_failures_it_hides() {
+    for (text, line) in HIDDEN {
+        assert_outcome("bash s", text, "SUCCESS", &format!("but line {line}: LS"));
+    }
+    let expected = "but line 1: LS; and line 2: false exited 1; and 2 more failed";
+    assert_outcome("bash s", "ls /absent\nfalse\nfalse\nfalse\ntrue", "SUCCESS", expected);
+}
+
+#[test]
+fn a_strict_run_ends_at_the_first_failure() {
+    for (text, line) in HIDDEN {
+        let server = Server::accepting();
+        let finished = run(&server, "--strict bash s", text).exits(2);
+        server.only("FAILURE", &format!("; line {line}: {LS}"));
+        assert!(!finished.stdout.contains("after\n"), "{text}");
+        assert_eq!(finished.stdout.contains("cleaning"), text.contains("cleaning"), "{text}");
+    }
+}
+
+#[test]
+fn what_a_script_tests_or_a_closed_pipe_ends_is_no_failure() {
+    for text in [
+        "yes | head -1\ntr -dc a-z </dev/urandom | head -c 8",
+        "x=$(yes | head -1)\nf() { yes; }\nf | true",
+        "perl -e '$SIG{PIPE} = q(IGNORE); 1 while print q(y); die $!' | true",
+        "if false | true; then :; fi\nfalse | true || :\n! false\nfalse && true\ntrue",
+        "f() { false; false | true; }\nif f; then :; fi\nwhile false | false; do :; done",
+        "false | true\nall=${PIPESTATUS[0]}",
+        "false &\n(false | true) &\nwait\necho \"$(false | true)\" <(false)",
+    ] {
+        assert_outcome("bash s", text, "SUCCESS", "");
+        assert_outcome("--strict bash s", text, "SUCCESS", "");
+    }
+    assert_outcome("bash s", "false\ncode=$?\n[ a = b ]\n((0))\ntrue", "SUCCESS", "");
+    assert_outcome("--strict bash s", "set +e\nls /absent | cat", "SUCCESS", "but line 2: LS");
+}
+
+#[test]
+fn subshells_that_ask_at_once_each_get_their_own_answer() {
+    let crowd = "for i in {1..40}; do false | true || { :; } | { :; } | { :; } | cat; done";
+    let busy = "{ for i in {1..100}; do false | true || :; done; }";
+    assert_outcome("--strict bash s", &format!("{crowd}\n{busy} | {busy} | {busy}"), "SUCCESS", "");
+}
+
+#[test]
+fn a_strict_run_gives_other_shells_their_e_and_says_what_it_cannot_see() {
+    let server = Server::accepting();
+    let finished =
+        run(&server, "--strict ./s", "#!/bin/dash\ntrue | true\nfalse\necho after").exits(1);
+    assert!(finished.stdout.contains("only the last command of a pipeline"));
+    assert!(!finished.stdout.contains("after\n"));
+}
+
+#[test]
+fn an_open_here_document_is_named() {
+    for shell in ["bash", "dash"] {
+        let text = "echo started\ncat >conf <<END\nport=81\n  END\necho installing";
+        let fault = "line 2: its here-document is never closed, and takes the rest of the script";
+        assert_outcome(&format!("{shell} s"), text, "SUCCESS", &format!("but {fault}"));
+        for (text, fault) in [(text, fault), ("echo started\nif true; then", "line 3: ")] {
+            let server = Server::accepting();
+            let finished = run(&server, &format!("--strict {shell} s"), text).exits(126);
+            server.only("FAILURE", &format!("s could not start: {fault}"));
+            assert!(!finished.stdout.contains("started"));
+        }
+    }
+    assert_outcome("--strict bash s", "shopt -s extglob\n: @(a)\nexit\n<<(archive", "SUCCESS", "");
+}
+
+#[test]
+fn a_strict_run_needs_its_data_file() {
+    let (status, added) = outcome("--strict --data-file tokn bash s", "echo abc >token");
+    assert_eq!(status, "FAILURE");
+    assert!(added.starts_with("but it left no data: cannot read tokn"), "{added}");
+    assert_outcome("--strict --data-file token bash s", "echo abc >token", "SUCCESS", "");
+}
+
+#[test]
+fn without_a_handle_the_reason_is_the_last_line() {
+    for (options, text, code, end) in [
+        ("", "printf half; ls /absent 2>&1 | tr -d '\n'", 0, "; but line 1: "),
+        ("--strict", "printenv ROS_NOTIFY_PID\nls /absent | cat", 2, "; line 2: ls exited 2"),
+        ("--strict --data-file none", "", 1, "; but it left no data"),
+        ("--timeout 0.1", "sleep 99", 124, "timed out"),
+        ("", "echo $ROS_HANDLE", 0, "s succeeded after"),
+    ] {
+        let server = Server::accepting();
+        let shown = run(&server, &format!("--no-handle {options} bash s"), text).exits(code).stdout;
+        let last = shown.lines().last().unwrap();
+        assert!(last.contains(end) && !last.starts_with("half"), "{shown}");
+        assert!(server.requests().is_empty() && !shown.contains(SIGNATURE));
+    }
+    Finished::run(&mut shell("ros-notify run --no-handle true")).exits(0);
+    Finished::run(&mut shell("ros-notify run --no-handle --handle http://a/ true")).exits(2);
+}

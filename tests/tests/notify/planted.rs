@@ -1,0 +1,93 @@
+//! Random scripts, each with one command that fails. The reason must name its line.
+//!
+//! `ROS_SEEDS=5000` tries that many.
+
+use fastrand::Rng;
+use ros_e2e::Finished;
+
+use crate::loopback::*;
+
+const PLANTED: &str = "/bin/false planted";
+
+/// Commands that give no cause for a report. Some look like the planted one.
+const HARMLESS: [&str; 14] = [
+    "true",
+    "/bin/true a",
+    "",
+    "# a | b",
+    "x=1; y=$(echo a)",
+    "/bin/false planted || true",
+    "if /bin/false; then :; fi",
+    "echo a | cat >/dev/null",
+    "yes | head -1 >/dev/null",
+    "cat >/dev/null <<END\na | b\nEND",
+    ": a \\\n  b",
+    ": 'a\nb'",
+    "[ a = b ] && :\ntrue",
+    "set -u",
+];
+
+/// Where a block can stand. `@` is the block, and `%` a number of its own.
+const SETTINGS: [&str; 12] = [
+    "{\n@\n}",
+    "(\n@\n)",
+    "if true; then\n@\nfi",
+    "for i in 1 2; do\n@\ndone",
+    "case a in\nb) ;;\na)\n@\n;;\nesac",
+    "f%() {\n@\n}\nf%",
+    "f%() {\n@\n}\nf% | cat",
+    "{\n@\n} | cat",
+    "echo a | {\n@\n}",
+    "echo a | while read -r line; do\n@\ndone",
+    "x%=$(\n@\n)",
+    "true &&\n{\n@\n}",
+];
+
+fn block(rng: &mut Rng, depth: u32, has_the_failure: bool) -> String {
+    let count = rng.usize(1..4);
+    let chosen = rng.usize(..count);
+    let part = |at| {
+        let is_here = has_the_failure && at == chosen;
+        if depth > 0 && rng.bool() {
+            let setting = rng.choice(SETTINGS).unwrap().replace('%', &rng.u32(..).to_string());
+            setting.replace('@', &block(rng, depth - 1, is_here))
+        } else if is_here {
+            format!("{PLANTED}{} #!", rng.choice(["", " | cat", " | cat | cat"]).unwrap())
+        } else {
+            rng.choice(HARMLESS).unwrap().to_owned()
+        }
+    };
+    let parts: Vec<_> = (0..count).map(part).collect();
+    let is_empty = parts.iter().all(|part| part.is_empty() || part.starts_with('#'));
+    parts.join("\n") + if is_empty { "\n:" } else { "" }
+}
+
+#[test]
+fn the_reason_names_the_planted_line() {
+    let seeds = std::env::var("ROS_SEEDS").map_or(150, |count| count.parse().unwrap());
+    let folder = tempfile::tempdir().unwrap();
+    let mut wrong = Vec::new();
+    for seed in 0..seeds {
+        let text = block(&mut Rng::with_seed(seed), 3, true) + "\n";
+        let line = 1 + text.lines().position(|line| line.ends_with("#!")).unwrap();
+        script(folder.path(), "s", &text);
+        for options in ["", "--strict"] {
+            let mut command = shell(&format!("ros-notify run --no-handle {options} bash s"));
+            let shown = Finished::run(command.current_dir(&folder)).stdout;
+            let reason = shown.lines().last().unwrap();
+            let added = reason.split_once("; ").map_or("", |(_, added)| added);
+            let is_named =
+                added.trim_start_matches("but ") == format!("line {line}: false exited 1");
+            if !is_named || options == "--strict" && !reason.contains("failed") {
+                wrong.push(format!("seed {seed} {options}, line {line}: {reason}\n{text}"));
+            }
+        }
+    }
+    wrong.sort_by_key(String::len);
+    assert!(
+        wrong.is_empty(),
+        "{} are wrong:\n{}",
+        wrong.len(),
+        wrong[..wrong.len().min(6)].join("\n")
+    );
+}
