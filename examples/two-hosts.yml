@@ -21,7 +21,7 @@ Resources:
       UserData: !Sub |
         #!/bin/bash
         export ROS_HANDLE="${Handle.CurlCli}"
-        ros-notify run --timeout 20m -- bash -e <<'SCRIPT'
+        ros-notify run --strict --timeout 20m -- bash <<'SCRIPT'
         yum install -y nginx
         mkdir -p /etc/site
         echo 8080 > /etc/site/web-1.port

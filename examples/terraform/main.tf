@@ -28,7 +28,7 @@ locals {
   user_data = base64gzip(<<-END
     #!/bin/bash
     export ROS_HANDLE="${module.ready.handle}"
-    ros-notify run --timeout 9m -- bash -e <<'SCRIPT'
+    ros-notify run --strict --timeout 9m -- bash <<'SCRIPT'
     ${var.script}
     SCRIPT
   END

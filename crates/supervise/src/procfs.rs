@@ -45,7 +45,7 @@ impl Process {
     /// The line starts `pid (name) state parent group session`, and the name may hold anything.
     fn parse(pid: u32, stat: &str) -> Option<Self> {
         let (name, rest) = stat.split_once('(')?.1.rsplit_once(')')?;
-        let fields: Vec<&str> = rest.split_whitespace().collect();
+        let fields: Vec<&str> = rest.split_ascii_whitespace().take(20).collect();
         let number = |at: usize| fields.get(at)?.parse().ok();
         let ticks = |at: usize| fields.get(at).and_then(|it| it.parse::<u64>().ok()).unwrap_or(0);
         let time = |at: usize| Duration::from_millis(ticks(at).saturating_mul(TICK_MILLIS));

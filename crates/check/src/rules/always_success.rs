@@ -25,7 +25,7 @@ fn check(stack: &Stack, findings: &mut Findings) {
         if !can_fail && !can_stop {
             let message = "SUCCESS is sent whatever failed before it";
             let effect = "a broken host leaves the stack CREATE_COMPLETE";
-            let help = "run the script, with `set -e`, under `ros-notify run`";
+            let help = "run the script under `ros-notify run --strict`";
             findings.add(&script.name, stack.locate(script, site.at), [message, effect, help]);
         }
     }
