@@ -51,10 +51,10 @@ fn a_failure_names_its_line_its_program_and_its_error() {
         ("exec ls /absent", "line 1: LS"),
         ("echo 'g() { ls /absent; }' >lib\n. ./lib\ng", "line 3 (lib line 1): LS"),
         ("ls /absent\nif [ $? != 0 ]; then\n  exit 1\nfi", "line 1: LS; line 3 then called exit"),
-        (
-            "die() { echo \"$1\"; exit 1; }\n[ -f x ] || die 'no x'",
-            "line 2: test exited 1: no x; line 1 then called exit",
-        ),
+        ("die() { echo \"$1\"; exit 1; }\n[ -f x ] || die 'no x'", "line 2: test exited 1: no x"),
+        ("if false; then :; fi\necho no way\nexit 1", "line 3: it called exit: no way"),
+        ("set -e\nrun() { \"$@\"; }\nrun true\nrun false", "line 4: run exited 1"),
+        ("exit() { builtin exit $1; }\nls /absent", "line 2: LS"),
         ("false || true\necho cannot go on\nexit 4", "line 3: it called exit: cannot go on"),
         ("set -e\nf() { return 3; }\nf", "line 3: f exited 3"),
         ("true\nnosuch", "line 2: nosuch exited 127: nosuch: command not found"),
@@ -159,7 +159,11 @@ fn a_term_names_what_was_running() {
     assert_holds(&signal["reason"], "; line 2: sh had run for ");
 }
 
-const HIDDEN: [(&str, u32); 10] = [
+const HIDDEN: [(&str, u32); 14] = [
+    ("x=$(ls /absent; echo a)\necho after", 1),
+    ("ls /absent | cat || exit 1\necho after", 1),
+    ("ls /absent; false; code=$?\necho after", 1),
+    ("false; code=$?\nls /absent\necho after", 2),
     ("{ ls /absent; true; } 2>&1 | { sleep 0.1; cat; }\necho after", 1),
     ("ls /absent\necho after", 1),
     ("ls /absent | tee log", 1),
@@ -201,18 +205,36 @@ fn what_a_script_tests_or_a_closed_pipe_ends_is_no_failure() {
         "if false | true; then :; fi\nfalse | true || :\n! false\nfalse && true\ntrue",
         "f() { false; false | true; }\nif f; then :; fi\nwhile false | false; do :; done",
         "false | true\nall=${PIPESTATUS[0]}",
+        "false\nif [ $? != 0 ]; then :; fi\nf() { false; false; }\nf\ncode=$?\ni=0; ((i++)); let 0\n:",
+        "false | false || echo both\nfalse | false && exit 1\n:",
+        "v() { false; echo 1; }\nexport V=$(v)\n[ $V$(cat <<END\n$(v)\nEND\n) = 11 ]",
+        "echo $(false; :)\nwhile read l; do :; done </dev/null\ncat <<END\n$(false; :)\nEND\n:",
         "false &\n(false | true) &\nwait\necho \"$(false | true)\" <(false)",
     ] {
         assert_outcome("bash s", text, "SUCCESS", "");
         assert_outcome("--strict bash s", text, "SUCCESS", "");
     }
-    assert_outcome("bash s", "false\ncode=$?\n[ a = b ]\n((0))\ntrue", "SUCCESS", "");
+    assert_outcome("bash s", "[ a = b ]\n((0))\ntrue", "SUCCESS", "");
     assert_outcome("--strict bash s", "set +e\nls /absent | cat", "SUCCESS", "but line 2: LS");
 }
 
 #[test]
+fn no_trap_and_no_option_hides_what_a_strict_run_has_found() {
+    for (text, status, added) in [
+        ("trap 'exit 0' EXIT\nls /absent\necho after", "FAILURE", "line 2: LS"),
+        ("set -e\nls /absent\ncode=$?", "FAILURE", "line 2: LS"),
+        ("set -v\nfalse | true", "SUCCESS", "--strict could not watch pipelines after line 1"),
+    ] {
+        assert_outcome("--strict bash s", text, status, added);
+    }
+    let (_, added) = outcome("--strict bash s", "trap 'ls /absent; :' EXIT\ntrue");
+    assert!(added.ends_with("No such file or directory") || added.ends_with("LS"), "{added}");
+}
+
+#[test]
 fn subshells_that_ask_at_once_each_get_their_own_answer() {
-    let crowd = "for i in {1..40}; do false | true || { :; } | { :; } | { :; } | cat; done";
+    let crowd =
+        "for i in {1..40}; do if false | true; then { :; } | { :; } | { :; } | cat; fi; done";
     let busy = "{ for i in {1..100}; do false | true || :; done; }";
     assert_outcome("--strict bash s", &format!("{crowd}\n{busy} | {busy} | {busy}"), "SUCCESS", "");
 }

@@ -40,6 +40,7 @@ impl Watch {
     pub(crate) fn look(&mut self, top: u32, name: &str, took: Duration) {
         let is_alive = |pid| Process::of(pid).is_some_and(|process| !process.is_zombie);
         let now = ros_clock::now();
+        self.with(|tracker| tracker.is_being_stopped = true);
         let tracked = self.with(|tracker| tracker.running(now, is_alive)).flatten();
         let seen = processes::running(top, name, took);
         self.stuck = match (tracked, seen) {

@@ -10,7 +10,8 @@
 {
   __ros_watch_before=("$_" "$-")
   set +a
-  __ros_watch_lines=(WATCH_PIPELINE_LINES)
+  # "|" for each line that needs a close look, and "|e" if `set -e` would misjudge it.
+  __ros_watch_lines=(WATCH_LINES)
   # The process that wrote the latest record, and a mark that the next command needs a close look.
   __ros_watch_pid=(0)
   # The process whose EXIT trap is taken, and a mark that the trap is ours.
@@ -19,6 +20,9 @@
   __ros_watch_code=(0)
   # How many questions were asked, and the code to exit with once the script's own trap has ended.
   __ros_watch_strict=(0 0)
+
+  # A mark that `set -e` is ours, and the depth of calls at which we have turned it off.
+  __ros_watch_errexit=('')
 
   # It runs before every command, so all that can wait is elsewhere. Opening /proc fails once the
   # supervisor has gone, when a write could kill the script.
@@ -37,6 +41,7 @@
       builtin set -T
       __ros_watch_pid[1]=
     fi
+    [[ ! ${__ros_watch_errexit[0]} ]] || __ros_watch_spare
     # Only a trap can see how a pipeline ends that is the last command of its shell.
     if [[ ${__ros_watch_lines[BASH_LINENO[1]]-} && ${__ros_watch_exit[0]} != "$BASHPID" ]]; then
       builtin trap -- "${__ros_watch_at_the_end[0]}" EXIT
@@ -59,6 +64,24 @@
       ;;
     *\$-* | *\$\{-* | *SHELLOPTS*) __ros_watch_hide ;;
     esac
+  }
+
+  # Turns our `set -e` off for a command, or a call, whose status the script goes on to read.
+  __ros_watch_spare() {
+    if [[ $BASH_COMMAND == set\ *@([-+]*([a-zA-Z])e|errexit)* ]]; then
+      [[ ! ${__ros_watch_errexit[1]-} ]] || builtin set -e
+      __ros_watch_errexit=('')
+      return
+    fi
+    if ((${#BASH_LINENO[@]} <= ${__ros_watch_errexit[1]:-0})); then
+      builtin set -e
+      __ros_watch_errexit[1]=
+    fi
+    if [[ $- == *e* && ${__ros_watch_lines[BASH_LINENO[2]]-} == *e && ${BASH_SOURCE[3]-} == @(|"$0"|main|environment|bash) ]]; then
+      builtin set +e
+      __ros_watch_errexit[1]=${#BASH_LINENO[@]}
+    fi
+    [[ ! ${__ros_watch_errexit[1]-} ]] || __ros_watch_pid[1]='|'
   }
 
   # Takes what follows the last quote of a `trap` command. If that is nothing, any name may be meant.
@@ -87,6 +110,7 @@
   # A function cannot remove the RETURN trap, so this one fails to have its caller do it.
   __ros_watch_stop() {
     __ros_watch_free_exit
+    [[ ! ${__ros_watch_errexit[1]-} ]] || builtin set -e
     builtin trap - DEBUG
     builtin set +T
     if [[ -e /proc/WATCH_SUPERVISOR ]]; then builtin printf 'WATCH_MARK stop %s\n' "$BASHPID" >&241; fi
@@ -94,7 +118,7 @@
     [[ ! -e /proc/WATCH_SUPERVISOR ]]
   }
 
-  # Only the supervisor knows whether the pipeline was a condition. Subshells may ask at once, and
+  # Only the supervisor knows whether what failed was a condition. Subshells may ask at once, and
   # share one pipe for the answers. So each is one byte, with the tag of its question: see hub.rs.
   __ros_watch_ask() {
     builtin local answer=0 tag=$(((BASHPID + 7 * ++__ros_watch_strict[0]) % 30 + 11))
@@ -126,7 +150,7 @@
   __ros_watch_trap=('"$_"||__ros_watch_stop "$_"||builtin trap - DEBUG RETURN')
   if [[ -n ${ROS_WATCH_STRICT-} ]]; then
     # shellcheck disable=SC2016
-    __ros_watch_trap=('"$((__ros_watch_code=0,${#PIPESTATUS[@]}>1&&(0${PIPESTATUS[@]/#/,__ros_watch_code=__ros_watch_code%141?__ros_watch_code:})))" '"${__ros_watch_trap[0]}"';((!__ros_watch_code))||__ros_watch_ask "$_";} 2>/dev/null||builtin exit "$?"')
+    __ros_watch_trap=('"$((__ros_watch_code=0${PIPESTATUS[@]/#/,__ros_watch_code=__ros_watch_code%141?__ros_watch_code:}))" '"${__ros_watch_trap[0]}"';((!__ros_watch_code))||__ros_watch_ask "$_";} 2>/dev/null||builtin exit "$?"')
   else
     __ros_watch_trap[0]+=';} 2>/dev/null'
   fi
@@ -152,8 +176,8 @@
   fi
 
   if [[ ${__ros_watch_before[2]} ]]; then
+    [[ $- == *e* ]] || __ros_watch_errexit=(ours)
     set -e
-    shopt -s inherit_errexit || :
   fi
   # A login shell's profile may start other shells before the script does.
   if [[ $PPID == WATCH_SUPERVISOR && $- != *[vT]* && ! ${__ros_watch_before[4]} ]]; then

@@ -1,5 +1,6 @@
 //! Hands prelude.bash to a bash that is about to start, with the descriptors that it uses.
 
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::io::{self, PipeReader, PipeWriter};
 use std::os::fd::{AsRawFd, OwnedFd, RawFd};
@@ -8,7 +9,7 @@ use std::process::Command;
 
 use rustix::process::{Resource, getrlimit};
 
-use super::outline::Outline;
+use super::outline::{Outline, Site};
 use crate::launch;
 
 // Scripts take descriptors up to 9, and round numbers such as 200. Bash takes them from 10 up and
@@ -62,18 +63,14 @@ impl Prelude<'_> {
     }
 
     fn text(&self) -> String {
-        let mut ranges = Vec::from_iter(self.outline.pipeline_lines());
-        ranges.sort_unstable_by_key(|range| *range.start());
-        let (mut lines, mut next) = (String::new(), 0);
-        for range in ranges {
-            lines.extend(
-                (next.max(*range.start())..=*range.end()).map(|line| format!("[{line}]=\\| ")),
-            );
-            next = next.max(range.end() + 1);
-        }
+        let mut marks = BTreeMap::new();
+        let pipelines = self.outline.lines_of(Site::is_in_a_pipeline).map(|line| (line, ""));
+        let spared = self.outline.lines_of(|site| self.answers.is_some() && site.may_fail());
+        marks.extend(pipelines.chain(spared.map(|line| (line, "e"))));
+        let lines: String = marks.iter().map(|(line, e)| format!("[{line}]=\\|{e} ")).collect();
         include_str!("prelude.bash")
             .replace("WATCH_MARK", &self.mark)
             .replace("WATCH_SUPERVISOR", &std::process::id().to_string())
-            .replace("WATCH_PIPELINE_LINES", &lines)
+            .replace("WATCH_LINES", &lines)
     }
 }

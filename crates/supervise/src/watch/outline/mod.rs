@@ -8,8 +8,6 @@ mod grammar;
 mod scanner;
 mod site;
 
-use std::ops::RangeInclusive;
-
 pub(super) use site::{Kind, Read, Site, Stage};
 
 /// How many commands on each side of a line are searched for the one that bash has named.
@@ -59,10 +57,17 @@ impl Outline {
         ranks.min().map(|(.., at)| at)
     }
 
-    /// The lines that bash may give for the elements of pipelines.
-    pub(super) fn pipeline_lines(&self) -> impl Iterator<Item = RangeInclusive<u32>> {
-        let elements = self.sites.iter().filter(|site| site.is_element && !site.in_background);
-        elements.map(|site| site.bash_lines())
+    /// Each line that bash may give for a site that is `wanted`, once.
+    pub(super) fn lines_of(&self, wanted: impl Fn(&Site) -> bool) -> impl Iterator<Item = u32> {
+        let sites = self.sites.iter().filter(|site| wanted(site));
+        let mut ranges: Vec<_> = sites.map(Site::bash_lines).collect();
+        ranges.sort_unstable_by_key(|range| *range.start());
+        let mut next = 0;
+        ranges.into_iter().flat_map(move |range| {
+            let first = next.max(*range.start());
+            next = next.max(range.end() + 1);
+            first..=*range.end()
+        })
     }
 
     pub(super) fn has_pipelines(&self) -> bool {
@@ -101,7 +106,7 @@ mod tests {
             ("case $x in\n(a|b) c;;\n*) d ;&\nesac; e", "1:case 2:c 3:d 4:e"),
             ("x=$(a | b); c \"$(d ')')\" `e`", "1: 1:a|0/2 1:b|1/2 1:c 1:d? 1:e?"),
             ("cat <<-'E' | a\n\tb |\n\tE\nc <<<x 2>&1 <(d)", "1:cat|0/2 1:a|1/2 4:c 4:d&"),
-            ("[[ a < b || c =~ (d|e) ]] && ((x<<2)); y=(1\n2) z", "1:test? 1:test 1:z"),
+            ("[[ a < b || c =~ (d|e) ]] && ((x<<2)); y=(1\n2) z", "1:test? 1:((...)) 1:z"),
             ("A=1 sudo -E env B=2 nohup /opt/'a b' -p", "1:a b"),
             ("sudo -u root a; sudo --weird b; timeout 5 c; exec >f", "1:a 1:sudo 1:c 1:exec"),
         ] {

@@ -7,6 +7,7 @@ use ros_signal::text;
 /// How many bytes of a command's words tell it from its neighbours.
 const KEY: usize = 60;
 const LONGEST_NAME: usize = 40;
+const ARITHMETIC: &str = "((...))";
 
 /// Programs that run the word after their options, each with the options that take no value and
 /// those that take one. After any other option we cannot tell a program from an argument.
@@ -74,6 +75,10 @@ pub(crate) struct Site {
     pub(super) slack: u32,
     /// `set -e` would let it fail: it is a condition, or the shell throws its status away.
     pub(crate) is_tested: bool,
+    /// It is in a pipeline before `&&` or `||`, but not at its end, so the test may not see it fail.
+    pub(crate) is_behind_a_test: bool,
+    /// It stands after `!`.
+    pub(crate) is_negated: bool,
     /// It is the condition of `while`, whose failure is only the end of the loop.
     pub(crate) ends_a_loop: bool,
     pub(crate) in_background: bool,
@@ -92,6 +97,15 @@ impl Site {
     /// The forks that lead to the shell which tells of it, from the inside out.
     pub(crate) fn forks(&self) -> &[Stage] {
         &self.stages[self.is_element.into()..]
+    }
+
+    pub(crate) fn is_in_a_pipeline(&self) -> bool {
+        self.is_element && !self.in_background
+    }
+
+    /// Whether a status other than 0 is no failure, though `set -e` would end the script for it.
+    pub(crate) fn may_fail(&self) -> bool {
+        self.read != Read::None || self.program == ARITHMETIC
     }
 
     /// The lines that bash may give for it.
@@ -114,7 +128,8 @@ impl Site {
             _ => Kind::Program,
         };
         if self.kind == Kind::Test {
-            self.program = "test".into();
+            let counts = matches!(self.program.as_str(), "((" | "let");
+            self.program = if counts { ARITHMETIC } else { "test" }.into();
         }
     }
 }

@@ -32,6 +32,7 @@ impl Tracker {
             self.unheeded.retain(|earlier| !earlier.is_like(failure));
         }
         let cause = self.refusal_by_the_shell().or(failure.map(|failure| failure.to_string()));
+        let cause = cause.or_else(|| self.error_in_a_trap());
         cause.into_iter().chain(self.unheeded("earlier,")).collect()
     }
 
@@ -46,6 +47,14 @@ impl Tracker {
         Some(format!("line {line}: {what}"))
     }
 
+    /// Bash does not say which command of a trap it is running.
+    fn error_in_a_trap(&self) -> Option<String> {
+        let (step, _) = self.latest.as_ref().filter(|_| self.watched_until.is_none())?;
+        let lines = self.said.error_lines(step.position, "", step.is_traced)?;
+        let is_telling = lines.is_error && !lines.last.is_empty();
+        is_telling.then(|| format!("after {}: {}", step.place(), lines.last))
+    }
+
     /// Behind `exec > >(tee log) 2>&1`, an error line comes late, and perhaps on stdout.
     fn add_late_lines(&self, failure: &mut Failure, last_line: &str) {
         let Step { position, program, is_traced, .. } = &failure.step;
@@ -58,12 +67,19 @@ impl Tracker {
     }
 
     /// The failures that the script went on from, after the word `lead`.
-    pub(in crate::watch) fn unheeded(&self, lead: &str) -> Vec<String> {
+    pub(in crate::watch) fn unheeded(&mut self, lead: &str) -> Vec<String> {
+        if self.is_relayed {
+            self.add_relayed_lines();
+        }
         let shown = self.unheeded.iter().zip([lead, "and"]);
         let mut facts: Vec<_> = shown.map(|(failure, lead)| format!("{lead} {failure}")).collect();
         if let more @ 1.. = self.unheeded.len().saturating_sub(SHOWN) {
             facts.push(format!("and {more} more failed"));
         }
+        let blind = self.watched_until.filter(|_| self.is_strict && self.outline.has_pipelines());
+        facts.extend(
+            blind.map(|line| format!("--strict could not watch pipelines after line {line}")),
+        );
         facts
     }
 

@@ -34,6 +34,12 @@ pub(super) struct Tracker {
     pub(super) outline: Outline,
     pub(super) said: Said,
     is_strict: bool,
+    /// We have told it to stop, so what fails now is our doing.
+    pub(super) is_being_stopped: bool,
+    /// It has sent its output through another program, with `exec > >(...)`.
+    is_relayed: bool,
+    /// The line at which it made us stop watching.
+    watched_until: Option<u32>,
     /// The script's own process, for as long as it is watched.
     top: Option<u32>,
     processes: HashMap<u32, Process>,
@@ -57,6 +63,9 @@ impl Tracker {
             outline,
             said,
             is_strict,
+            is_being_stopped: false,
+            is_relayed: false,
+            watched_until: None,
             top: None,
             processes: HashMap::new(),
             steps: 0,
@@ -74,7 +83,9 @@ impl Tracker {
     }
 
     pub(super) fn stop(&mut self, pid: u32) {
-        self.top.take_if(|top| *top == pid);
+        if self.top.take_if(|top| *top == pid).is_some() {
+            self.watched_until = self.latest.as_ref().map(|(step, _)| step.line);
+        }
         self.forget(Some(pid));
     }
 
@@ -136,6 +147,8 @@ impl Tracker {
         now: Instant,
     ) {
         process.answer = Answer::GoOn;
+        process.is_strict = self.is_strict && process.stops_at_a_failure(record);
+        self.is_relayed |= like.program == "exec" && record.text.windows(2).any(|it| it == b">(");
         let is_repeat = self.is_repeat(process, record, at);
         if !is_repeat {
             (process.latest, process.has_forked_since) = ((record.text.clone(), at), false);
@@ -175,8 +188,16 @@ impl Tracker {
             Some((step.clone(), at.map_or(u32::MAX, |at| self.outline.sites[at].last_line)));
         let is_aside = matches!(step.kind, Kind::Aside | Kind::Leave);
         process.last_words = is_aside.then(|| process.last_words.unwrap_or(step.position));
+        if !is_aside {
+            process.latest_work = step.number;
+        }
         match step.kind {
-            Kind::Leave if step.program == "exit" && stage.is_none() => process.exit = Some(step),
+            Kind::Leave if step.program == "exit" && stage.is_none() => {
+                // A function such as `die` only speaks and exits, so its call tells more.
+                let call = process.calls.last().filter(|call| call.number == process.latest_work);
+                process.exit =
+                    Some(Step { line: call.map_or(step.line, |call| call.line), ..step });
+            }
             Kind::Leave | Kind::Head => {}
             _ => process.running.push(Member { stage, step: Some(step), ..Member::default() }),
         }
@@ -200,12 +221,15 @@ impl Tracker {
                 (like, process.calls.last()?.line, Some(format!("{file} line {}", record.line)))
             }
         };
+        // A function such as `retry` runs every step from one line, so its call tells more.
+        let is_relay = ["$@", "${@}", "$*", "$1"].contains(&site.program.as_str());
+        let call = process.calls.last().filter(|_| is_relay);
         self.steps += 1;
         Some(Step {
             number: self.steps,
             site: at,
-            line,
-            program: site.program.clone(),
+            line: call.map_or(line, |call| call.line),
+            program: call.map_or(&site.program, |call| &call.program).clone(),
             kind: site.kind,
             text: record.text.clone(),
             depth: record.depth,

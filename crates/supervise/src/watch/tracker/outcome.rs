@@ -21,7 +21,7 @@ impl Tracker {
             self.add_relayed_lines();
         }
         let mut has_failed = false;
-        for member in members {
+        for mut member in members {
             let (index, of) = member.stage.map_or((0, 1), |stage| (stage.index, stage.of));
             let code = if record.statuses.len() == of { record.statuses[index] } else { 0 };
             let is_last = index + 1 == of;
@@ -37,17 +37,39 @@ impl Tracker {
                 continue;
             }
             has_failed = true;
-            let Some(failure) = self.fail(process, member, code, is_last) else { continue };
-            // Where the whole pipeline has failed, `set -e` acts by itself.
-            if self.is_strict && !is_last && record.status == 0 && record.options.contains('e') {
-                process.answer = if is_in_trap { Answer::ExitLater } else { Answer::Exit };
-                self.fatal.get_or_insert((failure, self.unheeded.len()));
-            }
+            let site = member.step.as_ref().and_then(|step| Some(&self.outline.sites[step.site?]));
+            let is_seen = site.is_some_and(|site| site.is_behind_a_test) && record.status != 0;
+            let has_ended_its_if = site.is_some_and(|site| site.is_tested && !site.is_negated)
+                && is_last
+                && record.status == 0;
+            member.step.iter_mut().for_each(|step| step.is_tested |= is_seen);
+            let failure = self.fail(process, member, code, is_last);
+            process.blame.take_if(|_| has_ended_its_if);
+            failure.into_iter().for_each(|it| self.be_strict(process, record, it, is_in_trap));
         }
     }
 
-    /// In `main 2>&1 | tee log`, an error line comes after the record of its failure.
-    fn add_relayed_lines(&mut self) {
+    /// Ends a strict run at `failure`, where `set -e` does not.
+    fn be_strict(
+        &mut self,
+        process: &mut Process,
+        record: &Record,
+        failure: Failure,
+        is_in_trap: bool,
+    ) {
+        let bash_acts = record.options.contains('e') && record.status != 0;
+        // The script's EXIT trap may yet exit 0.
+        let is_ending = is_in_trap && self.top == Some(record.pid);
+        if process.is_strict && (!bash_acts || is_ending) {
+            if !bash_acts {
+                process.answer = if is_in_trap { Answer::ExitLater } else { Answer::Exit };
+            }
+            self.fatal.get_or_insert((failure, self.unheeded.len()));
+        }
+    }
+
+    /// Behind `tee`, an error line comes after the record of its failure.
+    pub(super) fn add_relayed_lines(&mut self) {
         let shown = self.unheeded.iter_mut().take(SHOWN);
         for Failure { step, lines, .. } in shown.filter(|failure| failure.lines.is_none()) {
             *lines = self.said.signed_line(step.position, &step.program);
@@ -91,8 +113,9 @@ impl Tracker {
         is_last: bool,
     ) -> Option<Failure> {
         let is_read = by.read == Read::All || by.read == Read::Last && is_last;
-        let is_harmless =
-            failure.step.kind == Kind::Test || failure.code == KILLED_BY_A_CLOSED_PIPE;
+        let is_harmless = failure.step.kind == Kind::Test
+            || failure.code == KILLED_BY_A_CLOSED_PIPE
+            || self.is_being_stopped;
         let is_unheeded = !by.is_tested && !is_read && !is_harmless;
         let is_new = !self.unheeded.iter().any(|earlier| earlier.is_like(&failure));
         if is_unheeded && is_new && self.unheeded.len() < MOST_UNHEEDED {
@@ -118,7 +141,8 @@ impl Tracker {
                 Some(blame) => self.with_the_scripts_words(blame.failure),
                 None => self.failure(call.clone(), code),
             };
-            self.blame(process, failure, &call, true);
+            let failure = self.blame(process, failure, &call, true);
+            failure.into_iter().for_each(|it| self.be_strict(process, record, it, false));
         }
     }
 

@@ -52,13 +52,28 @@ pub(super) struct Process {
     pub(super) origin: Option<(Stage, u32)>,
     /// The command whose `$(...)` it runs, which bash names once more as it ends.
     pub(super) host_text: Vec<u8>,
+    /// The run is strict, and the script has not said `set +e`.
+    pub(super) is_strict: bool,
+    /// The number of its latest step that is no aside.
+    pub(super) latest_work: u64,
     /// It was started by a function whose call is tested.
     pub(super) starts_tested: bool,
 }
 
 impl Process {
     pub(super) fn child(&self) -> Self {
-        Self { within: self.within.clone(), starts_tested: self.is_tested(), ..Self::default() }
+        let (within, starts_tested) = (self.within.clone(), self.is_tested());
+        Self { within, starts_tested, is_strict: self.is_strict, ..Self::default() }
+    }
+
+    /// Whether `set -e` is meant to hold at `record`. Bash turns it off in `$(...)`, and so does
+    /// our prelude for some lines.
+    pub(super) fn stops_at_a_failure(&self, record: &Record) -> bool {
+        let mut words = self.latest.0.split(|&byte| byte == b' ');
+        let is_set = words.next() == Some(b"set");
+        let names_it =
+            |word: &[u8]| word == b"errexit" || word.starts_with(b"+") && word.contains(&b'e');
+        record.options.contains('e') || self.is_strict && !(is_set && words.any(names_it))
     }
 
     pub(super) fn enter(&mut self, forks: &[Stage]) {
@@ -86,8 +101,13 @@ impl Process {
             return None;
         }
         let is_host = |member: &Member| member.step.as_ref().is_some_and(|it| it.site == fork.host);
+        let has_a_here_document = |member: &Member| {
+            member.step.as_ref().is_some_and(|step| step.text.windows(2).any(|it| it == b"<<"))
+        };
         match (is_new, fork.host) {
             (true, Some(_)) if self.running.iter().any(is_host) => Some(0),
+            // The outline has none of the commands in a here-document.
+            (true, Some(_)) if self.running.iter().any(has_a_here_document) => None,
             (true, _) if !self.running.is_empty() && self.goes_on_with(Some(*fork)) => Some(0),
             // A function's body may be a subshell, and `lastpipe` saves a fork.
             (true, _) | (false, None) => Some(1),
@@ -96,7 +116,8 @@ impl Process {
     }
 
     pub(super) fn is_tested(&self) -> bool {
-        self.starts_tested || self.calls.last().is_some_and(|call| call.is_tested)
+        self.starts_tested
+            || self.calls.last().is_some_and(|call| call.is_tested || call.read != Read::None)
     }
 
     /// Whether `stage` is one more element of the pipeline that is being started.

@@ -71,11 +71,14 @@ impl<'a> Parser<'a> {
                 return self.since(start);
             }
             let (at, is_exit) = (input.at, input.sees_word("exit"));
+            if self.input.take(";") {
+                continue;
+            }
             let (chain, launched) = self.chain();
             if self.input.take("&") {
                 self.put_in_background(chain);
                 launched.into_iter().for_each(|at| self.sites[at].is_launched = true);
-            } else if is_exit && self.depth == 0 {
+            } else if is_exit && self.depth == 0 && !launched.is_empty() {
                 self.input.text = &self.input.text[..self.input.at];
             } else if self.input.at == at {
                 self.input.skip(1);
@@ -96,8 +99,17 @@ impl<'a> Parser<'a> {
                 let simple = if pipeline.start == start { self.latest.clone() } else { Vec::new() };
                 return (self.since(start), simple);
             }
-            self.mark(pipeline, |site| site.is_tested = true);
             self.input.blank_lines();
+            // `|| true` waves the whole pipeline through. Any other test sees only how it ends.
+            let is_waved = self.input.sees_word("true") || self.input.sees_word(":");
+            let latest = self.latest.clone();
+            for at in pipeline {
+                let site = &mut self.sites[at];
+                let is_early =
+                    latest.contains(&at) && site.stages.iter().any(|it| it.index + 1 < it.of);
+                site.is_behind_a_test = is_early && !is_waved;
+                site.is_tested |= !site.is_behind_a_test;
+            }
         }
     }
 
@@ -132,7 +144,9 @@ impl<'a> Parser<'a> {
             }
             simple.iter().for_each(|&at| self.sites[at].is_element = true);
         }
-        self.mark(self.since(start), |site| site.is_tested |= is_negated);
+        if is_negated {
+            self.mark(self.since(start), |site| (site.is_tested, site.is_negated) = (true, true));
+        }
         self.latest = simple;
         self.since(start)
     }
