@@ -15,7 +15,11 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - uses: mamba-org/setup-micromamba@v2
-      - run: scripts/test
+      - name: Fetch Alibaba's templates
+        run: |
+          git clone --quiet --filter=blob:none https://github.com/aliyun/ros-templates "$RUNNER_TEMP/templates"
+          git -C "$RUNNER_TEMP/templates" checkout --quiet 9cc3b81
+      - run: ROS_TEMPLATES=$RUNNER_TEMP/templates scripts/test
 
   package:
     runs-on: ubuntu-24.04

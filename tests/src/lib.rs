@@ -1,5 +1,7 @@
 //! What the end-to-end tests share: where the real programs and the real templates are.
 
+pub mod corpus;
+
 use std::env;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -32,20 +34,15 @@ pub fn command(name: &str) -> Command {
     command
 }
 
-/// The folder of Alibaba's templates. Without `ROS_TEMPLATES`, says that the test is skipped.
-pub fn templates() -> Option<PathBuf> {
-    let folder = env::var_os("ROS_TEMPLATES").map(PathBuf::from);
-    if folder.is_none() {
-        skipped("ROS_TEMPLATES is not set");
-    }
-    folder
-}
-
-/// Says that the calling test did not run, and why.
+/// Says that the calling test did not run, and why. scripts/test counts these in `ROS_SKIPS`.
 pub fn skipped(why: &str) {
-    let thread = std::thread::current();
+    let line = format!("SKIPPED {}: {why}\n", std::thread::current().name().unwrap_or("a test"));
     // Written directly, because the harness hides what a passing test prints with `eprintln!`.
-    let _ = writeln!(std::io::stderr(), "SKIPPED {}: {why}", thread.name().unwrap_or("a test"));
+    let _ = std::io::stderr().write_all(line.as_bytes());
+    if let Some(path) = env::var_os("ROS_SKIPS") {
+        let file = std::fs::File::options().append(true).open(path);
+        file.and_then(|mut file| file.write_all(line.as_bytes())).expect("ROS_SKIPS is a file");
+    }
 }
 
 /// Waits for `condition`, for so long that only a fault can make it fail.

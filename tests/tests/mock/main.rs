@@ -2,7 +2,6 @@
 
 mod clock;
 mod hosts;
-mod official;
 mod output;
 mod sandbox;
 mod serve;

@@ -35,11 +35,8 @@ fn a_name_is_looked_up_afresh_on_each_try() {
 }
 
 #[test]
+#[ignore = "it needs the program of scripts/build, in ROS_BIN"]
 fn the_static_program_needs_no_file_and_loads_no_nss_module() {
-    let image = std::fs::read(program("ros-notify")).unwrap();
-    if image[..4096].windows(8).any(|bytes| bytes == b"ld-linux") {
-        return skipped("ros-notify is not static: run scripts/build and set ROS_BIN to dist/bin");
-    }
     let (server, folder) = (Server::accepting(), tempfile::tempdir().unwrap());
     std::fs::copy(program("ros-notify"), folder.path().join("ros-notify")).unwrap();
     let Some(mut empty) = shell_with_mounts(&[], "chroot . /ros-notify send") else { return };

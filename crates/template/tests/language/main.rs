@@ -2,7 +2,6 @@
 
 mod documents;
 mod functions;
-mod official;
 mod parameters;
 mod plans;
 

@@ -1,6 +1,8 @@
+//! The defects that index.json lists, which are model-labelled.
+
 use serde_json::Value;
 
-use crate::{check, index};
+use crate::check;
 
 /// The rule that finds each kind of defect in the index.
 fn rule_for(code: &str) -> &'static str {
@@ -15,12 +17,15 @@ fn rule_for(code: &str) -> &'static str {
 }
 
 #[test]
+#[cfg_attr(not(has_labels), ignore = "ROS_TEMPLATES has only Alibaba's repository, or is not set")]
 fn every_labelled_defect_is_found_and_no_other_error() {
-    let Some(templates) = ros_e2e::templates() else { return };
+    let templates = ros_e2e::corpus::folder();
+    let index: Vec<Value> =
+        serde_json::from_slice(&std::fs::read(templates.join("index.json")).unwrap()).unwrap();
     let findings = check(&templates.join("official"), &[".", "--format", "json"]).exits(1).json();
     let mut errors: Vec<&Value> =
         findings.as_array().unwrap().iter().filter(|f| f["Severity"] == "error").collect();
-    for entry in index(&templates) {
+    for entry in index {
         for defect in entry["defects"].as_array().unwrap() {
             let rule = rule_for(defect["code"].as_str().unwrap());
             let is_it = |finding: &Value| {

@@ -4,11 +4,12 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
+use ros_e2e::corpus::{self, Pinned};
 use ros_e2e::{Finished, command};
 use ros_template::Template;
 use serde_json::{Value, json};
 
-use crate::{check, index};
+use crate::check;
 
 const SAMPLE: usize = 16;
 
@@ -68,24 +69,30 @@ impl Victim {
     }
 }
 
-fn victims(templates: &Path) -> Vec<Victim> {
+fn victims() -> Vec<Victim> {
     let mut rng = fastrand::Rng::with_seed(1);
-    let sound = index(templates).into_iter().filter(|entry| {
-        let is_broken = |defect: &Value| defect["code"] == "broken-shebang";
-        entry["os"] == "linux" && !entry["defects"].as_array().unwrap().iter().any(is_broken)
-    });
-    let victim = |entry: Value| {
-        let path = templates.join("official").join(entry["path"].as_str()?);
+    let sound = corpus::official().filter(|pinned| !pinned.findings.contains(":error:"));
+    let victim = |pinned: Pinned| {
+        let path = pinned.path();
         let template = Template::parse(&fs::read(&path).unwrap()).unwrap().root().to_json();
-        let wait = rng.choice(entry["wait_conditions"].as_array()?)?;
-        let name = wait["id"].as_str()?.to_owned();
-        let handle = template["Resources"][&name]["Properties"]["Handle"]["Ref"].as_str()?.into();
-        let signallers: Vec<String> = serde_json::from_value(wait["signalled_by"].clone()).ok()?;
-        // The checker does not read what OOS runs.
-        let is_read =
-            |name: &String| template["Resources"][name]["Type"] != "ALIYUN::OOS::Template";
-        (!signallers.is_empty() && signallers.iter().all(is_read)).then_some(())?;
-        Some(Victim { path, template, wait: name, handle, signallers })
+        let resources = template["Resources"].as_object()?;
+        let waits = resources.iter().filter(|(_, it)| it["Type"] == "ALIYUN::ROS::WaitCondition");
+        let (wait, declaration) = rng.choice(Vec::from_iter(waits))?;
+        let handle = declaration["Properties"]["Handle"]["Ref"].as_str()?.to_owned();
+        let reads =
+            [format!("{{{handle}."), format!("\"{handle}."), format!("[\"{handle}\",\"Curl")];
+        let signals =
+            |it: &Value| reads.iter().any(|read| it["Properties"].to_string().contains(read));
+        let signallers: Vec<String> =
+            resources.iter().filter(|(_, it)| signals(it)).map(|(name, _)| name.clone()).collect();
+        // The checker does not follow what OOS or Windows runs.
+        let is_read = |name: &String| {
+            let text = resources[name].to_string();
+            !["ALIYUN::OOS::Template", "PowerShell", "Windows"].iter().any(|it| text.contains(it))
+        };
+        let wait =
+            (!signallers.is_empty() && signallers.iter().all(is_read)).then(|| wait.clone())?;
+        Some(Victim { path, template, wait, handle, signallers })
     };
     let mut all: Vec<_> = sound.filter_map(victim).collect();
     fastrand::Rng::with_seed(2).shuffle(&mut all);
@@ -99,9 +106,8 @@ fn caught(
     folder: &Path,
     mutate: fn(&mut Victim),
 ) -> Vec<(Victim, PathBuf)> {
-    let Some(templates) = ros_e2e::templates() else { return Vec::new() };
     let sample = env::var("ROS_MUTANTS").map_or(SAMPLE, |number| number.parse().unwrap());
-    let mutants = victims(&templates).into_iter().filter_map(|original| {
+    let mutants = victims().into_iter().filter_map(|original| {
         let mut mutant = original.clone();
         mutate(&mut mutant);
         (mutant.template != original.template).then_some(mutant)
@@ -162,6 +168,7 @@ fn is_caught_and_hangs(rule: &str, percent: usize, mutate: fn(&mut Victim)) {
 }
 
 #[test]
+#[cfg_attr(not(has_templates), ignore = "ROS_TEMPLATES is not set")]
 fn undefined_name() {
     is_caught("undefined-name", 100, |victim| {
         let variable = format!("${{{}.CurlCli}}", victim.handle);
@@ -176,16 +183,19 @@ fn undefined_name() {
 }
 
 #[test]
+#[cfg_attr(not(has_templates), ignore = "ROS_TEMPLATES is not set")]
 fn invalid_property() {
     is_caught("invalid-property", 100, |victim| *victim.wait_property("Timeout") = json!(43_201));
 }
 
 #[test]
+#[cfg_attr(not(has_templates), ignore = "ROS_TEMPLATES is not set")]
 fn never_signalled() {
     is_caught_and_hangs("never-signalled", 90, |victim| victim.prefix_signal("echo "));
 }
 
 #[test]
+#[cfg_attr(not(has_templates), ignore = "ROS_TEMPLATES is not set")]
 fn placeholder() {
     is_caught_and_hangs("placeholder", 100, |victim| {
         victim.edit_signallers(|value| {
@@ -200,11 +210,13 @@ fn placeholder() {
 
 /// Where the hosts are a parameter's list, or a handle is written to a file, there is no proof.
 #[test]
+#[cfg_attr(not(has_templates), ignore = "ROS_TEMPLATES is not set")]
 fn count_too_high() {
     is_caught_and_hangs("count-too-high", 80, |victim| *victim.wait_property("Count") = json!(50));
 }
 
 #[test]
+#[cfg_attr(not(has_templates), ignore = "ROS_TEMPLATES is not set")]
 fn deadlock() {
     is_caught_and_hangs("deadlock", 100, |victim| {
         for name in &victim.signallers {
@@ -219,6 +231,7 @@ fn deadlock() {
 }
 
 #[test]
+#[cfg_attr(not(has_templates), ignore = "ROS_TEMPLATES is not set")]
 fn invalid_body() {
     is_caught_and_hangs("invalid-body", 100, |victim| {
         victim.edit_text(|text| {
@@ -233,6 +246,7 @@ fn invalid_body() {
 }
 
 #[test]
+#[cfg_attr(not(has_templates), ignore = "ROS_TEMPLATES is not set")]
 fn missing_data_key() {
     is_caught("missing-data-key", 90, |victim| {
         let value = json!({"Fn::GetJsonValue": ["unsent", {"Fn::GetAtt": [victim.wait, "Data"]}]});
@@ -241,6 +255,7 @@ fn missing_data_key() {
 }
 
 #[test]
+#[cfg_attr(not(has_templates), ignore = "ROS_TEMPLATES is not set")]
 fn id_conflict() {
     is_caught("id-conflict", 90, |victim| {
         *victim.property(&victim.handle.clone(), "Count") = json!(1);
@@ -250,6 +265,7 @@ fn id_conflict() {
 }
 
 #[test]
+#[cfg_attr(not(has_templates), ignore = "ROS_TEMPLATES is not set")]
 fn not_a_script() {
     is_caught_and_hangs("not-a-script", 100, |victim| {
         victim.edit_text(|text| match text.strip_prefix("#!/bin/") {

@@ -1,8 +1,6 @@
 //! Every official template plans with no parameter given, and evaluates on placeholders alone.
 
-use std::io::Write;
-use std::path::{Path, PathBuf};
-use std::{env, fs};
+use std::fs;
 
 use ros_template::{Error, Inputs, Plan, Resolver, Spec, Template};
 use serde_json::{Value, json};
@@ -48,23 +46,10 @@ fn evaluate(template: &Template, inputs: &Inputs) -> Result<(), Error> {
     Ok(())
 }
 
-fn files(folder: &Path) -> Vec<PathBuf> {
-    let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    paths.flat_map(|path| if path.is_dir() { files(&path) } else { vec![path] }).collect()
-}
-
 #[test]
+#[cfg_attr(not(has_templates), ignore = "ROS_TEMPLATES is not set")]
 fn official_templates_evaluate() {
-    let Some(folder) = env::var_os("ROS_TEMPLATES").map(PathBuf::from) else {
-        let _ = writeln!(std::io::stderr(), "SKIPPED official templates: ROS_TEMPLATES is not set");
-        return;
-    };
-    let index: Vec<Value> =
-        serde_json::from_slice(&fs::read(folder.join("index.json")).unwrap()).unwrap();
-    let mut paths = files(&folder.join("reference"));
-    paths.extend(
-        index.iter().map(|entry| folder.join("official").join(entry["path"].as_str().unwrap())),
-    );
+    let paths = Vec::from_iter(ros_e2e::corpus::official().map(|pinned| pinned.path()));
     let mut failures = Vec::new();
     for (seed, path) in (0..).zip(&paths) {
         let inputs = Inputs { invent: true, seed, ..Inputs::default() };
