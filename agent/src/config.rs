@@ -35,7 +35,7 @@ pub(crate) struct Control {
     pub(crate) url: String,
     pub(crate) token: String,
     pub(crate) cacert: Option<PathBuf>,
-    /// Treat its tasks exactly as cloud-init and Cloud Assistant would, faults and all.
+    /// Run its commands exactly as Cloud Assistant would, faults and all.
     #[serde(default)]
     pub(crate) emulate: bool,
 }

@@ -11,6 +11,7 @@ mod config;
 mod control;
 mod daemon;
 mod outbox;
+mod policy;
 mod runner;
 mod service;
 mod store;

@@ -14,6 +14,7 @@ use ros_supervise::{Capture, Report};
 
 use crate::control::ControlPlane;
 use crate::daemon::Queues;
+use crate::policy::Policy;
 use crate::store::{self, Delivery, Job, Order, Outcome, Phase, Power, Recipient, State};
 
 /// ROS's longest Timeout: after it, nobody is waiting.
@@ -24,17 +25,13 @@ const AFTER_RESTART: Duration = Duration::from_secs(600);
 /// The error code for a fault that is ours and not the script's.
 const AGENT_ERROR: &str = "AgentError";
 
-/// How a reason names `job`.
-pub(crate) fn subject(job: &Job) -> String {
-    format!("job {}", Report::subject(&job.name))
-}
-
 /// How a job ended.
 pub(crate) struct Verdict {
     pub(crate) status: InvocationStatus,
     /// ECS's name for the cause.
     pub(crate) error_code: &'static str,
     pub(crate) exit_code: Option<u8>,
+    /// Its reason names neither the host nor the job. Only a signal adds those.
     pub(crate) report: Report,
     pub(crate) output: Capture,
     pub(crate) claims: Claims,
@@ -50,7 +47,7 @@ impl Verdict {
         what: &str,
     ) -> Self {
         let output = job.log().capture();
-        let report = Report::failure(&format!("{} {what}", subject(job)), &output);
+        let report = Report::of_failure(what, &output);
         let claims = Claims::default();
         Self { status, error_code: code, exit_code: None, report, output, claims, then: None }
     }
@@ -66,13 +63,11 @@ impl Verdict {
 
     pub(crate) fn outcome(&self, job: &Job, order: &Order, started: Option<u64>) -> Outcome {
         let finished = store::now();
-        // Whoever reads this, here or at the control plane, knows the host and the job.
-        let about_the_job = self.report.reason.split_once(&format!(": {} ", subject(job)));
-        let reason = about_the_job.map_or(&*self.report.reason, |(_, predicate)| predicate);
-        let reason = order.secrets().apply_to_log(reason);
+        let reason = order.secrets().apply_to_log(&self.report.reason);
+        let signalled = self.report.about(&format!("job {}", Report::subject(&job.name)));
         let delivery = match &order.recipient {
             Recipient::Nobody => Delivery::NotNeeded,
-            Recipient::Handle(to) => match order.options.signals(&self.report, &self.claims, to) {
+            Recipient::Handle(to) => match order.options.signals(&signalled, &self.claims, to) {
                 none if none.is_empty() => Delivery::NotNeeded,
                 bodies => Delivery::Signals(bodies),
             },
@@ -111,9 +106,8 @@ pub(crate) async fn conclude(
     let Err(error) = job.save(&state) else { return Ok(()) };
 
     tracing::error!("cannot store the result, so it is sent from memory: {error}");
-    // A host whose disk has just filled is not ready, whatever the script says. Cloud Assistant
-    // would not notice.
-    if verdict.status == InvocationStatus::Success && !order.emulated() {
+    // A host whose disk has just filled is not ready, whatever the script says.
+    if verdict.status == InvocationStatus::Success && Policy::of(order).judges_the_host {
         verdict.report.status = Status::Failure;
         verdict.report.reason += ", but its result could not be stored";
         (verdict.status, verdict.error_code) = (InvocationStatus::Error, AGENT_ERROR);

@@ -4,7 +4,6 @@ mod api;
 mod cli;
 mod commands;
 mod descriptors;
-mod guest;
 mod http;
 mod ids;
 mod plane;
@@ -20,7 +19,7 @@ use std::process::ExitCode;
 use clap::Parser;
 
 fn main() -> ExitCode {
-    guest::play().unwrap_or_else(|| {
+    ros_guest::play().unwrap_or_else(|| {
         cli::Cli::parse().run().unwrap_or_else(|error| {
             anstream::eprintln!("error: {}", text::printable(&format!("{error:#}")));
             ExitCode::from(2)

@@ -1,4 +1,4 @@
-//! No user data makes the agent panic, hang or run out of memory, in either mode.
+//! No user data makes the agent panic, hang or run out of memory.
 #![no_main]
 
 #[allow(dead_code)]
@@ -6,7 +6,5 @@
 mod userdata;
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
-    for emulate in [false, true] {
-        let _ = userdata::plan(data, emulate);
-    }
+    let _ = userdata::plan(data);
 });

@@ -30,7 +30,7 @@ pub(crate) fn submit(store: Store, config: Config, submit: Submit) -> Result<u8>
         destination,
     } = submit;
     let recipient = recipient(&destination)?;
-    let (data, unreadable) = match read_input(&file, userdata::MAX_SIZE) {
+    let (data, unreadable) = match read_input(&file, ros_userdata::MAX_SIZE) {
         Ok(data) => (data, None),
         Err(error) => (Vec::new(), Some(error.to_string())),
     };
@@ -56,10 +56,10 @@ pub(crate) fn submit(store: Store, config: Config, submit: Submit) -> Result<u8>
         ..Order::new(Work::user_data(&data))
     };
 
-    let fault = match userdata::plan(&data, false) {
+    let fault = match userdata::plan(&data) {
         _ if order.unreadable.is_some() => order.unreadable.clone(),
         Ok(plan) => {
-            plan.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+            plan.warnings.iter().chain(&plan.omissions).for_each(|it| tracing::warn!("{it}"));
             None
         }
         Err(error) => {

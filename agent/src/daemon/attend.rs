@@ -14,6 +14,7 @@ use super::shortage::{is_shortage, outwait};
 use super::{Daemon, Queues};
 use crate::bell::Bell;
 use crate::outbox::{self, Verdict};
+use crate::policy::Policy;
 use crate::runner;
 use crate::store::{Job, Order, Phase, Power, Recipient, State};
 
@@ -200,8 +201,7 @@ async fn settle(daemon: &Daemon, job: &Job, order: &Order, mut state: State) -> 
             }
         }
     }
-    // cloud-init and Cloud Assistant leave scripts in place, and some run themselves again.
-    job.forget_secrets(order.emulated())?;
+    job.forget_secrets(!Policy::of(order).deletes_scripts)?;
     use_power(daemon, job, state).await
 }
 

@@ -13,7 +13,7 @@ use ros_signal::{DestinationArgs, Handle, Mask, retry, text};
 use super::Daemon;
 use crate::config::{Metadata, join};
 use crate::store::{self, Order, Recipient, Work, check_name};
-use crate::{bell, outbox, userdata};
+use crate::{bell, outbox};
 
 const TRY_LIMIT: Duration = Duration::from_secs(5);
 const TOKEN: &str = "X-aliyun-ecs-metadata-token";
@@ -63,7 +63,7 @@ async fn get(settings: &Metadata, path: &str) -> Result<Option<Vec<u8>>> {
             Err(failure) if matches!(failure.status, Some(400..=405 | 501)) => {}
             Err(failure) => return Err(failure),
         }
-        client.fetch(request, limit, userdata::MAX_SIZE).await
+        client.fetch(request, limit, ros_userdata::MAX_SIZE).await
     };
     match retry(outbox::RETRY_FOR, TRY_LIMIT, &attempt).await {
         Err(error) if error.last().status == Some(404) => Ok(None),

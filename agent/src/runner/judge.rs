@@ -7,8 +7,9 @@ use ros_supervise::claim::Claims;
 use ros_supervise::{Capture, Ending, Report, Watch};
 
 use super::{RunnerArgs, facts};
-use crate::outbox::{self, Verdict};
-use crate::store::{Job, Order, Power, Recipient, Work};
+use crate::outbox::Verdict;
+use crate::policy::Policy;
+use crate::store::{Order, Power, Recipient, Work};
 use crate::userdata::{Action, Plan, Step};
 
 /// Cloud Assistant's exit codes.
@@ -32,7 +33,6 @@ pub(super) struct Ended<'p> {
 
 /// The verdict on a job that will not run again.
 pub(super) fn verdict(
-    job: &Job,
     order: &Order,
     args: &RunnerArgs,
     ended: Ended<'_>,
@@ -46,8 +46,8 @@ pub(super) fn verdict(
         facts.extend(causes(order, args, &ended));
     }
     facts.extend(claims.include_a_failure().then(|| "it signalled FAILURE itself".into()));
-    facts.extend(ended.plan.omissions().cloned());
-    let report = Report::new(&outbox::subject(job), judged, ended.took, &facts, &ended.output);
+    facts.extend(ended.plan.omissions.iter().cloned());
+    let report = Report::of_ending(judged, ended.took, &facts, &ended.output);
     let report = report.heeding(&claims);
     let was_rejected = report.status == ros_signal::Status::Failure;
     let report = report.needing_data(&order.options);
@@ -77,10 +77,8 @@ pub(super) fn verdict(
 /// What the script has asked to follow its success.
 fn power(order: &Order, ending: &Ending) -> Option<Power> {
     match *ending {
-        // cloud-init gives 193 and 194 no meaning.
-        _ if order.emulated() && matches!(order.work, Work::UserData(_)) => None,
         POWER_OFF => Some(Power::Off),
-        REBOOT if order.emulated() => Some(Power::Reboot),
+        REBOOT if !Policy::of(order).reruns_after_reboot => Some(Power::Reboot),
         _ => None,
     }
 }
@@ -108,7 +106,7 @@ pub(super) fn facts_of_the_steps(
 /// What the host adds to a failure's reason.
 fn causes(order: &Order, args: &RunnerArgs, ended: &Ended<'_>) -> Vec<String> {
     let mut causes = Vec::new();
-    if !order.emulated() {
+    if Policy::of(order).judges_the_host {
         if ended.ending == REBOOT {
             causes.push(format!("it asked for more than {} reboots", args.max_reruns));
         }

@@ -5,18 +5,19 @@
 
 mod cloud_init;
 mod facts;
-mod files;
 mod judge;
 mod setting;
 
 use anyhow::{Context, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use ros_protocol::InvocationStatus as Status;
-use ros_supervise::{Ending, Limit, Output, Supervisor, Watch};
+use ros_supervise::{Ending, Limit, Output, Script, Supervisor, Watch};
+use ros_userdata::FileToWrite;
 use rustix::process::{self, Signal};
 
 use crate::bell::Bell;
 use crate::outbox::{self, Verdict};
+use crate::policy::Policy;
 use crate::store::{self, Job, Order, Phase, State, Store, Work};
 use crate::userdata::{self, Action, Plan, Step};
 use judge::{Ended, REBOOT};
@@ -75,9 +76,9 @@ struct Run<'a> {
 impl Run<'_> {
     /// `None` where the verdict must wait for a reboot.
     async fn perform(&mut self) -> Result<Option<Verdict>> {
-        let (job, order) = (self.job, self.order);
+        let (job, order, policy) = (self.job, self.order, Policy::of(self.order));
         let mut supervisor = Supervisor::new(&order.options)?;
-        if order.emulated() {
+        if !policy.stops_the_tree {
             supervisor.kill_only_the_direct_child();
         }
         // Listening comes before looking, so that no request to cancel is missed.
@@ -122,12 +123,12 @@ impl Run<'_> {
                 let _ = job.save(self.state);
                 Ok(None)
             }
-            REBOOT if !order.emulated() && self.state.runs <= self.args.max_reruns => {
+            REBOOT if policy.reruns_after_reboot && self.state.runs <= self.args.max_reruns => {
                 self.state.phase = Phase::Rebooting { boot_id };
                 self.state.claims = claims;
                 job.save(self.state).map(|()| None).context("cannot note its reboot")
             }
-            _ => Ok(Some(judge::verdict(job, order, self.args, ended, claims))),
+            _ => Ok(Some(judge::verdict(order, self.args, ended, claims))),
         }
     }
 
@@ -140,7 +141,7 @@ impl Run<'_> {
     ) -> Result<Ended<'p>> {
         let (options, secrets) = (&self.order.options, self.order.secrets());
         let mut output = Output::merged(self.job.log().writer(self.args.log_bytes), &secrets)?;
-        for warning in &plan.warnings {
+        for warning in plan.warnings.iter().chain(&plan.omissions) {
             tracing::warn!("{warning}");
             output.note(&format!("ros-agent: warning: {warning}"));
         }
@@ -177,23 +178,18 @@ impl Run<'_> {
         limit: Option<Limit>,
         watches: &mut Vec<(&'p Step, Watch)>,
     ) -> Result<(Ending, Option<&'p Step>)> {
-        let mut first_failure = None;
         for (index, step) in plan.steps.iter().enumerate().skip(self.state.step) {
             if index > self.state.step {
                 self.state.step = index;
                 self.job.save(self.state).context("cannot note its progress")?;
             }
-            let unstarted = |cause: String| Ending::NotStarted { cause, missing: false };
             let ending = match &step.action {
                 Action::Run(text) => {
                     let mut command = setting.command(index, text)?;
                     let prepare = |command: &mut _| setting.apply(command);
                     // The lines of a script that we have put together would mean nothing to a user.
                     let is_ours = step.is_generated() || self.order.watches_cloud_init;
-                    let (ending, watch) = if self.order.emulated() {
-                        prepare(&mut command);
-                        (supervisor.run(command, output, limit).await, Watch::default())
-                    } else if is_ours {
+                    let (ending, watch) = if is_ours || !Policy::of(self.order).assists_scripts {
                         prepare(&mut command);
                         supervisor.run_program(command, output, limit).await
                     } else {
@@ -202,17 +198,12 @@ impl Run<'_> {
                     watches.push((step, watch));
                     ending
                 }
-                Action::Write(file) => files::write(file)
-                    .map_or_else(|error| unstarted(format!("{error:#}")), |()| Ending::SUCCESS),
-                Action::Unstartable(cause) => unstarted(cause.clone()),
-            };
-            match ending {
-                Ending::SUCCESS => {}
-                // cloud-init goes on after a failure.
-                _ if self.order.emulated() && !matches!(ending, Ending::Interrupted(_)) => {
-                    first_failure.get_or_insert((ending, Some(step)));
+                Action::Write(FileToWrite { path, content, mode, owner, append, .. }) => {
+                    ros_supervise::write_file(path, content, *mode, owner.as_deref(), *append)
                 }
-                _ => return Ok((ending, Some(step))),
+            };
+            if ending != Ending::SUCCESS {
+                return Ok((ending, Some(step)));
             }
         }
         // A reboot during the ready check must not repeat the last step.
@@ -220,7 +211,7 @@ impl Run<'_> {
             self.state.step = plan.steps.len();
             self.job.save(self.state).context("cannot note its progress")?;
         }
-        Ok(first_failure.unwrap_or((Ending::SUCCESS, None)))
+        Ok((Ending::SUCCESS, None))
     }
 }
 
@@ -241,14 +232,17 @@ fn plan(order: &Order) -> Result<Plan, Refusal> {
         Work::UserData(encoded) => BASE64_STANDARD
             .decode(encoded)
             .map_err(Into::into)
-            .and_then(|data| userdata::plan(&data, order.emulated()))
+            .and_then(|data| userdata::plan(&data))
             .map_err(|error| invalid("InvalidUserData", format!("{error:#}"))),
         Work::Command(command) if command.r#type != "RunShellScript" => {
             let why = format!("a Linux host cannot run the type {:?}", command.r#type);
             Err(invalid("InvalidCommandType", why))
         }
         Work::Command(command) => match command.script() {
-            Ok(script) => Ok(userdata::plan_command(script.as_bytes(), order.emulated())),
+            Ok(text) => Ok(Plan::of_script(match Policy::of(order).assists_scripts {
+                true => Script::mend(text.as_bytes()),
+                false => Script { text: text.into(), warnings: Vec::new() },
+            })),
             Err(error) => Err(invalid("InvalidParameter", error.to_string())),
         },
     }

@@ -8,6 +8,7 @@ use ros_protocol::InvocationStatus::Error;
 use ros_supervise::{Account, Script, inherit};
 
 use super::{MARK, Refusal};
+use crate::policy::Policy;
 use crate::store::{Job, Order, Store, Work};
 
 /// What systemd tells the daemon about itself. A script that saw them could speak for the service.
@@ -35,7 +36,7 @@ pub(super) struct Setting<'a> {
     folder: PathBuf,
     /// 1 on the job's first run.
     run: u32,
-    /// The value of [`MARK`]. An emulated task has none: nothing clears up after cloud-init.
+    /// The value of [`MARK`]. A job whose processes are never to be stopped has none.
     pub(super) mark: Option<String>,
 }
 
@@ -60,7 +61,7 @@ impl<'a> Setting<'a> {
         if !folder.is_dir() {
             return Err(refusal("DirectoryNotExists", format!("there is no folder {folder:?}")));
         }
-        let mark = (!order.emulated()).then(ros_signal::random_hex);
+        let mark = Policy::of(order).stops_the_tree.then(ros_signal::random_hex);
         Ok(Self { store, job, order, account, folder, run, mark })
     }
 
@@ -69,16 +70,12 @@ impl<'a> Setting<'a> {
         // Another user cannot see into the state folder, and a full disk takes no file.
         let on_disk = self.account.is_current().then(|| self.job.write_script(step, text).ok());
         let path = on_disk.flatten().map_or_else(|| ros_supervise::in_memory(text), Ok)?;
-        Ok(match (self.order.emulated(), &self.order.work) {
-            (false, _) => Script::mend(text).command(&path),
-            (true, Work::UserData(_)) => Command::new(path),
-            (true, Work::Command(_)) => {
-                let path = path.to_string_lossy();
-                let mut shell = Command::new("/bin/sh");
-                shell.arg("-c").arg(&*shlex::try_quote(&path).map_err(io::Error::other)?);
-                shell
-            }
-        })
+        if Policy::of(self.order).assists_scripts {
+            return Ok(Script::mend(text).command(&path));
+        }
+        let mut shell = Command::new("/bin/sh");
+        shell.arg("-c").arg(&*shlex::try_quote(&path.to_string_lossy()).map_err(io::Error::other)?);
+        Ok(shell)
     }
 
     pub(super) fn apply(&self, command: &mut Command) {
@@ -87,7 +84,7 @@ impl<'a> Setting<'a> {
         for name in SYSTEMD_VARIABLES {
             command.env_remove(name);
         }
-        if !order.emulated() {
+        if Policy::of(order).assists_scripts {
             ros_supervise::fill_environment(command);
         }
         if order.user.is_some() || matches!(order.work, Work::Command(_)) {

@@ -87,11 +87,6 @@ impl Order {
     pub(crate) fn secrets(&self) -> Mask {
         self.options.secrets(self.destination())
     }
-
-    /// Whether to behave as cloud-init or Cloud Assistant would.
-    pub(crate) fn emulated(&self) -> bool {
-        matches!(&self.recipient, Recipient::ControlPlane(control) if control.emulate)
-    }
 }
 
 /// How far a job has come. Started, finished and delivered are separate facts.

@@ -1,48 +1,19 @@
-//! Turns user data, however it is wrapped, into steps. No I/O.
-
-mod cloud_config;
-mod mime;
-mod yaml;
-
-use std::io::Read;
-use std::path::PathBuf;
+//! Turns user data into steps, and mends what cloud-init would not. No I/O.
 
 use anyhow::{Context, Result, bail, ensure};
-use base64::prelude::{BASE64_STANDARD, Engine};
 use ros_signal::text;
 use ros_supervise::{Script, first_line};
-
-/// The most bytes of user data: as given, and all told once it is unwrapped.
-pub(crate) const MAX_SIZE: usize = 16 * 1024 * 1024;
-/// The most wrappings around one script, and the most steps in one job.
-const MAX_DEPTH: usize = 8;
-const MAX_STEPS: usize = 1000;
-
-/// What cloud-init knows by its first line, and we do not run.
-const UNSUPPORTED: [&str; 6] = [
-    "#include",
-    "#cloud-config-archive",
-    "#cloud-config-jsonp",
-    "#part-handler",
-    "#upstart-job",
-    "## template:",
-];
-const WINDOWS: [&str; 5] = ["[powershell]", "[bat]", "<powershell>", "<script>", "#ps1"];
-/// How the warning about the keys that we do not apply starts.
-const OMITTED: &str = "left to cloud-init, not applied";
+use ros_userdata::{
+    CloudConfig, Error, FileToWrite, Form, Gunzip, MAX_DEPTH, MAX_PARTS, MAX_SIZE, decode_base64,
+};
 
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct Plan {
     pub(crate) steps: Vec<Step>,
-    /// What was mended, or left to cloud-init.
+    /// What was mended, or may not be what the user meant.
     pub(crate) warnings: Vec<String>,
-}
-
-impl Plan {
-    /// The warnings that belong in the signal too, since part of the user data is not carried out.
-    pub(crate) fn omissions(&self) -> impl Iterator<Item = &String> {
-        self.warnings.iter().filter(|warning| warning.starts_with(OMITTED))
-    }
+    /// What is not carried out. This belongs in the signal too.
+    pub(crate) omissions: Vec<String>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -75,145 +46,164 @@ enum Stage {
 pub(crate) enum Action {
     Run(Vec<u8>),
     Write(FileToWrite),
-    /// cloud-init would recognise it, and then fail to start it.
-    Unstartable(String),
 }
 
-#[derive(Debug, PartialEq)]
-pub(crate) struct FileToWrite {
-    pub(crate) path: PathBuf,
-    pub(crate) content: Vec<u8>,
-    pub(crate) mode: u32,
-    /// `user` or `user:group`.
-    pub(crate) owner: Option<String>,
-    pub(crate) append: bool,
+impl Plan {
+    /// The one step of a RunCommand.
+    pub(crate) fn of_script(script: Script) -> Self {
+        let mut plan = Self::default();
+        plan.add_script(script, "", Stage::Scripts);
+        plan
+    }
+
+    fn add_script(&mut self, script: Script, label: &str, stage: Stage) {
+        self.warnings.extend(script.warnings.into_iter().map(String::from));
+        self.push(label, stage, Action::Run(script.text));
+    }
+
+    fn push(&mut self, label: &str, stage: Stage, action: Action) {
+        self.steps.push(Step { label: label.to_owned(), stage, action });
+    }
 }
 
-/// The steps in `data`. With `emulate`, only what cloud-init would run, and nothing is mended.
-pub(crate) fn plan(data: &[u8], emulate: bool) -> Result<Plan> {
-    let mut planner = Planner { plan: Plan::default(), emulate, allowance: MAX_SIZE };
+/// The steps in `data`.
+pub(crate) fn plan(data: &[u8]) -> Result<Plan> {
+    let mut planner = Planner { plan: Plan::default(), gunzip: Gunzip::up_to(MAX_SIZE) };
     planner.add(data, "", "", 0)?;
-    let mut plan = planner.plan;
-    ensure!(plan.steps.len() <= MAX_STEPS, "it has more than {MAX_STEPS} parts and files");
-    if emulate {
-        // cloud-init keeps scripts in one folder, with runcmd's, and runs them by name.
-        let key = |step: &Step| (step.stage >= Stage::Scripts).then(|| step.label.clone());
-        plan.steps.sort_by_cached_key(|step| (step.stage.min(Stage::Scripts), key(step)));
-    } else {
-        plan.steps.sort_by_key(|step| step.stage);
-    }
-    Ok(plan)
-}
-
-/// The one step of a RunCommand.
-pub(crate) fn plan_command(script: &[u8], emulate: bool) -> Plan {
-    let mut planner = Planner { plan: Plan::default(), emulate, allowance: 0 };
-    if emulate {
-        planner.push("", Stage::Scripts, Action::Run(script.to_vec()));
-    } else {
-        planner.add_script(script, "", Stage::Scripts);
-    }
-    planner.plan
+    ensure!(planner.plan.steps.len() <= MAX_PARTS, Error::TooManyParts);
+    planner.plan.steps.sort_by_key(|step| step.stage);
+    Ok(planner.plan)
 }
 
 struct Planner {
     plan: Plan,
-    emulate: bool,
-    /// How many more bytes may come out of gzip.
-    allowance: usize,
+    gunzip: Gunzip,
 }
 
 impl Planner {
-    /// `kind` is the MIME subtype, if the data is a part that declares one.
-    fn add(&mut self, data: &[u8], label: &str, kind: &str, depth: usize) -> Result<()> {
-        ensure!(depth <= MAX_DEPTH, "it is wrapped more than {MAX_DEPTH} times");
-        if is_gzip(data) {
-            let data = self.gunzip(data)?;
-            return self.add(&data, label, kind, depth + 1);
-        }
-        let content = if self.emulate { data } else { text::without_bom(data) }.trim_ascii_start();
-        let starts = |prefix: &str| {
-            content.get(..prefix.len()).is_some_and(|s| s.eq_ignore_ascii_case(prefix.as_bytes()))
-        };
+    /// `subtype` is given for a MIME part that declares one.
+    fn add(&mut self, data: &[u8], label: &str, subtype: &str, depth: usize) -> Result<()> {
+        ensure!(depth <= MAX_DEPTH, Error::TooDeep);
+        let content = text::without_bom(data).trim_ascii_start();
         let line = || first_line(data);
-        let other_kind = ["x-include", "jinja", "part-handler", "cloud-config-", "upstart"];
-        if content.is_empty() {
-            ensure!(!label.is_empty() || self.emulate, "it is empty");
-        } else if UNSUPPORTED.into_iter().any(starts)
-            || other_kind.iter().any(|k| kind.starts_with(k))
-        {
-            bail!("only cloud-init can run this kind; the first line is {}", line());
-        } else if WINDOWS.into_iter().any(starts) {
-            bail!("it is meant for Windows; the first line is {}", line());
-        } else if starts("#cloud-config") || kind == "cloud-config" {
-            cloud_config::add(self, content)?;
-        } else if starts("---") && !self.emulate {
+        let form = match Form::of_part(content, subtype) {
             // An editor's YAML document marker. No script starts so.
-            cloud_config::add(self, content)?;
-        } else if starts("#cloud-boothook") {
-            let script = content.splitn(2, |&byte| byte == b'\n').nth(1).unwrap_or_default();
-            self.add_script(script, label, Stage::Boothook);
-        } else if kind == "cloud-boothook" {
-            self.add_script(data, label, Stage::Boothook);
-        } else if mime::is_message(content, self.emulate) {
-            mime::add(self, content, depth)?;
-        } else if !self.emulate
-            && let Err(cause) = ros_supervise::check_line_ends(content)
-        {
-            bail!(cause);
-        } else if starts("#!") {
-            self.add_script(data, label, Stage::Scripts);
-        } else if self.emulate && !kind.starts_with("x-shellscript") {
-            bail!("cloud-init skips it, as it starts with no #! or other known mark: {}", line());
-        } else if !self.emulate && has_misplaced_mark(content) {
-            bail!(
-                "#cloud-config must be the first line, with no blank in it, but that is {}",
-                line()
-            );
-        } else if !self.emulate && !kind.starts_with("x-shellscript") && starts_with_a_key(content)
-        {
-            bail!("it looks like a cloud-config, but lacks the first line #cloud-config");
-        } else if let Some(decoded) = encoded(content).filter(|_| !self.emulate) {
-            self.add(&decoded, label, kind, depth + 1)?;
-        } else {
-            // These are how a gzip header and `#!/` look in base64.
-            ensure!(!starts("H4sI") && !starts("IyEv") || self.emulate, "its base64 is broken");
-            ensure!(!data.contains(&0), "it is not text; if it is UTF-16, save it as UTF-8");
-            self.add_script(data, label, Stage::Scripts);
+            Form::Unknown if content.starts_with(b"---") => Form::CloudConfig,
+            Form::Unknown if ros_userdata::opens_with_header(content, "content-type") => {
+                Form::Multipart
+            }
+            form => form,
+        };
+        match form {
+            Form::Empty => ensure!(!label.is_empty(), "it is empty"),
+            Form::Unsupported => {
+                bail!("only cloud-init can run this kind; the first line is {}", line())
+            }
+            Form::Windows => bail!("it is meant for Windows; the first line is {}", line()),
+            Form::Gzip => {
+                let data = self.gunzip.unpack(content)?;
+                self.add(&data, label, subtype, depth + 1)?;
+            }
+            Form::Multipart => {
+                for part in ros_userdata::parts(content)? {
+                    let label = text::one_line(&part.name, 60);
+                    ensure!(!part.is_broken, "{label}: its MIME boundary or encoding is broken");
+                    self.add(&part.data, &label, &part.subtype, depth + 1).context(label)?;
+                }
+            }
+            Form::CloudConfig => self.add_cloud_config(&CloudConfig::parse(content)?)?,
+            Form::Boothook => {
+                let script = Script::mend(ros_userdata::boothook_script(content));
+                self.plan.add_script(script, label, Stage::Boothook);
+            }
+            Form::Script | Form::Unknown => match encoded(content) {
+                Some(decoded) => {
+                    self.add(&decoded, label, subtype, depth + 1)?;
+                }
+                None => {
+                    check_script(data, content, form)?;
+                    self.plan.add_script(Script::mend(data), label, Stage::Scripts);
+                }
+            },
         }
         Ok(())
     }
 
-    fn add_script(&mut self, data: &[u8], label: &str, stage: Stage) {
-        let action = if !self.emulate {
-            let script = Script::mend(data);
-            self.plan.warnings.extend(script.warnings.into_iter().map(String::from));
-            Action::Run(script.text)
-        } else if data.starts_with(b"#!") {
-            // With a proper first line, CRLF is all that gets mended, as in cloud-init.
-            Action::Run(Script::mend(data).text)
-        } else {
-            let line = first_line(data);
-            Action::Unstartable(format!(
-                "Exec format error: #! must come first, but it starts {line}"
-            ))
-        };
-        self.push(label, stage, action);
+    fn add_cloud_config(&mut self, config: &CloudConfig) -> Result<()> {
+        let mut others = Vec::new();
+        for section in &config.sections {
+            let key = section.key.as_str();
+            match key {
+                "write_files" => {
+                    (1..).zip(section.files(&mut self.gunzip)?).try_for_each(|(number, file)| {
+                        self.add_file(file).context(format!("{key} entry {number}"))
+                    })?
+                }
+                "bootcmd" | "runcmd" => {
+                    let stage = if key == "bootcmd" { Stage::Bootcmd } else { Stage::Runcmd };
+                    let script = format!("#!/bin/sh\n{}\n", checked(key, &section.shell_lines()?)?);
+                    self.plan.push(key, stage, Action::Run(script.into()));
+                }
+                _ => others.push(key),
+            }
+        }
+        if !others.is_empty() {
+            let keys = text::one_line(&others.join(", "), 300);
+            self.plan.omissions.push(format!("left to cloud-init, not applied: {keys}"));
+        }
+        Ok(())
     }
 
-    fn push(&mut self, label: &str, stage: Stage, action: Action) {
-        self.plan.steps.push(Step { label: label.to_owned(), stage, action });
+    fn add_file(&mut self, file: FileToWrite) -> Result<()> {
+        if let Some(key) = &file.unknown_key {
+            bail!("the key {:?} is not supported", text::one_line(key, 40));
+        }
+        self.plan.warnings.extend(file.is_mode_decimal.then(|| {
+            format!(
+                "permissions: {0} is decimal, as in cloud-init, and gives mode 0{0:o}; \
+                 write an octal mode in quotes",
+                file.mode
+            )
+        }));
+        let stage = if file.is_deferred { Stage::DeferredFiles } else { Stage::Files };
+        self.plan.push("write_files", stage, Action::Write(file));
+        Ok(())
     }
+}
 
-    fn gunzip(&mut self, data: &[u8]) -> Result<Vec<u8>> {
-        let mut plain = Vec::new();
-        let mut decoder = flate2::read::MultiGzDecoder::new(data).take(self.allowance as u64 + 1);
-        decoder.read_to_end(&mut plain).context("its gzip is broken")?;
-        let left = self.allowance.checked_sub(plain.len());
-        self.allowance =
-            left.with_context(|| format!("it unpacks to over the limit of {MAX_SIZE} bytes"))?;
-        Ok(plain)
+/// Refuses what would run as a script, but was not meant as one. `content` is `data` from its first mark.
+fn check_script(data: &[u8], content: &[u8], form: Form) -> Result<()> {
+    ros_supervise::check_line_ends(content).map_err(anyhow::Error::msg)?;
+    if content.starts_with(b"#!") {
+        return Ok(());
     }
+    ensure!(
+        !has_misplaced_mark(content),
+        "#cloud-config must be the first line, with no blank in it, but that is {}",
+        first_line(data)
+    );
+    ensure!(
+        form == Form::Script || !starts_with_a_key(content),
+        "it looks like a cloud-config, but lacks the first line #cloud-config"
+    );
+    // These are how a gzip header and `#!/` look in base64.
+    ensure!(!content.starts_with(b"H4sI") && !content.starts_with(b"IyEv"), "its base64 is broken");
+    ensure!(!data.contains(&0), "it is not text; if it is UTF-16, save it as UTF-8");
+    Ok(())
+}
+
+/// One shell for all entries, so that `cd` and variables carry over, which stops at the first
+/// command that fails. Each entry has an `eval` of its own, because `set -e` alone misses `a && b`.
+fn checked(key: &str, lines: &[String]) -> Result<String> {
+    let (mut gather, mut run) = (String::from(include_str!("entries.sh")), String::new());
+    for (n, line) in (1..).zip(lines) {
+        let last = if n == lines.len() { " last" } else { "" };
+        gather += &format!("ros_agent_add {n} {}{last}\n", shlex::try_quote(line)?);
+        run += &format!(
+            "ros_agent_at=${{ros_agent_at_{n}-}}; eval \"${{ros_agent_text_{n}-}}\"; ros_agent_check $?\n"
+        );
+    }
+    Ok(format!("{gather}trap 'ros_agent_report $? {key}' EXIT\nset -e\n{run}"))
 }
 
 /// Whether one of the opening comments was meant as `#cloud-config`.
@@ -233,16 +223,6 @@ fn starts_with_a_key(content: &[u8]) -> bool {
     !key.is_empty() && matches!(rest, [b':'] | [b':', b' ' | b'\t', ..])
 }
 
-fn is_gzip(data: &[u8]) -> bool {
-    data.starts_with(&[0x1f, 0x8b])
-}
-
-fn decode_base64(data: &[u8]) -> Option<Vec<u8>> {
-    let compact: Vec<u8> =
-        data.iter().copied().filter(|byte| !byte.is_ascii_whitespace()).collect();
-    BASE64_STANDARD.decode(compact).ok()
-}
-
 /// What `data` encodes, if it is base64 of gzip or of text. A script such as `true` is valid
 /// base64 too, but of neither.
 fn encoded(data: &[u8]) -> Option<Vec<u8>> {
@@ -250,13 +230,15 @@ fn encoded(data: &[u8]) -> Option<Vec<u8>> {
         let printable = |text: &str| text.chars().all(|c| !c.is_control() || c.is_whitespace());
         bytes.len() > 3 && str::from_utf8(bytes).is_ok_and(printable)
     };
-    decode_base64(data).filter(|bytes| is_gzip(bytes) || bytes.starts_with(b"#") || is_text(bytes))
+    decode_base64(data)
+        .filter(|bytes| Form::of(bytes) == Form::Gzip || bytes.starts_with(b"#") || is_text(bytes))
 }
 
 #[cfg(test)]
 mod tests {
     use std::io::Write;
 
+    use base64::prelude::{BASE64_STANDARD, Engine};
     use proptest::prelude::*;
 
     use super::*;
@@ -276,7 +258,7 @@ mod tests {
     #[test]
     fn short_commands_that_look_like_base64_stay_commands() {
         for script in ["true", "date\n", "echo done", "exit 1234", "sync\nsync\n", "hostname"] {
-            let plan = plan(script.as_bytes(), false).unwrap();
+            let plan = plan(script.as_bytes()).unwrap();
             assert_eq!(plan.steps[0].action, Action::Run(script.into()));
         }
     }
@@ -284,7 +266,7 @@ mod tests {
     #[test]
     fn a_bomb_is_refused_at_the_limit() {
         let bomb = gzip(&[b'#'; 1 << 20]).repeat(1000);
-        assert!(plan(&bomb, false).unwrap_err().to_string().contains("over the limit"));
+        assert!(plan(&bomb).unwrap_err().to_string().contains("over the limit"));
     }
 
     proptest! {
@@ -298,17 +280,17 @@ mod tests {
                 1 => BASE64_STANDARD.encode(data).into(),
                 _ => multipart(&data),
             });
-            let actions: Vec<_> = plan(&data, false).unwrap().steps.into_iter().map(|s| s.action).collect();
+            let actions: Vec<_> = plan(&data).unwrap().steps.into_iter().map(|s| s.action).collect();
             prop_assert_eq!(actions, [Action::Run(script)]);
         }
 
         #[test]
-        fn damage_gives_an_error_or_a_few_steps(at: prop::sample::Index, junk: Vec<u8>, emulate: bool) {
+        fn damage_gives_an_error_or_a_few_steps(at: prop::sample::Index, junk: Vec<u8>) {
             let config = b"#cloud-config\nruncmd: [a, [b, c]]\nwrite_files:\n- {path: /x, content: y}\n";
             for mut data in [config.to_vec(), multipart(config), gzip(config)] {
                 let at = at.index(data.len());
                 data.splice(at..=at, junk.iter().copied().take(3));
-                prop_assert!(plan(&data, emulate).map_or(true, |plan| plan.steps.len() <= 2));
+                prop_assert!(plan(&data).map_or(true, |plan| plan.steps.len() <= 2));
             }
         }
     }

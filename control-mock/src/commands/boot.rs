@@ -1,12 +1,10 @@
 //! `ros-mock boot`.
 
-use std::io::Read;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
-use base64::prelude::{BASE64_STANDARD, Engine};
-use flate2::read::MultiGzDecoder;
+use ros_userdata::{Form, Gunzip};
 
 use super::flags::{self, Common, Rehearsal};
 use super::inputs;
@@ -15,7 +13,6 @@ use crate::stack::{Options, Source};
 
 /// Eight times what any cloud takes, to leave room for what gzip has packed.
 const MAX_USER_DATA: usize = 512 * 1024;
-const GZIP: &[u8] = b"\x1f\x8b";
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -67,22 +64,12 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
 fn unpack(mut bytes: Vec<u8>) -> Result<String> {
     ensure!(bytes.len() <= MAX_USER_DATA, "user data may be at most {MAX_USER_DATA} bytes");
     // A BOM is dropped only from Base64. Before a script it is a fault that a real host would meet.
-    let compact = encoding_rs::UTF_8.decode(&bytes).0.replace(char::is_whitespace, "");
+    let decoded = ros_userdata::decode_base64(encoding_rs::UTF_8.decode(&bytes).0.as_bytes());
     // A bare word such as `true` is Base64 too, so what comes out must look like user data.
-    let plausible = |decoded: &Vec<u8>| {
-        [GZIP, b"#", b"Content-", b"MIME-"].iter().any(|start| decoded.starts_with(start))
-    };
-    bytes = BASE64_STANDARD.decode(compact).ok().filter(plausible).unwrap_or(bytes);
-    if bytes.starts_with(GZIP) {
-        let packed = std::mem::take(&mut bytes);
-        MultiGzDecoder::new(&packed[..])
-            .take(MAX_USER_DATA as u64 + 1)
-            .read_to_end(&mut bytes)
-            .context("bad gzip")?;
-        ensure!(
-            bytes.len() <= MAX_USER_DATA,
-            "user data may unpack to at most {MAX_USER_DATA} bytes"
-        );
+    bytes =
+        decoded.filter(|it| !matches!(Form::of(it), Form::Empty | Form::Unknown)).unwrap_or(bytes);
+    if Form::of(&bytes) == Form::Gzip {
+        bytes = Gunzip::up_to(MAX_USER_DATA).unpack(&bytes)?;
     }
     ensure!(!bytes.is_empty(), "the file is empty");
     String::from_utf8(bytes).context("user data must be UTF-8 text")

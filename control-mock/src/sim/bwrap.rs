@@ -13,7 +13,7 @@ use rustix::thread::{Gid, Uid, UnshareFlags};
 use super::image::Image;
 use super::layer::COMMAND_FOLDERS;
 use super::workspace::{make_folder, open_to_all};
-use crate::guest::{HOME, RUN};
+use ros_guest::layout::{HOME, RUN};
 
 /// What a server's root has that scripts rely on. They hold only inside the host's own namespaces.
 const CAPABILITIES: [&str; 7] =

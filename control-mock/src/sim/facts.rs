@@ -3,11 +3,11 @@
 use serde_json::json;
 
 use super::{Settings, overrides};
-use crate::guest::RUN;
-use crate::guest::link::Boot;
 use crate::ids;
 use crate::stack::{Host, ScriptKind, Stack, System};
 use crate::time::Millis;
+use ros_guest::layout::RUN;
+use ros_guest::link::Boot;
 
 /// How a host reaches its control plane.
 pub(super) struct Uplink<'a> {
@@ -48,6 +48,10 @@ pub(super) fn boot(
         port: (!settings.network).then_some(uplink.port),
         environment: environment.collect(),
         skipped,
+        user_data_job: stack
+            .host_scripts(&host.id)
+            .find(|it| it.kind == ScriptKind::UserData && it.is_open() && host.boots == 0)
+            .map(|it| ros_model::JobId::new(&it.job)),
     }
 }
 

@@ -10,8 +10,9 @@ use anyhow::{Context, Result, bail, ensure};
 use super::workspace::{Workspace, make_folder};
 use super::{Settings, bwrap, layer};
 use crate::descriptors;
-use crate::guest::stubs::catalog;
-use crate::guest::{BIN, SHELL_FILES};
+use ros_guest::SHELL_FILES;
+use ros_guest::catalog;
+use ros_guest::layout::BIN;
 
 /// All that a host sees of this machine. Its /etc, /var and /opt may hold secrets, so they stay out.
 const SYSTEM: [&str; 7] = ["usr", "bin", "sbin", "lib", "lib32", "lib64", "libx32"];

@@ -10,8 +10,8 @@ use walkdir::WalkDir;
 
 use super::Settings;
 use super::workspace::make_folder;
-use crate::guest::stubs::catalog::{self, Kind};
-use crate::guest::{BIN, HOME, STUB_FLAG};
+use ros_guest::catalog::{self, Kind};
+use ros_guest::layout::{BIN, HOME, STUB_FLAG};
 
 /// Where commands lie. On most systems some of these are links to the others.
 pub(super) const COMMAND_FOLDERS: [&str; 4] = ["usr/bin", "usr/sbin", "bin", "sbin"];

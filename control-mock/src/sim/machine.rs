@@ -23,11 +23,12 @@ use super::facts::{self, Uplink};
 use super::image::Image;
 use super::named;
 use super::workspace::remove_tree;
-use crate::guest::link::{Down, Up};
-use crate::guest::{BIN, INIT_FLAG};
 use crate::plane::{HostRef, Plane};
-use crate::stack::{Call, Power};
+use crate::stack::Power;
 use crate::{http, ids};
+use ros_guest::layout::{BIN, INIT_FLAG};
+use ros_guest::link::{FromGuest, ToGuest};
+use ros_model::{CommandEvent, HostEvent, JobId};
 
 /// Room for a job's output, with every byte escaped.
 const MAX_LINE: usize = 8 * ros_protocol::OUTPUT_LIMIT;
@@ -36,7 +37,7 @@ const MAX_LINE: usize = 8 * ros_protocol::OUTPUT_LIMIT;
 const STOP_GRACE: Duration = Duration::from_secs(10);
 
 /// Runs the host until `orders` closes or it powers off, then removes it from its stack's machines.
-pub(crate) async fn run(plane: Arc<Plane>, host: HostRef, orders: UnboundedReceiver<Down>) {
+pub(crate) async fn run(plane: Arc<Plane>, host: HostRef, orders: UnboundedReceiver<ToGuest>) {
     let token = ids::random();
     let outcome = match plane.admit_host(&token, &host) {
         Ok(()) => live(&plane, &host, &token, orders).await,
@@ -55,7 +56,7 @@ async fn live(
     plane: &Arc<Plane>,
     host: &HostRef,
     token: &str,
-    mut orders: UnboundedReceiver<Down>,
+    mut orders: UnboundedReceiver<ToGuest>,
 ) -> Result<()> {
     let image = plane.simulator.image().await.map_err(|why| anyhow!(why))?;
     // Not named for the host, whose id may be any text from a template.
@@ -113,7 +114,7 @@ async fn boot(
     disk: &Disk,
     host: &HostRef,
     token: &str,
-    orders: &mut UnboundedReceiver<Down>,
+    orders: &mut UnboundedReceiver<ToGuest>,
 ) -> Result<bool> {
     if orders.is_closed() {
         return Ok(false);
@@ -163,10 +164,10 @@ async fn boot(
         let scripts = run.stack.host_scripts(&host.id).filter(|script| script.started.is_some());
         let silent =
             scripts.filter(|script| script.ending.as_ref().is_none_or(|it| it.exit_code.is_none()));
-        silent.map(|script| script.job.clone()).collect()
+        silent.map(|script| JobId::new(&script.job)).collect()
     });
     let wind_down = async {
-        send(&mut input, &Down::Collect(unreported)).await;
+        send(&mut input, &ToGuest::Collect(unreported)).await;
         drop(input);
         while let Some(Ok(line)) = reports.next().await {
             take_report(plane, host, &line);
@@ -190,13 +191,23 @@ fn take_report(plane: &Plane, host: &HostRef, line: &str) -> Option<bool> {
     let report = serde_json::from_str(line).ok()?;
     host.live.change(|run, now| {
         match report {
-            Up::Halt { reboot } => return Some(reboot),
-            Up::Booted { rc_local } => run.stack.host_booted(&host.id, rc_local, now),
-            Up::Called { call: Call::Unfetched(_), .. }
+            FromGuest::Event(HostEvent::Halted { reboot }) => return Some(reboot),
+            FromGuest::Event(HostEvent::Booted { boot_script }) => {
+                run.stack.host_booted(&host.id, boot_script, now)
+            }
+            FromGuest::Event(HostEvent::Command(_, CommandEvent::Unfetched(_)))
                 if plane.simulator.settings.preinstalled => {}
-            Up::Called { job, call } => run.stack.called(&host.id, &job, call),
-            Up::Output { job, text } => run.stack.task_output(&host.id, &job, text),
-            Up::Settled(number, rest) => {
+            FromGuest::Event(HostEvent::Command(job, event)) => {
+                run.stack.called(&host.id, &job, event)
+            }
+            FromGuest::Event(HostEvent::Output(job, text)) => {
+                run.stack.task_output(&host.id, &job, text)
+            }
+            FromGuest::Event(HostEvent::Ended(result)) => {
+                _ = run.stack.task_ended(&host.id, result, now)
+            }
+            FromGuest::Event(_) => {}
+            FromGuest::Idle(number, rest) => {
                 run.pace.machines.get_mut(&host.id)?.settled(number, rest, now)
             }
         }

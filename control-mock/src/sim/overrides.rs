@@ -2,9 +2,9 @@
 
 use std::str::FromStr;
 
-use crate::guest::stubs::OVERRIDES;
-use crate::guest::{BIN, RUN, STUB_FLAG};
 use crate::stack::{Host, Stack, lies_in};
+use ros_guest::layout::OVERRIDES;
+use ros_guest::layout::{BIN, RUN, STUB_FLAG};
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Override {

@@ -9,9 +9,9 @@ use std::time::Instant;
 
 use tokio::sync::{Notify, mpsc};
 
-use crate::guest::link::{Down, Rest, Restless};
 use crate::stack::{Phase, Power, Script, Stack};
 use crate::time::{self, Millis, SECOND, millis};
+use ros_guest::link::{IdleReport, NeverIdle, ToGuest};
 
 /// How many hosts are asked to settle at once. Being asked costs a busy host time, and while one is
 /// busy the others' answers are of no use.
@@ -27,14 +27,14 @@ const AFTERMATH: Millis = 600 * SECOND;
 /// One running sandbox, as the clock sees it.
 pub(crate) struct Machine {
     /// `None` once it has been told to stop.
-    link: Option<mpsc::UnboundedSender<Down>>,
+    link: Option<mpsc::UnboundedSender<ToGuest>>,
     /// Wakes its agent's long poll.
     pub tasks_waiting: Arc<Notify>,
     /// Counts what may have roused it. Only an answer to the latest count holds.
     roused: u64,
     asked: u64,
     /// With moments in place of spans.
-    rest: Option<Rest>,
+    rest: Option<IdleReport>,
     fruitless_wakes: u32,
 }
 
@@ -50,7 +50,7 @@ pub(crate) struct Pace {
 }
 
 impl Machine {
-    pub(crate) fn new(link: mpsc::UnboundedSender<Down>) -> Self {
+    pub(crate) fn new(link: mpsc::UnboundedSender<ToGuest>) -> Self {
         Self {
             link: Some(link),
             tasks_waiting: Arc::default(),
@@ -66,10 +66,14 @@ impl Machine {
         self.rest = None;
     }
 
-    pub(crate) fn settled(&mut self, number: u64, rest: Rest, now: Millis) {
+    pub(crate) fn settled(&mut self, number: u64, rest: IdleReport, now: Millis) {
         if number == self.roused {
             let moment = |span: Option<Millis>| span.map(|span| now.saturating_add(span));
-            self.rest = Some(Rest { nap: moment(rest.nap), alarm: moment(rest.alarm), ..rest });
+            self.rest = Some(IdleReport {
+                short_sleep: moment(rest.short_sleep),
+                long_sleep: moment(rest.long_sleep),
+                ..rest
+            });
         }
     }
 
@@ -77,15 +81,15 @@ impl Machine {
         self.link = None;
     }
 
-    fn restless(&self) -> Option<Restless> {
-        self.rest?.restless
+    fn restless(&self) -> Option<NeverIdle> {
+        self.rest?.never_idle
     }
 
     fn wakes(&self) -> Option<Millis> {
-        self.rest.and_then(|rest| rest.nap.into_iter().chain(rest.alarm).min())
+        self.rest.and_then(|rest| rest.short_sleep.into_iter().chain(rest.long_sleep).min())
     }
 
-    fn send(&self, message: Down) {
+    fn send(&self, message: ToGuest) {
         // If its task has ended, it is about to be removed.
         let _ = self.link.as_ref().map(|link| link.send(message));
     }
@@ -133,7 +137,7 @@ impl Pace {
             all = false;
             if machine.asked != machine.roused {
                 machine.asked = machine.roused;
-                machine.send(Down::Settle(machine.roused));
+                machine.send(ToGuest::ReportIdle(machine.roused));
             }
         }
         all
@@ -158,16 +162,17 @@ impl Pace {
         }
         self.stretch_if_endless(stack);
         let rests = self.machines.values().filter_map(|machine| machine.rest);
-        let wakes =
-            rests.flat_map(|rest| [rest.nap.map(|at| at.saturating_add(self.stretch)), rest.alarm]);
+        let wakes = rests.flat_map(|rest| {
+            [rest.short_sleep.map(|at| at.saturating_add(self.stretch)), rest.long_sleep]
+        });
         let target = wakes.flatten().fold(horizon, Millis::min);
 
         self.skipped += target.saturating_sub(self.now());
         for (host, machine) in &mut self.machines {
-            if machine.restless() == Some(Restless::Occupied) {
+            if machine.restless() == Some(NeverIdle::Occupied) {
                 stack.hurried(host);
             }
-            machine.send(Down::Skipped(self.skipped));
+            machine.send(ToGuest::Skipped(self.skipped));
             if machine.wakes().is_some_and(|at| at <= target) || machine.restless().is_some() {
                 machine.fruitless_wakes += 1;
                 machine.rouse();

@@ -2,20 +2,6 @@
 
 use super::{Resource, Script, Stack, State, Step};
 
-/// Stubs that would have run what they were given.
-pub(crate) const RUNNERS: [&str; 10] = [
-    "at",
-    "ssh",
-    "sshpass",
-    "expect",
-    "crontab",
-    "systemctl",
-    "service",
-    "systemd-run",
-    "docker",
-    "kubectl",
-];
-
 impl Stack {
     /// The indexes of the scripts that were given the handle at `handle`.
     pub(crate) fn senders(&self, handle: &str) -> Vec<usize> {
@@ -113,10 +99,7 @@ impl Stack {
             doubts.push(format!("its signal would come from {path}, which {why}"));
         }
         for script in self.senders(handle).into_iter().map(|index| &self.scripts[index]) {
-            let given = script.stubbed.listed.iter().filter(|line| line.contains(&url.signature));
-            if let Some(stub) =
-                given.filter_map(|line| line.split(' ').next()).find(|it| RUNNERS.contains(it))
-            {
+            if let Some((stub, _)) = script.handed_over.iter().find(|it| it.1 == url.signature) {
                 doubts.push(format!(
                     "{} left its signal to {stub}, which is a stub",
                     script.resource

@@ -12,12 +12,6 @@ const MAX_BOOTS: u32 = 20;
 /// The longest Timeout that ECS takes for a command, in seconds; rc.local has none of its own.
 const RC_LOCAL_TIMEOUT: u64 = 86_400;
 
-/// What cloud-init and systemd run at each boot after the first.
-const AT_BOOT: &str = r#"#!/bin/sh
-for file in /var/lib/cloud/scripts/per-boot/*; do if [ -x "$file" ]; then "$file"; fi; done
-if [ -x /etc/rc.local ]; then exec /etc/rc.local; fi
-"#;
-
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Host {
     pub id: String,
@@ -79,20 +73,31 @@ impl Host {
 }
 
 impl Stack {
-    /// The host's sandbox has started. `rc_local` says that it has something for [`AT_BOOT`] to run.
-    pub(crate) fn host_booted(&mut self, id: &str, rc_local: bool, now: Millis) {
+    /// The host's sandbox has started.
+    pub(crate) fn host_booted(&mut self, id: &str, boot_script: Option<String>, now: Millis) {
         let host = &mut self.edit().hosts[id];
         host.boots += 1;
-        if host.boots == 1 {
+        let (is_first, scripts) = (host.boots == 1, host.scripts.clone());
+        for index in scripts {
+            if self.scripts[index].kind == ScriptKind::UserData && is_first {
+                self.edit().scripts[index].started =
+                    Some(now).filter(|_| self.scripts[index].is_open());
+            } else if self.scripts[index].kind == ScriptKind::UserData {
+                let info = "the script was cut off by a reboot".to_owned();
+                self.end_unrun(index, InvocationStatus::Aborted, "InstanceRestarted", info, now);
+            }
+        }
+        if is_first {
             return;
         }
+        let host = &mut self.edit().hosts[id];
         let due = host.on_reboot.clone();
         host.on_reboot.retain(|command| command.every);
         self.log_host(id, "rebooted".into(), now);
-        if rc_local {
+        if let Some(command_content) = boot_script {
             let command = Command {
                 r#type: "RunShellScript".into(),
-                command_content: AT_BOOT.into(),
+                command_content,
                 timeout: RC_LOCAL_TIMEOUT,
                 working_dir: Some("/".into()),
                 username: None,

@@ -26,13 +26,12 @@ use indexmap::IndexMap;
 use ros_template::Plan;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use doubts::RUNNERS;
 pub(crate) use event::{Event, Sender, What};
 pub(crate) use hosts::{Host, Power, System};
 pub(crate) use resource::{
     CONDITION_TYPE, HANDLE_TYPE, Resource, STACK_TYPE, State, Step, Wait, lies_in,
 };
-pub(crate) use script::{Call, Script, ScriptKind, is_fault};
+pub(crate) use script::{Script, ScriptKind, is_fault};
 pub(crate) use source::{Identity, Source};
 pub(crate) use status::{Action, Phase, Status};
 pub(crate) use waits::Refusal;

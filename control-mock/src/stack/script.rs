@@ -33,6 +33,9 @@ pub(crate) struct Script {
     /// The clock was moved on while it was at work. Only `up` does that, so it is never stored.
     #[serde(skip)]
     pub hurried: bool,
+    /// The stubs to which it gave a handle, each with that signature.
+    #[serde(skip)]
+    pub handed_over: std::collections::BTreeSet<(String, String)>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -58,17 +61,6 @@ pub(crate) struct Ending {
 pub(crate) struct Calls {
     pub listed: Vec<String>,
     pub count: usize,
-}
-
-/// Something that a script did, as its host saw it.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) enum Call {
-    /// A stub answered this command line.
-    Stubbed(String),
-    /// This command line failed where `set -e` would have ended the script.
-    Failed(String),
-    /// It called this program of ours, which no stock image holds.
-    Unfetched(String),
 }
 
 /// Whether an exit code reports a fault. 193 and 194 only ask for a power-off or a reboot.

@@ -4,14 +4,17 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use ros_protocol::{InvocationStatus, Task, TaskResult, Work};
 
 use super::script::{Calls, Ending};
-use super::{Call, Power, Script, ScriptKind, Sender, Stack, What};
+use super::{Power, Script, ScriptKind, Sender, Stack, What};
 use crate::time::Millis;
+use ros_model::CommandEvent as Call;
 
 impl Stack {
     /// The host's open tasks whose `Seq` is above `after`.
     pub(crate) fn tasks(&self, host: &str, after: u64) -> Vec<Task> {
         let numbered = (1..).zip(self.host_scripts(host));
-        let open = numbered.filter(|(seq, script)| *seq > after && script.is_open());
+        let open = numbered.filter(|(seq, script)| {
+            *seq > after && script.is_open() && script.kind != ScriptKind::UserData
+        });
         open.map(|(seq, script)| Task { seq, id: script.job.clone(), work: script.work.clone() })
             .collect()
     }
@@ -73,6 +76,9 @@ impl Stack {
         match call {
             Call::Stubbed(line) => self.record.scripts[index].stubbed.add(line),
             Call::Failed(line) => self.record.scripts[index].failed.add(line),
+            Call::HandedOver { stub, signature } => {
+                self.record.scripts[index].handed_over.insert((stub, signature));
+            }
             Call::Unfetched(program) => {
                 // A download or a package manager that was asked for it would have installed it.
                 let mut stubbed = self.host_scripts(host).flat_map(|script| &script.stubbed.listed);
@@ -119,6 +125,7 @@ impl Stack {
             failed: Calls::default(),
             unfetched: Vec::new(),
             hurried: false,
+            handed_over: Default::default(),
         };
         let record = self.edit();
         let target = &mut record.hosts[host];
@@ -209,11 +216,10 @@ fn why_not_run(kind: ScriptKind, work: &Work, windows: bool) -> Option<&'static 
         Work::Command(command) if command.r#type != "RunShellScript" => Some(WINDOWS),
         Work::Command(_) => None,
         Work::UserData(text) => {
-            let first =
-                text.trim_start().lines().next().unwrap_or_default().trim().to_ascii_lowercase();
-            // The image's name may be a made-up parameter, so a shebang outweighs it.
-            let for_windows =
-                ["[powershell]", "[bat]"].contains(&&*first) || windows && !first.starts_with('#');
+            // The image's name may be a made-up parameter, so a mark of cloud-init's outweighs it.
+            let form = ros_userdata::Form::of(text.as_bytes());
+            let for_windows = form == ros_userdata::Form::Windows
+                || windows && form == ros_userdata::Form::Unknown;
             for_windows.then_some(WINDOWS)
         }
     }

@@ -21,6 +21,7 @@ mod stop;
 mod supervisor;
 mod tree;
 mod watch;
+mod write_file;
 
 pub use abandoned::end_abandoned;
 pub use account::{Account, group_id};
@@ -32,6 +33,7 @@ pub use output::{Output, Sink};
 pub use script::{Script, check_line_ends, first_line};
 pub use supervisor::{Limit, Supervisor};
 pub use watch::{Watch, script_of};
+pub use write_file::write_file;
 
 #[cfg(test)]
 fn seeded() -> proptest::test_runner::Config {

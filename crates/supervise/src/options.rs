@@ -76,7 +76,12 @@ impl Report {
         facts: &[String],
         output: &Capture,
     ) -> Self {
-        let mut report = Self::failure(&format!("{subject} {ending}"), output);
+        Self::of_ending(ending, took, facts, output).about(subject)
+    }
+
+    /// [`Self::new`], with a reason that names neither the host nor a subject.
+    pub fn of_ending(ending: &Ending, took: Duration, facts: &[String], output: &Capture) -> Self {
+        let mut report = Self::of_failure(&ending.to_string(), output);
         if !matches!(ending, Ending::NotStarted { .. }) {
             report.reason += &format!(" after {}", duration::show(took));
         }
@@ -119,8 +124,23 @@ impl Report {
 
     /// A failure on this host that no [`Ending`] describes.
     pub fn failure(what: &str, output: &Capture) -> Self {
-        let reason = format!("{}: {}", ros_signal::host_name(), text::one_line(what, 600));
-        Self { status: Status::Failure, reason, output: output.text() }
+        Self::of_failure(what, output).on_this_host()
+    }
+
+    /// [`Self::failure`], with a reason that does not name the host.
+    pub fn of_failure(what: &str, output: &Capture) -> Self {
+        Self { status: Status::Failure, reason: text::one_line(what, 600), output: output.text() }
+    }
+
+    /// The same, with this host and `subject` before its reason.
+    #[must_use]
+    pub fn about(&self, subject: &str) -> Self {
+        let reason = format!("{} {}", text::one_line(subject, 600), self.reason);
+        Self { status: self.status, reason, output: self.output.clone() }.on_this_host()
+    }
+
+    fn on_this_host(self) -> Self {
+        Self { reason: format!("{}: {}", ros_signal::host_name(), self.reason), ..self }
     }
 }
 

@@ -42,6 +42,11 @@ pub struct Misspelt<'a> {
     pub at: usize,
 }
 
+/// The offset in `source` of each byte of `text`, a YAML scalar that is written at `at`.
+pub fn locate_all(text: &str, at: usize, quote: Option<char>, source: &str) -> Vec<usize> {
+    crate::node::Scalar { text: text.into(), at, quote }.locate_all(source)
+}
+
 impl Node {
     /// The misspelt functions in this node and below it.
     pub fn misspelt_functions(&self) -> Vec<Misspelt<'_>> {

@@ -48,7 +48,7 @@ impl Scalar {
     }
 
     /// What [`Self::locate`] gives for each byte of the text, in one pass.
-    pub fn locate_all(&self, source: &str) -> Vec<usize> {
+    pub(crate) fn locate_all(&self, source: &str) -> Vec<usize> {
         let mut visible = self.visible(source).peekable();
         let mut offsets = Vec::with_capacity(self.text.len());
         for c in self.text.chars() {

@@ -110,29 +110,6 @@ fn a_redelivered_command_does_not_run_twice() {
 }
 
 #[test]
-fn emulated_user_data_is_not_repaired() {
-    let cases = [
-        ("echo hi", "Invalid", r#""echo hi""#),
-        ("\u{feff}#!/bin/sh\n", "Invalid", r#""\u{feff}#!/bin/sh""#),
-        ("IyEvYmluL3NoCg==", "Invalid", "IyEv"),
-        ("[powershell]\ndir", "Invalid", "[powershell]"),
-        ("#include\nhttp://127.0.0.1/", "Invalid", "#include"),
-        (" #!/bin/sh\n", "Error", r#"" #!/bin/sh""#),
-        ("#!/bin/nope\n", "Error", "#!/bin/nope"),
-        ("#!/bin/sh\nexit 194", "Failed", "194"),
-        ("#!/bin/sh\r\ntest $PWD = /\r\n", "Success", ""),
-        ("#cloud-config\nruncmd: ['false', 'true']", "Success", ""),
-    ];
-    let (host, plane) = serve(true, cases.iter().map(|case| json!({"UserData": case.0})).collect());
-    for (n, (_, status, info)) in cases.into_iter().enumerate() {
-        let result = result(&plane, n);
-        assert_eq!(result["InvocationStatus"], status, "{result}");
-        assert_holds(&result["ErrorInfo"], info);
-    }
-    assert_eq!(host.read("power"), "");
-}
-
-#[test]
 fn only_an_emulated_timeout_spares_the_scripts_children() {
     for emulate in [true, false] {
         with_enough_time(|seconds| {

@@ -205,3 +205,24 @@ END"#;
         (&json!(99), &json!(r#"{"web-42": "no mirror"}"#))
     );
 }
+
+#[test]
+fn user_data_ends_as_under_cloud_init() {
+    for (text, outcome) in [
+        ("#!/bin/nope\n", "did not run (the script could not start: "),
+        ("#!/bin/sh\nexit 194", "exited 194"),
+        (
+            "#!/bin/sh\r\ntest $PWD$HOME$0 = //var/lib/cloud/instance/scripts/part-001\r\n",
+            "exited 0",
+        ),
+        ("#cloud-config\nruncmd: ['false', 'true']", "exited 0"),
+        ("#cloud-config\nbootcmd: [exit 3]\nruncmd: [exit 4]", "exited 3"),
+        ("#!/bin/sh\necho going; kill -9 $PPID", "did not finish (the script lost cloud-init"),
+    ] {
+        let template =
+            Template::waiting(1, 600).with("Box", "ECS::Instance", json!({"UserData": text}));
+        let run = template.up(&[]).exits(1);
+        assert_holds(&run.json()["Scripts"][0]["Outcome"], outcome);
+        assert!(!run.stderr.contains("rebooted"), "{text}");
+    }
+}

@@ -84,7 +84,7 @@ api=$(curl -so /dev/null -w '%{http_code}' "$base/?Action=ListStacks")
 tasks=$(curl -sH "Authorization: Bearer $token" $base/agent/v1/tasks | grep -o '"Seq"' | wc -l)
 NOTIFY -d "{\"data\": \"$api $tasks\"}""#;
     let template = Template::waiting(2, 600)
-        .group(2, script)
+        .command("Run", script, serde_json::json!({"InstanceIds": ["i-a", "i-b"]}))
         .set("Outputs.Data.Value", serde_json::json!({"Fn::GetAtt": ["Ready", "Data"]}));
     let server = Server::start(&[]);
     let id = server.create("web", &template);

@@ -1,6 +1,6 @@
 //! A #cloud-config, as cloud-init runs it: `bootcmd`, then `write_files`, then `runcmd`.
 
-use ros_template::inspect::{Kind, Node, Source};
+use ros_userdata::{CloudConfig, Command, Error, Gunzip, MAX_SIZE, Scalar};
 
 use super::state::{Flow, Shell, State};
 use super::{Traced, Unread, base_name};
@@ -9,76 +9,59 @@ use crate::stand_in::CURL;
 
 struct Config {
     text: Traced,
-    root: Node,
+    read: CloudConfig,
 }
 
 impl Config {
-    /// `None` for one that holds only comments.
-    fn parse(text: &str) -> Result<Option<Self>, (usize, Unread)> {
-        if text.lines().map(str::trim).all(|line| line.is_empty() || line.starts_with('#')) {
-            return Ok(None);
-        }
+    fn parse(text: &str) -> Result<Self, (usize, Unread)> {
         let text = Traced::script(text, false);
-        let source = Source::decode(text.text.as_bytes()).map_err(|_| (0, Unread::TooComplex))?;
-        let error = match source.parse() {
-            Ok(root) => return Ok(Some(Self { text, root })),
-            Err(error) => error,
+        let at = match CloudConfig::parse(text.text.as_bytes()) {
+            Ok(read) => return Ok(Self { text, read }),
+            Err(Error::Yaml { at, .. }) => text.text.floor_char_boundary(at),
+            Err(_) => 0,
         };
-        let number = error.position.map_or(1, |position| position.line);
-        let line = source.line(number);
-        let start: usize = source.text().split_inclusive('\n').take(number - 1).map(str::len).sum();
+        let start = at - super::line_before(&text.text, at).len();
+        let line = text.text[start..].lines().next().unwrap_or_default();
         Err(match line.find(CURL) {
             Some(column) => (text.origin(start + column), Unread::CurlCliInYaml),
             None => (text.origin(start + line.len() - line.trim_start().len()), Unread::NotYaml),
         })
     }
 
-    fn entries(&self, key: &str) -> &[Node] {
-        self.root.get(key).and_then(Node::as_list).unwrap_or_default()
+    fn traced(&self, Scalar { text, at, quote }: &Scalar) -> Traced {
+        let offsets = ros_template::inspect::locate_all(text, *at, *quote, &self.text.text);
+        let origins = offsets.into_iter().map(|at| self.text.origin(at) as u32).collect();
+        Traced { text: text.clone(), origins }
     }
 
-    fn scalar(&self, node: &Node) -> Traced {
-        match &node.kind {
-            Kind::Null => Traced::default(),
-            Kind::Text(scalar) => Traced {
-                text: node.as_str().unwrap_or_default().into(),
-                origins: (scalar.locate_all(&self.text.text).into_iter())
-                    .map(|at| self.text.origin(at) as u32)
-                    .collect(),
-            },
-            _ => Traced::new(&node.to_json().to_string(), self.text.origin(node.at)),
-        }
-    }
-
-    /// The one script that the entries under `key` make. A list is a program and its arguments.
-    fn script(&self, key: &str) -> Traced {
+    /// The one script that the entries under `key` make.
+    fn script(&self, key: &str) -> Result<Traced, Error> {
         let mut script = Traced::default();
-        for entry in self.entries(key) {
-            script.push(&match entry.as_list() {
-                Some(words) => {
-                    let words: Vec<_> =
-                        words.iter().map(|word| quoted(&self.scalar(word))).collect();
-                    Traced::join(&words)
+        for command in self.read.section(key).map_or(Ok(Vec::new()), |it| it.commands())? {
+            let line = match &command {
+                Command::Shell(line) => self.traced(line),
+                Command::Words(words) => {
+                    Traced::join(&Vec::from_iter(words.iter().map(|it| quoted(&self.traced(it)))))
                 }
-                None => self.scalar(entry),
-            });
-            script.push_char('\n', self.text.origin(entry.at));
+            };
+            script.push(&line);
+            script.push_char('\n', line.origin(0));
         }
-        script
+        Ok(script)
+    }
+
+    fn runcmd(&self) -> Result<Traced, (usize, Unread)> {
+        let Err(Error::NotACommand { at, .. }) = self.script("runcmd") else {
+            return Ok(self.script("runcmd").unwrap_or_default());
+        };
+        let loses_signals = marks::handles(&self.apart_from(&["runcmd"])).next().is_none();
+        Err((self.text.origin(at), Unread::MapInRuncmd { loses_signals }))
     }
 
     /// The text of all the keys but these.
     fn apart_from(&self, keys: &[&str]) -> String {
-        let others = self.root.entries().filter(|(key, _)| !keys.contains(key));
-        others.map(|(_, entry)| entry.value.to_json().to_string()).collect()
-    }
-
-    fn check_runcmd(&self) -> Result<(), (usize, Unread)> {
-        let Some(map) = self.entries("runcmd").iter().find(|entry| entry.as_map().is_some()) else {
-            return Ok(());
-        };
-        let loses_signals = marks::handles(&self.apart_from(&["runcmd"])).next().is_none();
-        Err((self.text.origin(map.at), Unread::MapInRuncmd { loses_signals }))
+        let others = self.read.sections.iter().filter(|it| !keys.contains(&it.key.as_str()));
+        others.map(|section| section.flattened()).collect()
     }
 }
 
@@ -96,10 +79,8 @@ fn quoted(word: &Traced) -> Traced {
 
 impl Shell {
     pub(super) fn cloud_config(&mut self, text: &str, mut state: State) -> Flow {
-        let checked = |config: Config| config.check_runcmd().map(|()| config);
-        let config = match Config::parse(text).and_then(|config| config.map(checked).transpose()) {
-            Ok(Some(config)) => config,
-            Ok(None) => return Flow::passes(state),
+        let (runcmd, config) = match Config::parse(text).and_then(|it| Ok((it.runcmd()?, it))) {
+            Ok(both) => both,
             Err(unread) => {
                 self.behaviour.unread = Some(unread);
                 return Flow::default();
@@ -110,17 +91,16 @@ impl Shell {
         self.behaviour.stores_handle |= others.contains("ROS_HANDLE=");
         self.behaviour.fetches |= super::names_our_program(&others);
 
-        let bootcmd = config.script("bootcmd");
+        let bootcmd = config.script("bootcmd").unwrap_or_default();
         let booted = self.child(state.clone(), |shell, state| shell.script(bootcmd, state));
         self.behaviour.repeat_at_each_boot();
 
-        for file in config.entries("write_files") {
-            if let (Some(path), Some(content), None) =
-                (file.get("path").and_then(Node::as_str), file.get("content"), file.get("encoding"))
-            {
-                self.files.insert(base_name(path).into(), config.scalar(content));
-            }
+        let files =
+            config.read.section("write_files").map(|it| it.files(&mut Gunzip::up_to(MAX_SIZE)));
+        for file in files.into_iter().flatten().flatten() {
+            let name = base_name(&file.path.to_string_lossy()).to_owned();
+            self.files.extend(file.plain.map(|content| (name, config.traced(&content))));
         }
-        self.script(config.script("runcmd"), booted.passed.unwrap_or(state))
+        self.script(runcmd, booted.passed.unwrap_or(state))
     }
 }

@@ -1,9 +1,8 @@
 //! What a script's first line makes of it.
 
+use ros_userdata::Form;
+
 const SHELLS: [&str; 6] = ["sh", "bash", "dash", "ash", "ksh", "zsh"];
-/// The other formats of user data that cloud-init takes.
-const FORMATS: [&str; 6] =
-    ["#cloud-", "#include", "#upstart-job", "#part-handler", "## template:", "content-type:"];
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) enum Start {
@@ -33,22 +32,16 @@ pub(crate) enum Flaw {
 
 impl Start {
     pub(crate) fn of_user_data(text: &str) -> Self {
-        let head = text[..text.floor_char_boundary(4096)].to_lowercase();
-        if text.starts_with("#!") {
+        match Form::of(text.as_bytes()) {
             // cloud-init mends Windows line ends.
-            Self::of_shebang(text.lines().next().unwrap_or_default())
-        } else if text.trim_start().starts_with("#!") {
-            Self::Broken(Flaw::Indented)
-        } else if head.contains("mime-version:") {
-            Self::Foreign
-        } else if head.split_whitespace().next() == Some("#cloud-config") {
-            Self::CloudConfig
-        } else if ["[bat]", "[powershell]"].iter().any(|f| head.trim_start().starts_with(f)) {
-            Self::Windows
-        } else if FORMATS.iter().any(|f| head.trim_start().starts_with(f)) {
-            Self::Foreign
-        } else {
-            Self::Broken(Flaw::NoFirstLine)
+            Form::Script if text.starts_with("#!") => {
+                Self::of_shebang(text.lines().next().unwrap_or_default())
+            }
+            Form::Script => Self::Broken(Flaw::Indented),
+            Form::CloudConfig => Self::CloudConfig,
+            Form::Windows => Self::Windows,
+            Form::Gzip | Form::Multipart | Form::Boothook | Form::Unsupported => Self::Foreign,
+            Form::Empty | Form::Unknown => Self::Broken(Flaw::NoFirstLine),
         }
     }
 

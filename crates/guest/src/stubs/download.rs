@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 
 use super::request::{Request, Url};
 use super::{become_, note_stubbed, on_real_network, real, words};
-use crate::guest::{BIN, RUN};
+use crate::layout::{BIN, METADATA};
 
 /// Only ever compared with: the stubs answer for it and connect nowhere.
 const METADATA_HOST: &str = "100.100.100.200";
@@ -75,7 +75,7 @@ fn metadata(url: &Url) -> Option<Vec<u8>> {
     if let ["meta-data", "ram", "security-credentials", role] = &mut parts[..] {
         *role = "role";
     }
-    let path = Path::new(RUN).join("metadata").join(parts.join("/"));
+    let path = Path::new(METADATA).join(parts.join("/"));
     let Ok(entries) = fs::read_dir(&path) else { return fs::read(path).ok() };
     let name = |entry: fs::DirEntry| {
         format!("{}{}", entry.file_name().display(), if entry.path().is_dir() { "/" } else { "" })

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpSocket, TcpStream, UnixStream};
 
-use super::PLANE_SOCKET;
-use super::activity::Activity;
+use crate::activity::Activity;
+use crate::layout::PLANE_SOCKET;
 
 pub(super) fn listen(port: u16) -> io::Result<TcpListener> {
     let socket = TcpSocket::new_v4()?;

@@ -6,7 +6,8 @@ use std::os::unix::fs::PermissionsExt;
 use std::process::{Command, ExitCode, Stdio};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, ensure};
+use ros_model::{CommandEvent, HostEvent, JobId};
 use rustix::fs::{CWD, FileType, Mode};
 use rustix::process::{Pid, Resource, Rlimit, WaitOptions};
 use tokio::io::{AsyncBufReadExt, BufReader};
@@ -18,16 +19,22 @@ use tokio::signal::unix::{SignalKind, signal};
 use super::activity::Activity;
 use super::clock::Clock;
 use super::idle::{Finding, Watcher};
-use super::link::{Boot, Down, Rest, Up};
-use super::stubs::trail;
-use super::{BIN, CALLS, RUN, forward, furnish};
-use crate::stack::Call;
+use super::link::{Boot, FromGuest, IdleReport, ToGuest};
+use super::stubs::handover;
+use crate::layout::{BIN, CALLS, RUN};
+use crate::{cloud_init, first_boot, forward};
 
 /// An agent that exits by itself this often will never run. One that is killed is simply restarted.
 const MAX_AGENT_EXITS: u32 = 5;
 
 /// Processes and threads on one host.
 const MAX_THREADS: u64 = 2000;
+
+/// What cloud-init and systemd run at each boot after the first.
+const AT_BOOT: &str = r#"#!/bin/sh
+for file in /var/lib/cloud/scripts/per-boot/*; do if [ -x "$file" ]; then "$file"; fi; done
+if [ -x /etc/rc.local ]; then exec /etc/rc.local; fi
+"#;
 
 pub(super) fn run() -> Result<ExitCode> {
     runtime()?.block_on(serve())?;
@@ -62,7 +69,7 @@ async fn serve() -> Result<()> {
     let Some(first) = link.next_line().await? else { return Ok(()) };
     let boot: Boot = serde_json::from_str(&first)?;
     rustix::process::umask(Mode::from_raw_mode(0o022));
-    furnish::furnish(&boot)?;
+    first_boot::prepare(&boot)?;
     spare_the_real_machine();
 
     let activity = Arc::new(Activity::default());
@@ -72,9 +79,9 @@ async fn serve() -> Result<()> {
     let calls = pipe::OpenOptions::new().read_write(true).open_receiver(CALLS)?;
     let mut calls = BufReader::new(calls).split(b'\n');
 
-    let mut children = signal(SignalKind::child())?;
-    let mut agent = Agent { pid: start_agent(&boot)?, exits: 0 };
-    send(&Up::Booted { rc_local: has_boot_scripts() })?;
+    let mut child_ended = signal(SignalKind::child())?;
+    report(HostEvent::Booted { boot_script: has_boot_scripts().then(|| AT_BOOT.into()) })?;
+    let mut children = Children::start(&boot)?;
 
     let (mut watcher, mut asked, mut told_of_cron) = (Watcher::new(), None, false);
     loop {
@@ -84,32 +91,30 @@ async fn serve() -> Result<()> {
             line = link.next_line() => {
                 let Some(line) = line? else { return Ok(()) };
                 match serde_json::from_str(&line)? {
-                    Down::Skipped(skipped) => clock.set_skipped(skipped),
-                    Down::Settle(number) => {
+                    ToGuest::Skipped(skipped) => clock.set_skipped(skipped),
+                    ToGuest::ReportIdle(number) => {
                         asked = Some(number);
                         watcher.look_soon();
                     }
-                    Down::Collect(jobs) => jobs.into_iter().try_for_each(send_output)?,
+                    ToGuest::Collect(jobs) => jobs.into_iter().try_for_each(|job| send_output(&boot, job))?,
                 }
             }
-            _ = children.recv() => agent.reap(&boot)?,
+            _ = child_ended.recv() => children.reap(&boot)?,
             line = calls.next_segment() => {
                 watcher.count_call();
-                parse_call(&line?.unwrap_or_default()).as_ref().map_or(Ok(()), send)?;
+                parse_call(&line?.unwrap_or_default()).map_or(Ok(()), report)?;
             }
-            () = activity.lull.notified() => watcher.look_soon(),
+            () = activity.may_be_idle.notified() => watcher.look_soon(),
             () = tokio::time::sleep_until(watcher.next_look.into()), if asked.is_some() => {
-                let rest = clock.rest();
+                let rest = clock.idle_report();
                 let finding = watcher.look(rest.is_none() || activity.awaits_an_answer());
                 if let (Some(rest), Some(number)) = (rest, asked.take_if(|_| finding != Finding::Busy)) {
                     // Not while it polls, which may take thousands of turns.
-                    let found = (!told_of_cron && rest.nap.is_none()).then(trail::in_cron).flatten();
-                    if let Some(line) = found {
-                        told_of_cron = true;
-                        send(&Up::Called { job: String::new(), call: Call::Stubbed(line) })?;
+                    if !told_of_cron && rest.short_sleep.is_none() {
+                        told_of_cron = report_cron()?;
                     }
-                    let restless = if let Finding::Restless(how) = finding { Some(how) } else { None };
-                    send(&Up::Settled(number, Rest { restless, ..rest }))?;
+                    let never_idle = if let Finding::NeverIdle(how) = finding { Some(how) } else { None };
+                    send(&FromGuest::Idle(number, IdleReport { never_idle, ..rest }))?;
                 }
             }
         }
@@ -137,21 +142,29 @@ fn spare_the_real_machine() {
     }
 }
 
-struct Agent {
-    pid: Pid,
-    exits: u32,
+/// The two processes that init starts.
+struct Children {
+    agent: Pid,
+    agent_exits: u32,
+    cloud_init: Option<(Pid, JobId)>,
 }
 
-impl Agent {
+impl Children {
+    fn start(boot: &Boot) -> Result<Self> {
+        let start = |job: JobId| anyhow::Ok((cloud_init::start(&job, &boot.environment)?, job));
+        let cloud_init = boot.user_data_job.clone().map(start).transpose()?;
+        Ok(Self { agent: start_agent(boot)?, agent_exits: 0, cloud_init })
+    }
+
     /// Collects every child that has ended, orphans included, and restarts the agent if it is one.
     fn reap(&mut self, boot: &Boot) -> Result<()> {
         while let Ok(Some((pid, status))) = rustix::process::wait(WaitOptions::NOHANG) {
-            if pid == self.pid {
-                self.exits += u32::from(status.exit_status().is_some_and(|code| code != 0));
-                if self.exits >= MAX_AGENT_EXITS {
-                    bail!("ros-agent keeps failing");
-                }
-                self.pid = start_agent(boot)?;
+            if let Some((_, job)) = self.cloud_init.take_if(|(its, _)| *its == pid) {
+                report(HostEvent::Ended(cloud_init::result(&job)))?;
+            } else if pid == self.agent {
+                self.agent_exits += u32::from(status.exit_status().is_some_and(|code| code != 0));
+                ensure!(self.agent_exits < MAX_AGENT_EXITS, "ros-agent keeps failing");
+                self.agent = start_agent(boot)?;
             }
         }
         Ok(())
@@ -170,27 +183,48 @@ fn start_agent(boot: &Boot) -> Result<Pid> {
     Ok(Pid::from_child(&command.stdout(Stdio::null()).spawn().context("cannot start ros-agent")?))
 }
 
-fn send_output(job: String) -> Result<()> {
-    let log = agent("logs").arg(&job).output()?.stdout;
+fn send_output(boot: &Boot, job: JobId) -> Result<()> {
+    let log = match boot.user_data_job.as_ref() == Some(&job) {
+        true => cloud_init::output(),
+        false => agent("logs").arg(&*job).output()?.stdout,
+    };
     let tail = &log[log.len().saturating_sub(ros_protocol::OUTPUT_LIMIT)..];
-    send(&Up::Output { job, text: String::from_utf8_lossy(tail).into_owned() })
+    report(HostEvent::Output(job, String::from_utf8_lossy(tail).into_owned()))
 }
 
-fn parse_call(line: &[u8]) -> Option<Up> {
+/// Says whether cron holds any handle.
+fn report_cron() -> Result<bool> {
+    let signatures = handover::signatures_in_cron();
+    for signature in signatures.iter().cloned() {
+        let event = CommandEvent::HandedOver { stub: "crontab".into(), signature };
+        report(HostEvent::Command(JobId::default(), event))?;
+    }
+    Ok(!signatures.is_empty())
+}
+
+fn parse_call(line: &[u8]) -> Option<HostEvent> {
     let line = String::from_utf8_lossy(line);
     let mut fields = line.splitn(3, '\t');
-    let (kind, job) = (fields.next()?, fields.next()?.to_owned());
-    let text = fields.next()?.chars().take(2000).collect();
-    Some(match kind {
-        "stubbed" => Up::Called { job, call: Call::Stubbed(text) },
-        "failed" => Up::Called { job, call: Call::Failed(text) },
-        "unfetched" => Up::Called { job, call: Call::Unfetched(text) },
-        "reboot" => Up::Halt { reboot: true },
-        "poweroff" => Up::Halt { reboot: false },
+    let (kind, job) = (fields.next()?, JobId::new(fields.next()?));
+    let text: String = fields.next()?.chars().take(2000).collect();
+    let event = match kind {
+        "stubbed" => CommandEvent::Stubbed(text),
+        "failed" => CommandEvent::Failed(text),
+        "unfetched" => CommandEvent::Unfetched(text),
+        "handed-over" => {
+            let (stub, signature) = text.split_once(' ')?;
+            CommandEvent::HandedOver { stub: stub.into(), signature: signature.into() }
+        }
+        "reboot" | "poweroff" => return Some(HostEvent::Halted { reboot: kind == "reboot" }),
         _ => return None,
-    })
+    };
+    Some(HostEvent::Command(job, event))
 }
 
-fn send(message: &Up) -> Result<()> {
+fn report(event: HostEvent) -> Result<()> {
+    send(&FromGuest::Event(event))
+}
+
+fn send(message: &FromGuest) -> Result<()> {
     Ok(writeln!(std::io::stdout(), "{}", serde_json::to_string(message)?)?)
 }

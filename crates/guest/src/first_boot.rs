@@ -59,7 +59,7 @@ const LINKS: [(&str, &str); 9] = [
     ("var/run", "../run"),
 ];
 
-pub(super) fn furnish(boot: &Boot) -> Result<()> {
+pub(super) fn prepare(boot: &Boot) -> Result<()> {
     if !boot.first_files.is_empty() {
         stock();
         for user in &boot.users {

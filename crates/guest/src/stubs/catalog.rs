@@ -1,7 +1,7 @@
 //! Which commands are stubs, and of what sort.
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum Kind {
+pub enum Kind {
     /// Logged, and succeeds.
     Quiet,
     /// The same, but real where the host has a real root and the real network.
@@ -46,7 +46,7 @@ const CATALOG: [(Kind, &str); 5] = [
 ];
 
 /// The commands whose real programs their stubs fall back on.
-pub(crate) const WRAPPED: [&str; 9] =
+pub const WRAPPED: [&str; 9] =
     ["bash", "env", "date", "timeout", "curl", "wget", "dd", "git", "find"];
 
 /// Quiet stubs whose real programs read their input, so that a writer must not get SIGPIPE.
@@ -65,7 +65,21 @@ pub(super) const READERS: [&str; 12] = [
     "ssh",
 ];
 
-pub(crate) fn all() -> impl Iterator<Item = (&'static str, Kind)> {
+/// Stubs whose real programs would run what they are given.
+pub(super) const RUNNERS: [&str; 10] = [
+    "at",
+    "ssh",
+    "sshpass",
+    "expect",
+    "crontab",
+    "systemctl",
+    "service",
+    "systemd-run",
+    "docker",
+    "kubectl",
+];
+
+pub fn all() -> impl Iterator<Item = (&'static str, Kind)> {
     CATALOG
         .into_iter()
         .flat_map(|(kind, names)| names.split_whitespace().map(move |name| (name, kind)))

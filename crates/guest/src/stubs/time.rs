@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use rustix::process::{Pid, Signal};
 
 use super::{become_, real};
-use crate::guest::{ALARM_FLAG, BIN};
+use crate::layout::{ALARM_FLAG, BIN};
 
 pub(super) fn sleep(arguments: &[OsString]) -> Result<ExitCode> {
     ensure!(!arguments.is_empty(), "missing operand");
@@ -58,7 +58,7 @@ pub(super) fn timeout(arguments: &[OsString]) -> Result<ExitCode> {
 }
 
 /// The child of [`timeout`]. Its arguments are the interval and its parent's id.
-pub(in crate::guest) fn alarm(arguments: &[OsString]) -> Result<ExitCode> {
+pub(crate) fn alarm(arguments: &[OsString]) -> Result<ExitCode> {
     let word = |index: usize| arguments.get(index).and_then(|word| word.to_str());
     let limit = word(0).and_then(interval).context("no interval")?;
     let parent = word(1).and_then(|id| Pid::from_raw(id.parse().ok()?)).context("no parent")?;

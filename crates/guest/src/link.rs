@@ -3,12 +3,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::stack::Call;
-use crate::time::Millis;
+use ros_model::time::Millis;
+use ros_model::{HostEvent, JobId};
 
 /// The first line down.
 #[derive(Debug, Serialize, Deserialize)]
-pub(crate) struct Boot {
+pub struct Boot {
     /// Written at every boot, as path and content.
     pub files: Vec<(String, String)>,
     /// Written only at the first, which is the only one that has any.
@@ -19,40 +19,40 @@ pub(crate) struct Boot {
     pub port: Option<u16>,
     pub environment: Vec<(String, String)>,
     pub skipped: Millis,
+    /// The name under which the user data of the metadata is to run, if it has yet to.
+    pub user_data_job: Option<JobId>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub(crate) enum Down {
+pub enum ToGuest {
     /// The clock has jumped; this is the sum of all jumps.
     Skipped(Millis),
     /// Answer with this number once nothing on the host can move by itself.
-    Settle(u64),
+    ReportIdle(u64),
     /// Send what these jobs have printed.
-    Collect(Vec<String>),
+    Collect(Vec<JobId>),
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub(crate) enum Up {
-    Booted { rc_local: bool },
-    Called { job: String, call: Call },
-    Settled(u64, Rest),
-    Output { job: String, text: String },
-    Halt { reboot: bool },
+pub enum FromGuest {
+    Event(HostEvent),
+    /// The answer to the [`ToGuest::ReportIdle`] with this number.
+    Idle(u64, IdleReport),
 }
 
-/// When a host that has settled will stir again, counted from now.
+/// When a host that is idle will stir again, counted from now.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Rest {
+pub struct IdleReport {
     /// The first end of a pause short enough to belong to a polling loop.
-    pub nap: Option<Millis>,
+    pub short_sleep: Option<Millis>,
     /// The first end of any longer pause.
-    pub alarm: Option<Millis>,
-    /// It has not settled at all, and gives no sign that it ever will.
-    pub restless: Option<Restless>,
+    pub long_sleep: Option<Millis>,
+    /// It is not idle at all, and gives no sign that it ever will be.
+    pub never_idle: Option<NeverIdle>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub(crate) enum Restless {
+pub enum NeverIdle {
     /// A shell is polling with no pause, which offline will never end.
     Spinning,
     /// A program is computing, or pausing on the real clock, and might have finished in time.

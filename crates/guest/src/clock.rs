@@ -11,11 +11,11 @@ use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::watch;
 
 use super::activity::Activity;
-use super::link::Rest;
-use crate::time::{Millis, SECOND, millis};
+use super::link::IdleReport;
+use ros_model::time::{Millis, SECOND, millis};
 
 /// Pauses below this are taken for a polling loop's. What is left of a command's default Timeout is not.
-const NAP: Millis = 59 * SECOND;
+const SHORT_SLEEP: Millis = 59 * SECOND;
 
 pub(super) struct Clock {
     origin: Instant,
@@ -43,14 +43,15 @@ impl Clock {
     }
 
     /// `None` if a pause has ended and its sleeper is yet to be told.
-    pub(super) fn rest(&self) -> Option<Rest> {
+    pub(super) fn idle_report(&self) -> Option<IdleReport> {
         let (now, pauses) = (self.now(), self.pauses.lock());
-        let first = |nap: bool| {
-            let alike = pauses.values().filter(|pause| (pause.length < NAP) == nap);
+        let first = |short_sleep: bool| {
+            let alike = pauses.values().filter(|pause| (pause.length < SHORT_SLEEP) == short_sleep);
             alike.map(|pause| pause.ends.saturating_sub(now)).min()
         };
-        let rest = Rest { nap: first(true), alarm: first(false), restless: None };
-        (rest.nap != Some(0) && rest.alarm != Some(0)).then_some(rest)
+        let rest =
+            IdleReport { short_sleep: first(true), long_sleep: first(false), never_idle: None };
+        (rest.short_sleep != Some(0) && rest.long_sleep != Some(0)).then_some(rest)
     }
 
     pub(super) async fn serve(self: Arc<Self>, listener: UnixListener, activity: Arc<Activity>) {
@@ -61,7 +62,7 @@ impl Clock {
                 // An error means that the sleeper has gone, and nobody is left to tell.
                 let _ = clock.answer(id, stream, &activity).await;
                 clock.pauses.lock().remove(&id);
-                activity.lull.notify_one();
+                activity.may_be_idle.notify_one();
             });
         }
     }
@@ -74,7 +75,7 @@ impl Clock {
         let length = line.trim().parse::<u128>().map_err(io::Error::other)?.min(1 << 43) as Millis;
         let ends = self.now() + length;
         self.pauses.lock().insert(id, Pause { ends, length });
-        activity.lull.notify_one();
+        activity.may_be_idle.notify_one();
 
         let mut skipped = self.skipped.subscribe();
         while let Some(left @ 1..) = ends.checked_sub(self.now()) {

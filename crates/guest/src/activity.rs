@@ -9,7 +9,7 @@ use tokio::sync::Notify;
 pub(super) struct Activity {
     awaited: AtomicUsize,
     /// Told when a pause begins or a request is answered, after which a host may well be quiet.
-    pub lull: Notify,
+    pub may_be_idle: Notify,
 }
 
 /// A request that the control plane has yet to answer.
@@ -29,6 +29,6 @@ impl Activity {
 impl Drop for Awaited {
     fn drop(&mut self) {
         self.0.awaited.fetch_sub(1, SeqCst);
-        self.0.lull.notify_one();
+        self.0.may_be_idle.notify_one();
     }
 }

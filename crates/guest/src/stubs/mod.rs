@@ -1,11 +1,11 @@
 //! The commands that stand in for what an offline sandbox cannot do.
 
-pub(crate) mod catalog;
+pub mod catalog;
 mod download;
+pub(super) mod handover;
 mod packages;
 mod request;
 mod time;
-pub(super) mod trail;
 
 use std::env;
 use std::ffi::OsString;
@@ -19,10 +19,7 @@ use anyhow::Result;
 
 use self::catalog::Kind;
 pub(super) use self::time::alarm;
-use super::{BIN, CALLS, HOME, REAL, RUN};
-
-/// The scripts of `--stub`, as `<job prefix or "all">/<command>`, with each `/` of a command as `%`.
-pub(crate) const OVERRIDES: &str = "/.ros-mock/run/stubs";
+use crate::layout::{BIN, CALLS, HOME, OVERRIDES, REAL, RUN};
 
 /// Names the command whose override is running, so that it can call the command itself.
 const IN_OVERRIDE: &str = "ROS_MOCK_OVERRIDING";
@@ -30,6 +27,7 @@ const IN_OVERRIDE: &str = "ROS_MOCK_OVERRIDING";
 pub(super) fn run(name: &str, arguments: &[OsString]) -> Result<ExitCode> {
     if let Some(script) = find_override(name) {
         note_stubbed(name, &words(arguments));
+        note_handovers(name, &words(arguments).join(" "));
         let mut shell = real("bash");
         // Without the prelude, since what fails in here is not the template's doing.
         shell.env(IN_OVERRIDE, name).env_remove("BASH_ENV");
@@ -73,8 +71,8 @@ fn pretend(name: &str, arguments: &[OsString]) -> ExitCode {
     // With -p, bash reads no BASH_ENV but leaves it set for whatever sudo goes on to run.
     bash.arg("-p").arg(format!("{HOME}/pretend.bash")).arg(name).args(arguments);
     if matches!(name, "systemctl" | "service") {
-        // As a last argument it reaches the log, and means nothing else to the stub.
-        bash.args(trail::in_units(&words(arguments)));
+        let words = words(arguments);
+        note_handovers(name, &(words.join(" ") + &handover::units_started_by(&words)));
     }
     become_(&mut bash)
 }
@@ -85,15 +83,9 @@ fn quiet(name: &str, arguments: &[OsString]) -> ExitCode {
         // Bounded, for `yes | fdisk`.
         let _ = io::stdin().take(1 << 20).read_to_end(&mut input);
     }
-    let mut words = words(arguments);
-    if crate::stack::RUNNERS.contains(&name) {
-        words.extend(trail::in_text(&format!(
-            "{} {}",
-            words.join(" "),
-            String::from_utf8_lossy(&input)
-        )));
-    }
+    let words = words(arguments);
     note_stubbed(name, &words);
+    note_handovers(name, &format!("{} {}", words.join(" "), String::from_utf8_lossy(&input)));
     ExitCode::SUCCESS
 }
 
@@ -151,6 +143,15 @@ fn words(arguments: &[OsString]) -> Vec<String> {
 
 fn note_stubbed(name: &str, words: &[String]) {
     note("stubbed", &words.iter().fold(name.to_owned(), |line, word| line + " " + word));
+}
+
+/// Notes the handles in `given`, if the real program would have run that.
+fn note_handovers(name: &str, given: &str) {
+    if catalog::RUNNERS.contains(&name) {
+        for signature in handover::signatures(given) {
+            note("handed-over", &format!("{name} {signature}"));
+        }
+    }
 }
 
 fn note(kind: &str, text: &str) {

@@ -1,5 +1,6 @@
 //! Finds a handle in what a stub would have run, so that ros-mock knows where that signal was lost.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -17,34 +18,30 @@ const CRON_FOLDERS: [&str; 5] = [
     "/var/spool/cron/crontabs",
 ];
 
-/// The handle in `text`, or in a file that it names, as a last word for the stub's line in the log.
-pub(super) fn in_text(text: &str) -> Option<String> {
+/// The signatures of the handles in `text`, and in the files that it names.
+pub(super) fn signatures(text: &str) -> BTreeSet<String> {
     let words = text.split(|letter: char| letter.is_whitespace() || "\"'=;:<>()".contains(letter));
-    let mut files = words.filter(|word| word.contains('/')).take(MAX_NAMED).filter_map(read);
-    signature(text).or_else(|| files.find_map(|text| signature(&text)))
+    let files = words.filter(|word| word.contains('/')).take(MAX_NAMED).filter_map(read);
+    let all = files.fold(text.to_owned(), |all, file| all + "\n" + &file);
+    let digits = |rest: &str| rest.chars().take_while(char::is_ascii_hexdigit).take(64).collect();
+    all.split("signature=").skip(1).map(digits).filter(|it: &String| !it.is_empty()).collect()
 }
 
-/// The same for the units that `systemctl` or `service` was told to start, now or at boot.
-pub(super) fn in_units(arguments: &[String]) -> Option<String> {
-    arguments.iter().find(|word| word.ends_with("start") || *word == "enable")?;
+/// The text of the units that `systemctl` or `service` was told to start, now or at boot.
+pub(super) fn units_started_by(arguments: &[String]) -> String {
+    let starts = arguments.iter().any(|word| word.ends_with("start") || word == "enable");
     let names =
         arguments.iter().map(|word| word.trim_end_matches(".service").trim_end_matches(".timer"));
     let files = names.flat_map(|name| [name.to_owned(), format!("{name}.service")]);
-    let mut paths = files.flat_map(|file| UNIT_FOLDERS.map(|folder| Path::new(folder).join(&file)));
-    paths.find_map(|path| in_text(&read(path)?))
+    let paths = files.flat_map(|file| UNIT_FOLDERS.map(|folder| Path::new(folder).join(&file)));
+    paths.filter(|_| starts).filter_map(read).map(|text| format!("\n{text}")).collect()
 }
 
-/// The line to log for a job that a script has left to cron by writing a file.
-pub(in crate::guest) fn in_cron() -> Option<String> {
+/// The handles that a script has left to cron by writing a file.
+pub(crate) fn signatures_in_cron() -> BTreeSet<String> {
     let entries = CRON_FOLDERS.iter().flat_map(fs::read_dir).flatten().flatten();
-    let mut files = entries.map(|entry| entry.path()).chain([PathBuf::from("/etc/crontab")]);
-    files.find_map(|path| Some(format!("crontab {} {}", path.display(), in_text(&read(&path)?)?)))
-}
-
-fn signature(text: &str) -> Option<String> {
-    let rest = text.split_once("signature=")?.1;
-    let digits: String = rest.chars().take_while(char::is_ascii_hexdigit).take(64).collect();
-    (!digits.is_empty()).then(|| format!("< …signature={digits}"))
+    let files = entries.map(|entry| entry.path()).chain([PathBuf::from("/etc/crontab")]);
+    files.filter_map(read).flat_map(|text| signatures(&text)).collect()
 }
 
 /// Only a plain file, since a FIFO or a device may never end.

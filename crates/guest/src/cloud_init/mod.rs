@@ -1,0 +1,158 @@
+//! The imitation of cloud-init: a process that runs the host's user data, at its first boot.
+//!
+//! It mends nothing that cloud-init would not, and it goes on after a step that fails.
+
+mod steps;
+
+use std::fs::{self, File};
+use std::io::{Seek, Write};
+use std::path::Path;
+use std::process::{Command, ExitCode, Stdio};
+
+use anyhow::{Context, Result};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use ros_model::JobId;
+use ros_protocol::{InvocationStatus, TaskResult};
+use ros_signal::Mask;
+use ros_supervise::{Capture, Ending, Output, RunOptions, Sink, Supervisor};
+use ros_userdata::FileToWrite;
+use rustix::process::Pid;
+
+use self::steps::{Action, Plan, Step};
+use crate::layout::{BIN, CLOUD_INIT_FLAG, METADATA};
+
+const SCRIPTS: &str = "/var/lib/cloud/instance/scripts";
+const LOG: &str = "/.ros-mock/run/user-data.log";
+const RESULT: &str = "/.ros-mock/run/user-data.json";
+/// The log is cut back to its head and tail at this size.
+const MAX_LOG: u64 = 1 << 20;
+
+/// Starts the process. The stubs put what they see down to the job in its environment.
+pub(crate) fn start(job: &JobId, environment: &[(String, String)]) -> Result<Pid> {
+    let mut command = Command::new(format!("{BIN}/ros-mock"));
+    command.arg(CLOUD_INIT_FLAG).env("ROS_AGENT_JOB", &**job).envs(environment.iter().cloned());
+    let child = command.stdin(Stdio::null()).stdout(Stdio::null()).spawn();
+    Ok(Pid::from_child(&child.context("cannot start the user data")?))
+}
+
+/// Call it once the process has ended.
+pub(crate) fn result(job: &JobId) -> TaskResult {
+    let stored = fs::read(RESULT).ok().and_then(|json| serde_json::from_slice(&json).ok());
+    let killed = || {
+        let mut said = Capture::default();
+        said.push(&output());
+        task_result(InvocationStatus::Aborted, None, "lost cloud-init, which was killed", &said)
+    };
+    TaskResult { invoke_id: job.to_string(), ..stored.unwrap_or_else(killed) }
+}
+
+/// What the user data has printed so far.
+pub(crate) fn output() -> Vec<u8> {
+    fs::read(LOG).unwrap_or_default()
+}
+
+/// The process itself.
+pub(crate) fn run() -> Result<ExitCode> {
+    let result = match steps::plan(&fs::read(Path::new(METADATA).join("user-data"))?) {
+        Ok(plan) => {
+            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+            runtime.block_on(carry_out(&plan))?
+        }
+        Err(error) => {
+            let what = format!("was not run: {error:#}");
+            task_result(InvocationStatus::Invalid, None, &what, &Capture::default())
+        }
+    };
+    fs::write(RESULT, serde_json::to_vec(&result)?)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+async fn carry_out(plan: &Plan) -> Result<TaskResult> {
+    let mut supervisor = Supervisor::new(&RunOptions::default())?;
+    supervisor.kill_only_the_direct_child();
+    let mut output = Output::merged(Log(File::create(LOG)?, Capture::default()), &Mask::default())?;
+    for warning in &plan.warnings {
+        output.note(&format!("cloud-init: warning: {warning}"));
+    }
+    let mut first_failure = None;
+    for step in &plan.steps {
+        let ending = carry_out_step(step, &mut supervisor, &output).await;
+        let is_stopped = matches!(ending, Ending::Interrupted(_));
+        first_failure = first_failure.or((ending != Ending::SUCCESS).then_some((ending, step)));
+        if is_stopped {
+            break;
+        }
+    }
+    let said = output.finish().await;
+    let Some((ending, step)) = first_failure else {
+        return Ok(task_result(InvocationStatus::Success, Some(0), "", &said));
+    };
+    let (status, code) = match ending {
+        Ending::NotStarted { .. } => (InvocationStatus::Error, None),
+        _ => (InvocationStatus::Failed, Some(ending.exit_code())),
+    };
+    Ok(task_result(status, code, &format!("{ending}; in {}", step.name), &said))
+}
+
+async fn carry_out_step(step: &Step, supervisor: &mut Supervisor, output: &Output) -> Ending {
+    match &step.action {
+        Action::Write(FileToWrite { path, content, mode, owner, append, .. }) => {
+            ros_supervise::write_file(path, content, *mode, owner.as_deref(), *append)
+        }
+        Action::Run(text) if !text.starts_with(b"#!") => {
+            let line = ros_supervise::first_line(text);
+            let cause = format!("Exec format error: #! must come first, but it starts {line}");
+            Ending::NotStarted { cause, missing: false }
+        }
+        Action::Run(text) => {
+            let path = Path::new(SCRIPTS).join(step.name.replace('/', "_"));
+            // With a proper first line, CRLF is all that gets mended, as in cloud-init.
+            let text = ros_supervise::Script::mend(text).text;
+            match ros_supervise::write_file(&path, &text, 0o700, None, false) {
+                Ending::SUCCESS => {
+                    let mut command = Command::new(path);
+                    command.stdin(Stdio::null());
+                    supervisor.run(command, output, None).await
+                }
+                unwritten => unwritten,
+            }
+        }
+    }
+}
+
+/// `what` says what the script did, if it did not succeed.
+fn task_result(
+    status: InvocationStatus,
+    code: Option<u8>,
+    what: &str,
+    said: &Capture,
+) -> TaskResult {
+    TaskResult {
+        invoke_id: String::new(),
+        invocation_status: status,
+        exit_code: code.map(i32::from),
+        output: BASE64_STANDARD.encode(said.bytes()),
+        dropped: said.dropped(),
+        error_code: String::new(),
+        error_info: if what.is_empty() { String::new() } else { format!("the script {what}") },
+        start_time: 0,
+        finished_time: 0,
+    }
+}
+
+/// The log, and what is kept of it when it grows too long.
+struct Log(File, Capture);
+
+impl Sink for Log {
+    fn write(&mut self, bytes: &[u8]) {
+        let Self(file, kept) = self;
+        kept.push(bytes);
+        let _ = match file.stream_position() {
+            Ok(MAX_LOG..) => file
+                .set_len(0)
+                .and_then(|()| file.rewind())
+                .and_then(|()| file.write_all(&kept.bytes())),
+            _ => file.write_all(bytes),
+        };
+    }
+}

@@ -1,0 +1,163 @@
+//! The `bootcmd`, `write_files` and `runcmd` of a #cloud-config.
+
+use std::path::PathBuf;
+
+use crate::error::Error;
+use crate::packing::{Gunzip, decode_base64};
+use crate::yaml::{self, Node, Scalar};
+
+const FILE_KEYS: [&str; 7] =
+    ["path", "content", "encoding", "permissions", "owner", "append", "defer"];
+
+pub struct CloudConfig {
+    /// In the order in which they are written.
+    pub sections: Vec<Section>,
+}
+
+/// One key of a cloud-config.
+pub struct Section {
+    pub key: String,
+    value: Node,
+}
+
+/// An entry of `bootcmd` or `runcmd`.
+pub enum Command {
+    Shell(Scalar),
+    /// A program and its arguments.
+    Words(Vec<Scalar>),
+}
+
+/// An entry of `write_files`.
+#[derive(Debug, PartialEq)]
+pub struct FileToWrite {
+    pub path: PathBuf,
+    pub content: Vec<u8>,
+    /// The content as it is written, unless it is encoded.
+    pub plain: Option<Scalar>,
+    pub mode: u32,
+    /// `user` or `user:group`.
+    pub owner: Option<String>,
+    pub append: bool,
+    pub is_deferred: bool,
+    /// Its mode is a bare number, which cloud-init takes as decimal: 420 is 0644, and 644 is 01204.
+    pub is_mode_decimal: bool,
+    /// The first key that we do not know.
+    pub unknown_key: Option<String>,
+}
+
+impl CloudConfig {
+    pub fn parse(data: &[u8]) -> Result<Self, Error> {
+        let entries = match yaml::parse(str::from_utf8(data).map_err(|_| Error::NotUtf8)?)? {
+            Node::Map(entries, _) => entries,
+            Node::Null => Vec::new(),
+            _ => return Err(Error::NotAMapping),
+        };
+        Ok(Self {
+            sections: entries.into_iter().map(|(key, value)| Section { key, value }).collect(),
+        })
+    }
+
+    /// Of several with one key, cloud-init reads the last.
+    pub fn section(&self, key: &str) -> Option<&Section> {
+        self.sections.iter().rfind(|section| section.key == key)
+    }
+}
+
+impl Section {
+    /// Every key and text in it, a line each.
+    pub fn flattened(&self) -> String {
+        self.value.flattened()
+    }
+
+    /// Its entries, read as those of `bootcmd` or `runcmd`.
+    pub fn commands(&self) -> Result<Vec<Command>, Error> {
+        let read = |(number, item): (usize, &Node)| match item {
+            Node::Null => Ok(Command::Shell(Scalar::default())),
+            Node::Text(line) | Node::Decimal(line) => Ok(Command::Shell(line.clone())),
+            Node::List(words) => {
+                let words: Option<_> = words.iter().map(|word| word.scalar().cloned()).collect();
+                words
+                    .map(Command::Words)
+                    .ok_or_else(|| self.fault(number, "each word must be text"))
+            }
+            Node::Map(_, at) | Node::Binary(Scalar { at, .. }) => {
+                Err(Error::NotACommand { key: self.key.clone(), number, at: *at })
+            }
+        };
+        (1..).zip(self.items()?).map(read).collect()
+    }
+
+    /// The same, each as a line of shell.
+    pub fn shell_lines(&self) -> Result<Vec<String>, Error> {
+        let line = |(number, command)| match command {
+            Command::Shell(line) => Ok(line.text),
+            Command::Words(words) => shlex::try_join(words.iter().map(|word| word.text.as_str()))
+                .map_err(|error| self.fault(number, &error.to_string())),
+        };
+        (1..).zip(self.commands()?).map(line).collect()
+    }
+
+    /// Its entries, read as those of `write_files`.
+    pub fn files(&self, gunzip: &mut Gunzip) -> Result<Vec<FileToWrite>, Error> {
+        let read = |(number, item)| file(item, gunzip).map_err(|why| self.fault(number, &why));
+        (1..).zip(self.items()?).map(read).collect()
+    }
+
+    fn items(&self) -> Result<&[Node], Error> {
+        match &self.value {
+            Node::List(items) => Ok(items),
+            Node::Null => Ok(&[]),
+            _ => Err(Error::NotAList(self.key.clone())),
+        }
+    }
+
+    fn fault(&self, number: usize, why: &str) -> Error {
+        Error::Entry { key: self.key.clone(), number, why: why.into() }
+    }
+}
+
+fn file(item: &Node, gunzip: &mut Gunzip) -> Result<FileToWrite, String> {
+    let Node::Map(fields, _) = item else { return Err("it must be a mapping with a path".into()) };
+    let get = |name: &str| fields.iter().rfind(|(key, _)| key == name).map(|(_, value)| value);
+    let text = |name: &str| get(name).and_then(Node::scalar).map(|it| it.text.as_str());
+    let is_set = |name: &str| {
+        text(name).is_some_and(|v| ["true", "yes", "on", "1"].contains(&&*v.to_ascii_lowercase()))
+    };
+    let path = text("path").ok_or("it has no path")?;
+
+    let unbase64 = |bytes: &[u8]| decode_base64(bytes).ok_or("its base64 is broken");
+    let mut unzip = |bytes: &[u8]| gunzip.unpack(bytes).map_err(|error| error.to_string());
+    let written = match get("content") {
+        None | Some(Node::Null) => Vec::new(),
+        Some(Node::Text(content) | Node::Decimal(content)) => content.text.clone().into_bytes(),
+        Some(Node::Binary(content)) => unbase64(content.text.as_bytes())?,
+        Some(_) => return Err("its content must be text".into()),
+    };
+    let content = match text("encoding").unwrap_or_default().trim().to_ascii_lowercase().as_str() {
+        "" | "text/plain" => written,
+        "b64" | "base64" => unbase64(&written)?,
+        "gz" | "gzip" => unzip(&written)?,
+        "gz+b64" | "gz+base64" | "gzip+b64" | "gzip+base64" => unzip(&unbase64(&written)?)?,
+        other => return Err(format!("unknown encoding {other:?}")),
+    };
+
+    let is_mode_decimal = matches!(get("permissions"), Some(Node::Decimal(_)));
+    let digits = text("permissions").unwrap_or("644").trim_start_matches("0o");
+    let mode = u32::from_str_radix(digits, if is_mode_decimal { 10 } else { 8 }).ok();
+    let mode = mode.filter(|&mode| mode <= 0o7777);
+    let mut keys = fields.iter().map(|(key, _)| key);
+    Ok(FileToWrite {
+        path: path.into(),
+        plain: get("content")
+            .and_then(Node::scalar)
+            .filter(|it| it.text.as_bytes() == content)
+            .cloned(),
+        content,
+        mode: mode.ok_or("its permissions are not a mode such as '0644'")?,
+        owner: text("owner").map(String::from),
+        append: is_set("append"),
+        is_deferred: is_set("defer"),
+        is_mode_decimal,
+        unknown_key: keys.find(|key| !FILE_KEYS.contains(&key.as_str())).cloned(),
+    })
+}
