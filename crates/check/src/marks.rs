@@ -6,6 +6,9 @@ pub(crate) const UNKNOWN: char = '\u{e000}';
 /// Likewise, for a value that cannot hold a quote, a backslash or a line break.
 pub(crate) const TAME: char = '\u{e001}';
 
+/// How a CurlCli starts.
+pub(crate) const CURL: &str = "curl -i -X POST -H 'Content-Type";
+
 #[derive(Clone, Copy)]
 pub(crate) enum Mark {
     /// The signature in a handle's URL.

@@ -7,7 +7,8 @@ use ros_template::inspect::{Node, type_of};
 use crate::marks;
 use crate::script::{Encoding, Script};
 use crate::stack::Stack;
-use crate::stand_in::CONDITION;
+use ros_model::{Dialect, Kind};
+use ros_template::Ros;
 
 /// Functions that can leave nothing recognisable of a handle.
 const DISGUISES: [&str; 3] = ["Fn::Base64Encode", "Fn::Split", "Fn::Jq"];
@@ -41,7 +42,7 @@ impl Outsiders {
     pub(crate) fn new(stack: &Stack) -> Self {
         let template = stack.plan.template();
         let uncounted = template.section("Resources").filter(|(name, entry)| {
-            type_of(&entry.value) != CONDITION && stack.has_guessed_copies(name)
+            Ros.kind(type_of(&entry.value)) != Kind::Wait && stack.has_guessed_copies(name)
         });
         let readers = template.section("Outputs").chain(uncounted);
         let is_caller = |&index: &usize| stack.properties(index).is_some_and(calls_the_api);
@@ -63,7 +64,7 @@ impl Outsiders {
 
 /// Whether a resource is given the handle other than in plain sight in its script.
 fn takes_away(stack: &Stack, index: usize, handle: usize) -> bool {
-    if stack.kind(index) == CONDITION || !stack.reads(index, handle) {
+    if stack.kind(index) == Kind::Wait || !stack.reads(index, handle) {
         return false;
     }
     let Some(script) = stack.scripts.iter().find(|script| script.owner == index) else {

@@ -3,13 +3,15 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
+use ros_model::Kind;
+use ros_model::scaling::Launch;
 use ros_template::Spec;
 use ros_template::inspect::{Node, Text};
 use ros_template::spec::{Command, Invocation, Repeat, ScalingConfiguration};
 
 use crate::marks;
 use crate::shell::{Behaviour, Cache, Start};
-use crate::stack::{MANY, Stack};
+use crate::stack::{MANY, Stack, launch};
 
 pub(crate) struct Script {
     /// The resource that holds the text.
@@ -117,45 +119,37 @@ fn uncounted(starter: usize) -> Run {
 fn boot(stack: &Stack, index: usize) -> Run {
     let hosts = stack.stand_in.instance_ids(index);
     // Whether a clone inherits user data is not known.
-    let cloned =
-        (0..stack.specs.len()).any(|i| stack.kind(i).ends_with("Clone") && stack.follows(i, index));
+    let cloned = (0..stack.specs.len())
+        .any(|i| stack.type_name(i).ends_with("Clone") && stack.follows(i, index));
     let most_hosts = if cloned || !is_size_known(stack, index) { MANY } else { hosts.len() as u32 };
     Run { hosts, most_hosts, sized_by: vec![(index, "MaxAmount")], ..uncounted(index) }
 }
 
 /// Whether the number of hosts that a resource makes is the one that a real stack would have.
 fn is_size_known(stack: &Stack, maker: usize) -> bool {
-    !stack.is_guessed(maker, "MaxAmount") && !stack.has_guessed_copies(stack.name(maker))
-}
-
-fn is_id_of(stack: &Stack, id: &str, index: usize) -> bool {
-    stack.plan.placeholder(stack.name(index), None) == id
+    // A scaling group's size can change by itself.
+    stack.kind(maker) != Kind::ScalingGroupEnable
+        && !stack.is_guessed(maker, "MaxAmount")
+        && !stack.has_guessed_copies(stack.name(maker))
 }
 
 fn scale_out(stack: &Stack, index: usize, configuration: &ScalingConfiguration) -> Vec<Run> {
-    let group = stack.all_specs().find_map(|(i, spec)| match spec {
-        Spec::ScalingGroup(group) if is_id_of(stack, &configuration.group_id, i) => {
-            Some((i, group))
-        }
-        _ => None,
-    });
-    let enable = stack.all_specs().find_map(|(i, spec)| match spec {
+    let enabled = stack.all_specs().find_map(|(enabler, spec)| match spec {
         Spec::ScalingGroupEnable(enable) if enable.group_id == configuration.group_id => {
-            Some((i, enable))
+            Some((enabler, launch(stack.plan, &stack.specs, enable)))
         }
         _ => None,
     });
-    let (Some((group_index, group)), Some((enable_index, enable))) = (group, enable) else {
+    let Some((enabler, Launch { group: Some((group, spec)), configuration, .. })) = enabled else {
         return vec![uncounted(index)];
     };
-    let chosen = enable.configuration_id.as_ref().is_some_and(|id| is_id_of(stack, id, index));
-    let made = if chosen { group.size.saturating_sub(enable.instance_ids.len() as u32) } else { 0 };
+    let is_chosen = configuration.is_some_and(|(chosen, _)| chosen == index);
     vec![Run {
-        starter: if chosen { enable_index } else { index },
-        hosts: (0..made).map(|nth| format!("scaled{index}n{nth}")).collect(),
-        most_hosts: if stack.is_guessed(group_index, "MaxSize") { MANY } else { group.max_size },
+        starter: if is_chosen { enabler } else { index },
+        hosts: if is_chosen { stack.stand_in.instance_ids(enabler) } else { Vec::new() },
+        most_hosts: if stack.is_guessed(group, "MaxSize") { MANY } else { spec.max_size },
         timeout: None,
-        sized_by: vec![(group_index, "MinSize"), (group_index, "DesiredCapacity")],
+        sized_by: vec![(group, "MinSize"), (group, "DesiredCapacity")],
     }]
 }
 

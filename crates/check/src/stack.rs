@@ -3,22 +3,27 @@
 
 use std::collections::{BTreeSet, HashSet};
 
+use ros_model::scaling::{self, Launch};
+use ros_model::{Dialect, Kind};
 use ros_template::inspect::{Invalid, Node};
-use ros_template::{Error, Plan, Position, Spec, spec};
+use ros_template::{Error, Plan, Position, Ros, Spec, spec};
 
 use crate::outsiders::{Outsider, Outsiders};
 use crate::script::{self, Script};
 use crate::shell::{Cache, Id, Site};
-use crate::stand_in::{HANDLE, StandIn};
+use crate::stand_in::StandIn;
 
 /// Stands for a number of hosts or signals that has no known bound.
 pub(crate) const MANY: u32 = u32::MAX;
+
+/// A resource's typed properties, and those that are invalid.
+pub(crate) type Read = Result<(Spec, Vec<Invalid>), Error>;
 
 pub(crate) struct Stack<'a> {
     pub plan: &'a Plan,
     pub preinstalled: bool,
     pub stand_in: StandIn<'a>,
-    pub specs: Vec<Result<(Spec, Vec<Invalid>), Error>>,
+    pub specs: Vec<Read>,
     /// For each resource, all that must complete before it starts.
     before: Vec<BTreeSet<usize>>,
     pub waits: Vec<Wait>,
@@ -65,13 +70,18 @@ impl<'a> Stack<'a> {
         // A resource has more ancestors than any of them has, so groups are sized before use.
         let mut order: Vec<_> = (0..before.len()).collect();
         order.sort_by_key(|&index| before[index].len());
-        let read = |index: usize| {
-            let spec = plan.read(&plan.resources()[index].name, &stand_in);
-            (index, spec.inspect(|(spec, _)| stand_in.note(index, spec)))
-        };
-        let mut specs: Vec<_> = order.into_iter().map(read).collect();
-        specs.sort_by_key(|(index, _)| *index);
-        let specs = specs.into_iter().map(|(_, spec)| spec).collect();
+        let mut specs =
+            Vec::from_iter(before.iter().map(|_| Ok((Spec::Other(Default::default()), vec![]))));
+        for index in order {
+            specs[index] = plan.read(&plan.resources()[index].name, &stand_in);
+            match &specs[index] {
+                Ok((Spec::Instances(it), _)) => _ = stand_in.make_servers(index, it.amount),
+                Ok((Spec::ScalingGroupEnable(it), _)) => {
+                    stand_in.make_servers(index, launch(plan, &specs, it).hosts);
+                }
+                _ => {}
+            }
+        }
         let mut stack =
             Self { plan, preinstalled, stand_in, specs, before, waits: vec![], scripts: vec![] };
         stack.scripts = script::all(&stack, cache);
@@ -85,7 +95,8 @@ impl<'a> Stack<'a> {
 
     fn wait(&self, index: usize, spec: &Spec, outsiders: &Outsiders) -> Option<Wait> {
         let Spec::WaitCondition(spec) = spec else { return None };
-        let handle = self.index(&spec.handle).filter(|&handle| self.kind(handle) == HANDLE)?;
+        let handle =
+            self.index(&spec.handle).filter(|&handle| self.kind(handle) == Kind::Handle)?;
         Some(Wait {
             index,
             name: self.name(index).into(),
@@ -104,7 +115,11 @@ impl<'a> Stack<'a> {
         &self.plan.resources()[index].name
     }
 
-    pub(crate) fn kind(&self, index: usize) -> &'a str {
+    pub(crate) fn kind(&self, index: usize) -> Kind {
+        Ros.kind(self.type_name(index))
+    }
+
+    pub(crate) fn type_name(&self, index: usize) -> &'a str {
         &self.plan.resources()[index].r#type
     }
 
@@ -226,6 +241,17 @@ impl<'a> Stack<'a> {
         }
         total.saturating_add(ids.len() as u32)
     }
+}
+
+/// What enabling a scaling group launches. Resources are known by their indices.
+pub(crate) fn launch<'s>(
+    plan: &Plan,
+    specs: &'s [Read],
+    enable: &spec::ScalingGroupEnable,
+) -> Launch<'s, usize> {
+    let ids = Vec::from_iter(plan.resources().iter().map(|it| plan.placeholder(&it.name, None)));
+    let known = |index: usize| Some((index, ids[index].as_str()?, &specs[index].as_ref().ok()?.0));
+    scaling::launch(enable, &Vec::from_iter((0..specs.len()).filter_map(known)))
 }
 
 fn ancestors(plan: &Plan, stand_in: &StandIn, index: usize) -> BTreeSet<usize> {

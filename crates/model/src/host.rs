@@ -3,7 +3,66 @@
 use ros_protocol::TaskResult;
 use serde::{Deserialize, Serialize};
 
-use crate::ids::JobId;
+use crate::ids::{HostId, JobId, ResourcePath};
+
+/// What a host is known by.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Server {
+    pub id: HostId,
+    /// The resource that made it; `None` for an instance that existed before.
+    pub owner: Option<ResourcePath>,
+    /// Its place in its group, from 0.
+    pub index: usize,
+    pub host_name: String,
+    pub instance_name: String,
+    pub image: String,
+    pub instance_type: String,
+    pub zone: String,
+    pub private_ip: String,
+    pub public_ip: String,
+    pub windows: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum System {
+    Alibaba,
+    CentOs,
+    Debian,
+    Ubuntu,
+}
+
+impl Server {
+    /// What its image's name says. Most templates are written for CentOS.
+    pub fn system(&self) -> System {
+        match self.image.to_ascii_lowercase() {
+            image if image.contains("ubuntu") => System::Ubuntu,
+            image if image.contains("debian") => System::Debian,
+            image if image.starts_with("aliyun") => System::Alibaba,
+            _ => System::CentOs,
+        }
+    }
+}
+
+/// All that is needed to boot a host. It holds secrets, as the host itself will.
+pub struct HostSpec {
+    pub server: Server,
+    pub is_first_boot: bool,
+    pub region: String,
+    pub account_id: String,
+    pub vpc_id: String,
+    pub vswitch_id: String,
+    /// The accounts that it has from the start, apart from root.
+    pub users: Vec<String>,
+    /// Variables for all of its scripts.
+    pub environment: Vec<(String, String)>,
+    pub user_data: Option<String>,
+    /// The name under which the user data is to run, if it has yet to.
+    pub user_data_job: Option<JobId>,
+    /// How the names of each resource's jobs start.
+    pub job_prefixes: Vec<(ResourcePath, String)>,
+    /// Its scripts so far, and the template, which stands in for those to come.
+    pub texts: Vec<String>,
+}
 
 /// What has happened on a host.
 #[derive(Debug, Clone, Serialize, Deserialize)]

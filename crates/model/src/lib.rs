@@ -1,8 +1,28 @@
-//! What a stack is, in any dialect. There is no I/O here, and no name of a cloud's own.
+//! What a stack is, in any dialect. There is no I/O here, and no name of a resource type.
+//!
+//! A [`Dialect`] reads a template into a [`Document`]. With its parameters bound, that is a
+//! [`Blueprint`]: resources in their order, each of which evaluates to a typed [`Spec`]. The engine
+//! and the checker read only those, and say what exists by [`Created`], from which the dialect makes
+//! the values of references.
 
+mod blueprint;
+mod created;
+mod dialect;
+mod error;
 mod host;
 mod ids;
+mod inputs;
+pub mod scaling;
+pub mod spec;
 pub mod time;
 
-pub use host::{CommandEvent, HostEvent};
+pub use blueprint::{Blueprint, Document, Evaluated, Output, Resolver, Resource};
+pub use created::{CommandResult, Created, Gathered};
+pub use dialect::{Change, Dialect, Kind, Machine};
+pub use error::{Error, ErrorKind, Position};
+pub use host::{CommandEvent, HostEvent, HostSpec, Server, System};
 pub use ids::{HostId, JobId, ResourcePath};
+pub use inputs::{Binding, DEFAULT_REGION, Inputs, Origin};
+
+/// What a resource is to do. A nested stack's template may be in any dialect.
+pub type Spec = spec::Spec<std::sync::Arc<dyn Document>>;

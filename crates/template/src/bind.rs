@@ -1,9 +1,9 @@
 //! Gives every parameter a value: the one given, the default, or one made up.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
 
 use fastrand::Rng;
+use ros_model::{Binding, Inputs, Origin};
 use serde_json::Value;
 
 use crate::error::{Error, ErrorKind, Result, suggestion};
@@ -11,52 +11,6 @@ use crate::invent::Inventor;
 use crate::node::Node;
 use crate::source::Source;
 use crate::{Parameter, Template};
-
-const DEFAULT_REGION: &str = "cn-hangzhou";
-
-/// What a stack is created with.
-#[derive(Debug, Clone, Default)]
-pub struct Inputs {
-    /// Text is converted to the declared type.
-    pub parameters: BTreeMap<String, Value>,
-    /// Whether to make up the values that are missing.
-    pub invent: bool,
-    /// Decides all that is made up.
-    pub seed: u64,
-    pub stack_name: String,
-    pub stack_id: String,
-    /// `cn-hangzhou` if empty.
-    pub region: String,
-}
-
-impl Inputs {
-    pub(crate) fn region(&self) -> &str {
-        if self.region.is_empty() { DEFAULT_REGION } else { &self.region }
-    }
-}
-
-/// A parameter's value.
-#[derive(Clone, PartialEq)]
-pub struct Binding {
-    pub name: String,
-    pub value: Value,
-    pub no_echo: bool,
-    pub origin: Origin,
-}
-
-impl fmt::Debug for Binding {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let value = if self.no_echo { "******".into() } else { self.value.to_string() };
-        write!(f, "{}={value} ({:?})", self.name, self.origin)
-    }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Origin {
-    Given,
-    Default,
-    Invented,
-}
 
 /// Reads a file of parameter values, in YAML or JSON: a map, or the API's list of `ParameterKey`
 /// and `ParameterValue`, either of them perhaps under `Parameters`.

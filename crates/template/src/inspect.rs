@@ -9,7 +9,7 @@ pub use crate::error::closest;
 use crate::error::{Error, Result};
 use crate::eval::Evaluator;
 pub use crate::eval::split_attribute;
-pub use crate::node::{Entry, Kind, Node};
+pub use crate::node::{Entry, Kind, Node, Style, Written};
 use crate::scan::Scan;
 pub use crate::scan::Use;
 use crate::scope::Mode;

@@ -21,7 +21,9 @@
 //! # Ok::<(), ros_template::Error>(())
 //! ```
 
+mod attributes;
 mod bind;
+mod dialect;
 mod error;
 mod eval;
 #[doc(hidden)]
@@ -41,10 +43,13 @@ mod text;
 mod value;
 mod yaml;
 
-pub use bind::{Binding, Inputs, Origin, parse_parameters};
-pub use error::{Error, ErrorKind};
+pub use bind::parse_parameters;
+pub use dialect::Ros;
 pub use parameter::Parameter;
-pub use plan::{Output, Plan, Resolver, Resource};
-pub use source::{MAX_TEMPLATE_BYTES, Position};
+pub use plan::Plan;
+pub use ros_model::{
+    Binding, Error, ErrorKind, Inputs, Origin, Output, Position, Resolver, Resource,
+};
+pub use source::MAX_TEMPLATE_BYTES;
 pub use spec::Spec;
 pub use template::Template;

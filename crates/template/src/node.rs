@@ -1,5 +1,6 @@
 //! A parsed document, in which everything knows where it was written.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
@@ -10,6 +11,28 @@ pub struct Node {
     /// The byte offset in the source.
     pub at: usize,
     pub kind: Kind,
+    /// For a scalar of any type.
+    pub written: Option<Written>,
+}
+
+/// How a scalar is written, for whoever edits it in place.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Written {
+    /// Its bytes in the source: with its quotes, but without its tag, its anchor or a block's `|`.
+    /// For an alias, they are those of the scalar that it names.
+    pub span: Range<usize>,
+    pub style: Style,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Style {
+    Plain,
+    SingleQuoted,
+    DoubleQuoted,
+    /// `|`
+    Literal,
+    /// `>`
+    Folded,
 }
 
 #[derive(Debug, Clone)]

@@ -4,8 +4,10 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
+use ros_model::{Binding, Inputs, Output, Resolver, Resource};
 use serde_json::{Map, Value};
 
+use crate::Template;
 use crate::error::{Error, ErrorKind, Result};
 use crate::eval::Evaluator;
 use crate::node::Node;
@@ -13,31 +15,6 @@ use crate::scan::{Scan, Use};
 use crate::scope::{self, Mode, Scope};
 use crate::spec::{self, Spec};
 use crate::template::type_of;
-use crate::{Binding, Inputs, Position, Template};
-
-/// The resources that exist. It is asked only about those of [`Plan::resources`], and only for
-/// what evaluation really uses.
-pub trait Resolver {
-    fn reference(&self, resource: &str) -> Value;
-    fn attribute(&self, resource: &str, attribute: &str) -> Result<Value, String>;
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Resource {
-    /// `A[0]` for a copy made by Count.
-    pub name: String,
-    pub r#type: String,
-    pub position: Position,
-    /// Those that DependsOn names, and those that the properties read.
-    pub depends_on: Vec<String>,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Output {
-    pub name: String,
-    pub description: String,
-    pub no_echo: bool,
-}
 
 /// What creating a stack from a template comes to. Clones share it.
 #[derive(Debug, Clone)]

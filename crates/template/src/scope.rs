@@ -7,12 +7,13 @@ use fastrand::Rng;
 use serde_json::Value;
 
 use crate::Template;
-use crate::bind::{self, Binding, Inputs, Origin};
+use crate::bind;
 use crate::error::{ErrorKind, Result};
 use crate::eval::Evaluator;
 use crate::node::Node;
 use crate::plausible::Plausible;
 use crate::value::{self, Val};
+use ros_model::{Binding, Inputs, Origin};
 
 const MAX_EXPANDED_RESOURCES: usize = 300;
 const MAX_ASSERTIONS: usize = 100;

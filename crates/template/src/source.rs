@@ -1,5 +1,7 @@
 //! A file's text, and positions in it.
 
+use ros_model::Position;
+
 use crate::error::{Error, ErrorKind, Result};
 use crate::node::Node;
 
@@ -9,18 +11,16 @@ pub const MAX_TEMPLATE_BYTES: usize = 524_288;
 pub(crate) const NO_BREAK_SPACE: &str =
     "a non-breaking space (U+00A0) beside a key; type a plain space in its place";
 
-/// A place in a file. Both count from 1, and the column counts characters.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Position {
-    pub line: usize,
-    pub column: usize,
-}
-
-/// Text without a byte order mark, and with `\n` for every line end.
+/// Text without a byte order mark, and with `\n` for every line end. It remembers what the file had.
 #[derive(Debug)]
 pub struct Source {
     text: String,
     line_starts: Vec<usize>,
+    /// The bytes of the file's byte order mark.
+    mark_length: usize,
+    /// The offset of each `\n` that was `\r\n`.
+    wide_ends: Vec<usize>,
+    line_end: &'static str,
 }
 
 impl Source {
@@ -36,10 +36,30 @@ impl Source {
         })
     }
 
-    fn new(text: &str) -> Self {
-        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+    fn new(file: &str) -> Self {
+        let body = file.trim_start_matches('\u{feff}');
+        let text = body.replace("\r\n", "\n").replace('\r', "\n");
         let breaks = text.match_indices('\n').map(|(at, _)| at + 1);
-        Self { line_starts: std::iter::once(0).chain(breaks).collect(), text }
+        let wide_ends = body.match_indices("\r\n").enumerate().map(|(before, (at, _))| at - before);
+        let from_first_end = &body[body.find(['\r', '\n']).unwrap_or(body.len())..];
+        let line_end = ["\r\n", "\r"].into_iter().find(|end| from_first_end.starts_with(end));
+        Self {
+            line_starts: std::iter::once(0).chain(breaks).collect(),
+            mark_length: file.len() - body.len(),
+            wide_ends: wide_ends.collect(),
+            line_end: line_end.unwrap_or("\n"),
+            text,
+        }
+    }
+
+    /// Where the byte at `offset` of the text stands in the file.
+    pub fn file_offset(&self, offset: usize) -> usize {
+        self.mark_length + offset + self.wide_ends.partition_point(|&end| end < offset)
+    }
+
+    /// What ends the file's first line, and so should end any that is added.
+    pub fn line_end(&self) -> &'static str {
+        self.line_end
     }
 
     /// Reads the text as YAML or JSON.

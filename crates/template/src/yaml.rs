@@ -12,7 +12,7 @@ use indexmap::IndexMap;
 use serde_json::{Number, Value};
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::node::{Entry, Kind, Node, Scalar};
+use crate::node::{Entry, Kind, Node, Scalar, Style, Written};
 use crate::source::{MAX_TEMPLATE_BYTES, NO_BREAK_SPACE, Source, has_no_break_space_by_key};
 
 const MAX_DEPTH: usize = 100;
@@ -26,6 +26,7 @@ pub(crate) fn parse(source: &Source) -> Result<Node> {
         json,
         parser: Parser::new_from_str(source.text()),
         tag_at: None,
+        end: 0,
         anchors: HashMap::new(),
         weight: 0,
         deepest: 0,
@@ -61,6 +62,8 @@ struct Reader<'a> {
     parser: Parser<'a, StrInput<'a>>,
     /// Where the tag of the last event is written, which for a block is a line above its text.
     tag_at: Option<usize>,
+    /// Where the last event ends.
+    end: usize,
     anchors: HashMap<usize, Anchor>,
     weight: usize,
     deepest: usize,
@@ -77,6 +80,7 @@ impl<'a> Reader<'a> {
         match self.parser.next_event() {
             Some(Ok((event, span))) => {
                 self.tag_at = span.tag_start.as_ref().map(offset);
+                self.end = offset(&span.end);
                 Ok((event, offset(&span.start)))
             }
             Some(Err(error)) => {
@@ -103,6 +107,7 @@ impl<'a> Reader<'a> {
         let (weight, deepest) = (self.weight, std::mem::take(&mut self.deepest));
         let tag_at = self.tag_at.unwrap_or(at);
         self.grow(at, 1, depth)?;
+        let mut written = None;
         let (kind, anchor, tag) = match event {
             Event::Scalar { value: text, style, anchor_id: anchor, tag, .. } => {
                 self.grow(at, text.len(), depth)?;
@@ -112,6 +117,14 @@ impl<'a> Reader<'a> {
                 if is_spoilt && matches!(style, ScalarStyle::Plain { .. }) {
                     return Err(self.error(at, format!("there is {NO_BREAK_SPACE}")));
                 }
+                let style = match style {
+                    ScalarStyle::SingleQuoted { .. } => Style::SingleQuoted,
+                    ScalarStyle::DoubleQuoted { .. } => Style::DoubleQuoted,
+                    ScalarStyle::Literal { .. } => Style::Literal,
+                    ScalarStyle::Folded { .. } => Style::Folded,
+                    _ => Style::Plain,
+                };
+                written = Some(Written { span: at..self.end, style });
                 (self.scalar(text, style, tag.as_deref(), at), anchor, tag)
             }
             Event::SequenceStart { anchor_id, tag, .. } => (self.list(depth)?, anchor_id, tag),
@@ -121,12 +134,13 @@ impl<'a> Reader<'a> {
                 let anchor =
                     anchor.ok_or_else(|| self.error(at, "an alias inside its own anchor"))?;
                 let kind = anchor.node.kind.clone();
+                written = anchor.node.written.clone();
                 self.grow(at, anchor.weight, depth + anchor.height)?;
                 (kind, 0, None)
             }
             _ => return Err(self.error(at, "expected a value")),
         };
-        let node = self.tagged(Node { at, kind }, tag.as_deref(), tag_at)?;
+        let node = self.tagged(Node { at, kind, written }, tag.as_deref(), tag_at)?;
         if anchor != 0 {
             let (weight, height) = (self.weight - weight, self.deepest - depth);
             self.anchors.insert(anchor, Anchor { node: node.clone(), weight, height });
@@ -176,17 +190,17 @@ impl<'a> Reader<'a> {
         Ok(Kind::Map(Arc::new(map)))
     }
 
-    fn scalar(&self, text: Cow<str>, style: ScalarStyle, tag: Option<&Tag>, at: usize) -> Kind {
+    fn scalar(&self, text: Cow<str>, style: Style, tag: Option<&Tag>, at: usize) -> Kind {
         let typed = match tag {
             Some(tag) => is_standard(tag) && tag.suffix() != "str",
-            None => matches!(style, ScalarStyle::Plain { .. }),
+            None => style == Style::Plain,
         };
         if typed && let Some(kind) = plain(&text, self.json) {
             return kind;
         }
         let quote = match style {
-            ScalarStyle::SingleQuoted { .. } => Some('\''),
-            ScalarStyle::DoubleQuoted { .. } => Some('"'),
+            Style::SingleQuoted => Some('\''),
+            Style::DoubleQuoted => Some('"'),
             _ => None,
         };
         Kind::Text(Arc::new(Scalar { text: text.into_owned(), at, quote }))
@@ -203,7 +217,7 @@ impl<'a> Reader<'a> {
             return Err(self.error(at, format!("the tag {tag} is not a function of ROS")));
         }
         let call = IndexMap::from([(name, Entry { at, value: node, repeated: false })]);
-        Ok(Node { at, kind: Kind::Map(Arc::new(call)) })
+        Ok(Node { at, kind: Kind::Map(Arc::new(call)), written: None })
     }
 }
 

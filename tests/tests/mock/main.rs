@@ -1,5 +1,6 @@
 //! ros-mock, end to end, with the real ros-agent, ros-notify and curl.
 
+mod agreement;
 mod clock;
 mod hosts;
 mod output;

@@ -1,7 +1,7 @@
 use super::Test;
 use crate::finding::{Findings, Rule, Severity};
 use crate::stack::{Stack, Wait};
-use crate::stand_in::{CONDITION, HANDLE};
+use ros_model::Kind;
 
 pub(super) const RULE: Rule = Rule {
     name: "depends-on-handle",
@@ -11,8 +11,8 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(stack: &Stack, findings: &mut Findings) {
-    for index in
-        (0..stack.specs.len()).filter(|&index| ![CONDITION, HANDLE].contains(&stack.kind(index)))
+    for index in (0..stack.specs.len())
+        .filter(|&index| ![Kind::Wait, Kind::Handle].contains(&stack.kind(index)))
     {
         let name = stack.name(index);
         for used in stack.plan.uses(name).iter().filter(|used| used.depends_on) {

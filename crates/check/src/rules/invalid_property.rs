@@ -9,7 +9,7 @@ use super::Test;
 use crate::finding::{Findings, Rule, Severity};
 use crate::script::Script;
 use crate::stack::Stack;
-use crate::stand_in::HANDLE;
+use ros_model::Kind;
 
 pub(super) const RULE: Rule = Rule {
     name: "invalid-property",
@@ -23,7 +23,7 @@ const SHORTEN: &str = "shorten the script, or have it download the rest";
 
 fn check(stack: &Stack, findings: &mut Findings) {
     for (index, read) in stack.specs.iter().enumerate() {
-        let is_ours = super::properties_of(stack.kind(index)).is_some();
+        let is_ours = super::properties_of(stack.type_name(index)).is_some();
         match read {
             Ok((spec, invalid)) => {
                 for invalid in invalid.iter().filter(|it| is_ours || it.property == "UserData") {
@@ -98,12 +98,14 @@ fn check_spec(stack: &Stack, index: usize, spec: &Spec, findings: &mut Findings)
             // Another stack's handle comes in a parameter or an output, and an undefined name has
             // a rule of its own.
             let is_own = |name: &String| {
-                let kind = stack.index(name).map_or("", |read| stack.kind(read));
-                kind != "ALIYUN::ROS::Stack" && !kind.starts_with("MODULE::")
+                !matches!(
+                    stack.index(name).map(|read| stack.kind(read)),
+                    Some(Kind::Stack | Kind::Installer)
+                )
             };
             let is_elsewhere = !stack.plan.reads(name, node).resources.iter().any(is_own);
             let is_handle =
-                stack.index(&wait.handle).is_some_and(|handle| stack.kind(handle) == HANDLE);
+                stack.index(&wait.handle).is_some_and(|handle| stack.kind(handle) == Kind::Handle);
             if node.call().is_none() || !(is_handle || is_elsewhere) {
                 let message = format!("Handle of {name} is not the Ref of a WaitConditionHandle");
                 let help = "write `Handle: {Ref: <the handle's name>}`";
@@ -138,17 +140,7 @@ fn check_parameters(
     invocation: &spec::Invocation,
     findings: &mut Findings,
 ) {
-    let built_in = ["RegionId", "AccountId", "InstanceId", "InstanceName", "InvokeId", "CommandId"];
-    let built_in = built_in.map(|name| (format!("ACS::{name}"), String::new()));
-    let command = ros_protocol::Command {
-        r#type: command.r#type.clone(),
-        command_content: command.content.clone(),
-        timeout: command.timeout.into(),
-        working_dir: None,
-        username: None,
-        enable_parameter: command.enable_parameter,
-        parameters: invocation.parameters.clone().into_iter().chain(built_in).collect(),
-    };
+    let command = command.for_host(invocation, &Default::default());
     // Only the names matter, and they are in doubt only where a function makes the whole map.
     let is_computed = stack.property(index, "Parameters").is_some_and(|node| node.call().is_some());
     if let Err(error) = command.script()

@@ -28,7 +28,6 @@ use ros_template::Template;
 
 use crate::finding::{Findings, Rule};
 use crate::stack::Stack;
-use crate::stand_in::{CONDITION, HANDLE};
 
 /// Every rule: the errors, then the warnings, then the notes.
 pub const RULES: &[Rule] = &[
@@ -70,8 +69,8 @@ pub(crate) enum Test {
 /// All the properties of a wait or command resource.
 fn properties_of(kind: &str) -> Option<&'static str> {
     Some(match kind {
-        HANDLE => "Mode Count",
-        CONDITION => "Handle Timeout Count ShowProgressEvent",
+        "ALIYUN::ROS::WaitConditionHandle" => "Mode Count",
+        "ALIYUN::ROS::WaitCondition" => "Handle Timeout Count ShowProgressEvent",
         "ALIYUN::ECS::RunCommand" => {
             "Type CommandContent InstanceIds ContentEncoding Timeout WorkingDir Username \
              WindowsPasswordName EnableParameter Parameters RepeatMode Frequency Timed Sync \

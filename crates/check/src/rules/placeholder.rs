@@ -1,10 +1,10 @@
 use super::Test;
 use crate::finding::{Findings, Rule, Severity};
+use crate::marks::CURL;
 use crate::marks::Mark;
 use crate::script::Script;
 use crate::shell::{Given, is_comment, line_before};
 use crate::stack::{Stack, Wait};
-use crate::stand_in::CURL;
 
 pub(super) const RULE: Rule = Rule {
     name: "placeholder",

@@ -5,7 +5,7 @@ use ros_userdata::{CloudConfig, Command, Error, Gunzip, MAX_SIZE, Scalar};
 use super::state::{Flow, Shell, State};
 use super::{Traced, Unread, base_name};
 use crate::marks;
-use crate::stand_in::CURL;
+use crate::marks::CURL;
 
 struct Config {
     text: Traced,

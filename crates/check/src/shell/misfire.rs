@@ -2,8 +2,8 @@
 
 use super::state::Shell;
 use super::{Traced, base_name};
+use crate::marks::CURL;
 use crate::marks::{self, Mark};
-use crate::stand_in::CURL;
 
 /// Programs that never run their arguments as a command.
 const INERT: &str = "apt apt-get cd chmod chown cp dnf dpkg ln mkdir mv pip pip3 rm rpm sed \

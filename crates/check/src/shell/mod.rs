@@ -77,6 +77,9 @@ fn walk(text: &str, body: impl FnOnce(&mut Shell, State) -> Flow) -> Behaviour {
     }
     behaviour.drop_repeats();
     behaviour.unseen_successes.retain(|site| !shell.claimed.contains(&site.handle));
+    // The wrapper's SUCCESS and such a curl lie on different paths of the walk, but both are sent.
+    let unseen = behaviour.unseen_successes.iter().filter(|_| behaviour.wraps_itself);
+    behaviour.unbounded.extend(unseen.filter_map(|site| site.handle));
     if shell.is_copied {
         behaviour.repeat_at_each_boot();
     }

@@ -185,6 +185,8 @@ impl Shell {
         }
         self.hand_on(&Traced::join(arguments).text, &mut state);
         match operands.first() {
+            // The rest of the script is followed as if it stood here.
+            Some(path) if path.text == THIS_SCRIPT && self.behaviour.wraps_itself => {}
             Some(path) if path.text == THIS_SCRIPT => self.lose_shell(&state.process),
             _ => self.lose_environment(&state.process),
         }

@@ -276,6 +276,7 @@ impl Shell {
 
     /// A program that we cannot see runs, and may use any handle in its environment.
     pub(super) fn lose_environment(&mut self, process: &Process) {
+        self.lose(&self.own_wrapper.clone().unwrap_or_default().text);
         self.work += process.variables.len();
         for (_, value) in process.variables.iter().filter(|(n, _)| process.exported.contains(*n)) {
             self.lose(&value.text);
@@ -284,6 +285,7 @@ impl Shell {
 
     /// Code that we cannot see runs in this very shell, with all its variables and functions.
     pub(super) fn lose_shell(&mut self, process: &Process) {
+        self.lose_environment(process);
         process.variables.values().for_each(|value| self.lose(&value.text));
         let bodies: String =
             self.functions.values().map(|function| function.body.to_string()).collect();

@@ -2,8 +2,8 @@
 
 use super::misfire::{Misfire, Slip};
 use super::{Behaviour, line_before, names_our_program};
+use crate::marks::CURL;
 use crate::marks::Mark;
-use crate::stand_in::CURL;
 
 pub(super) fn follow(text: &str) -> Behaviour {
     let mut behaviour = Behaviour { fetches: names_our_program(text), ..Behaviour::default() };

@@ -189,3 +189,30 @@ fn a_non_breaking_space_beside_any_key_is_named() {
     let prose = format!("{yaml}Description: a\u{a0}b\n");
     ros_template::Template::parse(prose.as_bytes()).unwrap();
 }
+
+#[test]
+fn each_scalar_can_be_found_in_the_file_however_that_was_saved() {
+    use ros_template::inspect::{Source, Style};
+    let clean =
+        "é: 0644\nb: 'it''s' # no\nc: !Sub \"x\\n\"\nd: |\n  one\n  two\ne: >-\n  so\n  on\nf: 1\n";
+    for (mark, end) in [("", "\n"), ("\u{feff}", "\r\n"), ("", "\r")] {
+        let file = format!("{mark}{}", clean.replace('\n', end));
+        let source = Source::decode(file.as_bytes()).unwrap();
+        let (root, mut found) = (source.parse().unwrap(), Vec::new());
+        root.walk(&mut |node| found.extend(node.written.clone()));
+        let spelt = |span: &std::ops::Range<usize>| {
+            file[source.file_offset(span.start)..source.file_offset(span.end)].replace(end, "\n")
+        };
+        let found = Vec::from_iter(found.iter().map(|it| (spelt(&it.span), it.style)));
+        let expected = [
+            ("0644", Style::Plain),
+            ("'it''s'", Style::SingleQuoted),
+            ("\"x\\n\"", Style::DoubleQuoted),
+            ("one\n  two\n", Style::Literal),
+            ("so\n  on\n", Style::Folded),
+            ("1", Style::Plain),
+        ];
+        assert_eq!(found, expected.map(|(text, style)| (text.to_owned(), style)));
+        assert_eq!(source.line_end(), end);
+    }
+}

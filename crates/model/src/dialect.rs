@@ -1,0 +1,76 @@
+//! What the rest of the program asks of a template language.
+
+use std::sync::Arc;
+
+use serde_json::{Map, Value};
+
+use crate::blueprint::Document;
+use crate::created::Created;
+use crate::error::Error;
+
+/// `properties` are always those of [`crate::Evaluated`].
+pub trait Dialect: Send + Sync {
+    fn parse(&self, text: &str) -> Result<Arc<dyn Document>, Error>;
+    fn kind(&self, r#type: &str) -> Kind;
+    /// The type under which events name the stack itself.
+    fn stack_type(&self) -> &'static str;
+    /// What a resource that makes servers asks of them.
+    fn machine(&self, properties: &Map<String, Value>) -> Machine;
+    fn change(&self, kind: Kind, before: &Map<String, Value>, after: &Map<String, Value>)
+    -> Change;
+    /// The attributes that follow from what exists, by name.
+    fn attributes(&self, kind: Kind, created: &Created) -> Map<String, Value>;
+    /// Whether this attribute of an invocation has a value only once its commands have ended.
+    fn needs_results(&self, attribute: &str) -> bool;
+    /// The output that this attribute of a nested stack stands for.
+    fn output_name<'a>(&self, attribute: &'a str) -> &'a str;
+}
+
+/// What a resource's type means to a simulation.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Kind {
+    Handle,
+    Wait,
+    Instance,
+    InstanceGroup,
+    /// It runs a command, its own or a [`Kind::Command`].
+    Invocation,
+    Command,
+    ScalingGroup,
+    ScalingConfiguration,
+    ScalingRule,
+    ScalingGroupEnable,
+    Stack,
+    /// It runs someone's code, which may install things on hosts.
+    Installer,
+    /// It runs someone's code, so that no made-up attribute can stand for what it gives.
+    Opaque,
+    #[default]
+    Other,
+}
+
+impl Kind {
+    pub fn has_hosts(self) -> bool {
+        matches!(
+            self,
+            Self::Instance | Self::InstanceGroup | Self::Invocation | Self::ScalingGroupEnable
+        )
+    }
+}
+
+pub struct Machine {
+    pub image: Option<String>,
+    pub instance_type: Option<String>,
+    /// The accounts that it has from the start, apart from root.
+    pub users: Vec<String>,
+}
+
+/// How an update has changed a resource's properties.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Change {
+    /// At most the list of the hosts that it runs on.
+    OnlyHosts,
+    InPlace,
+    /// This property, which cannot change without replacing the resource.
+    Replacement(&'static str),
+}

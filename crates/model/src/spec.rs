@@ -1,0 +1,186 @@
+//! What each kind of resource that is simulated is to do.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Map, Value};
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Spec<Template> {
+    Handle(Handle),
+    WaitCondition(WaitCondition),
+    Instances(Instances),
+    RunCommand(Command, Invocation),
+    Command(Command),
+    Invocation(Invocation),
+    ScalingGroup(ScalingGroup),
+    ScalingConfiguration(ScalingConfiguration),
+    ScalingRule(ScalingRule),
+    ScalingGroupEnable(ScalingGroupEnable),
+    Stack(NestedStack<Template>),
+    /// Any other type, and a stack given by URL or id, with its evaluated properties.
+    Other(Map<String, Value>),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Handle {
+    /// Whether Mode is `Increment` rather than `Full`.
+    pub increment: bool,
+    /// `None` for -1, the default.
+    pub count: Option<u32>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct WaitCondition {
+    /// The Ref of a handle.
+    pub handle: String,
+    pub count: u32,
+    /// In seconds, as every timeout here is.
+    pub timeout: u32,
+    pub progress: Progress,
+}
+
+/// ShowProgressEvent.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Progress {
+    Disabled,
+    Enabled,
+    OnCreate,
+}
+
+/// An Instance, an InstanceGroup, or a clone of either.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Instances {
+    pub group: bool,
+    pub amount: u32,
+    pub user_data: Option<String>,
+    pub host_name: Option<String>,
+    pub instance_name: Option<String>,
+    pub private_ip: Option<String>,
+    pub zone_id: Option<String>,
+    /// Judged by the ImageId.
+    pub windows: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Command {
+    pub r#type: String,
+    /// Decoded, if it was Base64.
+    pub content: String,
+    pub timeout: u32,
+    pub working_dir: Option<String>,
+    pub enable_parameter: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Invocation {
+    pub command_id: Option<String>,
+    pub command_name: Option<String>,
+    pub instance_ids: Vec<String>,
+    pub sync: bool,
+    /// `None` means the command's.
+    pub timeout: Option<u32>,
+    pub username: Option<String>,
+    pub parameters: BTreeMap<String, String>,
+    pub repeat: Repeat,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Repeat {
+    Once,
+    Period,
+    NextRebootOnly,
+    EveryReboot,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ScalingGroup {
+    /// DesiredCapacity, or else MinSize.
+    pub size: u32,
+    pub max_size: u32,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ScalingConfiguration {
+    pub group_id: String,
+    pub user_data: Option<String>,
+    pub windows: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ScalingRule {
+    pub group_id: String,
+    /// Empty for a rule that has none, such as one that tracks a target.
+    pub adjustment_type: String,
+    pub adjustment_value: i64,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ScalingGroupEnable {
+    pub group_id: String,
+    pub configuration_id: Option<String>,
+    pub instance_ids: Vec<String>,
+    pub rule_aris: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct NestedStack<Template> {
+    pub template: Template,
+    pub parameters: BTreeMap<String, Value>,
+}
+
+impl<Template> Spec<Template> {
+    /// The same, with a nested stack's template in another form.
+    pub fn map_template<T>(self, map: impl FnOnce(Template) -> T) -> Spec<T> {
+        match self {
+            Self::Handle(it) => Spec::Handle(it),
+            Self::WaitCondition(it) => Spec::WaitCondition(it),
+            Self::Instances(it) => Spec::Instances(it),
+            Self::RunCommand(command, invocation) => Spec::RunCommand(command, invocation),
+            Self::Command(it) => Spec::Command(it),
+            Self::Invocation(it) => Spec::Invocation(it),
+            Self::ScalingGroup(it) => Spec::ScalingGroup(it),
+            Self::ScalingConfiguration(it) => Spec::ScalingConfiguration(it),
+            Self::ScalingRule(it) => Spec::ScalingRule(it),
+            Self::ScalingGroupEnable(it) => Spec::ScalingGroupEnable(it),
+            Self::Stack(NestedStack { template, parameters }) => {
+                Spec::Stack(NestedStack { template: map(template), parameters })
+            }
+            Self::Other(it) => Spec::Other(it),
+        }
+    }
+}
+
+/// The parameters that Cloud Assistant gives every command.
+#[derive(Default)]
+pub struct BuiltIns<'a> {
+    pub region: &'a str,
+    pub account: &'a str,
+    pub instance_id: &'a str,
+    pub instance_name: &'a str,
+    pub invoke_id: &'a str,
+    pub command_id: &'a str,
+}
+
+impl Command {
+    /// As one host gets it from `invocation`.
+    pub fn for_host(&self, invocation: &Invocation, given: &BuiltIns) -> ros_protocol::Command {
+        let built_in = [
+            ("RegionId", given.region),
+            ("AccountId", given.account),
+            ("InstanceId", given.instance_id),
+            ("InstanceName", given.instance_name),
+            ("InvokeId", given.invoke_id),
+            ("CommandId", given.command_id),
+        ];
+        let built_in = built_in.map(|(name, value)| (format!("ACS::{name}"), value.to_owned()));
+        ros_protocol::Command {
+            r#type: self.r#type.clone(),
+            command_content: self.content.clone(),
+            timeout: invocation.timeout.unwrap_or(self.timeout).into(),
+            working_dir: self.working_dir.clone(),
+            username: invocation.username.clone(),
+            enable_parameter: self.enable_parameter,
+            parameters: invocation.parameters.clone().into_iter().chain(built_in).collect(),
+        }
+    }
+}

@@ -1,0 +1,146 @@
+//! Lowers ROS to the model.
+
+use std::sync::Arc;
+
+use ros_model::{
+    Binding, Blueprint, Change, Created, Dialect, Document, Error, Evaluated, Inputs, Kind,
+    Machine, Output, Resolver, Resource,
+};
+use serde_json::{Map, Value};
+
+use crate::template::type_of;
+use crate::{Plan, Template, attributes, spec};
+
+/// The template language of Alibaba Cloud ROS.
+pub struct Ros;
+
+impl Dialect for Ros {
+    fn parse(&self, text: &str) -> Result<Arc<dyn Document>, Error> {
+        Ok(Arc::new(Template::parse(text.as_bytes())?))
+    }
+
+    fn kind(&self, r#type: &str) -> Kind {
+        let starts = |prefix| r#type.starts_with(prefix);
+        match r#type {
+            "ALIYUN::ROS::WaitConditionHandle" => Kind::Handle,
+            "ALIYUN::ROS::WaitCondition" => Kind::Wait,
+            "ALIYUN::ROS::Stack" => Kind::Stack,
+            "ALIYUN::ECS::Instance" | "ALIYUN::ECS::InstanceClone" => Kind::Instance,
+            "ALIYUN::ECS::InstanceGroup" | "ALIYUN::ECS::InstanceGroupClone" => Kind::InstanceGroup,
+            "ALIYUN::ECS::RunCommand" | "ALIYUN::ECS::Invocation" => Kind::Invocation,
+            "ALIYUN::ECS::Command" => Kind::Command,
+            "ALIYUN::ESS::ScalingGroup" => Kind::ScalingGroup,
+            "ALIYUN::ESS::ScalingConfiguration" => Kind::ScalingConfiguration,
+            "ALIYUN::ESS::ScalingRule" => Kind::ScalingRule,
+            "ALIYUN::ESS::ScalingGroupEnable" => Kind::ScalingGroupEnable,
+            "ALIYUN::OOS::Execution" => Kind::Installer,
+            "ALIYUN::ROS::CustomResource" => Kind::Opaque,
+            _ if starts("MODULE::") => Kind::Installer,
+            _ if ["Custom::", "ALIYUN::OOS::", "DATASOURCE::OOS::"].into_iter().any(starts) => {
+                Kind::Opaque
+            }
+            _ => Kind::Other,
+        }
+    }
+
+    fn stack_type(&self) -> &'static str {
+        "ALIYUN::ROS::Stack"
+    }
+
+    fn machine(&self, properties: &Map<String, Value>) -> Machine {
+        let text = |key| properties.get(key).and_then(Value::as_str).map(str::to_owned);
+        let option = properties.get("ImageOptions").and_then(|it| it.get("LoginAsNonRoot"));
+        let has_user = option.and_then(crate::value::boolean).unwrap_or(false);
+        let users = Vec::from_iter(has_user.then(|| "ecs-user".to_owned()));
+        Machine { image: text("ImageId"), instance_type: text("InstanceType"), users }
+    }
+
+    fn change(
+        &self,
+        kind: Kind,
+        before: &Map<String, Value>,
+        after: &Map<String, Value>,
+    ) -> Change {
+        let differs = |key: &str| before.get(key) != after.get(key);
+        let fixed = ["Handle", "Timeout", "ShowProgressEvent"].into_iter().find(|key| differs(key));
+        match fixed.filter(|_| kind == Kind::Wait) {
+            Some(key) => Change::Replacement(key),
+            None if after.keys().all(|key| key == "InstanceIds" || !differs(key)) => {
+                Change::OnlyHosts
+            }
+            None => Change::InPlace,
+        }
+    }
+
+    fn attributes(&self, kind: Kind, created: &Created) -> Map<String, Value> {
+        attributes::of(kind, created)
+    }
+
+    fn needs_results(&self, attribute: &str) -> bool {
+        matches!(attribute, "InvokeResults" | "InvokeInstances")
+    }
+
+    fn output_name<'a>(&self, attribute: &'a str) -> &'a str {
+        attribute.strip_prefix("Outputs.").unwrap_or(attribute)
+    }
+}
+
+impl Document for Template {
+    fn has_parameter(&self, name: &str) -> bool {
+        self.parameters().iter().any(|parameter| parameter.name == name)
+    }
+
+    fn bind(&self, inputs: &Inputs) -> Result<Box<dyn Blueprint>, Error> {
+        Ok(Box::new(self.plan(inputs)?))
+    }
+}
+
+impl Blueprint for Plan {
+    fn description(&self) -> String {
+        self.template().description()
+    }
+
+    fn parameters(&self) -> &[Binding] {
+        self.parameters()
+    }
+
+    fn resources(&self) -> &[Resource] {
+        self.resources()
+    }
+
+    fn outputs(&self) -> &[Output] {
+        self.outputs()
+    }
+
+    fn may_have_hosts(&self) -> bool {
+        let mut found = false;
+        for resource in self.resources().iter().filter_map(|it| self.declaration(&it.name)) {
+            resource.walk(&mut |node| {
+                // A nested template that is text, or computed, is read only once its turn has come.
+                let body = node.get("Properties").and_then(|it| it.get("TemplateBody"));
+                let is_unread = body.is_some() && spec::inline_body(node).is_none();
+                let kind = Ros.kind(type_of(node));
+                found |= kind.has_hosts() || kind == Kind::Stack && is_unread;
+            });
+        }
+        found
+    }
+
+    fn evaluate(&self, resource: &str, stack: &dyn Resolver) -> Result<Evaluated, Error> {
+        let properties = self.properties(resource, stack)?;
+        let spec = self.spec(resource, stack)?.map_template(|it| Arc::new(it) as Arc<dyn Document>);
+        Ok(Evaluated { properties, spec })
+    }
+
+    fn output(&self, name: &str, stack: &dyn Resolver) -> Result<Value, Error> {
+        self.output(name, stack)
+    }
+
+    fn placeholder(&self, resource: &str, attribute: Option<&str>) -> Value {
+        self.placeholder(resource, attribute)
+    }
+
+    fn account_id(&self) -> String {
+        self.placeholder("", Some("AccountId")).as_str().unwrap_or_default().to_owned()
+    }
+}
