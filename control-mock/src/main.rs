@@ -3,16 +3,7 @@
 mod api;
 mod cli;
 mod commands;
-mod descriptors;
-mod http;
-mod ids;
-mod plane;
-mod report;
-mod sim;
-mod stack;
-mod text;
-mod time;
-mod wait;
+mod single_wait;
 
 use std::process::ExitCode;
 
@@ -21,7 +12,7 @@ use clap::Parser;
 fn main() -> ExitCode {
     ros_guest::play().unwrap_or_else(|| {
         cli::Cli::parse().run().unwrap_or_else(|error| {
-            anstream::eprintln!("error: {}", text::printable(&format!("{error:#}")));
+            anstream::eprintln!("error: {}", ros_model::text::printable(&format!("{error:#}")));
             ExitCode::from(2)
         })
     })

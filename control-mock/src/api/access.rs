@@ -17,9 +17,9 @@ use parking_lot::Mutex;
 use subtle::ConstantTimeEq;
 
 use super::Api;
-use super::call::Call;
+use super::request::ApiRequest;
 use super::signature::{self, denied};
-use crate::http::Problem;
+use ros_sim::http::Problem;
 
 /// How far a signed request's time may lie from ours, as at Alibaba Cloud.
 const SKEW: SignedDuration = SignedDuration::from_mins(15);
@@ -89,7 +89,7 @@ impl Access {
         })
     }
 
-    pub(super) fn check_call(&self, call: &Call) -> Result<(), Problem> {
+    pub(super) fn check_call(&self, call: &ApiRequest) -> Result<(), Problem> {
         // An image or a link on any site could otherwise make a GET, which carries no Origin.
         if call.header("sec-fetch-site").is_some_and(|site| !matches!(site, "same-origin" | "none"))
         {

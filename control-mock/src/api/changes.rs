@@ -5,19 +5,21 @@ use std::sync::Arc;
 
 use axum::http::StatusCode;
 use ros_signal::{Signal, Status};
-use ros_template::Template;
 use serde_json::{Value, json};
 
 use super::Api;
-use super::call::{Call, invalid, missing, unsupported};
-use crate::http::Problem;
-use crate::ids;
-use crate::plane::Live;
-use crate::stack::{Action, CONDITION_TYPE, HANDLE_TYPE, Identity, Options, Source, Stack};
+use super::request::{ApiRequest, invalid, missing, unsupported};
+use ros_engine::ids;
+use ros_engine::{Identity, Input, Operation, Options, Phase, Source, Update, View};
+use ros_sim::LiveStack;
+use ros_sim::http::Problem;
 
 const MAX_PARAMETERS: usize = 200;
 
-pub(super) fn create_stack(api: &Api, call: &Call) -> Result<(Arc<Live>, Value), Problem> {
+pub(super) fn create_stack(
+    api: &Api,
+    call: &ApiRequest,
+) -> Result<(Arc<LiveStack>, Value), Problem> {
     let (name, region, client_token) =
         (call.required("StackName")?, call.required("RegionId")?, client_token(call)?);
     refuse_dry_run(call)?;
@@ -31,12 +33,12 @@ pub(super) fn create_stack(api: &Api, call: &Call) -> Result<(Arc<Live>, Value),
         return Err(invalid("RegionId", "is not the id of a region"));
     }
     let repeated =
-        |stack: &Stack| client_token.is_some() && stack.identity.client_token == client_token;
+        |stack: &View| client_token.is_some() && stack.identity().client_token == client_token;
     let live = match api.plane.find(|stack| call.can_see(stack) && repeated(stack)) {
         Some(live) => live,
         None if api
             .plane
-            .find(|it| call.can_see(it) && it.identity.name == name && !it.is_gone())
+            .find(|it| call.can_see(it) && it.identity().name == name && !it.is_gone())
             .is_some() =>
         {
             return Err(Problem::new(
@@ -70,11 +72,11 @@ pub(super) fn create_stack(api: &Api, call: &Call) -> Result<(Arc<Live>, Value),
             )?
         }
     };
-    let reply = json!({"StackId": live.read().stack.identity.id});
+    let reply = json!({"StackId": live.lock().view().identity().id});
     Ok((live, reply))
 }
 
-pub(super) fn update_stack(live: &Live, call: &Call) -> Result<Value, Problem> {
+pub(super) fn update_stack(live: &LiveStack, call: &ApiRequest) -> Result<Value, Problem> {
     refuse_dry_run(call)?;
     let options = Options {
         // ROS ignores DisableRollback here.
@@ -83,42 +85,34 @@ pub(super) fn update_stack(live: &Live, call: &Call) -> Result<Value, Problem> {
         client_token: client_token(call)?,
         ..options(call)?
     };
-    live.change(|run, now| {
-        let stack = &mut run.stack;
-        if options.client_token.is_none() || options.client_token != stack.options.client_token {
-            check_updatable(stack)?;
-            let template = template_body(call)?.unwrap_or(&stack.source.template).to_owned();
-            let mut values = BTreeMap::new();
-            if call.flag("UsePreviousParameters")? {
-                let declared = Template::parse(template.as_bytes())?;
-                values.clone_from(&stack.source.parameters);
-                values.retain(|name, _| declared.parameters().iter().any(|it| it.name == *name));
-            }
-            values.extend(parameters(call)?);
-            stack.update(Source { template, parameters: values, ..stack.source }, options, now)?;
-        }
-        Ok(json!({"StackId": stack.identity.id}))
-    })
+    let is_a_repeat = options.client_token.is_some()
+        && options.client_token == live.lock().view().options().client_token;
+    if !is_a_repeat {
+        check_updatable(&live.lock().view())?;
+        live.apply(Input::Update(Update {
+            template: template_body(call)?.map(str::to_owned),
+            keeps_parameters: call.flag("UsePreviousParameters")?,
+            parameters: parameters(call)?,
+            options,
+        }))?;
+    }
+    Ok(json!({"StackId": live.lock().view().identity().id}))
 }
 
-pub(super) fn delete_stack(live: &Live, _: &Call) -> Result<Value, Problem> {
-    live.change(|run, now| {
-        let Identity { name, deletion_protection, .. } = &run.stack.identity;
-        if run.stack.is_gone() {
-            return Err(Problem::no_stack(name));
-        }
-        if *deletion_protection {
-            return Err(Problem::bad(
-                "DeletionProtectionEnabled",
-                format!("The Stack ({name}) is protected from deletion."),
-            ));
-        }
-        run.stack.delete(now);
-        Ok(json!({}))
-    })
+pub(super) fn delete_stack(live: &LiveStack, _: &ApiRequest) -> Result<Value, Problem> {
+    let Identity { name, deletion_protection, .. } = live.lock().view().identity().clone();
+    if live.lock().view().is_gone() {
+        return Err(Problem::no_stack(&name));
+    }
+    if deletion_protection {
+        let message = format!("The Stack ({name}) is protected from deletion.");
+        return Err(Problem::bad("DeletionProtectionEnabled", message));
+    }
+    live.apply(Input::Delete)?;
+    Ok(json!({}))
 }
 
-pub(super) fn signal_resource(live: &Live, call: &Call) -> Result<Value, Problem> {
+pub(super) fn signal_resource(live: &LiveStack, call: &ApiRequest) -> Result<Value, Problem> {
     let (name, id) = (call.required("LogicalResourceId")?, call.required("UniqueId")?);
     call.required("Status")?;
     let status = match call.choice("Status", &["SUCCESS", "FAILURE", "WARNING"])? {
@@ -129,21 +123,10 @@ pub(super) fn signal_resource(live: &Live, call: &Call) -> Result<Value, Problem
     if id.chars().count() > 64 {
         return Err(invalid("UniqueId", "must have 1 to 64 characters"));
     }
-    live.change(|run, now| {
-        let resources = &run.stack.resources;
-        let is = |path: &str, r#type| {
-            resources.get(path).is_some_and(|resource| resource.r#type == r#type)
-        };
-        // A condition that has not started knows its handle only as a dependency.
-        let started =
-            run.stack.waits().find(|(path, _)| *path == name).map(|(_, wait)| &wait.handle);
-        let planned = || resources[name].depends_on.iter().find(|path| is(path, HANDLE_TYPE));
-        let handle = if is(name, CONDITION_TYPE) { started.or_else(planned) } else { None };
-        let handle = handle.map_or(name, String::as_str).to_owned();
-        let signal = Signal { status, id: Some(id.to_owned()), reason: None, data: Value::Null };
-        run.stack.signal(&handle, signal, None, now)?;
-        Ok(json!({}))
-    })
+    let handle = live.lock().view().handle_of(name);
+    let signal = Signal { status, id: Some(id.to_owned()), reason: None, data: Value::Null };
+    live.apply(Input::Signal { handle, signal, from: None })?;
+    Ok(json!({}))
 }
 
 /// Fit for a stack or a wait.
@@ -153,7 +136,7 @@ pub(super) fn is_name(text: &str) -> bool {
 }
 
 /// We fetch nothing and keep no templates, so only a body will do.
-pub(super) fn template_body(call: &Call) -> Result<Option<&str>, Problem> {
+pub(super) fn template_body(call: &ApiRequest) -> Result<Option<&str>, Problem> {
     let other = ["TemplateURL", "TemplateId", "TemplateScratchId"]
         .into_iter()
         .find(|name| call.get(name).is_some());
@@ -168,12 +151,12 @@ pub(super) fn template_body(call: &Call) -> Result<Option<&str>, Problem> {
 }
 
 /// To ignore it would make the change that the caller only meant to ask about.
-fn refuse_dry_run(call: &Call) -> Result<(), Problem> {
+fn refuse_dry_run(call: &ApiRequest) -> Result<(), Problem> {
     if call.flag("DryRun")? { Err(unsupported("DryRun")) } else { Ok(()) }
 }
 
-fn check_updatable(stack: &Stack) -> Result<(), Problem> {
-    let (name, status) = (&stack.identity.name, stack.status);
+fn check_updatable(stack: &View) -> Result<(), Problem> {
+    let (name, status) = (&stack.identity().name, stack.status());
     if stack.is_gone() {
         Err(Problem::no_stack(name))
     } else if stack.in_progress() {
@@ -182,7 +165,7 @@ fn check_updatable(stack: &Stack) -> Result<(), Problem> {
             "ActionInProgress",
             format!("The Stack ({name}) is in {status}."),
         ))
-    } else if stack.deleted() || status == Action::Create.at(crate::stack::Phase::Failed) {
+    } else if stack.is_deleted() || status == Operation::Create.at(Phase::Failed) {
         Err(Problem::bad(
             "NotSupported",
             format!("The Stack ({name}) cannot be updated in {status}."),
@@ -192,14 +175,14 @@ fn check_updatable(stack: &Stack) -> Result<(), Problem> {
     }
 }
 
-fn options(call: &Call) -> Result<Options, Problem> {
+fn options(call: &ApiRequest) -> Result<Options, Problem> {
     Ok(Options {
         timeout_minutes: Some(call.number("TimeoutInMinutes", 10..=1440, 60)?),
         ..Options::default()
     })
 }
 
-fn client_token(call: &Call) -> Result<Option<String>, Problem> {
+fn client_token(call: &ApiRequest) -> Result<Option<String>, Problem> {
     match call.get("ClientToken") {
         Some(token) if token.len() > 64 => {
             Err(invalid("ClientToken", "must have at most 64 characters"))
@@ -208,7 +191,7 @@ fn client_token(call: &Call) -> Result<Option<String>, Problem> {
     }
 }
 
-fn parameters(call: &Call) -> Result<BTreeMap<String, Value>, Problem> {
+fn parameters(call: &ApiRequest) -> Result<BTreeMap<String, Value>, Problem> {
     let pairs = call.pairs("Parameters", "ParameterKey", "ParameterValue");
     if pairs.len() > MAX_PARAMETERS {
         return Err(invalid("Parameters", &format!("must have at most {MAX_PARAMETERS} entries")));

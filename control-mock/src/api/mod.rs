@@ -1,9 +1,9 @@
 //! What `serve` adds to the routes of hosts: the ROS API, waits without a template, and the page.
 
 mod access;
-mod call;
 mod changes;
 mod page;
+mod request;
 mod signature;
 mod views;
 mod waits;
@@ -18,12 +18,10 @@ use axum::{Json, Router, middleware};
 use serde_json::Value;
 
 pub(crate) use self::access::{Access, AccessKey};
-use self::call::Call;
-use crate::http::{self, Problem};
-use crate::ids;
-use crate::plane::{Live, Plane};
-use crate::sim::Pace;
-use crate::stack::{Identity, Options, Source, Stack};
+use self::request::ApiRequest;
+use ros_engine::{Identity, Options, Source};
+use ros_sim::http::{self, Problem};
+use ros_sim::{LiveStack, Plane};
 
 /// How many stacks and waits may exist at once.
 const MAX_STACKS: usize = 1000;
@@ -54,7 +52,7 @@ pub(crate) fn routes(plane: Arc<Plane>, access: Access) -> Router {
 /// The API and the page share `/`. A GET that names no action is for the page.
 async fn root(State(api): State<Arc<Api>>, request: Request) -> Response {
     let answer = async {
-        let call = Call::read(request).await?;
+        let call = ApiRequest::read(request).await?;
         if call.action().is_none() && call.head.method == Method::GET {
             return Ok(api
                 .access
@@ -63,7 +61,7 @@ async fn root(State(api): State<Arc<Api>>, request: Request) -> Response {
         }
         api.access.check_call(&call)?;
         let mut reply = api.dispatch(&call).await?;
-        reply["RequestId"] = ids::request().into();
+        reply["RequestId"] = http::request_id().into();
         Ok::<_, Problem>(Json(reply).into_response())
     };
     // So that the next request, too, may have a query of any length.
@@ -71,15 +69,16 @@ async fn root(State(api): State<Arc<Api>>, request: Request) -> Response {
 }
 
 impl Api {
-    async fn dispatch(&self, call: &Call) -> Result<Value, Problem> {
-        let action = call.action().ok_or_else(|| call::missing("Action"))?;
+    async fn dispatch(&self, call: &ApiRequest) -> Result<Value, Problem> {
+        let action = call.action().ok_or_else(|| request::missing("Action"))?;
         call.check_version_and_format()?;
         let on_stack = match action {
             "ListStacks" => return views::list_stacks(&self.plane, call),
-            "ValidateTemplate" => return views::validate_template(call),
+            "ValidateTemplate" => return views::validate_template(&self.plane, call),
             "CreateStack" => {
                 let (live, reply) = changes::create_stack(self, call)?;
-                return self.plane.durable(&live).await.map(|()| reply);
+                self.plane.durable(&live).await?;
+                return Ok(reply);
             }
             "UpdateStack" => changes::update_stack,
             "DeleteStack" => changes::delete_stack,
@@ -97,10 +96,11 @@ impl Api {
             }
         };
         let id = call.required("StackId")?;
-        let live = self.plane.stack(id).filter(|live| call.can_see(&live.read().stack));
+        let live = self.plane.stack(id).filter(|live| call.can_see(&live.lock().view()));
         let live = live.ok_or_else(|| Problem::no_stack(id))?;
         let reply = on_stack(&live, call)?;
-        self.plane.durable(&live).await.map(|()| reply)
+        self.plane.durable(&live).await?;
+        Ok(reply)
     }
 
     /// Creates a stack or a wait, within the limits.
@@ -109,33 +109,21 @@ impl Api {
         identity: Identity,
         source: Source,
         options: Options,
-    ) -> Result<Arc<Live>, Problem> {
+    ) -> Result<Arc<LiveStack>, Problem> {
         let (deleted, present): (Vec<_>, Vec<_>) =
-            self.plane.stacks().into_iter().partition(|it| it.read().stack.is_gone());
+            self.plane.stacks().into_iter().partition(|it| it.lock().view().is_gone());
         if present.len() >= MAX_STACKS {
             return Err(Problem::bad(
                 "LimitExceeded",
                 format!("ros-mock holds at most {MAX_STACKS} stacks and waits. Delete some."),
             ));
         }
-        for live in deleted
-            .iter()
-            .rev()
-            .skip(MAX_DELETED)
-            .filter(|live| live.read().pace.machines.is_empty())
+        for live in
+            deleted.iter().rev().skip(MAX_DELETED).filter(|live| !live.lock().has_running_hosts())
         {
-            let id = live.read().stack.identity.id.clone();
+            let id = live.lock().view().identity().id.clone();
             self.plane.forget(&id);
         }
-        let (pace, signer) = (Pace::new(), self.plane.signer_for(&source));
-        let stack = Stack::create(identity, source, options, signer, pace.now())?;
-        Ok(self.plane.add(stack, pace))
-    }
-}
-
-impl From<ros_template::Error> for Problem {
-    fn from(error: ros_template::Error) -> Self {
-        let place = error.position.map(|at| format!(" (line {}, column {})", at.line, at.column));
-        Self::bad(error.kind.code(), format!("{error}{}", place.unwrap_or_default()))
+        Ok(ros_sim::create_stack(&self.plane, identity, source, options)?)
     }
 }

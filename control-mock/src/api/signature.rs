@@ -10,8 +10,8 @@ use sha1::Sha1;
 use sha2::{Digest, Sha256};
 
 use super::AccessKey;
-use super::call::Call;
-use crate::http::Problem;
+use super::request::ApiRequest;
+use ros_sim::http::Problem;
 
 const ACS3: &str = "ACS3-HMAC-SHA256";
 
@@ -24,7 +24,7 @@ pub(super) struct Stamp<'a> {
     pub nonce: &'a str,
 }
 
-pub(super) fn verify<'a>(call: &'a Call, key: &AccessKey) -> Result<Stamp<'a>, Problem> {
+pub(super) fn verify<'a>(call: &'a ApiRequest, key: &AccessKey) -> Result<Stamp<'a>, Problem> {
     let signed = match call.header("authorization").and_then(|value| value.strip_prefix(ACS3)) {
         Some(fields) => in_header(call, fields, key),
         None => in_parameters(call, key),
@@ -50,7 +50,7 @@ pub(super) fn denied(code: &'static str, message: &str) -> Problem {
 /// The key's id, whether the signature matches, and the stamp.
 type Signed<'a> = Option<(&'a str, bool, Stamp<'a>)>;
 
-fn in_header<'a>(call: &'a Call, fields: &'a str, key: &AccessKey) -> Signed<'a> {
+fn in_header<'a>(call: &'a ApiRequest, fields: &'a str, key: &AccessKey) -> Signed<'a> {
     let field = |name| fields.split(',').find_map(|field| field.trim().strip_prefix(name));
     let names = field("SignedHeaders=")?;
     // A header counts only if it is signed.
@@ -80,7 +80,7 @@ fn in_header<'a>(call: &'a Call, fields: &'a str, key: &AccessKey) -> Signed<'a>
     ))
 }
 
-fn in_parameters<'a>(call: &'a Call, key: &AccessKey) -> Signed<'a> {
+fn in_parameters<'a>(call: &'a ApiRequest, key: &AccessKey) -> Signed<'a> {
     // Or an unsigned header could name the action.
     call.get("Action")?;
     let mut parameters = call.parameters.clone();

@@ -5,26 +5,27 @@ use ros_template::{ErrorKind, Template};
 use serde_json::{Value, json};
 use wildmatch::WildMatch;
 
-use super::call::{Call, invalid, missing};
 use super::changes::template_body;
-use crate::http::Problem;
-use crate::ids;
-use crate::plane::{Live, Plane};
-use crate::report::{Mask, Summary, plain};
-use crate::stack::{Phase, Resource, Stack, What};
-use crate::time::api_format;
+use super::request::{ApiRequest, invalid, missing};
+use ros_engine::ids;
+use ros_engine::{HIDDEN, Happening, Phase, ResourceView, Source, Stack, View};
+use ros_model::time::api_format;
+use ros_report::{Summary, plain};
+use ros_sim::http::Problem;
+use ros_sim::{LiveStack, Plane};
 
-pub(super) fn get_stack(live: &Live, call: &Call) -> Result<Value, Problem> {
-    let stack = &live.read().stack;
+pub(super) fn get_stack(live: &LiveStack, call: &ApiRequest) -> Result<Value, Problem> {
+    let locked = live.lock();
+    let stack = &locked.view();
     let mut reply = stack_fields(stack);
-    reply["Description"] = stack.plan().template().description().into();
+    reply["Description"] = stack.description().into();
     let pseudo = [
-        ("ALIYUN::StackName", stack.identity.name.clone()),
-        ("ALIYUN::StackId", stack.identity.id.clone()),
-        ("ALIYUN::Region", stack.identity.region.clone()),
+        ("ALIYUN::StackName", stack.identity().name.clone()),
+        ("ALIYUN::StackId", stack.identity().id.clone()),
+        ("ALIYUN::Region", stack.identity().region.clone()),
         ("ALIYUN::AccountId", stack.account_id()),
     ];
-    let own = Summary::parameters(stack).into_iter().map(|(name, value)| (name, plain(&value)));
+    let own = stack.parameters().into_iter().map(|it| (it.name, plain(&it.value)));
     let parameters = own.chain(pseudo.map(|(name, value)| (name.to_owned(), value)));
     reply["Parameters"] = parameters
         .map(|(name, value)| json!({"ParameterKey": name, "ParameterValue": value}))
@@ -32,20 +33,20 @@ pub(super) fn get_stack(live: &Live, call: &Call) -> Result<Value, Problem> {
 
     if call.choice("OutputOption", &["Enabled", "Disabled"])? == "Enabled" {
         // As on ROS, a stack that is still being created has none yet.
-        let ready = stack.status.phase != Phase::InProgress || stack.updated.is_some();
+        let ready = stack.status().phase != Phase::InProgress || stack.updated().is_some();
         let values =
             if ready { Summary::outputs(stack, &mut Vec::new()) } else { Default::default() };
-        let show = |output: &ros_template::Output| {
+        let show = |(output, _): (&ros_model::Output, _)| {
             Some(
                 json!({"OutputKey": output.name, "OutputValue": values.get(&output.name)?, "Description": output.description}),
             )
         };
-        reply["Outputs"] = stack.plan().outputs().iter().filter_map(show).collect();
+        reply["Outputs"] = stack.outputs().into_iter().filter_map(show).collect();
     }
     Ok(reply)
 }
 
-pub(super) fn list_stacks(plane: &Plane, call: &Call) -> Result<Value, Problem> {
+pub(super) fn list_stacks(plane: &Plane, call: &ApiRequest) -> Result<Value, Problem> {
     let (statuses, tags, mut ids) =
         (call.list("Status"), call.pairs("Tag", "Key", "Value"), call.list("StackIds"));
     ids.extend(call.get("StackId"));
@@ -53,102 +54,106 @@ pub(super) fn list_stacks(plane: &Plane, call: &Call) -> Result<Value, Problem> 
     if names.len() > 5 || names.iter().any(|name| name.len() > 255) {
         return Err(invalid("StackName", "must have at most 5 entries of 255 characters"));
     }
-    let wanted = |stack: &Stack| {
+    let wanted = |stack: &View| {
         let has_tag = |(key, value): &(String, String)| {
             stack
-                .identity
+                .identity()
                 .tags
                 .iter()
                 .any(|it| it.0 == *key && (value.is_empty() || it.1 == *value))
         };
         call.can_see(stack)
             // Deleted stacks are listed only for those who ask for them.
-            && if statuses.is_empty() { !stack.is_gone() } else { allows(&statuses, &stack.status.to_string()) }
-            && allows(&ids, &stack.identity.id)
-            && (names.is_empty() || names.iter().any(|name| WildMatch::new(name).matches(&stack.identity.name)))
+            && if statuses.is_empty() { !stack.is_gone() } else { allows(&statuses, &stack.status().to_string()) }
+            && allows(&ids, &stack.identity().id)
+            && (names.is_empty() || names.iter().any(|name| WildMatch::new(name).matches(&stack.identity().name)))
             && tags.iter().all(has_tag)
     };
     let stacks: Vec<_> =
-        plane.stacks().into_iter().rev().filter(|live| wanted(&live.read().stack)).collect();
-    call.page("Stacks", &stacks, |live| stack_fields(&live.read().stack))
+        plane.stacks().into_iter().rev().filter(|live| wanted(&live.lock().view())).collect();
+    call.page("Stacks", &stacks, |live| stack_fields(&live.lock().view()))
 }
 
-pub(super) fn list_stack_events(live: &Live, call: &Call) -> Result<Value, Problem> {
-    let stack = &live.read().stack;
+pub(super) fn list_stack_events(live: &LiveStack, call: &ApiRequest) -> Result<Value, Problem> {
+    let locked = live.lock();
+    let stack = &locked.view();
     let (statuses, types, names) =
         (call.list("Status"), call.list("ResourceType"), call.list("LogicalResourceId"));
-    let rows = stack.events().iter().enumerate().rev().filter_map(|(number, event)| {
-        let What::Status { status, reason, r#type, physical_id } = &event.what else { return None };
-        let name = if event.resource.is_empty() { &stack.identity.name } else { &event.resource };
+    let rows = stack.events().enumerate().rev().filter_map(|(number, event)| {
+        let Happening::Status { status, reason, r#type, physical_id, .. } = event.what else {
+            return None;
+        };
+        let name =
+            if event.resource.is_empty() { stack.identity().name.as_str() } else { event.resource };
         let wanted = allows(&statuses, &status.to_string())
             && allows(&types, r#type)
             && allows(&names, name);
         wanted.then_some((number, event.at, name, status, reason, r#type, physical_id))
     });
-    let mask = Mask::of(stack);
     call.page(
         "Events",
         &rows.collect::<Vec<_>>(),
         |&(number, at, name, status, reason, r#type, physical_id)| {
             json!({
-                "EventId": ids::derived_uuid(&[&stack.identity.id, &number.to_string()]),
-                "StackId": stack.identity.id,
-                "StackName": stack.identity.name,
+                "EventId": ids::derived_uuid(&[&stack.identity().id, &number.to_string()]),
+                "StackId": stack.identity().id,
+                "StackName": stack.identity().name,
                 "LogicalResourceId": name,
                 "PhysicalResourceId": physical_id,
                 "ResourceType": r#type,
                 "Status": status.to_string(),
-                "StatusReason": mask.log(reason),
+                "StatusReason": reason.to_string(),
                 "CreateTime": api_format(at),
             })
         },
     )
 }
 
-pub(super) fn list_stack_resources(live: &Live, _: &Call) -> Result<Value, Problem> {
-    let stack = &live.read().stack;
-    let own = stack.resources.iter().filter(|(_, resource)| resource.scope.is_empty());
-    Ok(
-        json!({"Resources": own.map(|(path, resource)| resource_fields(stack, path, resource)).collect::<Value>()}),
-    )
+pub(super) fn list_stack_resources(live: &LiveStack, _: &ApiRequest) -> Result<Value, Problem> {
+    let locked = live.lock();
+    let stack = &locked.view();
+    let own = stack.resources().filter(|resource| !resource.is_nested());
+    Ok(json!({"Resources": own.map(|it| resource_fields(stack, &it)).collect::<Value>()}))
 }
 
-pub(super) fn get_stack_resource(live: &Live, call: &Call) -> Result<Value, Problem> {
-    let (stack, name) = (&live.read().stack, call.required("LogicalResourceId")?);
-    let resource = stack.resources.get(name).ok_or_else(|| {
+pub(super) fn get_stack_resource(live: &LiveStack, call: &ApiRequest) -> Result<Value, Problem> {
+    let locked = live.lock();
+    let (stack, name) = (&locked.view(), call.required("LogicalResourceId")?);
+    let resource = stack.resource(name).ok_or_else(|| {
         let message =
-            format!("The Resource ({name}) could not be found in Stack {}.", stack.identity.name);
+            format!("The Resource ({name}) could not be found in Stack {}.", stack.identity().name);
         Problem::new(StatusCode::NOT_FOUND, "ResourceNotFound", message)
     })?;
-    let mut reply = resource_fields(stack, name, resource);
+    let mut reply = resource_fields(stack, &resource);
     (reply["Description"], reply["Metadata"]) = (json!(""), json!({}));
     if call.flag("ShowResourceAttributes")? {
-        let mask = Mask::of(stack);
-        let show = |(name, value)| json!({"ResourceAttributeKey": name, "ResourceAttributeValue": mask.value(value)});
-        reply["ResourceAttributes"] = stack.attributes(resource).into_iter().map(show).collect();
+        let show =
+            |(name, value)| json!({"ResourceAttributeKey": name, "ResourceAttributeValue": value});
+        reply["ResourceAttributes"] = resource.attributes().into_iter().map(show).collect();
     }
     Ok(reply)
 }
 
 /// Both stages are the text as it was given, since no Transform is ever applied.
-pub(super) fn get_template(live: &Live, call: &Call) -> Result<Value, Problem> {
+pub(super) fn get_template(live: &LiveStack, call: &ApiRequest) -> Result<Value, Problem> {
     call.choice("TemplateStage", &["Processed", "Original"])?;
-    let stack = &live.read().stack;
+    let locked = live.lock();
+    let stack = &locked.view();
     Ok(
-        json!({"TemplateBody": stack.source.template, "StackId": stack.identity.id, "RegionId": stack.identity.region}),
+        json!({"TemplateBody": stack.template(), "StackId": stack.identity().id, "RegionId": stack.identity().region}),
     )
 }
 
-pub(super) fn validate_template(call: &Call) -> Result<Value, Problem> {
+pub(super) fn validate_template(plane: &Plane, call: &ApiRequest) -> Result<Value, Problem> {
     let body = template_body(call)?.ok_or_else(|| missing("TemplateBody"))?;
     let checked = Template::parse(body.as_bytes()).and_then(|template| {
-        let source = crate::stack::Source {
+        let source = Source {
             template: body.to_owned(),
             parameters: Default::default(),
             invent: true,
             seed: 0,
         };
-        match source.validate(&Default::default()) {
+        match Stack::validate(&source, &Default::default(), &plane.environment) {
             // We could not make up values that it takes, which is no fault of the template.
             Err(error) if error.kind != ErrorKind::UserParameterMissing => Err(error),
             _ => Ok(template),
@@ -161,7 +166,7 @@ pub(super) fn validate_template(call: &Call) -> Result<Value, Problem> {
             "ParameterKey": it.name, "Type": it.r#type, "Label": it.label, "Description": it.description, "NoEcho": it.no_echo.to_string(),
         });
         if let Some(default) = &it.default {
-            fields["Default"] = if it.no_echo { Mask::HIDDEN.into() } else { default.clone() };
+            fields["Default"] = if it.no_echo { HIDDEN.into() } else { default.clone() };
         }
         fields
     });
@@ -190,36 +195,36 @@ fn allows(filter: &[&str], value: &str) -> bool {
     filter.is_empty() || filter.contains(&value)
 }
 
-fn stack_fields(stack: &Stack) -> Value {
+fn stack_fields(stack: &View) -> Value {
     let mut fields = json!({
-        "StackId": stack.identity.id,
-        "StackName": stack.identity.name,
-        "RegionId": stack.identity.region,
+        "StackId": stack.identity().id,
+        "StackName": stack.identity().name,
+        "RegionId": stack.identity().region,
         "StackType": "ROS",
-        "Status": stack.status.to_string(),
-        "StatusReason": Mask::of(stack).log(&stack.reason),
-        "CreateTime": api_format(stack.created),
-        "DisableRollback": !stack.options.roll_back,
-        "TimeoutInMinutes": stack.options.timeout_minutes,
-        "DeletionProtection": if stack.identity.deletion_protection { "Enabled" } else { "Disabled" },
-        "Tags": stack.identity.tags.iter().map(|(key, value)| json!({"Key": key, "Value": value})).collect::<Value>(),
+        "Status": stack.status().to_string(),
+        "StatusReason": stack.reason(),
+        "CreateTime": api_format(stack.created()),
+        "DisableRollback": !stack.options().roll_back,
+        "TimeoutInMinutes": stack.options().timeout_minutes,
+        "DeletionProtection": if stack.identity().deletion_protection { "Enabled" } else { "Disabled" },
+        "Tags": stack.identity().tags.iter().map(|(key, value)| json!({"Key": key, "Value": value})).collect::<Value>(),
     });
-    if let Some(at) = stack.updated {
+    if let Some(at) = stack.updated() {
         fields["UpdateTime"] = api_format(at).into();
     }
     fields
 }
 
-fn resource_fields(stack: &Stack, path: &str, resource: &Resource) -> Value {
+fn resource_fields(stack: &View, resource: &ResourceView) -> Value {
     let mut fields = json!({
-        "StackId": stack.identity.id,
-        "StackName": stack.identity.name,
-        "LogicalResourceId": path,
+        "StackId": stack.identity().id,
+        "StackName": stack.identity().name,
+        "LogicalResourceId": resource.path,
         "PhysicalResourceId": resource.physical_id,
         "ResourceType": resource.r#type,
         "Status": resource.status_text(),
-        "StatusReason": Mask::of(stack).log(&resource.reason),
-        "CreateTime": api_format(resource.created.max(stack.created)),
+        "StatusReason": resource.reason(),
+        "CreateTime": api_format(resource.created.max(stack.created())),
     });
     if let Some(at) = resource.updated {
         fields["UpdateTime"] = api_format(at).into();

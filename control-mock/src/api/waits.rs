@@ -11,13 +11,15 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Api;
-use super::call::invalid;
 use super::changes::is_name;
-use crate::http::{Problem, read_body};
-use crate::ids;
-use crate::plane::Live;
-use crate::report::{ConditionSummary, Mask};
-use crate::stack::{DEFAULT_REGION, Identity, Options, Source, Stack};
+use super::request::invalid;
+use crate::single_wait;
+use ros_engine::ids;
+use ros_engine::{Identity, Input, Options, Stack, View};
+use ros_model::DEFAULT_REGION;
+use ros_report::ConditionSummary;
+use ros_sim::LiveStack;
+use ros_sim::http::{Problem, read_body};
 
 /// Any values, since `"2"` and `2.0` are 2 here as in a template.
 #[derive(Deserialize)]
@@ -57,9 +59,9 @@ pub(super) async fn create(
         ));
     }
     let (count, timeout) = (whole("Count", &count)?, whole("Timeout", &timeout)?);
-    let source = Source::single_wait(count, timeout.into(), 0);
+    let source = single_wait::source(count, timeout.into(), 0);
     let live = match find(&api, &name) {
-        Ok(live) if waits_for(&live.read().stack, count, timeout) => live,
+        Ok(live) if waits_for(&live.lock().view(), count, timeout) => live,
         Ok(_) => {
             let message = format!(
                 "The wait {name} exists with another Count or Timeout. Delete it, or use another name."
@@ -76,19 +78,21 @@ pub(super) async fn create(
                 ..Identity::default()
             };
             // A place in a template that the caller never saw would only confuse.
-            source.validate(&identity).map_err(|error| Problem::bad("InvalidParameter", error))?;
+            Stack::validate(&source, &identity, &api.plane.environment)
+                .map_err(|error| Problem::bad("InvalidParameter", error))?;
             api.create(identity, source, Options::default())?
         }
     };
     api.plane.durable(&live).await?;
 
-    let stack = &live.read().stack;
+    let locked = live.lock();
+    let stack = &locked.view();
     Ok(Json(json!({
         "Name": name,
         "Count": count,
         "Timeout": timeout,
-        "Handle": stack.resources.get(Source::HANDLE).map(|handle| stack.attributes(handle)),
-        "StatusUrl": format!("{}/waits/{name}", api.plane.signer.base()),
+        "Handle": stack.resource(single_wait::HANDLE).map(|handle| handle.attributes()),
+        "StatusUrl": format!("{}/waits/{name}", api.plane.environment.signer.base()),
     })))
 }
 
@@ -101,16 +105,13 @@ pub(super) async fn status(
     let live = find(&api, &name)?;
     let patience = patience.wait.as_deref().map(ros_clock::duration::parse).transpose();
     let patience = patience.map_err(|why| invalid("wait", &format!("is wrong: {why}")))?;
-    let _ = tokio::time::timeout(
-        patience.unwrap_or_default(),
-        live.until(|run| !run.stack.in_progress()),
-    )
-    .await;
+    let _ = tokio::time::timeout(patience.unwrap_or_default(), live.verdict()).await;
 
     let (pending, summary) = {
-        let stack = &live.read().stack;
-        let condition = stack.resources.get(Source::CONDITION).ok_or_else(|| not_found(&name))?;
-        (stack.in_progress(), Json(ConditionSummary::of(stack, condition, &Mask::of(stack))))
+        let locked = live.lock();
+        let stack = &locked.view();
+        let condition = stack.resource(single_wait::CONDITION).ok_or_else(|| not_found(&name))?;
+        (stack.in_progress(), Json(ConditionSummary::of(&condition)))
     };
     api.plane.durable(&live).await?;
     Ok(match pending {
@@ -126,8 +127,9 @@ pub(super) async fn delete(
     Path(name): Path<String>,
 ) -> Result<StatusCode, Problem> {
     let live = find(&api, &name)?;
-    live.change(|run, now| run.stack.delete(now));
-    api.plane.durable(&live).await.map(|()| StatusCode::NO_CONTENT)
+    live.apply(Input::Delete)?;
+    api.plane.durable(&live).await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 fn whole(name: &str, value: &Value) -> Result<u32, Problem> {
@@ -137,15 +139,13 @@ fn whole(name: &str, value: &Value) -> Result<u32, Problem> {
     whole.ok_or_else(|| invalid(name, "must be a whole number"))
 }
 
-fn waits_for(stack: &Stack, count: u32, timeout: u32) -> bool {
-    stack.waits().any(|(_, wait)| {
-        wait.condition.count == count && wait.condition.timeout_seconds() == u64::from(timeout)
-    })
+fn waits_for(stack: &View, count: u32, timeout: u32) -> bool {
+    stack.waits().any(|wait| wait.count == count && wait.timeout_seconds == u64::from(timeout))
 }
 
-fn find(api: &Api, name: &str) -> Result<Arc<Live>, Problem> {
+fn find(api: &Api, name: &str) -> Result<Arc<LiveStack>, Problem> {
     let found = api.plane.find(|stack| {
-        stack.identity.is_bare_wait && stack.identity.name == name && !stack.is_gone()
+        stack.identity().is_bare_wait && stack.identity().name == name && !stack.is_gone()
     });
     found.ok_or_else(|| not_found(name))
 }

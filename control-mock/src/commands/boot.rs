@@ -6,10 +6,11 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 use ros_userdata::{Form, Gunzip};
 
-use super::flags::{self, Common, Rehearsal};
+use super::flags::{self, Common, HostFlags};
 use super::inputs;
-use super::session::Session;
-use crate::stack::{Options, Source};
+use super::presenter;
+use crate::single_wait;
+use ros_engine::Options;
 
 /// Eight times what any cloud takes, to leave room for what gzip has packed.
 const MAX_USER_DATA: usize = 512 * 1024;
@@ -32,19 +33,19 @@ pub(crate) struct Args {
     common: Common,
 
     #[command(flatten)]
-    rehearsal: Rehearsal,
+    simulation: HostFlags,
 }
 
 pub(crate) async fn run(args: Args) -> Result<ExitCode> {
     let user_data = unpack(inputs::read(&args.user_data)?)
         .with_context(|| args.user_data.display().to_string())?;
     let stray = args
-        .rehearsal
+        .simulation
         .hosts
         .overrides
         .iter()
         .filter_map(|it| it.resource())
-        .find(|name| *name != "Hosts");
+        .find(|name| *name != single_wait::HOSTS);
     ensure!(
         stray.is_none(),
         "--stub names {:?}; the hosts of `boot` are Hosts[0] and so on",
@@ -52,12 +53,10 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
     );
 
     let options = Options { closed: true, user_data: Some(user_data), ..Options::default() };
-    let source = Source::single_wait(args.count, args.timeout, args.count);
-    let mut session = Session::open(&args.common, Some(args.rehearsal)).await?;
-    let live =
-        session.create(inputs::identity("boot", args.common.chance.seed), source, options)?;
-    session.follow(&live).await;
-    session.close(&live).await
+    let source = single_wait::source(args.count, args.timeout, args.count);
+    let stack = (inputs::identity("boot", args.common.faults.seed), source);
+    let (scenario, presenter) = presenter::prepare(&args.common, args.simulation, stack, options)?;
+    presenter.show(&ros_sim::run(scenario, presenter::observer()).await?)
 }
 
 /// Undoes Base64, as a cloud's API does, and gzip, as cloud-init does.

@@ -15,7 +15,7 @@ use ros_template::{Error, ErrorKind, Inputs, Position, Template};
 use serde_json::Value;
 
 use super::inputs::Parameters;
-use crate::text::{count, printable};
+use ros_model::text::{count, printable};
 
 /// Stands as the rule of a file that cannot be checked.
 const INVALID_TEMPLATE: &str = "invalid-template";

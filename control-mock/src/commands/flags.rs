@@ -1,16 +1,14 @@
 //! The flags that several subcommands share.
 
-use std::fs::{self, DirBuilder};
-use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 
-use crate::plane::{Fault, Faults};
-use crate::sim::Settings;
+use ros_hosts::Settings;
+use ros_sim::{Fault, Faults};
 
 #[derive(Debug, clap::Args)]
-pub(crate) struct Chance {
+pub(crate) struct FaultFlags {
     /// Mistreat signals: drop, lose-reply or error with a share such as 0.3; delay or down with a duration
     #[arg(long = "fault", value_name = "KIND=VALUE")]
     faults: Vec<Fault>,
@@ -20,8 +18,8 @@ pub(crate) struct Chance {
     pub seed: u64,
 }
 
-impl Chance {
-    pub(crate) fn faults(&self) -> Result<Faults> {
+impl FaultFlags {
+    pub(crate) fn build(&self) -> Result<Faults> {
         Faults::new(self.faults.clone(), self.seed)
     }
 }
@@ -37,11 +35,11 @@ pub(crate) struct Common {
     pub report: Option<PathBuf>,
 
     #[command(flatten)]
-    pub chance: Chance,
+    pub faults: FaultFlags,
 }
 
 #[derive(Debug, Default, clap::Args)]
-pub(crate) struct Rehearsal {
+pub(crate) struct HostFlags {
     /// Fail a stack that completes although a command in some script failed
     #[arg(long)]
     pub strict: bool,
@@ -52,25 +50,6 @@ pub(crate) struct Rehearsal {
 
     #[command(flatten)]
     pub hosts: Settings,
-}
-
-/// Refuses a `--rootfs` or `--keep` that will not do, before anything runs.
-pub(super) fn check_folders(settings: &Settings) -> Result<()> {
-    if let Some(root) = &settings.rootfs {
-        let has_bash = ["bin/bash", "usr/bin/bash"].iter().any(|path| root.join(path).exists());
-        ensure!(
-            has_bash && root.join("usr").is_dir(),
-            "--rootfs {} is not the root of a system with bash",
-            root.display()
-        );
-    }
-    if let Some(folder) = &settings.keep {
-        // Private, since the hosts' files hold secrets unmasked.
-        let made = DirBuilder::new().recursive(true).mode(0o700).create(folder);
-        made.with_context(|| format!("cannot make {}", folder.display()))?;
-        ensure!(fs::read_dir(folder)?.next().is_none(), "--keep {} is not empty", folder.display());
-    }
-    Ok(())
 }
 
 /// A wait's `--timeout`, in whole seconds.

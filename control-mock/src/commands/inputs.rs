@@ -6,11 +6,12 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
-use ros_template::{Error, MAX_TEMPLATE_BYTES, Template};
+use ros_model::DEFAULT_REGION;
+use ros_template::{Error, MAX_TEMPLATE_BYTES, Ros, Template};
 use serde_json::Value;
 
-use crate::ids;
-use crate::stack::{DEFAULT_REGION, Identity, Source};
+use ros_engine::ids;
+use ros_engine::{Environment, Identity, Signer, Source};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Parameters {
@@ -55,11 +56,17 @@ impl StackInput {
         let stem = self.template.file_stem().unwrap_or_default().to_string_lossy();
         let identity = Identity {
             region: self.region.clone(),
-            ..identity(&crate::text::file_name(&stem), seed)
+            ..identity(&ros_model::text::file_name(&stem), seed)
         };
         let template = read_template(&self.template)?;
         Ok((identity, Source { template, parameters: self.parameters.load()?, invent: true, seed }))
     }
+}
+
+/// For a stack that is looked at and not run. Its handles are the same dummies on every run.
+pub(crate) fn dry_environment() -> Environment {
+    let signer = Signer::new(&format!("http://127.0.0.1:{}", ros_sim::SANDBOX_PORT), "");
+    Environment { dialect: &Ros, signer }
 }
 
 pub(crate) fn identity(name: &str, seed: u64) -> Identity {

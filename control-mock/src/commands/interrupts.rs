@@ -1,28 +1,34 @@
 //! The signals that ask us to stop.
 
-use anyhow::Result;
-use tokio::signal::unix::{Signal, SignalKind, signal};
+use std::sync::{Arc, OnceLock};
 
+use anyhow::Result;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+
+#[derive(Clone, Default)]
 pub(super) struct Interrupts {
-    streams: Vec<(u8, Signal)>,
-    /// The number of the last one.
-    pub caught: Option<u8>,
+    /// It is cancelled at the first.
+    pub token: CancellationToken,
+    first: Arc<OnceLock<u8>>,
 }
 
 impl Interrupts {
-    pub(super) fn new() -> Result<Self> {
-        let kinds = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()];
-        let streams = kinds.into_iter().map(|kind| Ok((kind.as_raw_value() as u8, signal(kind)?)));
-        Ok(Self { streams: streams.collect::<Result<_>>()?, caught: None })
+    pub(super) fn catch() -> Result<Self> {
+        let all = Self::default();
+        for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()] {
+            let (mut stream, all) = (signal(kind)?, all.clone());
+            tokio::spawn(async move {
+                stream.recv().await;
+                all.first.get_or_init(|| kind.as_raw_value() as u8);
+                all.token.cancel();
+            });
+        }
+        Ok(all)
     }
 
-    pub(super) async fn next(&mut self) {
-        let first = std::future::poll_fn(|context| {
-            let ready = self.streams.iter_mut().find_map(|(number, stream)| {
-                stream.poll_recv(context).is_ready().then_some(*number)
-            });
-            ready.map_or(std::task::Poll::Pending, std::task::Poll::Ready)
-        });
-        self.caught = Some(first.await);
+    /// As a shell gives it, if one has come.
+    pub(super) fn exit_code(&self) -> Option<u8> {
+        self.first.get().map(|number| 128 + number)
     }
 }

@@ -5,9 +5,9 @@ pub(crate) mod check;
 mod flags;
 mod inputs;
 mod interrupts;
+mod presenter;
 pub(crate) mod render;
 pub(crate) mod serve;
-mod session;
 pub(crate) mod up;
 pub(crate) mod wait;
 

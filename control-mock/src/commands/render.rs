@@ -7,12 +7,12 @@ use anyhow::{Result, bail};
 use ros_protocol::{InvocationStatus, TaskResult};
 use ros_signal::{Signal, Status};
 
-use super::inputs::{StackInput, located};
-use super::session::SANDBOX_PORT;
-use crate::report::{Mask, Terminal};
-use crate::stack::{Options, Phase, Stack, Step, lies_in};
-use crate::text::printable;
-use crate::wait::Signer;
+use ros_engine::{Input, Options, Phase, ScriptView, Stack};
+use ros_model::HostEvent;
+use ros_model::text::printable;
+use ros_report::Terminal;
+
+use super::inputs::{self, StackInput, located};
 
 /// Stand-in signals sent to one condition. A larger Count leaves what follows it unrendered.
 const MAX_STAND_INS: usize = 10_000;
@@ -32,25 +32,23 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args) -> Result<ExitCode> {
     let (identity, source) = args.input.load(args.seed)?;
-    // With no key and at time 0, so that the handle is the same dummy on every run.
-    let signer = Signer::new(&format!("http://127.0.0.1:{SANDBOX_PORT}"), "");
-    let stack = Stack::create(identity, source, Options::default(), signer, 0);
+    let stack = Stack::create(identity, source, Options::default(), inputs::dry_environment(), 0);
     let mut stack = stack.map_err(|error| located(&args.input.template, &error))?;
-    Terminal::default().show_invented(&stack);
-    while stack.in_progress() && pretend_success(&mut stack) {}
+    Terminal::default().show_invented(&stack.view());
+    while stack.view().in_progress() && pretend_success(&mut stack) {}
 
-    let mask = Mask::of(&stack);
-    if stack.status.phase != Phase::Complete {
+    let stack = stack.view();
+    if stack.status().phase != Phase::Complete {
         anstream::eprintln!(
             "warning: not every resource could be reached: {}",
-            printable(&mask.log(&stack.reason))
+            printable(&stack.reason())
         );
     }
-    let names = |path: &str| args.resource.as_ref().is_none_or(|name| lies_in(path, name));
-    let scripts: Vec<_> = stack.scripts.iter().filter(|script| names(&script.resource)).collect();
+    let is_named =
+        |script: &ScriptView| args.resource.as_ref().is_none_or(|it| script.resource.lies_in(it));
+    let scripts = Vec::from_iter(stack.scripts().filter(is_named));
     if let (Some(name), []) = (&args.resource, &scripts[..]) {
-        let mut known: Vec<_> =
-            stack.scripts.iter().map(|script| script.resource.as_str()).collect();
+        let mut known: Vec<_> = stack.scripts().map(|script| &**script.resource).collect();
         known.dedup();
         bail!("{name:?} gives no host a script. These do: {}", known.join(", "));
     }
@@ -59,12 +57,10 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
         args.resource.is_some() && scripts.iter().all(|script| script.text() == scripts[0].text());
     let mut text = String::new();
     for script in scripts.iter().take(if alone { 1 } else { usize::MAX }) {
-        let body = mask.result(&script.text());
+        let body = script.text();
         let heading = printable(&format!(
             "==> {} on {} ({}) <==",
-            script.resource,
-            script.host,
-            script.label()
+            script.resource, script.host, script.label
         ));
         text += &if alone {
             body
@@ -78,42 +74,31 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
 
 /// Ends each open script well and satisfies each waiting condition. Says whether there were any.
 fn pretend_success(stack: &mut Stack) -> bool {
-    let (now, before) = (stack.created, stack.events().len());
-    let open: Vec<_> = stack
-        .scripts
-        .iter()
-        .filter(|it| it.is_open())
-        .map(|it| (it.host.clone(), it.job.clone()))
-        .collect();
-    for (host, invoke_id) in open {
+    let view = stack.view();
+    let (before, mut inputs) = (view.events().len(), Vec::new());
+    for script in view.scripts().filter(|script| script.is_open) {
         let result = TaskResult {
-            invoke_id,
+            invoke_id: script.job.to_string(),
             invocation_status: InvocationStatus::Success,
             exit_code: Some(0),
             output: String::new(),
             dropped: 0,
             error_code: String::new(),
             error_info: String::new(),
-            start_time: now,
-            finished_time: now,
+            start_time: 0,
+            finished_time: 0,
         };
-        stack.task_ended(&host, result, now);
+        inputs.push(Input::Host(script.host.clone(), HostEvent::Ended(result)));
     }
-
-    let waiting = stack.waits().filter(|(path, _)| stack.resources[*path].step == Step::Working);
-    let waiting: Vec<_> = waiting
-        .map(|(path, wait)| (path.clone(), wait.handle.clone(), wait.condition.count))
-        .collect();
-    for (path, handle, count) in waiting {
-        for number in stack.signals(&handle).counted()..MAX_STAND_INS.min(count as usize) {
-            let data = format!("<data of signal {} to {path}>", number + 1).into();
-            let _ = stack.signal(
-                &handle,
-                Signal { status: Status::Success, id: None, reason: None, data },
-                None,
-                now,
-            );
-        }
+    // One condition at a time, since two may share a handle.
+    if let Some(wait) = view.waits().find(|wait| wait.is_waiting && wait.received < MAX_STAND_INS) {
+        inputs.extend((wait.received..MAX_STAND_INS.min(wait.count as usize)).map(|number| {
+            let data = format!("<data of signal {} to {}>", number + 1, wait.path).into();
+            let signal = Signal { status: Status::Success, id: None, reason: None, data };
+            Input::Signal { handle: wait.handle.clone(), signal, from: None }
+        }));
     }
-    stack.events().len() > before
+    // What is rejected shows in the stack's not completing.
+    inputs.into_iter().for_each(|input| _ = stack.apply(input, 0));
+    stack.view().events().len() > before
 }

@@ -11,14 +11,13 @@ use axum::serve::ListenerExt;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
-use super::flags::{Chance, check_folders};
+use ros_engine::{Environment, Signer, ids};
+use ros_hosts::{Sandboxes, Settings};
+use ros_sim::{Plane, StoreFile, http};
+
+use super::flags::FaultFlags;
 use super::interrupts::Interrupts;
 use crate::api::{self, Access, AccessKey};
-use crate::plane::{Plane, StoreFile};
-use crate::sim::{Pace, Settings, Simulator};
-use crate::stack::Stack;
-use crate::wait::Signer;
-use crate::{descriptors, http, ids};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -39,7 +38,7 @@ pub(crate) struct Args {
     access_key: Option<AccessKey>,
 
     #[command(flatten)]
-    chance: Chance,
+    faults: FaultFlags,
 
     #[command(flatten)]
     hosts: Settings,
@@ -48,9 +47,9 @@ pub(crate) struct Args {
 pub(crate) async fn run(args: Args) -> Result<ExitCode> {
     tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false).init();
     let access = Access::new(args.access_key, args.listen.ip(), args.advertise.as_ref())?;
-    let (faults, mut interrupts) = (args.chance.faults()?, Interrupts::new()?);
-    check_folders(&args.hosts)?;
-    descriptors::raise_limit();
+    let (faults, interrupts) = (args.faults.build()?, Interrupts::catch()?);
+    args.hosts.check_folders()?;
+    ros_hosts::raise_descriptor_limit();
     let unusable =
         || format!("cannot use {} as the state", args.state.clone().unwrap_or_default().display());
     let mut file = args.state.as_deref().map(StoreFile::open).transpose().with_context(unusable)?;
@@ -77,15 +76,15 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
     let key = file.as_ref().map_or_else(ids::random, |file| file.signing_key.clone());
     let signer =
         Signer::new(&args.advertise.map_or_else(|| url.clone(), |it| it.to_string()), &key);
-    let mut plane = Plane::new(signer, address.port(), Simulator::new(args.hosts), faults, false);
+    let environment = Environment { dialect: &ros_template::Ros, signer };
+    let mut plane =
+        Plane::new(environment, address.port(), Arc::new(Sandboxes::new(args.hosts)), faults);
     plane.store =
         file.map(|file| file.start_writing(address.port())).transpose().with_context(unusable)?;
     let plane = Arc::new(plane);
-    for (record, events) in stored.unwrap_or_default() {
-        let (pace, signer, name) =
-            (Pace::new(), plane.signer_for(&record.source), record.identity.name.clone());
-        let stack = Stack::restore(record, events, signer, pace.now());
-        plane.add(stack.with_context(|| format!("cannot restore the stack {name}"))?, pace);
+    for stack in stored.unwrap_or_default() {
+        let context = format!("cannot restore the stack {}", stack.id);
+        ros_sim::restore_stack(&plane, stack).context(context).with_context(unusable)?;
     }
 
     super::print(&format!("{url}\n"))?;
@@ -93,7 +92,7 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
     let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
     let server =
         tokio::spawn(http::serve(listener, api::routes(plane.clone(), access), stop.clone()));
-    interrupts.next().await;
+    interrupts.token.cancelled().await;
     tracing::info!("stopping");
     stop.cancel();
     server.await?;

@@ -3,14 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use ros_template::{ErrorKind, Template};
 
-use super::flags::{Common, Rehearsal};
+use super::flags::{Common, HostFlags};
 use super::inputs::{self, StackInput, located};
-use super::session::{Session, print_summary};
-use crate::report::Summary;
-use crate::stack::{Identity, Options, Phase, Source, lies_in};
+use super::presenter::{self, NO_VERDICT, print_summary};
+use ros_engine::{Options, Source, Stack, Update};
+use ros_report::Summary;
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -26,52 +26,57 @@ pub(crate) struct Args {
     common: Common,
 
     #[command(flatten)]
-    rehearsal: Rehearsal,
+    simulation: HostFlags,
 }
 
 pub(crate) async fn run(args: Args) -> Result<ExitCode> {
-    let Args { input, updates, common, rehearsal } = args;
-    let (identity, source) = input.load(common.chance.seed)?;
+    let Args { input, updates, common, simulation } = args;
+    let (identity, source) = input.load(common.faults.seed)?;
     let mut steps = vec![(input.template, source)];
     for changes in &updates {
         steps.push(changed(&steps[steps.len() - 1], changes)?);
     }
     // Every step is checked before the first one runs.
+    let mut resources = Vec::new();
     for (path, source) in &steps {
-        let preinstalled = rehearsal.hosts.preinstalled;
+        let preinstalled = simulation.hosts.preinstalled;
         let shown = super::check::print_errors(
             path,
             source.template.as_bytes(),
             &source.inputs(&identity),
             preinstalled,
         );
-        match source.validate(&identity) {
+        match Stack::validate(source, &identity, &inputs::dry_environment()) {
             Err(error) if error.kind == ErrorKind::NotSimulated => {
                 let summary = Summary::unstarted(located(path, &error).to_string());
                 print_summary(&summary, common.json)?;
-                return Ok(summary.exit_code().into());
+                return Ok(NO_VERDICT.into());
             }
             Err(error) if error.position.is_some_and(|place| shown.contains(&place)) => {
                 return Ok(ExitCode::from(2));
             }
-            checked => checked.map_err(|error| located(path, &error))?,
-        };
-    }
-    check_targets(&rehearsal, &identity, &steps)?;
-
-    let options = Options { closed: true, ..Options::default() };
-    let mut session = Session::open(&common, Some(rehearsal)).await?;
-    let live = session.create(identity, steps.remove(0).1, options.clone())?;
-    session.terminal.show_invented(&live.read().stack);
-    session.follow(&live).await;
-    for (_, source) in steps {
-        if session.interrupted() || live.read().stack.status.phase != Phase::Complete {
-            break;
+            checked => resources.extend(checked.map_err(|error| located(path, &error))?),
         }
-        live.change(|run, now| run.stack.update(source, options.clone(), now))?;
-        session.follow(&live).await;
     }
-    session.close(&live).await
+    // A misspelt target would otherwise try out no failure, and pass.
+    for target in simulation.hosts.overrides.iter().filter_map(|it| it.resource()) {
+        ensure!(
+            resources.iter().any(|resource| resource.lies_in(target)),
+            "--stub names {target:?}, which is neither a resource of the template nor an instance id"
+        );
+    }
+
+    let (options, (_, first)) = (Options { closed: true, ..Options::default() }, steps.remove(0));
+    let update = |(_, Source { template, parameters, .. })| Update {
+        template: Some(template),
+        parameters,
+        keeps_parameters: false,
+        options: options.clone(),
+    };
+    let (mut scenario, presenter) =
+        presenter::prepare(&common, simulation, (identity, first), options.clone())?;
+    scenario.updates = steps.into_iter().map(update).collect();
+    presenter.show(&ros_sim::run(scenario, presenter::observer()).await?)
 }
 
 /// The template and parameters of `--update CHANGES`. What it does not name stays as it was.
@@ -92,22 +97,4 @@ fn changed((path, source): &(PathBuf, Source), changes: &str) -> Result<(PathBuf
     let assignments = words.iter().filter_map(|word| inputs::assignment(word).ok());
     source.parameters.extend(assignments.map(|(name, value)| (name, value.into())));
     Ok((path, source))
-}
-
-/// A misspelt target would otherwise rehearse no failure, and pass.
-fn check_targets(
-    rehearsal: &Rehearsal,
-    identity: &Identity,
-    steps: &[(PathBuf, Source)],
-) -> Result<()> {
-    for target in rehearsal.hosts.overrides.iter().filter_map(|it| it.resource()) {
-        let holds =
-            |plan: ros_template::Plan| plan.resources().iter().any(|it| lies_in(&it.name, target));
-        if !steps.iter().any(|(_, source)| source.validate(identity).is_ok_and(holds)) {
-            bail!(
-                "--stub names {target:?}, which is neither a resource of the template nor an instance id"
-            );
-        }
-    }
-    Ok(())
 }

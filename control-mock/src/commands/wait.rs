@@ -11,10 +11,11 @@ use tokio::process::{Child, Command};
 
 use super::flags::{self, Common};
 use super::inputs;
-use super::session::{LINGER, Session};
-use crate::report::ScriptSummary;
-use crate::stack::{Options, Source};
-use crate::wait::Verdict;
+use super::presenter;
+use crate::single_wait;
+use ros_engine::Options;
+use ros_report::ScriptSummary;
+use ros_sim::{LINGER, Simulation};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -35,18 +36,12 @@ pub(crate) struct Args {
 }
 
 pub(crate) async fn run(args: Args) -> Result<ExitCode> {
-    let mut session = Session::open(&args.common, None).await?;
-    let identity = inputs::identity("wait", args.common.chance.seed);
-    let live = session.create(
-        identity,
-        Source::single_wait(args.count, args.timeout, 0),
-        Options::default(),
-    )?;
-    let variables = {
-        let stack = &live.read().stack;
-        let handle = stack.handle_url(Source::HANDLE).context("the handle was not made")?;
-        handle.variables(&stack.identity.region)
-    };
+    let identity = inputs::identity("wait", args.common.faults.seed);
+    let stack = (identity, single_wait::source(args.count, args.timeout, 0));
+    let (scenario, mut presenter) =
+        presenter::prepare(&args.common, Default::default(), stack, Options::default())?;
+    let mut simulation = Simulation::start(scenario, presenter::observer()).await?;
+    let variables = simulation.stack.lock().view().handle_variables();
 
     let Some((program, arguments)) = args.command.split_first() else {
         // Neither value holds anything that a shell reads inside double quotes.
@@ -57,26 +52,22 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
         } else {
             super::print(&lines)?
         }
-        session.follow(&live).await;
-        return session.close(&live).await;
+        simulation.follow().await;
+        return presenter.show(&simulation.finish().await?);
     };
 
     let mut child = start(Command::new(program).args(arguments).envs(variables))
         .with_context(|| format!("cannot run {}", program.display()))?;
-    session.follow(&live).await;
-    let timed_out = live
-        .read()
-        .stack
-        .waits()
-        .any(|(_, it)| matches!(it.condition.verdict(), Some(Verdict::Timeout { .. })));
+    simulation.follow().await;
+    let timed_out = simulation.stack.lock().view().waits().any(|wait| wait.has_timed_out);
     // It may yet be retrying a signal whose reply was lost, or have more to send.
     let linger = if timed_out { Duration::ZERO } else { LINGER };
-    let ended = session.watch(&live, tokio::time::timeout(linger, child.wait())).await;
+    let ended = simulation.watch(tokio::time::timeout(linger, child.wait())).await;
     let status = ended.and_then(|ended| ended.ok()?.ok());
     if status.is_none() {
         stop(&mut child).await;
     }
-    session.local_scripts.push(ScriptSummary {
+    presenter.local_scripts.push(ScriptSummary {
         resource: "Command".into(),
         host: "localhost".into(),
         exit_code: status.and_then(|status| status.code()),
@@ -85,7 +76,7 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
         }),
         ..ScriptSummary::default()
     });
-    session.close(&live).await
+    presenter.show(&simulation.finish().await?)
 }
 
 fn start(command: &mut Command) -> std::io::Result<Child> {

@@ -14,6 +14,7 @@ mod ids;
 mod inputs;
 pub mod scaling;
 pub mod spec;
+pub mod text;
 pub mod time;
 
 pub use blueprint::{Blueprint, Document, Evaluated, Output, Resolver, Resource};

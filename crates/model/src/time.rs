@@ -18,3 +18,8 @@ pub fn api_format(at: Millis) -> String {
     let moment = Timestamp::from_millisecond(at.cast_signed()).unwrap_or(Timestamp::MAX);
     moment.strftime("%Y-%m-%dT%H:%M:%S").to_string()
 }
+
+/// A span as a stopwatch shows it: `0:07.3`, `30:00.0`.
+pub fn stopwatch(span: Millis) -> String {
+    format!("{}:{:02}.{}", span / 60_000, span / SECOND % 60, span / 100 % 10)
+}

@@ -6,7 +6,7 @@ use anyhow::Result;
 use walkdir::{DirEntry, WalkDir};
 
 use crate::commands::inputs::read;
-use crate::text::printable;
+use ros_model::text::printable;
 
 const EXTENSIONS: [&str; 4] = ["yml", "yaml", "json", "template"];
 const VERSION_KEY: &str = "ROSTemplateFormatVersion";

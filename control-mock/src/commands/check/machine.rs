@@ -5,7 +5,7 @@ use ros_check::{Finding, RULES, Severity};
 use serde_json::{Value, json};
 
 use super::{Entry, INVALID_TEMPLATE};
-use crate::text::printable;
+use ros_model::text::printable;
 
 const ESCAPED_IN_PATH: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');

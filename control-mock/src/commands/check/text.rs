@@ -4,7 +4,7 @@ use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use ros_check::Severity;
 
 use super::Entry;
-use crate::text::one_line;
+use ros_model::text::one_line;
 
 const MAX_CHARACTERS: usize = 500;
 

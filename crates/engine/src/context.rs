@@ -1,0 +1,85 @@
+//! The parts of a stack, which the engine's steps work on together.
+
+use std::collections::HashMap;
+
+use ros_model::{Blueprint, Dialect, HostId, ResourcePath};
+use ros_protocol::Work;
+
+use crate::fleet::NewScript;
+use crate::history::History;
+use crate::inbox::Inbox;
+use crate::record::Tracked;
+use crate::types::{Resource, ScriptId, ScriptKind, Status, What};
+use crate::wait::Signer;
+
+/// The reason that ROS gives for a resource's every ordinary change of status.
+pub(crate) const STATE_CHANGED: &str = "state changed";
+
+/// What a stack needs of the process that it is in, and so does not store.
+#[derive(Clone)]
+pub struct Environment {
+    pub dialect: &'static dyn Dialect,
+    pub signer: Signer,
+}
+
+pub(crate) struct Context {
+    pub(crate) record: Tracked,
+    pub(crate) history: History,
+    pub(crate) inbox: Inbox,
+    /// That of the stack itself, and those of the nested stacks that have started.
+    pub(crate) blueprints: HashMap<ResourcePath, Box<dyn Blueprint>>,
+    pub(crate) environment: Environment,
+}
+
+impl Context {
+    pub(crate) fn blueprint(&self) -> &dyn Blueprint {
+        &*self.blueprints[""]
+    }
+
+    pub(crate) fn resource_mut(&mut self, path: &ResourcePath) -> &mut Resource {
+        &mut self.record.edit().resources[path]
+    }
+
+    pub(crate) fn set_status(&mut self, status: Status, reason: String) {
+        let record = self.record.edit();
+        (record.status, record.reason) = (status, reason.clone());
+        let (r#type, physical_id) =
+            (self.environment.dialect.stack_type().into(), record.identity.id.clone());
+        self.history
+            .log(&ResourcePath::default(), What::Status { status, reason, r#type, physical_id });
+    }
+
+    pub(crate) fn set_resource_status(
+        &mut self,
+        path: &ResourcePath,
+        status: Status,
+        reason: &str,
+    ) {
+        let resource = self.resource_mut(path);
+        (resource.status, resource.reason) = (Some(status), reason.to_owned());
+        self.log_resource_status(path, status, reason.to_owned());
+    }
+
+    pub(crate) fn log_resource_status(
+        &mut self,
+        path: &ResourcePath,
+        status: Status,
+        reason: String,
+    ) {
+        let resource = &self.record.resources[path];
+        let (r#type, physical_id) = (resource.r#type.clone(), resource.physical_id.clone());
+        self.history.log(path, What::Status { status, reason, r#type, physical_id });
+    }
+
+    /// Gives `host` a script of `resource`.
+    pub(crate) fn queue(
+        &mut self,
+        resource: &ResourcePath,
+        host: &HostId,
+        kind: ScriptKind,
+        work: Work,
+    ) -> ScriptId {
+        let new = NewScript { job_prefix: self.record.invoke_id(resource), resource, kind, work };
+        self.record.edit().fleet.queue(host, new, &mut self.history)
+    }
+}

@@ -1,0 +1,183 @@
+//! A stack's hosts, and the scripts that they are given.
+
+use std::ops::Index;
+
+use indexmap::IndexMap;
+use ros_model::time::Millis;
+use ros_model::{HostId, JobId, ResourcePath};
+use ros_protocol::{InvocationStatus, Task, Work};
+use serde::{Deserialize, Serialize};
+
+use crate::history::History;
+use crate::types::{Commands, Ending, Host, Power, Script, ScriptId, ScriptKind, Sender, What};
+
+/// What the engine asks of whoever drives it.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Action {
+    StartHost(HostId),
+    StopHost(HostId),
+    /// The host has a new task to take.
+    OfferTasks(HostId),
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Fleet {
+    pub(crate) hosts: IndexMap<HostId, Host>,
+    pub(crate) scripts: Vec<Script>,
+    /// Those that the driver has yet to take.
+    #[serde(skip)]
+    pub(crate) actions: Vec<Action>,
+}
+
+/// A script that is to be given to a host.
+pub(crate) struct NewScript<'a> {
+    /// How the names of its resource's jobs start.
+    pub(crate) job_prefix: String,
+    pub(crate) resource: &'a ResourcePath,
+    pub(crate) kind: ScriptKind,
+    pub(crate) work: Work,
+}
+
+impl Index<ScriptId> for Fleet {
+    type Output = Script;
+
+    fn index(&self, id: ScriptId) -> &Script {
+        &self.scripts[id.0]
+    }
+}
+
+impl Fleet {
+    pub(crate) fn script_mut(&mut self, id: ScriptId) -> &mut Script {
+        &mut self.scripts[id.0]
+    }
+
+    pub(crate) fn all(&self) -> impl Iterator<Item = (ScriptId, &Script)> {
+        (0..).map(ScriptId).zip(&self.scripts)
+    }
+
+    pub(crate) fn scripts_of(&self, host: &HostId) -> impl Iterator<Item = (ScriptId, &Script)> {
+        self.hosts[host].scripts.iter().map(|&id| (id, &self[id]))
+    }
+
+    pub(crate) fn job(&self, host: &HostId, job: &str) -> Option<ScriptId> {
+        self.scripts_of(host).find(|(_, script)| *script.job == *job).map(|(id, _)| id)
+    }
+
+    pub(crate) fn have_ended(&self, scripts: &[ScriptId]) -> bool {
+        scripts.iter().all(|&id| !self[id].is_open())
+    }
+
+    /// The host's open commands whose `Seq` is above `after`. User data is not its agent's to run.
+    pub(crate) fn tasks(&self, host: &HostId, after: u64) -> Vec<Task> {
+        let numbered = (1..).zip(self.scripts_of(host).map(|(_, script)| script));
+        let open = numbered
+            .filter(|(seq, it)| *seq > after && it.is_open() && it.kind != ScriptKind::UserData);
+        open.map(|(seq, it)| Task { seq, id: it.job.to_string(), work: it.work.clone() }).collect()
+    }
+
+    /// The resource under which a host's own doings are shown.
+    pub(crate) fn resource_of(&self, host: &HostId) -> ResourcePath {
+        let first_script = || Some(self.scripts_of(host).next()?.1.resource.clone());
+        self.hosts[host].server.owner.clone().or_else(first_script).unwrap_or_default()
+    }
+
+    /// Puts a signal from `host` down to the script that holds the handle, or else to the latest.
+    pub(crate) fn sender(&self, host: &HostId, signature: &str) -> Sender {
+        let script = self.scripts_of(host).max_by_key(|(_, script)| {
+            let holds = script.text().contains(signature);
+            (holds && script.is_open(), script.is_open(), holds)
+        });
+        Sender {
+            host: host.clone(),
+            script: script.map(|(id, _)| id),
+            failed: script.map_or(0, |(_, it)| it.failed.count),
+            stubbed: script.map_or(0, |(_, it)| it.stubbed.count),
+        }
+    }
+
+    pub(crate) fn queue(
+        &mut self,
+        host: &HostId,
+        new: NewScript,
+        history: &mut History,
+    ) -> ScriptId {
+        let (id, NewScript { job_prefix, resource, kind, work }) =
+            (ScriptId(self.scripts.len()), new);
+        self.scripts.push(Script {
+            job: JobId::new(format!("{job_prefix}-{}", id.0)),
+            resource: resource.clone(),
+            host: host.clone(),
+            kind,
+            not_run: Script::why_not_run(kind, &work, self.hosts[host].server.windows),
+            work,
+            queued: history.now,
+            started: None,
+            ending: None,
+            output: String::new(),
+            stubbed: Commands::default(),
+            failed: Commands::default(),
+            unfetched: Vec::new(),
+            clock_forced: false,
+            handed_over: Default::default(),
+        });
+        self.hosts[host].scripts.push(id);
+        match self.hosts[host].power {
+            _ if !self[id].is_open() => {}
+            Power::Cold => {
+                self.hosts[host].power = Power::On;
+                self.actions.push(Action::StartHost(host.clone()));
+            }
+            Power::On => self.actions.push(Action::OfferTasks(host.clone())),
+            Power::Off | Power::Released => {
+                let (status, info) = (InvocationStatus::Invalid, "the host is not running");
+                let ending =
+                    Ending::without_a_result(status, "InstanceNotRunning", info, history.now);
+                self.end(id, ending, history);
+            }
+        }
+        id
+    }
+
+    /// Ends a script, if it is open.
+    pub(crate) fn end(&mut self, id: ScriptId, ending: Ending, history: &mut History) {
+        let script = self.script_mut(id);
+        if script.is_open() {
+            script.ending = Some(ending);
+            let text = format!("{} {}", script.label(), script.outcome());
+            history.log(&script.resource, What::Host { host: script.host.clone(), text });
+        }
+    }
+
+    /// Ends a script, if it is open, that was cut off for the cause `info`.
+    pub(crate) fn abort(&mut self, id: ScriptId, code: &str, info: &str, history: &mut History) {
+        let ending = Ending::without_a_result(InvocationStatus::Aborted, code, info, history.now);
+        self.end(id, ending, history);
+    }
+
+    /// `why` follows the words "the host".
+    pub(crate) fn switch_off(
+        &mut self,
+        id: &HostId,
+        power: Power,
+        why: &str,
+        history: &mut History,
+    ) {
+        let host = &mut self.hosts[id];
+        if std::mem::replace(&mut host.power, power) == Power::On {
+            self.actions.push(Action::StopHost(id.clone()));
+        }
+        // If it is ever started again, that is with a new disk.
+        if power != Power::Off {
+            host.boots = 0;
+        }
+        for script in host.scripts.clone() {
+            self.abort(script, "InstanceNotRunning", &format!("the host {why}"), history);
+        }
+    }
+
+    /// The commands whose results are overdue.
+    pub(crate) fn overdue(&self, now: Millis) -> Vec<ScriptId> {
+        let overdue = self.all().filter(|(_, it)| it.deadline().is_some_and(|at| now >= at));
+        overdue.map(|(id, _)| id).collect()
+    }
+}

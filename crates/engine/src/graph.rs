@@ -1,0 +1,80 @@
+//! A stack's resources, and what waits for what.
+
+use std::ops::{Deref, DerefMut};
+
+use indexmap::IndexMap;
+use ros_model::{Kind, ResourcePath};
+use serde::{Deserialize, Serialize};
+
+use crate::types::{Handle, Resource, State, Step, Wait};
+
+/// A nested stack always comes before the resources inside it.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Graph(IndexMap<ResourcePath, Resource>);
+
+impl Deref for Graph {
+    type Target = IndexMap<ResourcePath, Resource>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.0
+    }
+}
+
+impl DerefMut for Graph {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.0
+    }
+}
+
+impl Graph {
+    pub(crate) fn paths(&self, wanted: impl Fn(&Resource) -> bool) -> Vec<ResourcePath> {
+        self.iter().filter(|(_, it)| wanted(it)).map(|(path, _)| path.clone()).collect()
+    }
+
+    pub(crate) fn handle(&self, path: &ResourcePath) -> Option<&Handle> {
+        match &self.get(path)?.state {
+            State::Handle(handle) => Some(handle),
+            _ => None,
+        }
+    }
+
+    /// The conditions that have started.
+    pub(crate) fn waits(&self) -> impl Iterator<Item = (&ResourcePath, &Wait)> {
+        self.iter().filter_map(|(path, resource)| match &resource.state {
+            State::Wait(wait) => Some((path, wait)),
+            _ => None,
+        })
+    }
+
+    /// The resources that read `handle` and never started, so could not signal it.
+    pub(crate) fn unstarted_senders<'a>(
+        &'a self,
+        handle: &'a ResourcePath,
+    ) -> impl Iterator<Item = (&'a ResourcePath, &'a Resource)> {
+        self.iter().filter(move |(_, resource)| {
+            matches!(resource.step, Step::Pending | Step::Undecided)
+                && resource.kind != Kind::Wait
+                && resource.depends_on.contains(handle)
+        })
+    }
+
+    /// The unfinished resources that `resource` waits for, directly or through pending ones.
+    pub(crate) fn blockers<'a>(&'a self, resource: &'a Resource) -> Vec<&'a ResourcePath> {
+        let (mut seen, mut queue) = (Vec::new(), vec![resource]);
+        while let Some(next) = queue.pop() {
+            for path in &next.depends_on {
+                if !seen.contains(&path) {
+                    seen.push(path);
+                    queue.extend(self.get(path).filter(|it| it.step == Step::Pending));
+                }
+            }
+        }
+        let blocks = |it: &Resource| match it.step {
+            Step::Pending | Step::Dropped => false,
+            Step::Working | Step::Undecided => true,
+            Step::Done => it.has_failed(),
+        };
+        seen.retain(|path| self.get(*path).is_some_and(blocks));
+        seen
+    }
+}

@@ -1,0 +1,43 @@
+//! A stack's events. They only grow, and the signals that handles hold can be rebuilt from them.
+
+use ros_model::ResourcePath;
+use ros_model::time::Millis;
+
+use crate::types::{Event, What};
+
+/// How many refused requests are shown. Anyone who knows the stack's name can add one.
+const MAX_REFUSALS: usize = 1000;
+
+#[derive(Default)]
+pub(crate) struct History {
+    /// The moment of the input that is being applied.
+    pub(crate) now: Millis,
+    events: Vec<Event>,
+    refusals: usize,
+}
+
+impl History {
+    pub(crate) fn of(events: Vec<Event>, now: Millis) -> Self {
+        let refusals = events.iter().filter(|it| matches!(it.what, What::Refused { .. })).count();
+        Self { now, events, refusals }
+    }
+
+    pub(crate) fn events(&self) -> &[Event] {
+        &self.events
+    }
+
+    pub(crate) fn log(&mut self, resource: &ResourcePath, what: What) {
+        self.events.push(Event { at: self.now, resource: resource.clone(), what });
+    }
+
+    pub(crate) fn warn(&mut self, text: String) {
+        self.log(&ResourcePath::default(), What::Warning { text });
+    }
+
+    pub(crate) fn log_refusal(&mut self, handle: &ResourcePath, reason: String) {
+        if self.refusals < MAX_REFUSALS {
+            self.refusals += 1;
+            self.log(handle, What::Refused { reason });
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! Resources that run a command on hosts.
+
+use ros_model::spec::{self, BuiltIns, Repeat};
+use ros_model::{Change, HostId, ResourcePath, Spec};
+use ros_protocol::{InvocationStatus, Work};
+
+use super::{Progress, ResourceFailure, servers};
+use crate::context::Context;
+use crate::record::Record;
+use crate::types::{Invocation, OnReboot, ScriptKind, State, is_fault};
+use crate::{evaluate, ids, unknowns};
+
+/// Runs `own`, or the command that `run` names. `change` is given in an update.
+pub(crate) fn start(
+    cx: &mut Context,
+    path: &ResourcePath,
+    own: Option<spec::Command>,
+    run: &spec::Invocation,
+    change: Option<Change>,
+) -> Result<State, ResourceFailure> {
+    let command_id = run
+        .command_id
+        .clone()
+        .unwrap_or_else(|| ids::derived("c", &[&cx.record.identity.id, path]));
+    let defined = own.or_else(|| {
+        let (_, resource) =
+            evaluate::definitions(cx).find(|(_, it)| it.physical_id == command_id)?;
+        if let Spec::Command(command) = evaluate::spec(cx, resource)? {
+            Some(command)
+        } else {
+            None
+        }
+    });
+    let mut invocation = Invocation {
+        command_id,
+        hosts: Vec::new(),
+        scripts: Vec::new(),
+        sync: run.sync,
+        not_run: None,
+    };
+    let Some(defined) = defined else {
+        // A public command, or one made outside the stack: we do not have its text.
+        cx.history.warn(format!("{path} was not run: the template does not hold its command"));
+        invocation.not_run = Some("runs a command that the template does not hold".into());
+        return Ok(State::Invocation(invocation));
+    };
+    invocation.hosts = run.instance_ids.iter().map(HostId::new).collect();
+    if invocation.hosts.is_empty() {
+        cx.history.warn(format!("{path} ran nowhere: its InstanceIds is empty"));
+    }
+
+    // The hosts that have run this very command keep their results.
+    if let (State::Invocation(earlier), Some(Change::OnlyHosts)) =
+        (&cx.record.resources[path].state, change)
+    {
+        invocation.scripts = earlier.scripts.clone();
+        invocation.scripts.retain(|&id| invocation.hosts.contains(&cx.record.fleet[id].host));
+    }
+    let (account, invoke_id) = (cx.blueprint().account_id(), cx.record.invoke_id(path));
+    for host in &invocation.hosts {
+        if invocation.scripts.iter().any(|&id| cx.record.fleet[id].host == *host) {
+            continue;
+        }
+        servers::add_existing(cx, path, host)?;
+        let built_ins = BuiltIns {
+            region: &cx.record.identity.region,
+            account: &account,
+            instance_id: host,
+            instance_name: &cx.record.fleet.hosts[host].server.instance_name,
+            invoke_id: &invoke_id,
+            command_id: &invocation.command_id,
+        };
+        let command = defined.for_host(run, &built_ins);
+        let kind = match run.repeat {
+            Repeat::Once => ScriptKind::Command,
+            Repeat::Period => ScriptKind::Periodic,
+            Repeat::NextRebootOnly | Repeat::EveryReboot => {
+                let later = OnReboot {
+                    resource: path.clone(),
+                    command,
+                    every: run.repeat == Repeat::EveryReboot,
+                };
+                cx.record.edit().fleet.hosts[host].on_reboot.push(later);
+                continue;
+            }
+        };
+        let id = cx.queue(path, host, kind, Work::Command(command));
+        invocation.not_run = invocation.not_run.or_else(|| cx.record.fleet[id].not_run.clone());
+        invocation.scripts.push(id);
+    }
+    Ok(State::Invocation(invocation))
+}
+
+pub(crate) fn poll(record: &Record, path: &ResourcePath, invocation: &Invocation) -> Progress {
+    if !invocation.sync || !record.fleet.have_ended(&invocation.scripts) {
+        return Ok(!invocation.sync);
+    }
+    let scripts = || invocation.scripts.iter().map(|&id| &record.fleet[id]);
+    // Its exit code would decide. Where others can signal, they have the last word instead.
+    let not_run =
+        scripts().filter(|it| it.kind == ScriptKind::Command).find_map(|it| it.not_run.as_ref());
+    if let Some(why) = not_run.filter(|_| record.options.closed) {
+        return Err(ResourceFailure::undecided(format!("it {why}")));
+    }
+    let failed = scripts().filter_map(|script| Some((script, script.ending.as_ref()?))).find(
+        |(_, ending)| {
+            ending.status != InvocationStatus::Success && ending.exit_code.is_none_or(is_fault)
+        },
+    );
+    let Some((script, ending)) = failed else { return Ok(true) };
+    let text = format!("on {}, the command {}", script.host, script.outcome());
+    let failure = ResourceFailure::certain(&ending.error_code, path, text);
+    Err(ResourceFailure { unknowns: unknowns::of_resource(record, path), ..failure })
+}

@@ -1,0 +1,185 @@
+//! What a host is told when it boots, and what follows from its reports.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use ros_model::{CommandEvent, HostId, HostSpec, JobId};
+use ros_protocol::{Command, TaskResult, Work};
+
+use crate::context::Context;
+use crate::types::{Ending, OnReboot, Power, ScriptId, ScriptKind, State, What};
+use crate::{evaluate, ids};
+
+/// A host that boots more often than this is taken to be in a reboot loop.
+const MAX_BOOTS: u32 = 20;
+
+/// The longest Timeout that ECS takes for a command, in seconds; a boot script has none of its own.
+const BOOT_SCRIPT_TIMEOUT: u64 = 86_400;
+
+/// `None` unless the host is to run.
+pub(crate) fn spec(cx: &Context, id: &HostId) -> Option<HostSpec> {
+    let record = &*cx.record;
+    let host = record.fleet.hosts.get(id).filter(|host| host.power == Power::On)?;
+    let scripts = || record.fleet.scripts_of(id).map(|(_, script)| script);
+    let user_data = scripts().find(|script| script.kind == ScriptKind::UserData);
+    let is_first_boot = host.boots == 0;
+    Some(HostSpec {
+        server: host.server.clone(),
+        is_first_boot,
+        region: record.identity.region.clone(),
+        account_id: cx.blueprint().account_id(),
+        vpc_id: ids::derived("vpc", &[&record.identity.id]),
+        vswitch_id: ids::derived("vsw", &[&record.identity.id]),
+        users: users(cx, id),
+        environment: if record.options.user_data.is_some() {
+            handle_variables(cx)
+        } else {
+            Vec::new()
+        },
+        user_data: user_data.map(|script| script.text()),
+        user_data_job: user_data
+            .filter(|it| is_first_boot && it.is_open())
+            .map(|it| it.job.clone()),
+        job_prefixes: record
+            .resources
+            .keys()
+            .map(|it| (it.clone(), record.invoke_id(it)))
+            .collect(),
+        texts: scripts().map(|it| it.text()).chain([record.source.template.clone()]).collect(),
+    })
+}
+
+/// What `wait` and `boot` set for their scripts, whose stack has one handle.
+pub(crate) fn handle_variables(cx: &Context) -> Vec<(String, String)> {
+    let handles = cx.record.resources.values().filter(|it| matches!(it.state, State::Handle(_)));
+    let variables = handles.map(|handle| evaluate::attributes(cx, handle)).flat_map(|all| {
+        [("ROS_HANDLE", "CurlCli"), ("ROS_HANDLE_URL", "URL")]
+            .map(|(name, key)| Some((name.to_owned(), all.get(key)?.as_str()?.to_owned())))
+    });
+    variables.flatten().collect()
+}
+
+/// Of an existing instance we know nothing, so we take the template's word that the users whom its
+/// commands name are there.
+fn users(cx: &Context, id: &HostId) -> Vec<String> {
+    let Some(owner) = &cx.record.fleet.hosts[id].server.owner else {
+        let named = cx.record.fleet.scripts.iter().filter_map(|script| match &script.work {
+            Work::Command(command) => command.username.clone(),
+            Work::UserData(_) => None,
+        });
+        return named.filter(|name| !name.is_empty() && !name.contains([':', '/', '\n'])).collect();
+    };
+    let owner = cx.record.resources.get(owner);
+    owner.map(|it| cx.environment.dialect.machine(&it.properties).users).unwrap_or_default()
+}
+
+pub(crate) fn booted(cx: &mut Context, id: &HostId, boot_script: Option<String>) {
+    let fleet = &mut cx.record.edit().fleet;
+    let user_data =
+        fleet.scripts_of(id).find(|(_, it)| it.kind == ScriptKind::UserData && it.is_open());
+    let user_data = user_data.map(|(script, _)| script);
+    fleet.hosts[id].boots += 1;
+    if fleet.hosts[id].boots == 1 {
+        return user_data
+            .into_iter()
+            .for_each(|it| fleet.script_mut(it).started = Some(cx.history.now));
+    }
+    let due = fleet.hosts[id].on_reboot.clone();
+    fleet.hosts[id].on_reboot.retain(|command| command.every);
+    let resource = fleet.resource_of(id);
+    cx.history.log(&resource, What::Host { host: id.clone(), text: "rebooted".into() });
+    if let Some(script) = user_data {
+        fleet.abort(
+            script,
+            "InstanceRestarted",
+            "the script was cut off by a reboot",
+            &mut cx.history,
+        );
+    }
+    if let Some(command_content) = boot_script {
+        let command = Command {
+            r#type: "RunShellScript".into(),
+            command_content,
+            timeout: BOOT_SCRIPT_TIMEOUT,
+            working_dir: Some("/".into()),
+            username: None,
+            enable_parameter: false,
+            parameters: Default::default(),
+        };
+        cx.queue(&resource, id, ScriptKind::RcLocal, Work::Command(command));
+    }
+    for OnReboot { resource, command, .. } in due {
+        cx.queue(&resource, id, ScriptKind::Command, Work::Command(command));
+    }
+}
+
+/// It stays on if it is to boot again.
+pub(crate) fn halted(cx: &mut Context, id: &HostId, reboot: bool) {
+    let host = &cx.record.fleet.hosts[id];
+    if host.power != Power::On || reboot && host.boots < MAX_BOOTS {
+        return;
+    }
+    let text =
+        if reboot { format!("was left off after {MAX_BOOTS} boots") } else { "powered off".into() };
+    cx.history
+        .log(&cx.record.fleet.resource_of(id), What::Host { host: id.clone(), text: text.clone() });
+    cx.record.edit().fleet.switch_off(id, Power::Off, &text, &mut cx.history);
+}
+
+pub(crate) fn tasks_taken(cx: &mut Context, id: &HostId, seq: u64) {
+    for (_, script) in (1..=seq).zip(cx.record.fleet.hosts[id].scripts.clone()) {
+        if cx.record.fleet[script].started.is_none() && cx.record.fleet[script].is_open() {
+            cx.record.edit().fleet.script_mut(script).started = Some(cx.history.now);
+        }
+    }
+}
+
+pub(crate) fn ended(cx: &mut Context, id: ScriptId, result: TaskResult) {
+    if !cx.record.fleet[id].is_open() {
+        return;
+    }
+    let TaskResult {
+        invocation_status: status, exit_code, dropped, error_code, error_info, ..
+    } = result;
+    let (fleet, at) = (&mut cx.record.edit().fleet, cx.history.now);
+    let script = fleet.script_mut(id);
+    let output = BASE64_STANDARD.decode(&result.output).unwrap_or_default();
+    script.output = String::from_utf8_lossy(&output).into_owned();
+    script.started.get_or_insert(at);
+    fleet.end(
+        id,
+        Ending { at, status, exit_code, dropped, error_code, error_info },
+        &mut cx.history,
+    );
+}
+
+pub(crate) fn printed(cx: &mut Context, id: &HostId, job: &JobId, output: String) {
+    let fleet = &cx.record.fleet;
+    if let Some(script) = fleet.job(id, job).filter(|&script| fleet[script].output.is_empty()) {
+        cx.record.edit().fleet.script_mut(script).output = output;
+    }
+}
+
+/// An event of an unknown job, such as a submitted one, goes to the host's latest script.
+pub(crate) fn ran_a_command(cx: &mut Context, id: &HostId, job: &JobId, event: CommandEvent) {
+    let fleet = &mut cx.record.edit_quietly().fleet;
+    let Some(script) = fleet.job(id, job).or(fleet.hosts[id].scripts.last().copied()) else {
+        return;
+    };
+    let script = fleet.script_mut(script);
+    match event {
+        CommandEvent::Stubbed(line) => script.stubbed.add(line),
+        CommandEvent::Failed(line) => script.failed.add(line),
+        CommandEvent::Unfetched(program) if script.unfetched.contains(&program) => {}
+        CommandEvent::Unfetched(program) => script.unfetched.push(program),
+        CommandEvent::HandedOver { stub, signature } => {
+            _ = script.handed_over.insert((stub, signature))
+        }
+    }
+}
+
+pub(crate) fn clock_forced(cx: &mut Context, id: &HostId) {
+    let fleet = &mut cx.record.edit_quietly().fleet;
+    for script in fleet.hosts[id].scripts.clone() {
+        let script = fleet.script_mut(script);
+        script.clock_forced |= script.is_open();
+    }
+}

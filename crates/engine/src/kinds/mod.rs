@@ -1,0 +1,9 @@
+//! What each kind of resource does: how it starts, and when it is complete.
+
+pub(crate) mod command;
+mod failure;
+pub(crate) mod host;
+pub(crate) mod servers;
+pub(crate) mod wait;
+
+pub(crate) use failure::{Progress, ResourceFailure};

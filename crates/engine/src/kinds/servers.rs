@@ -1,0 +1,164 @@
+//! Resources that make servers: instances, instance groups and scaling groups.
+
+use std::net::Ipv4Addr;
+
+use ros_model::spec::{Instances, ScalingGroupEnable};
+use ros_model::time::{Millis, SECOND};
+use ros_model::{HostId, ResourcePath, Server, scaling};
+use ros_protocol::Work;
+
+use super::ResourceFailure;
+use crate::context::Context;
+use crate::types::{Host, ScriptKind, Servers, State};
+use crate::{evaluate, ids};
+
+/// How many hosts a stack may have had. It is also the largest MaxAmount that ROS takes.
+const MAX_HOSTS: usize = 1000;
+
+/// A real instance is complete once it runs, and its user data races whatever follows. Giving user
+/// data this start makes quick scripts come out the same way each time, and leaves slow ones racing.
+const HEAD_START: Millis = 5 * SECOND;
+
+const PRIVATE_BASE: Ipv4Addr = Ipv4Addr::new(192, 168, 0, 10);
+/// In the block set aside for tests, so that it is nobody's address.
+const PUBLIC_BASE: Ipv4Addr = Ipv4Addr::new(198, 18, 0, 10);
+
+/// The servers that a scaling group launches, and the configuration that describes them.
+pub(crate) fn launched(
+    cx: &Context,
+    enable: &ScalingGroupEnable,
+) -> (Instances, Option<ResourcePath>) {
+    let specs = evaluate::definitions(cx)
+        .filter_map(|(path, it)| Some((path, it.physical_id.as_str(), evaluate::spec(cx, it)?)));
+    let specs = Vec::from_iter(specs);
+    let launch = scaling::launch(
+        enable,
+        &Vec::from_iter(specs.iter().map(|(path, id, spec)| (*path, *id, spec))),
+    );
+    let (path, configuration) = launch.configuration.unzip();
+    let instances = Instances {
+        group: true,
+        amount: launch.hosts,
+        windows: configuration.is_some_and(|it| it.windows),
+        user_data: configuration.and_then(|it| it.user_data.clone()),
+        host_name: None,
+        instance_name: None,
+        private_ip: None,
+        zone_id: None,
+    };
+    (instances, path.cloned())
+}
+
+/// Grows or shrinks the hosts of `path`. `from` is the resource that describes them.
+pub(crate) fn resize(
+    cx: &mut Context,
+    path: &ResourcePath,
+    from: &ResourcePath,
+    spec: &Instances,
+) -> Result<State, ResourceFailure> {
+    let mut hosts = match &cx.record.resources[path].state {
+        State::Servers(servers) => servers.hosts.clone(),
+        _ => Vec::new(),
+    };
+    // The newest go first. They are released when the update succeeds.
+    hosts.truncate(spec.amount as usize);
+    let machine = cx.environment.dialect.machine(&cx.record.resources[from].properties);
+    let user_data = cx.record.options.user_data.as_ref().or(spec.user_data.as_ref()).cloned();
+
+    for index in hosts.len()..spec.amount as usize {
+        let number = cx.record.fleet.hosts.len().to_string();
+        let id = HostId::new(ids::derived("i", &[&cx.record.identity.id, path, &number]));
+        let plain = plain_server(cx, path, &id)?;
+        let numbered = |name: &Option<String>| name.as_deref().map(|name| numbered(name, index));
+        let server = Server {
+            owner: Some(path.clone()),
+            index,
+            host_name: numbered(&spec.host_name).unwrap_or(plain.host_name),
+            instance_name: numbered(&spec.instance_name).unwrap_or(plain.instance_name),
+            image: machine.image.clone().unwrap_or(plain.image),
+            instance_type: machine.instance_type.clone().unwrap_or(plain.instance_type),
+            zone: spec.zone_id.clone().unwrap_or(plain.zone),
+            private_ip: spec.private_ip.clone().filter(|_| index == 0).unwrap_or(plain.private_ip),
+            windows: spec.windows,
+            ..plain
+        };
+        cx.record.edit().fleet.hosts.insert(id.clone(), Host { server, ..Host::default() });
+        if let Some(text) = user_data.clone().filter(|text| !text.is_empty()) {
+            cx.queue(from, &id, ScriptKind::UserData, Work::UserData(text));
+        }
+        hosts.push(id);
+    }
+    Ok(State::Servers(Servers { hosts, ready_by: cx.history.now + HEAD_START }))
+}
+
+pub(crate) fn are_ready(cx: &Context, servers: &Servers) -> bool {
+    let fleet = &cx.record.fleet;
+    cx.history.now >= servers.ready_by
+        || servers.hosts.iter().all(|id| fleet.have_ended(&fleet.hosts[id].scripts))
+}
+
+/// Makes sure that there is a host for `id`, which the resource at `path` names without making it.
+pub(crate) fn add_existing(
+    cx: &mut Context,
+    path: &ResourcePath,
+    id: &HostId,
+) -> Result<(), ResourceFailure> {
+    if id.parse::<Ipv4Addr>().is_ok() {
+        let text = format!("{id} is an address, not an instance id");
+        return Err(ResourceFailure::certain("InstanceNotExists", path, text));
+    }
+    if !cx.record.fleet.hosts.contains_key(id) {
+        let server = plain_server(cx, path, id)?;
+        cx.record.edit().fleet.hosts.insert(id.clone(), Host { server, ..Host::default() });
+    }
+    Ok(())
+}
+
+/// The stack's next server, where the template says nothing of it.
+fn plain_server(cx: &Context, path: &ResourcePath, id: &HostId) -> Result<Server, ResourceFailure> {
+    let count = cx.record.fleet.hosts.len();
+    if count >= MAX_HOSTS {
+        let text = format!("a simulated stack has at most {MAX_HOSTS} hosts");
+        let failure = ResourceFailure::certain("QuotaExceeded", path, &text);
+        return Err(ResourceFailure { unknowns: vec![text], ..failure });
+    }
+    let address = |base: Ipv4Addr| Ipv4Addr::from_bits(base.to_bits() + count as u32).to_string();
+    let letters = id.trim_start_matches("i-").chars().filter(char::is_ascii_alphanumeric);
+    let name = format!("iZ{}Z", String::from_iter(letters.take(40)));
+    Ok(Server {
+        id: id.clone(),
+        host_name: name.clone(),
+        instance_name: name,
+        image: "centos_7".into(),
+        instance_type: "ecs.g6.large".into(),
+        zone: format!("{}-h", cx.record.identity.region),
+        private_ip: address(PRIVATE_BASE),
+        public_ip: address(PUBLIC_BASE),
+        ..Server::default()
+    })
+}
+
+/// ECS numbers the names of a group by a `[first,digits]` inside them.
+fn numbered(name: &str, index: usize) -> String {
+    let expand = || {
+        let (prefix, rest) = name.split_once('[')?;
+        let (range, suffix) = rest.split_once(']')?;
+        let (first, digits) = range.split_once(',').unwrap_or((range, ""));
+        let number = first.trim().parse::<u32>().unwrap_or(0) as usize + index;
+        let digits = digits.trim().parse().unwrap_or(6).min(6);
+        Some(format!("{prefix}{number:0digits$}{suffix}"))
+    };
+    expand().unwrap_or_else(|| name.to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::numbered;
+
+    #[test]
+    fn names_are_numbered_as_ecs_does() {
+        assert_eq!(numbered("node-[1,3]-a", 2), "node-003-a");
+        assert_eq!(numbered("node-[]", 1), "node-000001");
+        assert_eq!(numbered("node", 1), "node");
+    }
+}

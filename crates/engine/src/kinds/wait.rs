@@ -1,0 +1,130 @@
+//! Handles and wait conditions, and the signals that reach them.
+
+use std::sync::Arc;
+
+use ros_model::{Change, Gathered, HostId, ResourcePath, spec};
+use ros_signal::Signal;
+
+use super::{Progress, ResourceFailure};
+use crate::context::Context;
+use crate::types::{Handle, Operation, Phase, State, Step, Wait, What};
+use crate::unknowns;
+use crate::wait::{Condition, Full, Keep, Verdict};
+
+/// Creates a handle, or readies one for an update.
+pub(crate) fn open_handle(
+    cx: &mut Context,
+    path: &ResourcePath,
+    spec: &spec::Handle,
+) -> Result<State, ResourceFailure> {
+    let earlier = cx.record.resources.handle(path).map(|handle| handle.url.clone());
+    let signals = cx.inbox.open(path);
+    let last = if earlier.is_some() { signals.gather() } else { Gathered::default() };
+    let keep = match spec.count {
+        // A new handle may reuse the name of one that an update removed.
+        _ if spec.increment || earlier.is_none() => Some(Keep::None),
+        Some(count) => {
+            if let Some(id) = signals.non_integer_id() {
+                let text =
+                    format!("the handle has a Count, and the signal id {id:?} is not an integer");
+                return Err(ResourceFailure::certain("InvalidSignalId", path, text));
+            }
+            Some(Keep::IdsUpTo(count))
+        }
+        None => None,
+    };
+    let forgotten = keep.map_or(0, |keep| signals.retain(keep));
+    if let (Some(keep), 1..) = (keep, forgotten) {
+        cx.history.log(path, What::Forgot { keep, signals: forgotten });
+    }
+    // A new URL would change, and so rerun, every command that holds it.
+    let url = earlier.filter(|url| cx.history.now < url.expires).unwrap_or_else(|| {
+        let (signer, identity) = (&cx.environment.signer, &cx.record.identity);
+        let simulated = cx.blueprint().may_have_hosts().then(|| signer.for_simulated_hosts());
+        simulated.as_ref().unwrap_or(signer).issue(
+            &identity.name,
+            &identity.id,
+            path,
+            cx.history.now,
+        )
+    });
+    Ok(State::Handle(Handle { url, last, forgot: forgotten > 0 }))
+}
+
+/// `change` is given in an update.
+pub(crate) fn start(
+    cx: &Context,
+    path: &ResourcePath,
+    spec: &spec::WaitCondition,
+    change: Option<Change>,
+) -> Result<State, ResourceFailure> {
+    let (record, handle) = (&cx.record, ResourcePath::new(&spec.handle));
+    let unknown = &record.resources[path].unknown_inputs;
+    if !unknown.is_empty() && record.options.closed {
+        return Err(ResourceFailure::undecided(format!(
+            "its properties need {}",
+            unknown.join(" and ")
+        )));
+    }
+    if record.resources.handle(&handle).is_none() {
+        let text = format!("{handle} is not a valid wait condition handle.");
+        return Err(ResourceFailure::certain("StackValidationFailed", path, text));
+    }
+    if let Some(Change::Replacement(key)) = change.filter(|_| !record.options.replace) {
+        let text = format!("{key} cannot be updated without replacing the resource");
+        return Err(ResourceFailure::certain("NotSupported", path, text));
+    }
+    let show_progress = match spec.progress {
+        spec::Progress::Disabled => false,
+        spec::Progress::Enabled => true,
+        spec::Progress::OnCreate => record.status.operation == Operation::Create,
+    };
+    let condition = Condition::start(spec.count, spec.timeout, cx.history.now);
+    Ok(State::Wait(Wait { handle, condition, show_progress }))
+}
+
+pub(crate) fn poll(cx: &mut Context, path: &ResourcePath) -> Progress {
+    // Most looks change nothing, and a verdict changes the status too.
+    let State::Wait(wait) = &mut cx.record.edit_quietly().resources[path].state else {
+        return Ok(false);
+    };
+    let verdict = wait.condition.observe(cx.inbox.of(&wait.handle), cx.history.now);
+    let Some(is_timeout) = verdict.map(|it| matches!(it, Verdict::Timeout { .. })) else {
+        return Ok(false);
+    };
+    let Some(reason) = wait.condition.failure(path) else { return Ok(true) };
+    let handle = wait.handle.clone();
+    let mut unknowns = unknowns::of_senders(&cx.record, &handle);
+    if is_timeout {
+        unknowns.extend(unknowns::missing_senders(&cx.record, &handle, &mut Vec::new()));
+    }
+    Err(ResourceFailure { reason, unknowns })
+}
+
+/// Stores a signal for `handle`, which is open. `host` is the simulated host that sent it.
+pub(crate) fn receive(
+    cx: &mut Context,
+    handle: &ResourcePath,
+    signal: Signal,
+    host: Option<&HostId>,
+) -> Result<(), Full> {
+    let open = cx.record.resources.handle(handle);
+    let sender =
+        host.zip(open).map(|(host, it)| Box::new(cx.record.fleet.sender(host, &it.url.signature)));
+    let signals = cx.inbox.open(handle);
+    let signal = Arc::new(signals.admit(signal)?);
+    let (replaced, received) = (signals.store(signal.clone()), signals.counted());
+    cx.history.log(handle, What::Signal { signal, replaced, sender });
+
+    let resources = &cx.record.resources;
+    let shown = resources.waits().filter(|(path, wait)| {
+        wait.show_progress && wait.handle == *handle && resources[*path].step == Step::Working
+    });
+    for (path, count) in
+        Vec::from_iter(shown.map(|(path, wait)| (path.clone(), wait.condition.count)))
+    {
+        let status = cx.record.resources[&path].operation().at(Phase::InProgress);
+        cx.log_resource_status(&path, status, format!("{received} of {count} received"));
+    }
+    Ok(())
+}

@@ -1,0 +1,33 @@
+//! The stack engine: a template's resources, taken through create, update and delete.
+//!
+//! It reads no clock and starts no process. Whoever drives a [`Stack`] applies each [`Input`] with
+//! the time, carries out the [`Action`]s that follow, and applies [`Input::Tick`] at
+//! [`Stack::next_deadline`]. All that people are shown comes through a [`View`], which masks secrets.
+
+mod context;
+mod evaluate;
+mod fleet;
+mod graph;
+mod history;
+pub mod ids;
+mod inbox;
+mod kinds;
+mod lifecycle;
+mod record;
+mod restore;
+mod schedule;
+mod stack;
+mod types;
+mod unknowns;
+mod view;
+mod wait;
+
+pub use context::Environment;
+pub use fleet::Action;
+pub use restore::{RestoreError, Snapshot};
+pub use stack::{Input, Rejection, Stack, Update};
+pub use types::{
+    Identity, Operation, Options, Phase, ScriptId, ScriptKind, Sender, Source, Status,
+};
+pub use view::{EventView, HIDDEN, Happening, Masked, ResourceView, ScriptView, View, WaitView};
+pub use wait::{Claim, SIGNAL_PATH, Signer};

@@ -1,0 +1,100 @@
+//! The part of a stack that is stored as one document. Its events are stored one by one.
+
+use std::ops::Deref;
+
+use ros_model::ResourcePath;
+use ros_model::time::{Millis, SECOND};
+use serde::{Deserialize, Serialize};
+
+use crate::fleet::Fleet;
+use crate::graph::Graph;
+use crate::ids;
+use crate::types::{Identity, Operation, Options, Phase, Source, State, Status, Step};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Record {
+    pub identity: Identity,
+    pub source: Source,
+    pub options: Options,
+    pub status: Status,
+    pub reason: String,
+    pub created: Millis,
+    /// When the latest update began.
+    pub updated: Option<Millis>,
+    pub resources: Graph,
+    #[serde(flatten)]
+    pub fleet: Fleet,
+    /// Why there is no verdict. Once there is a reason, nothing moves.
+    pub not_simulated: Vec<String>,
+    /// Every NoEcho value that the stack has had.
+    pub secrets: Vec<String>,
+    /// What a failed update goes back to.
+    pub before_update: Option<(Source, Graph)>,
+}
+
+impl Record {
+    /// Whether a create or update is still on its way to a verdict.
+    pub(crate) fn in_progress(&self) -> bool {
+        self.status.phase == Phase::InProgress && self.not_simulated.is_empty()
+    }
+
+    /// Whether its resources are gone.
+    pub(crate) fn is_deleted(&self) -> bool {
+        matches!(self.status.operation, Operation::Delete | Operation::CreateRollback)
+    }
+
+    /// The id of the invocation at `path`. The names of any resource's jobs start with it.
+    pub(crate) fn invoke_id(&self, path: &ResourcePath) -> String {
+        ids::derived("t", &[&self.identity.id, path])
+    }
+
+    pub(crate) fn operation_deadline(&self) -> Option<Millis> {
+        let minutes = Millis::from(self.options.timeout_minutes?);
+        Some(self.updated.unwrap_or(self.created) + minutes * 60 * SECOND)
+    }
+
+    pub(crate) fn next_deadline(&self) -> Option<Millis> {
+        let working = self.resources.values().filter(|resource| resource.step == Step::Working);
+        let own = working.filter_map(|resource| match &resource.state {
+            State::Wait(wait) => Some(wait.condition.deadline),
+            State::Servers(servers) => Some(servers.ready_by),
+            _ => None,
+        });
+        let deadlines = own.chain(self.operation_deadline()).filter(|_| self.in_progress());
+        deadlines.chain(self.fleet.scripts.iter().filter_map(|script| script.deadline())).min()
+    }
+}
+
+/// A record that counts the changes to it.
+pub(crate) struct Tracked {
+    record: Record,
+    revision: u64,
+}
+
+impl Deref for Tracked {
+    type Target = Record;
+
+    fn deref(&self) -> &Record {
+        &self.record
+    }
+}
+
+impl Tracked {
+    pub(crate) fn new(record: Record) -> Self {
+        Self { record, revision: 1 }
+    }
+
+    pub(crate) fn revision(&self) -> u64 {
+        self.revision
+    }
+
+    pub(crate) fn edit(&mut self) -> &mut Record {
+        self.revision += 1;
+        &mut self.record
+    }
+
+    /// For what comes in floods or mostly changes nothing, and is stored with the next real change.
+    pub(crate) fn edit_quietly(&mut self) -> &mut Record {
+        &mut self.record
+    }
+}

@@ -1,0 +1,123 @@
+//! A stack as it is stored, and taken up again in a new process.
+
+use ros_model::time::Millis;
+
+use crate::context::{Context, Environment};
+use crate::history::History;
+use crate::inbox::Inbox;
+use crate::lifecycle;
+use crate::record::{Record, Tracked};
+use crate::types::{Event, Power, State, Step, What};
+
+/// What has changed of a stack, for the store alone: its secrets are not masked.
+pub struct Snapshot {
+    pub revision: u64,
+    record: Option<Record>,
+    events: Vec<Event>,
+}
+
+impl Snapshot {
+    pub(crate) fn since(cx: &Context, revision: u64, events: usize) -> Self {
+        let record = (cx.record.revision() != revision).then(|| Record::clone(&cx.record));
+        Self {
+            revision: cx.record.revision(),
+            record,
+            events: cx.history.events()[events..].to_vec(),
+        }
+    }
+
+    /// The stack's document as JSON, unless it is unchanged.
+    pub fn record(&self) -> serde_json::Result<Option<String>> {
+        self.record.as_ref().map(serde_json::to_string).transpose()
+    }
+
+    /// Each new event as JSON.
+    pub fn events(&self) -> impl Iterator<Item = serde_json::Result<String>> {
+        self.events.iter().map(serde_json::to_string)
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum RestoreError {
+    #[error("it is damaged")]
+    Unreadable(#[from] serde_json::Error),
+    #[error("its record is damaged: it refers to a {0} that it does not hold")]
+    Dangling(&'static str),
+    #[error(transparent)]
+    Template(#[from] ros_model::Error),
+}
+
+/// The hosts that it ran are gone, so an operation that was using them fails.
+pub(crate) fn restore(
+    record: &str,
+    events: impl IntoIterator<Item = String>,
+    environment: Environment,
+    now: Millis,
+) -> Result<Context, RestoreError> {
+    let mut record: Record = serde_json::from_str(record)?;
+    let events = events.into_iter().map(|event| serde_json::from_str(&event));
+    let events = events.collect::<Result<Vec<Event>, _>>()?;
+    // The engine indexes freely, trusting its own record. This one has been out of its hands.
+    if let Some(what) = dangling(&record, &events) {
+        return Err(RestoreError::Dangling(what));
+    }
+    let earlier = record.before_update.iter_mut().flat_map(|(_, graph)| graph.values_mut());
+    for resource in record.resources.values_mut().chain(earlier) {
+        resource.kind = environment.dialect.kind(&resource.r#type);
+    }
+    let mut cx = Context {
+        record: Tracked::new(record),
+        inbox: Inbox::replay(&events),
+        history: History::of(events, now),
+        blueprints: Default::default(),
+        environment,
+    };
+    lifecycle::rebind(&mut cx)?;
+    let mut live = cx.record.resources.values().filter(|it| it.step != Step::Dropped);
+    if cx.record.in_progress() && live.any(|it| !cx.blueprints.contains_key(&it.scope)) {
+        return Err(RestoreError::Dangling("nested stack"));
+    }
+
+    let running = cx.record.fleet.hosts.iter().filter(|(_, host)| host.power == Power::On);
+    let running = Vec::from_iter(running.map(|(id, _)| id.clone()));
+    for id in &running {
+        cx.record.edit().fleet.switch_off(
+            id,
+            Power::Cold,
+            "died when ros-mock stopped",
+            &mut cx.history,
+        );
+    }
+    if !running.is_empty() && cx.record.in_progress() {
+        lifecycle::fail(&mut cx, "its simulated hosts died when ros-mock stopped".into());
+    }
+    Ok(cx)
+}
+
+fn dangling(record: &Record, events: &[Event]) -> Option<&'static str> {
+    let fleet = &record.fleet;
+    let mut hosts: Vec<_> = fleet.scripts.iter().map(|script| &script.host).collect();
+    let mut scripts: Vec<_> = fleet.hosts.values().flat_map(|host| &host.scripts).collect();
+    hosts.extend(fleet.hosts.values().map(|host| &host.server.id));
+    for graph in
+        [&record.resources].into_iter().chain(record.before_update.iter().map(|(_, it)| it))
+    {
+        for resource in graph.values() {
+            if !resource.depends_on.iter().all(|path| graph.contains_key(path)) {
+                return Some("resource");
+            }
+            match &resource.state {
+                State::Servers(servers) => hosts.extend(&servers.hosts),
+                State::Invocation(invocation) => scripts.extend(&invocation.scripts),
+                _ => {}
+            }
+        }
+    }
+    for event in events {
+        if let What::Signal { sender: Some(sender), .. } = &event.what {
+            scripts.extend(&sender.script);
+        }
+    }
+    let host = hosts.iter().any(|id| !fleet.hosts.contains_key(*id)).then_some("host");
+    host.or(scripts.iter().any(|id| id.0 >= fleet.scripts.len()).then_some("script"))
+}

@@ -1,0 +1,204 @@
+//! Takes each resource as far as it can go, in dependency order.
+
+use ros_model::{Change, Evaluated, ResourcePath, Spec};
+use serde_json::Value;
+
+use crate::context::{Context, STATE_CHANGED};
+use crate::evaluate::{self, Reads};
+use crate::kinds::{Progress, ResourceFailure, command, servers, wait};
+use crate::types::{Operation, Phase, Resource, State, Step};
+use crate::{ids, lifecycle};
+
+/// Does everything that is due.
+pub(crate) fn advance(cx: &mut Context) {
+    for script in cx.record.fleet.overdue(cx.history.now) {
+        let info = "the host's agent gave no result";
+        cx.record.edit().fleet.abort(script, "ClientNotRunning", info, &mut cx.history);
+    }
+    while cx.record.in_progress() {
+        let revision = cx.record.revision();
+        // Every working resource is polled even after one fails, so that ties all show.
+        let failure = each(cx, Step::Working, poll).or_else(|| each(cx, Step::Pending, begin));
+        if let Some(reason) = failure {
+            let operation = cx.record.status.operation;
+            return lifecycle::fail(cx, format!("Resource {operation} failed: {reason}"));
+        }
+        if cx.record.revision() == revision {
+            return conclude(cx);
+        }
+    }
+}
+
+/// Runs `act` on each resource at `step`, and returns the first failure's reason.
+fn each(
+    cx: &mut Context,
+    step: Step,
+    act: fn(&mut Context, &ResourcePath) -> Progress,
+) -> Option<String> {
+    let mut first = None;
+    for path in cx.record.resources.paths(|resource| resource.step == step) {
+        match act(cx, &path) {
+            Ok(false) => {}
+            Ok(true) => finish(cx, &path, Phase::Complete, STATE_CHANGED),
+            Err(ResourceFailure { unknowns, .. })
+                if cx.record.options.closed && !unknowns.is_empty() =>
+            {
+                let resource = cx.resource_mut(&path);
+                (resource.step, resource.reason) = (Step::Undecided, unknowns.join("; "));
+            }
+            Err(ResourceFailure { reason, .. }) => {
+                finish(cx, &path, Phase::Failed, &reason);
+                first.get_or_insert(reason);
+            }
+        }
+    }
+    first
+}
+
+fn finish(cx: &mut Context, path: &ResourcePath, phase: Phase, reason: &str) {
+    let resource = cx.resource_mut(path);
+    resource.step = Step::Done;
+    let status = resource.operation().at(phase);
+    cx.set_resource_status(path, status, reason);
+}
+
+/// Ends the operation if nothing more can move.
+fn conclude(cx: &mut Context) {
+    let resources = &cx.record.resources;
+    let any = |step| resources.values().any(|resource| resource.step == step);
+    let works = |it: &Resource| it.step == Step::Working && !matches!(it.state, State::Nested);
+    if any(Step::Undecided) && !resources.values().any(works) {
+        let undecided = resources.iter().filter(|(_, it)| it.step == Step::Undecided);
+        let reasons = undecided.map(|(path, it)| format!("{path}: {}", it.reason)).collect();
+        lifecycle::give_up(cx, reasons);
+    } else if !any(Step::Pending)
+        && !any(Step::Working)
+        && evaluate::are_outputs_ready(cx, &ResourcePath::default())
+    {
+        lifecycle::succeed(cx);
+    } else if cx.record.operation_deadline().is_some_and(|deadline| cx.history.now >= deadline) {
+        lifecycle::fail(cx, format!("Stack {} timed out", cx.record.status.operation));
+    }
+}
+
+fn begin(cx: &mut Context, path: &ResourcePath) -> Progress {
+    let (resource, reads) = (&cx.record.resources[path], Reads::default());
+    if !resource.depends_on.iter().all(|other| cx.record.resources[other].is_complete()) {
+        return Ok(false);
+    }
+    let evaluated = evaluate::evaluate(cx, resource, &reads);
+    if reads.is_pending.get() {
+        return Ok(false);
+    }
+    let is_guessed = reads.is_guessed.get();
+    let Evaluated { properties, spec } =
+        evaluated.map_err(|it| ResourceFailure::invalid(path, &it, is_guessed))?;
+    let exists = resource.status.is_some();
+    if exists && resource.properties == properties && !is_stale(cx, resource, &spec) {
+        return keep(cx, path, &spec);
+    }
+
+    let change = exists
+        .then(|| cx.environment.dialect.change(resource.kind, &resource.properties, &properties));
+    let (now, resource) = (cx.history.now, cx.resource_mut(path));
+    (resource.step, resource.properties) = (Step::Working, properties);
+    resource.unknown_inputs = reads.unknown_inputs.take();
+    match exists {
+        true => resource.updated = Some(now),
+        false => resource.created = now,
+    }
+    let operation = if exists { Operation::Update } else { Operation::Create };
+    cx.set_resource_status(path, operation.at(Phase::InProgress), STATE_CHANGED);
+    cx.resource_mut(path).state = start(cx, path, spec, change, is_guessed)?;
+    cx.resource_mut(path).physical_id = physical_id(cx, path);
+    poll(cx, path)
+}
+
+/// Takes a resource through an update that does not change it.
+fn keep(cx: &mut Context, path: &ResourcePath, spec: &Spec) -> Progress {
+    // A handle's signals are sorted out all the same.
+    if let Spec::Handle(handle) = spec {
+        cx.resource_mut(path).state = wait::open_handle(cx, path, handle).inspect_err(|_| {
+            cx.set_resource_status(path, Operation::Update.at(Phase::InProgress), STATE_CHANGED);
+        })?;
+    }
+    cx.resource_mut(path).step = Step::Done;
+    Ok(false)
+}
+
+fn start(
+    cx: &mut Context,
+    path: &ResourcePath,
+    spec: Spec,
+    change: Option<Change>,
+    is_guessed: bool,
+) -> Result<State, ResourceFailure> {
+    match spec {
+        Spec::Handle(handle) => wait::open_handle(cx, path, &handle),
+        Spec::WaitCondition(condition) => wait::start(cx, path, &condition, change),
+        Spec::Instances(instances) => servers::resize(cx, path, path, &instances),
+        Spec::ScalingGroupEnable(enable) => {
+            let (instances, configuration) = servers::launched(cx, &enable);
+            servers::resize(cx, path, configuration.as_ref().unwrap_or(path), &instances)
+        }
+        Spec::RunCommand(own, run) => command::start(cx, path, Some(own), &run, change),
+        Spec::Invocation(run) => command::start(cx, path, None, &run, change),
+        Spec::Stack(nested) => match lifecycle::nest(cx, path, nested) {
+            Ok(()) => Ok(State::Nested),
+            Err(error) => Err(ResourceFailure::invalid(path, &error, is_guessed)),
+        },
+        Spec::Command(_)
+        | Spec::ScalingGroup(_)
+        | Spec::ScalingConfiguration(_)
+        | Spec::ScalingRule(_) => Ok(State::Definition),
+        Spec::Other(_) => Ok(State::Placeholder),
+    }
+}
+
+fn physical_id(cx: &Context, path: &ResourcePath) -> String {
+    let resource = &cx.record.resources[path];
+    let known = match &resource.state {
+        State::Handle(_) | State::Wait(_) => Some(String::new()),
+        State::Servers(_) => {
+            evaluate::created(cx, resource).and_then(|it| it.id().map(str::to_owned))
+        }
+        State::Invocation(_) => Some(cx.record.invoke_id(path)),
+        State::Nested => Some(ids::derived_uuid(&[&cx.record.identity.id, path])),
+        State::Placeholder | State::Definition => None,
+    };
+    known.unwrap_or_else(|| {
+        match cx.blueprints[&resource.scope].placeholder(&resource.name, None) {
+            Value::String(id) => id,
+            other => other.to_string(),
+        }
+    })
+}
+
+/// Whether an update has work for a resource whose own properties are as they were.
+fn is_stale(cx: &Context, resource: &Resource, spec: &Spec) -> bool {
+    match (&resource.state, spec) {
+        _ if resource.has_failed() => true,
+        (State::Wait(wait), _) => {
+            cx.record.resources.handle(&wait.handle).is_some_and(|it| it.forgot)
+        }
+        (State::Servers(made), Spec::ScalingGroupEnable(enable)) => {
+            servers::launched(cx, enable).0.amount as usize != made.hosts.len()
+        }
+        (State::Nested, _) => true,
+        _ => false,
+    }
+}
+
+fn poll(cx: &mut Context, path: &ResourcePath) -> Progress {
+    match &cx.record.resources[path].state {
+        State::Wait(_) => wait::poll(cx, path),
+        State::Servers(made) => Ok(servers::are_ready(cx, made)),
+        State::Invocation(invocation) => command::poll(&cx.record, path, invocation),
+        State::Nested => {
+            let mut inside = cx.record.resources.values().filter(|it| it.scope == *path);
+            Ok(inside.all(|it| it.step == Step::Dropped || it.is_complete())
+                && evaluate::are_outputs_ready(cx, path))
+        }
+        State::Placeholder | State::Definition | State::Handle(_) => Ok(true),
+    }
+}

@@ -1,0 +1,254 @@
+//! The engine's one entrance.
+
+use std::collections::BTreeMap;
+
+use ros_model::time::Millis;
+use ros_model::{Error, HostEvent, HostId, HostSpec, JobId, ResourcePath};
+use ros_protocol::Task;
+use ros_signal::Signal;
+use serde_json::Value;
+
+use crate::context::{Context, Environment};
+use crate::fleet::Action;
+use crate::history::History;
+use crate::kinds::{host, wait};
+use crate::record::{Record, Tracked};
+use crate::restore::{self, RestoreError, Snapshot};
+use crate::types::{Identity, Operation, Options, Phase, Power, Source};
+use crate::view::View;
+use crate::{evaluate, lifecycle, schedule};
+
+/// Something that happens to a stack.
+pub enum Input {
+    /// Time has passed.
+    Tick,
+    /// Apply it only to a stack that is neither in progress nor deleted.
+    Update(Update),
+    Delete,
+    /// `from` is the simulated host that sent it.
+    Signal {
+        handle: ResourcePath,
+        signal: Signal,
+        from: Option<HostId>,
+    },
+    /// A request to a handle was turned away.
+    Refused {
+        handle: ResourcePath,
+        reason: String,
+    },
+    Host(HostId, HostEvent),
+    /// Something about the simulation that bears on how far to trust the verdict.
+    Warning(String),
+    /// The simulation ends before the verdict, for this reason.
+    GiveUp(String),
+}
+
+pub struct Update {
+    /// `None` keeps the template.
+    pub template: Option<String>,
+    pub parameters: BTreeMap<String, Value>,
+    /// Those that are not given keep their values, if the template still has them.
+    pub keeps_parameters: bool,
+    pub options: Options,
+}
+
+/// Why an input is not taken.
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum Rejection {
+    #[error("The stack {0} has been deleted.")]
+    StackGone(String),
+    #[error("The stack has no wait condition handle called {0}.")]
+    NoHandle(ResourcePath),
+    #[error("{0}")]
+    Full(String),
+    #[error("This host has no such task.")]
+    NoTask,
+    #[error(transparent)]
+    Template(#[from] Error),
+}
+
+pub struct Stack(Context);
+
+impl Stack {
+    /// Refuses what the cloud would before it starts a stack. Gives the names of the resources.
+    pub fn validate(
+        source: &Source,
+        identity: &Identity,
+        environment: &Environment,
+    ) -> Result<Vec<ResourcePath>, Error> {
+        let blueprint = evaluate::validate(source, identity, environment)?;
+        Ok(blueprint.resources().iter().map(|it| ResourcePath::new(&it.name)).collect())
+    }
+
+    pub fn create(
+        identity: Identity,
+        source: Source,
+        options: Options,
+        environment: Environment,
+        now: Millis,
+    ) -> Result<Self, Error> {
+        let blueprint = evaluate::validate(&source, &identity, &environment)?;
+        let record = Record {
+            identity,
+            source,
+            options,
+            status: Operation::Create.at(Phase::InProgress),
+            reason: String::new(),
+            created: now,
+            updated: None,
+            resources: Default::default(),
+            fleet: Default::default(),
+            not_simulated: Vec::new(),
+            secrets: Vec::new(),
+            before_update: None,
+        };
+        let mut cx = Context {
+            record: Tracked::new(record),
+            history: History::of(Vec::new(), now),
+            inbox: Default::default(),
+            blueprints: Default::default(),
+            environment,
+        };
+        lifecycle::start(&mut cx, Operation::Create, blueprint);
+        schedule::advance(&mut cx);
+        Ok(Self(cx))
+    }
+
+    /// Takes up a stack from the JSON of its [`Snapshot`]s.
+    pub fn restore(
+        record: &str,
+        events: impl IntoIterator<Item = String>,
+        environment: Environment,
+        now: Millis,
+    ) -> Result<Self, RestoreError> {
+        let mut cx = restore::restore(record, events, environment, now)?;
+        schedule::advance(&mut cx);
+        Ok(Self(cx))
+    }
+
+    /// Even an input that is rejected may leave actions to take, since time has passed.
+    pub fn apply(&mut self, input: Input, now: Millis) -> Result<(), Rejection> {
+        let cx = &mut self.0;
+        cx.history.now = now;
+        // The others come in floods, and no resource waits for them.
+        let can_move = matches!(
+            input,
+            Input::Tick
+                | Input::Update(_)
+                | Input::Signal { .. }
+                | Input::Host(
+                    _,
+                    HostEvent::Booted { .. } | HostEvent::Ended(_) | HostEvent::Halted { .. }
+                )
+        );
+        match input {
+            Input::Tick => {}
+            Input::Update(update) => start_update(cx, update)?,
+            Input::Delete => lifecycle::delete(cx),
+            Input::Signal { handle, signal, from } => receive(cx, handle, signal, from.as_ref())?,
+            Input::Refused { handle, reason } => {
+                let handle = if cx.inbox.has(&handle) { handle } else { ResourcePath::default() };
+                cx.history.log_refusal(&handle, reason);
+            }
+            Input::Host(id, HostEvent::Command(job, event)) => {
+                host::ran_a_command(cx, &id, &job, event)
+            }
+            Input::Host(id, HostEvent::ClockForced) => host::clock_forced(cx, &id),
+            Input::Host(id, HostEvent::Booted { boot_script }) => {
+                host::booted(cx, &id, boot_script)
+            }
+            Input::Host(id, HostEvent::TasksTaken(seq)) => host::tasks_taken(cx, &id, seq),
+            Input::Host(id, HostEvent::Output(job, text)) => host::printed(cx, &id, &job, text),
+            Input::Host(id, HostEvent::Halted { reboot }) => host::halted(cx, &id, reboot),
+            Input::Host(id, HostEvent::Ended(result)) => {
+                let script =
+                    cx.record.fleet.job(&id, &result.invoke_id).ok_or(Rejection::NoTask)?;
+                host::ended(cx, script, result);
+            }
+            Input::Host(id, HostEvent::Lost(why)) => {
+                lifecycle::give_up(cx, vec![why]);
+                if cx.record.fleet.hosts[&id].power == Power::On {
+                    cx.record.edit().fleet.switch_off(&id, Power::Off, "was lost", &mut cx.history);
+                }
+            }
+            Input::Warning(text) | Input::Host(_, HostEvent::Warning(text)) => {
+                cx.history.warn(text)
+            }
+            Input::GiveUp(why) => lifecycle::give_up(cx, vec![why]),
+        }
+        if can_move {
+            schedule::advance(cx);
+        }
+        Ok(())
+    }
+
+    /// What is to be done since the last call, in order.
+    pub fn take_actions(&mut self) -> Vec<Action> {
+        std::mem::take(&mut self.0.record.edit_quietly().fleet.actions)
+    }
+
+    /// The next moment at which [`Input::Tick`] would do something.
+    pub fn next_deadline(&self) -> Option<Millis> {
+        self.0.record.next_deadline()
+    }
+
+    pub fn view(&self) -> View<'_> {
+        View::of(&self.0)
+    }
+
+    /// What has changed since a snapshot that had `revision`, and after which there were `events`.
+    pub fn snapshot(&self, revision: u64, events: usize) -> Snapshot {
+        Snapshot::since(&self.0, revision, events)
+    }
+
+    /// For the host alone. `None` unless it is to run.
+    pub fn host_spec(&self, host: &HostId) -> Option<HostSpec> {
+        host::spec(&self.0, host)
+    }
+
+    /// For the host alone: its open tasks whose `Seq` is above `after`.
+    pub fn tasks(&self, host: &HostId, after: u64) -> Vec<Task> {
+        self.0.record.fleet.tasks(host, after)
+    }
+
+    /// The host's jobs that have started, and whose output no result has brought.
+    pub fn unreported_jobs(&self, host: &HostId) -> Vec<JobId> {
+        let scripts = self.0.record.fleet.scripts_of(host).map(|(_, script)| script);
+        let silent = scripts.filter(|it| {
+            it.started.is_some() && it.ending.as_ref().is_none_or(|it| it.exit_code.is_none())
+        });
+        silent.map(|script| script.job.clone()).collect()
+    }
+}
+
+fn start_update(cx: &mut Context, update: Update) -> Result<(), Error> {
+    let earlier = &cx.record.source;
+    let template = update.template.unwrap_or_else(|| earlier.template.clone());
+    let mut parameters = BTreeMap::new();
+    if update.keeps_parameters {
+        let document = cx.environment.dialect.parse(&template)?;
+        parameters.clone_from(&earlier.parameters);
+        parameters.retain(|name, _| document.has_parameter(name));
+    }
+    parameters.extend(update.parameters);
+    lifecycle::start_update(cx, Source { template, parameters, ..*earlier }, update.options)
+}
+
+fn receive(
+    cx: &mut Context,
+    handle: ResourcePath,
+    signal: Signal,
+    from: Option<&HostId>,
+) -> Result<(), Rejection> {
+    // So that a late signal is not counted.
+    if cx.record.next_deadline().is_some_and(|deadline| cx.history.now >= deadline) {
+        schedule::advance(cx);
+    }
+    if cx.record.is_deleted() {
+        return Err(Rejection::StackGone(cx.record.identity.name.clone()));
+    }
+    if cx.record.resources.handle(&handle).is_none() {
+        return Err(Rejection::NoHandle(handle));
+    }
+    wait::receive(cx, &handle, signal, from).map_err(|full| Rejection::Full(full.to_string()))
+}

@@ -1,0 +1,128 @@
+//! One resource of a stack.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use ros_model::time::Millis;
+use ros_model::{Gathered, HostId, Kind, ResourcePath};
+
+use super::{Operation, Phase, ScriptId, Status};
+use crate::wait::{Condition, HandleUrl};
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Resource {
+    /// The nested stack that holds it.
+    pub scope: ResourcePath,
+    /// Its logical id in its own template.
+    pub name: String,
+    pub r#type: String,
+    /// It follows from the type.
+    #[serde(skip)]
+    pub kind: Kind,
+    pub depends_on: Vec<ResourcePath>,
+    pub step: Step,
+    /// `None` until it starts.
+    pub status: Option<Status>,
+    pub reason: String,
+    pub physical_id: String,
+    pub created: Millis,
+    pub updated: Option<Millis>,
+    /// As last evaluated, so that an update can tell what changed.
+    pub properties: Map<String, Value>,
+    /// Sources of its properties whose real values cannot be guessed, such as a module.
+    #[serde(rename = "borrowed")]
+    pub unknown_inputs: Vec<String>,
+    pub state: State,
+}
+
+/// Where a resource stands in the create or update that is under way.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Step {
+    #[default]
+    Pending,
+    Working,
+    Done,
+    /// It would fail, but only for want of something that is not simulated.
+    Undecided,
+    /// The new template lacks it: it goes when the update succeeds.
+    Dropped,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(crate) enum State {
+    /// Nothing is simulated; its attributes are made up.
+    #[default]
+    Placeholder,
+    /// It only describes something for another resource to use: a Command, a scaling rule.
+    Definition,
+    Handle(Handle),
+    Wait(Wait),
+    Servers(Servers),
+    Invocation(Invocation),
+    Nested,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Handle {
+    pub url: HandleUrl,
+    /// The attributes as they were before the latest update.
+    pub last: Gathered,
+    /// Whether the latest update deleted signals.
+    pub forgot: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Wait {
+    pub handle: ResourcePath,
+    pub condition: Condition,
+    pub show_progress: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Servers {
+    pub hosts: Vec<HostId>,
+    /// When it completes even though user data is still running.
+    pub ready_by: Millis,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Invocation {
+    pub command_id: String,
+    pub hosts: Vec<HostId>,
+    pub scripts: Vec<ScriptId>,
+    pub sync: bool,
+    /// Why it was not run on some host, if it was not.
+    pub not_run: Option<String>,
+}
+
+impl Resource {
+    pub(crate) fn path(&self) -> ResourcePath {
+        self.scope.join(&self.name)
+    }
+
+    /// The latest that it has been put through.
+    pub(crate) fn operation(&self) -> Operation {
+        self.status.map_or(Operation::Create, |status| status.operation)
+    }
+
+    pub(crate) fn is_complete(&self) -> bool {
+        self.step == Step::Done && self.status.is_some_and(|status| status.phase == Phase::Complete)
+    }
+
+    pub(crate) fn has_failed(&self) -> bool {
+        self.status.is_some_and(|status| status.phase == Phase::Failed)
+    }
+
+    /// Whether it holds `text`, such as a handle's signature, in some property.
+    pub(crate) fn mentions(&self, text: &str) -> bool {
+        fn holds(value: &Value, text: &str) -> bool {
+            match value {
+                Value::String(string) => string.contains(text),
+                Value::Array(items) => items.iter().any(|item| holds(item, text)),
+                Value::Object(map) => map.values().any(|item| holds(item, text)),
+                _ => false,
+            }
+        }
+        self.properties.values().any(|value| holds(value, text))
+    }
+}

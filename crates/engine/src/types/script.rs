@@ -1,0 +1,179 @@
+//! One run of a script on a host.
+
+use std::collections::BTreeSet;
+
+use ros_model::{HostId, JobId, ResourcePath};
+use ros_protocol::{InvocationStatus, Work};
+use ros_userdata::Form;
+use serde::{Deserialize, Serialize};
+
+use ros_model::time::{Millis, SECOND};
+
+/// How many stubbed, and how many failed, commands of a script are listed. The rest are counted.
+const MAX_LISTED: usize = 200;
+
+/// How long past a command's Timeout we wait for a host that its script may have wrecked.
+const RESULT_GRACE: Millis = 120 * SECOND;
+
+/// A script's place among those of its stack.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct ScriptId(pub usize);
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Script {
+    pub job: JobId,
+    /// The resource that holds its text.
+    pub resource: ResourcePath,
+    pub host: HostId,
+    pub kind: ScriptKind,
+    pub work: Work,
+    /// Why the simulator does not run it, to follow "which".
+    pub not_run: Option<String>,
+    pub queued: Millis,
+    pub started: Option<Millis>,
+    pub ending: Option<Ending>,
+    pub output: String,
+    pub stubbed: Commands,
+    pub failed: Commands,
+    /// Those of our programs that it called without having fetched them.
+    pub unfetched: Vec<String>,
+    /// The clock was moved on while it was at work. Only `up` does that, so it is never stored.
+    #[serde(skip)]
+    pub clock_forced: bool,
+    /// The stubs to which it gave a handle, each with that signature.
+    #[serde(skip)]
+    pub handed_over: BTreeSet<(String, String)>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum ScriptKind {
+    UserData,
+    Command,
+    Periodic,
+    RcLocal,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Ending {
+    pub at: Millis,
+    pub status: InvocationStatus,
+    pub exit_code: Option<i32>,
+    pub dropped: u64,
+    pub error_code: String,
+    pub error_info: String,
+}
+
+/// Command lines, in order. A loop that repeats one adds it to the list once.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Commands {
+    pub listed: Vec<String>,
+    pub count: usize,
+}
+
+/// Whether an exit code reports a fault. 193 and 194 only ask for a power-off or a reboot.
+pub(crate) fn is_fault(exit_code: i32) -> bool {
+    !matches!(exit_code, 0 | 193 | 194)
+}
+
+impl Ending {
+    /// The ending of a script for which no result will come.
+    pub(crate) fn without_a_result(
+        status: InvocationStatus,
+        code: &str,
+        info: &str,
+        at: Millis,
+    ) -> Self {
+        Self {
+            at,
+            status,
+            exit_code: None,
+            dropped: 0,
+            error_code: code.into(),
+            error_info: info.into(),
+        }
+    }
+}
+
+impl Commands {
+    pub(crate) fn add(&mut self, line: String) {
+        self.count += 1;
+        if self.listed.len() < MAX_LISTED && self.listed.last() != Some(&line) {
+            self.listed.push(line);
+        }
+    }
+}
+
+impl Script {
+    /// `is_windows` is what the host's image says.
+    pub(crate) fn why_not_run(kind: ScriptKind, work: &Work, is_windows: bool) -> Option<String> {
+        const WINDOWS: &str = "needs Windows (PowerShell or cmd), and that is not simulated";
+        let why = match work {
+            _ if kind == ScriptKind::Periodic => "runs on a schedule, and that is not simulated",
+            Work::Command(command) if command.r#type == "RunShellScript" => return None,
+            Work::Command(_) => WINDOWS,
+            Work::UserData(text) => match Form::of(text.as_bytes()) {
+                Form::Windows => WINDOWS,
+                // The image's name may be a made-up parameter, so a mark of cloud-init's outweighs it.
+                Form::Unknown if is_windows => WINDOWS,
+                _ => return None,
+            },
+        };
+        Some(why.into())
+    }
+
+    /// The script as its host runs it.
+    pub(crate) fn text(&self) -> String {
+        match &self.work {
+            Work::UserData(text) => text.clone(),
+            Work::Command(command) => {
+                command.script().unwrap_or_else(|_| command.command_content.clone())
+            }
+        }
+    }
+
+    pub(crate) fn label(&self) -> &'static str {
+        match self.kind {
+            ScriptKind::UserData => "user data",
+            ScriptKind::Command | ScriptKind::Periodic => "command",
+            ScriptKind::RcLocal => "rc.local",
+        }
+    }
+
+    /// How it ended, to follow its label.
+    pub(crate) fn outcome(&self) -> String {
+        let Some(ending) = &self.ending else {
+            return match (&self.not_run, self.started) {
+                (Some(why), _) => format!("was not run: it {why}"),
+                (None, Some(_)) => "was still running".into(),
+                (None, None) => "had not started".into(),
+            };
+        };
+        match (ending.status, ending.exit_code, &self.work) {
+            (InvocationStatus::Success | InvocationStatus::Failed, Some(code), _) => {
+                format!("exited {code}")
+            }
+            (InvocationStatus::Timeout, _, Work::Command(command)) => {
+                format!("was killed at its Timeout of {} s", command.timeout)
+            }
+            (InvocationStatus::Invalid | InvocationStatus::Error, ..) => {
+                format!("did not run ({})", ending.error_info)
+            }
+            _ => format!("did not finish ({})", ending.error_info),
+        }
+    }
+
+    pub(crate) fn succeeded(&self) -> bool {
+        self.ending.as_ref().is_some_and(|ending| ending.status == InvocationStatus::Success)
+    }
+
+    /// Whether its host still owes a result for it.
+    pub(crate) fn is_open(&self) -> bool {
+        self.ending.is_none() && self.not_run.is_none()
+    }
+
+    pub(crate) fn deadline(&self) -> Option<Millis> {
+        let Work::Command(command) = &self.work else { return None };
+        self.is_open()
+            .then(|| self.started.unwrap_or(self.queued) + command.timeout * SECOND + RESULT_GRACE)
+    }
+}

@@ -1,0 +1,67 @@
+//! What a stack is made from.
+
+use std::collections::BTreeMap;
+
+use ros_model::Inputs;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// What a stack is given when it is created, and keeps.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Identity {
+    pub id: String,
+    pub name: String,
+    pub region: String,
+    pub tags: Vec<(String, String)>,
+    pub client_token: Option<String>,
+    pub deletion_protection: bool,
+    /// It only carries a wait that was made without a template, and the ROS API does not show it.
+    pub is_bare_wait: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Source {
+    pub template: String,
+    pub parameters: BTreeMap<String, Value>,
+    /// Make up values for parameters that have none.
+    pub invent: bool,
+    pub seed: u64,
+}
+
+/// How one create or update is to be run.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Options {
+    /// Undo a failed operation, as ROS does. Without it the stack stays as it failed.
+    pub roll_back: bool,
+    /// The whole operation's limit.
+    pub timeout_minutes: Option<u32>,
+    /// Replace a resource whose change cannot be made in place.
+    pub replace: bool,
+    /// Nobody outside can signal, so stop with no verdict where one rests on what is not simulated.
+    pub closed: bool,
+    /// User data for every host, with `ROS_HANDLE` set, in place of the template's.
+    pub user_data: Option<String>,
+    /// An update's ClientToken.
+    pub client_token: Option<String>,
+}
+
+impl Identity {
+    /// A region's id goes into CurlCli, and so into shells.
+    pub fn is_region(text: &str) -> bool {
+        (1..=64).contains(&text.len())
+            && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+    }
+}
+
+impl Source {
+    pub fn inputs(&self, identity: &Identity) -> Inputs {
+        Inputs {
+            parameters: self.parameters.clone(),
+            invent: self.invent,
+            seed: self.seed,
+            stack_name: identity.name.clone(),
+            stack_id: identity.id.clone(),
+            region: identity.region.clone(),
+        }
+    }
+}

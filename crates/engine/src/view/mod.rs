@@ -1,0 +1,193 @@
+//! All that can be learnt of a stack. No text leaves the engine but through the mask here, except to
+//! the stack's own hosts and to its store.
+//!
+//! The names of resources, hosts and the stack are not masked, and neither is the template, which
+//! the caller gave.
+
+mod event;
+mod mask;
+mod resource;
+mod script;
+
+use std::cell::OnceCell;
+
+use indexmap::IndexMap;
+use ros_model::time::Millis;
+use ros_model::{Binding, Error, Output, ResourcePath, Server};
+use serde_json::Value;
+
+pub use self::event::{EventView, Happening};
+use self::mask::Mask;
+pub use self::mask::{HIDDEN, Masked};
+pub use self::resource::{ResourceView, WaitView};
+pub use self::script::ScriptView;
+use crate::context::Context;
+use crate::evaluate;
+use crate::kinds::host;
+use crate::types::{Identity, Operation, Options, ScriptId, Status, What};
+
+pub struct View<'a> {
+    cx: &'a Context,
+    hides_all_handles: bool,
+    mask: OnceCell<Mask>,
+}
+
+impl<'a> View<'a> {
+    pub(crate) fn of(cx: &'a Context) -> Self {
+        Self { cx, hides_all_handles: false, mask: OnceCell::new() }
+    }
+
+    /// For a page. Otherwise an output, Data or a script's text may give out a handle, as a template
+    /// can mean it to.
+    #[must_use]
+    pub fn without_handles(&self) -> Self {
+        Self { hides_all_handles: true, ..Self::of(self.cx) }
+    }
+
+    fn mask(&self) -> &Mask {
+        self.mask.get_or_init(|| Mask::new(&self.cx.record.secrets, self.hides_all_handles))
+    }
+
+    fn masked<'s>(&'s self, text: &'s str) -> Masked<'s> {
+        Masked(text, self.mask())
+    }
+
+    pub fn identity(&self) -> &'a Identity {
+        &self.cx.record.identity
+    }
+
+    /// Without the user data of `boot`.
+    pub fn options(&self) -> Options {
+        Options { user_data: None, ..self.cx.record.options.clone() }
+    }
+
+    pub fn template(&self) -> &'a str {
+        &self.cx.record.source.template
+    }
+
+    pub fn description(&self) -> String {
+        self.cx.blueprint().description()
+    }
+
+    pub fn account_id(&self) -> String {
+        self.cx.blueprint().account_id()
+    }
+
+    pub fn status(&self) -> Status {
+        self.cx.record.status
+    }
+
+    pub fn reason(&self) -> String {
+        self.mask().log(&self.cx.record.reason)
+    }
+
+    /// Why there is no verdict.
+    pub fn not_simulated(&self) -> Vec<String> {
+        self.cx.record.not_simulated.iter().map(|reason| self.mask().log(reason)).collect()
+    }
+
+    /// Whether a create or update is still on its way to a verdict.
+    pub fn in_progress(&self) -> bool {
+        self.cx.record.in_progress()
+    }
+
+    /// Whether its resources are gone.
+    pub fn is_deleted(&self) -> bool {
+        self.cx.record.is_deleted()
+    }
+
+    /// Whether it has been deleted by request, after which nothing more can happen to it.
+    pub fn is_gone(&self) -> bool {
+        self.status().operation == Operation::Delete
+    }
+
+    pub fn created(&self) -> Millis {
+        self.cx.record.created
+    }
+
+    /// When the latest update began.
+    pub fn updated(&self) -> Option<Millis> {
+        self.cx.record.updated
+    }
+
+    /// When its status last changed.
+    pub fn status_since(&self) -> Millis {
+        let mut events = self.cx.history.events().iter();
+        let own =
+            events.rfind(|it| it.resource.is_empty() && matches!(it.what, What::Status { .. }));
+        own.map_or(self.created(), |event| event.at)
+    }
+
+    pub fn parameters(&self) -> Vec<Binding> {
+        let shown = |it: &Binding| Binding {
+            value: self.shown(it.value.clone(), it.no_echo),
+            ..it.clone()
+        };
+        self.cx.blueprint().parameters().iter().map(shown).collect()
+    }
+
+    /// Each with its value, or why it has none. A deleted stack has no outputs.
+    pub fn outputs(&self) -> Vec<(&'a Output, Result<Value, String>)> {
+        let value = |output: &Output| {
+            let value = evaluate::output(self.cx, &output.name);
+            value
+                .map(|it| self.shown(it, output.no_echo))
+                .map_err(|it: Error| self.mask().log(&it.message))
+        };
+        let declared = self.cx.blueprint().outputs().iter().filter(|_| !self.is_deleted());
+        declared.map(|output| (output, value(output))).collect()
+    }
+
+    fn shown(&self, value: Value, is_secret: bool) -> Value {
+        if is_secret { HIDDEN.into() } else { self.mask().value(value) }
+    }
+
+    /// What `wait` gives its caller, so that it can signal.
+    pub fn handle_variables(&self) -> IndexMap<String, String> {
+        let variables = host::handle_variables(self.cx).into_iter();
+        variables.map(|(name, value)| (name, self.mask().result(&value))).collect()
+    }
+
+    pub fn servers(&self) -> impl Iterator<Item = &'a Server> {
+        self.cx.record.fleet.hosts.values().map(|host| &host.server)
+    }
+
+    pub fn resources(&self) -> impl Iterator<Item = ResourceView<'_>> {
+        self.cx.record.resources.iter().map(|(path, it)| ResourceView::new(self, path, it))
+    }
+
+    pub fn resource(&self, path: &str) -> Option<ResourceView<'_>> {
+        let (path, resource) = self.cx.record.resources.get_key_value(path)?;
+        Some(ResourceView::new(self, path, resource))
+    }
+
+    /// The conditions that have started.
+    pub fn waits(&self) -> impl Iterator<Item = WaitView<'_>> {
+        self.resources().filter_map(|resource| resource.wait())
+    }
+
+    pub fn scripts(&self) -> impl Iterator<Item = ScriptView<'_>> {
+        self.cx.record.fleet.all().map(|(id, _)| self.script(id))
+    }
+
+    pub fn script(&self, id: ScriptId) -> ScriptView<'_> {
+        ScriptView::new(self, id)
+    }
+
+    /// Oldest first.
+    pub fn events(&self) -> impl DoubleEndedIterator<Item = EventView<'_>> + ExactSizeIterator {
+        self.events_from(0)
+    }
+
+    pub fn events_from(
+        &self,
+        first: usize,
+    ) -> impl DoubleEndedIterator<Item = EventView<'_>> + ExactSizeIterator {
+        self.cx.history.events()[first..].iter().map(|event| EventView::new(self, event))
+    }
+
+    /// The handle that a signal to the resource `name` is meant for: a condition's, or else itself.
+    pub fn handle_of(&self, name: &str) -> ResourcePath {
+        self.resource(name).and_then(|it| it.handle()).unwrap_or_else(|| ResourcePath::new(name))
+    }
+}

@@ -1,0 +1,116 @@
+//! One resource, as it may be shown.
+
+use ros_model::time::Millis;
+use ros_model::{Gathered, Kind, ResourcePath};
+use serde_json::{Map, Value};
+
+use super::View;
+use crate::types::{Resource, ScriptId, State, Status, Step, Wait};
+use crate::wait::Verdict;
+use crate::{evaluate, unknowns};
+
+pub struct ResourceView<'a> {
+    view: &'a View<'a>,
+    resource: &'a Resource,
+    pub path: &'a ResourcePath,
+    pub r#type: &'a str,
+    pub kind: Kind,
+    /// `None` until it starts.
+    pub status: Option<Status>,
+    pub physical_id: &'a str,
+    pub created: Millis,
+    pub updated: Option<Millis>,
+}
+
+/// A condition that has started.
+pub struct WaitView<'a> {
+    view: &'a View<'a>,
+    pub path: &'a ResourcePath,
+    pub handle: &'a ResourcePath,
+    pub count: u32,
+    pub received: usize,
+    pub timeout_seconds: u64,
+    pub deadline: Millis,
+    pub is_waiting: bool,
+    pub has_timed_out: bool,
+    /// It would fail, but only for want of something that is not simulated.
+    pub is_undecided: bool,
+}
+
+impl<'a> ResourceView<'a> {
+    pub(super) fn new(view: &'a View<'a>, path: &'a ResourcePath, resource: &'a Resource) -> Self {
+        let Resource { kind, status, created, updated, .. } = *resource;
+        let (r#type, physical_id) = (&resource.r#type, &resource.physical_id);
+        Self { view, resource, path, r#type, kind, status, physical_id, created, updated }
+    }
+
+    /// Its status, or what ROS calls a resource that has not started.
+    pub fn status_text(&self) -> String {
+        self.status.map_or("INIT_COMPLETE".into(), |status| status.to_string())
+    }
+
+    pub fn reason(&self) -> String {
+        self.view.mask().log(&self.resource.reason)
+    }
+
+    pub fn is_nested(&self) -> bool {
+        !self.resource.scope.is_empty()
+    }
+
+    /// Whether it is complete with nothing of it simulated.
+    pub fn is_placeholder(&self) -> bool {
+        self.resource.is_complete() && matches!(self.resource.state, State::Placeholder)
+    }
+
+    /// Those that are really simulated.
+    pub fn attributes(&self) -> Map<String, Value> {
+        let all = evaluate::attributes(self.view.cx, self.resource).into_iter();
+        all.map(|(name, value)| (name, self.view.mask().value(value))).collect()
+    }
+
+    pub fn wait(&self) -> Option<WaitView<'a>> {
+        let State::Wait(Wait { handle, condition, .. }) = &self.resource.state else { return None };
+        Some(WaitView {
+            view: self.view,
+            path: self.path,
+            handle,
+            count: condition.count,
+            received: self.view.cx.inbox.of(handle).counted(),
+            timeout_seconds: condition.timeout_seconds(),
+            deadline: condition.deadline,
+            is_waiting: self.resource.step == Step::Working,
+            has_timed_out: matches!(condition.verdict(), Some(Verdict::Timeout { .. })),
+            is_undecided: self.resource.step == Step::Undecided,
+        })
+    }
+
+    /// A condition's handle. One that has not started knows it only as a dependency.
+    pub(super) fn handle(&self) -> Option<ResourcePath> {
+        let resources = &self.view.cx.record.resources;
+        let planned =
+            self.resource.depends_on.iter().find(|it| resources[*it].kind == Kind::Handle);
+        self.wait().map(|wait| wait.handle).or(planned).filter(|_| self.kind == Kind::Wait).cloned()
+    }
+}
+
+impl<'a> WaitView<'a> {
+    pub fn gathered(&self) -> Gathered {
+        let (all, mask) = (self.view.cx.inbox.of(self.handle).gather(), self.view.mask());
+        Gathered {
+            data: mask.result(&all.data),
+            error_data: mask.result(&all.error_data),
+            joined_error_data: mask.result(&all.joined_error_data),
+        }
+    }
+
+    /// The scripts that were given its handle.
+    pub fn senders(&self) -> Vec<ScriptId> {
+        unknowns::senders(&self.view.cx.record, self.handle).map(|(id, _)| id).collect()
+    }
+
+    /// The resources that read its handle and never started, each with those that it waits for.
+    pub fn unstarted_senders(&self) -> Vec<(&'a ResourcePath, Vec<&'a ResourcePath>)> {
+        let graph = &self.view.cx.record.resources;
+        graph.unstarted_senders(self.handle).map(|(path, it)| (path, graph.blockers(it))).collect()
+    }
+}

@@ -1,0 +1,96 @@
+//! One script, as it may be shown.
+
+use ros_model::time::Millis;
+use ros_model::{HostId, JobId, ResourcePath, System};
+use ros_protocol::InvocationStatus;
+
+use super::View;
+use crate::types::{Commands, Script, ScriptId, ScriptKind, is_fault};
+
+#[derive(Clone, Copy)]
+pub struct ScriptView<'a> {
+    view: &'a View<'a>,
+    script: &'a Script,
+    pub id: ScriptId,
+    pub job: &'a JobId,
+    /// The resource that holds its text.
+    pub resource: &'a ResourcePath,
+    pub host: &'a HostId,
+    pub kind: ScriptKind,
+    pub label: &'static str,
+    pub queued: Millis,
+    pub started: Option<Millis>,
+    pub ended: Option<(Millis, InvocationStatus)>,
+    pub exit_code: Option<i32>,
+    /// Its host still owes a result for it.
+    pub is_open: bool,
+    pub failed_count: usize,
+    pub stubbed_count: usize,
+    /// Those of our programs that it called without having fetched them.
+    pub unfetched: &'a [String],
+}
+
+impl<'a> ScriptView<'a> {
+    pub(super) fn new(view: &'a View<'a>, id: ScriptId) -> Self {
+        let script = &view.cx.record.fleet[id];
+        Self {
+            view,
+            script,
+            id,
+            job: &script.job,
+            resource: &script.resource,
+            host: &script.host,
+            kind: script.kind,
+            label: script.label(),
+            queued: script.queued,
+            started: script.started,
+            ended: script.ending.as_ref().map(|ending| (ending.at, ending.status)),
+            exit_code: script.ending.as_ref().and_then(|ending| ending.exit_code),
+            is_open: script.is_open(),
+            failed_count: script.failed.count,
+            stubbed_count: script.stubbed.count,
+            unfetched: &script.unfetched,
+        }
+    }
+
+    pub fn succeeded(&self) -> bool {
+        self.script.succeeded()
+    }
+
+    /// Whether it, or any command in it, has failed.
+    pub fn has_a_fault(&self) -> bool {
+        self.failed_count > 0 || self.exit_code.is_some_and(is_fault)
+    }
+
+    pub fn system(&self) -> System {
+        self.view.cx.record.fleet.hosts[self.host].server.system()
+    }
+
+    /// As its host runs it.
+    pub fn text(&self) -> String {
+        self.view.mask().result(&self.script.text())
+    }
+
+    /// How it ended, to follow its label.
+    pub fn outcome(&self) -> String {
+        self.view.mask().log(&self.script.outcome())
+    }
+
+    pub fn output(&self) -> String {
+        self.view.mask().log(&self.script.output)
+    }
+
+    /// The first of the command lines that stubs answered.
+    pub fn stubbed(&self) -> Vec<String> {
+        self.lines(&self.script.stubbed)
+    }
+
+    /// The first of the command lines that failed.
+    pub fn failed(&self) -> Vec<String> {
+        self.lines(&self.script.failed)
+    }
+
+    fn lines(&self, commands: &Commands) -> Vec<String> {
+        commands.listed.iter().map(|line| self.view.mask().log(line)).collect()
+    }
+}

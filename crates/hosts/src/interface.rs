@@ -1,0 +1,49 @@
+//! What every kind of host offers, and what it asks in return.
+
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use ros_guest::link::{IdleReport, ToGuest};
+use ros_model::time::Millis;
+use ros_model::{HostEvent, HostSpec, JobId};
+use tokio::net::UnixListener;
+use tokio::sync::mpsc::UnboundedReceiver;
+
+use crate::settings::Settings;
+
+/// A way of running hosts.
+pub trait Hosts: Send + Sync {
+    /// Runs one host through all its boots, until `commands` closes or `owner` wants no more.
+    fn run(
+        &self,
+        owner: Arc<dyn Owner>,
+        commands: UnboundedReceiver<ToGuest>,
+    ) -> BoxFuture<'_, anyhow::Result<()>>;
+    fn settings(&self) -> &Settings;
+    /// How the hosts differ from what they should be, once there are any.
+    fn limitation(&self) -> Option<String>;
+    /// Call it once every host has stopped.
+    fn clean_up(&self);
+}
+
+/// Whoever runs one host.
+pub trait Owner: Send + Sync {
+    /// `None` if it is to stay off.
+    fn next_boot(&self) -> Option<(HostSpec, Uplink)>;
+    fn report(&self, event: HostEvent);
+    /// The answer to the [`ToGuest::ReportIdle`] with this number.
+    fn report_idle(&self, number: u64, report: IdleReport);
+    /// The host is going down. Gives the jobs whose output it should still report.
+    fn shutting_down(&self) -> Vec<JobId>;
+    /// Serves the control plane to this host alone.
+    fn serve(self: Arc<Self>, listener: UnixListener) -> BoxFuture<'static, ()>;
+}
+
+/// How a host reaches its control plane, and what its clock says.
+pub struct Uplink {
+    /// On the host's loopback.
+    pub port: u16,
+    pub token: String,
+    /// The sum of the clock's jumps so far.
+    pub skipped: Millis,
+}

@@ -1,0 +1,15 @@
+//! Simulated hosts, seen from outside. They know nothing of stacks: each has an [`Owner`], which
+//! says what it is to be and hears what happens on it.
+
+mod descriptors;
+mod interface;
+mod overrides;
+mod sandbox;
+mod settings;
+
+pub use descriptors::raise_descriptor_limit;
+pub use interface::{Hosts, Owner, Uplink};
+pub use overrides::Override;
+pub use ros_guest::link::{IdleReport, NeverIdle, ToGuest};
+pub use sandbox::Sandboxes;
+pub use settings::Settings;

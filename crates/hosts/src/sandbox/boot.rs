@@ -1,0 +1,124 @@
+//! What makes one host itself: its names, its metadata and its agent's settings.
+
+use ros_guest::layout::{METADATA, RUN};
+use ros_guest::link::Boot;
+use ros_model::{HostSpec, Server, System};
+use serde_json::json;
+
+use crate::interface::Uplink;
+use crate::overrides;
+use crate::settings::Settings;
+
+/// The first that a host's init is told.
+pub(super) fn message(host: &HostSpec, uplink: &Uplink, settings: &Settings) -> Boot {
+    let mut files = vec![
+        (format!("{RUN}/agent.toml"), agent_settings(uplink)),
+        (format!("{RUN}/boot-id"), uuid::Uuid::new_v4().to_string()),
+    ];
+    if settings.network {
+        files.push((format!("{RUN}/network"), String::new()));
+        files.extend(
+            std::fs::read_to_string("/etc/resolv.conf")
+                .map(|text| ("/etc/resolv.conf".into(), text)),
+        );
+    }
+    files.extend(metadata(host).map(|(path, text)| (format!("{METADATA}/{path}"), text)));
+    files.extend(overrides::files(&settings.overrides, host));
+    Boot {
+        files,
+        first_files: if host.is_first_boot { identity(&host.server, settings) } else { Vec::new() },
+        users: host.users.clone(),
+        port: (!settings.network).then_some(uplink.port),
+        environment: host.environment.clone(),
+        skipped: uplink.skipped,
+        user_data_job: host.user_data_job.clone(),
+    }
+}
+
+fn agent_settings(Uplink { port, token, .. }: &Uplink) -> String {
+    format!(
+        "state_dir = '/var/lib/ros-agent'\n\
+         reboot_command = ['/usr/sbin/reboot']\n\
+         poweroff_command = ['/usr/sbin/poweroff']\n\
+         boot_id_file = '{RUN}/boot-id'\n\
+         [control]\n\
+         url = 'http://127.0.0.1:{port}'\n\
+         token = '{token}'\n\
+         emulate = true\n"
+    )
+}
+
+fn identity(host: &Server, settings: &Settings) -> Vec<(String, String)> {
+    let name = &host.host_name;
+    let mut files = vec![
+        ("/etc/hostname", format!("{name}\n")),
+        ("/etc/hosts", format!("127.0.0.1 localhost\n::1 localhost\n{} {name}\n", host.private_ip)),
+    ];
+    if settings.rootfs.is_none() {
+        // Scripts choose between yum and apt-get by these.
+        let (id, title, like, version, codename) = match host.system() {
+            System::Ubuntu => ("ubuntu", "Ubuntu", "debian", "22.04", "jammy"),
+            System::Debian => ("debian", "Debian GNU/Linux", "debian", "12", "bookworm"),
+            System::Alibaba => {
+                ("alinux", "Alibaba Cloud Linux", "rhel fedora centos anolis", "3", "")
+            }
+            System::CentOs => ("centos", "CentOS Linux", "rhel fedora", "7", ""),
+        };
+        let release = format!(
+            "NAME=\"{title}\"\nID=\"{id}\"\nID_LIKE=\"{like}\"\nVERSION_ID=\"{version}\"\nVERSION_CODENAME={codename}\nPRETTY_NAME=\"{title} {version}\"\n"
+        );
+        files.push(("/etc/os-release", release));
+        // Before 18.04, Ubuntu had an executable rc.local of this text, which scripts edit with sed.
+        if ["ubuntu_14", "ubuntu_16"]
+            .iter()
+            .any(|old| host.image.to_ascii_lowercase().contains(old))
+        {
+            let stock = "#!/bin/sh -e\n# By default this script does nothing.\nexit 0\n";
+            files.push(("/etc/rc.local", stock.into()));
+        }
+        files.push(match host.system() {
+            System::CentOs | System::Alibaba => {
+                ("/etc/redhat-release", "CentOS Linux release 7.9.2009 (Core)\n".into())
+            }
+            System::Ubuntu | System::Debian => ("/etc/debian_version", "12\n".into()),
+        });
+    }
+    files.into_iter().map(|(path, text)| (path.to_owned(), text)).collect()
+}
+
+/// The ECS metadata service's answers, by their paths below `latest/`.
+fn metadata(spec: &HostSpec) -> impl Iterator<Item = (String, String)> {
+    let host = &spec.server;
+    let [.., high, low] =
+        host.private_ip.parse().map_or([0; 4], |ip: std::net::Ipv4Addr| ip.octets());
+    let credentials = json!({
+        "AccessKeyId": "STS.simulated", "AccessKeySecret": "simulated", "SecurityToken": "simulated",
+        "Expiration": "2099-01-01T00:00:00Z", "LastUpdated": "2020-01-01T00:00:00Z", "Code": "Success",
+    });
+    let facts = [
+        ("instance-id", host.id.to_string()),
+        ("hostname", host.host_name.clone()),
+        ("private-ipv4", host.private_ip.clone()),
+        ("eipv4", host.public_ip.clone()),
+        ("public-ipv4", host.public_ip.clone()),
+        ("region-id", spec.region.clone()),
+        ("zone-id", host.zone.clone()),
+        ("vpc-id", spec.vpc_id.clone()),
+        ("vswitch-id", spec.vswitch_id.clone()),
+        ("mac", format!("00:16:3e:00:{high:02x}:{low:02x}")),
+        ("image-id", host.image.clone()),
+        ("owner-account-id", spec.account_id.clone()),
+        ("instance/instance-type", host.instance_type.clone()),
+        ("instance/instance-name", host.instance_name.clone()),
+    ];
+    let document: serde_json::Value =
+        facts.iter().map(|(path, text)| (path.trim_start_matches("instance/"), &**text)).collect();
+    let others = [
+        ("meta-data/ram/security-credentials/role", Some(format!("{credentials:#}"))),
+        ("dynamic/instance-identity/document", Some(document.to_string())),
+        ("api/token", Some("simulated-token".to_owned())),
+        ("user-data", spec.user_data.clone()),
+    ];
+    let facts = facts.into_iter().map(|(path, text)| (format!("meta-data/{path}"), text));
+    facts.chain(others.into_iter().filter_map(|(path, text)| Some((path.to_owned(), text?))))
+}

@@ -1,0 +1,141 @@
+//! The temporary folder that holds the image and the hosts' disks, and the user who owns them.
+
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, lchown};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result};
+use rustix::fs::{StatVfs, StatVfsMountFlags, XattrFlags};
+use walkdir::WalkDir;
+
+const PREFIX: &str = "ros-mock-hosts-";
+/// Exists once the folder is locked, so that an unlocked folder with it was left by a killed process.
+const IN_USE: &str = "in-use";
+
+/// The better place, because unmounting an overlay flushes the whole file system below it. On a disk
+/// that a build has just written to, that takes seconds.
+const MEMORY: &str = "/dev/shm";
+
+/// The id of the user and group `nobody`.
+const NOBODY: u32 = 65_534;
+
+pub(super) struct Workspace {
+    path: PathBuf,
+    /// Whom sandboxes run as, where that is not us.
+    ///
+    /// A sandbox's root is its starter in disguise. Were that the real root, a script would own the
+    /// real /dev/null and the kernel settings in /proc, whatever capabilities it lacked.
+    pub unprivileged_user: Option<u32>,
+    _lock: File,
+}
+
+impl Workspace {
+    pub(super) fn create() -> Result<Self> {
+        let unprivileged_user = rustix::process::geteuid().is_root().then_some(NOBODY);
+        let wanted = match std::env::var_os("TMPDIR") {
+            None if memory_will_do() => MEMORY.into(),
+            _ => std::env::temp_dir(),
+        };
+        let parent = if unprivileged_user.is_none() || open_to_all(&wanted) {
+            wanted
+        } else {
+            "/tmp".into()
+        };
+        let context = || format!("cannot make a folder for the hosts in {}", parent.display());
+        let parent = parent.canonicalize().with_context(context)?;
+        sweep(&parent);
+
+        let path = tempfile::Builder::new()
+            .prefix(PREFIX)
+            .tempdir_in(&parent)
+            .with_context(context)?
+            .keep();
+        let lock = File::open(&path)?;
+        lock.lock()?;
+        File::create(path.join(IN_USE))?;
+        lchown(&path, None, unprivileged_user)?;
+        fs::set_permissions(
+            &path,
+            fs::Permissions::from_mode(if unprivileged_user.is_some() { 0o710 } else { 0o700 }),
+        )?;
+        Ok(Self { path, unprivileged_user, _lock: lock })
+    }
+
+    pub(super) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Gives a tree to the user whom sandboxes run as, the top last, so that nobody can change it under us.
+    pub(super) fn hand_over(&self, tree: &Path) -> io::Result<()> {
+        if self.unprivileged_user.is_some() {
+            for entry in WalkDir::new(tree).contents_first(true) {
+                lchown(entry?.path(), self.unprivileged_user, self.unprivileged_user)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn remove(&self) {
+        remove_tree(&self.path);
+    }
+}
+
+impl Drop for Workspace {
+    fn drop(&mut self) {
+        self.remove();
+    }
+}
+
+/// Containers make it small and noexec, and before Linux 6.6 it lacks the attributes that overlays use.
+fn memory_will_do() -> bool {
+    let roomy = |it: StatVfs| {
+        it.f_bavail * it.f_frsize >= 1 << 30 && !it.f_flag.contains(StatVfsMountFlags::NOEXEC)
+    };
+    let takes_attributes =
+        |file: File| rustix::fs::fsetxattr(file, "user.test", b"", XattrFlags::empty()).is_ok();
+    rustix::fs::statvfs(MEMORY).is_ok_and(roomy)
+        && tempfile::tempfile_in(MEMORY).is_ok_and(takes_attributes)
+}
+
+/// Makes a folder and its parents, readable by all whatever our umask.
+pub(super) fn make_folder(path: &Path) -> io::Result<()> {
+    if !path.is_dir() {
+        path.parent().map_or(Ok(()), make_folder)?;
+        fs::create_dir(path)?;
+        fs::set_permissions(path, fs::Permissions::from_mode(0o755))?;
+    }
+    Ok(())
+}
+
+/// Whether any user can reach what is in `folder`.
+pub(super) fn open_to_all(folder: &Path) -> bool {
+    let searchable = |folder: &Path| fs::metadata(folder).is_ok_and(|it| it.mode() & 1 != 0);
+    folder.canonicalize().is_ok_and(|folder| folder.ancestors().all(searchable))
+}
+
+pub(super) fn remove_tree(tree: &Path) {
+    if fs::remove_dir_all(tree).is_err_and(|error| error.kind() != io::ErrorKind::NotFound) {
+        // An overlay's work folder has mode 000, and scripts make such folders too.
+        let _ =
+            Command::new("chmod").args(["-R", "u+rwX"]).arg(tree).stderr(Stdio::null()).status();
+        let _ = fs::remove_dir_all(tree);
+    }
+}
+
+/// Removes what a killed ros-mock of ours has left.
+fn sweep(parent: &Path) {
+    for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
+        let ours =
+            |it: fs::Metadata| it.is_dir() && it.uid() == rustix::process::geteuid().as_raw();
+        let folder = entry.path();
+        if entry.file_name().as_encoded_bytes().starts_with(PREFIX.as_bytes())
+            && entry.metadata().is_ok_and(ours)
+            && folder.join(IN_USE).exists()
+            && File::open(&folder).is_ok_and(|folder| folder.try_lock().is_ok())
+        {
+            remove_tree(&folder);
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! How hosts are made.
+
+use std::fs::{self, DirBuilder};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::overrides::Override;
+
+/// The flags of `up`, `boot` and `serve`.
+#[derive(Debug, Clone, Default, clap::Args)]
+#[command(next_help_heading = "Simulated hosts")]
+pub struct Settings {
+    /// Run SCRIPT in place of the command NAME, everywhere or on one TARGET: a resource, a host of a
+    /// group as in Web[0], or an instance id
+    #[arg(long = "stub", value_name = "[TARGET:]NAME=SCRIPT")]
+    pub overrides: Vec<Override>,
+
+    /// Use this unpacked distribution as the hosts' root, in place of this machine's /usr
+    #[arg(long, value_name = "DIR")]
+    pub rootfs: Option<PathBuf>,
+
+    /// Let scripts use this machine's network, its loopback included. Implies --real-time
+    #[arg(long)]
+    pub network: bool,
+
+    /// The real image holds ros-notify and ros-agent, so scripts need not fetch them
+    #[arg(long)]
+    pub preinstalled: bool,
+
+    /// Keep each host's files and logs in DIR, which must be new or empty
+    #[arg(long, value_name = "DIR")]
+    pub keep: Option<PathBuf>,
+}
+
+impl Settings {
+    /// Refuses a `--rootfs` or `--keep` that will not do, before anything runs.
+    pub fn check_folders(&self) -> Result<()> {
+        if let Some(root) = &self.rootfs {
+            let has_bash = ["bin/bash", "usr/bin/bash"].iter().any(|path| root.join(path).exists());
+            ensure!(
+                has_bash && root.join("usr").is_dir(),
+                "--rootfs {} is not the root of a system with bash",
+                root.display()
+            );
+        }
+        if let Some(folder) = &self.keep {
+            // Private, since the hosts' files hold secrets unmasked.
+            let made = DirBuilder::new().recursive(true).mode(0o700).create(folder);
+            made.with_context(|| format!("cannot make {}", folder.display()))?;
+            ensure!(
+                fs::read_dir(folder)?.next().is_none(),
+                "--keep {} is not empty",
+                folder.display()
+            );
+        }
+        Ok(())
+    }
+}

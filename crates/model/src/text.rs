@@ -1,0 +1,54 @@
+//! Users' text, made fit for a terminal or a file name.
+
+/// `text` with no escape sequence or control character but newline and tab.
+pub fn printable(text: &str) -> String {
+    // Line by line, because an unfinished sequence would swallow all that follows it.
+    let clean = |line: &str| -> String {
+        let plain = console::strip_ansi_codes(line.trim_end_matches('\r'));
+        plain.chars().map(|it| if it.is_control() && it != '\t' { ' ' } else { it }).collect()
+    };
+    text.split('\n').map(clean).collect::<Vec<_>>().join("\n")
+}
+
+/// `text` on one line, cut after `most` characters.
+pub fn one_line(text: &str, most: usize) -> String {
+    let line = printable(text.trim()).replace('\n', " | ");
+    match line.char_indices().nth(most) {
+        Some((end, _)) => format!("{}…", &line[..end]),
+        None => line,
+    }
+}
+
+/// The last `count` lines that are not blank.
+pub fn last_lines(text: &str, count: usize) -> Vec<&str> {
+    let mut lines: Vec<_> =
+        text.lines().rev().filter(|line| !line.trim().is_empty()).take(count).collect();
+    lines.reverse();
+    lines
+}
+
+/// A name that stays inside its folder.
+pub fn file_name(text: &str) -> String {
+    text.chars()
+        .take(100)
+        .map(|it| if it.is_ascii_alphanumeric() || it == '-' { it } else { '_' })
+        .collect()
+}
+
+/// `1 host`, `2 hosts`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nothing_that_drives_a_terminal_survives() {
+        let text = printable("\x1b[31mred\x1b[0m\r\n\x1b]0;title\x07x\u{9b}2J\rover\ttab");
+        assert!(text.starts_with("red\n") && text.ends_with("over\ttab"), "{text:?}");
+        assert!(!text.contains(|it: char| it.is_control() && !"\n\t".contains(it)), "{text:?}");
+        assert_eq!(one_line("é1\né2\n", 6), "é1 | é…");
+    }
+}

@@ -1,0 +1,14 @@
+//! What people and programs are shown of a stack. All of it comes from a [`ros_engine::View`], whose
+//! secrets are already masked.
+
+mod blame;
+mod explain;
+mod html;
+mod lines;
+mod summary;
+mod terminal;
+mod timeline;
+
+pub use self::html::{badge, page, report, report_page};
+pub use self::summary::{ConditionSummary, ScriptSummary, Summary, plain};
+pub use self::terminal::Terminal;

@@ -1,0 +1,215 @@
+//! The result of a run: the object of `--json`, and its form as text.
+
+use std::fmt;
+
+use indexmap::IndexMap;
+use serde::{Serialize, Serializer};
+use serde_json::Value;
+
+use ros_engine::{Operation, Phase, ResourceView, ScriptView, Status, View};
+use ros_model::text::{count, one_line, printable};
+use ros_model::{Gathered, Kind};
+use ros_sim::{Notes, Verdict};
+
+use crate::explain::{self, Finding};
+
+#[derive(Serialize)]
+#[serde(rename_all = "PascalCase")]
+pub struct Summary {
+    #[serde(serialize_with = "as_text")]
+    pub status: Status,
+    pub status_reason: String,
+    pub outputs: IndexMap<String, Value>,
+    pub wait_conditions: IndexMap<String, ConditionSummary>,
+    pub scripts: Vec<ScriptSummary>,
+    pub not_simulated: Vec<String>,
+    pub parameters: IndexMap<String, Value>,
+    pub placeholders: IndexMap<String, String>,
+    #[serde(serialize_with = "each_as_text")]
+    pub(crate) explanation: Vec<Finding>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "PascalCase")]
+pub struct ConditionSummary {
+    pub status: String,
+    pub status_reason: String,
+    /// Unknown until it starts.
+    pub count: Option<u32>,
+    pub received: usize,
+    #[serde(flatten)]
+    pub gathered: Gathered,
+}
+
+#[derive(Serialize, Default)]
+#[serde(rename_all = "PascalCase")]
+pub struct ScriptSummary {
+    pub resource: String,
+    pub host: String,
+    pub exit_code: Option<i32>,
+    pub outcome: String,
+    pub output: String,
+    pub stubbed: Vec<String>,
+    pub failed: Vec<String>,
+}
+
+impl Summary {
+    pub fn of(stack: &View, verdict: Verdict, notes: &Notes) -> Self {
+        let mut warnings = explain::warnings(stack, notes);
+        let outputs = Self::outputs(stack, &mut warnings);
+        let (status, status_reason) = match verdict {
+            Verdict::FailedStrictly(id) => {
+                (stack.status().operation.at(Phase::Failed), strict_reason(&stack.script(id)))
+            }
+            _ => (stack.status(), stack.reason()),
+        };
+        let conditions = stack.resources().filter(|resource| resource.kind == Kind::Wait);
+        let placeholders = stack.resources().filter(ResourceView::is_placeholder);
+        Self {
+            status,
+            status_reason,
+            outputs,
+            wait_conditions: conditions
+                .map(|it| (it.path.to_string(), ConditionSummary::of(&it)))
+                .collect(),
+            scripts: stack.scripts().map(|script| ScriptSummary::of(&script)).collect(),
+            not_simulated: stack.not_simulated(),
+            parameters: stack.parameters().into_iter().map(|it| (it.name, it.value)).collect(),
+            placeholders: placeholders
+                .map(|it| (it.path.to_string(), it.r#type.to_owned()))
+                .collect(),
+            explanation: explain::explain(stack, notes),
+            warnings,
+        }
+    }
+
+    /// For a template of which no part can be run.
+    pub fn unstarted(why: String) -> Self {
+        Self {
+            status: Operation::Create.at(Phase::InProgress),
+            status_reason: format!("No verdict: {why}"),
+            outputs: IndexMap::new(),
+            wait_conditions: IndexMap::new(),
+            scripts: Vec::new(),
+            not_simulated: vec![why],
+            parameters: IndexMap::new(),
+            placeholders: IndexMap::new(),
+            explanation: Vec::new(),
+            warnings: Vec::new(),
+        }
+    }
+
+    /// After a failure, only those that can be had: ErrorData is among the things that people output.
+    pub fn outputs(stack: &View, problems: &mut Vec<String>) -> IndexMap<String, Value> {
+        let mut outputs = IndexMap::new();
+        for (output, value) in stack.outputs() {
+            if value.is_ok() || stack.status().phase == Phase::Complete {
+                let why = value.as_ref().err();
+                problems.extend(
+                    why.map(|why| format!("the output {} has no value: {why}", output.name)),
+                );
+                outputs.insert(output.name.clone(), value.unwrap_or_default());
+            }
+        }
+        outputs
+    }
+
+    /// What bears on the verdict, for people.
+    pub fn remarks(&self) -> String {
+        let mut text: String =
+            self.explanation.iter().map(|finding| format!("{finding}\n")).collect();
+        if !self.placeholders.is_empty() {
+            let names: Vec<_> = self.placeholders.keys().map(String::as_str).collect();
+            text += &format!("Placeholders, with made-up attributes: {}\n", names.join(", "));
+        }
+        text.extend(self.warnings.iter().map(|warning| format!("warning: {warning}\n")));
+        printable(&text)
+    }
+
+    /// The conditions, the outputs and the verdict, for people.
+    pub fn verdict(&self) -> String {
+        let mut text = String::new();
+        for (name, condition) in &self.wait_conditions {
+            let Some(wanted) = condition.count else { continue };
+            text += &format!(
+                "{name}: {}, {} of {wanted} received\n",
+                condition.status, condition.received
+            );
+            text += &format!("  Data: {}\n", condition.gathered.data);
+            if condition.gathered.error_data != "{}" {
+                text += &format!("  ErrorData: {}\n", condition.gathered.error_data);
+            }
+        }
+        if !self.outputs.is_empty() {
+            text += "Outputs:\n";
+            text.extend(self.outputs.iter().map(|(name, value)| {
+                format!("  {name}: {}\n", plain(value).replace('\n', "\n    "))
+            }));
+        }
+        text += &match self.status.phase {
+            Phase::InProgress => format!("{}\n", self.status_reason),
+            _ => format!(
+                "{}: {}\n",
+                self.status,
+                self.status_reason.trim_end().replace('\n', "\n  ")
+            ),
+        };
+        printable(&text)
+    }
+}
+
+impl ConditionSummary {
+    pub fn of(resource: &ResourceView) -> Self {
+        let wait = resource.wait();
+        Self {
+            status: resource.status_text(),
+            status_reason: resource.reason(),
+            count: wait.as_ref().map(|wait| wait.count),
+            received: wait.as_ref().map_or(0, |wait| wait.received),
+            gathered: wait.map(|wait| wait.gathered()).unwrap_or_default(),
+        }
+    }
+}
+
+impl ScriptSummary {
+    fn of(script: &ScriptView) -> Self {
+        Self {
+            resource: script.resource.to_string(),
+            host: script.host.to_string(),
+            exit_code: script.exit_code,
+            outcome: one_line(&format!("{} {}", script.label, script.outcome()), 400),
+            output: script.output(),
+            stubbed: script.stubbed(),
+            failed: script.failed(),
+        }
+    }
+}
+
+fn strict_reason(script: &ScriptView) -> String {
+    let ScriptSummary { resource, host, failed, outcome, .. } = ScriptSummary::of(script);
+    let what = failed.first().map_or(outcome, |first| {
+        format!("{}, the first being `{first}`", count(failed.len(), "failed command"))
+    });
+    format!("--strict: {resource} on {host}: {what}")
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.headline)?;
+        self.details.iter().try_for_each(|detail| write!(formatter, "\n  {detail}"))
+    }
+}
+
+/// A string without its quotes; anything else as JSON.
+pub fn plain(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
+fn as_text<S: Serializer>(value: &impl fmt::Display, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(value)
+}
+
+fn each_as_text<S: Serializer>(values: &[Finding], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(values.iter().map(Finding::to_string))
+}

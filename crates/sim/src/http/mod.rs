@@ -1,0 +1,34 @@
+//! The routes that hosts use, and the server that carries all routes.
+
+mod agent;
+mod long_query;
+mod reply;
+mod server;
+mod signal;
+
+use std::sync::Arc;
+
+use axum::routing::{any, get, post};
+use axum::{Extension, Router};
+use tokio::net::UnixListener;
+use tokio_util::sync::CancellationToken;
+
+pub use self::long_query::LongQuery;
+pub use self::reply::{Problem, read_body, request_id};
+pub use self::server::serve;
+use crate::plane::{HostRef, Plane};
+use ros_engine::SIGNAL_PATH;
+
+/// The routes that need only a handle's URL or an agent's token.
+pub fn host_routes(plane: Arc<Plane>) -> Router {
+    Router::new()
+        .route(SIGNAL_PATH, any(signal::receive))
+        .route(ros_protocol::TASKS_PATH, get(agent::tasks))
+        .route(ros_protocol::RESULTS_PATH, post(agent::result))
+        .with_state(plane)
+}
+
+/// Serves one simulated host on its own socket, so that we know whose each request is.
+pub(crate) async fn serve_host(listener: UnixListener, plane: Arc<Plane>, host: HostRef) {
+    serve(listener, host_routes(plane).layer(Extension(host)), CancellationToken::new()).await;
+}

@@ -1,0 +1,22 @@
+//! Joins the engine to hosts, a clock and HTTP. [`run`] takes one [`Scenario`] to its [`Outcome`];
+//! a server keeps many stacks on one [`Plane`].
+//!
+//! Nothing is printed, and a stack is shown only as a [`ros_engine::View`].
+
+mod clock;
+mod driver;
+mod faults;
+pub mod http;
+mod live;
+mod outcome;
+mod plane;
+mod scenario;
+mod store;
+
+pub use driver::{create_stack, restore_stack};
+pub use faults::{Fault, Faults};
+pub use live::{LiveStack, Locked};
+pub use outcome::{Notes, Outcome, Verdict};
+pub use plane::{NotStored, Plane};
+pub use scenario::{LINGER, SANDBOX_PORT, Scenario, Simulation, run};
+pub use store::{Store, StoreFile, Stored};

@@ -1,0 +1,154 @@
+//! One stack, from its creation to its outcome.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use ros_engine::{Environment, Identity, Input, Options, Phase, Signer, Source, Update, View, ids};
+use ros_hosts::Hosts;
+use ros_model::Dialect;
+use ros_model::time::Millis;
+use tokio::net::TcpListener;
+use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
+
+use crate::faults::Faults;
+use crate::live::{LiveStack, State};
+use crate::outcome::{Notes, Outcome, Verdict};
+use crate::plane::Plane;
+use crate::{driver, http};
+
+/// The control plane's port inside hosts that have a network of their own. It lies above the ports
+/// that the kernel hands out, and away from those that servers favour.
+pub const SANDBOX_PORT: u16 = 61_110;
+
+/// How long after the verdict scripts may take to end. Most have only their last line to go.
+pub const LINGER: Duration = Duration::from_secs(5);
+
+/// How often the observer is called.
+const OBSERVE_EVERY: Duration = Duration::from_millis(100);
+
+pub struct Scenario {
+    pub dialect: &'static dyn Dialect,
+    pub identity: Identity,
+    pub source: Source,
+    /// Unless the stack is `closed`, this machine can signal it, and its clock is the real one.
+    pub options: Options,
+    /// Each is made if all before it have completed.
+    pub updates: Vec<Update>,
+    pub hosts: Arc<dyn Hosts>,
+    pub faults: Faults,
+    pub real_time: bool,
+    /// A failed command fails a stack that completes.
+    pub strict: bool,
+    /// Ends the run early, with no verdict.
+    pub interrupt: CancellationToken,
+}
+
+/// `observe` is shown the stack and its time every so often, and at the end.
+pub async fn run(mut scenario: Scenario, observe: impl FnMut(&View, Millis)) -> Result<Outcome> {
+    let updates = std::mem::take(&mut scenario.updates);
+    let mut simulation = Simulation::start(scenario, observe).await?;
+    simulation.follow().await;
+    for update in updates {
+        if simulation.interrupt.is_cancelled()
+            || simulation.stack.lock().view().status().phase != Phase::Complete
+        {
+            break;
+        }
+        simulation.stack.apply(Input::Update(update))?;
+        simulation.follow().await;
+    }
+    simulation.finish().await
+}
+
+/// The steps of [`run`], for a caller that has work of its own between them.
+pub struct Simulation<Observe> {
+    pub stack: Arc<LiveStack>,
+    plane: Arc<Plane>,
+    server: Option<(CancellationToken, JoinHandle<()>)>,
+    is_strict: bool,
+    interrupt: CancellationToken,
+    observe: Observe,
+}
+
+impl<Observe: FnMut(&View, Millis)> Simulation<Observe> {
+    pub async fn start(scenario: Scenario, observe: Observe) -> Result<Self> {
+        let Scenario {
+            dialect,
+            identity,
+            source,
+            options,
+            hosts,
+            faults,
+            real_time,
+            strict,
+            interrupt,
+            ..
+        } = scenario;
+        let is_on_the_network = !options.closed || hosts.settings().network;
+        let listener =
+            if is_on_the_network { Some(TcpListener::bind("127.0.0.1:0").await?) } else { None };
+        let port =
+            listener.as_ref().map_or(Ok(SANDBOX_PORT), |it| it.local_addr().map(|at| at.port()))?;
+        let signer = Signer::new(&format!("http://127.0.0.1:{port}"), &ids::random());
+        let mut plane = Plane::new(Environment { dialect, signer }, port, hosts, faults);
+        plane.skips_time = !real_time && !is_on_the_network;
+        let plane = Arc::new(plane);
+        let stack = driver::create_stack(&plane, identity, source, options)?;
+        let server = listener.map(|listener| {
+            let (stop, routes) = (CancellationToken::new(), http::host_routes(plane.clone()));
+            (stop.clone(), tokio::spawn(http::serve(listener, routes, stop)))
+        });
+        Ok(Self { stack, plane, server, is_strict: strict, interrupt, observe })
+    }
+
+    /// Returns once the stack's create or update has a verdict and its hosts are quiet.
+    pub async fn follow(&mut self) {
+        let stack = self.stack.clone();
+        self.watch(stack.verdict()).await;
+        // On the real network, a host that looks idle may be waiting for a reply.
+        let network = self.plane.hosts.settings().network;
+        let quiet = stack.until(|State { stack, clock, .. }| {
+            let is_awaited = network && stack.view().scripts().any(|script| script.is_open);
+            !is_awaited && clock.horizon(stack).is_none() && clock.are_all_idle(stack)
+        });
+        self.watch(tokio::time::timeout(LINGER, quiet)).await;
+    }
+
+    /// Has the stack observed until `work` is done. `None` if the run is interrupted first.
+    pub async fn watch<T>(&mut self, work: impl Future<Output = T>) -> Option<T> {
+        let (mut work, mut done) = (std::pin::pin!(work), None);
+        while done.is_none() && !self.interrupt.is_cancelled() {
+            tokio::select! {
+                result = &mut work => done = Some(result),
+                () = self.interrupt.cancelled() => {}
+                () = tokio::time::sleep(OBSERVE_EVERY) => {}
+            }
+            self.observe();
+        }
+        done
+    }
+
+    /// Stops everything.
+    pub async fn finish(mut self) -> Result<Outcome> {
+        if let Some((stop, server)) = self.server.take() {
+            stop.cancel();
+            server.await?;
+        }
+        self.stack.tell(Input::GiveUp("interrupted".into()));
+        self.plane.shut_down().await;
+        self.observe();
+        let locked = self.stack.lock();
+        let (verdict, notes) = (
+            Verdict::of(&locked.view(), self.is_strict),
+            Notes::of(&locked.view(), &*self.plane.hosts),
+        );
+        Ok(Outcome { stack: self.stack.clone(), verdict, notes })
+    }
+
+    fn observe(&mut self) {
+        let locked = self.stack.lock();
+        (self.observe)(&locked.view(), locked.now());
+    }
+}
