@@ -12,8 +12,8 @@ mod record;
 struct BadInput(String);
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    if let Ok(order) = serde_json::from_str::<record::Order>(text) {
-        order.secrets().apply_to_log(text);
+    if let Ok(spec) = serde_json::from_str::<record::JobSpec>(text) {
+        spec.secrets().apply_to_log(text);
     }
     let _ = serde_json::from_str::<record::State>(text);
 });

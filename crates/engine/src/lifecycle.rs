@@ -50,6 +50,7 @@ pub(crate) fn give_up(cx: &mut Context, reasons: Vec<String>) {
 
 pub(crate) fn succeed(cx: &mut Context) {
     remove(cx, |resource| resource.step == Step::Dropped);
+    release_unused_hosts(cx);
     cx.record.edit().before_update = None;
     let operation = cx.record.status.operation;
     let reason = match operation {
@@ -150,6 +151,7 @@ fn undo_update(cx: &mut Context, (source, resources): (Source, Graph), cause: St
     remove(cx, |resource| !resources.contains_key(&resource.path()));
     let record = cx.record.edit();
     (record.source, record.resources) = (source, resources);
+    // Not before: a group that was shrinking gets its hosts back.
     release_unused_hosts(cx);
     match rebind(cx) {
         Ok(()) => cx.set_status(Operation::Rollback.at(Phase::Complete), cause),
@@ -161,6 +163,7 @@ fn remove_all(cx: &mut Context, operation: Operation, reason: String) {
     announce(cx, operation);
     cx.record.edit().before_update = None;
     remove(cx, |_| true);
+    release_unused_hosts(cx);
     cx.set_status(operation.at(Phase::Complete), reason);
 }
 
@@ -173,7 +176,6 @@ fn remove(cx: &mut Context, is_to_go: impl Fn(&Resource) -> bool) {
         }
         cx.record.edit().resources.shift_remove(path);
     }
-    release_unused_hosts(cx);
 }
 
 fn release_unused_hosts(cx: &mut Context) {
