@@ -4,8 +4,6 @@
 //! The daemon starts a runner for each job, and delivers the result that the runner leaves. Any of
 //! them can be killed at any moment, because each fact is on disk before anyone acts on it.
 
-mod bell;
-mod cli;
 mod commands;
 mod config;
 mod control;
@@ -15,13 +13,15 @@ mod policy;
 mod runner;
 mod service;
 mod store;
+mod turns;
 mod userdata;
+mod wakeup;
 
 use anyhow::Result;
 use clap::Parser;
 use ros_signal::Mask;
+use ros_usage::agent::{Cli, Command};
 
-use cli::{Cli, Command};
 use config::Config;
 use store::Store;
 
@@ -101,4 +101,10 @@ fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
 fn seeded() -> proptest::test_runner::Config {
     let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
     proptest::test_runner::Config { rng_seed, ..Default::default() }
+}
+
+#[test]
+fn writes_its_manual() {
+    let pages = ros_manual::write(<Cli as clap::CommandFactory>::command()).unwrap();
+    assert!(pages.contains(&"ros-agent-submit.1".to_owned()), "{pages:?}");
 }

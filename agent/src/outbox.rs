@@ -13,9 +13,9 @@ use ros_supervise::claim::Claims;
 use ros_supervise::{Capture, Report};
 
 use crate::control::ControlPlane;
-use crate::daemon::Queues;
 use crate::policy::Policy;
-use crate::store::{self, Delivery, Job, Order, Outcome, Phase, Power, Recipient, State};
+use crate::store::{self, Delivery, Job, JobSpec, Outcome, Phase, Power, Recipient, State};
+use crate::turns::Queues;
 
 /// ROS's longest Timeout: after it, nobody is waiting.
 pub(crate) const RETRY_FOR: Duration = Duration::from_secs(43_200);
@@ -61,13 +61,13 @@ impl Verdict {
         Self::failure(job, InvocationStatus::Error, AGENT_ERROR, what)
     }
 
-    pub(crate) fn outcome(&self, job: &Job, order: &Order, started: Option<u64>) -> Outcome {
+    pub(crate) fn outcome(&self, job: &Job, spec: &JobSpec, started: Option<u64>) -> Outcome {
         let finished = store::now();
-        let reason = order.secrets().apply_to_log(&self.report.reason);
+        let reason = spec.secrets().apply_to_log(&self.report.reason);
         let signalled = self.report.about(&format!("job {}", Report::subject(&job.name)));
-        let delivery = match &order.recipient {
+        let delivery = match &spec.recipient {
             Recipient::Nobody => Delivery::NotNeeded,
-            Recipient::Handle(to) => match order.options.signals(&signalled, &self.claims, to) {
+            Recipient::Handle(to) => match spec.options.signals(&signalled, &self.claims, to) {
                 none if none.is_empty() => Delivery::NotNeeded,
                 bodies => Delivery::Signals(bodies),
             },
@@ -95,36 +95,36 @@ impl Verdict {
 /// The caller holds the job's lock.
 pub(crate) async fn conclude(
     job: &Job,
-    order: &Order,
+    spec: &JobSpec,
     mut state: State,
     mut verdict: Verdict,
 ) -> Result<()> {
     state.claims = Claims::default();
     let interrupted_in = std::mem::take(&mut state.interrupted_in);
     verdict.report.reason.extend(interrupted_in.iter().flat_map(|fact| ["; ", fact]));
-    state.phase = Phase::Finished(verdict.outcome(job, order, state.started));
+    state.phase = Phase::Finished(verdict.outcome(job, spec, state.started));
     let Err(error) = job.save(&state) else { return Ok(()) };
 
     tracing::error!("cannot store the result, so it is sent from memory: {error}");
     // A host whose disk has just filled is not ready, whatever the script says.
-    if verdict.status == InvocationStatus::Success && Policy::of(order).judges_the_host {
+    if verdict.status == InvocationStatus::Success && Policy::of(spec).judges_the_host {
         verdict.report.status = Status::Failure;
         verdict.report.reason += ", but its result could not be stored";
         (verdict.status, verdict.error_code) = (InvocationStatus::Error, AGENT_ERROR);
         verdict.exit_code = None;
     }
     verdict.report.reason += &format!("; sent from memory, as the state folder failed: {error}");
-    let mut outcome = verdict.outcome(job, order, state.started);
-    deliver(order, &mut outcome, &Queues::default()).await;
+    let mut outcome = verdict.outcome(job, spec, state.started);
+    deliver(spec, &mut outcome, &Queues::default()).await;
     state.phase = Phase::Finished(outcome);
     Ok(job.settle_without_room(&state)?)
 }
 
 /// Sends what `outcome` holds for the recipient, and notes in it how that went.
-pub(crate) async fn deliver(order: &Order, outcome: &mut Outcome, queues: &Queues) {
+pub(crate) async fn deliver(spec: &JobSpec, outcome: &mut Outcome, queues: &Queues) {
     let waited = Duration::from_millis(store::now().saturating_sub(outcome.finished));
     let left = |all: Duration| all.saturating_sub(waited).max(all.min(AFTER_RESTART));
-    let result = match (&outcome.delivery, &order.recipient) {
+    let result = match (&outcome.delivery, &spec.recipient) {
         (Delivery::Signals(bodies), Recipient::Handle(to)) => {
             let mut to = to.clone();
             to.retry_for = left(to.retry_for);

@@ -1,6 +1,6 @@
 //! All that differs between the agent's own way of running a job and Cloud Assistant's.
 
-use crate::store::{Order, Recipient, Work};
+use crate::store::{JobSpec, Recipient, Work};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Policy {
@@ -19,9 +19,9 @@ pub(crate) struct Policy {
 
 impl Policy {
     /// Only a RunCommand from a control plane that is set to `emulate` gets Cloud Assistant's.
-    pub(crate) fn of(order: &Order) -> Self {
+    pub(crate) fn of(spec: &JobSpec) -> Self {
         let is_ours = !matches!(
-            (&order.recipient, &order.work),
+            (&spec.recipient, &spec.work),
             (Recipient::ControlPlane(control), Work::Command(_)) if control.emulate
         );
         Self {

@@ -1,141 +1,15 @@
-//! The command line.
+//! Reads the command line, in which a curl command may stand.
 
 use std::ffi::{OsStr, OsString};
-use std::path::PathBuf;
 
+use clap::Parser;
 use clap::error::ErrorKind;
-use clap::{Args, Parser, Subcommand};
 use ros_signal::curl_options::Arguments;
-use ros_signal::{DestinationArgs, Handle, InputError, Status, curl};
-use ros_supervise::{RunOptions, claim};
+use ros_signal::{DestinationArgs, Handle, InputError, curl};
+use ros_supervise::claim;
+use ros_usage::notify::{Cli, Command, Fields, RunArgs, Verbatim};
 
 use crate::Error;
-
-const AFTER_HELP: &str = "\
-Examples:
-  export ROS_HANDLE=\"${Handle.CurlCli}\"
-  ros-notify run --strict --timeout 20m -- ./install.sh
-  ros-notify send --exit-code $? --reason 'install ended'
-  ros-notify ${Handle.CurlCli} -d '{\"data\": \"ok\"}'
-
-Exit codes: 0 delivered (a FAILURE too), 2 bad usage or input, 3 refused by the server,
-4 not delivered. `run` exits with the command's code where that is not 0.";
-
-/// Signals an Alibaba Cloud ROS wait condition. With no command, it sends the body as given, and
-/// no body means success. It then takes curl's usual options too, such as -s, -m and --retry.
-#[derive(Parser)]
-#[command(name = "ros-notify", version, after_help = AFTER_HELP)]
-struct Cli {
-    #[command(subcommand)]
-    command: Option<Command>,
-    #[command(flatten)]
-    body: Verbatim,
-    /// Log only warnings and errors
-    #[arg(short, long, global = true)]
-    quiet: bool,
-    #[command(flatten)]
-    destination: DestinationArgs,
-}
-
-// Deferred, so that a signal does not pay for building the commands that are not called.
-#[derive(Subcommand)]
-#[command(defer = true)]
-enum Command {
-    /// Run a command, and signal how it ended
-    Run(Run),
-    /// Send a signal made of the given fields
-    Send(Fields),
-    /// Send what this curl command would, for: ros-notify ${Handle.CurlCli} -d '...'
-    #[command(alias = "curl.exe", alias = "/usr/bin/curl")]
-    Curl {
-        /// curl's arguments
-        #[arg(
-            value_name = "ARG",
-            required = true,
-            allow_hyphen_values = true,
-            trailing_var_arg = true
-        )]
-        words: Vec<String>,
-    },
-}
-
-#[derive(Args, Default, PartialEq)]
-pub(crate) struct Verbatim {
-    /// The JSON body, or @FILE to read it without its line ends, as curl does
-    #[arg(short, long, value_name = "BODY", conflicts_with = "data_binary")]
-    pub(crate) data: Option<String>,
-    /// The JSON body, or @FILE, or @- for standard input
-    #[arg(long, value_name = "BODY")]
-    pub(crate) data_binary: Option<String>,
-    /// Write the server's answer to this file, not to standard output
-    #[arg(short, long, value_name = "FILE")]
-    pub(crate) output: Option<PathBuf>,
-}
-
-#[derive(Args)]
-pub(crate) struct Fields {
-    /// SUCCESS (the default), FAILURE or WARNING
-    #[arg(long, conflicts_with = "exit_code")]
-    pub(crate) status: Option<Status>,
-    /// SUCCESS for 0, and FAILURE for any other number
-    #[arg(long, value_name = "N", allow_negative_numbers = true, value_parser = exit_code)]
-    pub(crate) exit_code: Option<i64>,
-    /// Why, for the stack's events
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
-    pub(crate) reason: Option<OsString>,
-    /// Text for the condition's Data or ErrorData
-    #[arg(long, group = "payload", value_name = "TEXT", allow_hyphen_values = true)]
-    pub(crate) data: Option<OsString>,
-    /// The same, as any JSON value
-    #[arg(long, group = "payload", value_name = "JSON", allow_negative_numbers = true, value_parser = json)]
-    pub(crate) data_json: Option<serde_json::Value>,
-    /// The same, as the text of a file, or of standard input for -
-    #[arg(long, group = "payload", value_name = "FILE")]
-    pub(crate) data_file: Option<PathBuf>,
-    /// Mask this text, like the handle's own secrets
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
-    pub(crate) mask: Vec<String>,
-    /// Mask the value of this environment variable
-    #[arg(long, value_name = "NAME")]
-    pub(crate) mask_env: Vec<String>,
-}
-
-/// Run a command, and signal how it ended
-#[derive(Args)]
-pub(crate) struct Run {
-    #[command(flatten)]
-    pub(crate) options: RunOptions,
-    /// Signal nothing, and print the reason as the last line: for a RunCommand with Sync
-    #[arg(long, conflicts_with = "only_failure")]
-    no_handle: bool,
-    /// The program and its arguments
-    #[arg(value_name = "CMD", required = true, trailing_var_arg = true)]
-    pub(crate) command: Vec<OsString>,
-}
-
-fn exit_code(text: &str) -> Result<i64, &'static str> {
-    text.trim()
-        .parse()
-        .map_err(|_| "it must be a number; did quotes keep the shell from expanding it?")
-}
-
-fn json(text: &str) -> Result<serde_json::Value, String> {
-    let value = serde_json::from_str(text).map_err(|error| error.to_string())?;
-    // With the escapes gone, every other piece between quotes lies outside the strings.
-    let plain = text.replace(r"\\", "").replace(r#"\""#, "");
-    let mut words = plain
-        .split('"')
-        .step_by(2)
-        .flat_map(|piece| piece.split(|c: char| c.is_whitespace() || "[]{},:".contains(c)));
-    let is_rounded = |word: &str| {
-        let is_integer = !word.is_empty() && word.bytes().all(|b| b.is_ascii_digit() || b == b'-');
-        is_integer && word.parse::<i64>().is_err() && word.parse::<u64>().is_err()
-    };
-    if words.any(is_rounded) {
-        return Err("an integer beyond 64 bits would be rounded; put it in double quotes".into());
-    }
-    Ok(value)
-}
 
 /// What the user asked for.
 pub(crate) struct Invocation {
@@ -147,13 +21,13 @@ pub(crate) struct Invocation {
 pub(crate) enum Task {
     Signal(Action, Handle, DestinationArgs),
     /// `run --no-handle`
-    Supervise(Run),
+    Supervise(RunArgs),
 }
 
 pub(crate) enum Action {
     Verbatim(Verbatim),
     Send(Fields),
-    Run(Run),
+    Run(RunArgs),
 }
 
 /// Reads the command line. Like clap, it exits after printing help or a fault of syntax.

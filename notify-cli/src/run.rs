@@ -12,7 +12,7 @@ use ros_supervise::{
 };
 
 use crate::Error;
-use crate::cli::Run;
+use ros_usage::notify::RunArgs;
 
 /// How long delivery goes on after a signal has asked us to stop it.
 const LAST_CHANCE: Duration = Duration::from_secs(5);
@@ -27,7 +27,7 @@ struct Finished {
 }
 
 /// Returns the exit code.
-pub(crate) async fn run(to: &Destination, run: Run) -> u8 {
+pub(crate) async fn run(to: &Destination, run: RunArgs) -> u8 {
     let mask = run.options.secrets(Some(to));
     let mut finished = supervise(&run, Some(to), &mask).await;
     let bodies = run.options.signals(&finished.report, &finished.claims, to);
@@ -54,7 +54,7 @@ pub(crate) async fn run(to: &Destination, run: Run) -> u8 {
 }
 
 /// `run --no-handle`. Returns the exit code.
-pub(crate) async fn without_a_handle(run: Run) -> u8 {
+pub(crate) async fn without_a_handle(run: RunArgs) -> u8 {
     // The script may have a handle of its own.
     let inherited = std::env::var("ROS_HANDLE").ok().and_then(|text| Handle::parse(&text).ok());
     let named = inherit::secrets(&run.options.mask, &run.options.mask_env);
@@ -67,8 +67,8 @@ pub(crate) async fn without_a_handle(run: Run) -> u8 {
     ending.exit_code().max((report.status == Status::Failure).into())
 }
 
-async fn supervise(run: &Run, to: Option<&Destination>, mask: &Mask) -> Finished {
-    let Run { options, command, .. } = run;
+async fn supervise(run: &RunArgs, to: Option<&Destination>, mask: &Mask) -> Finished {
+    let RunArgs { options, command, .. } = run;
     inherit::warn_of_unset(&options.mask_env);
     let (program, arguments) = command.split_first().expect("clap requires a command");
     // The other arguments stay out of the reason: they may hold passwords.

@@ -8,7 +8,7 @@ use ros_supervise::{claim, inherit};
 use serde_json::Value;
 
 use crate::Error;
-use crate::cli::{Fields, Verbatim};
+use ros_usage::notify::{Fields, Verbatim};
 
 /// The most that `--data-file` reads. Only its head and tail are sent.
 const MAX_DATA_FILE: usize = 64 * 1024 * 1024;

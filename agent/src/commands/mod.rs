@@ -18,7 +18,7 @@ pub(crate) use submit::{submit, watch_cloud_init};
 
 use crate::outbox::{self, Verdict};
 use crate::store::{Job, Piece, Store};
-use crate::{bell, block_on, runner};
+use crate::{block_on, runner, wakeup};
 
 pub(crate) fn logs(job: &Job, follow: bool) -> Result<()> {
     let changes = follow.then(|| Changes::of(job));
@@ -45,15 +45,15 @@ pub(crate) fn cancel(store: &Store, job: &Job) -> Result<()> {
         return Ok(());
     }
     job.request_cancel()?;
-    bell::ring(&job.bell());
+    wakeup::send(&job.wakeup_fifo());
     block_on(async {
         let _lock = job.lock().await?;
         let state = job.state()?;
-        let Some(order) = job.order()?.filter(|_| state.outcome().is_none()) else { return Ok(()) };
-        runner::end_abandoned(&order, &state).await;
-        outbox::conclude(job, &order, state, Verdict::cancelled(job)).await
+        let Some(spec) = job.spec()?.filter(|_| state.outcome().is_none()) else { return Ok(()) };
+        runner::end_abandoned(&spec, &state).await;
+        outbox::conclude(job, &spec, state, Verdict::cancelled(job)).await
     })?;
-    bell::ring(&store.cancel_bell());
+    wakeup::send(&store.cancel_fifo());
     Ok(())
 }
 

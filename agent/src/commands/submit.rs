@@ -7,11 +7,11 @@ use ros_protocol::InvocationStatus;
 use ros_signal::{DestinationArgs, Handle, read_input};
 use ros_supervise::{claim, inherit};
 
-use crate::cli::{Submit, WatchCloudInit};
 use crate::config::Config;
 use crate::outbox::{self, Verdict};
-use crate::store::{Job, Order, Recipient, State, Store, Work};
-use crate::{BadInput, bell, block_on, userdata};
+use crate::store::{Job, JobSpec, Recipient, State, Store, Work};
+use crate::{BadInput, block_on, userdata, wakeup};
+use ros_usage::agent::{Submit, WatchCloudInit};
 
 const WATCH_CLOUD_INIT: &[u8] = include_bytes!("watch-cloud-init.sh");
 /// How long a `submit` that cannot store its job holds up its caller to say so.
@@ -29,6 +29,7 @@ pub(crate) fn submit(store: Store, config: Config, submit: Submit) -> Result<u8>
         mut options,
         destination,
     } = submit;
+    let env = env.into_iter().map(with_value).collect::<Result<Vec<_>, _>>()?;
     let recipient = recipient(&destination)?;
     let (data, unreadable) = match read_input(&file, ros_userdata::MAX_SIZE) {
         Ok(data) => (data, None),
@@ -44,7 +45,7 @@ pub(crate) fn submit(store: Store, config: Config, submit: Submit) -> Result<u8>
     options.mask = inherit::secrets(&options.mask, &options.mask_env);
     let passed = env.iter().filter(|(key, _)| options.mask_env.contains(key));
     options.mask.extend(passed.map(|(_, value)| value.clone()));
-    let order = Order {
+    let spec = JobSpec {
         named: name.is_some(),
         recipient,
         options,
@@ -53,25 +54,25 @@ pub(crate) fn submit(store: Store, config: Config, submit: Submit) -> Result<u8>
         env,
         rerun_on_reboot,
         unreadable,
-        ..Order::new(Work::user_data(&data))
+        ..JobSpec::new(Work::user_data(&data))
     };
 
     let fault = match userdata::plan(&data) {
-        _ if order.unreadable.is_some() => order.unreadable.clone(),
+        _ if spec.unreadable.is_some() => spec.unreadable.clone(),
         Ok(plan) => {
             plan.warnings.iter().chain(&plan.omissions).for_each(|it| tracing::warn!("{it}"));
             None
         }
         Err(error) => {
-            Some(order.secrets().apply(&format!("cannot run {}: {error:#}", file.display())))
+            Some(spec.secrets().apply(&format!("cannot run {}: {error:#}", file.display())))
         }
     };
     // With a handle, even this job is stored: its FAILURE is what keeps the stack from waiting.
-    if let (Some(fault), None) = (&fault, order.destination()) {
+    if let (Some(fault), None) = (&fault, spec.destination()) {
         return Err(BadInput(fault.clone()).into());
     }
     let job = store.job(&name.unwrap_or_else(|| format!("job-{}", ros_signal::random_hex())));
-    let is_new = hand_in(&store, &job, &order, wait && fault.is_none())?;
+    let is_new = hand_in(&store, &job, &spec, wait && fault.is_none())?;
     match fault {
         Some(fault) if !is_new => Err(BadInput(fault).into()),
         Some(fault) => Err(BadInput(format!("{fault}; the handle will get a FAILURE")).into()),
@@ -84,14 +85,22 @@ pub(crate) fn submit(store: Store, config: Config, submit: Submit) -> Result<u8>
 }
 
 pub(crate) fn watch_cloud_init(store: &Store, watch: &WatchCloudInit) -> Result<u8> {
-    let mut order = Order::new(Work::user_data(WATCH_CLOUD_INIT));
-    order.options.timeout = Some(watch.timeout);
-    (order.watches_cloud_init, order.rerun_on_reboot) = (true, true);
-    order.recipient = recipient(&watch.destination)?;
-    let to = order.destination().ok_or(BadInput("give --handle, or set ROS_HANDLE".into()))?;
+    let mut spec = JobSpec::new(Work::user_data(WATCH_CLOUD_INIT));
+    spec.options.timeout = Some(watch.timeout);
+    (spec.watches_cloud_init, spec.rerun_on_reboot) = (true, true);
+    spec.recipient = recipient(&watch.destination)?;
+    let to = spec.destination().ok_or(BadInput("give --handle, or set ROS_HANDLE".into()))?;
     // Named after the handle, so that later boots, at which cloud-init says "done", send nothing.
     let name = format!("cloud-init-{}", &to.handle.fingerprint("job")[..12]);
-    hand_in(store, &store.job(&name), &order, false).map(|_| 0)
+    hand_in(store, &store.job(&name), &spec, false).map(|_| 0)
+}
+
+/// A variable that `--env` gives no value has our own.
+fn with_value((name, value): (String, Option<String>)) -> Result<(String, String), BadInput> {
+    match value.map_or_else(|| std::env::var(&name), Ok) {
+        Ok(value) => Ok((name, value)),
+        Err(error) => Err(BadInput(format!("--env {name}: {error}"))),
+    }
 }
 
 fn recipient(args: &DestinationArgs) -> Result<Recipient> {
@@ -101,11 +110,11 @@ fn recipient(args: &DestinationArgs) -> Result<Recipient> {
 }
 
 /// Returns whether the job is new.
-fn hand_in(store: &Store, job: &Job, order: &Order, will_wait: bool) -> Result<bool> {
-    let added = store.prepare().and_then(|()| store.add(&job.name, order));
+fn hand_in(store: &Store, job: &Job, spec: &JobSpec, will_wait: bool) -> Result<bool> {
+    let added = store.prepare().and_then(|()| store.add(&job.name, spec));
     let is_new = !matches!(added, Ok(false));
-    if let Some(to) = order.destination() {
-        if is_new || handle_print(job) == order.handle_print() {
+    if let Some(to) = spec.destination() {
+        if is_new || handle_print(job) == spec.handle_print() {
             // The signal is ours to send, so a supervisor above us must add no SUCCESS.
             claim::announce(&to.handle);
         } else {
@@ -122,16 +131,16 @@ fn hand_in(store: &Store, job: &Job, order: &Order, will_wait: bool) -> Result<b
         Err(error) => {
             let what = format!("was not run: {error:#}; this is sent from memory");
             let report = Verdict::fault(job, &what).report;
-            if let Some(mut to) = order.destination().cloned() {
+            if let Some(mut to) = spec.destination().cloned() {
                 to.retry_for = to.retry_for.min(RETRY_FROM_MEMORY);
-                let bodies = order.options.signals(&report, &Default::default(), &to);
+                let bodies = spec.options.signals(&report, &Default::default(), &to);
                 let sent = block_on(async { Ok(to.deliver_all(&bodies).await?) });
                 sent.unwrap_or_else(|error| tracing::error!("{error}"));
             }
             return Err(error);
         }
     }
-    if !bell::ring(&store.bell()) && !will_wait {
+    if !wakeup::send(&store.wakeup_fifo()) && !will_wait {
         tracing::warn!(
             "no daemon is running on {}; the job will wait for one",
             store.root().display()
@@ -148,7 +157,7 @@ fn say_it_is_a_repeat(job: &Job) {
     let fault = match state.as_ref().and_then(State::outcome) {
         Some(outcome) if outcome.status == InvocationStatus::Success => None,
         Some(outcome) => Some(format!("it {}", outcome.reason)),
-        None => job.order().ok().flatten().and_then(|order| order.unreadable),
+        None => job.spec().ok().flatten().and_then(|spec| spec.unreadable),
     };
     match fault {
         Some(fault) => {
@@ -158,7 +167,7 @@ fn say_it_is_a_repeat(job: &Job) {
     }
 }
 
-/// That of a stored job. The format allows a state without one, and then the order may tell.
+/// That of a stored job. The format allows a state without one, and then the spec may tell.
 fn handle_print(job: &Job) -> Option<String> {
-    job.state().ok()?.handle_print.or_else(|| job.order().ok()??.handle_print())
+    job.state().ok()?.handle_print.or_else(|| job.spec().ok()??.handle_print())
 }

@@ -8,7 +8,7 @@ use ros_protocol::InvocationStatus;
 use super::Changes;
 use crate::config::Config;
 use crate::store::{Delivery, Job, Store};
-use crate::{bell, block_on, daemon, service};
+use crate::{block_on, daemon, service, wakeup};
 
 /// How long a daemon that is just starting, or restarting, is waited for.
 const DAEMON_PATIENCE: Duration = Duration::from_secs(5);
@@ -29,7 +29,7 @@ pub(super) fn wait(store: Store, config: Config, job: &Job) -> Result<u8> {
 }
 
 fn finds_a_daemon(store: &Store, config: &Config) -> bool {
-    let is_there = || bell::ring(&store.bell());
+    let is_there = || wakeup::send(&store.wakeup_fifo());
     if !is_there() && store.root() == config.state_dir && service::is_yet_to_start() {
         service::start_at_once("start").unwrap_or_else(|error| tracing::warn!("{error:#}"));
     }

@@ -10,7 +10,7 @@ use tokio::io::unix::AsyncFd;
 use super::Daemon;
 use crate::store::ABANDONED;
 
-/// A killed `submit` rings no bell, so the kernel tells us of each new draft.
+/// A killed `submit` wakes nobody, so the kernel tells us of each new draft.
 pub(super) async fn sweep_for_ever(daemon: Rc<Daemon>) {
     let watcher = watch(&daemon);
     loop {

@@ -10,13 +10,14 @@ use ros_signal::text;
 use tokio::process::{Child, Command};
 use tokio::sync::{OwnedSemaphorePermit, oneshot};
 
+use super::Daemon;
 use super::shortage::{is_shortage, outwait};
-use super::{Daemon, Queues};
-use crate::bell::Bell;
 use crate::outbox::{self, Verdict};
 use crate::policy::Policy;
 use crate::runner;
-use crate::store::{Job, Order, Phase, Power, Recipient, State};
+use crate::store::{Job, JobSpec, Phase, Power, Recipient, State};
+use crate::turns::Queues;
+use crate::wakeup::Wakeups;
 
 /// How often we start a runner that dies, or cannot be started, before it has begun the script.
 const MAX_STARTS: u32 = 3;
@@ -65,26 +66,26 @@ pub(super) async fn until_settled(daemon: &Daemon, job: &Job, slot: &mut Slot) -
     let mut starts = 0;
     loop {
         let lock = daemon.lock(job).await?;
-        let Some(mut order) = job.order()? else {
+        let Some(mut spec) = job.spec()? else {
             let state = job.state()?;
-            ensure!(state.outcome().is_some(), "it has no order and no stored result");
+            ensure!(state.outcome().is_some(), "it has no spec and no stored result");
             return use_power(daemon, job, state).await;
         };
         // The control plane may have moved, or changed our token, since the task came.
         if let (Recipient::ControlPlane(stored), Some(current)) =
-            (&mut order.recipient, &daemon.config.control)
+            (&mut spec.recipient, &daemon.config.control)
         {
             stored.clone_from(current);
         }
         let state = match job.state() {
             Ok(state) => state,
             Err(error) if is_shortage(&error) => return Err(error),
-            Err(error) => return Box::pin(report_damage(job, &order, error)).await,
+            Err(error) => return Box::pin(report_damage(job, &spec, error)).await,
         };
 
-        Box::pin(runner::end_abandoned(&order, &state)).await;
+        Box::pin(runner::end_abandoned(&spec, &state)).await;
 
-        let may_rerun = order.rerun_on_reboot && state.runs <= daemon.config.max_reruns;
+        let may_rerun = spec.rerun_on_reboot && state.runs <= daemon.config.max_reruns;
         let verdict = match next(&state.phase, &daemon.boot_id, may_rerun, job.is_cancelled()) {
             Next::Start if starts >= MAX_STARTS => {
                 Verdict::fault(job, "could not be given a runner process; see the agent's log")
@@ -92,7 +93,7 @@ pub(super) async fn until_settled(daemon: &Daemon, job: &Job, slot: &mut Slot) -
             Next::Start => {
                 starts += 1;
                 let runner = start_runner(daemon, job, lock);
-                drop(order);
+                drop(spec);
                 if matches!(slot, Slot::Awaited(_)) {
                     *slot = Slot::Free;
                 }
@@ -121,7 +122,7 @@ pub(super) async fn until_settled(daemon: &Daemon, job: &Job, slot: &mut Slot) -
             Next::Deliver => {
                 drop(lock);
                 *slot = Slot::Free;
-                return Box::pin(settle(daemon, job, &order, state)).await;
+                return Box::pin(settle(daemon, job, &spec, state)).await;
             }
             Next::Cancel => Verdict::cancelled(job),
             Next::LostRunner => Verdict::fault(
@@ -134,7 +135,7 @@ pub(super) async fn until_settled(daemon: &Daemon, job: &Job, slot: &mut Slot) -
             }
         };
         *slot = Slot::Free;
-        Box::pin(outbox::conclude(job, &order, state, verdict)).await?;
+        Box::pin(outbox::conclude(job, &spec, state, verdict)).await?;
     }
 }
 
@@ -150,8 +151,8 @@ async fn reboot(daemon: &Daemon) -> String {
 /// Waits for a request to cancel a job that has no runner to hear it.
 async fn cancelled(job: &Job) {
     // Listening comes before looking, so that no request is missed.
-    if let Ok(mut bell) = Bell::listen(&job.bell()) {
-        while !job.is_cancelled() && bell.rung().await.is_ok() {}
+    if let Ok(mut wakeups) = Wakeups::listen(&job.wakeup_fifo()) {
+        while !job.is_cancelled() && wakeups.next().await.is_ok() {}
     }
     if !job.is_cancelled() {
         std::future::pending().await
@@ -181,7 +182,7 @@ fn start_runner(daemon: &Daemon, job: &Job, lock: File) -> std::io::Result<Child
         .spawn()
 }
 
-async fn settle(daemon: &Daemon, job: &Job, order: &Order, mut state: State) -> Result<()> {
+async fn settle(daemon: &Daemon, job: &Job, spec: &JobSpec, mut state: State) -> Result<()> {
     if let Phase::Finished(outcome) = &mut state.phase {
         match outcome.status {
             InvocationStatus::Success => tracing::info!("{}", outcome.reason),
@@ -190,8 +191,8 @@ async fn settle(daemon: &Daemon, job: &Job, order: &Order, mut state: State) -> 
         if outcome.delivery.is_pending() {
             daemon.delivering.update(|count| count + 1);
             daemon.show_status();
-            let queues = order.destination().map(|to| daemon.turns.queues_for(&to.handle));
-            outbox::deliver(order, outcome, &queues.unwrap_or_default()).await;
+            let queues = spec.destination().map(|to| daemon.turns.queues_for(&to.handle));
+            outbox::deliver(spec, outcome, &queues.unwrap_or_default()).await;
             daemon.delivering.update(|count| count - 1);
             if let Err(error) = outwait(async || Ok(job.save(&state)?)).await {
                 tracing::warn!("cannot note the delivery: {error}");
@@ -201,7 +202,7 @@ async fn settle(daemon: &Daemon, job: &Job, order: &Order, mut state: State) -> 
             }
         }
     }
-    job.forget_secrets(!Policy::of(order).deletes_scripts)?;
+    job.forget_secrets(!Policy::of(spec).deletes_scripts)?;
     use_power(daemon, job, state).await
 }
 
@@ -234,9 +235,9 @@ async fn switch(daemon: &Daemon, power: Power) -> Result<()> {
 }
 
 /// The script may have run, so it is not run again; but the recipient must not wait in silence.
-async fn report_damage(job: &Job, order: &Order, error: anyhow::Error) -> Result<()> {
+async fn report_damage(job: &Job, spec: &JobSpec, error: anyhow::Error) -> Result<()> {
     let verdict = Verdict::fault(job, &format!("has a damaged record: {error:#}"));
-    outbox::deliver(order, &mut verdict.outcome(job, order, None), &Queues::default()).await;
+    outbox::deliver(spec, &mut verdict.outcome(job, spec, None), &Queues::default()).await;
     job.forget_secrets(false)?;
     Err(error)
 }

@@ -9,11 +9,12 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use ros_signal::http::{Client, Method, Route};
 use ros_signal::{DestinationArgs, Handle, Mask, retry, text};
+use ros_usage::agent::check_name;
 
 use super::Daemon;
 use crate::config::{Metadata, join};
-use crate::store::{self, Order, Recipient, Work, check_name};
-use crate::{bell, outbox};
+use crate::store::{self, JobSpec, Recipient, Work};
+use crate::{outbox, wakeup};
 
 const TRY_LIMIT: Duration = Duration::from_secs(5);
 const TOKEN: &str = "X-aliyun-ecs-metadata-token";
@@ -39,14 +40,14 @@ async fn fetch(daemon: &Daemon, settings: &Metadata) -> Result<()> {
         return Ok(());
     };
 
-    let mut order = Order::new(Work::user_data(&data));
-    order.options.timeout = settings.timeout;
+    let mut spec = JobSpec::new(Work::user_data(&data));
+    spec.options.timeout = settings.timeout;
     if let Some(handle) = &settings.handle {
         let to = DestinationArgs::default().resolve(Handle::load(handle)?, outbox::RETRY_FOR)?;
-        order.recipient = Recipient::Handle(to);
+        spec.recipient = Recipient::Handle(to);
     }
-    daemon.store.add(&name, &order)?;
-    bell::ring(&daemon.store.bell());
+    daemon.store.add(&name, &spec)?;
+    wakeup::send(&daemon.store.wakeup_fifo());
     Ok(store::replace(&marker, name.as_bytes())?)
 }
 

@@ -1,13 +1,12 @@
 //! The daemon: notices jobs, sees each through to delivery, and keeps the history bounded. It
 //! knows nothing that is not on disk, so killing it loses nothing.
 
-mod attend;
 mod drafts;
+mod follow;
 mod metadata;
 mod shortage;
 mod systemd;
 mod tasks;
-mod turns;
 
 use std::cell::{Cell, RefCell};
 use std::collections::{HashSet, VecDeque};
@@ -21,25 +20,24 @@ use tokio::sync::Semaphore;
 use tokio::task::spawn_local;
 use tracing::Instrument;
 
-use crate::bell::Bell;
 use crate::config::Config;
 use crate::control::ControlPlane;
 use crate::store::{Job, Phase, Store};
-use attend::Slot;
-pub(crate) use turns::Queues;
-use turns::Turns;
+use crate::turns::Turns;
+use crate::wakeup::Wakeups;
+use follow::Slot;
 
 struct Daemon {
     store: Store,
     config: Config,
     boot_id: String,
-    /// The jobs that are queued, attended to or in the history.
+    /// The jobs that are queued, followed or in the history.
     known: RefCell<HashSet<String>>,
     /// Those that wait for a slot, oldest first.
     queue: RefCell<VecDeque<String>>,
     /// Those that are settled, oldest first.
     history: RefCell<VecDeque<String>>,
-    attended: Cell<usize>,
+    followed: Cell<usize>,
     delivering: Cell<usize>,
     turns: Turns,
     /// The lock of the one job that we see through, if we are only standing in for a daemon.
@@ -50,9 +48,10 @@ pub(crate) async fn run(store: Store, config: Config) -> Result<()> {
     store.prepare()?;
     let _only_daemon = store.lock_for_daemon()?;
     store.sweep()?;
-    let mut bell = Bell::listen(&store.bell()).context("cannot listen for new jobs")?;
-    let mut cancel_bell =
-        Bell::listen(&store.cancel_bell()).context("cannot listen for `cancel`")?;
+    let mut wakeups =
+        Wakeups::listen(&store.wakeup_fifo()).context("cannot listen for new jobs")?;
+    let mut cancel_fifo =
+        Wakeups::listen(&store.cancel_fifo()).context("cannot listen for `cancel`")?;
     let (mut term, mut int) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let slots = Arc::new(Semaphore::new(config.max_running));
     let daemon = Rc::new(Daemon::new(store, config, None)?);
@@ -72,17 +71,17 @@ pub(crate) async fn run(store: Store, config: Config) -> Result<()> {
         daemon.show_status();
         let waiting = !daemon.queue.borrow().is_empty();
         tokio::select! {
-            rung = bell.rung() => {
-                rung?;
+            woken = wakeups.next() => {
+                woken?;
                 shortage::outwait(async || daemon.scan()).await?;
             }
-            rung = cancel_bell.rung() => {
-                rung?;
+            woken = cancel_fifo.next() => {
+                woken?;
                 daemon.take_cancelled_from_queue();
             }
             permit = Arc::clone(&slots).acquire_owned(), if waiting => {
                 let name = daemon.queue.borrow_mut().pop_front().unwrap_or_default();
-                daemon.attend(daemon.store.job(&name), Slot::Counted(permit?));
+                daemon.follow(daemon.store.job(&name), Slot::Counted(permit?));
             }
             _ = term.recv() => break,
             _ = int.recv() => break,
@@ -97,8 +96,8 @@ pub(crate) async fn run(store: Store, config: Config) -> Result<()> {
 /// job's lock throughout, so a daemon that starts meanwhile leaves the job alone.
 pub(crate) async fn stand_in(store: Store, config: Config, job: &Job) -> Result<()> {
     let daemon = Daemon::new(store, config, Some(job.lock().await?))?;
-    daemon.attended.set(1);
-    attend::until_settled(&daemon, job, &mut Slot::Free).await
+    daemon.followed.set(1);
+    follow::until_settled(&daemon, job, &mut Slot::Free).await
 }
 
 impl Daemon {
@@ -110,7 +109,7 @@ impl Daemon {
             known: RefCell::default(),
             queue: RefCell::default(),
             history: RefCell::default(),
-            attended: Cell::new(0),
+            followed: Cell::new(0),
             delivering: Cell::new(0),
             turns: Turns::new(),
             standing_in,
@@ -141,7 +140,7 @@ impl Daemon {
             if queued {
                 self.queue.borrow_mut().push_back(name);
             } else {
-                self.attend(self.store.job(&name), Slot::Free);
+                self.follow(self.store.job(&name), Slot::Free);
             }
         }
         Ok(())
@@ -153,23 +152,23 @@ impl Daemon {
             let job = self.store.job(name);
             let cancelled = job.is_cancelled();
             if cancelled {
-                self.attend(job, Slot::Free);
+                self.follow(job, Slot::Free);
             }
             !cancelled
         });
     }
 
-    fn attend(self: &Rc<Self>, job: Job, mut slot: Slot) {
+    fn follow(self: &Rc<Self>, job: Job, mut slot: Slot) {
         let daemon = Rc::clone(self);
         let span = tracing::info_span!("job", message = %job.name);
-        daemon.attended.update(|count| count + 1);
+        daemon.followed.update(|count| count + 1);
         let work = async move {
-            let see_through = async || attend::until_settled(&daemon, &job, &mut slot).await;
+            let see_through = async || follow::until_settled(&daemon, &job, &mut slot).await;
             match shortage::outwait(see_through).await {
                 Ok(()) => daemon.add_to_history(job.name),
                 Err(error) => daemon.set_aside(&job, &error),
             }
-            daemon.attended.update(|count| count - 1);
+            daemon.followed.update(|count| count - 1);
             daemon.show_status();
         };
         spawn_local(work.instrument(span));
@@ -202,7 +201,7 @@ impl Daemon {
         let delivering = self.delivering.get();
         systemd::status(&format!(
             "{} running, {} queued, {delivering} to deliver",
-            self.attended.get() - delivering,
+            self.followed.get() - delivering,
             self.queue.borrow().len(),
         ));
     }

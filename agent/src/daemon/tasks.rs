@@ -5,14 +5,15 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, ensure};
 use ros_protocol::{Task, Work as TaskWork};
+use ros_usage::agent::check_name;
 use tokio::sync::oneshot;
 
 use super::Daemon;
-use super::attend::Slot;
+use super::follow::Slot;
 use crate::config::Control;
 use crate::control::ControlPlane;
 use crate::outbox::{self, Verdict};
-use crate::store::{Order, Recipient, Work, check_name};
+use crate::store::{JobSpec, Recipient, Work};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
@@ -57,10 +58,10 @@ pub(super) async fn serve(daemon: Rc<Daemon>, control: ControlPlane) {
 
 /// Returns once the task has been stored and started, or refused.
 async fn accept(daemon: &Rc<Daemon>, settings: &Control, task: Task) {
-    let order = order(settings, task.work);
+    let spec = spec(settings, task.work);
     let stored = || -> Result<bool> {
         check_name(&task.id).map_err(|why| anyhow!("bad id: {why}"))?;
-        let new = daemon.store.add(&task.id, &order)?;
+        let new = daemon.store.add(&task.id, &spec)?;
         ensure!(
             daemon.store.job(&task.id).folder.exists(),
             "it came before, and its result is gone"
@@ -72,7 +73,7 @@ async fn accept(daemon: &Rc<Daemon>, settings: &Control, task: Task) {
         Ok(true) => {
             let (slot, started) = oneshot::channel();
             daemon.known.borrow_mut().insert(task.id.clone());
-            daemon.attend(daemon.store.job(&task.id), Slot::Awaited(slot));
+            daemon.follow(daemon.store.job(&task.id), Slot::Awaited(slot));
             let _ = started.await;
         }
         Err(error) => {
@@ -82,8 +83,8 @@ async fn accept(daemon: &Rc<Daemon>, settings: &Control, task: Task) {
             let verdict = Verdict::fault(&job, &format!("was not run: {error:#}"));
             tokio::task::spawn_local(async move {
                 outbox::deliver(
-                    &order,
-                    &mut verdict.outcome(&job, &order, None),
+                    &spec,
+                    &mut verdict.outcome(&job, &spec, None),
                     &Default::default(),
                 )
                 .await;
@@ -92,18 +93,18 @@ async fn accept(daemon: &Rc<Daemon>, settings: &Control, task: Task) {
     }
 }
 
-fn order(settings: &Control, work: TaskWork) -> Order {
-    let mut order = match work {
-        TaskWork::UserData(text) => Order::new(Work::user_data(text.as_bytes())),
+fn spec(settings: &Control, work: TaskWork) -> JobSpec {
+    let mut spec = match work {
+        TaskWork::UserData(text) => JobSpec::new(Work::user_data(text.as_bytes())),
         TaskWork::Command(command) => {
             let given = |text: &Option<String>| text.clone().filter(|text| !text.is_empty());
             let (user, folder) = (given(&command.username), given(&command.working_dir));
             let seconds = if command.timeout == 0 { DEFAULT_TIMEOUT } else { command.timeout };
-            let mut order = Order::new(Work::Command(command));
-            order.options.timeout = Some(Duration::from_secs(seconds.min(LONGEST_TIMEOUT)));
-            Order { user, working_dir: folder.map(Into::into), ..order }
+            let mut spec = JobSpec::new(Work::Command(command));
+            spec.options.timeout = Some(Duration::from_secs(seconds.min(LONGEST_TIMEOUT)));
+            JobSpec { user, working_dir: folder.map(Into::into), ..spec }
         }
     };
-    order.recipient = Recipient::ControlPlane(settings.clone());
-    order
+    spec.recipient = Recipient::ControlPlane(settings.clone());
+    spec
 }

@@ -9,7 +9,7 @@ use ros_supervise::{Capture, Ending, Report, Watch};
 use super::{RunnerArgs, facts};
 use crate::outbox::Verdict;
 use crate::policy::Policy;
-use crate::store::{Order, Power, Recipient, Work};
+use crate::store::{JobSpec, Power, Recipient, Work};
 use crate::userdata::{Action, Plan, Step};
 
 /// Cloud Assistant's exit codes.
@@ -33,24 +33,24 @@ pub(super) struct Ended<'p> {
 
 /// The verdict on a job that will not run again.
 pub(super) fn verdict(
-    order: &Order,
+    spec: &JobSpec,
     args: &RunnerArgs,
     ended: Ended<'_>,
     claims: Claims,
 ) -> Verdict {
-    let power = power(order, &ended.ending);
+    let power = power(spec, &ended.ending);
     let judged = if power.is_some() { &Ending::SUCCESS } else { &ended.ending };
     // The `exit` that asks for power is no failure to explain.
     let mut facts = if power.is_some() { Vec::new() } else { ended.facts.clone() };
     if *judged != Ending::SUCCESS {
-        facts.extend(causes(order, args, &ended));
+        facts.extend(causes(spec, args, &ended));
     }
     facts.extend(claims.include_a_failure().then(|| "it signalled FAILURE itself".into()));
     facts.extend(ended.plan.omissions.iter().cloned());
     let report = Report::of_ending(judged, ended.took, &facts, &ended.output);
     let report = report.heeding(&claims);
     let was_rejected = report.status == ros_signal::Status::Failure;
-    let report = report.needing_data(&order.options);
+    let report = report.needing_data(&spec.options);
     let (status, error_code) = match judged {
         Ending::Exited(0) if was_rejected => (Status::Failed, "SignalRejected"),
         Ending::Exited(0) if report.status == ros_signal::Status::Failure => {
@@ -65,8 +65,8 @@ pub(super) fn verdict(
         status,
         error_code,
         // With no handle to tell, a code of 0 would hide this failure from `submit --wait`.
-        exit_code: exit_code(order, &ended)
-            .filter(|_| error_code != NO_DATA || order.destination().is_some()),
+        exit_code: exit_code(spec, &ended)
+            .filter(|_| error_code != NO_DATA || spec.destination().is_some()),
         report,
         output: ended.output,
         claims,
@@ -75,10 +75,10 @@ pub(super) fn verdict(
 }
 
 /// What the script has asked to follow its success.
-fn power(order: &Order, ending: &Ending) -> Option<Power> {
+fn power(spec: &JobSpec, ending: &Ending) -> Option<Power> {
     match *ending {
         POWER_OFF => Some(Power::Off),
-        REBOOT if !Policy::of(order).reruns_after_reboot => Some(Power::Reboot),
+        REBOOT if !Policy::of(spec).reruns_after_reboot => Some(Power::Reboot),
         _ => None,
     }
 }
@@ -104,9 +104,9 @@ pub(super) fn facts_of_the_steps(
 }
 
 /// What the host adds to a failure's reason.
-fn causes(order: &Order, args: &RunnerArgs, ended: &Ended<'_>) -> Vec<String> {
+fn causes(spec: &JobSpec, args: &RunnerArgs, ended: &Ended<'_>) -> Vec<String> {
     let mut causes = Vec::new();
-    if Policy::of(order).judges_the_host {
+    if Policy::of(spec).judges_the_host {
         if ended.ending == REBOOT {
             causes.push(format!("it asked for more than {} reboots", args.max_reruns));
         }
@@ -116,12 +116,12 @@ fn causes(order: &Order, args: &RunnerArgs, ended: &Ended<'_>) -> Vec<String> {
 }
 
 /// As from `ros-notify run`, except where ECS has a rule of its own or no command was involved.
-fn exit_code(order: &Order, ended: &Ended<'_>) -> Option<u8> {
-    let is_task = matches!(order.recipient, Recipient::ControlPlane(_));
+fn exit_code(spec: &JobSpec, ended: &Ended<'_>) -> Option<u8> {
+    let is_task = matches!(spec.recipient, Recipient::ControlPlane(_));
     let is_file = ended.step.is_some_and(|step| matches!(step.action, Action::Write(_)));
     match &ended.ending {
         Ending::NotStarted { .. } if is_task || is_file => None,
-        Ending::TimedOut(_) if matches!(order.work, Work::Command(_)) => Some(1),
+        Ending::TimedOut(_) if matches!(spec.work, Work::Command(_)) => Some(1),
         ending => Some(ending.exit_code()),
     }
 }

@@ -12,14 +12,15 @@ use anyhow::{Context, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use ros_protocol::InvocationStatus as Status;
 use ros_supervise::{Ending, Limit, Output, Script, Supervisor, Watch};
+use ros_usage::agent::RunnerArgs;
 use ros_userdata::FileToWrite;
 use rustix::process::{self, Signal};
 
-use crate::bell::Bell;
 use crate::outbox::{self, Verdict};
 use crate::policy::Policy;
-use crate::store::{self, Job, Order, Phase, State, Store, Work};
+use crate::store::{self, Job, JobSpec, Phase, State, Store, Work};
 use crate::userdata::{self, Action, Plan, Step};
+use crate::wakeup::Wakeups;
 use judge::{Ended, REBOOT};
 use setting::Setting;
 
@@ -29,66 +30,53 @@ pub(crate) const MARK: &str = "ROS_AGENT_MARK";
 /// As `cloud-init status` ends after warnings.
 const CLOUD_INIT_WARNED: Ending = Ending::Exited(2);
 
-/// A newer program may be started by an older daemon, so these only ever gain optional flags.
-#[derive(clap::Args)]
-pub(crate) struct RunnerArgs {
-    job: String,
-    #[arg(long)]
-    boot_id: String,
-    #[arg(long)]
-    log_bytes: u64,
-    #[arg(long)]
-    max_reruns: u32,
-}
-
 pub(crate) async fn run(store: &Store, args: RunnerArgs) -> Result<()> {
     // We were started as /proc/self/exe, which is what `ps` would show.
     let _ = rustix::thread::set_name(c"ros-agent");
     let _ = process::setsid();
     let _span = tracing::info_span!("job", message = %args.job).entered();
     let job = store.find(&args.job)?;
-    let order = job.order()?.context("the job is settled")?;
+    let spec = job.spec()?.context("the job is settled")?;
     let mut state = job.state()?;
-    let mut run = Run { store, job: &job, order: &order, state: &mut state, args: &args };
+    let mut run = Runner { store, job: &job, spec: &spec, state: &mut state, args: &args };
     let verdict = match run.perform().await {
         Ok(Some(verdict)) => verdict,
         Ok(None) => return Ok(()),
         Err(error) => Verdict::fault(&job, &format!("could not run: {error:#}")),
     };
-    outbox::conclude(&job, &order, state, verdict).await
+    outbox::conclude(&job, &spec, state, verdict).await
 }
 
 /// Stops what a runner that was killed has left running. The caller holds the job's lock.
-pub(crate) async fn end_abandoned(order: &Order, state: &State) {
+pub(crate) async fn end_abandoned(spec: &JobSpec, state: &State) {
     if let Phase::Running { mark: Some(mark), .. } = &state.phase {
-        ros_supervise::end_abandoned(&format!("{MARK}={mark}"), &order.options).await;
+        ros_supervise::end_abandoned(&format!("{MARK}={mark}"), &spec.options).await;
     }
 }
 
-struct Run<'a> {
+struct Runner<'a> {
     store: &'a Store,
     job: &'a Job,
-    order: &'a Order,
+    spec: &'a JobSpec,
     state: &'a mut State,
     args: &'a RunnerArgs,
 }
 
-impl Run<'_> {
+impl Runner<'_> {
     /// `None` where the verdict must wait for a reboot.
     async fn perform(&mut self) -> Result<Option<Verdict>> {
-        let (job, order, policy) = (self.job, self.order, Policy::of(self.order));
-        let mut supervisor = Supervisor::new(&order.options)?;
+        let (job, spec, policy) = (self.job, self.spec, Policy::of(self.spec));
+        let mut supervisor = Supervisor::new(&spec.options)?;
         if !policy.stops_the_tree {
             supervisor.kill_only_the_direct_child();
         }
         // Listening comes before looking, so that no request to cancel is missed.
-        stop_when_rung(Bell::listen(&job.bell())?);
+        stop_at_wakeup(Wakeups::listen(&job.wakeup_fifo())?);
         if job.is_cancelled() {
             return Ok(Some(Verdict::cancelled(job)));
         }
-        let prepared = plan(order).and_then(|plan| {
-            Ok((plan, Setting::new(self.store, job, order, self.state.runs + 1)?))
-        });
+        let prepared = plan(spec)
+            .and_then(|plan| Ok((plan, Setting::new(self.store, job, spec, self.state.runs + 1)?)));
         let (plan, setting) = match prepared {
             Ok(both) => both,
             Err(Refusal { status, code, why }) => {
@@ -106,12 +94,12 @@ impl Run<'_> {
 
         let mut claims = self.state.claims.clone();
         let work = self.execute(&plan, &setting, &mut supervisor);
-        let ended = match order.destination() {
+        let ended = match spec.destination() {
             Some(to) => claims.gather_during(&to.handle, work).await?,
             None => work.await?,
         };
         if matches!(ended.ending, Ending::Interrupted(_)) {
-            let secrets = order.secrets();
+            let secrets = spec.secrets();
             self.state.interrupted_in =
                 ended.facts.iter().map(|it| secrets.apply_to_log(it)).collect();
         }
@@ -128,7 +116,7 @@ impl Run<'_> {
                 self.state.claims = claims;
                 job.save(self.state).map(|()| None).context("cannot note its reboot")
             }
-            _ => Ok(Some(judge::verdict(order, self.args, ended, claims))),
+            _ => Ok(Some(judge::verdict(spec, self.args, ended, claims))),
         }
     }
 
@@ -139,7 +127,7 @@ impl Run<'_> {
         setting: &Setting<'_>,
         supervisor: &mut Supervisor,
     ) -> Result<Ended<'p>> {
-        let (options, secrets) = (&self.order.options, self.order.secrets());
+        let (options, secrets) = (&self.spec.options, self.spec.secrets());
         let mut output = Output::merged(self.job.log().writer(self.args.log_bytes), &secrets)?;
         for warning in plan.warnings.iter().chain(&plan.omissions) {
             tracing::warn!("{warning}");
@@ -157,7 +145,7 @@ impl Run<'_> {
         let took = ros_clock::now() - started;
         let output = output.finish().await;
         let mut facts = judge::facts_of_the_steps(&watches, step, &ending, &output);
-        if self.order.watches_cloud_init {
+        if self.spec.watches_cloud_init {
             let remarks = cloud_init::Remarks::in_output(&output.text());
             facts.splice(..0, remarks.facts());
             if ending == Ending::SUCCESS && remarks.has_faults() {
@@ -188,8 +176,8 @@ impl Run<'_> {
                     let mut command = setting.command(index, text)?;
                     let prepare = |command: &mut _| setting.apply(command);
                     // The lines of a script that we have put together would mean nothing to a user.
-                    let is_ours = step.is_generated() || self.order.watches_cloud_init;
-                    let (ending, watch) = if is_ours || !Policy::of(self.order).assists_scripts {
+                    let is_ours = step.is_generated() || self.spec.watches_cloud_init;
+                    let (ending, watch) = if is_ours || !Policy::of(self.spec).assists_scripts {
                         prepare(&mut command);
                         supervisor.run_program(command, output, limit).await
                     } else {
@@ -207,7 +195,7 @@ impl Run<'_> {
             }
         }
         // A reboot during the ready check must not repeat the last step.
-        if self.order.options.ready.is_some() {
+        if self.spec.options.ready.is_some() {
             self.state.step = plan.steps.len();
             self.job.save(self.state).context("cannot note its progress")?;
         }
@@ -223,12 +211,12 @@ struct Refusal {
     why: String,
 }
 
-fn plan(order: &Order) -> Result<Plan, Refusal> {
+fn plan(spec: &JobSpec) -> Result<Plan, Refusal> {
     let invalid = |code, why| Refusal { status: Status::Invalid, code, why };
-    if let Some(why) = &order.unreadable {
+    if let Some(why) = &spec.unreadable {
         return Err(invalid("InvalidUserData", why.clone()));
     }
-    match &order.work {
+    match &spec.work {
         Work::UserData(encoded) => BASE64_STANDARD
             .decode(encoded)
             .map_err(Into::into)
@@ -239,7 +227,7 @@ fn plan(order: &Order) -> Result<Plan, Refusal> {
             Err(invalid("InvalidCommandType", why))
         }
         Work::Command(command) => match command.script() {
-            Ok(text) => Ok(Plan::of_script(match Policy::of(order).assists_scripts {
+            Ok(text) => Ok(Plan::of_script(match Policy::of(spec).assists_scripts {
                 true => Script::mend(text.as_bytes()),
                 false => Script { text: text.into(), warnings: Vec::new() },
             })),
@@ -249,9 +237,9 @@ fn plan(order: &Order) -> Result<Plan, Refusal> {
 }
 
 /// Turns a ring into a TERM to ourselves, which the supervisor passes on to the whole tree.
-fn stop_when_rung(mut bell: Bell) {
+fn stop_at_wakeup(mut wakeups: Wakeups) {
     tokio::task::spawn_local(async move {
-        if bell.rung().await.is_ok() {
+        if wakeups.next().await.is_ok() {
             let _ = process::kill_process(process::getpid(), Signal::TERM);
         }
     });

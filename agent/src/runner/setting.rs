@@ -9,7 +9,7 @@ use ros_supervise::{Account, Script, inherit};
 
 use super::{MARK, Refusal};
 use crate::policy::Policy;
-use crate::store::{Job, Order, Store, Work};
+use crate::store::{Job, JobSpec, Store, Work};
 
 /// What systemd tells the daemon about itself. A script that saw them could speak for the service.
 const SYSTEMD_VARIABLES: [&str; 13] = [
@@ -31,7 +31,7 @@ const SYSTEMD_VARIABLES: [&str; 13] = [
 pub(super) struct Setting<'a> {
     store: &'a Store,
     job: &'a Job,
-    order: &'a Order,
+    spec: &'a JobSpec,
     account: Account,
     folder: PathBuf,
     /// 1 on the job's first run.
@@ -44,16 +44,16 @@ impl<'a> Setting<'a> {
     pub(super) fn new(
         store: &'a Store,
         job: &'a Job,
-        order: &'a Order,
+        spec: &'a JobSpec,
         run: u32,
     ) -> Result<Self, Refusal> {
         let refusal = |code, why| Refusal { status: Error, code, why };
-        let account = match &order.user {
+        let account = match &spec.user {
             Some(name) => Account::named(name)
                 .ok_or_else(|| refusal("AccountNotExists", format!("there is no user {name:?}")))?,
             None => Account::current(),
         };
-        let folder = match (&order.working_dir, &order.work) {
+        let folder = match (&spec.working_dir, &spec.work) {
             (Some(folder), _) => folder.clone(),
             (None, Work::Command(_)) if account.home.is_dir() => account.home.clone(),
             (None, _) => "/".into(),
@@ -61,8 +61,8 @@ impl<'a> Setting<'a> {
         if !folder.is_dir() {
             return Err(refusal("DirectoryNotExists", format!("there is no folder {folder:?}")));
         }
-        let mark = Policy::of(order).stops_the_tree.then(ros_signal::random_hex);
-        Ok(Self { store, job, order, account, folder, run, mark })
+        let mark = Policy::of(spec).stops_the_tree.then(ros_signal::random_hex);
+        Ok(Self { store, job, spec, account, folder, run, mark })
     }
 
     /// The command that runs `text`, the script of one step. It still needs [`Self::apply`].
@@ -70,7 +70,7 @@ impl<'a> Setting<'a> {
         // Another user cannot see into the state folder, and a full disk takes no file.
         let on_disk = self.account.is_current().then(|| self.job.write_script(step, text).ok());
         let path = on_disk.flatten().map_or_else(|| ros_supervise::in_memory(text), Ok)?;
-        if Policy::of(self.order).assists_scripts {
+        if Policy::of(self.spec).assists_scripts {
             return Ok(Script::mend(text).command(&path));
         }
         let mut shell = Command::new("/bin/sh");
@@ -79,24 +79,24 @@ impl<'a> Setting<'a> {
     }
 
     pub(super) fn apply(&self, command: &mut Command) {
-        let Self { order, account, .. } = self;
+        let Self { spec, account, .. } = self;
         command.stdin(Stdio::null()).current_dir(&self.folder);
         for name in SYSTEMD_VARIABLES {
             command.env_remove(name);
         }
-        if Policy::of(order).assists_scripts {
+        if Policy::of(spec).assists_scripts {
             ros_supervise::fill_environment(command);
         }
-        if order.user.is_some() || matches!(order.work, Work::Command(_)) {
+        if spec.user.is_some() || matches!(spec.work, Work::Command(_)) {
             command
                 .env("HOME", &account.home)
                 .env("USER", &account.name)
                 .env("LOGNAME", &account.name);
         }
-        inherit::pass_down(&order.options, order.destination(), command);
+        inherit::pass_down(&spec.options, spec.destination(), command);
         command.env("ROS_AGENT_JOB", &self.job.name).env("ROS_AGENT_RUN", self.run.to_string());
         command.env("ROS_AGENT_STATE_DIR", self.store.root());
-        command.envs(order.env.iter().map(|(name, value)| (name, value)));
+        command.envs(spec.env.iter().map(|(name, value)| (name, value)));
         command.envs(self.mark.iter().map(|mark| (MARK, mark)));
         account.impersonate(command);
     }

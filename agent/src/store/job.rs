@@ -1,7 +1,7 @@
 //! One job's folder.
 //!
 //! ```text
-//! order.json    an `Order`, until the result is settled
+//! order.json    a `JobSpec`, until the result is settled
 //! state.json    a `State`; absent while the job is queued
 //! script-N      the text of step N, until the result is settled
 //! log.OFFSET    the output, in segments
@@ -21,9 +21,9 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::record::FORMAT;
-use super::{Log, Order, State, private_file, replace};
+use super::{JobSpec, Log, State, private_file, replace};
 
-const ORDER: &str = "order.json";
+const SPEC: &str = "order.json";
 const STATE: &str = "state.json";
 const SCRIPT: &str = "script-";
 
@@ -41,8 +41,8 @@ struct Versioned<T> {
 
 impl Job {
     /// `None` once the job is settled.
-    pub(crate) fn order(&self) -> Result<Option<Order>> {
-        read(&self.folder.join(ORDER))
+    pub(crate) fn spec(&self) -> Result<Option<JobSpec>> {
+        read(&self.folder.join(SPEC))
     }
 
     pub(crate) fn state(&self) -> Result<State> {
@@ -50,17 +50,17 @@ impl Job {
         if let Some(state) = read(&path)? {
             return Ok(state);
         }
-        match self.order()? {
-            Some(order) => Ok(State::queued(&order)),
+        match self.spec()? {
+            Some(spec) => Ok(State::queued(&spec)),
             // It may have run and been settled between our two reads.
-            None => read(&path)?.context("it has neither an order nor a state"),
+            None => read(&path)?.context("it has neither a spec nor a state"),
         }
     }
 
     /// The state, for one who would wait for it to change. It is an error if it never will: on a
-    /// full disk, deleting the order may be all that could be done to settle the job.
+    /// full disk, deleting the spec may be all that could be done to settle the job.
     pub(crate) fn awaited_state(&self) -> Result<State> {
-        if self.folder.join(ORDER).exists() {
+        if self.folder.join(SPEC).exists() {
             return self.state();
         }
         let state = self.state()?;
@@ -75,7 +75,7 @@ impl Job {
         Ok(state)
     }
 
-    /// Settles a job whose `state` could not be stored. Deleting the order needs no room, keeps the
+    /// Settles a job whose `state` could not be stored. Deleting the spec needs no room, keeps the
     /// result from being sent again, and may make room. The caller holds the lock.
     pub(crate) fn settle_without_room(&self, state: &State) -> io::Result<()> {
         self.forget_secrets(false)?;
@@ -89,18 +89,18 @@ impl Job {
         write(&self.folder.join(STATE), state)
     }
 
-    pub(super) fn write_order(&self, order: &Order) -> io::Result<()> {
-        write(&self.folder.join(ORDER), order)
+    pub(super) fn write_spec(&self, spec: &JobSpec) -> io::Result<()> {
+        write(&self.folder.join(SPEC), spec)
     }
 
-    /// Deletes the order and, unless `keep_scripts`, the scripts, which often hold the handle too.
+    /// Deletes the spec and, unless `keep_scripts`, the scripts, which often hold the handle too.
     pub(crate) fn forget_secrets(&self, keep_scripts: bool) -> io::Result<()> {
         for entry in fs::read_dir(&self.folder)?.flatten().filter(|_| !keep_scripts) {
             if entry.file_name().as_encoded_bytes().starts_with(SCRIPT.as_bytes()) {
                 fs::remove_file(entry.path())?;
             }
         }
-        fs::remove_file(self.folder.join(ORDER))
+        fs::remove_file(self.folder.join(SPEC))
     }
 
     pub(crate) fn write_script(&self, step: usize, text: &[u8]) -> io::Result<PathBuf> {
@@ -113,7 +113,7 @@ impl Job {
         Log { folder: self.folder.clone() }
     }
 
-    pub(crate) fn bell(&self) -> PathBuf {
+    pub(crate) fn wakeup_fifo(&self) -> PathBuf {
         self.folder.join("bell")
     }
 

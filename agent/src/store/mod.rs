@@ -19,6 +19,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
+use ros_usage::agent::check_name;
 use rustix::fs::FlockOperation;
 
 pub(crate) use job::Job;
@@ -27,7 +28,6 @@ pub(crate) use record::*;
 
 use crate::BadInput;
 
-const MAX_NAME: usize = 128;
 /// When `past-names` reaches this size, its older half is dropped.
 const PAST_NAMES_BYTES: u64 = 512 * 1024;
 const MAX_DAMAGED: usize = 20;
@@ -36,17 +36,6 @@ pub(crate) const ABANDONED: Duration = Duration::from_secs(2);
 
 pub(crate) struct Store {
     root: PathBuf,
-}
-
-/// A name becomes a folder, and appears in logs and signals.
-pub(crate) fn check_name(name: &str) -> Result<String, String> {
-    let plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
-    if plain && name.len() <= MAX_NAME && name.starts_with(|c: char| c.is_ascii_alphanumeric()) {
-        return Ok(name.to_owned());
-    }
-    Err(format!(
-        "a name has up to {MAX_NAME} letters, digits, '-', '_' and '.', and starts with a letter or digit"
-    ))
 }
 
 impl Store {
@@ -62,11 +51,11 @@ impl Store {
         self.root.join("jobs")
     }
 
-    pub(crate) fn bell(&self) -> PathBuf {
+    pub(crate) fn wakeup_fifo(&self) -> PathBuf {
         self.root.join("bell")
     }
 
-    pub(crate) fn cancel_bell(&self) -> PathBuf {
+    pub(crate) fn cancel_fifo(&self) -> PathBuf {
         self.root.join("cancel-bell")
     }
 
@@ -136,16 +125,16 @@ impl Store {
     }
 
     /// Stores a job durably. Returns false, and changes nothing, if the name has been used.
-    pub(crate) fn add(&self, name: &str, order: &Order) -> Result<bool> {
+    pub(crate) fn add(&self, name: &str, spec: &JobSpec) -> Result<bool> {
         let job = self.job(name);
         // In this order: a name is noted as past before its folder goes.
-        if job.folder.exists() || order.named && self.is_past(name) {
+        if job.folder.exists() || spec.named && self.is_past(name) {
             return Ok(false);
         }
         let draft = self.job(&format!(".new-{}", ros_signal::random_hex()));
         let stored = private_folder(&draft.folder).and_then(|()| {
             let _in_use = draft.try_lock()?;
-            draft.write_order(order)?;
+            draft.write_spec(spec)?;
             fs::rename(&draft.folder, &job.folder)
         });
         if let Err(error) = stored {
@@ -271,7 +260,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let store = Store::at(folder.path()).unwrap();
         store.prepare().unwrap();
-        assert!(store.add(name, &Order::new(Work::user_data(b"true"))).unwrap());
+        assert!(store.add(name, &JobSpec::new(Work::user_data(b"true"))).unwrap());
         (folder, store)
     }
 
@@ -297,7 +286,7 @@ mod tests {
                 let bytes = fs::read(job.folder.join(file)).unwrap();
                 fs::write(job.folder.join(file), &bytes[..cut.index(bytes.len())]).unwrap();
             }
-            prop_assert!(job.order().is_err() && job.state().is_err());
+            prop_assert!(job.spec().is_err() && job.state().is_err());
         }
     }
 }

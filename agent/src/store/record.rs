@@ -16,7 +16,7 @@ pub(super) const FORMAT: u32 = 1;
 
 /// What to run and whom to tell. It holds all of a job's secrets, and goes once they have been told.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Order {
+pub(crate) struct JobSpec {
     pub(crate) submitted: u64,
     /// Someone chose the name, and may submit it again.
     pub(crate) named: bool,
@@ -55,7 +55,7 @@ pub(crate) enum Recipient {
     ControlPlane(Control),
 }
 
-impl Order {
+impl JobSpec {
     pub(crate) fn new(work: Work) -> Self {
         Self {
             submitted: now(),
@@ -100,7 +100,7 @@ pub(crate) struct State {
     /// The step that a rerun starts with. Those before it are done.
     pub(crate) step: usize,
     pub(crate) phase: Phase,
-    /// [`Order::handle_print`], which outlasts the order.
+    /// [`JobSpec::handle_print`], which outlasts the spec.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) handle_print: Option<String>,
     /// What the script did about the handle in the runs before its reboots.
@@ -160,8 +160,8 @@ pub(crate) enum Power {
 }
 
 impl State {
-    pub(crate) fn queued(order: &Order) -> Self {
-        let Order { submitted, named, .. } = *order;
+    pub(crate) fn queued(spec: &JobSpec) -> Self {
+        let JobSpec { submitted, named, .. } = *spec;
         Self {
             submitted,
             named,
@@ -169,7 +169,7 @@ impl State {
             runs: 0,
             step: 0,
             phase: Phase::Queued,
-            handle_print: order.handle_print(),
+            handle_print: spec.handle_print(),
             claims: Claims::default(),
             interrupted_in: Vec::new(),
         }

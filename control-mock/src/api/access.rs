@@ -1,9 +1,7 @@
 //! Who may use the server. It runs scripts, so no web page and no stranger may.
 
 use std::collections::HashMap;
-use std::fmt;
 use std::net::IpAddr;
-use std::str::FromStr;
 use std::sync::Arc;
 
 use axum::extract::{Request, State};
@@ -16,37 +14,13 @@ use jiff::{SignedDuration, Timestamp};
 use parking_lot::Mutex;
 use subtle::ConstantTimeEq;
 
-use super::Api;
 use super::request::ApiRequest;
 use super::signature::{self, denied};
+use super::{AccessKey, Api};
 use ros_sim::http::Problem;
 
 /// How far a signed request's time may lie from ours, as at Alibaba Cloud.
 const SKEW: SignedDuration = SignedDuration::from_mins(15);
-
-#[derive(Clone)]
-pub(crate) struct AccessKey {
-    pub id: String,
-    pub secret: String,
-}
-
-impl FromStr for AccessKey {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let halves =
-            text.trim().split_once(':').filter(|(id, secret)| !id.is_empty() && !secret.is_empty());
-        halves
-            .map(|(id, secret)| Self { id: id.into(), secret: secret.into() })
-            .ok_or("expected ID:SECRET")
-    }
-}
-
-impl fmt::Debug for AccessKey {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{}:***", self.id)
-    }
-}
 
 pub(crate) struct Access {
     key: Option<AccessKey>,
@@ -89,14 +63,16 @@ impl Access {
         })
     }
 
-    pub(super) fn check_call(&self, call: &ApiRequest) -> Result<(), Problem> {
+    pub(super) fn check_call(&self, request: &ApiRequest) -> Result<(), Problem> {
         // An image or a link on any site could otherwise make a GET, which carries no Origin.
-        if call.header("sec-fetch-site").is_some_and(|site| !matches!(site, "same-origin" | "none"))
+        if request
+            .header("sec-fetch-site")
+            .is_some_and(|site| !matches!(site, "same-origin" | "none"))
         {
             return Err(Problem::forbidden("Another site may not call this API."));
         }
         let Some(key) = &self.key else { return Ok(()) };
-        let stamp = signature::verify(call, key)?;
+        let stamp = signature::verify(request, key)?;
         let now = Timestamp::now();
         let fresh = |time: &Timestamp| now.duration_since(*time).abs() <= SKEW;
         let time = stamp.time.parse().ok().filter(fresh);

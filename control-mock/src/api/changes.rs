@@ -18,11 +18,11 @@ const MAX_PARAMETERS: usize = 200;
 
 pub(super) fn create_stack(
     api: &Api,
-    call: &ApiRequest,
+    request: &ApiRequest,
 ) -> Result<(Arc<LiveStack>, Value), Problem> {
     let (name, region, client_token) =
-        (call.required("StackName")?, call.required("RegionId")?, client_token(call)?);
-    refuse_dry_run(call)?;
+        (request.required("StackName")?, request.required("RegionId")?, client_token(request)?);
+    refuse_dry_run(request)?;
     if !is_name(name) {
         return Err(invalid(
             "StackName",
@@ -34,11 +34,11 @@ pub(super) fn create_stack(
     }
     let repeated =
         |stack: &View| client_token.is_some() && stack.identity().client_token == client_token;
-    let live = match api.plane.find(|stack| call.can_see(stack) && repeated(stack)) {
+    let live = match api.plane.find(|stack| request.can_see(stack) && repeated(stack)) {
         Some(live) => live,
         None if api
             .plane
-            .find(|it| call.can_see(it) && it.identity().name == name && !it.is_gone())
+            .find(|it| request.can_see(it) && it.identity().name == name && !it.is_gone())
             .is_some() =>
         {
             return Err(Problem::new(
@@ -52,23 +52,25 @@ pub(super) fn create_stack(
                 id: ids::random(),
                 name: name.to_owned(),
                 region: region.to_owned(),
-                tags: call.pairs("Tags", "Key", "Value"),
+                tags: request.pairs("Tags", "Key", "Value"),
                 client_token,
-                deletion_protection: call.choice("DeletionProtection", &["Disabled", "Enabled"])?
+                deletion_protection: request
+                    .choice("DeletionProtection", &["Disabled", "Enabled"])?
                     == "Enabled",
                 is_bare_wait: false,
             };
-            let template = template_body(call)?.ok_or_else(|| missing("TemplateBody"))?.to_owned();
+            let template =
+                template_body(request)?.ok_or_else(|| missing("TemplateBody"))?.to_owned();
             let source = Source {
                 template,
-                parameters: parameters(call)?,
+                parameters: parameters(request)?,
                 invent: false,
                 seed: fastrand::u64(..),
             };
             api.create(
                 identity,
                 source,
-                Options { roll_back: !call.flag("DisableRollback")?, ..options(call)? },
+                Options { roll_back: !request.flag("DisableRollback")?, ..options(request)? },
             )?
         }
     };
@@ -76,23 +78,23 @@ pub(super) fn create_stack(
     Ok((live, reply))
 }
 
-pub(super) fn update_stack(live: &LiveStack, call: &ApiRequest) -> Result<Value, Problem> {
-    refuse_dry_run(call)?;
+pub(super) fn update_stack(live: &LiveStack, request: &ApiRequest) -> Result<Value, Problem> {
+    refuse_dry_run(request)?;
     let options = Options {
         // ROS ignores DisableRollback here.
         roll_back: true,
-        replace: call.choice("ReplacementOption", &["Disabled", "Enabled"])? == "Enabled",
-        client_token: client_token(call)?,
-        ..options(call)?
+        replace: request.choice("ReplacementOption", &["Disabled", "Enabled"])? == "Enabled",
+        client_token: client_token(request)?,
+        ..options(request)?
     };
     let is_a_repeat = options.client_token.is_some()
         && options.client_token == live.lock().view().options().client_token;
     if !is_a_repeat {
         check_updatable(&live.lock().view())?;
         live.apply(Input::Update(Update {
-            template: template_body(call)?.map(str::to_owned),
-            keeps_parameters: call.flag("UsePreviousParameters")?,
-            parameters: parameters(call)?,
+            template: template_body(request)?.map(str::to_owned),
+            keeps_parameters: request.flag("UsePreviousParameters")?,
+            parameters: parameters(request)?,
             options,
         }))?;
     }
@@ -112,10 +114,10 @@ pub(super) fn delete_stack(live: &LiveStack, _: &ApiRequest) -> Result<Value, Pr
     Ok(json!({}))
 }
 
-pub(super) fn signal_resource(live: &LiveStack, call: &ApiRequest) -> Result<Value, Problem> {
-    let (name, id) = (call.required("LogicalResourceId")?, call.required("UniqueId")?);
-    call.required("Status")?;
-    let status = match call.choice("Status", &["SUCCESS", "FAILURE", "WARNING"])? {
+pub(super) fn signal_resource(live: &LiveStack, request: &ApiRequest) -> Result<Value, Problem> {
+    let (name, id) = (request.required("LogicalResourceId")?, request.required("UniqueId")?);
+    request.required("Status")?;
+    let status = match request.choice("Status", &["SUCCESS", "FAILURE", "WARNING"])? {
         "SUCCESS" => Status::Success,
         "FAILURE" => Status::Failure,
         _ => Status::Warning,
@@ -136,11 +138,11 @@ pub(super) fn is_name(text: &str) -> bool {
 }
 
 /// We fetch nothing and keep no templates, so only a body will do.
-pub(super) fn template_body(call: &ApiRequest) -> Result<Option<&str>, Problem> {
+pub(super) fn template_body(request: &ApiRequest) -> Result<Option<&str>, Problem> {
     let other = ["TemplateURL", "TemplateId", "TemplateScratchId"]
         .into_iter()
-        .find(|name| call.get(name).is_some());
-    match (call.get("TemplateBody"), other) {
+        .find(|name| request.get(name).is_some());
+    match (request.get("TemplateBody"), other) {
         (body, None) => Ok(body),
         (None, Some(other)) => Err(unsupported(other)),
         (Some(_), Some(other)) => Err(Problem::bad(
@@ -151,8 +153,8 @@ pub(super) fn template_body(call: &ApiRequest) -> Result<Option<&str>, Problem> 
 }
 
 /// To ignore it would make the change that the caller only meant to ask about.
-fn refuse_dry_run(call: &ApiRequest) -> Result<(), Problem> {
-    if call.flag("DryRun")? { Err(unsupported("DryRun")) } else { Ok(()) }
+fn refuse_dry_run(request: &ApiRequest) -> Result<(), Problem> {
+    if request.flag("DryRun")? { Err(unsupported("DryRun")) } else { Ok(()) }
 }
 
 fn check_updatable(stack: &View) -> Result<(), Problem> {
@@ -175,15 +177,15 @@ fn check_updatable(stack: &View) -> Result<(), Problem> {
     }
 }
 
-fn options(call: &ApiRequest) -> Result<Options, Problem> {
+fn options(request: &ApiRequest) -> Result<Options, Problem> {
     Ok(Options {
-        timeout_minutes: Some(call.number("TimeoutInMinutes", 10..=1440, 60)?),
+        timeout_minutes: Some(request.number("TimeoutInMinutes", 10..=1440, 60)?),
         ..Options::default()
     })
 }
 
-fn client_token(call: &ApiRequest) -> Result<Option<String>, Problem> {
-    match call.get("ClientToken") {
+fn client_token(request: &ApiRequest) -> Result<Option<String>, Problem> {
+    match request.get("ClientToken") {
         Some(token) if token.len() > 64 => {
             Err(invalid("ClientToken", "must have at most 64 characters"))
         }
@@ -191,8 +193,8 @@ fn client_token(call: &ApiRequest) -> Result<Option<String>, Problem> {
     }
 }
 
-fn parameters(call: &ApiRequest) -> Result<BTreeMap<String, Value>, Problem> {
-    let pairs = call.pairs("Parameters", "ParameterKey", "ParameterValue");
+fn parameters(request: &ApiRequest) -> Result<BTreeMap<String, Value>, Problem> {
+    let pairs = request.pairs("Parameters", "ParameterKey", "ParameterValue");
     if pairs.len() > MAX_PARAMETERS {
         return Err(invalid("Parameters", &format!("must have at most {MAX_PARAMETERS} entries")));
     }

@@ -2,6 +2,7 @@
 
 mod access;
 mod changes;
+mod key;
 mod page;
 mod request;
 mod signature;
@@ -17,7 +18,8 @@ use axum::routing::{any, get};
 use axum::{Json, Router, middleware};
 use serde_json::Value;
 
-pub(crate) use self::access::{Access, AccessKey};
+pub(crate) use self::access::Access;
+pub(crate) use self::key::AccessKey;
 use self::request::ApiRequest;
 use ros_engine::{Identity, Options, Source};
 use ros_sim::http::{self, Problem};
@@ -52,15 +54,15 @@ pub(crate) fn routes(plane: Arc<Plane>, access: Access) -> Router {
 /// The API and the page share `/`. A GET that names no action is for the page.
 async fn root(State(api): State<Arc<Api>>, request: Request) -> Response {
     let answer = async {
-        let call = ApiRequest::read(request).await?;
-        if call.action().is_none() && call.head.method == Method::GET {
+        let request = ApiRequest::read(request).await?;
+        if request.action().is_none() && request.head.method == Method::GET {
             return Ok(api
                 .access
-                .challenge(&call.head.headers)
+                .challenge(&request.head.headers)
                 .unwrap_or_else(|| page::list(&api.plane)));
         }
-        api.access.check_call(&call)?;
-        let mut reply = api.dispatch(&call).await?;
+        api.access.check_call(&request)?;
+        let mut reply = api.dispatch(&request).await?;
         reply["RequestId"] = http::request_id().into();
         Ok::<_, Problem>(Json(reply).into_response())
     };
@@ -69,14 +71,14 @@ async fn root(State(api): State<Arc<Api>>, request: Request) -> Response {
 }
 
 impl Api {
-    async fn dispatch(&self, call: &ApiRequest) -> Result<Value, Problem> {
-        let action = call.action().ok_or_else(|| request::missing("Action"))?;
-        call.check_version_and_format()?;
+    async fn dispatch(&self, request: &ApiRequest) -> Result<Value, Problem> {
+        let action = request.action().ok_or_else(|| request::missing("Action"))?;
+        request.check_version_and_format()?;
         let on_stack = match action {
-            "ListStacks" => return views::list_stacks(&self.plane, call),
-            "ValidateTemplate" => return views::validate_template(&self.plane, call),
+            "ListStacks" => return views::list_stacks(&self.plane, request),
+            "ValidateTemplate" => return views::validate_template(&self.plane, request),
             "CreateStack" => {
-                let (live, reply) = changes::create_stack(self, call)?;
+                let (live, reply) = changes::create_stack(self, request)?;
                 self.plane.durable(&live).await?;
                 return Ok(reply);
             }
@@ -95,10 +97,10 @@ impl Api {
                 ));
             }
         };
-        let id = call.required("StackId")?;
-        let live = self.plane.stack(id).filter(|live| call.can_see(&live.lock().view()));
+        let id = request.required("StackId")?;
+        let live = self.plane.stack(id).filter(|live| request.can_see(&live.lock().view()));
         let live = live.ok_or_else(|| Problem::no_stack(id))?;
-        let reply = on_stack(&live, call)?;
+        let reply = on_stack(&live, request)?;
         self.plane.durable(&live).await?;
         Ok(reply)
     }

@@ -24,10 +24,10 @@ pub(super) struct Stamp<'a> {
     pub nonce: &'a str,
 }
 
-pub(super) fn verify<'a>(call: &'a ApiRequest, key: &AccessKey) -> Result<Stamp<'a>, Problem> {
-    let signed = match call.header("authorization").and_then(|value| value.strip_prefix(ACS3)) {
-        Some(fields) => in_header(call, fields, key),
-        None => in_parameters(call, key),
+pub(super) fn verify<'a>(request: &'a ApiRequest, key: &AccessKey) -> Result<Stamp<'a>, Problem> {
+    let signed = match request.header("authorization").and_then(|value| value.strip_prefix(ACS3)) {
+        Some(fields) => in_header(request, fields, key),
+        None => in_parameters(request, key),
     };
     let (id, matches, stamp) = signed.ok_or_else(|| {
         denied("IncompleteSignature", "The request is not signed, or only in part.")
@@ -50,25 +50,26 @@ pub(super) fn denied(code: &'static str, message: &str) -> Problem {
 /// The key's id, whether the signature matches, and the stamp.
 type Signed<'a> = Option<(&'a str, bool, Stamp<'a>)>;
 
-fn in_header<'a>(call: &'a ApiRequest, fields: &'a str, key: &AccessKey) -> Signed<'a> {
+fn in_header<'a>(request: &'a ApiRequest, fields: &'a str, key: &AccessKey) -> Signed<'a> {
     let field = |name| fields.split(',').find_map(|field| field.trim().strip_prefix(name));
     let names = field("SignedHeaders=")?;
     // A header counts only if it is signed.
-    let signed = |name: &str| call.header(name).filter(|_| names.split(';').any(|it| it == name));
-    if call.header("x-acs-action").is_some() {
+    let signed =
+        |name: &str| request.header(name).filter(|_| names.split(';').any(|it| it == name));
+    if request.header("x-acs-action").is_some() {
         signed("x-acs-action")?;
     }
     let headers: Option<String> = names
         .split(';')
-        .map(|name| Some(format!("{name}:{}\n", call.header(name)?.trim())))
+        .map(|name| Some(format!("{name}:{}\n", request.header(name)?.trim())))
         .collect();
     let canonical = [
-        call.head.method.as_str(),
-        call.head.uri.path(),
-        &canonical_query(&call.query),
+        request.head.method.as_str(),
+        request.head.uri.path(),
+        &canonical_query(&request.query),
         &headers?,
         names,
-        &hex::encode(Sha256::digest(&call.body)),
+        &hex::encode(Sha256::digest(&request.body)),
     ];
     let text = format!("{ACS3}\n{}", hex::encode(Sha256::digest(canonical.join("\n"))));
     let matches =
@@ -80,21 +81,21 @@ fn in_header<'a>(call: &'a ApiRequest, fields: &'a str, key: &AccessKey) -> Sign
     ))
 }
 
-fn in_parameters<'a>(call: &'a ApiRequest, key: &AccessKey) -> Signed<'a> {
+fn in_parameters<'a>(request: &'a ApiRequest, key: &AccessKey) -> Signed<'a> {
     // Or an unsigned header could name the action.
-    call.get("Action")?;
-    let mut parameters = call.parameters.clone();
+    request.get("Action")?;
+    let mut parameters = request.parameters.clone();
     let signature = BASE64_STANDARD.decode(parameters.remove("Signature")?).ok()?;
     let text = format!(
         "{}&%2F&{}",
-        call.head.method,
+        request.head.method,
         utf8_percent_encode(&canonical_query(&parameters), ESCAPED)
     );
     let matches = signs::<Hmac<Sha1>>(&format!("{}&", key.secret), &text, &signature);
     Some((
-        call.get("AccessKeyId")?,
+        request.get("AccessKeyId")?,
         matches,
-        Stamp { time: call.get("Timestamp")?, nonce: call.get("SignatureNonce")? },
+        Stamp { time: request.get("Timestamp")?, nonce: request.get("SignatureNonce")? },
     ))
 }
 

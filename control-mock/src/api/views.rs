@@ -14,7 +14,7 @@ use ros_report::{Summary, plain};
 use ros_sim::http::Problem;
 use ros_sim::{LiveStack, Plane};
 
-pub(super) fn get_stack(live: &LiveStack, call: &ApiRequest) -> Result<Value, Problem> {
+pub(super) fn get_stack(live: &LiveStack, request: &ApiRequest) -> Result<Value, Problem> {
     let locked = live.lock();
     let stack = &locked.view();
     let mut reply = stack_fields(stack);
@@ -31,7 +31,7 @@ pub(super) fn get_stack(live: &LiveStack, call: &ApiRequest) -> Result<Value, Pr
         .map(|(name, value)| json!({"ParameterKey": name, "ParameterValue": value}))
         .collect();
 
-    if call.choice("OutputOption", &["Enabled", "Disabled"])? == "Enabled" {
+    if request.choice("OutputOption", &["Enabled", "Disabled"])? == "Enabled" {
         // As on ROS, a stack that is still being created has none yet.
         let ready = stack.status().phase != Phase::InProgress || stack.updated().is_some();
         let values =
@@ -46,11 +46,11 @@ pub(super) fn get_stack(live: &LiveStack, call: &ApiRequest) -> Result<Value, Pr
     Ok(reply)
 }
 
-pub(super) fn list_stacks(plane: &Plane, call: &ApiRequest) -> Result<Value, Problem> {
+pub(super) fn list_stacks(plane: &Plane, request: &ApiRequest) -> Result<Value, Problem> {
     let (statuses, tags, mut ids) =
-        (call.list("Status"), call.pairs("Tag", "Key", "Value"), call.list("StackIds"));
-    ids.extend(call.get("StackId"));
-    let names = call.list("StackName");
+        (request.list("Status"), request.pairs("Tag", "Key", "Value"), request.list("StackIds"));
+    ids.extend(request.get("StackId"));
+    let names = request.list("StackName");
     if names.len() > 5 || names.iter().any(|name| name.len() > 255) {
         return Err(invalid("StackName", "must have at most 5 entries of 255 characters"));
     }
@@ -62,7 +62,7 @@ pub(super) fn list_stacks(plane: &Plane, call: &ApiRequest) -> Result<Value, Pro
                 .iter()
                 .any(|it| it.0 == *key && (value.is_empty() || it.1 == *value))
         };
-        call.can_see(stack)
+        request.can_see(stack)
             // Deleted stacks are listed only for those who ask for them.
             && if statuses.is_empty() { !stack.is_gone() } else { allows(&statuses, &stack.status().to_string()) }
             && allows(&ids, &stack.identity().id)
@@ -71,14 +71,14 @@ pub(super) fn list_stacks(plane: &Plane, call: &ApiRequest) -> Result<Value, Pro
     };
     let stacks: Vec<_> =
         plane.stacks().into_iter().rev().filter(|live| wanted(&live.lock().view())).collect();
-    call.page("Stacks", &stacks, |live| stack_fields(&live.lock().view()))
+    request.page("Stacks", &stacks, |live| stack_fields(&live.lock().view()))
 }
 
-pub(super) fn list_stack_events(live: &LiveStack, call: &ApiRequest) -> Result<Value, Problem> {
+pub(super) fn list_stack_events(live: &LiveStack, request: &ApiRequest) -> Result<Value, Problem> {
     let locked = live.lock();
     let stack = &locked.view();
     let (statuses, types, names) =
-        (call.list("Status"), call.list("ResourceType"), call.list("LogicalResourceId"));
+        (request.list("Status"), request.list("ResourceType"), request.list("LogicalResourceId"));
     let rows = stack.events().enumerate().rev().filter_map(|(number, event)| {
         let Happening::Status { status, reason, r#type, physical_id, .. } = event.what else {
             return None;
@@ -90,7 +90,7 @@ pub(super) fn list_stack_events(live: &LiveStack, call: &ApiRequest) -> Result<V
             && allows(&names, name);
         wanted.then_some((number, event.at, name, status, reason, r#type, physical_id))
     });
-    call.page(
+    request.page(
         "Events",
         &rows.collect::<Vec<_>>(),
         |&(number, at, name, status, reason, r#type, physical_id)| {
@@ -116,9 +116,9 @@ pub(super) fn list_stack_resources(live: &LiveStack, _: &ApiRequest) -> Result<V
     Ok(json!({"Resources": own.map(|it| resource_fields(stack, &it)).collect::<Value>()}))
 }
 
-pub(super) fn get_stack_resource(live: &LiveStack, call: &ApiRequest) -> Result<Value, Problem> {
+pub(super) fn get_stack_resource(live: &LiveStack, request: &ApiRequest) -> Result<Value, Problem> {
     let locked = live.lock();
-    let (stack, name) = (&locked.view(), call.required("LogicalResourceId")?);
+    let (stack, name) = (&locked.view(), request.required("LogicalResourceId")?);
     let resource = stack.resource(name).ok_or_else(|| {
         let message =
             format!("The Resource ({name}) could not be found in Stack {}.", stack.identity().name);
@@ -126,7 +126,7 @@ pub(super) fn get_stack_resource(live: &LiveStack, call: &ApiRequest) -> Result<
     })?;
     let mut reply = resource_fields(stack, &resource);
     (reply["Description"], reply["Metadata"]) = (json!(""), json!({}));
-    if call.flag("ShowResourceAttributes")? {
+    if request.flag("ShowResourceAttributes")? {
         let show =
             |(name, value)| json!({"ResourceAttributeKey": name, "ResourceAttributeValue": value});
         reply["ResourceAttributes"] = resource.attributes().into_iter().map(show).collect();
@@ -135,8 +135,8 @@ pub(super) fn get_stack_resource(live: &LiveStack, call: &ApiRequest) -> Result<
 }
 
 /// Both stages are the text as it was given, since no Transform is ever applied.
-pub(super) fn get_template(live: &LiveStack, call: &ApiRequest) -> Result<Value, Problem> {
-    call.choice("TemplateStage", &["Processed", "Original"])?;
+pub(super) fn get_template(live: &LiveStack, request: &ApiRequest) -> Result<Value, Problem> {
+    request.choice("TemplateStage", &["Processed", "Original"])?;
     let locked = live.lock();
     let stack = &locked.view();
     Ok(
@@ -144,8 +144,8 @@ pub(super) fn get_template(live: &LiveStack, call: &ApiRequest) -> Result<Value,
     )
 }
 
-pub(super) fn validate_template(plane: &Plane, call: &ApiRequest) -> Result<Value, Problem> {
-    let body = template_body(call)?.ok_or_else(|| missing("TemplateBody"))?;
+pub(super) fn validate_template(plane: &Plane, request: &ApiRequest) -> Result<Value, Problem> {
+    let body = template_body(request)?.ok_or_else(|| missing("TemplateBody"))?;
     let checked = Template::parse(body.as_bytes()).and_then(|template| {
         let source = Source {
             template: body.to_owned(),

@@ -3,8 +3,6 @@ use std::fmt;
 use ros_template::inspect::Node;
 use ros_template::{Position, Template};
 
-use crate::rules::Test;
-
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Severity {
     /// Proved to fail or hang.
@@ -25,15 +23,6 @@ impl fmt::Display for Severity {
     }
 }
 
-#[derive(Debug)]
-pub struct Rule {
-    pub name: &'static str,
-    /// The gravest that its findings can be.
-    pub severity: Severity,
-    pub summary: &'static str,
-    pub(crate) test: Test,
-}
-
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Finding {
     pub rule: &'static str,
@@ -51,25 +40,19 @@ pub struct Finding {
 
 /// Where one rule puts what it finds.
 pub(crate) struct Findings<'a> {
-    rule: &'static Rule,
-    template: &'a Template,
-    found: &'a mut Vec<Finding>,
+    pub(crate) rule: &'static str,
+    /// Of those that are given no other.
+    pub(crate) severity: Severity,
+    pub(crate) template: &'a Template,
+    pub(crate) found: &'a mut Vec<Finding>,
 }
 
 /// The texts of a finding: what is wrong, what will happen, and how to mend it.
 pub(crate) type Texts<'a> = [&'a str; 3];
 
-impl<'a> Findings<'a> {
-    pub(crate) fn new(
-        rule: &'static Rule,
-        template: &'a Template,
-        found: &'a mut Vec<Finding>,
-    ) -> Self {
-        Self { rule, template, found }
-    }
-
+impl Findings<'_> {
     pub(crate) fn add(&mut self, resource: &str, position: Position, texts: Texts) {
-        self.add_as(self.rule.severity, resource, position, texts);
+        self.add_as(self.severity, resource, position, texts);
     }
 
     pub(crate) fn add_as(
@@ -79,9 +62,9 @@ impl<'a> Findings<'a> {
         position: Position,
         texts: Texts,
     ) {
-        if !is_allowed(self.template, resource, self.rule.name) {
+        if !is_allowed(self.template, resource, self.rule) {
             let [message, effect, help] = texts.map(str::to_owned);
-            let (rule, resource) = (self.rule.name, declared_name(resource).to_owned());
+            let (rule, resource) = (self.rule, declared_name(resource).to_owned());
             self.found.push(Finding { rule, severity, resource, position, message, effect, help });
         }
     }

@@ -8,6 +8,7 @@
 mod finding;
 mod marks;
 mod outsiders;
+mod resources;
 mod rules;
 mod script;
 mod shell;
@@ -21,9 +22,9 @@ use std::thread;
 use ros_template::spec::NestedStack;
 use ros_template::{Error, Inputs, Spec, Template};
 
-use crate::finding::Findings;
-pub use crate::finding::{Finding, Rule, Severity};
+pub use crate::finding::{Finding, Severity};
 pub use crate::rules::RULES;
+pub use crate::rules::Rule;
 use crate::rules::Test;
 use crate::stack::Stack;
 
@@ -80,7 +81,7 @@ fn check_level(
         let mut found = Vec::new();
         for rule in RULES {
             if let Test::Stack(test) = rule.test {
-                test(&stack, &mut Findings::new(rule, template, &mut found));
+                test(&stack, &mut rule.findings(template, &mut found));
             }
         }
         for (index, resource) in variant.plan.resources().iter().enumerate() {
@@ -128,7 +129,7 @@ fn check_text(template: &Template) -> Vec<Finding> {
     let mut found = Vec::new();
     for rule in RULES {
         if let Test::Text(test) = rule.test {
-            test(template, &mut Findings::new(rule, template, &mut found));
+            test(template, &mut rule.findings(template, &mut found));
         }
     }
     found

@@ -4,7 +4,7 @@
 /// Stands for a value that only a running script knows.
 pub(crate) const UNKNOWN: char = '\u{e000}';
 /// Likewise, for a value that cannot hold a quote, a backslash or a line break.
-pub(crate) const TAME: char = '\u{e001}';
+pub(crate) const JSON_SAFE: char = '\u{e001}';
 
 /// How a CurlCli starts.
 pub(crate) const CURL: &str = "curl -i -X POST -H 'Content-Type";
@@ -42,5 +42,5 @@ pub(crate) fn handles(text: &str) -> impl Iterator<Item = usize> {
 }
 
 pub(crate) fn is_known(text: &str) -> bool {
-    !text.contains([UNKNOWN, TAME])
+    !text.contains([UNKNOWN, JSON_SAFE])
 }

@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use ros_template::inspect::{Node, type_of};
 
 use crate::marks;
+use crate::resources::Resources;
 use crate::script::{Encoding, Script};
-use crate::stack::Stack;
 use ros_model::{Dialect, Kind};
 use ros_template::Ros;
 
@@ -39,43 +39,50 @@ pub(crate) struct Outsiders {
 }
 
 impl Outsiders {
-    pub(crate) fn new(stack: &Stack) -> Self {
-        let template = stack.plan.template();
+    pub(crate) fn new(resources: &Resources) -> Self {
+        let template = resources.plan.template();
         let uncounted = template.section("Resources").filter(|(name, entry)| {
-            Ros.kind(type_of(&entry.value)) != Kind::Wait && stack.has_guessed_copies(name)
+            Ros.kind(type_of(&entry.value)) != Kind::Wait && resources.has_guessed_copies(name)
         });
         let readers = template.section("Outputs").chain(uncounted);
-        let is_caller = |&index: &usize| stack.properties(index).is_some_and(calls_the_api);
+        let is_caller = |&index: &usize| resources.properties(index).is_some_and(calls_the_api);
         Self {
-            api_callers: (0..stack.specs.len()).filter(is_caller).collect(),
+            api_callers: (0..resources.specs.len()).filter(is_caller).collect(),
             exposed: readers
-                .flat_map(|(name, entry)| stack.plan.reads(name, &entry.value).resources)
+                .flat_map(|(name, entry)| resources.plan.reads(name, &entry.value).resources)
                 .collect(),
         }
     }
 
-    pub(crate) fn of(&self, stack: &Stack, handle: usize) -> Vec<Outsider> {
-        let resources = (0..stack.specs.len())
-            .filter(|&index| self.api_callers.contains(&index) || takes_away(stack, index, handle));
-        let anyone = self.exposed.contains(stack.name(handle)).then_some(Outsider::Anyone);
-        resources.map(Outsider::Resource).chain(anyone).collect()
+    pub(crate) fn of(
+        &self,
+        resources: &Resources,
+        scripts: &[Script],
+        handle: usize,
+    ) -> Vec<Outsider> {
+        let takers = (0..resources.specs.len()).filter(|&index| {
+            self.api_callers.contains(&index) || takes_away(resources, scripts, index, handle)
+        });
+        let anyone = self.exposed.contains(resources.name(handle)).then_some(Outsider::Anyone);
+        takers.map(Outsider::Resource).chain(anyone).collect()
     }
 }
 
 /// Whether a resource is given the handle other than in plain sight in its script.
-fn takes_away(stack: &Stack, index: usize, handle: usize) -> bool {
-    if stack.kind(index) == Kind::Wait || !stack.reads(index, handle) {
+fn takes_away(resources: &Resources, scripts: &[Script], index: usize, handle: usize) -> bool {
+    if resources.kind(index) == Kind::Wait || !resources.reads(index, handle) {
         return false;
     }
-    let Some(script) = stack.scripts.iter().find(|script| script.owner == index) else {
+    let Some(script) = scripts.iter().find(|script| script.owner == index) else {
         return true;
     };
-    let values = stack.plan.properties(stack.name(index), &stack.stand_in).unwrap_or_default();
+    let values =
+        resources.plan.properties(resources.name(index), &resources.stand_in).unwrap_or_default();
     let holds_it = |value: &serde_json::Value| {
-        marks::handles(&value.to_string()).any(|mark| mark == stack.stand_in.mark(handle))
+        marks::handles(&value.to_string()).any(|mark| mark == resources.stand_in.mark(handle))
     };
     values.iter().any(|(key, value)| key != script.property && holds_it(value))
-        || is_disguised(stack, script, handle)
+        || is_disguised(resources, script, handle)
 }
 
 fn calls_the_api(properties: &Node) -> bool {
@@ -87,19 +94,19 @@ fn calls_the_api(properties: &Node) -> bool {
 }
 
 /// Whether some part of a script holds the handle encoded or cut up.
-fn is_disguised(stack: &Stack, script: &Script, handle: usize) -> bool {
+fn is_disguised(resources: &Resources, script: &Script, handle: usize) -> bool {
     let mut disguises = 0;
-    let locals = stack.plan.template().root().get("Locals");
-    for root in locals.into_iter().chain(stack.properties(script.owner)) {
-        stack.plan.walk(root, &mut |node| {
+    let locals = resources.plan.template().root().get("Locals");
+    for root in locals.into_iter().chain(resources.properties(script.owner)) {
+        resources.plan.walk(root, &mut |node| {
             if let Some((function, argument)) = node.call()
                 && DISGUISES.contains(&function)
-                && stack
+                && resources
                     .plan
                     .reads(&script.name, argument)
                     .resources
                     .iter()
-                    .any(|it| it == stack.name(handle))
+                    .any(|it| it == resources.name(handle))
             {
                 disguises += 1;
             }

@@ -10,8 +10,8 @@ use ros_template::inspect::{Node, Text};
 use ros_template::spec::{Command, Invocation, Repeat, ScalingConfiguration};
 
 use crate::marks;
+use crate::resources::{MANY, Resources, launch};
 use crate::shell::{Behaviour, Cache, Start};
-use crate::stack::{MANY, Stack, launch};
 
 pub(crate) struct Script {
     /// The resource that holds the text.
@@ -22,7 +22,7 @@ pub(crate) struct Script {
     pub start: Start,
     pub encoding: Encoding,
     pub behaviour: Rc<Behaviour>,
-    pub runs: Vec<Run>,
+    pub runs: Vec<ScriptRun>,
 }
 
 /// Whether the whole text went through Fn::Base64Encode.
@@ -36,7 +36,7 @@ pub(crate) enum Encoding {
 }
 
 /// One resource's running of a script.
-pub(crate) struct Run {
+pub(crate) struct ScriptRun {
     /// The script starts once this resource does.
     pub starter: usize,
     /// The hosts that surely run it.
@@ -55,37 +55,39 @@ impl Script {
     }
 }
 
-pub(crate) fn all(stack: &Stack, cache: &mut Cache) -> Vec<Script> {
+pub(crate) fn all(resources: &Resources, cache: &mut Cache) -> Vec<Script> {
     let mut scripts = Vec::new();
-    for (index, spec) in stack.all_specs() {
+    for (index, spec) in resources.all_specs() {
         let (content, command, runs) = match spec {
             Spec::Instances(instances) => {
-                (instances.user_data.as_ref(), None, vec![boot(stack, index)])
+                (instances.user_data.as_ref(), None, vec![boot(resources, index)])
             }
             Spec::ScalingConfiguration(configuration) => {
-                (configuration.user_data.as_ref(), None, scale_out(stack, index, configuration))
+                (configuration.user_data.as_ref(), None, scale_out(resources, index, configuration))
             }
             Spec::RunCommand(command, invocation) => (
                 Some(&command.content),
                 Some(command),
-                vec![invoke(stack, index, command, invocation)],
+                vec![invoke(resources, index, command, invocation)],
             ),
             Spec::Command(command) => {
-                (Some(&command.content), Some(command), invocations(stack, index, command))
+                (Some(&command.content), Some(command), invocations(resources, index, command))
             }
             _ => continue,
         };
         let Some(content) = content.filter(|content| !content.trim().is_empty()) else { continue };
         let property = if command.is_some() { "CommandContent" } else { "UserData" };
-        let written =
-            stack.plan.text(stack.name(index), property, &stack.stand_in).unwrap_or_default();
+        let written = resources
+            .plan
+            .text(resources.name(index), property, &resources.stand_in)
+            .unwrap_or_default();
         let (text, encoding) = match (written.plain(), written.as_str() == content) {
             (Some(plain), true) => (plain.clone(), Encoding::LeftEncoded),
             (Some(plain), false) => (plain.clone(), Encoding::Decoded),
             (None, true) => (written, Encoding::Plain),
             // Base64 that is written out in the template.
             (None, false) => {
-                let at = stack.property(index, property).map_or(0, |node| node.at);
+                let at = resources.property(index, property).map_or(0, |node| node.at);
                 (Text::computed(content, at), Encoding::Plain)
             }
         };
@@ -96,7 +98,7 @@ pub(crate) fn all(stack: &Stack, cache: &mut Cache) -> Vec<Script> {
         };
         let behaviour =
             cache.behaviour(text.as_str(), &start, command.is_some_and(|c| c.enable_parameter));
-        let name = stack.name(index).into();
+        let name = resources.name(index).into();
         scripts.push(Script {
             owner: index,
             name,
@@ -112,31 +114,36 @@ pub(crate) fn all(stack: &Stack, cache: &mut Cache) -> Vec<Script> {
 }
 
 /// A run on hosts that cannot be counted.
-fn uncounted(starter: usize) -> Run {
-    Run { starter, hosts: Vec::new(), most_hosts: MANY, timeout: None, sized_by: Vec::new() }
+fn uncounted(starter: usize) -> ScriptRun {
+    ScriptRun { starter, hosts: Vec::new(), most_hosts: MANY, timeout: None, sized_by: Vec::new() }
 }
 
-fn boot(stack: &Stack, index: usize) -> Run {
-    let hosts = stack.stand_in.instance_ids(index);
+fn boot(resources: &Resources, index: usize) -> ScriptRun {
+    let hosts = resources.stand_in.instance_ids(index);
     // Whether a clone inherits user data is not known.
-    let cloned = (0..stack.specs.len())
-        .any(|i| stack.type_name(i).ends_with("Clone") && stack.follows(i, index));
-    let most_hosts = if cloned || !is_size_known(stack, index) { MANY } else { hosts.len() as u32 };
-    Run { hosts, most_hosts, sized_by: vec![(index, "MaxAmount")], ..uncounted(index) }
+    let cloned = (0..resources.specs.len())
+        .any(|i| resources.type_name(i).ends_with("Clone") && resources.follows(i, index));
+    let most_hosts =
+        if cloned || !is_size_known(resources, index) { MANY } else { hosts.len() as u32 };
+    ScriptRun { hosts, most_hosts, sized_by: vec![(index, "MaxAmount")], ..uncounted(index) }
 }
 
 /// Whether the number of hosts that a resource makes is the one that a real stack would have.
-fn is_size_known(stack: &Stack, maker: usize) -> bool {
+fn is_size_known(resources: &Resources, maker: usize) -> bool {
     // A scaling group's size can change by itself.
-    stack.kind(maker) != Kind::ScalingGroupEnable
-        && !stack.is_guessed(maker, "MaxAmount")
-        && !stack.has_guessed_copies(stack.name(maker))
+    resources.kind(maker) != Kind::ScalingGroupEnable
+        && !resources.is_guessed(maker, "MaxAmount")
+        && !resources.has_guessed_copies(resources.name(maker))
 }
 
-fn scale_out(stack: &Stack, index: usize, configuration: &ScalingConfiguration) -> Vec<Run> {
-    let enabled = stack.all_specs().find_map(|(enabler, spec)| match spec {
+fn scale_out(
+    resources: &Resources,
+    index: usize,
+    configuration: &ScalingConfiguration,
+) -> Vec<ScriptRun> {
+    let enabled = resources.all_specs().find_map(|(enabler, spec)| match spec {
         Spec::ScalingGroupEnable(enable) if enable.group_id == configuration.group_id => {
-            Some((enabler, launch(stack.plan, &stack.specs, enable)))
+            Some((enabler, launch(resources.plan, &resources.specs, enable)))
         }
         _ => None,
     });
@@ -144,40 +151,46 @@ fn scale_out(stack: &Stack, index: usize, configuration: &ScalingConfiguration) 
         return vec![uncounted(index)];
     };
     let is_chosen = configuration.is_some_and(|(chosen, _)| chosen == index);
-    vec![Run {
+    vec![ScriptRun {
         starter: if is_chosen { enabler } else { index },
-        hosts: if is_chosen { stack.stand_in.instance_ids(enabler) } else { Vec::new() },
-        most_hosts: if stack.is_guessed(group, "MaxSize") { MANY } else { spec.max_size },
+        hosts: if is_chosen { resources.stand_in.instance_ids(enabler) } else { Vec::new() },
+        most_hosts: if resources.is_guessed(group, "MaxSize") { MANY } else { spec.max_size },
         timeout: None,
         sized_by: vec![(group, "MinSize"), (group, "DesiredCapacity")],
     }]
 }
 
-fn invoke(stack: &Stack, index: usize, command: &Command, invocation: &Invocation) -> Run {
+fn invoke(
+    resources: &Resources,
+    index: usize,
+    command: &Command,
+    invocation: &Invocation,
+) -> ScriptRun {
     let hosts = invocation.instance_ids.clone();
-    let makers: BTreeSet<_> = hosts.iter().map(|id| stack.stand_in.maker(id)).collect();
-    let listed = stack.property(index, "InstanceIds").is_some_and(|node| node.as_list().is_some());
+    let makers: BTreeSet<_> = hosts.iter().map(|id| resources.stand_in.maker(id)).collect();
+    let listed =
+        resources.property(index, "InstanceIds").is_some_and(|node| node.as_list().is_some());
     let is_counted = |maker: &Option<usize>| match *maker {
-        Some(maker) => is_size_known(stack, maker),
+        Some(maker) => is_size_known(resources, maker),
         None => listed,
     };
     let once = matches!(invocation.repeat, Repeat::Once | Repeat::NextRebootOnly);
     let counted = match hosts.is_empty() {
-        true => is_surely_empty(stack, index),
+        true => is_surely_empty(resources, index),
         false => makers.iter().all(is_counted),
     };
-    let is_bounded = once && !stack.has_guessed_copies(stack.name(index));
+    let is_bounded = once && !resources.has_guessed_copies(resources.name(index));
     // A group's size matters only where the command runs on all of it.
     let whole = |&maker: &usize| {
-        !listed && stack.stand_in.instance_ids(maker).iter().all(|id| hosts.contains(id))
+        !listed && resources.stand_in.instance_ids(maker).iter().all(|id| hosts.contains(id))
     };
     let sized_by = makers.iter().flatten().copied().filter(whole);
-    Run {
+    ScriptRun {
         starter: index,
         most_hosts: match counted {
             _ if !is_bounded && !hosts.is_empty() => MANY,
             true => hosts.len() as u32,
-            false => longest_list(stack, index).filter(|_| is_bounded).unwrap_or(MANY),
+            false => longest_list(resources, index).filter(|_| is_bounded).unwrap_or(MANY),
         },
         timeout: Some(invocation.timeout.unwrap_or(command.timeout)),
         sized_by: sized_by.map(|maker| (maker, "MaxAmount")).collect(),
@@ -187,31 +200,31 @@ fn invoke(stack: &Stack, index: usize, command: &Command, invocation: &Invocatio
 
 /// Whether InstanceIds, which came to nothing, is written so or is a parameter with that value.
 /// Under a condition, an empty default is only a field that whoever makes that choice fills in.
-fn is_surely_empty(stack: &Stack, index: usize) -> bool {
-    let Some(ids) = stack.property(index, "InstanceIds") else { return false };
-    let declaration = stack.plan.declaration(stack.name(index));
+fn is_surely_empty(resources: &Resources, index: usize) -> bool {
+    let Some(ids) = resources.property(index, "InstanceIds") else { return false };
+    let declaration = resources.plan.declaration(resources.name(index));
     let is_conditional = declaration.is_some_and(|node| node.get("Condition").is_some());
-    let parameters = stack.parameters_in(index, "InstanceIds");
+    let parameters = resources.parameters_in(index, "InstanceIds");
     let is_parameter = |item: &Node| {
         item.get("Ref").and_then(Node::as_str).is_some_and(|name| parameters.contains(&name))
     };
-    !stack.is_guessed(index, "InstanceIds")
+    !resources.is_guessed(index, "InstanceIds")
         && ids.items().iter().all(|item| !is_conditional && is_parameter(item))
 }
 
 /// The MaxLength of the list parameter that InstanceIds is, if it is one.
-fn longest_list(stack: &Stack, index: usize) -> Option<u32> {
-    let name = stack.property(index, "InstanceIds")?.get("Ref")?.as_str()?;
-    let parameter = stack.plan.template().declared("Parameters", name)?;
+fn longest_list(resources: &Resources, index: usize) -> Option<u32> {
+    let name = resources.property(index, "InstanceIds")?.get("Ref")?.as_str()?;
+    let parameter = resources.plan.template().declared("Parameters", name)?;
     parameter.get("Type")?.as_str().filter(|kind| *kind == "CommaDelimitedList")?;
     parameter.get("MaxLength")?.to_json().as_u64()?.try_into().ok()
 }
 
 /// The runs of a Command: by an Invocation, or by whatever else is given its id.
-fn invocations(stack: &Stack, index: usize, command: &Command) -> Vec<Run> {
-    let run = |other| match stack.spec(other) {
-        Some(Spec::Invocation(invocation)) => invoke(stack, other, command, invocation),
+fn invocations(resources: &Resources, index: usize, command: &Command) -> Vec<ScriptRun> {
+    let run = |other| match resources.spec(other) {
+        Some(Spec::Invocation(invocation)) => invoke(resources, other, command, invocation),
         _ => uncounted(other),
     };
-    (0..stack.specs.len()).filter(|&other| stack.reads(other, index)).map(run).collect()
+    (0..resources.specs.len()).filter(|&other| resources.reads(other, index)).map(run).collect()
 }

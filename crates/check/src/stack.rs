@@ -1,33 +1,29 @@
-//! One plan, evaluated: its waits, its scripts, and who can signal what. Resources are known by
-//! their index in the plan.
+//! The waits and the scripts of one plan, and who can signal what.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
+use std::ops::Deref;
 
-use ros_model::scaling::{self, Launch};
-use ros_model::{Dialect, Kind};
-use ros_template::inspect::{Invalid, Node};
-use ros_template::{Error, Plan, Position, Ros, Spec, spec};
+use ros_model::Kind;
+use ros_template::{Plan, Position, Spec, spec};
 
 use crate::outsiders::{Outsider, Outsiders};
+use crate::resources::{MANY, Resources};
 use crate::script::{self, Script};
 use crate::shell::{Cache, Id, Site};
-use crate::stand_in::StandIn;
-
-/// Stands for a number of hosts or signals that has no known bound.
-pub(crate) const MANY: u32 = u32::MAX;
-
-/// A resource's typed properties, and those that are invalid.
-pub(crate) type Read = Result<(Spec, Vec<Invalid>), Error>;
 
 pub(crate) struct Stack<'a> {
-    pub plan: &'a Plan,
+    resources: Resources<'a>,
     pub preinstalled: bool,
-    pub stand_in: StandIn<'a>,
-    pub specs: Vec<Read>,
-    /// For each resource, all that must complete before it starts.
-    before: Vec<BTreeSet<usize>>,
     pub waits: Vec<Wait>,
     pub scripts: Vec<Script>,
+}
+
+impl<'a> Deref for Stack<'a> {
+    type Target = Resources<'a>;
+
+    fn deref(&self) -> &Resources<'a> {
+        &self.resources
+    }
 }
 
 /// A wait condition whose Handle is a handle.
@@ -64,27 +60,9 @@ pub(crate) fn seconds(count: u32) -> String {
 
 impl<'a> Stack<'a> {
     pub(crate) fn new(plan: &'a Plan, preinstalled: bool, level: usize, cache: &mut Cache) -> Self {
-        let stand_in = StandIn::new(plan, level);
-        let before: Vec<_> =
-            (0..plan.resources().len()).map(|index| ancestors(plan, &stand_in, index)).collect();
-        // A resource has more ancestors than any of them has, so groups are sized before use.
-        let mut order: Vec<_> = (0..before.len()).collect();
-        order.sort_by_key(|&index| before[index].len());
-        let mut specs =
-            Vec::from_iter(before.iter().map(|_| Ok((Spec::Other(Default::default()), vec![]))));
-        for index in order {
-            specs[index] = plan.read(&plan.resources()[index].name, &stand_in);
-            match &specs[index] {
-                Ok((Spec::Instances(it), _)) => _ = stand_in.make_servers(index, it.amount),
-                Ok((Spec::ScalingGroupEnable(it), _)) => {
-                    stand_in.make_servers(index, launch(plan, &specs, it).hosts);
-                }
-                _ => {}
-            }
-        }
-        let mut stack =
-            Self { plan, preinstalled, stand_in, specs, before, waits: vec![], scripts: vec![] };
-        stack.scripts = script::all(&stack, cache);
+        let resources = Resources::new(plan, level);
+        let scripts = script::all(&resources, cache);
+        let mut stack = Self { resources, preinstalled, waits: vec![], scripts };
         let outsiders = Outsiders::new(&stack);
         stack.waits = stack
             .all_specs()
@@ -103,95 +81,13 @@ impl<'a> Stack<'a> {
             handle,
             mark: self.stand_in.mark(handle),
             spec: spec.clone(),
-            outsiders: outsiders.of(self, handle),
+            outsiders: outsiders.of(self, &self.scripts, handle),
         })
-    }
-
-    pub(crate) fn index(&self, name: &str) -> Option<usize> {
-        self.stand_in.indices.get(name).copied()
-    }
-
-    pub(crate) fn name(&self, index: usize) -> &'a str {
-        &self.plan.resources()[index].name
-    }
-
-    pub(crate) fn kind(&self, index: usize) -> Kind {
-        Ros.kind(self.type_name(index))
-    }
-
-    pub(crate) fn type_name(&self, index: usize) -> &'a str {
-        &self.plan.resources()[index].r#type
-    }
-
-    pub(crate) fn spec(&self, index: usize) -> Option<&Spec> {
-        self.specs[index].as_ref().ok().map(|(spec, _)| spec)
-    }
-
-    pub(crate) fn all_specs(&self) -> impl Iterator<Item = (usize, &Spec)> {
-        (0..self.specs.len()).filter_map(|index| Some((index, self.spec(index)?)))
-    }
-
-    /// Whether `later` cannot start until `earlier` is complete.
-    pub(crate) fn follows(&self, later: usize, earlier: usize) -> bool {
-        self.before[later].contains(&earlier)
-    }
-
-    pub(crate) fn position(&self, at: usize) -> Position {
-        self.plan.template().source().position(at)
-    }
-
-    pub(crate) fn properties(&self, index: usize) -> Option<&'a Node> {
-        self.plan.declaration(self.name(index))?.get("Properties")
-    }
-
-    pub(crate) fn property(&self, index: usize, key: &str) -> Option<&'a Node> {
-        self.properties(index)?.get(key)
-    }
-
-    /// Where a property is written, or else where its resource is.
-    pub(crate) fn property_position(&self, index: usize, key: &str) -> Position {
-        let entry = self.properties(index).and_then(|node| node.entry(key));
-        entry.map_or(self.plan.resources()[index].position, |entry| self.position(entry.at))
     }
 
     /// Where a byte of a script is written.
     pub(crate) fn locate(&self, script: &Script, offset: usize) -> Position {
         self.position(script.text.locate(self.plan.template().source(), offset))
-    }
-
-    /// Whether a property rests on a value that the user has yet to choose or that only the cloud
-    /// knows, and so proves nothing.
-    pub(crate) fn is_guessed(&self, index: usize, key: &str) -> bool {
-        self.property(index, key).is_some_and(|node| self.is_value_guessed(index, node))
-    }
-
-    /// Likewise for any expression in the resource at `index`.
-    pub(crate) fn is_value_guessed(&self, index: usize, node: &Node) -> bool {
-        self.is_guess(self.name(index), node)
-    }
-
-    /// Whether the number of a resource's copies is such a value.
-    pub(crate) fn has_guessed_copies(&self, resource: &str) -> bool {
-        let count = self.plan.declaration(resource).and_then(|node| node.get("Count"));
-        count.is_some_and(|count| self.is_guess(resource, count))
-    }
-
-    fn is_guess(&self, resource: &str, node: &Node) -> bool {
-        let parameters = self.plan.reads(resource, node).parameters;
-        parameters.iter().any(|binding| binding.value.is_null())
-            || self.plan.is_made_up(resource, node, &self.stand_in)
-    }
-
-    /// The names of the parameters that a property reads.
-    pub(crate) fn parameters_in(&self, index: usize, key: &str) -> Vec<&'a str> {
-        let reads = self.property(index, key).map(|node| self.plan.reads(self.name(index), node));
-        reads.iter().flat_map(|reads| &reads.parameters).map(|it| it.name.as_str()).collect()
-    }
-
-    /// Whether the properties of `reader` read the resource `read`. DependsOn does not count.
-    pub(crate) fn reads(&self, reader: usize, read: usize) -> bool {
-        let uses = self.plan.uses(self.name(reader)).iter().filter(|used| !used.depends_on);
-        uses.flat_map(|used| self.plan.used(used)).any(|name| name == self.name(read))
     }
 
     /// The waits that a script's text has the handle of.
@@ -241,25 +137,4 @@ impl<'a> Stack<'a> {
         }
         total.saturating_add(ids.len() as u32)
     }
-}
-
-/// What enabling a scaling group launches. Resources are known by their indices.
-pub(crate) fn launch<'s>(
-    plan: &Plan,
-    specs: &'s [Read],
-    enable: &spec::ScalingGroupEnable,
-) -> Launch<'s, usize> {
-    let ids = Vec::from_iter(plan.resources().iter().map(|it| plan.placeholder(&it.name, None)));
-    let known = |index: usize| Some((index, ids[index].as_str()?, &specs[index].as_ref().ok()?.0));
-    scaling::launch(enable, &Vec::from_iter((0..specs.len()).filter_map(known)))
-}
-
-fn ancestors(plan: &Plan, stand_in: &StandIn, index: usize) -> BTreeSet<usize> {
-    let (mut found, mut queue) = (BTreeSet::new(), vec![index]);
-    while let Some(next) = queue.pop() {
-        let direct =
-            plan.resources()[next].depends_on.iter().map(|name| stand_in.indices[name.as_str()]);
-        queue.extend(direct.filter(|&earlier| found.insert(earlier)));
-    }
-    found
 }

@@ -228,7 +228,7 @@ const WORDS: &[&str] = &[
     " ]]",
 ];
 
-/// A later line of the script may well hold a slip, which is another matter.
+/// A later line of the script may well hold a mistake, which is another matter.
 fn denies_the_signal(finding: &Finding) -> bool {
     ["never-signalled", "silent-path"].contains(&finding.rule)
         && !finding.message.starts_with("this sends no signal")

@@ -49,9 +49,9 @@ impl Clock {
             let alike = pauses.values().filter(|pause| (pause.length < SHORT_SLEEP) == short_sleep);
             alike.map(|pause| pause.ends.saturating_sub(now)).min()
         };
-        let rest =
+        let report =
             IdleReport { short_sleep: first(true), long_sleep: first(false), never_idle: None };
-        (rest.short_sleep != Some(0) && rest.long_sleep != Some(0)).then_some(rest)
+        (report.short_sleep != Some(0) && report.long_sleep != Some(0)).then_some(report)
     }
 
     pub(super) async fn serve(self: Arc<Self>, listener: UnixListener, activity: Arc<Activity>) {

@@ -92,7 +92,7 @@ impl Watcher {
         self.interval = (self.interval * 2).min(SLOWEST_LOOK);
         self.next_look = Instant::now() + if blocked { FIRST_LOOK } else { self.interval };
         self.previous = current;
-        // Only at the slowest pace, so that whatever the last jump woke has had time to act.
+        // Only at the slowest rate, so that whatever the last jump woke has had time to act.
         self.never_idle.filter(|_| slow && !expecting).map_or(Finding::Busy, Finding::NeverIdle)
     }
 

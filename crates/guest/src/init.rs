@@ -46,7 +46,7 @@ fn runtime() -> std::io::Result<Runtime> {
 }
 
 /// Serves the clock and the way to the control plane, on a thread that the watcher can watch.
-/// On the watcher's own thread, a sleeper that was not yet accepted would pass for one at rest.
+/// On the watcher's own thread, a sleeper that was not yet accepted would pass for an idle one.
 fn start_services(port: Option<u16>, clock: &Arc<Clock>, activity: &Arc<Activity>) -> Result<()> {
     // Never dropped, which inside another runtime would panic.
     let services: &Runtime = Box::leak(Box::new(runtime()?));
@@ -106,15 +106,15 @@ async fn serve() -> Result<()> {
             }
             () = activity.may_be_idle.notified() => watcher.look_soon(),
             () = tokio::time::sleep_until(watcher.next_look.into()), if asked.is_some() => {
-                let rest = clock.idle_report();
-                let finding = watcher.look(rest.is_none() || activity.awaits_an_answer());
-                if let (Some(rest), Some(number)) = (rest, asked.take_if(|_| finding != Finding::Busy)) {
+                let report = clock.idle_report();
+                let finding = watcher.look(report.is_none() || activity.awaits_an_answer());
+                if let (Some(report), Some(number)) = (report, asked.take_if(|_| finding != Finding::Busy)) {
                     // Not while it polls, which may take thousands of turns.
-                    if !told_of_cron && rest.short_sleep.is_none() {
+                    if !told_of_cron && report.short_sleep.is_none() {
                         told_of_cron = report_cron()?;
                     }
                     let never_idle = if let Finding::NeverIdle(how) = finding { Some(how) } else { None };
-                    send(&FromGuest::Idle(number, IdleReport { never_idle, ..rest }))?;
+                    send(&FromGuest::Idle(number, IdleReport { never_idle, ..report }))?;
                 }
             }
         }

@@ -1,5 +1,7 @@
 //! The options of curl that ros-notify takes. The checker reads them with the same code.
 
+use crate::curl_words::{Token, tokens};
+
 /// What `-X PUT` becomes. For a Swift handle, which is known by its URL, it has no effect.
 pub(crate) const PUT: &str = "--protocol=cfn";
 /// ROS's longest Timeout: after it, nobody is waiting.
@@ -67,7 +69,7 @@ fn meaning(flag: &str) -> Option<Meaning> {
         "-k" | "--insecure" => Meaning::Insecure,
         "-X" | "--request" => Meaning::Method,
         "-H" | "--header" => Meaning::Header,
-        "--url" => Meaning::Url,
+        "" | "--url" => Meaning::Url,
         "--no-id" | "--stop-if-unsure" | "-q" | "--quiet" | "--help" => Meaning::Switch,
         "-d" | "--data" | "--data-ascii" => Meaning::Becomes("--data"),
         "--data-binary" | "--data-raw" | "--json" => Meaning::Becomes("--data-binary"),
@@ -93,75 +95,50 @@ pub fn is_curl(word: &str) -> bool {
 
 impl Arguments {
     pub fn read(words: &[String]) -> Result<Self, Refusal> {
-        let mut rest = words.iter();
-        Self::sort(&mut rest).map_err(|why| Refusal { word: words.len() - rest.len() - 1, why })
-    }
-
-    fn sort(words: &mut std::slice::Iter<'_, String>) -> Result<Self, String> {
+        let takes_value = |flag: &str| {
+            !matches!(
+                meaning(flag),
+                None | Some(Meaning::Nothing | Meaning::Insecure | Meaning::Switch)
+            )
+        };
         let mut all = Self::default();
-        while let Some(word) = words.next() {
-            if !word.starts_with('-') {
-                all.operands.push(word.clone());
-                continue;
-            }
-            for (flag, meaning, attached) in flags(word)? {
-                let mut value = || {
-                    let value = attached.or_else(|| words.next().map(String::as_str));
-                    value.ok_or_else(|| format!("curl's {flag} needs a value"))
-                };
-                match meaning {
-                    Meaning::Nothing => {}
-                    Meaning::NothingWithValue => _ = value()?,
-                    Meaning::Insecure => all.insecure = true,
-                    Meaning::Header => all.headers.push(value()?.into()),
-                    Meaning::Url => all.operands.push(value()?.into()),
-                    Meaning::Switch => all.options.push(flag),
-                    Meaning::Becomes(option) => all.options.push(format!("{option}={}", value()?)),
-                    Meaning::Limit(option) => {
-                        let limit = Some(value()?).filter(|limit| limit.parse() != Ok(0.0));
-                        all.options.push(format!("{option}={}", limit.unwrap_or(NO_LIMIT)));
-                    }
-                    Meaning::Method => match value()?.to_ascii_uppercase().as_str() {
-                        "POST" => {}
-                        "PUT" => all.options.push(PUT.into()),
-                        _ => return Err("curl's -X must be POST or PUT".into()),
-                    },
-                }
-            }
+        for token in tokens(words.iter().map(String::as_str), takes_value) {
+            all.add(token)?;
         }
         Ok(all)
     }
-}
 
-/// A flag's name, its meaning, and any value attached to it.
-type Flag<'a> = (String, Meaning, Option<&'a str>);
-
-/// The flags in `--name`, `--name=value` or `-sSXPOST`.
-fn flags(word: &str) -> Result<Vec<Flag<'_>>, String> {
-    let known = |flag: &str| {
-        meaning(flag).ok_or_else(|| {
+    fn add(&mut self, Token { flag, word, value: given }: Token) -> Result<(), Refusal> {
+        let value = || {
+            let missing = || Refusal { word, why: format!("curl's {flag} needs a value") };
+            given.map(|it| it.text).ok_or_else(missing)
+        };
+        let unknown = || {
             let name = flag.split([':', '?']).next().unwrap_or_default().escape_debug();
             let name: String = name.take(40).collect();
-            format!("the option {name} is not supported")
-        })
-    };
-    if word.starts_with("--") {
-        let (flag, value) = word.split_once('=').map_or((word, None), |(f, v)| (f, Some(v)));
-        return Ok(vec![(flag.to_owned(), known(flag)?, value)]);
-    }
-    let mut flags = Vec::new();
-    for (at, letter) in word.char_indices().skip(1) {
-        let flag = format!("-{letter}");
-        match known(&flag)? {
-            meaning @ (Meaning::Nothing | Meaning::Insecure | Meaning::Switch) => {
-                flags.push((flag, meaning, None))
+            Refusal { word, why: format!("the option {name} is not supported") }
+        };
+        match meaning(&flag).ok_or_else(unknown)? {
+            Meaning::Nothing => {}
+            Meaning::NothingWithValue => _ = value()?,
+            Meaning::Insecure => self.insecure = true,
+            Meaning::Header => self.headers.push(value()?.into()),
+            Meaning::Url => self.operands.push(value()?.into()),
+            Meaning::Switch => self.options.push(flag),
+            Meaning::Becomes(option) => self.options.push(format!("{option}={}", value()?)),
+            Meaning::Limit(option) => {
+                let limit = Some(value()?).filter(|limit| limit.parse() != Ok(0.0));
+                self.options.push(format!("{option}={}", limit.unwrap_or(NO_LIMIT)));
             }
-            meaning => {
-                let rest = &word[at + letter.len_utf8()..];
-                flags.push((flag, meaning, Some(rest).filter(|rest| !rest.is_empty())));
-                break;
-            }
+            Meaning::Method => match value()?.to_ascii_uppercase().as_str() {
+                "POST" => {}
+                "PUT" => self.options.push(PUT.into()),
+                _ => {
+                    let word = given.map_or(word, |it| it.word);
+                    return Err(Refusal { word, why: "curl's -X must be POST or PUT".into() });
+                }
+            },
         }
+        Ok(())
     }
-    Ok(flags)
 }

@@ -3,6 +3,7 @@
 //! Without the `delivery` feature this is only the signal and the parsers, with no I/O.
 
 pub mod curl_options;
+pub mod curl_words;
 #[cfg(feature = "delivery")]
 mod delivery;
 mod signal;

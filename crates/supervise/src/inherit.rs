@@ -6,10 +6,10 @@ use std::process::Command;
 
 use ros_signal::{Destination, Handle};
 
+use crate::secrets::SECRETS;
+pub use crate::secrets::{secrets, warn_of_unset};
 use crate::{RunOptions, claim};
 
-/// One secret on each line.
-const SECRETS: &str = "ROS_NOTIFY_MASK";
 /// The fingerprint of the handle that takes no ids. Signals to any other keep theirs.
 const NO_ID: &str = "ROS_NOTIFY_NO_ID";
 
@@ -34,25 +34,6 @@ pub fn pass_down(options: &RunOptions, to: Option<&Destination>, command: &mut C
 /// Tells `command` that it is supervised, which a script that wraps itself must know.
 pub fn name_the_supervisor(command: &mut Command) {
     command.env(claim::SUPERVISOR, std::process::id().to_string());
-}
-
-/// `texts`, the values of `variables`, and the secrets that were named to our supervisors.
-pub fn secrets(texts: &[String], variables: &[String]) -> Vec<String> {
-    let names = variables.iter().map(String::as_str).chain([SECRETS]);
-    let values = names.filter_map(env::var_os).map(|value| value.to_string_lossy().into_owned());
-    texts.iter().cloned().chain(values).collect()
-}
-
-/// Warns of each of `variables` that holds no secret, since its name is likely to be misspelt.
-pub fn warn_of_unset<'a>(variables: impl IntoIterator<Item = &'a String>) {
-    for name in variables {
-        if env::var_os(name).is_none_or(|value| value.is_empty()) {
-            // What was given may be the secret itself, as in `--mask-env $PASSWORD`.
-            let is_name = name.bytes().all(|b| matches!(b, b'A'..=b'Z' | b'0'..=b'9' | b'_'));
-            let name = if is_name { name } else { "***" };
-            tracing::warn!("--mask-env {name}: the variable is empty or not exported here");
-        }
-    }
 }
 
 /// `to`, without an id if our supervisor was given `--no-id` for the same handle.

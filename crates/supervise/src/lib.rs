@@ -17,6 +17,7 @@ mod options;
 mod output;
 mod procfs;
 mod script;
+mod secrets;
 mod stop;
 mod supervisor;
 mod tree;

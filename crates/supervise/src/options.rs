@@ -8,7 +8,8 @@ use ros_signal::{Body, Destination, MAX_BODY, Mask, Signal, Status, text};
 use serde::{Deserialize, Serialize};
 
 use crate::claim::Claims;
-use crate::{Capture, Ending, inherit};
+use crate::secrets::secrets;
+use crate::{Capture, Ending};
 
 const GRACE: Duration = Duration::from_secs(5);
 /// What the ready check's last output may take of a failure's data, in bytes.
@@ -151,7 +152,7 @@ impl RunOptions {
 
     /// The secrets of the handle, and those that the user named.
     pub fn secrets(&self, destination: Option<&Destination>) -> Mask {
-        let named = inherit::secrets(&self.mask, &self.mask_env);
+        let named = secrets(&self.mask, &self.mask_env);
         destination.map(|to| to.handle.mask()).unwrap_or_default().with(named)
     }
 

@@ -13,7 +13,7 @@ use tokio::signal::unix::{self, SignalKind};
 
 use crate::stop::{self, StopRequests};
 use crate::tree::Tree;
-use crate::watch::{Watch, Wishes};
+use crate::watch::{Watch, WatchOptions};
 use crate::{Ending, Output, RunOptions, launch, memory};
 
 const READY_INTERVAL: Duration = Duration::from_secs(1);
@@ -82,12 +82,14 @@ impl Supervisor {
         output: &Output,
         limit: Option<Limit>,
     ) -> (Ending, Watch) {
-        let wishes = Wishes {
+        let watching = WatchOptions {
             is_strict: self.is_strict,
             quotes_output: self.quotes_output,
             mask: output.mask(),
+            hub: output.hub(),
+            open_stderr: &|| Ok(output.streams()?.1),
         };
-        match Watch::start(command, &prepare, output, &wishes) {
+        match Watch::start(command, &prepare, &watching) {
             Ok((command, watch)) => self.run_watched(command, watch, output, limit).await,
             Err(ending) => (ending, Watch::default()),
         }

@@ -8,8 +8,8 @@ use ros_model::{
 };
 use serde_json::{Map, Value};
 
-use crate::template::type_of;
-use crate::{Plan, Template, attributes, spec};
+use crate::node::type_of;
+use crate::{Plan, Template, attributes, resource_types};
 
 /// The template language of Alibaba Cloud ROS.
 pub struct Ros;
@@ -50,7 +50,7 @@ impl Dialect for Ros {
     fn machine(&self, properties: &Map<String, Value>) -> Machine {
         let text = |key| properties.get(key).and_then(Value::as_str).map(str::to_owned);
         let option = properties.get("ImageOptions").and_then(|it| it.get("LoginAsNonRoot"));
-        let has_user = option.and_then(crate::value::boolean).unwrap_or(false);
+        let has_user = option.and_then(crate::convert::boolean).unwrap_or(false);
         let users = Vec::from_iter(has_user.then(|| "ecs-user".to_owned()));
         Machine { image: text("ImageId"), instance_type: text("InstanceType"), users }
     }
@@ -118,7 +118,7 @@ impl Blueprint for Plan {
             resource.walk(&mut |node| {
                 // A nested template that is text, or computed, is read only once its turn has come.
                 let body = node.get("Properties").and_then(|it| it.get("TemplateBody"));
-                let is_unread = body.is_some() && spec::inline_body(node).is_none();
+                let is_unread = body.is_some() && resource_types::inline_body(node).is_none();
                 let kind = Ros.kind(type_of(node));
                 found |= kind.has_hosts() || kind == Kind::Stack && is_unread;
             });

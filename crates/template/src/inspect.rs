@@ -9,22 +9,15 @@ pub use crate::error::closest;
 use crate::error::{Error, Result};
 use crate::eval::Evaluator;
 pub use crate::eval::split_attribute;
+pub use crate::node::type_of;
 pub use crate::node::{Entry, Kind, Node, Style, Written};
+use crate::prepare::Mode;
 use crate::scan::Scan;
 pub use crate::scan::Use;
-use crate::scope::Mode;
 pub use crate::source::Source;
-pub use crate::template::type_of;
+pub use crate::spec::Invalid;
 pub use crate::text::Text;
-use crate::value::Val;
-use crate::{Binding, Inputs, Plan, Resolver, Template, bind};
-
-/// A property that ROS refuses.
-#[derive(Debug)]
-pub struct Invalid {
-    pub property: &'static str,
-    pub error: Error,
-}
+use crate::{Binding, Inputs, Plan, Template, bind};
 
 /// The names that an expression reads.
 #[derive(Debug)]
@@ -53,7 +46,7 @@ impl Node {
         let mut found = Vec::new();
         self.walk(&mut |node| {
             found.extend(node.entries().filter_map(|(written, entry)| {
-                let meant = crate::eval::meant_function(written)?;
+                let meant = crate::function_names::meant_function(written)?;
                 Some(Misspelt { written, meant, at: entry.at })
             }));
         });
@@ -114,15 +107,6 @@ impl Plan {
         self.0.scope.expand(&used.resource, used.index)
     }
 
-    /// A property that is text, traced to the source.
-    pub fn text(&self, resource: &str, property: &str, stack: &dyn Resolver) -> Option<Text> {
-        let (declaration, evaluator) = self.evaluator(resource, stack).ok()?;
-        match evaluator.eval(declaration.get("Properties")?.get(property)?).ok()? {
-            Val::Text(text) => Some(text),
-            _ => None,
-        }
-    }
-
     /// Calls `visit` on `node` and on all below it, but only along the `Fn::If` arms taken.
     pub fn walk<'a>(&self, node: &'a Node, visit: &mut impl FnMut(&'a Node)) {
         if let Some(("Fn::If", arguments)) = node.call()
@@ -145,14 +129,5 @@ impl Plan {
             parameters: scan.parameters.iter().map(|&index| &self.parameters()[index]).collect(),
             resources: scan.uses.iter().flat_map(|used| self.used(used)).collect(),
         }
-    }
-
-    /// Whether the value of `node` rests on one that is made up: an invented parameter, a data
-    /// source, or what a resource that is not simulated gives.
-    pub fn is_made_up(&self, owner: &str, node: &Node, stack: &dyn Resolver) -> bool {
-        let evaluator = Evaluator::new(&self.0.scope, Some(stack)).for_copy(self.copy_index(owner));
-        // What it read before a failure counts too.
-        let _ = evaluator.eval(node);
-        evaluator.has_read_a_guess()
     }
 }

@@ -23,9 +23,11 @@
 
 mod attributes;
 mod bind;
+mod convert;
 mod dialect;
 mod error;
 mod eval;
+mod function_names;
 #[doc(hidden)]
 pub mod inspect;
 mod invent;
@@ -34,6 +36,8 @@ mod parameter;
 mod pattern;
 mod plan;
 mod plausible;
+mod prepare;
+mod resource_types;
 mod scan;
 mod scope;
 mod source;

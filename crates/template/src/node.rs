@@ -161,7 +161,7 @@ impl Node {
     /// The name and argument of the function that this node calls.
     pub fn call(&self) -> Option<(&str, &Node)> {
         let (name, entry) = self.as_map().filter(|map| map.len() == 1)?.first()?;
-        crate::eval::is_function(name).then_some((name, &entry.value))
+        crate::function_names::is_function(name).then_some((name, &entry.value))
     }
 
     /// Calls `visit` on this node and on all below it.
@@ -191,6 +191,11 @@ impl Node {
     }
 
     pub(crate) fn flag(&self, key: &str) -> bool {
-        self.get(key).and_then(|node| crate::value::boolean(&node.to_json())).unwrap_or(false)
+        self.get(key).and_then(|node| crate::convert::boolean(&node.to_json())).unwrap_or(false)
     }
+}
+
+/// The `Type` of a resource or a local.
+pub fn type_of(declaration: &Node) -> &str {
+    declaration.get("Type").and_then(Node::as_str).unwrap_or_default()
 }

@@ -4,11 +4,11 @@ use std::sync::OnceLock;
 
 use serde_json::Value;
 
+use crate::convert::{self, pasted};
 use crate::error::{ErrorKind, Result};
 use crate::node::{Entry, Node};
 use crate::pattern::Pattern;
 use crate::source::Source;
-use crate::value::{self, pasted};
 
 const SECRET_TYPE: &str = "ALIYUN::OOS::SecretParameter::Value";
 const TYPES: [&str; 7] = [
@@ -38,7 +38,7 @@ pub struct Parameter {
 impl Parameter {
     pub(crate) fn read(source: &Source, name: &str, entry: &Entry) -> Result<Self> {
         let node = &entry.value;
-        let r#type = crate::template::type_of(node);
+        let r#type = crate::node::type_of(node);
         if !TYPES.contains(&r#type) {
             let message = format!("the parameter {name} needs a Type: {}", TYPES.join(", "));
             let at = node.get("Type").map_or(entry.at, |node| node.at);
@@ -72,8 +72,8 @@ impl Parameter {
 
     fn coerce(&self, value: &Value) -> Option<Value> {
         match (self.r#type.as_str(), value) {
-            ("Number", _) => value::number(value).map(Value::Number),
-            ("Boolean", _) => value::boolean(value).map(Value::Bool),
+            ("Number", _) => convert::number(value).map(Value::Number),
+            ("Boolean", _) => convert::boolean(value).map(Value::Bool),
             ("Json", Value::String(text)) if text.is_empty() => Some(value.clone()),
             ("Json", Value::String(text)) => serde_json::from_str(text).ok(),
             ("Json", _) | ("CommaDelimitedList", Value::Array(_)) => Some(value.clone()),
@@ -88,7 +88,9 @@ impl Parameter {
     fn violation(&self, value: &Value) -> Option<String> {
         let allowed = self.allowed_values();
         let is_allowed = |value: &Value| {
-            allowed.iter().any(|other| value::equal(other, value) || pasted(other) == pasted(value))
+            allowed
+                .iter()
+                .any(|other| convert::equal(other, value) || pasted(other) == pasted(value))
         };
         let each_allowed = value.as_array().is_some_and(|items| items.iter().all(is_allowed));
         if !(allowed.is_empty() || is_allowed(value) || each_allowed) {
@@ -127,7 +129,7 @@ impl Parameter {
     }
 
     pub(crate) fn bound(&self, key: &str) -> Option<f64> {
-        value::number(&self.node.get(key)?.to_json())?.as_f64()
+        convert::number(&self.node.get(key)?.to_json())?.as_f64()
     }
 
     /// `None` too for a pattern that we cannot read, which ROS perhaps can.

@@ -9,12 +9,16 @@ use serde_json::{Map, Value};
 
 use crate::Template;
 use crate::error::{Error, ErrorKind, Result};
-use crate::eval::Evaluator;
+use crate::eval::{self, Evaluator};
 use crate::node::Node;
+use crate::node::type_of;
+use crate::prepare::Mode;
+use crate::resource_types;
 use crate::scan::{Scan, Use};
-use crate::scope::{self, Mode, Scope};
-use crate::spec::{self, Spec};
-use crate::template::type_of;
+use crate::scope::{self, Scope};
+use crate::spec::{Fields, Invalid, Spec};
+use crate::text::Text;
+use crate::value::Val;
 
 /// What creating a stack from a template comes to. Clones share it.
 #[derive(Debug, Clone)]
@@ -27,6 +31,13 @@ pub(crate) struct Inner {
     /// By resource, in the same order.
     pub uses: IndexMap<String, Vec<Use>>,
     outputs: Vec<Output>,
+}
+
+impl Template {
+    /// Settles all that needs no resource to exist, and refuses what CreateStack would.
+    pub fn plan(&self, inputs: &Inputs) -> Result<Plan> {
+        Plan::new(self, inputs, Mode::Strict)
+    }
 }
 
 impl Plan {
@@ -94,7 +105,7 @@ impl Plan {
     pub fn properties(&self, resource: &str, stack: &dyn Resolver) -> Result<Map<String, Value>> {
         let (declaration, evaluator) = self.evaluator(resource, stack)?;
         let Some(properties) = declaration.get("Properties") else { return Ok(Map::new()) };
-        let value = match spec::inline_body(declaration) {
+        let value = match resource_types::inline_body(declaration) {
             None => evaluator.eval(properties)?.to_json(),
             Some(body) => {
                 let mut map = Map::new();
@@ -125,6 +136,49 @@ impl Plan {
         errors.into_iter().next().map_or(Ok(spec), |invalid| Err(invalid.error))
     }
 
+    /// A resource's properties, with a default in place of each that is invalid.
+    #[doc(hidden)]
+    pub fn read(&self, resource: &str, stack: &dyn Resolver) -> Result<(Spec, Vec<Invalid>)> {
+        let values = self.properties(resource, stack)?;
+        let (declaration, _) = self.evaluator(resource, stack)?;
+        let is_made_up = |key| {
+            let node = declaration.get("Properties").and_then(|node| node.get(key));
+            node.is_some_and(|node| node.call().is_some() && self.is_made_up(resource, node, stack))
+                && !self.text(resource, key, stack).is_some_and(|text| text.is_literal(0))
+        };
+        let fields = Fields {
+            template: self.template(),
+            resource,
+            declaration,
+            values: &values,
+            is_made_up: &is_made_up,
+            invalid: Vec::new().into(),
+        };
+        let spec = fields.spec()?;
+        let invalid = fields.invalid.into_inner();
+        Ok((spec.unwrap_or(Spec::Other(values)), invalid))
+    }
+
+    /// A property that is text, traced to the source.
+    #[doc(hidden)]
+    pub fn text(&self, resource: &str, property: &str, stack: &dyn Resolver) -> Option<Text> {
+        let (declaration, evaluator) = self.evaluator(resource, stack).ok()?;
+        match evaluator.eval(declaration.get("Properties")?.get(property)?).ok()? {
+            Val::Text(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    /// Whether the value of `node` rests on one that is made up: an invented parameter, a data
+    /// source, or what a resource that is not simulated gives.
+    #[doc(hidden)]
+    pub fn is_made_up(&self, owner: &str, node: &Node, stack: &dyn Resolver) -> bool {
+        let evaluator = Evaluator::new(&self.0.scope, Some(stack)).for_copy(self.copy_index(owner));
+        // What it read before a failure counts too.
+        let _ = evaluator.eval(node);
+        evaluator.has_read_a_guess()
+    }
+
     pub fn output(&self, name: &str, stack: &dyn Resolver) -> Result<Value> {
         let declaration = self.template().declared("Outputs", name);
         let entry =
@@ -136,7 +190,7 @@ impl Plan {
     pub fn placeholder(&self, resource: &str, attribute: Option<&str>) -> Value {
         let scope = &self.0.scope;
         match (self.declaration(resource), attribute) {
-            (Some(declaration), _) => scope.placeholder(resource, declaration, attribute),
+            (Some(declaration), _) => eval::placeholder(scope, resource, declaration, attribute),
             (None, Some(attribute)) => scope.plausible(resource, "").attribute(attribute),
             (None, None) => scope.plausible(resource, "").reference(),
         }

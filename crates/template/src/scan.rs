@@ -4,10 +4,10 @@ use std::collections::{BTreeSet, HashSet};
 
 use crate::error::{Error, ErrorKind, suggestion};
 use crate::eval::{Evaluator, Part, split_attribute, sub_parts};
+use crate::node::type_of;
 use crate::node::{Kind, Node};
 use crate::scope::{self, Meaning, PSEUDO_PARAMETERS, Scope};
-use crate::template::type_of;
-use crate::{Template, spec};
+use crate::{Template, resource_types};
 
 const MAX_FUNCTION_DEPTH: usize = 20;
 const MAX_LOCAL_DEPTH: usize = 5;
@@ -64,7 +64,7 @@ impl<'a> Scan<'a> {
             }
         }
         let Some(properties) = declaration.get("Properties") else { return };
-        match spec::inline_body(declaration) {
+        match resource_types::inline_body(declaration) {
             None => self.node(properties, 0),
             Some(_) => {
                 let others = properties.entries().filter(|(key, _)| *key != "TemplateBody");
@@ -207,7 +207,7 @@ impl<'a> Scan<'a> {
             return self.undefined(at, message, name, &["Resources"]);
         };
         let kind = self.template.declared("Resources", resource).map_or("", type_of);
-        if let (Some(known), Some(attribute)) = (spec::attributes(kind), attribute)
+        if let (Some(known), Some(attribute)) = (resource_types::attributes(kind), attribute)
             && !known.contains(&attribute)
             && self.errors.len() < MAX_ERRORS
         {

@@ -3,7 +3,6 @@
 use ros_model::Position;
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::node::Node;
 
 /// The largest template that ROS accepts.
 pub const MAX_TEMPLATE_BYTES: usize = 524_288;
@@ -60,11 +59,6 @@ impl Source {
     /// What ends the file's first line, and so should end any that is added.
     pub fn line_end(&self) -> &'static str {
         self.line_end
-    }
-
-    /// Reads the text as YAML or JSON.
-    pub fn parse(&self) -> Result<Node> {
-        crate::yaml::parse(self)
     }
 
     pub fn text(&self) -> &str {

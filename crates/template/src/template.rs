@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
+use crate::Parameter;
 use crate::error::{Error, ErrorKind, Result};
-use crate::node::{Entry, Node};
-use crate::scope::Mode;
+use crate::node::{Entry, Node, type_of};
 use crate::source::Source;
-use crate::{Inputs, Parameter, Plan};
 
 const VERSION: &str = "2015-09-01";
 const MAX_RESOURCES: usize = 200;
@@ -81,11 +80,6 @@ impl Template {
         self.section("Outputs")
             .map(|(name, e)| (name.into(), e.value.prose("Description")))
             .collect()
-    }
-
-    /// Settles all that needs no resource to exist, and refuses what CreateStack would.
-    pub fn plan(&self, inputs: &Inputs) -> Result<Plan> {
-        Plan::new(self, inputs, Mode::Strict)
     }
 
     #[doc(hidden)]
@@ -184,9 +178,4 @@ fn check_sections(source: &Source, root: &Node, level: usize) -> Result<()> {
         }
     }
     Ok(())
-}
-
-/// The `Type` of a resource or a local.
-pub fn type_of(declaration: &Node) -> &str {
-    declaration.get("Type").and_then(Node::as_str).unwrap_or_default()
 }

@@ -19,7 +19,14 @@ const MAX_DEPTH: usize = 100;
 /// For the document with its aliases written out: one for each node and each byte of text.
 const MAX_WEIGHT: usize = 4 * MAX_TEMPLATE_BYTES;
 
-pub(crate) fn parse(source: &Source) -> Result<Node> {
+impl Source {
+    /// Reads the text as YAML or JSON.
+    pub fn parse(&self) -> Result<Node> {
+        parse(self)
+    }
+}
+
+fn parse(source: &Source) -> Result<Node> {
     let json = serde_json::from_str::<Value>(source.text()).is_ok();
     let mut reader = Reader {
         source,
@@ -213,7 +220,7 @@ impl<'a> Reader<'a> {
             name @ ("Ref" | "Condition") => name.to_owned(),
             name => format!("Fn::{name}"),
         };
-        if name != "Condition" && !crate::eval::is_function(&name) {
+        if name != "Condition" && !crate::function_names::is_function(&name) {
             return Err(self.error(at, format!("the tag {tag} is not a function of ROS")));
         }
         let call = IndexMap::from([(name, Entry { at, value: node, repeated: false })]);

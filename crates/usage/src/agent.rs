@@ -1,4 +1,4 @@
-//! The command line.
+//! ros-agent's command line.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -8,28 +8,27 @@ use ros_clock::duration;
 use ros_signal::DestinationArgs;
 use ros_supervise::RunOptions;
 
-use crate::runner::RunnerArgs;
-use crate::store::check_name;
+const MAX_NAME: usize = 128;
 
 /// Runs a server's set-up scripts, and loses no result to a crash, a reboot or an outage.
 #[derive(Parser)]
 #[command(name = "ros-agent", version)]
-pub(crate) struct Cli {
+pub struct Cli {
     #[command(subcommand)]
-    pub(crate) command: Command,
+    pub command: Command,
     /// Where jobs are kept [default: state_dir in the settings, or /var/lib/ros-agent]
     #[arg(long, global = true, value_name = "DIR", env = "ROS_AGENT_STATE_DIR")]
-    pub(crate) state_dir: Option<PathBuf>,
+    pub state_dir: Option<PathBuf>,
     /// The settings [default: /etc/ros-agent/config.toml, if it exists]
     #[arg(long, global = true, value_name = "FILE")]
-    pub(crate) config: Option<PathBuf>,
+    pub config: Option<PathBuf>,
     /// Log only warnings and errors
     #[arg(short, long, global = true)]
-    pub(crate) quiet: bool,
+    pub quiet: bool,
 }
 
 #[derive(Subcommand)]
-pub(crate) enum Command {
+pub enum Command {
     /// Run jobs and deliver their results
     Daemon {
         /// Check the settings, and exit
@@ -64,52 +63,69 @@ pub(crate) enum Command {
 }
 
 #[derive(Args)]
-pub(crate) struct Submit {
+pub struct Submit {
     /// A script, #cloud-config or MIME multipart, also in gzip or base64; - for standard input
-    pub(crate) file: PathBuf,
+    pub file: PathBuf,
     /// A name that is submitted again does not run again [default: a fresh one]
     #[arg(long, value_parser = check_name)]
-    pub(crate) name: Option<String>,
+    pub name: Option<String>,
     /// Wait until the job has ended and its signal is settled, and exit with its code
     #[arg(long)]
-    pub(crate) wait: bool,
+    pub wait: bool,
     /// Run as this local user
     #[arg(long)]
-    pub(crate) user: Option<String>,
+    pub user: Option<String>,
     /// Start in this folder [default: /]
     #[arg(long, value_name = "DIR", visible_alias = "workdir", alias = "cwd")]
-    pub(crate) working_dir: Option<PathBuf>,
+    pub working_dir: Option<PathBuf>,
     /// Set a variable; NAME alone passes on our own
     #[arg(short, long, value_name = "NAME[=VALUE]", value_parser = variable)]
-    pub(crate) env: Vec<(String, String)>,
+    pub env: Vec<(String, Option<String>)>,
     /// Run again, and do not fail, if an unplanned reboot cuts the job off
     #[arg(long)]
-    pub(crate) rerun_on_reboot: bool,
+    pub rerun_on_reboot: bool,
     #[command(flatten)]
-    pub(crate) options: RunOptions,
+    pub options: RunOptions,
     #[command(flatten)]
-    pub(crate) destination: DestinationArgs,
+    pub destination: DestinationArgs,
 }
 
 #[derive(Args)]
-pub(crate) struct WatchCloudInit {
+pub struct WatchCloudInit {
     /// Send a FAILURE if cloud-init has not finished by then
     #[arg(long, value_name = "DURATION", default_value = "1h", value_parser = duration::parse_positive)]
-    pub(crate) timeout: Duration,
+    pub timeout: Duration,
     #[command(flatten)]
-    pub(crate) destination: DestinationArgs,
+    pub destination: DestinationArgs,
 }
 
-fn variable(text: &str) -> Result<(String, String), String> {
-    match text.split_once('=') {
-        Some(("", _)) => Err("the variable has no name".into()),
-        Some((name, value)) => Ok((name.into(), value.into())),
-        None => Ok((text.into(), std::env::var(text).map_err(|error| error.to_string())?)),
+/// A newer program may be started by an older daemon, so these only ever gain optional flags.
+#[derive(Args)]
+pub struct RunnerArgs {
+    pub job: String,
+    #[arg(long)]
+    pub boot_id: String,
+    #[arg(long)]
+    pub log_bytes: u64,
+    #[arg(long)]
+    pub max_reruns: u32,
+}
+
+/// A name becomes a folder, and appears in logs and signals.
+pub fn check_name(name: &str) -> Result<String, String> {
+    let plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
+    if plain && name.len() <= MAX_NAME && name.starts_with(|c: char| c.is_ascii_alphanumeric()) {
+        return Ok(name.to_owned());
     }
+    Err(format!(
+        "a name has up to {MAX_NAME} letters, digits, '-', '_' and '.', and starts with a letter or digit"
+    ))
 }
 
-#[test]
-fn writes_its_manual() {
-    let pages = ros_manual::write(<Cli as clap::CommandFactory>::command()).unwrap();
-    assert!(pages.contains(&"ros-agent-submit.1".to_owned()), "{pages:?}");
+fn variable(text: &str) -> Result<(String, Option<String>), &'static str> {
+    match text.split_once('=') {
+        Some(("", _)) => Err("the variable has no name"),
+        Some((name, value)) => Ok((name.into(), Some(value.into()))),
+        None => Ok((text.into(), None)),
+    }
 }

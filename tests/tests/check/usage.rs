@@ -1,4 +1,4 @@
-//! `bad-option` against the real programs, so that its tables cannot drift from them.
+//! `bad-option` against the real programs.
 
 use std::collections::BTreeSet;
 

@@ -1,7 +1,7 @@
 use std::collections::HashSet;
 
-use super::Test;
-use crate::finding::{Findings, Rule, Severity};
+use super::{Rule, Test};
+use crate::finding::{Findings, Severity};
 use crate::stack::Stack;
 
 pub(super) const RULE: Rule = Rule {

@@ -1,5 +1,5 @@
-use super::Test;
-use crate::finding::{Findings, Rule, Severity};
+use super::{Rule, Test};
+use crate::finding::{Findings, Severity};
 use crate::stack::Stack;
 
 pub(super) const RULE: Rule = Rule {

@@ -1,8 +1,8 @@
 use ros_template::Spec;
 use ros_template::spec::Handle;
 
-use super::Test;
-use crate::finding::{Findings, Rule, Severity};
+use super::{Rule, Test};
+use crate::finding::{Findings, Severity};
 use crate::shell::Id;
 use crate::stack::Stack;
 

@@ -1,8 +1,8 @@
 use ros_signal::{BodyError, Signal, Status};
 
-use super::Test;
-use crate::finding::{Findings, Rule, Severity};
-use crate::marks::{TAME, UNKNOWN};
+use super::{Rule, Test};
+use crate::finding::{Findings, Severity};
+use crate::marks::{JSON_SAFE, UNKNOWN};
 use crate::script::Script;
 use crate::shell::{Body, Form, StrayBody, Traced};
 use crate::stack::Stack;
@@ -77,7 +77,8 @@ fn fault(script: &Script, body: &Traced) -> Option<BodyError> {
     let mut parts = vec![String::new()];
     let mut in_gap = false;
     for (offset, c) in body.text.char_indices() {
-        let is_gap = [UNKNOWN, TAME].contains(&c) || !script.text.is_literal(body.origin(offset));
+        let is_gap =
+            [UNKNOWN, JSON_SAFE].contains(&c) || !script.text.is_literal(body.origin(offset));
         if is_gap && !in_gap {
             parts.push(String::new());
         } else if !is_gap {

@@ -5,8 +5,8 @@ use ros_template::spec::{
 };
 use ros_template::{ErrorKind, Spec};
 
-use super::Test;
-use crate::finding::{Findings, Rule, Severity};
+use super::{Rule, Test};
+use crate::finding::{Findings, Severity};
 use crate::script::Script;
 use crate::stack::Stack;
 use ros_model::Kind;

@@ -1,8 +1,8 @@
 use ros_template::Position;
 use ros_template::inspect::{Node, split_attribute};
 
-use super::Test;
-use crate::finding::{Findings, Rule, Severity};
+use super::{Rule, Test};
+use crate::finding::{Findings, Severity};
 use crate::shell::{Id, first_key};
 use crate::stack::{Stack, Wait};
 

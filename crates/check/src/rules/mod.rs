@@ -26,8 +26,27 @@ mod unknown_key;
 
 use ros_template::Template;
 
-use crate::finding::{Findings, Rule};
+use crate::finding::{Finding, Findings, Severity};
 use crate::stack::Stack;
+
+#[derive(Debug)]
+pub struct Rule {
+    pub name: &'static str,
+    /// The gravest that its findings can be.
+    pub severity: Severity,
+    pub summary: &'static str,
+    pub(crate) test: Test,
+}
+
+impl Rule {
+    pub(crate) fn findings<'a>(
+        &self,
+        template: &'a Template,
+        found: &'a mut Vec<Finding>,
+    ) -> Findings<'a> {
+        Findings { rule: self.name, severity: self.severity, template, found }
+    }
+}
 
 /// Every rule: the errors, then the warnings, then the notes.
 pub const RULES: &[Rule] = &[

@@ -1,5 +1,5 @@
-use super::Test;
-use crate::finding::{Findings, Rule, Severity};
+use super::{Rule, Test};
+use crate::finding::{Findings, Severity};
 use crate::stack::Stack;
 
 pub(super) const RULE: Rule = Rule {
@@ -16,7 +16,7 @@ fn check(stack: &Stack, findings: &mut Findings) {
             Some((script, all.find(|misfire| misfire.handle == wait.mark)?))
         });
         if let Some((script, misfire)) = misfire {
-            let (why, help) = misfire.slip.explain();
+            let (why, help) = misfire.mistake.explain();
             let message = format!("nothing signals {}: {why}", wait.name);
             let position = stack.locate(script, misfire.at);
             findings.add(&script.name, position, [&message, &wait.hangs(), help]);

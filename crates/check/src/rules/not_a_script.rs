@@ -1,7 +1,7 @@
 use ros_template::Spec;
 
-use super::Test;
-use crate::finding::{Findings, Rule, Severity};
+use super::{Rule, Test};
+use crate::finding::{Findings, Severity};
 use crate::script::{Encoding, Script};
 use crate::shell::{Flaw, Start, Unread};
 use crate::stack::Stack;

@@ -1,5 +1,5 @@
-use super::Test;
-use crate::finding::{Findings, Rule, Severity};
+use super::{Rule, Test};
+use crate::finding::{Findings, Severity};
 use crate::shell::Cause;
 use crate::stack::Stack;
 
@@ -21,7 +21,7 @@ fn check(stack: &Stack, findings: &mut Findings) {
                 findings.add(&script.name, stack.locate(script, at), [message, &effect, help]);
             };
             for misfire in behaviour.misfires.iter().filter(|it| it.handle == wait.mark) {
-                let (why, help) = misfire.slip.explain();
+                let (why, help) = misfire.mistake.explain();
                 report(misfire.at, &format!("this sends no signal: {why}"), help);
             }
             for ending in behaviour.endings.iter().filter(|it| !it.signalled.contains(&wait.mark)) {

@@ -1,8 +1,8 @@
 use ros_template::Spec;
 
-use super::Test;
-use crate::finding::{Findings, Rule, Severity};
-use crate::script::{Run, Script};
+use super::{Rule, Test};
+use crate::finding::{Findings, Severity};
+use crate::script::{Script, ScriptRun};
 use crate::shell::{Form, Site};
 use crate::stack::{Stack, Wait, seconds};
 
@@ -31,7 +31,7 @@ struct Case<'a> {
     wait: &'a Wait,
     script: &'a Script,
     site: &'a Site,
-    run: &'a Run,
+    run: &'a ScriptRun,
 }
 
 impl Case<'_> {

@@ -1,5 +1,5 @@
-use super::Test;
-use crate::finding::{Findings, Rule, Severity};
+use super::{Rule, Test};
+use crate::finding::{Findings, Severity};
 use ros_template::Template;
 use ros_template::inspect::{Misspelt, Node, closest, type_of};
 

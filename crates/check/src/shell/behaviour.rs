@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::hash::Hash;
 
-use super::misfire::Misfire;
+use super::mistake::Misfire;
 use super::{Misuse, Traced};
 use crate::marks;
 
@@ -23,7 +23,7 @@ pub(crate) struct Behaviour {
     pub traces: Vec<usize>,
     pub bashisms: Vec<(usize, &'static str)>,
     /// Calls of ros-notify and ros-agent.
-    pub calls: Vec<Call>,
+    pub calls: Vec<ProgramCall>,
     pub misuses: Vec<Misuse>,
     /// Signals by plain curl, to which a `ros-notify run` above them adds a SUCCESS.
     pub unseen_successes: Vec<Site>,
@@ -140,7 +140,7 @@ impl Id {
 }
 
 #[derive(Debug)]
-pub(crate) struct Call {
+pub(crate) struct ProgramCall {
     pub at: usize,
     pub program: &'static str,
     pub handle: Given,

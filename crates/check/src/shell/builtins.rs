@@ -3,7 +3,8 @@
 use std::rc::Rc;
 
 use super::commands::Redirects;
-use super::state::{Flow, Loop, Shell, State};
+use super::state::{Flow, State};
+use super::walk::{Loop, Shell};
 use super::{Cause, Traced};
 use crate::marks;
 
@@ -31,8 +32,8 @@ impl Shell {
                 return Ok(Flow::default());
             }
             "return" => {
-                let earlier = self.returns.take();
-                self.returns = self.join(earlier, Some(state));
+                let earlier = self.jumps.returns.take();
+                self.jumps.returns = self.join(earlier, Some(state));
                 return Ok(Flow::default());
             }
             "break" | "continue" => return Ok(self.jump(name, words.first().copied(), state)),
@@ -115,7 +116,7 @@ impl Shell {
                 state.export(variable);
             }
             if !["export", "readonly"].contains(&name) && !has('g') {
-                self.locals.push(variable.into());
+                self.jumps.locals.push(variable.into());
             }
         }
     }
@@ -123,11 +124,13 @@ impl Shell {
     /// `break` or `continue`, with the number of loops that it leaves.
     fn jump(&mut self, name: &str, levels: Option<&str>, state: State) -> Flow {
         let levels = levels.and_then(|levels| levels.parse().ok()).unwrap_or(1_usize).max(1);
-        let index = self.loops.len().saturating_sub(levels);
+        let index = self.jumps.loops.len().saturating_sub(levels);
         // Outside a loop the shell complains, and goes on.
-        let Some(target) = self.loops.get_mut(index) else { return Flow::either(Some(state)) };
+        let Some(target) = self.jumps.loops.get_mut(index) else {
+            return Flow::either(Some(state));
+        };
         let Loop { breaks, continues } = std::mem::take(target);
-        self.loops[index] = match name {
+        self.jumps.loops[index] = match name {
             "break" => Loop { breaks: self.join(breaks, Some(state)), continues },
             _ => Loop { breaks, continues: self.join(continues, Some(state)) },
         };
@@ -150,9 +153,10 @@ impl Shell {
         state.process.sourced |=
             written.as_ref().is_none_or(|code| !marks::is_known(&code.text)) && !is_settings;
         if let Some(code) = written {
-            let outer = self.returns.take();
+            let outer = self.jumps.returns.take();
             let flow = self.script(code, state);
-            let (after, returned) = (self.after(flow), std::mem::replace(&mut self.returns, outer));
+            let (after, returned) =
+                (self.after(flow), std::mem::replace(&mut self.jumps.returns, outer));
             return Flow::either(self.join(after, returned));
         }
         self.hand_on(&words.join(" "), &mut state);
@@ -167,12 +171,12 @@ impl Shell {
     fn interruption(&mut self, code: &Traced, mut state: State) -> Flow {
         state.forget_values();
         let before = state.process.variables.clone();
-        self.work += 2 * before.len();
+        self.budget.work += 2 * before.len();
         let flow = self.handler(code, state);
         for after in flow.passed.iter().chain(&flow.failed) {
             let all = after.process.variables.iter();
             let changed = all.filter(|(name, value)| before.get(*name) != Some(value));
-            self.volatile.extend(changed.map(|(name, _)| name.clone()));
+            self.known.volatile.extend(changed.map(|(name, _)| name.clone()));
         }
         flow
     }

@@ -7,8 +7,9 @@ use brush_parser::ast::{
     IoFileRedirectTarget, IoRedirect,
 };
 
-use super::state::{Context, Flow, Shell, State};
+use super::state::{Flow, State};
 use super::syntax::Unit;
+use super::walk::{Context, Shell};
 use super::{Traced, base_name};
 use crate::marks;
 
@@ -89,12 +90,12 @@ impl Shell {
                 shell.list(unit, &subshell.list, Some(state))
             })
         });
-        self.files.remove(PIPE);
+        self.known.files.remove(PIPE);
         *state = flow.passed.unwrap_or_default();
     }
 
     pub(super) fn file(&self, path: &str) -> Option<Traced> {
-        self.files.get(base_name(path)).filter(|_| marks::is_known(base_name(path))).cloned()
+        self.known.files.get(base_name(path)).filter(|_| marks::is_known(base_name(path))).cloned()
     }
 
     pub(super) fn simple(
@@ -104,9 +105,9 @@ impl Shell {
         mut state: State,
         piped: Option<Traced>,
     ) -> Flow {
-        if !self.volatile.is_empty() {
-            self.work += state.process.variables.len();
-            state.forget_where(|name, _| self.volatile.contains(name));
+        if !self.known.volatile.is_empty() {
+            self.budget.work += state.process.variables.len();
+            state.forget_where(|name, _| self.known.volatile.contains(name));
         }
         let prefix = command.prefix.iter().flat_map(|prefix| &prefix.0);
         let suffix = command.suffix.iter().flat_map(|suffix| &suffix.0);
@@ -168,7 +169,7 @@ impl Shell {
                 state.export(&name);
             }
             if is_local {
-                self.locals.push(name);
+                self.jumps.locals.push(name);
             }
         }
         let mut flow = self.run(&words, at, redirects, state);
@@ -202,7 +203,7 @@ impl Shell {
             let mut whole =
                 state.get(name).cloned().unwrap_or_else(|| Traced::unknown(raw.origin(0)));
             whole.push(&value);
-            self.work += whole.text.len();
+            self.budget.work += whole.text.len();
             value = whole;
         }
         (name.clone(), value)
@@ -218,16 +219,18 @@ impl Shell {
     ) -> Flow {
         let Some((program, arguments)) = words.split_first() else { return Flow::passes(state) };
         let name = base_name(&program.text);
-        if ["echo", "printf", "cat", "tee"].contains(&name) && !self.functions.contains_key(name) {
+        if ["echo", "printf", "cat", "tee"].contains(&name)
+            && !self.known.functions.contains_key(name)
+        {
             return self.write(name, arguments, redirects, state);
         }
         let captured = self.context.captured || redirects.output.is_some();
-        self.depth += 1;
+        self.budget.depth += 1;
         let flow = self.within(Context { captured, ..self.context }, |shell| {
             if shell.is_exhausted(at) {
                 return Flow::default();
             }
-            if let Some(function) = shell.functions.get(&program.text).cloned() {
+            if let Some(function) = shell.known.functions.get(&program.text).cloned() {
                 let mut state = state;
                 shell.hand_on(&redirects.input.unwrap_or_default().text, &mut state);
                 return shell.call(&function, arguments, state);
@@ -237,8 +240,8 @@ impl Shell {
                 Err(state) => shell.program(words, at, redirects, state),
             }
         });
-        self.depth -= 1;
-        self.files.remove(PIPE);
+        self.budget.depth -= 1;
+        self.known.files.remove(PIPE);
         flow
     }
 }

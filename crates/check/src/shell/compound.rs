@@ -5,8 +5,9 @@ use std::rc::Rc;
 use brush_parser::ast::{self, CompoundCommand};
 
 use super::Traced;
-use super::state::{Context, Flow, Loop, Shell, State};
+use super::state::{Flow, State};
 use super::syntax::Unit;
+use super::walk::{Context, Loop, Shell};
 use crate::marks;
 
 impl Shell {
@@ -73,14 +74,14 @@ impl Shell {
                 result
             }
             CompoundCommand::ForClause(clause) => {
-                let mut tame = true;
+                let mut json_safe = true;
                 for word in clause.values.iter().flatten() {
                     let value = self.expand(&unit.raw(word), &mut state);
-                    tame &= !value.text.contains(marks::UNKNOWN);
+                    json_safe &= !value.text.contains(marks::UNKNOWN);
                     self.hand_on(&value.text, &mut state);
                 }
                 let at = unit.place(&clause.loc);
-                let value = if tame { Traced::tame(at) } else { Traced::unknown(at) };
+                let value = if json_safe { Traced::json_safe(at) } else { Traced::unknown(at) };
                 state.set(&clause.variable_name, value);
                 self.repeat(unit, None, &clause.body.list, state)
             }
@@ -102,13 +103,13 @@ impl Shell {
     }
 
     /// Only two rounds are walked, so a FAILURE that a later one may replace proves nothing.
-    fn doubt_failures(&mut self, body: &ast::CompoundList, state: &mut State) {
+    fn discount_failures(&mut self, body: &ast::CompoundList, state: &mut State) {
         let is_failure = |value: &str| value.to_ascii_uppercase().contains("FAILURE");
-        self.work += state.process.variables.len();
+        self.budget.work += state.process.variables.len();
         if state.process.variables.values().any(|value| is_failure(&value.text)) {
-            let functions = self.functions.values().map(|function| function.body.to_string());
+            let functions = self.known.functions.values().map(|function| function.body.to_string());
             let code: String = functions.chain([body.to_string()]).collect();
-            self.work += code.len();
+            self.budget.work += code.len();
             state.forget_where(|name, value| {
                 is_failure(value) && code.contains(&format!("{name}="))
             });
@@ -124,8 +125,8 @@ impl Shell {
         body: &ast::CompoundList,
         mut state: State,
     ) -> Flow {
-        self.doubt_failures(body, &mut state);
-        self.loops.push(Loop::default());
+        self.discount_failures(body, &mut state);
+        self.jumps.loops.push(Loop::default());
         let (first_site, before) = (self.behaviour.sites.len(), state.sent.clone());
         let test = |shell: &mut Self, state: Option<State>| match condition {
             Some((list, true)) => shell.test(unit, list, state).inverted(),
@@ -135,7 +136,7 @@ impl Shell {
         let round = |shell: &mut Self, state: Option<State>| {
             let flow = shell.list(unit, body, state);
             let ended = shell.after(flow);
-            let continued = shell.loops.last_mut().and_then(|this| this.continues.take());
+            let continued = shell.jumps.loops.last_mut().and_then(|this| this.continues.take());
             shell.join(ended, continued)
         };
         let first = test(self, Some(state));
@@ -163,7 +164,7 @@ impl Shell {
         let (untaken, skipped) =
             if condition.is_some() { (first.failed, None) } else { (None, first.failed) };
         let ended = self.join(untaken, later);
-        let broken = self.loops.pop().and_then(|this| this.breaks);
+        let broken = self.jumps.loops.pop().and_then(|this| this.breaks);
         Flow { passed: self.join(ended, broken).or(skipped), failed: None }
     }
 }

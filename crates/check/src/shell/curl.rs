@@ -1,11 +1,12 @@
 //! Signals whose body the script writes out: curl, and ros-notify used like it.
 
+use ros_signal::curl_words::{self, Token};
 use ros_signal::{Signal, Status};
 
-use super::flags::values;
-use super::state::{Shell, State};
+use super::state::State;
+use super::walk::Shell;
 use super::{Body, Form, Id, Site, StrayBody, Traced};
-use crate::marks::{self, TAME, UNKNOWN};
+use crate::marks::{self, JSON_SAFE, UNKNOWN};
 
 const BODY_FLAGS: [&str; 6] =
     ["-d", "--data", "--data-binary", "--data-raw", "--data-ascii", "--json"];
@@ -21,8 +22,6 @@ const OTHER_BODY_FLAGS: [&str; 9] = [
     "--config",
     "--next",
 ];
-/// Short flags without a value, which may share a word with `-d`, as in `-sd`.
-const SHORT_SWITCHES: &str = "sSifkLvgq4";
 
 impl Shell {
     /// Notes the signal, if this curl is one.
@@ -33,7 +32,7 @@ impl Shell {
         let handles: Vec<_> = urls.flat_map(|word| marks::handles(&word.text)).collect();
         for &handle in &handles {
             let site = self.raw_site(words, at, Some(handle), state);
-            let is_second = self.coming_success.as_ref().is_some_and(|(other, id)| {
+            let is_second = self.wrapper.coming_success.as_ref().is_some_and(|(other, id)| {
                 *other == handle && !(matches!(id, Id::Fixed(_)) && *id == site.id)
             });
             if is_second && site.may_succeed {
@@ -72,32 +71,32 @@ impl Shell {
     pub(super) fn note_stray_body(&mut self, words: &[Traced], is_refused: bool) {
         let is_object =
             |text: &str| text.starts_with('{') && text.ends_with('}') && text.contains(':');
-        let may_take_a_value = |text: &str| match text.strip_prefix('-') {
-            Some(letters) => letters.chars().any(|c| !SHORT_SWITCHES.contains(c)),
-            None => !marks::is_known(text),
-        };
-        let before = |index: usize| index.checked_sub(1).map_or("", |index| &words[index].text);
-        let stray = words
-            .iter()
-            .enumerate()
-            .find(|(index, word)| is_object(word.text.trim()) && !may_take_a_value(before(*index)));
-        if let Some((_, body)) = stray.filter(|_| bodies(words).is_empty()) {
+        // A word that we do not know may be a flag.
+        let follows_a_known_word =
+            |it: &Token| it.word == 0 || marks::is_known(&words[it.word - 1].text);
+        let mut operands = tokens(words).into_iter().filter(|it| it.flag.is_empty());
+        let stray =
+            operands.find(|it| is_object(words[it.word].text.trim()) && follows_a_known_word(it));
+        if let Some(body) = stray.map(|it| &words[it.word]).filter(|_| bodies(words).is_empty()) {
             self.behaviour.stray_bodies.push(StrayBody { body: body.clone(), is_refused });
         }
     }
 }
 
+fn tokens(words: &[Traced]) -> Vec<Token<'_>> {
+    curl_words::tokens(words.iter().map(|word| word.text.as_str()), curl_words::takes_value)
+}
+
+/// What each of `flags` is given; empty for a switch.
+fn values(words: &[Traced], flags: &[&str]) -> Vec<Traced> {
+    let chosen = tokens(words).into_iter().filter(|it| flags.contains(&it.flag.as_str()));
+    chosen
+        .map(|it| it.value.map(|it| words[it.word].end(it.text.len())).unwrap_or_default())
+        .collect()
+}
+
 fn bodies(words: &[Traced]) -> Vec<Traced> {
-    let without_switches = |word: &Traced| {
-        let letters = word.text.strip_prefix('-')?;
-        let rest = letters.trim_start_matches(|c| SHORT_SWITCHES.contains(c));
-        let mut flag = Traced::new("-", word.origin(0));
-        flag.push(&word.part(word.text.len() - rest.len()..word.text.len()));
-        rest.starts_with('d').then_some(flag)
-    };
-    let words: Vec<_> =
-        words.iter().map(|word| without_switches(word).unwrap_or_else(|| word.clone())).collect();
-    values(&words, &BODY_FLAGS)
+    values(words, &BODY_FLAGS)
 }
 
 /// What the command posts, if its arguments show it.
@@ -123,7 +122,7 @@ fn read(body: &str) -> Option<(Id, Option<Status>)> {
     if let Ok(signal) = Signal::parse(body.as_bytes()) {
         return Some((signal.id.as_deref().map_or(Id::None, Id::of), Some(signal.status)));
     }
-    let filled = |fill| Signal::parse(body.replace([UNKNOWN, TAME], fill).as_bytes()).ok();
+    let filled = |fill| Signal::parse(body.replace([UNKNOWN, JSON_SAFE], fill).as_bytes()).ok();
     let id = |signal: &Signal| if signal.id.is_some() { Id::Unknown } else { Id::None };
     match filled("0") {
         Some(signal) => Some((id(&signal), Some(signal.status))),

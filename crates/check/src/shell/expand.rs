@@ -6,13 +6,14 @@ use brush_parser::word::{
 };
 
 use super::Traced;
-use super::state::{Context, Shell, State};
-use crate::marks::TAME;
+use super::state::State;
+use super::walk::{Context, Shell};
+use crate::marks::JSON_SAFE;
 
 /// What `$0` expands to.
 pub(super) const THIS_SCRIPT: &str = "/this-very-script";
 /// Commands whose output needs no escaping in JSON.
-const TAME_COMMANDS: [&str; 11] = [
+const JSON_SAFE_COMMANDS: [&str; 11] = [
     "hostname", "date", "base64", "jq", "uuidgen", "nproc", "wc", "whoami", "expr", "uname", "seq",
 ];
 
@@ -77,7 +78,7 @@ impl Shell {
         document: bool,
         state: &mut State,
     ) -> Vec<Traced> {
-        self.work += raw.text.len();
+        self.budget.work += raw.text.len();
         let special: &[char] =
             if document { &['$', '`', '\\'] } else { &['$', '`', '\\', '"', '\''] };
         if !raw.text.contains(special) {
@@ -164,7 +165,7 @@ impl Shell {
                 }
                 WordPiece::ArithmeticExpression(sum) => {
                     self.forget_numbers(&sum.value, state);
-                    Traced::tame(at)
+                    Traced::json_safe(at)
                 }
                 WordPiece::TildeExpansion(_) => Traced::new("/root", at),
                 WordPiece::AnsiCQuotedText(_) => self.opaque(&raw.part(start..*end_index), state),
@@ -174,7 +175,7 @@ impl Shell {
     }
 
     fn paste(&mut self, value: &Traced, quoting: Quoting, fields: &mut Fields) {
-        self.work += value.text.len();
+        self.budget.work += value.text.len();
         match quoting {
             Quoting::Bare => fields.push_split(value),
             Quoting::Whole => fields.push(value),
@@ -191,7 +192,7 @@ impl Shell {
                 self.hand_on(&value.text, state);
             }
         }
-        self.work += state.process.variables.len();
+        self.budget.work += state.process.variables.len();
         Traced::unknown(raw.origin(0))
     }
 
@@ -199,28 +200,28 @@ impl Shell {
     fn substitute(&mut self, code: Traced, state: &mut State) -> Traced {
         let at = code.origin(0);
         let last = code.text.rsplit('|').next().and_then(|stage| stage.split_whitespace().next());
-        let tame = last.is_some_and(|name| TAME_COMMANDS.contains(&name));
-        let has_blank = !self.sets_ifs && prints_a_blank(&code.text);
+        let json_safe = last.is_some_and(|name| JSON_SAFE_COMMANDS.contains(&name));
+        let has_blank = !self.known.sets_ifs && prints_a_blank(&code.text);
         let context = Context { captured: true, tested: true, ..self.context };
         let flow = self.within(context, |shell| {
             shell.child(state.clone(), |shell, state| shell.script(code, state))
         });
-        self.files.remove(super::commands::PIPE);
+        self.known.files.remove(super::commands::PIPE);
         if let Some(after) = flow.passed {
             *state = after;
         }
         if has_blank {
             // The digit shows that the first word ends here, and cannot hold the rest of a body.
-            return Traced::new(&format!("{TAME}0 {TAME}"), at);
+            return Traced::new(&format!("{JSON_SAFE}0 {JSON_SAFE}"), at);
         }
-        if tame { Traced::tame(at) } else { Traced::unknown(at) }
+        if json_safe { Traced::json_safe(at) } else { Traced::unknown(at) }
     }
 
     /// Arithmetic may assign to any variable that it names.
     pub(super) fn forget_numbers(&mut self, sum: &str, state: &mut State) {
         if sum.contains('=') || sum.contains("++") || sum.contains("--") {
             for name in names_in(sum).filter(|name| !super::state::is_argument(name)) {
-                state.set(name, Traced::tame(0));
+                state.set(name, Traced::json_safe(0));
             }
         }
     }
@@ -247,7 +248,7 @@ fn names_in(text: &str) -> impl Iterator<Item = &str> {
 
 /// The value of a `$name`, unless the expansion is one that we do not work out.
 fn parameter(expression: &ParameterExpr, at: usize, state: &State) -> Option<Traced> {
-    let tame = || Some(Traced::tame(at));
+    let json_safe = || Some(Traced::json_safe(at));
     let (parameter, plain) = match expression {
         // `${2:-SUCCESS}`, in a function that is called with one argument.
         ParameterExpr::UseDefaultValues {
@@ -258,14 +259,14 @@ fn parameter(expression: &ParameterExpr, at: usize, state: &State) -> Option<Tra
         } if state.arguments().is_some_and(|all| all.len() < *number as usize)
             && default_value.iter().all(|text| !text.contains(['$', '`', '"', '\\'])) =>
         {
-            return tame();
+            return json_safe();
         }
         ParameterExpr::Parameter { parameter, indirect: false } => (parameter, true),
         ParameterExpr::UseDefaultValues { parameter, indirect: false, .. }
         | ParameterExpr::IndicateErrorIfNullOrUnset { parameter, indirect: false, .. } => {
             (parameter, false)
         }
-        ParameterExpr::ParameterLength { .. } => return tame(),
+        ParameterExpr::ParameterLength { .. } => return json_safe(),
         _ => return None,
     };
     let name = match parameter {
@@ -277,13 +278,13 @@ fn parameter(expression: &ParameterExpr, at: usize, state: &State) -> Option<Tra
         Parameter::Special(SpecialParameter::AllPositionalParameters { .. }) => {
             return state.arguments().map(|arguments| Traced::join(&arguments));
         }
-        Parameter::Special(_) => return tame(),
+        Parameter::Special(_) => return json_safe(),
         _ => return None,
     };
     match state.get(&name) {
         Some(value) if plain || !value.text.is_empty() => Some(value.clone()),
         None if ["HOSTNAME", "LINENO", "RANDOM", "SECONDS", "USER"].contains(&name.as_str()) => {
-            tame()
+            json_safe()
         }
         None if plain => Some(Traced::unknown(at)),
         _ => None,

@@ -5,18 +5,14 @@ use std::rc::Rc;
 
 use brush_parser::ast::{self, AndOr, SeparatorOperator};
 
-use super::state::{Context, Flow, Function, Shell, State, is_argument};
+use super::state::{Flow, State, is_argument};
 use super::syntax::Unit;
+use super::walk::{COMMAND_WORK, Context, Function, Shell};
 use super::{Cause, Traced, Unread};
-
-/// In bytes expanded, with each command counting for `COMMAND_WORK`.
-const MAX_WORK: usize = 4 << 20;
-const COMMAND_WORK: usize = 100;
-const MAX_DEPTH: usize = 64;
 
 impl Shell {
     pub(super) fn is_exhausted(&mut self, at: usize) -> bool {
-        if self.work > MAX_WORK || self.depth > MAX_DEPTH {
+        if self.budget.is_spent() {
             self.behaviour.unread.get_or_insert((at, Unread::TooComplex));
         }
         self.behaviour.unread.is_some()
@@ -24,7 +20,7 @@ impl Shell {
 
     /// Runs text in the current shell.
     pub(super) fn script(&mut self, text: Traced, mut state: State) -> Flow {
-        self.work += 8 * text.text.len();
+        self.budget.work += 8 * text.text.len();
         if self.is_exhausted(text.origin(0)) {
             return Flow::default();
         }
@@ -35,7 +31,7 @@ impl Shell {
                 unit.program.complete_commands.iter().flat_map(|list| &list.0),
                 state,
             ),
-            Err(why) if self.depth == 0 => {
+            Err(why) if self.budget.depth == 0 => {
                 self.behaviour.unread = Some(why);
                 Flow::default()
             }
@@ -54,19 +50,20 @@ impl Shell {
         mut state: State,
         body: impl FnOnce(&mut Self, State) -> Flow,
     ) -> Vec<(Cause, State)> {
-        let outer = (take(&mut self.exits), self.returns.take(), take(&mut self.loops));
+        let outer =
+            (take(&mut self.jumps.exits), self.jumps.returns.take(), take(&mut self.jumps.loops));
         (state.process.on_exit, state.process.on_error) = (None, None);
         let flow = body(self, state);
-        let (last, returned) = (self.after(flow), self.returns.take());
+        let (last, returned) = (self.after(flow), self.jumps.returns.take());
         let last = self.join(last, returned);
-        let mut endings = take(&mut self.exits);
+        let mut endings = take(&mut self.jumps.exits);
         endings.extend(last.map(|state| (Cause::LastLine, state)));
         for (_, state) in &mut endings {
             if let Some(handler) = state.process.on_exit.take() {
                 let first_site = self.behaviour.sites.len();
                 let flow = self.handler(&handler, state.clone());
                 let mut after = self.after(flow);
-                for (_, exit) in take(&mut self.exits) {
+                for (_, exit) in take(&mut self.jumps.exits) {
                     after = self.join(after, Some(exit));
                 }
                 // A handler tests the status to choose whether to signal, which is no path to silence.
@@ -76,17 +73,17 @@ impl Shell {
                 );
             }
         }
-        (self.exits, self.returns, self.loops) = outer;
+        (self.jumps.exits, self.jumps.returns, self.jumps.loops) = outer;
         endings
     }
 
     pub(super) fn handler(&mut self, handler: &Traced, mut state: State) -> Flow {
         state.process.on_error = None;
-        self.depth += 1;
+        self.budget.depth += 1;
         let flow = self.within(Context { tested: true, ..self.context }, |shell| {
             shell.script(handler.clone(), state)
         });
-        self.depth -= 1;
+        self.budget.depth -= 1;
         flow
     }
 
@@ -183,7 +180,7 @@ impl Shell {
             let flow = self.within(Context { captured, tested: true, ..self.context }, |shell| {
                 shell.child(state, |shell, state| shell.command(unit, command, state, input))
             });
-            piped = self.files.remove(super::commands::PIPE);
+            piped = self.known.files.remove(super::commands::PIPE);
             state = flow.passed.unwrap_or(before);
         }
         self.checked(Flow::either(Some(state)))
@@ -214,9 +211,10 @@ impl Shell {
                 && earlier.signalled == state.signalled
                 && earlier.process.on_exit == state.process.on_exit
         };
-        let earlier = self.exits.iter().position(same).map(|index| self.exits.remove(index).1);
+        let earlier =
+            self.jumps.exits.iter().position(same).map(|index| self.jumps.exits.remove(index).1);
         let joined = self.join(earlier, Some(state));
-        self.exits.extend(joined.map(|state| (cause, state)));
+        self.jumps.exits.extend(joined.map(|state| (cause, state)));
     }
 
     pub(super) fn command(
@@ -226,11 +224,11 @@ impl Shell {
         mut state: State,
         input: Option<Traced>,
     ) -> Flow {
-        self.work += COMMAND_WORK;
+        self.budget.work += COMMAND_WORK;
         if self.is_exhausted(0) {
             return Flow::default();
         }
-        self.depth += 1;
+        self.budget.depth += 1;
         let flow = match command {
             ast::Command::Simple(simple) => self.simple(unit, simple, state, input),
             ast::Command::Function(definition) => {
@@ -255,7 +253,7 @@ impl Shell {
                 })
             }
         };
-        self.depth -= 1;
+        self.budget.depth -= 1;
         flow
     }
 
@@ -265,13 +263,13 @@ impl Shell {
             self.bashism(unit.raw(name).origin(0), "`function`");
         }
         // The earlier one may have been defined on another branch, and so still hold there.
-        let earlier = self.functions.get(&name.value).map(|earlier| earlier.body.to_string());
+        let earlier = self.known.functions.get(&name.value).map(|earlier| earlier.body.to_string());
         if earlier.is_some_and(|earlier| earlier != body.to_string()) {
             self.lose_shell(&state.process);
         }
         let function =
             Function { unit: unit.clone(), body: body.clone(), redirected: redirects.is_some() };
-        self.functions.insert(name.value.clone(), Rc::new(function));
+        self.known.functions.insert(name.value.clone(), Rc::new(function));
     }
 
     pub(super) fn call(
@@ -282,14 +280,14 @@ impl Shell {
     ) -> Flow {
         let callers = state.process.variables.clone();
         state.set_arguments(arguments);
-        let (outer, outer_locals) = (self.returns.take(), take(&mut self.locals));
+        let (outer, outer_locals) = (self.jumps.returns.take(), take(&mut self.jumps.locals));
         let context =
             Context { captured: self.context.captured || function.redirected, ..self.context };
         let flow =
             self.within(context, |shell| shell.compound(&function.unit, &function.body, state));
-        let locals = replace(&mut self.locals, outer_locals);
+        let locals = replace(&mut self.jumps.locals, outer_locals);
         let is_own = |name: &String| is_argument(name) || locals.contains(name);
-        let returned = replace(&mut self.returns, outer);
+        let returned = replace(&mut self.jumps.returns, outer);
         let mut flow = Flow {
             passed: self.join(flow.passed, returned.clone()),
             failed: self.join(flow.failed, returned),

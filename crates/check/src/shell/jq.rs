@@ -2,7 +2,7 @@
 
 use super::Traced;
 use super::behaviour::DataRead;
-use super::state::Shell;
+use super::walk::Shell;
 use crate::marks::{self, Mark};
 
 impl Shell {

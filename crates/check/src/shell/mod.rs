@@ -12,8 +12,10 @@ mod curl;
 mod expand;
 mod flags;
 mod flow;
+mod join;
 mod jq;
 mod misfire;
+mod mistake;
 mod ours;
 mod output;
 mod programs;
@@ -22,6 +24,7 @@ mod state;
 mod syntax;
 mod traced;
 mod usage;
+mod walk;
 mod windows;
 
 use std::collections::{BTreeSet, HashMap};
@@ -30,12 +33,13 @@ use std::rc::Rc;
 pub(crate) use self::behaviour::{
     Behaviour, Body, Cause, Form, Given, Id, Site, StrayBody, Unread,
 };
-use self::behaviour::{Call, Ending};
+use self::behaviour::{Ending, ProgramCall};
 pub(crate) use self::jq::first_key;
 pub(crate) use self::start::{Flaw, Start};
-use self::state::{Flow, Shell, State};
+use self::state::{Flow, State};
 pub(crate) use self::traced::Traced;
 pub(crate) use self::usage::Misuse;
+use self::walk::{Known, Shell};
 use crate::marks::{self, Mark};
 
 /// Behaviours by script, since most are the same under every condition.
@@ -69,18 +73,19 @@ fn follow(text: &str, start: &Start, parameters: bool) -> Behaviour {
 
 /// What the process that `body` walks can do. `text` is all that it was given.
 fn walk(text: &str, body: impl FnOnce(&mut Shell, State) -> Flow) -> Behaviour {
-    let mut shell = Shell { sets_ifs: text.contains("IFS"), ..Shell::default() };
+    let known = Known { sets_ifs: text.contains("IFS"), ..Known::default() };
+    let mut shell = Shell { known, ..Shell::default() };
     let exits = shell.process(State::default(), body);
     let mut behaviour = shell.behaviour;
     if behaviour.unread.is_some() {
         return Behaviour { unread: behaviour.unread, ..unfollowed(text) };
     }
     behaviour.drop_repeats();
-    behaviour.unseen_successes.retain(|site| !shell.claimed.contains(&site.handle));
+    behaviour.unseen_successes.retain(|site| !shell.wrapper.claimed.contains(&site.handle));
     // The wrapper's SUCCESS and such a curl lie on different paths of the walk, but both are sent.
     let unseen = behaviour.unseen_successes.iter().filter(|_| behaviour.wraps_itself);
     behaviour.unbounded.extend(unseen.filter_map(|site| site.handle));
-    if shell.is_copied {
+    if shell.known.is_copied {
         behaviour.repeat_at_each_boot();
     }
     for (cause, state) in exits {

@@ -6,8 +6,9 @@ use ros_signal::Status;
 use super::commands::Redirects;
 use super::expand::THIS_SCRIPT;
 use super::flags::{has, value};
-use super::state::{Context, Flow, Shell, State};
-use super::{Call, Form, Given, Id, Site, Traced, usage};
+use super::state::{Flow, State};
+use super::walk::{Context, Shell};
+use super::{Form, Given, Id, ProgramCall, Site, Traced, usage};
 use crate::marks;
 
 impl Shell {
@@ -25,14 +26,15 @@ impl Shell {
             words.iter().find(|word| marks::handles(&word.text).next().is_some()).cloned();
         let is_curl =
             words.first().is_some_and(|word| word.text == "curl" || !marks::is_known(&word.text));
-        let handle = written.or(value(words, "--handle")).or(exported).or(self.own_wrapper.clone());
+        let handle =
+            written.or(value(words, "--handle")).or(exported).or(self.wrapper.own_handle.clone());
         let given = match (&handle, variable) {
             _ if is_curl || state.process.sourced || program == "ros-agent" => Given::Yes,
             (Some(_), _) => Given::Yes,
             (None, Some(_)) => Given::Unexported,
             (None, None) => Given::No,
         };
-        self.behaviour.calls.push(Call { at, program, handle: given });
+        self.behaviour.calls.push(ProgramCall { at, program, handle: given });
         match handle.as_ref().and_then(|handle| handle.text.strip_prefix('@')) {
             Some(path) => self.file(path),
             None => handle,
@@ -48,8 +50,9 @@ impl Shell {
 
     /// The id that one of our programs gives a signal that it composes.
     fn id(&self, options: &[Traced], handle: Option<usize>) -> Id {
-        let is_wrapped = self.context.wrapped || self.own_wrapper.is_some();
-        let inherits = is_wrapped && handle.is_some_and(|handle| self.numbered.contains(&handle));
+        let is_wrapped = self.context.wrapped || self.wrapper.own_handle.is_some();
+        let inherits =
+            is_wrapped && handle.is_some_and(|handle| self.wrapper.numbered.contains(&handle));
         match value(options, "--id") {
             Some(id) => Id::of(&id.text),
             None if inherits || has(options, "--no-id") => Id::None,
@@ -68,13 +71,21 @@ impl Shell {
             .iter()
             .any(|flag| has(&words[..words.len().min(2)], flag))
         {
-            self.behaviour.calls.push(Call { at, program: "ros-notify", handle: Given::Yes });
+            self.behaviour.calls.push(ProgramCall {
+                at,
+                program: "ros-notify",
+                handle: Given::Yes,
+            });
             return Flow::either(Some(state));
         }
         self.note_misuse("ros-notify", words);
         let (verb, options, command) = split_command(words);
         if verb == "run" && has(options, "--no-handle") {
-            self.behaviour.calls.push(Call { at, program: "ros-notify", handle: Given::Yes });
+            self.behaviour.calls.push(ProgramCall {
+                at,
+                program: "ros-notify",
+                handle: Given::Yes,
+            });
             return self.child(state, |shell, state| shell.run(command, at, redirects, state));
         }
         let handle_text = self.handle("ros-notify", options, at, &state);
@@ -82,7 +93,7 @@ impl Shell {
         let id = self.id(options, handle);
         if verb == "run" {
             if has(options, "--no-id") {
-                self.numbered.extend(handle);
+                self.wrapper.numbered.extend(handle);
             }
             let timeout = value(options, "--timeout")
                 .map(|word| duration::parse(&word.text).map_or(0, |limit| limit.as_secs() as u32));
@@ -93,12 +104,12 @@ impl Shell {
             let wraps_itself = command.iter().any(|word| word.text == THIS_SCRIPT);
             if wraps_itself {
                 self.behaviour.wraps_itself = true;
-                self.own_wrapper.clone_from(&handle_text);
+                self.wrapper.own_handle.clone_from(&handle_text);
             }
-            let outer = std::mem::replace(&mut self.coming_success, success);
+            let outer = std::mem::replace(&mut self.wrapper.coming_success, success);
             let flow = self.wrap(command, at, redirects, handle_text, state);
             if !wraps_itself {
-                self.coming_success = outer;
+                self.wrapper.coming_success = outer;
             }
             return flow;
         }
@@ -112,8 +123,8 @@ impl Shell {
             let site = self.raw_site(options, at, handle, &state);
             if matches!(id, Id::Generated | Id::None) { site } else { Site { id, ..site } }
         };
-        if self.coming_success.is_some() && site.may_succeed {
-            self.claimed.insert(handle);
+        if self.wrapper.coming_success.is_some() && site.may_succeed {
+            self.wrapper.claimed.insert(handle);
         }
         self.record(site, &mut state);
         Flow::either(Some(state))

@@ -3,7 +3,8 @@
 use super::Traced;
 use super::base_name;
 use super::commands::{PIPE, Redirects};
-use super::state::{Flow, Shell, State};
+use super::state::{Flow, State};
+use super::walk::Shell;
 
 impl Shell {
     /// `echo`, `printf`, `cat` and `tee`, whose output may be a script that runs later.
@@ -57,14 +58,14 @@ impl Shell {
             }
         }
         for (path, append) in targets {
-            let file = self.files.entry(base_name(&path.text).into()).or_default();
+            let file = self.known.files.entry(base_name(&path.text).into()).or_default();
             if !append {
                 *file = Traced::default();
             }
             file.push(&text);
-            self.work += text.text.len();
+            self.budget.work += text.text.len();
         }
-        self.files.insert(PIPE.into(), text);
+        self.known.files.insert(PIPE.into(), text);
         if name == "echo" || name == "printf" {
             Flow::passes(state)
         } else {

@@ -5,7 +5,8 @@ use std::rc::Rc;
 use super::commands::Redirects;
 use super::expand::THIS_SCRIPT;
 use super::start::is_shell;
-use super::state::{Context, Flow, Process, Shell, State};
+use super::state::{Flow, Process, State};
+use super::walk::{Context, Shell};
 use super::{Cause, Start, Traced, base_name, names_our_program};
 use crate::marks;
 
@@ -122,17 +123,18 @@ impl Shell {
             self.hand_on(&word.text, state);
         }
         let is_this_script = |word: &Traced| word.text == THIS_SCRIPT;
-        self.is_copied |=
+        self.known.is_copied |=
             ["cp", "ln", "install"].contains(&name) && arguments.iter().any(is_this_script);
 
         let is_in_stock_folder = ["", "/bin/", "/sbin/", "/usr/bin/", "/usr/sbin/"]
             .contains(&&path[..path.len() - name.len()]);
         let is_stock = is_in_stock_folder && STOCK.split(' ').any(|known| known == name);
-        let names_function = arguments.iter().any(|word| self.functions.contains_key(&word.text));
+        let names_function =
+            arguments.iter().any(|word| self.known.functions.contains_key(&word.text));
         if !marks::is_known(name) || (names_function && !is_stock) {
             // It may be, or may call, one of the script's functions.
             self.lose_shell(&state.process);
-            if !self.functions.is_empty() {
+            if !self.known.functions.is_empty() {
                 state.forget_values();
             }
         } else if !is_stock {

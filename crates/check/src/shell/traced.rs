@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::marks::{TAME, UNKNOWN};
+use crate::marks::{JSON_SAFE, UNKNOWN};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Traced {
@@ -21,7 +21,7 @@ impl Traced {
                 rest.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || " -_:".contains(c))
             });
             if let Some(rest) = name.and_then(|rest| rest.strip_prefix("}}")) {
-                script.push_char(TAME, at);
+                script.push_char(JSON_SAFE, at);
                 at = text.len() - rest.len();
                 continue;
             }
@@ -41,8 +41,8 @@ impl Traced {
         Self::new(UNKNOWN.encode_utf8(&mut [0; 4]), at)
     }
 
-    pub(super) fn tame(at: usize) -> Self {
-        Self::new(TAME.encode_utf8(&mut [0; 4]), at)
+    pub(super) fn json_safe(at: usize) -> Self {
+        Self::new(JSON_SAFE.encode_utf8(&mut [0; 4]), at)
     }
 
     /// Where the byte at `offset` came from; past the end, where the last did.
@@ -55,6 +55,11 @@ impl Traced {
             Some(text) => Self { text: text.into(), origins: self.origins[range].into() },
             None => Self::unknown(self.origin(range.start)),
         }
+    }
+
+    /// Its last `length` bytes.
+    pub(super) fn end(&self, length: usize) -> Self {
+        self.part(self.text.len() - length..self.text.len())
     }
 
     pub(super) fn after(&self, prefix: &str) -> Option<Self> {

@@ -1,43 +1,23 @@
-//! Command lines that ros-notify and ros-agent refuse.
-//!
-//! tests/tests/check/usage.rs holds these tables to the real programs.
+//! Command lines that ros-notify and ros-agent refuse, by their own definitions. clap cannot read
+//! a whole line, since only a running script knows some of its words.
 
-use ros_clock::duration;
-use ros_signal::Status;
+use std::error::Error;
+use std::sync::LazyLock;
+
+use clap::{Arg, Command, CommandFactory};
 use ros_signal::curl_options::{Arguments, is_curl};
 
 use super::Traced;
 use crate::marks;
 
-// An option that takes a value ends in `=`.
-const DELIVERY: &str = "--handle= -H= --header= --id= --no-id --retry-for= --try-timeout= \
-                        --stop-if-unsure --cacert= --proxy= --noproxy= --protocol=";
-const SUPERVISION: &str = "--timeout= --grace= --ready= --ready-interval= --only-failure \
-                           --data-file= --no-output --mask= --mask-env= --strict";
-const RUN: &str = "--no-handle";
-const SEND: &str = "--status= --exit-code= --reason= --data= --data-json= --data-file= --mask= \
-                    --mask-env=";
-const SUBMIT: &str = "--name= --wait --user= --working-dir= --workdir= --cwd= -e= --env= \
-                      --rerun-on-reboot";
-const QUIET: &str = "-q --quiet";
-const AGENT: &str = "--state-dir= --config=";
+static NOTIFY: LazyLock<Command> = LazyLock::new(built::<ros_usage::notify::Cli>);
+static AGENT: LazyLock<Command> = LazyLock::new(built::<ros_usage::agent::Cli>);
 
-type Options = &'static [&'static str];
-
-/// The options of each command, and under the empty name those that may stand before one.
-fn options(program: &str, command: &str) -> Option<Options> {
-    Some(match (program, command) {
-        ("ros-notify", "") => &[QUIET, DELIVERY],
-        ("ros-notify", "run") => &[QUIET, DELIVERY, SUPERVISION, RUN],
-        ("ros-notify", "send") => &[QUIET, DELIVERY, SEND],
-        ("ros-agent", "" | "cancel" | "install") => &[QUIET, AGENT],
-        ("ros-agent", "submit") => &[QUIET, AGENT, DELIVERY, SUPERVISION, SUBMIT],
-        ("ros-agent", "watch-cloud-init") => &[QUIET, AGENT, DELIVERY, "--timeout="],
-        ("ros-agent", "daemon") => &[QUIET, AGENT, "--check"],
-        ("ros-agent", "status") => &[QUIET, AGENT, "--json"],
-        ("ros-agent", "logs") => &[QUIET, AGENT, "-f --follow"],
-        _ => return None,
-    })
+/// With the global options copied into each command.
+fn built<Cli: CommandFactory>() -> Command {
+    let mut command = Cli::command();
+    command.build();
+    command
 }
 
 /// A word for which one of our programs exits 2.
@@ -50,35 +30,33 @@ pub(crate) struct Misuse {
 
 /// The first word of a call that is surely refused.
 pub(super) fn misuse(program: &str, words: &[Traced]) -> Option<Misuse> {
-    let (mut name, mut command) = (program.to_owned(), "");
-    let mut known = options(program, "")?;
+    let top: &Command = if program == "ros-notify" { &NOTIFY } else { &AGENT };
+    let (mut name, mut command) = (program.to_owned(), top);
     let mut rest = words.iter();
     while let Some(word) = rest.next() {
         let text = word.text.as_str();
-        let is_bare = program == "ros-notify" && command.is_empty();
+        let is_bare = command.get_name() == "ros-notify";
         if ["--", "-h", "--help", "-V", "--version"].contains(&text) {
             return None;
         }
         if text == "-" || !text.starts_with('-') {
-            match options(program, text) {
+            match top.find_subcommand(text) {
                 // It may be any number of options, or the `--` that ends them.
                 _ if !marks::is_known(text) => return None,
-                _ if command == "run" => return None,
-                _ if !command.is_empty() => {}
-                Some(own) if !text.is_empty() => {
-                    (known, command, name) = (own, text, format!("{program} {text}"));
-                }
+                _ if command.get_name() == "run" => return None,
+                _ if command.get_name() != program => {}
                 _ if text == "help" => return None,
+                Some(own) if !is_curl(text) => (command, name) = (own, format!("{program} {text}")),
                 _ if is_bare => return like_curl(words),
                 _ => return Some(no_command(program, word)),
             }
             continue;
         }
         let (flag, attached) = split(word);
-        match names(known).find(|option| option.trim_end_matches('=') == flag) {
-            Some(option) if option.ends_with('=') => {
+        match option(command, flag) {
+            Some(option) if option.get_action().takes_values() => {
                 let value = attached.or_else(|| rest.next().cloned())?;
-                if let Some(misuse) = bad_value(&name, flag, &value) {
+                if let Some(misuse) = bad_value(&name, flag, option, &value) {
                     return Some(misuse);
                 }
             }
@@ -86,11 +64,12 @@ pub(super) fn misuse(program: &str, words: &[Traced]) -> Option<Misuse> {
             None if is_bare => return like_curl(words),
             None if !marks::is_known(flag) => return None,
             None => {
-                let all = names(known).map(|option| option.trim_end_matches('='));
-                let help = match ros_template::inspect::closest(flag, all) {
-                    Some(other) if flag.starts_with("--") => format!("did you mean {other}?"),
-                    _ => format!("see `{name} --help`"),
-                };
+                let all = Vec::from_iter(command.get_arguments().flat_map(flags));
+                let help =
+                    match ros_template::inspect::closest(flag, all.iter().map(String::as_str)) {
+                        Some(other) if flag.starts_with("--") => format!("did you mean {other}?"),
+                        _ => format!("see `{name} --help`"),
+                    };
                 let why = format!("`{name}` has no option {flag}");
                 return Some(Misuse { word: word.part(0..flag.len()), why, help });
             }
@@ -101,11 +80,17 @@ pub(super) fn misuse(program: &str, words: &[Traced]) -> Option<Misuse> {
 
 /// Whether `ros-notify run` takes this option without a value.
 pub(super) fn is_switch(flag: &str) -> bool {
-    names(&[QUIET, DELIVERY, SUPERVISION, RUN]).any(|option| option == flag)
+    let option = NOTIFY.find_subcommand("run").and_then(|run| option(run, flag));
+    option.is_some_and(|it| !it.get_action().takes_values())
 }
 
-fn names(options: Options) -> impl Iterator<Item = &'static str> {
-    options.iter().flat_map(|group| group.split(' '))
+fn option<'a>(command: &'a Command, flag: &str) -> Option<&'a Arg> {
+    command.get_arguments().find(|option| flags(option).any(|it| it == flag))
+}
+
+fn flags(option: &Arg) -> impl Iterator<Item = String> {
+    let long = option.get_long().into_iter().chain(option.get_all_aliases().into_iter().flatten());
+    long.map(|name| format!("--{name}")).chain(option.get_short().map(|it| format!("-{it}")))
 }
 
 /// The flag and the value of `--flag=value` or `-fvalue`.
@@ -144,7 +129,7 @@ fn like_curl(words: &[Traced]) -> Option<Misuse> {
     read.options.iter().find_map(|option| {
         let (flag, value) = option.split_once('=')?;
         let word = words.iter().rfind(|word| word.text.ends_with(value))?;
-        bad_value("ros-notify", flag, &word.part(word.text.len() - value.len()..word.text.len()))
+        bad_value("ros-notify", flag, self::option(&NOTIFY, flag)?, &word.end(value.len()))
     })
 }
 
@@ -153,25 +138,14 @@ fn no_command(program: &str, word: &Traced) -> Misuse {
     Misuse { word: word.clone(), why, help: format!("see `{program} --help`") }
 }
 
-fn bad_value(name: &str, flag: &str, value: &Traced) -> Option<Misuse> {
+fn bad_value(name: &str, flag: &str, option: &Arg, value: &Traced) -> Option<Misuse> {
     // An empty value has no place in the template, so it may be a parameter's.
     let text =
         Some(value.text.as_str()).filter(|text| marks::is_known(text) && !text.is_empty())?;
-    let help = match flag {
-        "--timeout" | "--try-timeout" | "--ready-interval" => {
-            duration::parse_positive(text).err()?
-        }
-        "--grace" | "--retry-for" => duration::parse(text).err()?,
-        "--status" => {
-            text.parse::<Status>().err().map(|_| "write SUCCESS, FAILURE or WARNING")?.into()
-        }
-        "--exit-code" => text
-            .trim()
-            .parse::<i64>()
-            .err()
-            .map(|_| "write a number, or $? outside single quotes")?
-            .into(),
-        _ => return None,
-    };
+    let alone = Arg::new("value")
+        .value_parser(option.get_value_parser().clone())
+        .ignore_case(option.is_ignore_case_set());
+    let error = Command::new("").arg(alone).try_get_matches_from(["", "--", text]).err()?;
+    let help = error.source().map_or_else(|| format!("see `{name} --help`"), ToString::to_string);
     Some(Misuse { word: value.clone(), why: format!("`{name}` refuses {text:?} for {flag}"), help })
 }

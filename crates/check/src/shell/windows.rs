@@ -1,6 +1,6 @@
 //! PowerShell and batch files, which are judged line by line and not followed.
 
-use super::misfire::{Misfire, Slip};
+use super::mistake::{Misfire, Mistake};
 use super::{Behaviour, line_before, names_our_program};
 use crate::marks::CURL;
 use crate::marks::Mark;
@@ -11,7 +11,7 @@ pub(super) fn follow(text: &str) -> Behaviour {
         let line = line_before(text, mark).trim_start();
         let at = mark - line.len();
         if line.starts_with(CURL) && starts_a_command(&text[..at]) {
-            behaviour.misfires.push(Misfire { at, handle, slip: Slip::Windows });
+            behaviour.misfires.push(Misfire { at, handle, mistake: Mistake::Windows });
         } else if !is_comment(line) {
             behaviour.unbounded.insert(handle);
         }

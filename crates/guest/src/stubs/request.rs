@@ -2,27 +2,14 @@
 
 use std::path::PathBuf;
 
-/// The options that take a value, which must not be mistaken for a URL.
-struct Syntax {
-    short: &'static str,
-    long: &'static str,
+use ros_signal::curl_words::{self, Token};
+
+fn wget_takes_value(flag: &str) -> bool {
+    const LONG: &str = "append-output body-data connect-timeout directory-prefix header limit-rate \
+        method output-document output-file password post-data post-file read-timeout referer \
+        timeout tries user user-agent wait waitretry";
+    curl_words::is_listed(flag, "aABDeiIlnoOPQRtTUwX", LONG)
 }
-
-const CURL: Syntax = Syntax {
-    short: "AbcCdDeEFHKmoPQrtTuUwxXyYz",
-    long: "cacert capath cert config connect-timeout continue-at cookie cookie-jar data data-ascii \
-           data-binary data-raw data-urlencode dump-header form header interface json key limit-rate \
-           max-redirs max-time noproxy output output-dir proto proxy range referer request resolve \
-           retry retry-delay retry-max-time speed-limit speed-time unix-socket upload-file url user \
-           user-agent write-out",
-};
-
-const WGET: Syntax = Syntax {
-    short: "aABDeiIlnoOPQRtTUwX",
-    long: "append-output body-data connect-timeout directory-prefix header limit-rate method \
-           output-document output-file password post-data post-file read-timeout referer timeout \
-           tries user user-agent wait waitretry",
-};
 
 #[derive(Debug, Default, PartialEq)]
 pub(super) struct Request {
@@ -74,19 +61,23 @@ impl Request {
             code_on_error: if is_wget { 8 } else { 0 },
             ..Self::default()
         };
-        for (option, value) in split(if is_wget { &WGET } else { &CURL }, arguments) {
-            match (is_wget, option.as_str()) {
-                (_, "") | (false, "url") => request.urls.push(Url::parse(&value)),
-                (false, "o" | "output") | (true, "O" | "output-document") => {
+        let takes_value = if is_wget { wget_takes_value } else { curl_words::takes_value };
+        for Token { flag, value, .. } in
+            curl_words::tokens(arguments.iter().map(String::as_str), takes_value)
+        {
+            let value = value.map_or("", |it| it.text).to_owned();
+            match (is_wget, flag.as_str()) {
+                (_, "") | (false, "--url") => request.urls.push(Url::parse(&value)),
+                (false, "-o" | "--output") | (true, "-O" | "--output-document") => {
                     request.output = Some(value)
                 }
-                (false, "O" | "remote-name") => request.remote_name = true,
-                (false, "output-dir") | (true, "P" | "directory-prefix") => {
+                (false, "-O" | "--remote-name") => request.remote_name = true,
+                (false, "--output-dir") | (true, "-P" | "--directory-prefix") => {
                     request.folder = value.into()
                 }
-                (false, "w" | "write-out") => request.write_out = Some(value),
-                (false, "f" | "fail") => request.code_on_error = 22,
-                (true, "spider") => request.output = Some("/dev/null".into()),
+                (false, "-w" | "--write-out") => request.write_out = Some(value),
+                (false, "-f" | "--fail") => request.code_on_error = 22,
+                (true, "--spider") => request.output = Some("/dev/null".into()),
                 _ => {}
             }
         }
@@ -105,38 +96,6 @@ impl Request {
     pub(super) fn folder(&self) -> &std::path::Path {
         &self.folder
     }
-}
-
-/// Each option without its dashes, with its value. An operand's option is empty.
-fn split(syntax: &Syntax, arguments: &[String]) -> Vec<(String, String)> {
-    let mut pairs = Vec::new();
-    let mut arguments = arguments.iter().cloned();
-    while let Some(argument) = arguments.next() {
-        if let Some(long) = argument.strip_prefix("--") {
-            let (name, attached) =
-                long.split_once('=').map_or((long, None), |(name, value)| (name, Some(value)));
-            let takes_value = syntax.long.split_whitespace().any(|known| known == name);
-            let value =
-                attached.map(str::to_owned).or_else(|| takes_value.then(|| arguments.next())?);
-            pairs.extend((!name.is_empty()).then(|| (name.to_owned(), value.unwrap_or_default())));
-        } else if let Some(letters) = argument.strip_prefix('-') {
-            for (at, letter) in letters.char_indices() {
-                if syntax.short.contains(letter) {
-                    let attached =
-                        Some(letters[at + 1..].to_owned()).filter(|value| !value.is_empty());
-                    pairs.push((
-                        letter.into(),
-                        attached.or_else(|| arguments.next()).unwrap_or_default(),
-                    ));
-                    break;
-                }
-                pairs.push((letter.into(), String::new()));
-            }
-        } else {
-            pairs.push((String::new(), argument));
-        }
-    }
-    pairs
 }
 
 #[cfg(test)]

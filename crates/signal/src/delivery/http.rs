@@ -13,6 +13,8 @@ use rustls::CertificateError;
 use serde::{Deserialize, Serialize};
 
 use super::proxy::ProxyChoice;
+use super::url::host_and_port;
+pub use super::url::parse_url;
 use super::{InputError, Mask, read_input, text, tls};
 use crate::MAX_BODY;
 
@@ -253,20 +255,6 @@ fn parse_retry_after(value: &str) -> Option<Duration> {
         .map(Duration::from_secs)
         .ok()
         .or_else(|| httpdate::parse_http_date(value).ok()?.duration_since(ros_clock::wall()).ok())
-}
-
-/// An http:// or https:// URL whose host is ASCII. The tables for other names would add 120 kB.
-pub fn parse_url(text: &str) -> Option<Url> {
-    let (scheme, rest) = text.trim_start().split_once(':')?;
-    let is_web = ["http", "https"].iter().any(|web| scheme.eq_ignore_ascii_case(web));
-    let after_scheme = rest.trim_start_matches(['/', '\\', '\t', '\r', '\n']);
-    let host = after_scheme.split(['/', '\\', '?', '#']).next()?.rsplit('@').next()?;
-    (is_web && host.is_ascii() && !host.contains('%')).then(|| Url::parse(text))?.ok()
-}
-
-pub(super) fn host_and_port(url: &Url) -> String {
-    let host = url.host_str().unwrap_or_default();
-    url.port().map_or_else(|| host.to_owned(), |port| format!("{host}:{port}"))
 }
 
 /// A static glibc that loads the host's NSS modules, built for another glibc, crashes. It reaches

@@ -3,12 +3,14 @@
 pub mod curl;
 mod destination;
 mod handle;
+mod handle_text;
 pub mod http;
 mod mask;
 mod proxy;
 mod retry;
 pub mod text;
 mod tls;
+mod url;
 mod wire;
 
 pub use destination::{Destination, DestinationArgs, host_name, random_hex};

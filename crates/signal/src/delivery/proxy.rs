@@ -39,7 +39,7 @@ impl ProxyChoice {
         let (scheme, rest) = proxy.split_once("://").unwrap_or(("http", proxy));
         // The text may hold a password, so no message repeats it.
         let bad = || InputError::Proxy("it must be an http:// or https:// URL".into());
-        let mut url = super::http::parse_url(&format!("{scheme}://{rest}")).ok_or_else(bad)?;
+        let mut url = super::url::parse_url(&format!("{scheme}://{rest}")).ok_or_else(bad)?;
         // The parsed URL cannot tell port 80 from none.
         let port = rest.split('/').next().and_then(|authority| authority.rsplit_once(':'));
         if url.scheme() == "http" && port.is_none_or(|(_, port)| port.parse::<u16>().is_err()) {

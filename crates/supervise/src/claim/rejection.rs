@@ -7,7 +7,7 @@ use std::path::Path;
 use ros_signal::{Handle, text};
 
 use super::{MAX_CAUSE, News, tell_all};
-use crate::inherit;
+use crate::secrets::secrets;
 
 const COMMANDS: [&str; 4] = ["send", "run", "curl", "submit"];
 
@@ -17,7 +17,7 @@ pub fn reject(call: &[OsString], handle: Option<&Handle>, error: &str) {
     let words: Vec<String> = call.iter().map(|word| word.to_string_lossy().into()).collect();
     let Some(handle) = handle.cloned().or_else(|| handle_in(&words)) else { return };
 
-    let secrets = inherit::secrets(&values(&words, "--mask"), &values(&words, "--mask-env"));
+    let secrets = secrets(&values(&words, "--mask"), &values(&words, "--mask-env"));
     let error = handle.mask().with(secrets).apply_to_log(error);
     // clap goes on with advice after a blank line.
     let cause = error.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();

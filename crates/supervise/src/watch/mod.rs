@@ -20,7 +20,7 @@ use std::time::Duration;
 pub(crate) use hub::Hub;
 pub(crate) use record::{Piece, Splitter};
 pub use shell::script_of;
-pub(crate) use start::Wishes;
+pub(crate) use start::WatchOptions;
 
 use crate::procfs::Process;
 use crate::{Capture, Ending};

@@ -11,8 +11,8 @@ use super::prelude::Prelude;
 use super::said::Said;
 use super::shell::{Shell, Source, Surroundings};
 use super::tracker::Tracker;
-use super::{Watch, syntax};
-use crate::{Ending, Output};
+use super::{Hub, Watch, syntax};
+use crate::Ending;
 
 /// With one of these, bash reads no BASH_ENV, or shows what it reads, or already has our option.
 const UNWATCHABLE_OPTIONS: [&str; 17] = [
@@ -37,11 +37,14 @@ const UNWATCHABLE_OPTIONS: [&str; 17] = [
 const UNWATCHABLE_VARIABLES: [&str; 4] =
     ["BASHOPTS", "BASH_XTRACEFD", "POSIXLY_CORRECT", "SHELLOPTS"];
 
-pub(crate) struct Wishes<'a> {
+pub(crate) struct WatchOptions<'a> {
     pub(crate) is_strict: bool,
     /// Whether a reason may quote the output.
     pub(crate) quotes_output: bool,
     pub(crate) mask: &'a Mask,
+    pub(crate) hub: &'a Hub,
+    /// Gives another end of the pipe of stderr, which the records share.
+    pub(crate) open_stderr: &'a dyn Fn() -> io::Result<io::PipeWriter>,
 }
 
 impl Watch {
@@ -49,8 +52,7 @@ impl Watch {
     pub(crate) fn start(
         mut command: Command,
         prepare: &dyn Fn(&mut Command),
-        output: &Output,
-        wishes: &Wishes<'_>,
+        watching: &WatchOptions<'_>,
     ) -> Result<(Command, Self), Ending> {
         let mut around = Surroundings(Command::new(""));
         prepare(&mut around.0);
@@ -66,7 +68,7 @@ impl Watch {
         let outline = Outline::of(script.as_deref().unwrap_or_default());
         let mut watch =
             Self { open_here_document: syntax::open_here_document(&outline), ..Self::default() };
-        if let Some(script) = script.as_ref().filter(|_| wishes.is_strict) {
+        if let Some(script) = script.as_ref().filter(|_| watching.is_strict) {
             let fault = watch.open_here_document.take();
             if let Some(cause) =
                 fault.or_else(|| syntax::error(&shell, &script[..outline.length], &around))
@@ -77,20 +79,20 @@ impl Watch {
 
         let may_hide_failures = script.is_none() || outline.has_pipelines();
         if let Some(script) = script.filter(|_| is_watchable(&shell, &around)) {
-            let mut said = Said::new(wishes.mask.clone());
+            let mut said = Said::new(watching.mask.clone());
             said.shell.clone_from(&shell.name);
-            said.is_quotable = wishes.quotes_output;
+            said.is_quotable = watching.quotes_output;
             said.has_own_trace_prefix =
                 memchr::memmem::find(&script, b"PS4").is_some() || around.variable("PS4").is_some();
-            let tracker = Tracker::new(outline, said, wishes.is_strict);
+            let tracker = Tracker::new(outline, said, watching.is_strict);
             let mut watched = to_watch(&shell, &command);
             prepare(&mut watched);
-            if let Ok(number) = track(&mut watched, tracker, &shell, &around, output, wishes) {
-                watch.tracked = Some((output.hub().clone(), number));
+            if let Ok(number) = track(&mut watched, tracker, &shell, &around, watching) {
+                watch.tracked = Some((watching.hub.clone(), number));
                 return Ok((watched, watch));
             }
         }
-        if wishes.is_strict {
+        if watching.is_strict {
             command = shell.command(&["-e"]);
             if may_hide_failures {
                 tracing::warn!(
@@ -109,22 +111,21 @@ fn track(
     tracker: Tracker,
     shell: &Shell,
     around: &Surroundings,
-    output: &Output,
-    wishes: &Wishes<'_>,
+    watching: &WatchOptions<'_>,
 ) -> io::Result<usize> {
-    let (number, mark) = output.hub().next();
-    let (answers, answerer) = wishes.is_strict.then(io::pipe).transpose()?.unzip();
+    let (number, mark) = watching.hub.next();
+    let (answers, answerer) = watching.is_strict.then(io::pipe).transpose()?.unzip();
     let bash_env = around.variable("BASH_ENV");
     let prelude = Prelude {
         mark,
         outline: &tracker.outline,
-        records: output.streams()?.1,
+        records: (watching.open_stderr)()?,
         answers,
         bash_env: bash_env.as_deref(),
         as_sh: shell.is_called_sh().then_some(&shell.program),
     };
     prelude.give_to(command)?;
-    output.hub().add(tracker, answerer);
+    watching.hub.add(tracker, answerer);
     Ok(number)
 }
 

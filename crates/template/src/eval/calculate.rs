@@ -1,7 +1,8 @@
 //! The functions on numbers.
 
 use super::functions::{Arguments, Fault, Outcome};
-use crate::value::{self, Val};
+use crate::convert;
+use crate::value::Val;
 
 const MAX_NESTING: usize = 50;
 
@@ -14,7 +15,7 @@ enum Num {
 
 impl Num {
     fn of(value: &Val) -> Outcome<Self> {
-        let number = value::number(&value.to_json()).ok_or(Fault::Usage)?;
+        let number = convert::number(&value.to_json()).ok_or(Fault::Usage)?;
         number.as_i64().map(Self::Integer).or(number.as_f64().map(Self::Float)).ok_or(Fault::Usage)
     }
 

@@ -3,7 +3,8 @@
 use indexmap::IndexMap;
 
 use super::functions::{Arguments, Fault, Outcome, integer, json, list, text};
-use crate::value::{Val, pasted};
+use crate::convert::pasted;
+use crate::value::Val;
 
 fn map(value: &Val) -> Outcome<&IndexMap<String, Val>> {
     match value {

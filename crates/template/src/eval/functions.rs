@@ -1,81 +1,14 @@
-//! The table of functions, and the small ones. All here take arguments already evaluated.
+//! Applies a function, and holds the small ones. All here take arguments already evaluated.
 
 use std::net::Ipv4Addr;
 
 use serde_json::Value;
 
 use super::{Evaluator, jq};
+use crate::convert;
 use crate::error::{Error, ErrorKind};
 use crate::pattern::Pattern;
-use crate::value::{self, Val};
-
-/// Each function, and what it takes.
-const FUNCTIONS: &[(&str, &str)] = &[
-    ("Add", "two or more numbers, lists or maps"),
-    ("And", "a list of conditions"),
-    ("Any", "a list"),
-    ("Avg", "[digits, list of numbers]"),
-    ("Base64", "text"),
-    ("Base64Decode", "text"),
-    ("Base64Encode", "text"),
-    ("Calculate", "[expression, digits] and perhaps a list of numbers"),
-    ("Cidr", "[IPv4 block, count from 1 to 256, host bits]"),
-    ("Contains", "[list, value]"),
-    ("EachMemberIn", "[list, list]"),
-    ("Equals", "[value, value]"),
-    ("FindInMap", "[mapping, key, key]"),
-    ("FormatTime", "[format, time zone]"),
-    ("GetAZs", "a region"),
-    ("GetAtt", "[resource, attribute]"),
-    ("GetJsonValue", "[key, JSON object]"),
-    ("GetStackOutput", "[stack, output] and perhaps a region"),
-    ("If", "[condition, value, value]"),
-    ("Indent", "[text, level from 0 to 20] and perhaps a width from 0 to 4"),
-    ("Index", "[value, list]"),
-    ("Join", "[separator, list]"),
-    ("Jq", "[First or All, script, JSON]"),
-    ("Length", "text, a list or a map"),
-    ("ListMerge", "a list of lists"),
-    ("MarketplaceImage", "a product code"),
-    ("MatchPattern", "[pattern, text]"),
-    ("Max", "a list of numbers"),
-    ("MemberListToMap", "[key name, value name, list]"),
-    ("MergeMap", "a list of maps"),
-    ("MergeMapToList", "a list of maps of lists"),
-    ("Min", "a list of numbers"),
-    ("Not", "one condition"),
-    ("Or", "a list of conditions"),
-    ("Replace", "[map, text]"),
-    ("ResourceFacade", "a name"),
-    ("Select", "[index, key or slice, list or map] and perhaps a default"),
-    ("SelectMapList", "[key, list of maps]"),
-    ("Split", "[separator that is not empty, text]"),
-    ("Str", "a value"),
-    ("Sub", "text, or [text, map]"),
-    ("TransformNamespace", "a list"),
-];
-
-fn find(name: &str) -> Option<&'static str> {
-    let name = name.strip_prefix("Fn::")?;
-    FUNCTIONS.iter().find(|(known, _)| *known == name).map(|(_, usage)| *usage)
-}
-
-/// The function that `name` is a misspelling of.
-pub(crate) fn meant_function(name: &str) -> Option<String> {
-    if is_function(name) || !name.to_lowercase().starts_with("fn:") {
-        return None;
-    }
-    let names: Vec<_> = FUNCTIONS.iter().map(|(known, _)| format!("Fn::{known}")).collect();
-    crate::error::closest(name, names.iter().map(String::as_str)).map(str::to_owned)
-}
-
-pub(crate) fn is_function(name: &str) -> bool {
-    name == "Ref" || find(name).is_some()
-}
-
-pub(super) fn usage(name: &str) -> &'static str {
-    find(name).unwrap_or("a name")
-}
+use crate::value::Val;
 
 /// Why a function has no result.
 pub(super) enum Fault {
@@ -116,7 +49,7 @@ pub(super) fn list(value: &Val) -> Outcome<&[Val]> {
 }
 
 pub(super) fn integer(value: &Val) -> Outcome<i64> {
-    value::integer(&value.to_json()).ok_or(Fault::Usage)
+    convert::integer(&value.to_json()).ok_or(Fault::Usage)
 }
 
 /// A value that may be given as JSON text. Empty text is null.
@@ -147,7 +80,7 @@ impl Arguments<'_> {
         let position = |items: &Val, wanted: &Val| -> Outcome<_> {
             self.evaluator.spend(items.weight(), self.at)?;
             let wanted = wanted.to_json();
-            Ok(list(items)?.iter().position(|item| value::equal(&item.to_json(), &wanted)))
+            Ok(list(items)?.iter().position(|item| convert::equal(&item.to_json(), &wanted)))
         };
         Ok(match (name.trim_start_matches("Fn::"), self.items()) {
             ("Sub", [text]) => self.sub(text, &Val::Null)?,
@@ -162,14 +95,14 @@ impl Arguments<'_> {
             ("Base64Encode" | "Base64Decode", _) if self.value.is_null() => Val::Null,
             ("Base64Encode", [Val::Text(plain)]) => Val::Text(plain.encoded(self.at)),
             ("Base64Decode", _) => {
-                let decoded = crate::spec::decode_base64(text(self.value)?);
+                let decoded = convert::decode_base64(text(self.value)?);
                 self.made(decoded.ok_or(Fault::Plain("was given text that is not Base64".into()))?)
             }
             ("MatchPattern", [pattern, subject]) => {
                 let pattern = Pattern::new(text(pattern)?).ok_or(Fault::Usage)?;
                 Val::Bool(pattern.matches(subject.to_text(self.at).as_str()))
             }
-            ("Equals", [a, b]) => Val::Bool(value::equal(&a.to_json(), &b.to_json())),
+            ("Equals", [a, b]) => Val::Bool(convert::equal(&a.to_json(), &b.to_json())),
             ("Contains", [items, wanted]) => Val::Bool(position(items, wanted)?.is_some()),
             ("EachMemberIn", [members, items]) => {
                 let found = list(members)?.iter().map(|member| position(items, member));
@@ -177,7 +110,7 @@ impl Arguments<'_> {
             }
             ("Index", [wanted, items]) => self.made(position(items, wanted)?),
             ("Any", items) => {
-                Val::Bool(items.iter().any(|v| value::boolean(&v.to_json()) == Some(true)))
+                Val::Bool(items.iter().any(|v| convert::boolean(&v.to_json()) == Some(true)))
             }
             ("Length", _) => self.made(match self.value {
                 Val::Text(text) => text.as_str().chars().count(),
@@ -210,7 +143,7 @@ impl Arguments<'_> {
                 Value::Object(map) => match map.get(key.to_text(self.at).as_str()) {
                     None => Val::Null,
                     Some(Value::String(text)) => self.made(text.as_str()),
-                    Some(other) => self.made(value::json_text(other)),
+                    Some(other) => self.made(convert::json_text(other)),
                 },
                 _ => return Err(Fault::Usage),
             },

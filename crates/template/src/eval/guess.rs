@@ -3,6 +3,11 @@
 //! The fault is then ours and not the template's, so the result is made up in turn.
 
 use super::functions::{Arguments, Fault, Outcome};
+use serde_json::Value;
+
+use super::Evaluator;
+use crate::node::{Node, type_of};
+use crate::scope::Scope;
 use crate::value::Val;
 
 impl Arguments<'_> {
@@ -101,4 +106,25 @@ fn last_field(script: &str) -> &str {
         single.filter(|_| after.starts_with('[')).unwrap_or(field)
     });
     fields.filter(|field| !field.is_empty()).last().unwrap_or_default()
+}
+
+/// A made-up Ref or attribute of a resource or a data source. An attribute that repeats a
+/// property, such as an account's name, has that property's value.
+pub(crate) fn placeholder(
+    scope: &Scope,
+    name: &str,
+    declaration: &Node,
+    attribute: Option<&str>,
+) -> Value {
+    let kind = type_of(declaration);
+    let plausible = scope.plausible(name, kind);
+    let Some(attribute) = attribute else { return plausible.reference() };
+    let made_up = plausible.attribute(attribute);
+    let long = format!("{}{attribute}", kind.rsplit("::").next().unwrap_or_default());
+    let property = declaration.get("Properties").and_then(|p| p.get(attribute).or(p.get(&long)));
+    let evaluator = Evaluator::new(scope, None).without_data_sources();
+    match property.and_then(|node| evaluator.eval(node).ok()).map(|value| value.to_json()) {
+        Some(value) if !value.is_null() && value.is_array() == made_up.is_array() => value,
+        _ => made_up,
+    }
 }

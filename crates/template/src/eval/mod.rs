@@ -12,15 +12,16 @@ use std::cell::Cell;
 use serde_json::Value;
 
 use self::functions::{Arguments, Fault};
-pub(crate) use self::functions::{is_function, meant_function};
+pub(crate) use self::guess::placeholder;
 pub(crate) use self::strings::{Part, sub_parts};
+use crate::convert;
 use crate::error::{Error, ErrorKind, Result};
+use crate::node::type_of;
 use crate::node::{Kind, Node};
 use crate::scope::{self, Copies, Meaning, Scope};
-use crate::template::type_of;
 use crate::text::Text;
-use crate::value::{self, Val};
-use crate::{Origin, Resolver, spec};
+use crate::value::Val;
+use crate::{Origin, Resolver, resource_types};
 
 /// For all the values made on the way to one resource's properties, or to one output.
 const MAX_WORK_BYTES: usize = 32 << 20;
@@ -125,7 +126,7 @@ impl<'a> Evaluator<'a> {
 
     fn call(&self, name: &str, argument: &Node, at: usize) -> Result<Val> {
         let usage = || {
-            let message = format!("{name} takes {}", functions::usage(name));
+            let message = format!("{name} takes {}", crate::function_names::usage(name));
             self.error(ErrorKind::StackValidationFailed, at, message)
         };
         let text = |node| self.eval(node)?.as_str().map(str::to_owned).ok_or_else(usage);
@@ -181,7 +182,7 @@ impl<'a> Evaluator<'a> {
             return self.condition(name, node.at);
         }
         let value = self.eval(node)?;
-        value::boolean(&value.to_json()).or(value.is_null().then_some(false)).ok_or_else(|| {
+        convert::boolean(&value.to_json()).or(value.is_null().then_some(false)).ok_or_else(|| {
             let message = format!("a condition must be true or false, not {}", value.kind());
             self.error(ErrorKind::StackValidationFailed, node.at, message)
         })
@@ -270,7 +271,7 @@ impl<'a> Evaluator<'a> {
             return self.undefined(name, at);
         }
         self.guessed();
-        Ok(Val::from_json(&self.scope.placeholder(name, local, attribute), at))
+        Ok(Val::from_json(&placeholder(self.scope, name, local, attribute), at))
     }
 
     fn resource(
@@ -288,7 +289,7 @@ impl<'a> Evaluator<'a> {
         let kind = self.scope.template.declared("Resources", declared).map_or("", type_of);
         let names = self.scope.expand(declared, index);
         // What ROS makes of a disabled resource is not known, so that null is a guess too.
-        if names.is_empty() || !spec::has_known_shape(kind, read) {
+        if names.is_empty() || !resource_types::has_known_shape(kind, read) {
             self.guessed();
         }
         let one = |name: &String| -> Result<Value> {

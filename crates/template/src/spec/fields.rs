@@ -7,14 +7,13 @@ use std::ops::RangeInclusive;
 use serde_json::{Map, Value};
 
 use crate::Template;
-use crate::error::ErrorKind;
-use crate::inspect::Invalid;
+use crate::convert::{self, pasted};
+use crate::error::{Error, ErrorKind};
 use crate::node::Node;
-use crate::value::{self, pasted};
 
 pub(super) type Key = &'static str;
 
-pub(super) struct Fields<'a> {
+pub(crate) struct Fields<'a> {
     pub template: &'a Template,
     pub resource: &'a str,
     pub declaration: &'a Node,
@@ -100,7 +99,7 @@ impl Fields<'_> {
     }
 
     pub(super) fn integer(&self, key: Key, range: RangeInclusive<i64>) -> Option<i64> {
-        let Some(number) = value::integer(self.get(key)?) else {
+        let Some(number) = convert::integer(self.get(key)?) else {
             if !(self.is_made_up)(key) {
                 self.mistyped(key, "a whole number");
             }
@@ -122,7 +121,7 @@ impl Fields<'_> {
     }
 
     pub(super) fn flag(&self, key: Key) -> bool {
-        let flag = self.get(key).map_or(Some(false), value::boolean);
+        let flag = self.get(key).map_or(Some(false), convert::boolean);
         flag.unwrap_or_else(|| {
             self.mistyped(key, "true or false");
             false
@@ -149,4 +148,11 @@ impl Fields<'_> {
         }
         Map::new()
     }
+}
+
+/// A property that ROS refuses.
+#[derive(Debug)]
+pub struct Invalid {
+    pub property: &'static str,
+    pub error: Error,
 }

@@ -2,43 +2,18 @@
 
 use super::fields::Fields;
 use super::*;
+use crate::convert::{decode_base64, pasted};
 use crate::error::Result;
-use crate::inspect::Invalid;
-use crate::value::pasted;
-use crate::{Plan, Resolver};
+use crate::node::type_of;
+use crate::resource_types::inline_body;
 
 const MAX_WAIT_SECONDS: u32 = 43_200;
 const DEFAULT_COMMAND_SECONDS: u32 = 60;
 const MAX_INVOKED_INSTANCES: usize = 100;
 const MAX_COMMAND_PARAMETERS: usize = 10;
 
-impl Plan {
-    /// A resource's properties, with a default in place of each that is invalid.
-    #[doc(hidden)]
-    pub fn read(&self, resource: &str, stack: &dyn Resolver) -> Result<(Spec, Vec<Invalid>)> {
-        let values = self.properties(resource, stack)?;
-        let (declaration, _) = self.evaluator(resource, stack)?;
-        let is_made_up = |key| {
-            let node = declaration.get("Properties").and_then(|node| node.get(key));
-            node.is_some_and(|node| node.call().is_some() && self.is_made_up(resource, node, stack))
-                && !self.text(resource, key, stack).is_some_and(|text| text.is_literal(0))
-        };
-        let fields = Fields {
-            template: self.template(),
-            resource,
-            declaration,
-            values: &values,
-            is_made_up: &is_made_up,
-            invalid: Vec::new().into(),
-        };
-        let spec = fields.spec()?;
-        let invalid = fields.invalid.into_inner();
-        Ok((spec.unwrap_or(Spec::Other(values)), invalid))
-    }
-}
-
 impl Fields<'_> {
-    fn spec(&self) -> Result<Option<Spec>> {
+    pub(crate) fn spec(&self) -> Result<Option<Spec>> {
         let group_id = || self.id("ScalingGroupId").unwrap_or_default();
         Ok(Some(match type_of(self.declaration) {
             "ALIYUN::ROS::WaitConditionHandle" => Spec::Handle(Handle {

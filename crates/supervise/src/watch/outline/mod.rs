@@ -36,14 +36,14 @@ impl Outline {
     }
 
     /// The site that is written as `like` and that bash puts at `line`, where bash was last seen to
-    /// count `lost` lines too few. Of several, it is the one in least `doubt`, and then the next
+    /// count `lost` lines too few. Of several, it is the one at the least `distance`, and then the next
     /// after `previous`.
     pub(super) fn find(
         &self,
         like: &Site,
         (line, lost): (u32, u32),
         previous: Option<usize>,
-        doubt: impl Fn(&Site) -> Option<u8>,
+        distance: impl Fn(&Site) -> Option<u8>,
     ) -> Option<usize> {
         let start = self.sites.partition_point(|site| site.line <= line).saturating_sub(NEARBY);
         let near = self.sites.iter().enumerate().skip(start).take(2 * NEARBY);
@@ -52,7 +52,7 @@ impl Outline {
             near.filter(|(_, site)| site.key == like.key && site.bash_lines().contains(&line));
         let ranks = alike.filter_map(|(at, site)| {
             let is_exact = (site.line..=site.last_line).contains(&(line + lost.min(site.slack)));
-            Some((doubt(site)?, !is_exact, Some(at) <= previous, Some(at) != previous, at))
+            Some((distance(site)?, !is_exact, Some(at) <= previous, Some(at) != previous, at))
         });
         ranks.min().map(|(.., at)| at)
     }

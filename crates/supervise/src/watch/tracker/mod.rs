@@ -100,9 +100,10 @@ impl Tracker {
         let Some(mut process) = self.processes.remove(&known) else { return };
         let like = Outline::command(&record.text).unwrap_or_default();
         let is_in_script = self.is_the_script(&record.source);
-        let doubt = |site: &Site| process.doubt_of(site, record, is_new).filter(|_| is_in_script);
+        let distance =
+            |site: &Site| process.distance_from(site, record, is_new).filter(|_| is_in_script);
         let site =
-            self.outline.find(&like, (record.line, self.lost_lines), process.latest.1, doubt);
+            self.outline.find(&like, (record.line, self.lost_lines), process.latest.1, distance);
         if is_new {
             let child = self.adopt(&mut process, record, site);
             self.processes.insert(known, process);

@@ -86,7 +86,7 @@ impl Process {
 
     /// How unlikely it is that `record` is of `site`, unless it cannot be. The record is from this
     /// process, or else `is_new` from one below it.
-    pub(super) fn doubt_of(&self, site: &Site, record: &Record, is_new: bool) -> Option<u8> {
+    pub(super) fn distance_from(&self, site: &Site, record: &Record, is_new: bool) -> Option<u8> {
         // Only a function call leads out of a subshell's own text.
         if self
             .origin

@@ -1,0 +1,151 @@
+//! The resources of one plan, evaluated. Each is known by its index in the plan.
+
+use std::collections::BTreeSet;
+
+use ros_model::scaling::{self, Launch};
+use ros_model::{Dialect, Kind};
+use ros_template::inspect::{Invalid, Node};
+use ros_template::{Error, Plan, Position, Ros, Spec, spec};
+
+use crate::stand_in::StandIn;
+
+/// Stands for a number of hosts or signals that has no known bound.
+pub(crate) const MANY: u32 = u32::MAX;
+
+/// A resource's typed properties, and those that are invalid.
+pub(crate) type Read = Result<(Spec, Vec<Invalid>), Error>;
+
+pub(crate) struct Resources<'a> {
+    pub plan: &'a Plan,
+    pub stand_in: StandIn<'a>,
+    pub specs: Vec<Read>,
+    /// For each resource, all that must complete before it starts.
+    before: Vec<BTreeSet<usize>>,
+}
+
+impl<'a> Resources<'a> {
+    pub(crate) fn new(plan: &'a Plan, level: usize) -> Self {
+        let stand_in = StandIn::new(plan, level);
+        let before: Vec<_> =
+            (0..plan.resources().len()).map(|index| ancestors(plan, &stand_in, index)).collect();
+        // A resource has more ancestors than any of them has, so groups are sized before use.
+        let mut order: Vec<_> = (0..before.len()).collect();
+        order.sort_by_key(|&index| before[index].len());
+        let mut specs =
+            Vec::from_iter(before.iter().map(|_| Ok((Spec::Other(Default::default()), vec![]))));
+        for index in order {
+            specs[index] = plan.read(&plan.resources()[index].name, &stand_in);
+            match &specs[index] {
+                Ok((Spec::Instances(it), _)) => _ = stand_in.make_servers(index, it.amount),
+                Ok((Spec::ScalingGroupEnable(it), _)) => {
+                    stand_in.make_servers(index, launch(plan, &specs, it).hosts);
+                }
+                _ => {}
+            }
+        }
+        Self { plan, stand_in, specs, before }
+    }
+
+    pub(crate) fn index(&self, name: &str) -> Option<usize> {
+        self.stand_in.indices.get(name).copied()
+    }
+
+    pub(crate) fn name(&self, index: usize) -> &'a str {
+        &self.plan.resources()[index].name
+    }
+
+    pub(crate) fn kind(&self, index: usize) -> Kind {
+        Ros.kind(self.type_name(index))
+    }
+
+    pub(crate) fn type_name(&self, index: usize) -> &'a str {
+        &self.plan.resources()[index].r#type
+    }
+
+    pub(crate) fn spec(&self, index: usize) -> Option<&Spec> {
+        self.specs[index].as_ref().ok().map(|(spec, _)| spec)
+    }
+
+    pub(crate) fn all_specs(&self) -> impl Iterator<Item = (usize, &Spec)> {
+        (0..self.specs.len()).filter_map(|index| Some((index, self.spec(index)?)))
+    }
+
+    /// Whether `later` cannot start until `earlier` is complete.
+    pub(crate) fn follows(&self, later: usize, earlier: usize) -> bool {
+        self.before[later].contains(&earlier)
+    }
+
+    pub(crate) fn position(&self, at: usize) -> Position {
+        self.plan.template().source().position(at)
+    }
+
+    pub(crate) fn properties(&self, index: usize) -> Option<&'a Node> {
+        self.plan.declaration(self.name(index))?.get("Properties")
+    }
+
+    pub(crate) fn property(&self, index: usize, key: &str) -> Option<&'a Node> {
+        self.properties(index)?.get(key)
+    }
+
+    /// Where a property is written, or else where its resource is.
+    pub(crate) fn property_position(&self, index: usize, key: &str) -> Position {
+        let entry = self.properties(index).and_then(|node| node.entry(key));
+        entry.map_or(self.plan.resources()[index].position, |entry| self.position(entry.at))
+    }
+
+    /// Whether a property rests on a value that the user has yet to choose or that only the cloud
+    /// knows, and so proves nothing.
+    pub(crate) fn is_guessed(&self, index: usize, key: &str) -> bool {
+        self.property(index, key).is_some_and(|node| self.is_value_guessed(index, node))
+    }
+
+    /// Likewise for any expression in the resource at `index`.
+    pub(crate) fn is_value_guessed(&self, index: usize, node: &Node) -> bool {
+        self.is_guess(self.name(index), node)
+    }
+
+    /// Whether the number of a resource's copies is such a value.
+    pub(crate) fn has_guessed_copies(&self, resource: &str) -> bool {
+        let count = self.plan.declaration(resource).and_then(|node| node.get("Count"));
+        count.is_some_and(|count| self.is_guess(resource, count))
+    }
+
+    fn is_guess(&self, resource: &str, node: &Node) -> bool {
+        let parameters = self.plan.reads(resource, node).parameters;
+        parameters.iter().any(|binding| binding.value.is_null())
+            || self.plan.is_made_up(resource, node, &self.stand_in)
+    }
+
+    /// The names of the parameters that a property reads.
+    pub(crate) fn parameters_in(&self, index: usize, key: &str) -> Vec<&'a str> {
+        let reads = self.property(index, key).map(|node| self.plan.reads(self.name(index), node));
+        reads.iter().flat_map(|reads| &reads.parameters).map(|it| it.name.as_str()).collect()
+    }
+
+    /// Whether the properties of `reader` read the resource `read`. DependsOn does not count.
+    pub(crate) fn reads(&self, reader: usize, read: usize) -> bool {
+        let uses = self.plan.uses(self.name(reader)).iter().filter(|used| !used.depends_on);
+        uses.flat_map(|used| self.plan.used(used)).any(|name| name == self.name(read))
+    }
+}
+
+/// What enabling a scaling group launches. Resources are known by their indices.
+pub(crate) fn launch<'s>(
+    plan: &Plan,
+    specs: &'s [Read],
+    enable: &spec::ScalingGroupEnable,
+) -> Launch<'s, usize> {
+    let ids = Vec::from_iter(plan.resources().iter().map(|it| plan.placeholder(&it.name, None)));
+    let known = |index: usize| Some((index, ids[index].as_str()?, &specs[index].as_ref().ok()?.0));
+    scaling::launch(enable, &Vec::from_iter((0..specs.len()).filter_map(known)))
+}
+
+fn ancestors(plan: &Plan, stand_in: &StandIn, index: usize) -> BTreeSet<usize> {
+    let (mut found, mut queue) = (BTreeSet::new(), vec![index]);
+    while let Some(next) = queue.pop() {
+        let direct =
+            plan.resources()[next].depends_on.iter().map(|name| stand_in.indices[name.as_str()]);
+        queue.extend(direct.filter(|&earlier| found.insert(earlier)));
+    }
+    found
+}

@@ -1,0 +1,174 @@
+//! What holds for the whole walk through a script, or for the construct that it is in.
+
+use std::collections::{BTreeSet, HashMap};
+use std::rc::Rc;
+
+use brush_parser::ast;
+
+use super::state::{Process, State};
+use super::syntax::Unit;
+use super::{Behaviour, Cause, Form, Id, Site, Traced};
+use crate::marks;
+
+/// In bytes expanded, with each command counting for [`COMMAND_WORK`].
+const MAX_WORK: usize = 4 << 20;
+pub(super) const COMMAND_WORK: usize = 100;
+const MAX_DEPTH: usize = 64;
+
+/// The walker. Each kind of construct has its methods in a file of its own.
+#[derive(Default)]
+pub(super) struct Shell {
+    pub behaviour: Behaviour,
+    pub known: Known,
+    pub jumps: Jumps,
+    pub wrapper: Wrapper,
+    pub context: Context,
+    pub budget: Budget,
+}
+
+/// What any path has defined or done so far.
+#[derive(Default)]
+pub(super) struct Known {
+    pub functions: HashMap<String, Rc<Function>>,
+    /// What the script has written, by the file's base name.
+    pub files: HashMap<String, Traced>,
+    /// The variables that a signal's trap assigns, and that may so change at any time.
+    pub volatile: BTreeSet<String>,
+    /// Whether the script copies itself, as to a place from which it runs again at the next boot.
+    pub is_copied: bool,
+    /// Whether the script may change where values are split.
+    pub sets_ifs: bool,
+}
+
+/// The paths that have left the current process, function or loop early.
+#[derive(Default)]
+pub(super) struct Jumps {
+    pub exits: Vec<(Cause, State)>,
+    pub returns: Option<State>,
+    /// The innermost is the last.
+    pub loops: Vec<Loop>,
+    /// The variables that the current function has made its own, and that its end gives back.
+    pub locals: Vec<String>,
+}
+
+/// What a `ros-notify run` means for the commands under it.
+#[derive(Default)]
+pub(super) struct Wrapper {
+    /// The handle under which the script has started itself again. All that follows has it.
+    pub own_handle: Option<Traced>,
+    /// The handle and the id of the SUCCESS that it will send.
+    pub coming_success: Option<(usize, Id)>,
+    /// The handles for which a call of ros-notify under it has called the SUCCESS off.
+    pub claimed: BTreeSet<Option<usize>>,
+    /// The handles given to a `run --no-id`, which the calls under it inherit.
+    pub numbered: BTreeSet<usize>,
+}
+
+/// What the walk has cost so far.
+#[derive(Default)]
+pub(super) struct Budget {
+    pub work: usize,
+    pub depth: usize,
+}
+
+impl Budget {
+    pub(super) fn is_spent(&self) -> bool {
+        self.work > MAX_WORK || self.depth > MAX_DEPTH
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Loop {
+    pub breaks: Option<State>,
+    pub continues: Option<State>,
+}
+
+#[derive(Default, Clone, Copy)]
+pub(super) struct Context {
+    /// In a condition, where `set -e` is off.
+    pub tested: bool,
+    /// Output goes to a pipe, a file or a variable.
+    pub captured: bool,
+    /// Under `ros-notify run`.
+    pub wrapped: bool,
+    /// In a shell other than that of the first line.
+    pub other_shell: bool,
+}
+
+pub(super) struct Function {
+    pub unit: Rc<Unit>,
+    pub body: ast::CompoundCommand,
+    /// Whether its definition sends its output elsewhere.
+    pub redirected: bool,
+}
+
+impl Shell {
+    /// Gives up counting the signals to the handles in `text`.
+    pub(super) fn lose(&mut self, text: &str) {
+        self.behaviour.unbounded.extend(marks::handles(text));
+    }
+
+    /// A program that we cannot see runs, and may use any handle in its environment.
+    pub(super) fn lose_environment(&mut self, process: &Process) {
+        self.lose(&self.wrapper.own_handle.clone().unwrap_or_default().text);
+        self.budget.work += process.variables.len();
+        for (_, value) in process.variables.iter().filter(|(n, _)| process.exported.contains(*n)) {
+            self.lose(&value.text);
+        }
+    }
+
+    /// Code that we cannot see runs in this very shell, with all its variables and functions.
+    pub(super) fn lose_shell(&mut self, process: &Process) {
+        self.lose_environment(process);
+        process.variables.values().for_each(|value| self.lose(&value.text));
+        let bodies: String =
+            self.known.functions.values().map(|function| function.body.to_string()).collect();
+        self.budget.work += process.variables.len() + bodies.len();
+        self.lose(&bodies);
+    }
+
+    /// Notes that the handles in `text` are given to something that may signal them.
+    pub(super) fn hand_on(&mut self, text: &str, state: &mut State) {
+        self.lose(text);
+        state.signalled.extend(marks::handles(text));
+    }
+
+    pub(super) fn record(&mut self, site: Site, state: &mut State) {
+        if let Some(handle) = site.handle {
+            state.signalled.insert(handle);
+            if site.may_succeed && !matches!(site.id, Id::Fixed(_)) {
+                let sent = state.sent.entry(handle).or_default();
+                *sent += 1;
+                let most = self.behaviour.most.entry(handle).or_default();
+                *most = (*most).max(*sent);
+            }
+        }
+        self.behaviour.sites.push(site);
+    }
+
+    /// A signal that may say anything.
+    pub(super) fn site(
+        &self,
+        at: usize,
+        handle: Option<usize>,
+        form: Form,
+        id: Id,
+        state: &State,
+    ) -> Site {
+        let (slept, wrapped) = (state.slept, self.context.wrapped);
+        Site { at, handle, form, id, may_succeed: true, may_fail: true, slept, wrapped }
+    }
+
+    pub(super) fn within<T>(&mut self, context: Context, walk: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.context, context);
+        let result = walk(self);
+        self.context = outer;
+        result
+    }
+
+    pub(super) fn bashism(&mut self, at: usize, what: &'static str) {
+        if !self.context.other_shell {
+            self.behaviour.bashisms.push((at, what));
+        }
+    }
+}

@@ -1,0 +1,25 @@
+//! The secrets that the user names, to us or to our supervisors.
+
+use std::env;
+
+/// One secret on each line.
+pub(crate) const SECRETS: &str = "ROS_NOTIFY_MASK";
+
+/// `texts`, the values of `variables`, and the secrets that were named to our supervisors.
+pub fn secrets(texts: &[String], variables: &[String]) -> Vec<String> {
+    let names = variables.iter().map(String::as_str).chain([SECRETS]);
+    let values = names.filter_map(env::var_os).map(|value| value.to_string_lossy().into_owned());
+    texts.iter().cloned().chain(values).collect()
+}
+
+/// Warns of each of `variables` that holds no secret, since its name is likely to be misspelt.
+pub fn warn_of_unset<'a>(variables: impl IntoIterator<Item = &'a String>) {
+    for name in variables {
+        if env::var_os(name).is_none_or(|value| value.is_empty()) {
+            // What was given may be the secret itself, as in `--mask-env $PASSWORD`.
+            let is_name = name.bytes().all(|b| matches!(b, b'A'..=b'Z' | b'0'..=b'9' | b'_'));
+            let name = if is_name { name } else { "***" };
+            tracing::warn!("--mask-env {name}: the variable is empty or not exported here");
+        }
+    }
+}

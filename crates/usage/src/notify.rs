@@ -1,0 +1,134 @@
+//! ros-notify's command line.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+use ros_signal::{DestinationArgs, Status};
+use ros_supervise::RunOptions;
+
+const AFTER_HELP: &str = "\
+Examples:
+  export ROS_HANDLE=\"${Handle.CurlCli}\"
+  ros-notify run --strict --timeout 20m -- ./install.sh
+  ros-notify send --exit-code $? --reason 'install ended'
+  ros-notify ${Handle.CurlCli} -d '{\"data\": \"ok\"}'
+
+Exit codes: 0 delivered (a FAILURE too), 2 bad usage or input, 3 refused by the server,
+4 not delivered. `run` exits with the command's code where that is not 0.";
+
+/// Signals an Alibaba Cloud ROS wait condition. With no command, it sends the body as given, and
+/// no body means success. It then takes curl's usual options too, such as -s, -m and --retry.
+#[derive(Parser)]
+#[command(name = "ros-notify", version, after_help = AFTER_HELP)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub body: Verbatim,
+    /// Log only warnings and errors
+    #[arg(short, long, global = true)]
+    pub quiet: bool,
+    #[command(flatten)]
+    pub destination: DestinationArgs,
+}
+
+// Deferred, so that a signal does not pay for building the commands that are not called.
+#[derive(Subcommand)]
+#[command(defer = true)]
+pub enum Command {
+    /// Run a command, and signal how it ended
+    Run(RunArgs),
+    /// Send a signal made of the given fields
+    Send(Fields),
+    /// Send what this curl command would, for: ros-notify ${Handle.CurlCli} -d '...'
+    #[command(alias = "curl.exe", alias = "/usr/bin/curl")]
+    Curl {
+        /// curl's arguments
+        #[arg(
+            value_name = "ARG",
+            required = true,
+            allow_hyphen_values = true,
+            trailing_var_arg = true
+        )]
+        words: Vec<String>,
+    },
+}
+
+#[derive(Args, Default, PartialEq)]
+pub struct Verbatim {
+    /// The JSON body, or @FILE to read it without its line ends, as curl does
+    #[arg(short, long, value_name = "BODY", conflicts_with = "data_binary")]
+    pub data: Option<String>,
+    /// The JSON body, or @FILE, or @- for standard input
+    #[arg(long, value_name = "BODY")]
+    pub data_binary: Option<String>,
+    /// Write the server's answer to this file, not to standard output
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Fields {
+    /// SUCCESS (the default), FAILURE or WARNING
+    #[arg(long, conflicts_with = "exit_code")]
+    pub status: Option<Status>,
+    /// SUCCESS for 0, and FAILURE for any other number
+    #[arg(long, value_name = "N", allow_negative_numbers = true, value_parser = exit_code)]
+    pub exit_code: Option<i64>,
+    /// Why, for the stack's events
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub reason: Option<OsString>,
+    /// Text for the condition's Data or ErrorData
+    #[arg(long, group = "payload", value_name = "TEXT", allow_hyphen_values = true)]
+    pub data: Option<OsString>,
+    /// The same, as any JSON value
+    #[arg(long, group = "payload", value_name = "JSON", allow_negative_numbers = true, value_parser = json)]
+    pub data_json: Option<serde_json::Value>,
+    /// The same, as the text of a file, or of standard input for -
+    #[arg(long, group = "payload", value_name = "FILE")]
+    pub data_file: Option<PathBuf>,
+    /// Mask this text, like the handle's own secrets
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub mask: Vec<String>,
+    /// Mask the value of this environment variable
+    #[arg(long, value_name = "NAME")]
+    pub mask_env: Vec<String>,
+}
+
+/// Run a command, and signal how it ended
+#[derive(Args)]
+pub struct RunArgs {
+    #[command(flatten)]
+    pub options: RunOptions,
+    /// Signal nothing, and print the reason as the last line: for a RunCommand with Sync
+    #[arg(long, conflicts_with = "only_failure")]
+    pub no_handle: bool,
+    /// The program and its arguments
+    #[arg(value_name = "CMD", required = true, trailing_var_arg = true)]
+    pub command: Vec<OsString>,
+}
+
+fn exit_code(text: &str) -> Result<i64, &'static str> {
+    text.trim()
+        .parse()
+        .map_err(|_| "it must be a number; did quotes keep the shell from expanding it?")
+}
+
+fn json(text: &str) -> Result<serde_json::Value, String> {
+    let value = serde_json::from_str(text).map_err(|error| error.to_string())?;
+    // With the escapes gone, every other piece between quotes lies outside the strings.
+    let plain = text.replace(r"\\", "").replace(r#"\""#, "");
+    let mut words = plain
+        .split('"')
+        .step_by(2)
+        .flat_map(|piece| piece.split(|c: char| c.is_whitespace() || "[]{},:".contains(c)));
+    let is_rounded = |word: &str| {
+        let is_integer = !word.is_empty() && word.bytes().all(|b| b.is_ascii_digit() || b == b'-');
+        is_integer && word.parse::<i64>().is_err() && word.parse::<u64>().is_err()
+    };
+    if words.any(is_rounded) {
+        return Err("an integer beyond 64 bits would be rounded; put it in double quotes".into());
+    }
+    Ok(value)
+}
