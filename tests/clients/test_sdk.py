@@ -216,3 +216,12 @@ def test_keys_are_checked_only_when_one_is_set(serve, style):
     url = serve("--access-key", "id:secret")
     assert Ros(url, style, secret="guess").refusal("ListStacks") == "SignatureDoesNotMatch"
     assert Ros(url, style, key="other").refusal("ListStacks") == "InvalidAccessKeyId.NotFound"
+
+
+def test_only_a_stack_that_has_hosts_gets_a_loopback_handle(serve):
+    ros = Ros(serve("--access-key", "id:secret", "--advertise", "https://ros.invalid"))
+    commented = "# like an ALIYUN::ECS::Instance\n" + json.dumps(waiting())
+    with_hosts = json.dumps(waiting("#!/bin/sh"))
+    for name, body, start in [("a", commented, "https://ros.invalid"), ("b", with_hosts, "http://127.0.0.1")]:
+        stack = ros("CreateStack", StackName=name, TemplateBody=body)["StackId"]
+        assert ros.attributes(stack, "Handle")["URL"].startswith(start)

@@ -68,7 +68,8 @@ fn identity(host: &Server, settings: &Settings) -> Vec<(String, String)> {
             "NAME=\"{title}\"\nID=\"{id}\"\nID_LIKE=\"{like}\"\nVERSION_ID=\"{version}\"\nVERSION_CODENAME={codename}\nPRETTY_NAME=\"{title} {version}\"\n"
         );
         files.push(("/etc/os-release", release));
-        // Before 18.04, Ubuntu had an executable rc.local of this text, which scripts edit with sed.
+        // Whether a script can leave work for the next boot depends on the image. Before 18.04, Ubuntu's
+        // rc.local was executable from the start, and had these lines for scripts to replace.
         if ["ubuntu_14", "ubuntu_16"]
             .iter()
             .any(|old| host.image.to_ascii_lowercase().contains(old))
