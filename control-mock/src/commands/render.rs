@@ -76,9 +76,9 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
 fn pretend_success(stack: &mut Stack) -> bool {
     let view = stack.view();
     let (before, mut inputs) = (view.events().len(), Vec::new());
-    for script in view.scripts().filter(|script| script.is_open) {
+    for (host, job) in stack.open_jobs() {
         let result = TaskResult {
-            invoke_id: script.job.to_string(),
+            invoke_id: job.to_string(),
             invocation_status: InvocationStatus::Success,
             exit_code: Some(0),
             output: String::new(),
@@ -88,7 +88,7 @@ fn pretend_success(stack: &mut Stack) -> bool {
             start_time: 0,
             finished_time: 0,
         };
-        inputs.push(Input::Host(script.host.clone(), HostEvent::Ended(result)));
+        inputs.push(Input::Host(host, HostEvent::Ended(result)));
     }
     // One condition at a time, since two may share a handle.
     if let Some(wait) = view.waits().find(|wait| wait.is_waiting && wait.received < MAX_STAND_INS) {

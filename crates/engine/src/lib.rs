@@ -26,8 +26,8 @@ pub use context::Environment;
 pub use fleet::Action;
 pub use restore::{RestoreError, Snapshot};
 pub use stack::{Input, Rejection, Stack, Update};
-pub use types::{
-    Identity, Operation, Options, Phase, ScriptId, ScriptKind, Sender, Source, Status,
+pub use types::{Identity, Operation, Options, Phase, ScriptId, ScriptKind, Source, Status};
+pub use view::{
+    EventView, HIDDEN, Happening, Masked, ResourceView, ScriptView, SenderView, View, WaitView,
 };
-pub use view::{EventView, HIDDEN, Happening, Masked, ResourceView, ScriptView, View, WaitView};
 pub use wait::{Claim, SIGNAL_PATH, Signer};

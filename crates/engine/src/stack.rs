@@ -211,6 +211,12 @@ impl Stack {
         self.0.record.fleet.tasks(host, after)
     }
 
+    /// For a caller that stands in for the hosts: each job that still owes a result.
+    pub fn open_jobs(&self) -> Vec<(HostId, JobId)> {
+        let open = self.0.record.fleet.scripts.iter().filter(|script| script.is_open());
+        open.map(|script| (script.host.clone(), script.job.clone())).collect()
+    }
+
     /// The host's jobs that have started, and whose output no result has brought.
     pub fn unreported_jobs(&self, host: &HostId) -> Vec<JobId> {
         let scripts = self.0.record.fleet.scripts_of(host).map(|(_, script)| script);

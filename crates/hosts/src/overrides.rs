@@ -44,11 +44,11 @@ impl Override {
     /// `resources`. Nothing was then tried out.
     pub fn missed<'a>(
         &self,
-        mut servers: impl Iterator<Item = &'a Server>,
+        mut servers: impl Iterator<Item = Server>,
         mut resources: impl Iterator<Item = &'a ResourcePath>,
     ) -> Option<String> {
         let target = self.target.as_ref()?;
-        let is_hit = servers.any(|it| self.covers(it)) || resources.any(|it| it.lies_in(target));
+        let is_hit = servers.any(|it| self.covers(&it)) || resources.any(|it| it.lies_in(target));
         (!is_hit).then(|| {
             format!(
                 "--stub for {} had no effect: {target} is no host, and ran no script",

@@ -79,8 +79,8 @@ fn supplies(line: &str, trouble: &[&str]) -> bool {
 
 /// Whether the same script signalled from another host, where the same stubs did no harm.
 fn works_elsewhere(stack: &View, script: &ScriptView) -> bool {
-    let has_signalled = |host: &str| {
-        let from_it = |what: &Happening| matches!(what, Happening::Signal { sender: Some(it), .. } if *it.host == *host);
+    let has_signalled = |host| {
+        let from_it = |what: &Happening| matches!(what, Happening::Signal { sender: Some(it), .. } if it.host == host);
         stack.events().any(|event| from_it(&event.what))
     };
     let mut twins =

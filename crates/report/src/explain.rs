@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use indexmap::{IndexMap, IndexSet};
-use ros_engine::{Happening, ScriptId, ScriptKind, ScriptView, Sender, View, WaitView};
+use ros_engine::{Happening, ScriptId, ScriptKind, ScriptView, SenderView, View, WaitView};
 use ros_model::System;
 use ros_model::text::{count, last_lines, one_line};
 use ros_model::time::{SECOND, stopwatch};
@@ -87,7 +87,7 @@ fn explain_wait(stack: &View, wait: &WaitView, notes: &Notes) -> Vec<Finding> {
 
     let stories = senders.into_iter().map(|id| {
         let (script, outcome) = (stack.script(id), stack.script(id).outcome());
-        let Some((status, Sender { failed, stubbed, .. })) = sent.get(&id) else {
+        let Some((status, SenderView { failed, stubbed, .. })) = sent.get(&id) else {
             let text = format!("{outcome}; no signal came from it for {path}");
             return Story { script, text, went_wrong: true };
         };
@@ -100,7 +100,7 @@ fn explain_wait(stack: &View, wait: &WaitView, notes: &Notes) -> Vec<Finding> {
 }
 
 /// Each script's first FAILURE to the wait's handle, or else its last signal.
-fn sent_to<'a>(stack: &'a View, wait: &WaitView) -> HashMap<ScriptId, (Status, &'a Sender)> {
+fn sent_to<'a>(stack: &'a View, wait: &WaitView) -> HashMap<ScriptId, (Status, SenderView<'a>)> {
     let mut sent = HashMap::new();
     for event in stack.events().filter(|event| event.resource == wait.handle) {
         if let Happening::Signal { status, sender: Some(sender), .. } = event.what

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use ros_engine::{Phase, ScriptId, View};
+use ros_engine::{Masked, Phase, ScriptId, View};
 use ros_hosts::Hosts;
+use ros_model::{HostId, ResourcePath, Server};
 
 use crate::live::LiveStack;
 
@@ -47,9 +48,15 @@ pub struct Notes {
 impl Notes {
     pub fn of(stack: &View, hosts: &dyn Hosts) -> Self {
         let overrides = &hosts.settings().overrides;
-        let missed = overrides
-            .iter()
-            .filter_map(|it| it.missed(stack.servers(), stack.scripts().map(|it| it.resource)));
+        let server = |(id, owner, index): (Masked, Option<&ResourcePath>, _)| Server {
+            id: HostId::new(id.to_string()),
+            owner: owner.cloned(),
+            index,
+            ..Server::default()
+        };
+        let missed = overrides.iter().filter_map(|it| {
+            it.missed(stack.hosts().map(server), stack.scripts().map(|it| it.resource))
+        });
         Self {
             warnings: hosts.limitation().into_iter().chain(missed).collect(),
             replaced: overrides.iter().map(|it| it.name.clone()).collect(),

@@ -55,6 +55,16 @@ fn uses(command: &str) -> Vec<String> {
 }
 
 #[test]
+fn a_body_cannot_stand_before_a_command() {
+    let folder = tempfile::tempdir().unwrap();
+    let script = "        ros-notify -d {} send\n        ros-notify --id 1 send\n";
+    std::fs::write(folder.path().join("stack.yml"), format!("{HEAD}{script}")).unwrap();
+    let findings = check(folder.path(), &["stack.yml", "--format", "json"]).json();
+    let refused = findings.as_array().unwrap().iter().filter(|it| it["Rule"] == "bad-option");
+    assert_eq!(Vec::from_iter(refused.map(|it| &it["Line"])), [8]);
+}
+
+#[test]
 fn check_refuses_just_the_options_that_the_programs_refuse() {
     let commands = [commands("ros-notify"), commands("ros-agent")].concat();
     let mut uses: BTreeSet<_> = commands.iter().flat_map(|command| uses(command)).collect();

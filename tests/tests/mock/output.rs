@@ -107,3 +107,12 @@ fn a_closed_pipe_does_not_change_the_exit_code() {
         assert_eq!(status.unwrap().code(), Some(0), "{subcommand}");
     }
 }
+
+#[test]
+fn a_secret_that_is_used_as_an_instance_id_is_masked() {
+    let template = Template::waiting(1, 60)
+        .set("Parameters.Key", json!({"Type": "String", "NoEcho": true, "Default": "Zq9Secret77"}))
+        .command("Run", "NOTIFY", json!({"InstanceIds": [{"Ref": "Key"}]}));
+    let run = template.up(&["--report", "/dev/stderr"]).exits(0).says("</html>");
+    assert!(!(run.stdout + &run.stderr).contains("Zq9Secret77"));
+}

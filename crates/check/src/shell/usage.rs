@@ -32,7 +32,8 @@ pub(crate) struct Misuse {
 pub(super) fn misuse(program: &str, words: &[Traced]) -> Option<Misuse> {
     let top: &Command = if program == "ros-notify" { &NOTIFY } else { &AGENT };
     let (mut name, mut command) = (program.to_owned(), top);
-    let mut rest = words.iter();
+    // The first option that only the form with no command takes.
+    let (mut rest, mut bare_option) = (words.iter(), None);
     while let Some(word) = rest.next() {
         let text = word.text.as_str();
         let is_bare = command.get_name() == "ros-notify";
@@ -46,6 +47,9 @@ pub(super) fn misuse(program: &str, words: &[Traced]) -> Option<Misuse> {
                 _ if command.get_name() == "run" => return None,
                 _ if command.get_name() != program => {}
                 _ if text == "help" => return None,
+                Some(_) if !is_curl(text) && bare_option.is_some() => {
+                    return bare_option.map(|word| no_command(&format!("{program} {text}"), word));
+                }
                 Some(own) if !is_curl(text) => (command, name) = (own, format!("{program} {text}")),
                 _ if is_bare => return like_curl(words),
                 _ => return Some(no_command(program, word)),
@@ -55,6 +59,7 @@ pub(super) fn misuse(program: &str, words: &[Traced]) -> Option<Misuse> {
         let (flag, attached) = split(word);
         match option(command, flag) {
             Some(option) if option.get_action().takes_values() => {
+                bare_option = bare_option.or((!option.is_global_set()).then_some(word));
                 let value = attached.or_else(|| rest.next().cloned())?;
                 if let Some(misuse) = bad_value(&name, flag, option, &value) {
                     return Some(misuse);

@@ -34,7 +34,7 @@ pub(crate) enum What {
 
 /// The simulated host that sent a signal, and how its scripts had fared until then.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Sender {
+pub(crate) struct Sender {
     pub host: HostId,
     pub script: Option<ScriptId>,
     pub failed: usize,

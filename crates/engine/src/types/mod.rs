@@ -7,7 +7,7 @@ mod script;
 mod source;
 mod status;
 
-pub use event::Sender;
+pub(crate) use event::Sender;
 pub(crate) use event::{Event, What};
 pub(crate) use host::{Host, OnReboot, Power};
 pub(crate) use resource::{Handle, Invocation, Resource, Servers, State, Step, Wait};

@@ -1,10 +1,10 @@
 //! One event, as it may be shown.
 
 use ros_model::time::Millis;
-use ros_model::{HostId, Kind, ResourcePath};
+use ros_model::{Kind, ResourcePath};
 
 use super::{Masked, View};
-use crate::types::{Event, Sender, Status, What};
+use crate::types::{Event, ScriptId, Sender, Status, What};
 
 pub struct EventView<'a> {
     pub at: Millis,
@@ -27,15 +27,24 @@ pub enum Happening<'a> {
         status: ros_signal::Status,
         reason: Masked<'a>,
         replaced: bool,
-        sender: Option<&'a Sender>,
+        sender: Option<SenderView<'a>>,
     },
     /// A handle turned a request away.
     Refused(Masked<'a>),
     /// An update deleted this many of a handle's signals.
     Forgot(usize),
     /// What happened on a host, which ROS itself would not show.
-    Host(&'a HostId, Masked<'a>),
+    Host(Masked<'a>, Masked<'a>),
     Warning(Masked<'a>),
+}
+
+/// The simulated host that sent a signal, and how its script had fared until then.
+#[derive(Clone, Copy)]
+pub struct SenderView<'a> {
+    pub host: Masked<'a>,
+    pub script: Option<ScriptId>,
+    pub failed: usize,
+    pub stubbed: usize,
 }
 
 impl<'a> EventView<'a> {
@@ -56,11 +65,18 @@ impl<'a> EventView<'a> {
                 status: signal.status,
                 reason: view.masked(&signal.reason),
                 replaced: *replaced,
-                sender: sender.as_deref(),
+                sender: sender.as_deref().map(|Sender { host, script, failed, stubbed }| {
+                    SenderView {
+                        host: view.masked(host),
+                        script: *script,
+                        failed: *failed,
+                        stubbed: *stubbed,
+                    }
+                }),
             },
             What::Refused { reason } => Happening::Refused(view.masked(reason)),
             What::Forgot { signals, .. } => Happening::Forgot(*signals),
-            What::Host { host, text } => Happening::Host(host, view.masked(text)),
+            What::Host { host, text } => Happening::Host(view.masked(host), view.masked(text)),
             What::Warning { text } => Happening::Warning(view.masked(text)),
         };
         Self { at: event.at, resource: &event.resource, what }

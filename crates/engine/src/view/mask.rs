@@ -18,6 +18,12 @@ pub(super) struct Mask {
 #[derive(Clone, Copy)]
 pub struct Masked<'a>(pub(super) &'a str, pub(super) &'a Mask);
 
+impl PartialEq for Masked<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.0 == other.0
+    }
+}
+
 impl fmt::Display for Masked<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.pad(&self.1.log(self.0))

@@ -1,7 +1,7 @@
 //! All that can be learnt of a stack. No text leaves the engine but through the mask here, except to
 //! the stack's own hosts and to its store.
 //!
-//! The names of resources, hosts and the stack are not masked, and neither is the template, which
+//! The names of resources and of the stack are not masked, and neither is the template, which
 //! the caller gave.
 
 mod event;
@@ -13,10 +13,10 @@ use std::cell::OnceCell;
 
 use indexmap::IndexMap;
 use ros_model::time::Millis;
-use ros_model::{Binding, Error, Output, ResourcePath, Server};
+use ros_model::{Binding, Error, Output, ResourcePath};
 use serde_json::Value;
 
-pub use self::event::{EventView, Happening};
+pub use self::event::{EventView, Happening, SenderView};
 use self::mask::Mask;
 pub use self::mask::{HIDDEN, Masked};
 pub use self::resource::{ResourceView, WaitView};
@@ -148,8 +148,10 @@ impl<'a> View<'a> {
         variables.map(|(name, value)| (name, self.mask().result(&value))).collect()
     }
 
-    pub fn servers(&self) -> impl Iterator<Item = &'a Server> {
-        self.cx.record.fleet.hosts.values().map(|host| &host.server)
+    /// Each host's id, the resource that made it, and its place in that one's group.
+    pub fn hosts(&self) -> impl Iterator<Item = (Masked<'_>, Option<&'a ResourcePath>, usize)> {
+        let servers = self.cx.record.fleet.hosts.values().map(|host| &host.server);
+        servers.map(|it| (self.masked(&it.id), it.owner.as_ref(), it.index))
     }
 
     pub fn resources(&self) -> impl Iterator<Item = ResourceView<'_>> {

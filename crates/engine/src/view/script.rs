@@ -1,10 +1,10 @@
 //! One script, as it may be shown.
 
 use ros_model::time::Millis;
-use ros_model::{HostId, JobId, ResourcePath, System};
+use ros_model::{JobId, ResourcePath, System};
 use ros_protocol::InvocationStatus;
 
-use super::View;
+use super::{Masked, View};
 use crate::types::{Commands, Script, ScriptId, ScriptKind, is_fault};
 
 #[derive(Clone, Copy)]
@@ -15,7 +15,8 @@ pub struct ScriptView<'a> {
     pub job: &'a JobId,
     /// The resource that holds its text.
     pub resource: &'a ResourcePath,
-    pub host: &'a HostId,
+    /// Its instance id, which for an existing instance is the template's text.
+    pub host: Masked<'a>,
     pub kind: ScriptKind,
     pub label: &'static str,
     pub queued: Millis,
@@ -39,7 +40,7 @@ impl<'a> ScriptView<'a> {
             id,
             job: &script.job,
             resource: &script.resource,
-            host: &script.host,
+            host: view.masked(&script.host),
             kind: script.kind,
             label: script.label(),
             queued: script.queued,
@@ -63,7 +64,7 @@ impl<'a> ScriptView<'a> {
     }
 
     pub fn system(&self) -> System {
-        self.view.cx.record.fleet.hosts[self.host].server.system()
+        self.view.cx.record.fleet.hosts[&self.script.host].server.system()
     }
 
     /// As its host runs it.

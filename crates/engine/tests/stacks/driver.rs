@@ -70,15 +70,15 @@ impl Driver {
     }
 
     pub(crate) fn host(&self, index: usize) -> HostId {
-        self.stack.view().servers().nth(index).unwrap().id.clone()
+        HostId::new(self.stack.view().hosts().nth(index).unwrap().0.to_string())
     }
 
     /// Ends the oldest open script of a host.
     pub(crate) fn exit(&mut self, host: usize, code: i32) {
-        let (host, view) = (self.host(host), self.stack.view());
-        let job = view.scripts().find(|it| *it.host == host && it.is_open).unwrap().job.to_string();
+        let id = self.host(host);
+        let (host, job) = self.stack.open_jobs().into_iter().find(|(its, _)| *its == id).unwrap();
         let result = TaskResult {
-            invoke_id: job,
+            invoke_id: job.to_string(),
             invocation_status: if code == 0 {
                 InvocationStatus::Success
             } else {
@@ -103,7 +103,7 @@ impl Driver {
             Action::OfferTasks(id) => ("offer", id),
         };
         let actions = self.stack.take_actions().into_iter().map(describe);
-        let index = |id| self.stack.view().servers().position(|it| it.id == id).unwrap();
+        let index = |id| (0..).find(|&index| self.host(index) == id).unwrap();
         actions.map(|(verb, id)| format!("{verb} {}", index(id))).collect()
     }
 
