@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, ensure};
-use ros_template::{ErrorKind, Template};
+use anyhow::{Context, Result, bail, ensure};
+use ros_model::Dialect;
+use ros_template::{ErrorKind, Ros, Template};
 
 use super::flags::{Common, HostFlags};
 use super::inputs::{self, StackInput, located};
@@ -22,6 +23,14 @@ pub(crate) struct Args {
     #[arg(long = "update", value_name = "CHANGES")]
     updates: Vec<String>,
 
+    /// Fail the stack after this long, as CreateStack's TimeoutInMinutes does
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    timeout_in_minutes: Option<u32>,
+
+    /// Give {{ computenest::NAME }} a value. One with none gets a made-up one
+    #[arg(long, value_name = "NAME=VALUE", value_parser = inputs::assignment)]
+    compute_nest: Vec<(String, String)>,
+
     #[command(flatten)]
     common: Common,
 
@@ -30,7 +39,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) async fn run(args: Args) -> Result<ExitCode> {
-    let Args { input, updates, common, simulation } = args;
+    let Args { input, updates, timeout_in_minutes, compute_nest, common, simulation } = args;
     let (identity, source) = input.load(common.faults.seed)?;
     let mut steps = vec![(input.template, source)];
     for changes in &updates {
@@ -66,7 +75,27 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
         );
     }
 
-    let (options, (_, first)) = (Options { closed: true, ..Options::default() }, steps.remove(0));
+    let named = |(name, value): (String, String)| {
+        (name.trim_start_matches("computenest::").to_owned(), value)
+    };
+    let stand_ins = Vec::from_iter(compute_nest.into_iter().map(named));
+    let marks =
+        Vec::from_iter(steps.iter().flat_map(|(_, source)| Ros.stand_ins(&source.template)));
+    if let Some((name, _)) =
+        stand_ins.iter().find(|(name, _)| marks.iter().all(|it| it.name != *name))
+    {
+        bail!(
+            "--compute-nest names {name:?}, and the template has no {{{{ computenest::{name} }}}}"
+        );
+    }
+
+    let options = Options {
+        closed: true,
+        timeout_minutes: timeout_in_minutes,
+        stand_ins,
+        ..Options::default()
+    };
+    let (_, first) = steps.remove(0);
     let update = |(_, Source { template, parameters, .. })| Update {
         template: Some(template),
         parameters,

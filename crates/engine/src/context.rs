@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use ros_model::{Blueprint, Dialect, HostId, ResourcePath};
-use ros_protocol::Work;
+use ros_model::{Blueprint, Dialect, HostId, ResourcePath, StandIn};
+use ros_protocol::{Command, Work};
 
 use crate::fleet::NewScript;
 use crate::history::History;
@@ -29,9 +29,35 @@ pub(crate) struct Context {
     /// That of the stack itself, and those of the nested stacks that have started.
     pub(crate) blueprints: HashMap<ResourcePath, Box<dyn Blueprint>>,
     pub(crate) environment: Environment,
+    /// Whether the input that is being applied is [`crate::Input::AllIdle`].
+    pub(crate) are_all_idle: bool,
 }
 
 impl Context {
+    /// Whether hosts may still be doing what, on servers, they would have done by now. How soon they
+    /// get to it depends on this machine's load, on which no verdict may.
+    pub(crate) fn hosts_may_lag(&self) -> bool {
+        self.record.options.is_told_of_idleness && !self.are_all_idle
+    }
+
+    /// The marks of the template that are replaced, and whether each one's value is made up.
+    pub(crate) fn stand_ins(&self) -> Vec<(StandIn, bool)> {
+        let (options, template) = (&self.record.options, &self.record.source.template);
+        let all =
+            if options.closed { self.environment.dialect.stand_ins(template) } else { Vec::new() };
+        let with_value =
+            |it: StandIn| match options.stand_ins.iter().rfind(|(name, _)| *name == it.name) {
+                Some((_, value)) => (StandIn { value: value.clone(), ..it }, false),
+                None => (it, true),
+            };
+        all.into_iter().map(with_value).collect()
+    }
+
+    pub(crate) fn with_stand_ins(&self, script: String) -> String {
+        let all = if script.contains("{{") { self.stand_ins() } else { Vec::new() };
+        all.into_iter().fold(script, |script, (it, _)| script.replace(&it.mark, &it.value))
+    }
+
     pub(crate) fn blueprint(&self) -> &dyn Blueprint {
         &*self.blueprints[""]
     }
@@ -77,8 +103,11 @@ impl Context {
         resource: &ResourcePath,
         host: &HostId,
         kind: ScriptKind,
-        work: Work,
+        mut work: Work,
     ) -> ScriptId {
+        let (Work::UserData(text) | Work::Command(Command { command_content: text, .. })) =
+            &mut work;
+        *text = self.with_stand_ins(std::mem::take(text));
         let new = NewScript { job_prefix: self.record.invoke_id(resource), resource, kind, work };
         self.record.edit().fleet.queue(host, new, &mut self.history)
     }

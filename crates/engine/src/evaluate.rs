@@ -84,6 +84,7 @@ pub(crate) fn created<'a>(cx: &'a Context, resource: &'a Resource) -> Option<Cre
             invoke_id: &resource.physical_id,
             results: invocation.scripts.iter().map(|&id| result(&record.fleet[id])).collect(),
         },
+        State::Assertion(failure) => Created::Assertion(failure.as_deref()),
         State::Definition => Created::Definition { id: &resource.physical_id },
         State::Placeholder | State::Nested => return None,
     })

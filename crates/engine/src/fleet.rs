@@ -117,8 +117,8 @@ impl Fleet {
             stubbed: Commands::default(),
             failed: Commands::default(),
             unfetched: Vec::new(),
-            clock_forced: false,
-            handed_over: Default::default(),
+            ran: 0,
+            seen: Default::default(),
         });
         self.hosts[host].scripts.push(id);
         match self.hosts[host].power {

@@ -51,10 +51,15 @@ impl Graph {
         &'a self,
         handle: &'a ResourcePath,
     ) -> impl Iterator<Item = (&'a ResourcePath, &'a Resource)> {
+        let holds_it = move |path: &ResourcePath| {
+            matches!(self[path].kind, Kind::Command | Kind::ScalingConfiguration)
+                && self[path].depends_on.contains(handle)
+        };
         self.iter().filter(move |(_, resource)| {
             matches!(resource.step, Step::Pending | Step::Undecided)
                 && resource.kind != Kind::Wait
-                && resource.depends_on.contains(handle)
+                && (resource.depends_on.contains(handle)
+                    || resource.depends_on.iter().any(holds_it))
         })
     }
 

@@ -1,5 +1,7 @@
 //! A stack's events. They only grow, and the signals that handles hold can be rebuilt from them.
 
+use std::collections::HashSet;
+
 use ros_model::ResourcePath;
 use ros_model::time::Millis;
 
@@ -12,6 +14,8 @@ const MAX_REFUSALS: usize = 1000;
 pub(crate) struct History {
     /// The moment of the input that is being applied.
     pub(crate) now: Millis,
+    /// The handles whose requests the user has had mistreated.
+    pub(crate) faulted: HashSet<ResourcePath>,
     events: Vec<Event>,
     refusals: usize,
 }
@@ -19,7 +23,7 @@ pub(crate) struct History {
 impl History {
     pub(crate) fn of(events: Vec<Event>, now: Millis) -> Self {
         let refusals = events.iter().filter(|it| matches!(it.what, What::Refused { .. })).count();
-        Self { now, events, refusals }
+        Self { now, events, refusals, faulted: HashSet::new() }
     }
 
     pub(crate) fn events(&self) -> &[Event] {

@@ -4,7 +4,8 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use ros_model::spec::NestedStack;
-use ros_model::{Blueprint, Document, Error, Inputs, ResourcePath, Spec};
+use ros_model::time::SECOND;
+use ros_model::{Blueprint, DEFAULT_TIMEOUT_MINUTES, Document, Error, Inputs, ResourcePath, Spec};
 use serde_json::Value;
 
 use crate::context::{Context, STATE_CHANGED};
@@ -49,6 +50,13 @@ pub(crate) fn give_up(cx: &mut Context, reasons: Vec<String>) {
 }
 
 pub(crate) fn succeed(cx: &mut Context) {
+    let minutes = cx.history.now.saturating_sub(cx.record.updated.unwrap_or(cx.record.created))
+        / (60 * SECOND);
+    if cx.record.options.timeout_minutes.is_none() && minutes >= DEFAULT_TIMEOUT_MINUTES.into() {
+        cx.history.warn(format!(
+            "the stack took {minutes} minutes, and CreateStack gives up after {DEFAULT_TIMEOUT_MINUTES} by default. Give it a TimeoutInMinutes, which --timeout-in-minutes tries here"
+        ));
+    }
     remove(cx, |resource| resource.step == Step::Dropped);
     release_unused_hosts(cx);
     cx.record.edit().before_update = None;

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::fleet::Fleet;
 use crate::graph::Graph;
 use crate::ids;
-use crate::types::{Identity, Operation, Options, Phase, Source, State, Status, Step};
+use crate::types::{Identity, Operation, Options, Phase, Resource, Source, State, Status, Step};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Record {
@@ -53,15 +53,30 @@ impl Record {
         Some(self.updated.unwrap_or(self.created) + minutes * 60 * SECOND)
     }
 
-    pub(crate) fn next_deadline(&self) -> Option<Millis> {
-        let working = self.resources.values().filter(|resource| resource.step == Step::Working);
-        let own = working.filter_map(|resource| match &resource.state {
+    fn working(&self) -> impl Iterator<Item = &Resource> {
+        self.resources
+            .values()
+            .filter(|resource| resource.step == Step::Working && self.in_progress())
+    }
+
+    /// The next moment at which something would fail for being late.
+    pub(crate) fn next_timeout(&self) -> Option<Millis> {
+        let own = self.working().filter_map(|resource| match &resource.state {
             State::Wait(wait) => Some(wait.condition.deadline),
-            State::Servers(servers) => Some(servers.ready_by),
+            State::Nested => resource.due,
             _ => None,
         });
-        let deadlines = own.chain(self.operation_deadline()).filter(|_| self.in_progress());
+        let deadlines = own.chain(self.operation_deadline().filter(|_| self.in_progress()));
         deadlines.chain(self.fleet.scripts.iter().filter_map(|script| script.deadline())).min()
+    }
+
+    /// That, or the end of a pause. One that has ended by `now` waits only for the hosts to be idle.
+    pub(crate) fn next_deadline(&self, now: Millis) -> Option<Millis> {
+        let pauses = self.working().filter_map(|resource| match &resource.state {
+            State::Servers(servers) => Some(servers.ready_by),
+            _ => resource.due,
+        });
+        pauses.filter(|&end| end > now).chain(self.next_timeout()).min()
     }
 }
 

@@ -71,6 +71,7 @@ pub(crate) fn restore(
         history: History::of(events, now),
         blueprints: Default::default(),
         environment,
+        are_all_idle: false,
     };
     lifecycle::rebind(&mut cx)?;
     let mut live = cx.record.resources.values().filter(|it| it.step != Step::Dropped);

@@ -1,5 +1,7 @@
 //! Takes each resource as far as it can go, in dependency order.
 
+use ros_model::spec::Assertion;
+use ros_model::time::{Millis, SECOND};
 use ros_model::{Change, Evaluated, ResourcePath, Spec};
 use serde_json::Value;
 
@@ -7,7 +9,7 @@ use crate::context::{Context, STATE_CHANGED};
 use crate::evaluate::{self, Reads};
 use crate::kinds::{Progress, ResourceFailure, command, servers, wait};
 use crate::types::{Operation, Phase, Resource, State, Step};
-use crate::{ids, lifecycle};
+use crate::{ids, lifecycle, unknowns};
 
 /// Does everything that is due.
 pub(crate) fn advance(cx: &mut Context) {
@@ -69,7 +71,10 @@ fn conclude(cx: &mut Context) {
     let works = |it: &Resource| it.step == Step::Working && !matches!(it.state, State::Nested);
     if any(Step::Undecided) && !resources.values().any(works) {
         let undecided = resources.iter().filter(|(_, it)| it.step == Step::Undecided);
-        let reasons = undecided.map(|(path, it)| format!("{path}: {}", it.reason)).collect();
+        let named = |path: &ResourcePath, why: &str| {
+            format!("{path}: {}", why.strip_prefix(&format!("{path}: ")).unwrap_or(why))
+        };
+        let reasons = undecided.map(|(path, it)| named(path, &it.reason)).collect();
         lifecycle::give_up(cx, reasons);
     } else if !any(Step::Pending)
         && !any(Step::Working)
@@ -77,7 +82,12 @@ fn conclude(cx: &mut Context) {
     {
         lifecycle::succeed(cx);
     } else if cx.record.operation_deadline().is_some_and(|deadline| cx.history.now >= deadline) {
-        lifecycle::fail(cx, format!("Stack {} timed out", cx.record.status.operation));
+        match unknowns::of_lateness(&cx.record, &ResourcePath::default()) {
+            unknowns if cx.record.options.closed && !unknowns.is_empty() => {
+                lifecycle::give_up(cx, unknowns)
+            }
+            _ => lifecycle::fail(cx, format!("Stack {} timed out", cx.record.status.operation)),
+        }
     }
 }
 
@@ -143,16 +153,38 @@ fn start(
         }
         Spec::RunCommand(own, run) => command::start(cx, path, Some(own), &run, change),
         Spec::Invocation(run) => command::start(cx, path, None, &run, change),
-        Spec::Stack(nested) => match lifecycle::nest(cx, path, nested) {
-            Ok(()) => Ok(State::Nested),
-            Err(error) => Err(ResourceFailure::invalid(path, &error, is_guessed)),
-        },
+        Spec::Stack(nested) => {
+            set_due(cx, path, Millis::from(nested.timeout_minutes) * 60);
+            lifecycle::nest(cx, path, nested)
+                .map_err(|error| ResourceFailure::invalid(path, &error, is_guessed))?;
+            Ok(State::Nested)
+        }
+        Spec::Sleep(sleep) => {
+            set_due(
+                cx,
+                path,
+                if change.is_some() { sleep.on_update } else { sleep.on_create }.into(),
+            );
+            Ok(State::Definition)
+        }
+        Spec::Assertion(Assertion { failure: Some(why), aborts: true, is_guessed }) => {
+            let unknown = is_guessed.then(|| format!("it does not hold for made-up values ({why}). -p NAME=VALUE gives a parameter a real one"));
+            Err(ResourceFailure {
+                unknowns: Vec::from_iter(unknown),
+                ..ResourceFailure::certain("AssertionFailed", path, why)
+            })
+        }
+        Spec::Assertion(assertion) => Ok(State::Assertion(assertion.failure)),
         Spec::Command(_)
         | Spec::ScalingGroup(_)
         | Spec::ScalingConfiguration(_)
         | Spec::ScalingRule(_) => Ok(State::Definition),
         Spec::Other(_) => Ok(State::Placeholder),
     }
+}
+
+fn set_due(cx: &mut Context, path: &ResourcePath, seconds: u64) {
+    cx.resource_mut(path).due = Some(cx.history.now + seconds * SECOND);
 }
 
 fn physical_id(cx: &Context, path: &ResourcePath) -> String {
@@ -164,7 +196,7 @@ fn physical_id(cx: &Context, path: &ResourcePath) -> String {
         }
         State::Invocation(_) => Some(cx.record.invoke_id(path)),
         State::Nested => Some(ids::derived_uuid(&[&cx.record.identity.id, path])),
-        State::Placeholder | State::Definition => None,
+        State::Placeholder | State::Definition | State::Assertion(_) => None,
     };
     known.unwrap_or_else(|| {
         match cx.blueprints[&resource.scope].placeholder(&resource.name, None) {
@@ -190,15 +222,38 @@ fn is_stale(cx: &Context, resource: &Resource, spec: &Spec) -> bool {
 }
 
 fn poll(cx: &mut Context, path: &ResourcePath) -> Progress {
-    match &cx.record.resources[path].state {
+    let resource = &cx.record.resources[path];
+    let is_due = resource.due.is_none_or(|due| cx.history.now >= due);
+    match &resource.state {
         State::Wait(_) => wait::poll(cx, path),
         State::Servers(made) => Ok(servers::are_ready(cx, made)),
         State::Invocation(invocation) => command::poll(&cx.record, path, invocation),
         State::Nested => {
-            let mut inside = cx.record.resources.values().filter(|it| it.scope == *path);
-            Ok(inside.all(|it| it.step == Step::Dropped || it.is_complete())
-                && evaluate::are_outputs_ready(cx, path))
+            let inside = || cx.record.resources.values().filter(|it| it.scope == *path);
+            if inside().all(|it| it.step == Step::Dropped || it.is_complete())
+                && evaluate::are_outputs_ready(cx, path)
+            {
+                return Ok(true);
+            }
+            if !is_due || resource.due.is_none() {
+                return Ok(false);
+            }
+            let mut unknowns = unknowns::of_lateness(&cx.record, path);
+            unknowns.extend(
+                inside()
+                    .filter(|it| it.step == Step::Undecided)
+                    .map(|it| format!("{} has no verdict", it.path())),
+            );
+            Err(ResourceFailure {
+                unknowns,
+                ..ResourceFailure::certain(
+                    "Timeout",
+                    path,
+                    "the nested stack passed its TimeoutMins",
+                )
+            })
         }
-        State::Placeholder | State::Definition | State::Handle(_) => Ok(true),
+        State::Definition => Ok(is_due && !(resource.due.is_some() && cx.hosts_may_lag())),
+        State::Placeholder | State::Handle(_) | State::Assertion(_) => Ok(true),
     }
 }

@@ -22,6 +22,8 @@ use crate::{evaluate, lifecycle, schedule};
 pub enum Input {
     /// Time has passed.
     Tick,
+    /// Nothing on any host can move until time passes.
+    AllIdle,
     /// Apply it only to a stack that is neither in progress nor deleted.
     Update(Update),
     Delete,
@@ -31,10 +33,11 @@ pub enum Input {
         signal: Signal,
         from: Option<HostId>,
     },
-    /// A request to a handle was turned away.
+    /// A request to a handle was turned away, perhaps because the user asked for faults.
     Refused {
         handle: ResourcePath,
         reason: String,
+        is_injected: bool,
     },
     Host(HostId, HostEvent),
     /// Something about the simulation that bears on how far to trust the verdict.
@@ -108,6 +111,7 @@ impl Stack {
             inbox: Default::default(),
             blueprints: Default::default(),
             environment,
+            are_all_idle: false,
         };
         lifecycle::start(&mut cx, Operation::Create, blueprint);
         schedule::advance(&mut cx);
@@ -129,11 +133,12 @@ impl Stack {
     /// Even an input that is rejected may leave actions to take, since time has passed.
     pub fn apply(&mut self, input: Input, now: Millis) -> Result<(), Rejection> {
         let cx = &mut self.0;
-        cx.history.now = now;
+        (cx.history.now, cx.are_all_idle) = (now, matches!(input, Input::AllIdle));
         // The others come in floods, and no resource waits for them.
         let can_move = matches!(
             input,
             Input::Tick
+                | Input::AllIdle
                 | Input::Update(_)
                 | Input::Signal { .. }
                 | Input::Host(
@@ -142,17 +147,21 @@ impl Stack {
                 )
         );
         match input {
-            Input::Tick => {}
+            Input::Tick | Input::AllIdle => {}
             Input::Update(update) => start_update(cx, update)?,
             Input::Delete => lifecycle::delete(cx),
             Input::Signal { handle, signal, from } => receive(cx, handle, signal, from.as_ref())?,
-            Input::Refused { handle, reason } => {
+            Input::Refused { handle, reason, is_injected } => {
+                cx.history
+                    .faulted
+                    .extend(is_injected.then(|| handle.clone()).filter(|it| cx.inbox.has(it)));
                 let handle = if cx.inbox.has(&handle) { handle } else { ResourcePath::default() };
                 cx.history.log_refusal(&handle, reason);
             }
             Input::Host(id, HostEvent::Command(job, event)) => {
                 host::ran_a_command(cx, &id, &job, event)
             }
+            Input::Host(id, HostEvent::TimerPassed) => host::timer_passed(cx, &id),
             Input::Host(id, HostEvent::ClockForced) => host::clock_forced(cx, &id),
             Input::Host(id, HostEvent::Booted { boot_script }) => {
                 host::booted(cx, &id, boot_script)
@@ -189,7 +198,12 @@ impl Stack {
 
     /// The next moment at which [`Input::Tick`] would do something.
     pub fn next_deadline(&self) -> Option<Millis> {
-        self.0.record.next_deadline()
+        self.0.record.next_deadline(self.0.history.now)
+    }
+
+    /// The next of those at which something would fail for being late.
+    pub fn next_timeout(&self) -> Option<Millis> {
+        self.0.record.next_timeout()
     }
 
     pub fn view(&self) -> View<'_> {
@@ -247,7 +261,7 @@ fn receive(
     from: Option<&HostId>,
 ) -> Result<(), Rejection> {
     // So that a late signal is not counted.
-    if cx.record.next_deadline().is_some_and(|deadline| cx.history.now >= deadline) {
+    if cx.record.next_timeout().is_some_and(|deadline| cx.history.now >= deadline) {
         schedule::advance(cx);
     }
     if cx.record.is_deleted() {

@@ -1,9 +1,10 @@
 //! What the simulation left out that might have prevented a failure. Each is told in words.
 
-use ros_model::{Kind, ResourcePath};
+use ros_model::{Cause, Gap, Kind, Lack, ResourcePath};
+use ros_protocol::InvocationStatus;
 
 use crate::record::Record;
-use crate::types::{Resource, Script, ScriptId, State, Step};
+use crate::types::{Resource, Script, ScriptId, ScriptKind, State, Step};
 
 /// The scripts that were given `handle`.
 pub(crate) fn senders<'a>(
@@ -16,15 +17,157 @@ pub(crate) fn senders<'a>(
     })
 }
 
-/// What the scripts that were given `handle` went without.
-pub(crate) fn of_senders(record: &Record, handle: &ResourcePath) -> Vec<String> {
-    let mut resources = Vec::from_iter(senders(record, handle).map(|(_, it)| &it.resource));
-    resources.dedup();
-    resources.into_iter().flat_map(|path| of_resource(record, path)).collect()
+/// How a script has gone wrong.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Trouble<'a> {
+    Exit,
+    /// With the cause at that time, and what the signal said.
+    Failure(&'a Cause, &'a str),
+    Silence,
 }
 
-/// What the scripts of the resource at `path` went without.
-pub(crate) fn of_resource(record: &Record, path: &ResourcePath) -> Vec<String> {
+impl<'a> Trouble<'a> {
+    pub(crate) fn cause(self, script: &'a Script) -> &'a Cause {
+        match self {
+            Self::Exit => &script.seen.diagnosis.exit,
+            Self::Failure(cause, _) => cause,
+            Self::Silence => &script.seen.diagnosis.silence,
+        }
+    }
+}
+
+/// What a script went without, from which its trouble may follow.
+pub(crate) fn of_script(record: &Record, script: &Script, trouble: Trouble) -> Vec<String> {
+    let (cause, path) = (trouble.cause(script), &script.resource);
+    if cause.is_certain() {
+        return Vec::new();
+    }
+    let ending = script.ending.as_ref();
+    let has_a_peer =
+        || record.fleet.scripts.iter().any(|it| it.seen.reached_out && it.host != script.host);
+    let unplaced = |lack| Gap { place: String::new(), lack };
+    let gap = match (cause, trouble) {
+        (Cause::Gap(Gap { lack: Lack::Absent(_), .. }), _) if !has_a_peer() => None,
+        (Cause::Gap(gap), _) => Some(gap.clone()),
+        (Cause::Unseen, Trouble::Failure(_, said)) => Lack::in_output(said).map(unplaced),
+        (Cause::Unseen, _) if script.succeeded() => None,
+        (Cause::Unseen, _) => lack_of_unseen(record, script).map(unplaced),
+        _ => None,
+    };
+    let is_late = ending.is_none_or(|it| it.status == InvocationStatus::Timeout);
+    let is_cut_short = script.seen.clock_forced && (is_late || !script.succeeded())
+        || script.seen.timer_passed
+            && (trouble == Trouble::Silence || trouble == Trouble::Exit && is_late);
+    let gap =
+        gap.or(is_cut_short.then(|| unplaced(Lack::Time))).map(|gap| format!("{path}: {gap}"));
+    gap.into_iter().chain(of_resource(record, path)).collect()
+}
+
+/// For a script that no shell has reported on, or whose last command was a program of its own.
+fn lack_of_unseen(record: &Record, script: &Script) -> Option<Lack> {
+    const SHELLS: [&str; 2] = ["sh", "bash"];
+    const OTHERS: &str = "env dash ksh zsh csh tcsh python perl ruby node php pwsh expect lua awk";
+    let text = script.text();
+    let path = text.strip_prefix("#!").and_then(|line| line.split_whitespace().next());
+    let name = path.and_then(|it| it.rsplit('/').next()).unwrap_or(SHELLS[0]);
+    let is_another =
+        OTHERS.split(' ').any(|it| it == name.trim_end_matches(|it: char| !it.is_alphabetic()));
+    let could_be_prepared = !record.fleet.hosts[&script.host].server.has_a_stock_image()
+        || record.fleet.scripts_of(&script.host).any(|(_, it)| it.stubbed.count > 0);
+    match script.ending.as_ref().filter(|it| it.status == InvocationStatus::Error) {
+        // No image has the like of `#!/bin/bahs`.
+        _ if !is_another && !SHELLS.contains(&name) => None,
+        Some(_) if script.kind == ScriptKind::UserData => {
+            is_another.then(|| Lack::Program(name.into()))
+        }
+        // Its user, or its folder.
+        Some(ending) => could_be_prepared
+            .then(|| Lack::Image(format!("what it needs to start ({})", ending.error_info))),
+        None => Lack::in_output(&script.output),
+    }
+}
+
+/// Of several troubles, any one is enough. So there is doubt only if each of them is in doubt.
+pub(crate) fn of_all(each: impl Iterator<Item = Vec<String>>) -> Vec<String> {
+    let each = Vec::from_iter(each);
+    if each.iter().any(Vec::is_empty) {
+        Vec::new()
+    } else {
+        each.into_iter().next().unwrap_or_default()
+    }
+}
+
+/// What may explain the FAILUREs that `handle` has taken.
+pub(crate) fn of_failures(record: &Record, handle: &ResourcePath) -> Vec<String> {
+    let failures = record
+        .fleet
+        .scripts
+        .iter()
+        .flat_map(|script| script.seen.failures.iter().map(move |it| (script, it)));
+    let to_it = failures.filter(|(_, (its, ..))| its == handle);
+    of_all(
+        to_it.map(|(script, (_, cause, said))| {
+            of_script(record, script, Trouble::Failure(cause, said))
+        }),
+    )
+}
+
+/// What may explain why `handle` has fewer than `count` signals.
+pub(crate) fn of_silence(record: &Record, handle: &ResourcePath, count: usize) -> Vec<String> {
+    let (all, missing) =
+        (Vec::from_iter(senders(record, handle)), missing_senders(record, handle, &mut Vec::new()));
+    let has_signalled = |it: &Script| {
+        record.fleet.scripts_of(&it.host).any(|(_, it)| it.seen.signalled.contains(handle))
+    };
+    // With a Count above their number, each may be meant to signal several times.
+    let owing = all.iter().filter(|(_, it)| !has_signalled(it) || count > all.len());
+    // What runs after a reboot goes on with the work of the script that was cut off.
+    let sequels = |it: &'_ Script| {
+        Vec::from_iter(
+            record.fleet.scripts_of(&it.host).filter(|(_, it)| it.kind == ScriptKind::RcLocal),
+        )
+    };
+    let owing = Vec::from_iter(
+        owing.flat_map(|&(id, it)| sequels(it).into_iter().chain([(id, it)])).map(|(_, it)| it),
+    );
+    let is_needed = missing.is_empty() && count >= all.len();
+    if is_needed
+        && owing.iter().any(|it| {
+            it.seen.diagnosis.silence.is_certain() && !has_signalled(it) && sequels(it).is_empty()
+        })
+    {
+        return Vec::new();
+    }
+    let mut each = Vec::from_iter(
+        owing.iter().map(|it| (&it.resource, of_script(record, it, Trouble::Silence))),
+    );
+    each.retain(|(_, unknowns)| !unknowns.is_empty());
+    // One host can speak for its group.
+    each.dedup_by_key(|(resource, _)| *resource);
+    let mut unknowns = Vec::from_iter(each.into_iter().flat_map(|(_, unknowns)| unknowns));
+    unknowns.extend(missing);
+    unknowns
+}
+
+/// What may explain why the scripts that are still running have not ended.
+pub(crate) fn of_lateness(record: &Record, scope: &ResourcePath) -> Vec<String> {
+    let working = record
+        .resources
+        .iter()
+        .filter(|(path, it)| it.step == Step::Working && (scope.is_empty() || path.lies_in(scope)));
+    of_all(working.filter_map(|(_, resource)| match &resource.state {
+        State::Wait(wait) => Some(of_silence(record, &wait.handle, wait.condition.count as usize)),
+        State::Invocation(invocation) => {
+            let open =
+                invocation.scripts.iter().map(|&id| &record.fleet[id]).filter(|it| it.is_open());
+            Some(of_all(open.map(|it| of_script(record, it, Trouble::Exit))))
+        }
+        _ => None,
+    }))
+}
+
+/// What is not simulated of the resources that the one at `path` needs.
+fn of_resource(record: &Record, path: &ResourcePath) -> Vec<String> {
     let Some(resource) = record.resources.get(path) else { return Vec::new() };
     let mut needs = resource.unknown_inputs.clone();
     if needs.is_empty() {
@@ -32,19 +175,12 @@ pub(crate) fn of_resource(record: &Record, path: &ResourcePath) -> Vec<String> {
         let installers = earlier.filter(|(_, it)| it.kind == Kind::Installer);
         needs.extend(installers.map(|(other, it)| format!("{other} ({})", it.r#type)));
     }
-    let needs = needs.iter().map(|source| format!("{path} needs {source}, which is not simulated"));
-    let is_cut_short = |it: &Script| it.resource == *path && it.clock_forced && !it.succeeded();
-    let clock = record.fleet.scripts.iter().any(is_cut_short).then(|| {
-        format!(
-            "{path} was computing or pausing on the real clock, which only --real-time waits out"
-        )
-    });
-    needs.chain(clock).collect()
+    needs.iter().map(|source| format!("{path} needs {source}, which is not simulated")).collect()
 }
 
 /// What might have signalled `handle` in a real stack, but did not run here. `seen` are the handles
 /// that have been asked about.
-pub(crate) fn missing_senders(
+fn missing_senders(
     record: &Record,
     handle: &ResourcePath,
     seen: &mut Vec<ResourcePath>,
@@ -67,8 +203,8 @@ pub(crate) fn missing_senders(
             ));
         }
     }
-    for (_, Script { resource, handed_over, not_run, .. }) in senders(record, handle) {
-        let stub = handed_over.iter().find(|(_, its)| its == signature);
+    for (_, Script { resource, seen: facts, not_run, .. }) in senders(record, handle) {
+        let stub = facts.handed_over.iter().find(|(_, its)| its == signature);
         unknowns.extend(
             stub.map(|(stub, _)| format!("{resource} left its signal to {stub}, which is a stub")),
         );
@@ -81,11 +217,27 @@ pub(crate) fn missing_senders(
             let is_undecided = match &record.resources[blocker] {
                 Resource { step: Step::Undecided, .. } => true,
                 Resource { state: State::Wait(wait), .. } => {
-                    !missing_senders(record, &wait.handle, seen).is_empty()
+                    let is_in_doubt = |(_, it): (_, &Script)| {
+                        !it.seen.signalled.contains(&wait.handle)
+                            && !of_script(record, it, Trouble::Silence).is_empty()
+                    };
+                    senders(record, &wait.handle).any(is_in_doubt)
+                        || !missing_senders(record, &wait.handle, seen).is_empty()
+                }
+                Resource { state: State::Invocation(invocation), .. } => {
+                    let mut open = invocation
+                        .scripts
+                        .iter()
+                        .map(|&id| &record.fleet[id])
+                        .filter(|it| it.is_open());
+                    open.any(|it| !of_script(record, it, Trouble::Exit).is_empty())
                 }
                 _ => false,
             };
-            unknowns.extend(is_undecided.then(|| {
+            // One that has run speaks for itself.
+            let has_run =
+                blocker == path && record.fleet.scripts.iter().any(|it| it.resource == *path);
+            unknowns.extend((is_undecided && !has_run).then(|| {
                 format!("its signal would come from {path}, and {blocker} has no verdict")
             }));
         }

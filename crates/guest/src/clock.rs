@@ -49,8 +49,11 @@ impl Clock {
             let alike = pauses.values().filter(|pause| (pause.length < SHORT_SLEEP) == short_sleep);
             alike.map(|pause| pause.ends.saturating_sub(now)).min()
         };
-        let report =
-            IdleReport { short_sleep: first(true), long_sleep: first(false), never_idle: None };
+        let report = IdleReport {
+            short_sleep: first(true),
+            long_sleep: first(false),
+            ..IdleReport::default()
+        };
         (report.short_sleep != Some(0) && report.long_sleep != Some(0)).then_some(report)
     }
 

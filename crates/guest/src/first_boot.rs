@@ -76,6 +76,14 @@ pub(super) fn prepare(boot: &Boot) -> Result<()> {
     Ok(())
 }
 
+/// Whether we made up what lies at `path`.
+pub(crate) fn is_stock(path: &Path) -> bool {
+    let Some(name) = path.to_str().and_then(|it| it.strip_prefix('/')) else { return false };
+    let files = FILES.into_iter().map(|(name, _)| name).chain(EMPTY_FILES.split_whitespace());
+    files.chain(["etc/debian_version"]).any(|it| it == name)
+        || name.starts_with("etc/") && name.ends_with("-release")
+}
+
 /// Adds what is missing. A real distribution's root has its own of most, some of them read-only.
 fn stock() {
     let missing = |name: &str| {

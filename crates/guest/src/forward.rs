@@ -38,6 +38,9 @@ async fn relay(mut client: TcpStream, activity: Arc<Activity>) -> io::Result<()>
             read = client.read(&mut request), if sending => {
                 let bytes = &request[..read?];
                 _awaited = Some(activity.await_answer());
+                if bytes.starts_with(b"POST ") {
+                    activity.reported().await;
+                }
                 plane.write_all(bytes).await?;
                 if bytes.is_empty() {
                     sending = false;

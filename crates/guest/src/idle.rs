@@ -3,13 +3,13 @@
 //! That is so when two looks in a row find every thread blocked, and none has run in between.
 //! Init's services count among the threads: a request that they have yet to read shows only there.
 
+use std::collections::HashMap;
 use std::fs;
-use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use procfs::process::{Process, Task};
 
-use super::link::NeverIdle;
+use crate::timers::{Timer, is_in_the_background};
 
 /// The thread that looks: init's first.
 const WATCHER: i32 = 1;
@@ -28,27 +28,34 @@ const PATIENCE_IN_CALLS: usize = 2000;
 #[derive(Debug, PartialEq)]
 pub(super) enum Finding {
     Busy,
-    Idle,
-    NeverIdle(NeverIdle),
+    /// `has_timers` is as in the report.
+    Idle {
+        has_timers: bool,
+    },
+    NeverIdle,
 }
 
-#[derive(Debug, PartialEq)]
-enum Look {
-    Running,
-    /// All are blocked, but one on a timer of the real clock, such as Python's `time.sleep`.
-    OnRealTimer,
-    /// Each thread with its count of context switches.
-    Blocked(Vec<(i32, u64)>),
+/// A thread that is blocked.
+#[derive(PartialEq)]
+struct Thread {
+    id: i32,
+    context_switches: u64,
+    timer: Option<Timer>,
+    /// Its process, if that is in the background.
+    background: Option<i32>,
 }
 
 pub(super) struct Watcher {
     pub next_look: Instant,
     interval: Duration,
-    previous: Option<Look>,
+    /// `None` if something was running.
+    previous: Option<Vec<Thread>>,
+    /// For how long each process in the background has held the clock back.
+    held_back: HashMap<i32, Duration>,
     calls: usize,
     on_real_timers: Duration,
     processor_at_start: Option<Used>,
-    never_idle: Option<NeverIdle>,
+    never_idle: bool,
 }
 
 impl Watcher {
@@ -60,7 +67,8 @@ impl Watcher {
             calls: 0,
             on_real_timers: Duration::ZERO,
             processor_at_start: None,
-            never_idle: None,
+            never_idle: false,
+            held_back: HashMap::new(),
         }
     }
 
@@ -76,94 +84,71 @@ impl Watcher {
 
     /// `expecting` says that the control plane or the clock is about to wake something.
     pub(super) fn look(&mut self, expecting: bool) -> Finding {
-        let current = (!expecting).then(look);
-        let blocked = matches!(current, Some(Look::Blocked(_)));
-        if blocked && current == self.previous {
-            *self = Self::new();
-            return Finding::Idle;
+        let current = (!expecting).then(look).flatten();
+        let timers = current.iter().flatten().filter_map(|it| Some((it.timer?, it.background)));
+        let timers = Vec::from_iter(timers);
+        let is_waited_for = |(timer, process): &(Timer, Option<i32>)| {
+            process.is_none_or(|it| {
+                self.held_back.get(&it).is_none_or(|time| *time < timer.allowance())
+            })
+        };
+        let is_blocked = current.is_some() && !timers.iter().any(is_waited_for);
+        if is_blocked && current == self.previous {
+            *self = Self { held_back: std::mem::take(&mut self.held_back), ..Self::new() };
+            return Finding::Idle { has_timers: !timers.is_empty() };
+        }
+        if current.is_some() && !is_blocked {
+            self.on_real_timers += self.interval;
+            let mut processes = Vec::from_iter(timers.iter().filter_map(|(_, process)| *process));
+            processes.dedup();
+            processes
+                .into_iter()
+                .for_each(|it| *self.held_back.entry(it).or_default() += self.interval);
         }
         let slow = self.interval >= SLOWEST_LOOK;
-        if current == Some(Look::OnRealTimer) {
-            self.on_real_timers += self.interval;
-        }
-        if slow && self.never_idle.is_none() {
-            self.never_idle = self.out_of_patience();
-        }
+        self.never_idle = self.never_idle || slow && self.is_out_of_patience();
         self.interval = (self.interval * 2).min(SLOWEST_LOOK);
-        self.next_look = Instant::now() + if blocked { FIRST_LOOK } else { self.interval };
+        self.next_look = Instant::now() + if is_blocked { FIRST_LOOK } else { self.interval };
         self.previous = current;
         // Only at the slowest rate, so that whatever the last jump woke has had time to act.
-        self.never_idle.filter(|_| slow && !expecting).map_or(Finding::Busy, Finding::NeverIdle)
+        if self.never_idle && slow && !expecting { Finding::NeverIdle } else { Finding::Busy }
     }
 
-    fn out_of_patience(&mut self) -> Option<NeverIdle> {
+    fn is_out_of_patience(&mut self) -> bool {
         let now = processor_time();
         let start = self.processor_at_start.get_or_insert(now);
         let shells = now.by_shells.saturating_sub(start.by_shells) * SHELL_WEIGHT;
         let others = now.by_others.saturating_sub(start.by_others) + self.on_real_timers;
-        // A loop of stubs spends its time in children, and shows itself by its calls.
-        let spinning = shells >= others || self.calls >= PATIENCE_IN_CALLS / 10;
-        (shells + others >= PATIENCE || self.calls >= PATIENCE_IN_CALLS).then_some(if spinning {
-            NeverIdle::Spinning
-        } else {
-            NeverIdle::Occupied
-        })
+        shells + others >= PATIENCE || self.calls >= PATIENCE_IN_CALLS
     }
 }
 
-fn look() -> Look {
-    let (mut threads, mut on_real_timer) = (Vec::new(), false);
+/// `None` if a thread runs, or has just gone: it may have woken one that has been looked at already.
+fn look() -> Option<Vec<Thread>> {
+    let mut threads = Vec::new();
     for process in procfs::process::all_processes().into_iter().flatten() {
-        // What has just gone may have woken another, which has been looked at already.
-        let Some(own) = process.ok().as_ref().and_then(blocked_threads) else {
-            return Look::Running;
-        };
-        for (id, switches, is_timed) in own {
-            threads.push((id, switches));
-            on_real_timer |= is_timed;
+        let process = process.ok()?;
+        let tasks: Vec<_> = process.tasks().ok()?.collect::<Result<_, _>>().ok()?;
+        tasks.first()?;
+        for task in tasks.iter().filter(|task| task.tid != WATCHER) {
+            threads.push(blocked(&process, task)?);
         }
     }
-    if on_real_timer { Look::OnRealTimer } else { Look::Blocked(threads) }
+    Some(threads)
 }
 
-/// Each thread's id, its count of context switches, and whether it waits on the real clock. `None`
-/// if one runs, or has gone.
-fn blocked_threads(process: &Process) -> Option<Vec<(i32, u64, bool)>> {
-    let tasks: Vec<_> = process.tasks().ok()?.collect::<Result<_, _>>().ok()?;
-    let blocked = |task: &Task| {
-        let status = task.status().ok()?;
-        let call = fs::read_to_string(format!("/proc/{}/syscall", task.tid)).unwrap_or_default();
-        // Preempted on its way into a wait, a thread already has the state of a sleeper.
-        let runs = status.state.starts_with(['R', 'D']) || call.starts_with("running");
-        let switches = [status.voluntary_ctxt_switches, status.nonvoluntary_ctxt_switches];
-        (!runs).then(|| {
-            (task.tid, switches.iter().flatten().sum(), waits_on_real_clock(process, &call))
-        })
-    };
-    tasks.first()?;
-    tasks.iter().filter(|task| task.tid != WATCHER).map(blocked).collect()
-}
-
-/// A server's event loop has a timeout too, but it is waiting for work, and must not hold the clock.
-/// So a timed wait on files counts only with no files, or in `read -t` or a client such as curl.
-fn waits_on_real_clock(process: &Process, call: &str) -> bool {
-    let mut words = call.split_whitespace();
-    let Some(Ok(number)) = words.next().map(str::parse::<libc::c_long>) else { return false };
-    let hex = |word: &str| u64::from_str_radix(word.trim_start_matches("0x"), 16).ok();
-    let [a, b, c, _, e, ..] = words.filter_map(hex).collect::<Vec<_>>()[..] else { return false };
-    let (files, timed) = match number {
-        libc::SYS_nanosleep | libc::SYS_clock_nanosleep => return true,
-        libc::SYS_pselect6 => (a, e != 0),
-        libc::SYS_ppoll => (b, c != 0),
-        #[cfg(target_arch = "x86_64")]
-        libc::SYS_select => (a, e != 0),
-        #[cfg(target_arch = "x86_64")]
-        libc::SYS_poll => (b, (c as i32) >= 0),
-        _ => return false,
-    };
-    let client =
-        |program: PathBuf| ["bash", "curl", "wget"].iter().any(|name| program.ends_with(name));
-    timed && (files == 0 || process.exe().is_ok_and(client))
+fn blocked(process: &Process, task: &Task) -> Option<Thread> {
+    let status = task.status().ok()?;
+    let call = fs::read_to_string(format!("/proc/{}/syscall", task.tid)).unwrap_or_default();
+    // Preempted on its way into a wait, a thread already has the state of a sleeper.
+    let runs = status.state.starts_with(['R', 'D']) || call.starts_with("running");
+    let switches = [status.voluntary_ctxt_switches, status.nonvoluntary_ctxt_switches];
+    (!runs).then(|| Thread {
+        id: task.tid,
+        context_switches: switches.iter().flatten().sum(),
+        timer: Timer::of(process, &status, &call),
+        background: is_in_the_background(&status).then_some(process.pid),
+    })
 }
 
 /// Processor time.

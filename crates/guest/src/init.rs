@@ -1,40 +1,34 @@
-//! Process 1 of a simulated host: keeps ros-agent running, serves the clock, and reports to ros-mock.
+//! Process 1 of a simulated host: starts its children, serves the clock, and reports to ros-mock.
 
+use std::collections::VecDeque;
 use std::io::Write;
 use std::os::fd::AsFd;
-use std::os::unix::fs::PermissionsExt;
-use std::process::{Command, ExitCode, Stdio};
+use std::process::ExitCode;
 use std::sync::Arc;
+use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
-use ros_model::{CommandEvent, HostEvent, JobId};
-use rustix::fs::{CWD, FileType, Mode};
-use rustix::process::{Pid, Resource, Rlimit, WaitOptions};
+use anyhow::{Context, Result};
+use ros_model::{CommandEvent, HostEvent, JobId, Lack};
+use rustix::fs::Mode;
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::net::UnixListener;
 use tokio::net::unix::pipe;
 use tokio::runtime::Runtime;
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::activity::Activity;
-use super::clock::Clock;
-use super::idle::{Finding, Watcher};
-use super::link::{Boot, FromGuest, IdleReport, ToGuest};
-use super::stubs::handover;
-use crate::layout::{BIN, CALLS, RUN};
+use crate::activity::Activity;
+use crate::calls::{Call, Calls};
+use crate::children::{self, Children};
+use crate::clock::Clock;
+use crate::idle::{Finding, Watcher};
+use crate::limits::Limits;
+use crate::link::{Boot, FromGuest, IdleReport, ToGuest};
+use crate::stubs::handover;
+use crate::trace::Tracer;
 use crate::{cloud_init, first_boot, forward};
 
-/// An agent that exits by itself this often will never run. One that is killed is simply restarted.
-const MAX_AGENT_EXITS: u32 = 5;
-
-/// Processes and threads on one host.
-const MAX_THREADS: u64 = 2000;
-
-/// What cloud-init and systemd run at each boot after the first.
-const AT_BOOT: &str = r#"#!/bin/sh
-for file in /var/lib/cloud/scripts/per-boot/*; do if [ -x "$file" ]; then "$file"; fi; done
-if [ -x /etc/rc.local ]; then exec /etc/rc.local; fi
-"#;
+/// How often the disk and the memory are looked at.
+const LIMITS_EVERY: Duration = Duration::from_millis(250);
 
 pub(super) fn run() -> Result<ExitCode> {
     runtime()?.block_on(serve())?;
@@ -63,6 +57,16 @@ fn start_services(port: Option<u16>, clock: &Arc<Clock>, activity: &Arc<Activity
     Ok(())
 }
 
+struct Init {
+    boot: Boot,
+    children: Children,
+    calls: Calls,
+    tracer: Tracer,
+    limits: Limits,
+    watcher: Watcher,
+    has_told_of_cron: bool,
+}
+
 async fn serve() -> Result<()> {
     let stdin = pipe::Receiver::from_owned_fd(std::io::stdin().as_fd().try_clone_to_owned()?)?;
     let mut link = BufReader::new(stdin).lines();
@@ -70,20 +74,30 @@ async fn serve() -> Result<()> {
     let boot: Boot = serde_json::from_str(&first)?;
     rustix::process::umask(Mode::from_raw_mode(0o022));
     first_boot::prepare(&boot)?;
-    spare_the_real_machine();
+    let limits = Limits::impose(&boot);
 
     let activity = Arc::new(Activity::default());
     let clock = Arc::new(Clock::new(boot.skipped));
     start_services(boot.port, &clock, &activity)?;
-    rustix::fs::mknodat(CWD, CALLS, FileType::Fifo, Mode::from_raw_mode(0o666), 0)?;
-    let calls = pipe::OpenOptions::new().read_write(true).open_receiver(CALLS)?;
-    let mut calls = BufReader::new(calls).split(b'\n');
+    let calls = Calls::open()?;
+    // With a handler here, children start with the default even if ros-mock was started ignoring it.
+    let (mut child_ended, _quit) = (signal(SignalKind::child())?, signal(SignalKind::quit())?);
+    report(HostEvent::Booted {
+        boot_script: cloud_init::boot_script(boot.user_data_job.is_none()),
+    })?;
+    let (children, tracer) = (Children::start(&boot)?, Tracer::new(&boot));
+    let mut init = Init {
+        boot,
+        children,
+        calls,
+        tracer,
+        limits,
+        watcher: Watcher::new(),
+        has_told_of_cron: false,
+    };
 
-    let mut child_ended = signal(SignalKind::child())?;
-    report(HostEvent::Booted { boot_script: has_boot_scripts().then(|| AT_BOOT.into()) })?;
-    let mut children = Children::start(&boot)?;
-
-    let (mut watcher, mut asked, mut told_of_cron) = (Watcher::new(), None, false);
+    let (mut asked, mut limits_due) = (None, tokio::time::Instant::now() + LIMITS_EVERY);
+    let mut flushing = VecDeque::new();
     loop {
         // In this order, so that a look comes only when init itself has nothing left to do.
         tokio::select! {
@@ -94,131 +108,157 @@ async fn serve() -> Result<()> {
                     ToGuest::Skipped(skipped) => clock.set_skipped(skipped),
                     ToGuest::ReportIdle(number) => {
                         asked = Some(number);
-                        watcher.look_soon();
+                        init.watcher.look_soon();
                     }
-                    ToGuest::Collect(jobs) => jobs.into_iter().try_for_each(|job| send_output(&boot, job))?,
+                    ToGuest::Collect(jobs) => init.collect(jobs)?,
+                    ToGuest::Flushed => drop(flushing.pop_front()),
                 }
             }
-            _ = child_ended.recv() => children.reap(&boot)?,
-            line = calls.next_segment() => {
-                watcher.count_call();
-                parse_call(&line?.unwrap_or_default()).map_or(Ok(()), report)?;
+            _ = child_ended.recv() => {
+                if let Some(job) = init.children.reap(&init.boot)? {
+                    init.report_all()?;
+                    report(HostEvent::Ended(cloud_init::result(&job)))?;
+                }
             }
-            () = activity.may_be_idle.notified() => watcher.look_soon(),
-            () = tokio::time::sleep_until(watcher.next_look.into()), if asked.is_some() => {
-                let report = clock.idle_report();
-                let finding = watcher.look(report.is_none() || activity.awaits_an_answer());
-                if let (Some(report), Some(number)) = (report, asked.take_if(|_| finding != Finding::Busy)) {
-                    // Not while it polls, which may take thousands of turns.
-                    if !told_of_cron && report.short_sleep.is_none() {
-                        told_of_cron = report_cron()?;
-                    }
-                    let never_idle = if let Finding::NeverIdle(how) = finding { Some(how) } else { None };
-                    send(&FromGuest::Idle(number, IdleReport { never_idle, ..report }))?;
+            waiters = activity.requests() => {
+                init.report_all()?;
+                send(&FromGuest::Flush)?;
+                flushing.push_back(waiters);
+            }
+            () = tokio::time::sleep_until(limits_due) => {
+                limits_due = tokio::time::Instant::now() + LIMITS_EVERY;
+                init.enforce_limits(false)?;
+                init.report_all()?;
+            }
+            arrival = init.calls.arrival() => {
+                arrival?;
+                // On the real network a signal does not pass through us, so we cannot hold it back.
+                if init.boot.port.is_some() { _ = init.take_calls()? } else { init.report_all()? }
+            }
+            () = activity.may_be_idle.notified() => init.watcher.look_soon(),
+            () = tokio::time::sleep_until(init.watcher.next_look.into()), if asked.is_some() => {
+                if let Some(idle) = init.look(&clock, &activity)?.zip(asked) {
+                    asked = None;
+                    send(&FromGuest::Idle(idle.1, idle.0))?;
                 }
             }
         }
     }
 }
 
-fn has_boot_scripts() -> bool {
-    let per_boot =
-        std::fs::read_dir("/var/lib/cloud/scripts/per-boot").into_iter().flatten().flatten();
-    let mut files = per_boot.map(|entry| entry.path()).chain(["/etc/rc.local".into()]);
-    files.any(|file| file.metadata().is_ok_and(|it| it.permissions().mode() & 0o100 != 0))
-}
-
-/// Against accidents, such as a script that starts itself. Everything on the host inherits both.
-fn spare_the_real_machine() {
-    // Should memory run out, the kernel kills something here rather than the user's own programs.
-    let _ = std::fs::write("/proc/self/oom_score_adj", "1000");
-    // Before Linux 5.14 the limit would count all of the user's processes, on every host and outside.
-    let system = rustix::system::uname();
-    let release = system.release().to_string_lossy();
-    if release.split('.').map_while(|part| part.parse::<u32>().ok()).ge([5, 14]) {
-        let most = Some(MAX_THREADS);
-        let _ =
-            rustix::process::setrlimit(Resource::Nproc, Rlimit { current: most, maximum: most });
-    }
-}
-
-/// The two processes that init starts.
-struct Children {
-    agent: Pid,
-    agent_exits: u32,
-    cloud_init: Option<(Pid, JobId)>,
-}
-
-impl Children {
-    fn start(boot: &Boot) -> Result<Self> {
-        let start = |job: JobId| anyhow::Ok((cloud_init::start(&job, &boot.environment)?, job));
-        let cloud_init = boot.user_data_job.clone().map(start).transpose()?;
-        Ok(Self { agent: start_agent(boot)?, agent_exits: 0, cloud_init })
-    }
-
-    /// Collects every child that has ended, orphans included, and restarts the agent if it is one.
-    fn reap(&mut self, boot: &Boot) -> Result<()> {
-        while let Ok(Some((pid, status))) = rustix::process::wait(WaitOptions::NOHANG) {
-            if let Some((_, job)) = self.cloud_init.take_if(|(its, _)| *its == pid) {
-                report(HostEvent::Ended(cloud_init::result(&job)))?;
-            } else if pid == self.agent {
-                self.agent_exits += u32::from(status.exit_status().is_some_and(|code| code != 0));
-                ensure!(self.agent_exits < MAX_AGENT_EXITS, "ros-agent keeps failing");
-                self.agent = start_agent(boot)?;
+impl Init {
+    /// `None` while the host is busy.
+    fn look(&mut self, clock: &Clock, activity: &Activity) -> Result<Option<IdleReport>> {
+        let idle = clock.idle_report();
+        let finding = self.watcher.look(idle.is_none() || activity.awaits_an_answer());
+        // A shell that waits for our answer looks idle too.
+        let Some(idle) = idle.filter(|_| finding != Finding::Busy) else { return Ok(None) };
+        if self.take_calls()? && finding != Finding::NeverIdle {
+            return Ok(None);
+        }
+        // Not while it polls, which may take thousands of turns.
+        if !self.has_told_of_cron && idle.short_sleep.is_none() {
+            for signature in handover::signatures_in_cron() {
+                self.has_told_of_cron = true;
+                let event = CommandEvent::HandedOver { stub: "crontab".into(), signature };
+                report(HostEvent::Command(JobId::default(), event))?;
             }
+        }
+        let has_timers = finding == Finding::Idle { has_timers: true };
+        if has_timers {
+            self.tracer.lacks(Lack::Time);
+        }
+        self.report_all()?;
+        Ok(Some(IdleReport { never_idle: finding == Finding::NeverIdle, has_timers, ..idle }))
+    }
+
+    /// Tells all that has happened so far. It must come before anything on which a verdict may follow.
+    fn report_all(&mut self) -> Result<()> {
+        self.take_calls()?;
+        self.tracer
+            .news()
+            .into_iter()
+            .try_for_each(|(job, event)| report(HostEvent::Command(job, event)))
+    }
+
+    /// Says whether there were any.
+    fn take_calls(&mut self) -> Result<bool> {
+        let calls = self.calls.take();
+        let is_any = !calls.is_empty();
+        calls.into_iter().try_for_each(|call| self.take_call(call))?;
+        Ok(is_any)
+    }
+
+    fn take_call(&mut self, Call { kind, job, text }: Call) -> Result<()> {
+        let tell = |event| report(HostEvent::Command(job.clone(), event));
+        let (first, rest) = text.split_once(' ').unwrap_or((&text, ""));
+        match kind.as_str() {
+            "shell" => _ = self.tracer.start(&job, &text),
+            "step" | "step-and-wait" => {
+                self.enforce_limits_after(&text)?;
+                self.tracer
+                    .step(&job, &text)
+                    .into_iter()
+                    .try_for_each(|it| tell(CommandEvent::Failed(it)))?;
+                if kind != "step" {
+                    self.calls.answer();
+                }
+            }
+            "lost" => self.tracer.lose(&job),
+            "stubbed" | "served" | "replaced" | "failed" => {
+                self.watcher.count_call();
+                match kind.as_str() {
+                    "failed" => return tell(CommandEvent::Failed(text)),
+                    "stubbed" => self.tracer.stubbed(&job, &text),
+                    "replaced" => self.tracer.injected(&job, &text),
+                    _ => {}
+                }
+                tell(CommandEvent::Stubbed(text))?;
+            }
+            "used" => tell(CommandEvent::Replaced(text))?,
+            "downloaded" => self.tracer.downloaded(&job, first, rest),
+            "reached-out" => tell(CommandEvent::ReachedOut)?,
+            "unfetched" => tell(CommandEvent::Unfetched(text))?,
+            "handed-over" => {
+                tell(CommandEvent::HandedOver { stub: first.into(), signature: rest.into() })?
+            }
+            "left-out" => self.tracer.lacks(Lack::UserData(text)),
+            "cannot-run" => {
+                self.tracer.overrule(Some(&job), Lack::UserData(text.clone()));
+                tell(CommandEvent::NotRun(text))?;
+            }
+            "start-agent" => self.children.start_service(&self.boot)?,
+            "reboot" | "poweroff" => {
+                self.tracer.save();
+                report(HostEvent::Halted { reboot: kind == "reboot" })?;
+            }
+            _ => {}
         }
         Ok(())
     }
-}
 
-fn agent(subcommand: &str) -> Command {
-    let mut command = Command::new(format!("{BIN}/ros-agent"));
-    command.arg(subcommand).stdin(Stdio::null());
-    command
-}
-
-fn start_agent(boot: &Boot) -> Result<Pid> {
-    let mut command = agent("daemon");
-    command.args(["--config", &format!("{RUN}/agent.toml")]).envs(boot.environment.iter().cloned());
-    Ok(Pid::from_child(&command.stdout(Stdio::null()).spawn().context("cannot start ros-agent")?))
-}
-
-fn send_output(boot: &Boot, job: JobId) -> Result<()> {
-    let log = match boot.user_data_job.as_ref() == Some(&job) {
-        true => cloud_init::output(),
-        false => agent("logs").arg(&*job).output()?.stdout,
-    };
-    let tail = &log[log.len().saturating_sub(ros_protocol::OUTPUT_LIMIT)..];
-    report(HostEvent::Output(job, String::from_utf8_lossy(tail).into_owned()))
-}
-
-/// Says whether cron holds any handle.
-fn report_cron() -> Result<bool> {
-    let signatures = handover::signatures_in_cron();
-    for signature in signatures.iter().cloned() {
-        let event = CommandEvent::HandedOver { stub: "crontab".into(), signature };
-        report(HostEvent::Command(JobId::default(), event))?;
+    /// A writer may meet the limit on one file between two looks.
+    fn enforce_limits_after(&mut self, record: &str) -> Result<()> {
+        let killed = (128 + libc::SIGXFSZ).to_string();
+        let is_killed = record.split('\x1f').nth(1).is_some_and(|it| it.contains(&killed));
+        if is_killed { self.enforce_limits(true) } else { Ok(()) }
     }
-    Ok(!signatures.is_empty())
-}
 
-fn parse_call(line: &[u8]) -> Option<HostEvent> {
-    let line = String::from_utf8_lossy(line);
-    let mut fields = line.splitn(3, '\t');
-    let (kind, job) = (fields.next()?, JobId::new(fields.next()?));
-    let text: String = fields.next()?.chars().take(2000).collect();
-    let event = match kind {
-        "stubbed" => CommandEvent::Stubbed(text),
-        "failed" => CommandEvent::Failed(text),
-        "unfetched" => CommandEvent::Unfetched(text),
-        "handed-over" => {
-            let (stub, signature) = text.split_once(' ')?;
-            CommandEvent::HandedOver { stub: stub.into(), signature: signature.into() }
+    fn enforce_limits(&mut self, is_disk_in_doubt: bool) -> Result<()> {
+        let Some(lack) = self.limits.enforce(is_disk_in_doubt) else { return Ok(()) };
+        self.tracer.overrule(None, lack.clone());
+        report(HostEvent::Warning(lack.to_string()))
+    }
+
+    fn collect(&mut self, jobs: Vec<JobId>) -> Result<()> {
+        self.report_all()?;
+        for job in jobs {
+            let log = children::output(&self.boot, &job)?;
+            let tail = &log[log.len().saturating_sub(ros_protocol::OUTPUT_LIMIT)..];
+            report(HostEvent::Output(job, String::from_utf8_lossy(tail).into_owned()))?;
         }
-        "reboot" | "poweroff" => return Some(HostEvent::Halted { reboot: kind == "reboot" }),
-        _ => return None,
-    };
-    Some(HostEvent::Command(job, event))
+        Ok(())
+    }
 }
 
 fn report(event: HostEvent) -> Result<()> {

@@ -12,6 +12,14 @@ pub const RUN: &str = "/.ros-mock/run";
 pub const PLANE_SOCKET: &str = "/.ros-mock/plane/socket";
 /// A FIFO of lines `KIND<tab>JOB<tab>TEXT`, on which stubs and shells tell init what happened.
 pub(crate) const CALLS: &str = "/.ros-mock/run/calls";
+/// A FIFO on which init says that it has taken in a line whose writer waits.
+pub(crate) const ANSWERS: &str = "/.ros-mock/run/answers";
+/// The files of `--download`, each under its [`download_name`].
+pub const DOWNLOADS: &str = "/.ros-mock/downloads";
+/// All that the host has written, read-only.
+pub const DISK: &str = "/.ros-mock/disk";
+/// Where the agent that stands in for Cloud Assistant keeps its jobs, apart from those of a script's own.
+pub(crate) const ASSISTANT_STATE: &str = "/var/lib/cloud-assistant";
 
 /// The scripts of `--stub`, as `<job prefix or "all">/<command>`, with each `/` of a command as `%`.
 pub const OVERRIDES: &str = "/.ros-mock/run/stubs";
@@ -23,3 +31,8 @@ pub const INIT_FLAG: &str = "--host-init";
 pub const STUB_FLAG: &str = "--host-stub=";
 pub(crate) const CLOUD_INIT_FLAG: &str = "--host-cloud-init";
 pub(crate) const ALARM_FLAG: &str = "--host-alarm";
+
+pub fn download_name(url: &str) -> String {
+    use sha2::Digest;
+    hex::encode(sha2::Sha256::digest(url))
+}

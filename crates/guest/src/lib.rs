@@ -1,6 +1,8 @@
 //! What runs inside a simulated host. ros-mock's own program serves there as init and as each stub.
 
 mod activity;
+mod calls;
+mod children;
 mod clock;
 mod cloud_init;
 mod first_boot;
@@ -8,8 +10,11 @@ mod forward;
 mod idle;
 mod init;
 pub mod layout;
+mod limits;
 pub mod link;
 mod stubs;
+mod timers;
+mod trace;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -35,7 +40,7 @@ pub fn play() -> Option<ExitCode> {
     let arguments: Vec<OsString> = arguments.collect();
     let outcome = match flag.as_str() {
         INIT_FLAG => init::run(),
-        CLOUD_INIT_FLAG => cloud_init::run(),
+        CLOUD_INIT_FLAG => cloud_init::run(!arguments.is_empty()),
         ALARM_FLAG => stubs::alarm(&arguments),
         // The kernel puts the stub's own path first.
         _ => stubs::run(flag.strip_prefix(STUB_FLAG)?, arguments.get(1..).unwrap_or_default()),

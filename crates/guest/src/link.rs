@@ -4,7 +4,7 @@
 use serde::{Deserialize, Serialize};
 
 use ros_model::time::Millis;
-use ros_model::{HostEvent, JobId};
+use ros_model::{HostEvent, JobId, Lack};
 
 /// The first line down.
 #[derive(Debug, Serialize, Deserialize)]
@@ -21,6 +21,11 @@ pub struct Boot {
     pub skipped: Millis,
     /// The name under which the user data of the metadata is to run, if it has yet to.
     pub user_data_job: Option<JobId>,
+    pub has_a_stock_image: bool,
+    /// The made-up values that its scripts may hold.
+    pub made_up: Vec<(String, Lack)>,
+    pub disk_mib: u64,
+    pub memory_mib: u64,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -31,11 +36,14 @@ pub enum ToGuest {
     ReportIdle(u64),
     /// Send what these jobs have printed.
     Collect(Vec<JobId>),
+    /// All that came before the oldest unanswered [`FromGuest::Flush`] has been taken in.
+    Flushed,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum FromGuest {
     Event(HostEvent),
+    Flush,
     /// The answer to the [`ToGuest::ReportIdle`] with this number.
     Idle(u64, IdleReport),
 }
@@ -48,13 +56,7 @@ pub struct IdleReport {
     /// The first end of any longer pause.
     pub long_sleep: Option<Millis>,
     /// It is not idle at all, and gives no sign that it ever will be.
-    pub never_idle: Option<NeverIdle>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub enum NeverIdle {
-    /// A shell is polling with no pause, which offline will never end.
-    Spinning,
-    /// A program is computing, or pausing on the real clock, and might have finished in time.
-    Occupied,
+    pub never_idle: bool,
+    /// A process in the background waits on the real clock, and is no longer waited for.
+    pub has_timers: bool,
 }

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
-# Every bash on a simulated host reads this first, as BASH_ENV. It reports the commands that fail,
-# and must leave a script's own behaviour and output as they were.
+# Every bash on a simulated host reads this first, as BASH_ENV. It reports each command, and
+# those that fail, and must leave a script's own behaviour and output as they were.
 {
   __ros_mock_failed() {
     local status=$1 command=${2%%$'\n'*}
@@ -16,12 +16,55 @@
   }
 
   __ros_mock_report() {
+    # A ready check is meant to fail until it passes.
+    [[ ! ${ROS_NOTIFY_READY_CHECK-} ]] || return 0
     # A failure at the end of a function fails each of its callers too.
     local depth=${#FUNCNAME[@]}
     if [[ $1 != "${__ros_mock_last-}" ]] || ((depth >= __ros_mock_depth)); then
       builtin printf 'failed\t%s\t%.1000s\n' "${ROS_AGENT_JOB-}" "$1" >/.ros-mock/run/calls
     fi
     __ros_mock_last=$1 __ros_mock_depth=$depth
+  }
+
+  # How many commands were reported, and the process that reported the latest.
+  __ros_mock_trace=(0 0)
+
+  # Runs before each command, with the statuses so far and the script's first arguments.
+  # trace/record.rs reads what it writes. Its names must hide none of the script's.
+  __ros_mock_step() {
+    [[ ${FUNCNAME[1]-} != __ros_* ]] || return 0
+    if ((++__ros_mock_trace[0] >= 20000)) || [[ $- == *v* ]]; then
+      __ros_mock_stop
+      return 0
+    fi
+    local __ros_text=${BASH_COMMAND:0:1500} __ros_values='' __ros_rest __ros_name __ros_kind=step __ros_files
+    __ros_rest=$__ros_text
+    while [[ $__ros_rest == *\$* ]] && ((${#__ros_values} < 1200)); do
+      __ros_rest=${__ros_rest#*\$} __ros_name=${__ros_rest#\{} __ros_name=${__ros_name%%[!A-Za-z0-9_]*}
+      case $__ros_name in
+      [1-3]) __ros_values+=$'\x1f'$__ros_name=${*:__ros_name+1:1} ;;
+      '' | [0-9]* | _ | RANDOM) ;;
+      *) __ros_values+=$'\x1f'$__ros_name${!__ros_name+=}${!__ros_name+"${!__ros_name:0:400}"} ;;
+      esac
+    done
+    # Only a trap can see how the last command of a shell or a subshell ends.
+    if [[ $BASHPID != "${__ros_mock_trace[1]}" ]]; then
+      __ros_mock_trace[1]=$BASHPID
+      [[ ${__ros_watch_exit[0]-} == "$BASHPID" || $__ros_text == trap?( -p*) ]] || builtin trap '{ :; } 2>/dev/null' EXIT
+    fi
+    # Init looks at the files that a failure or a test names, and they must not change meanwhile.
+    [[ $1 != *[1-9]* && $BASH_SUBSHELL == 0 && $__ros_text != @(\[|test )*-[a-zA-Z]\ * ]] || __ros_kind=step-and-wait
+    builtin printf -v __ros_files '%s\t' "${BASH_SOURCE[@]:0:6}"
+    builtin printf '%s\t%s\t%s\x1f%s\x1f%.60s\x1f%.400s\x1f%.200s\x1f%.1800s%.1400s\n' "$__ros_kind" "${ROS_AGENT_JOB-}" \
+      "$$ $BASH_SUBSHELL" "$1" "${BASH_LINENO[*]:0:5}" "$__ros_files" "${PWD-}" "${__ros_text//$'\n'/$'\x1e'}" \
+      "${__ros_values//$'\n'/$'\x1e'}" >/.ros-mock/run/calls || return 0
+    [[ $__ros_kind == step ]] || builtin read -r -N 1 __ros_name </.ros-mock/run/answers || :
+  }
+
+  __ros_mock_stop() {
+    [[ ${__ros_mock_trace[2]-} ]] || builtin printf 'lost\t%s\t\n' "${ROS_AGENT_JOB-}" >/.ros-mock/run/calls
+    __ros_mock_trace[2]=stopped
+    [[ ${__ros_watch_trap[0]-} ]] || builtin trap - DEBUG
   }
 
   # A server's root may raise a hard limit, and ours may not.
@@ -33,6 +76,8 @@
     trap '{ __ros_mock_failed "$?" "$BASH_COMMAND" "$_"; } 2>/dev/null' ERR
     # To see into functions. A script with an ERR trap of its own would have that one spread too.
     if [[ -f $0 && $0 != */bash && $(<"$0") != *trap*ERR* ]]; then set -E; fi
+    __ros_mock_trace[3]=${BASH_EXECUTION_STRING-}
+    builtin printf 'shell\t%s\t%s\x1f%.3900s\n' "${ROS_AGENT_JOB-}" "$$ $PPID" "${__ros_mock_trace[3]//$'\n'/$'\x1e'}" >/.ros-mock/run/calls
   fi
 
   # SECONDS must follow the clock's jumps. Only where it is used, since a function is not quite a program.
@@ -54,5 +99,17 @@
   if [[ -n ${ROS_MOCK_AS_SH-} ]]; then
     unset ROS_MOCK_AS_SH
     set -o posix
+  fi
+
+  # Last, since the trap would see all that follows.
+  # shellcheck disable=SC2016
+  if [[ ! ${__ros_mock_trace[3]+set} ]]; then
+    :
+  elif [[ ${__ros_watch_trap[0]-} ]]; then
+    # `ros-notify run` is about to set the one DEBUG trap that there is, so we join it.
+    __ros_watch_trap[0]='"${__ros_mock_trace[4]:=$? ${PIPESTATUS[*]}}" '${__ros_watch_trap[0]/RETURN;/'RETURN;__ros_mock_step "${__ros_mock_trace[4]}" "${1-}" "${2-}" "${3-}" "$_";builtin printf -v "__ros_mock_trace[4]" %.0s "$_";'}
+  else
+    set -T
+    trap '{ __ros_mock_step "$? ${PIPESTATUS[*]}" "${1-}" "${2-}" "${3-}" "$_"; } 2>/dev/null' DEBUG
   fi
 } 2>/dev/null

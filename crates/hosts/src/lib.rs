@@ -2,6 +2,7 @@
 //! says what it is to be and hears what happens on it.
 
 mod descriptors;
+mod download;
 mod interface;
 mod overrides;
 mod sandbox;
@@ -10,6 +11,6 @@ mod settings;
 pub use descriptors::raise_descriptor_limit;
 pub use interface::{Hosts, Owner, Uplink};
 pub use overrides::Override;
-pub use ros_guest::link::{IdleReport, NeverIdle, ToGuest};
+pub use ros_guest::link::{IdleReport, ToGuest};
 pub use sandbox::Sandboxes;
 pub use settings::Settings;

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 
+use crate::download::Download;
 use crate::overrides::Override;
 
 /// The flags of `up`, `boot` and `serve`.
@@ -16,6 +17,18 @@ pub struct Settings {
     /// group as in Web[0], or an instance id
     #[arg(long = "stub", value_name = "[TARGET:]NAME=SCRIPT")]
     pub overrides: Vec<Override>,
+
+    /// Give scripts FILE when they fetch URL with curl or wget
+    #[arg(long = "download", value_name = "URL=FILE")]
+    pub downloads: Vec<Download>,
+
+    /// How much each host may write [default: 1024]
+    #[arg(long, value_name = "MIB", value_parser = clap::value_parser!(u32).range(1..))]
+    pub disk: Option<u32>,
+
+    /// How much memory each host may use [default: 2048]
+    #[arg(long, value_name = "MIB", value_parser = clap::value_parser!(u32).range(1..))]
+    pub memory: Option<u32>,
 
     /// Use this unpacked distribution as the hosts' root, in place of this machine's /usr
     #[arg(long, value_name = "DIR")]

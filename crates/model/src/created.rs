@@ -28,6 +28,8 @@ pub enum Created<'a> {
         invoke_id: &'a str,
         results: Vec<CommandResult<'a>>,
     },
+    /// With why it does not hold.
+    Assertion(Option<&'a str>),
     /// It only describes something for another resource to use: a command, a scaling rule.
     Definition {
         id: &'a str,
@@ -39,7 +41,7 @@ impl Created<'_> {
     /// the id of the first.
     pub fn id(&self) -> Option<&str> {
         match self {
-            Self::Handle { .. } | Self::Wait { .. } => None,
+            Self::Handle { .. } | Self::Wait { .. } | Self::Assertion(_) => None,
             Self::Servers { servers, .. } => servers.first().map(|server| &*server.id),
             Self::Invocation { invoke_id: id, .. } | Self::Definition { id } => Some(id),
         }

@@ -22,6 +22,8 @@ pub trait Dialect: Send + Sync {
     fn attributes(&self, kind: Kind, created: &Created) -> Map<String, Value>;
     /// Whether this attribute of an invocation has a value only once its commands have ended.
     fn needs_results(&self, attribute: &str) -> bool;
+    /// The marks in a template that another service replaces before the stack is made.
+    fn stand_ins(&self, template: &str) -> Vec<StandIn>;
     /// The output that this attribute of a nested stack stands for.
     fn output_name<'a>(&self, attribute: &'a str) -> &'a str;
 }
@@ -56,6 +58,14 @@ impl Kind {
             Self::Instance | Self::InstanceGroup | Self::Invocation | Self::ScalingGroupEnable
         )
     }
+}
+
+pub struct StandIn {
+    /// As it is written.
+    pub mark: String,
+    pub name: String,
+    /// A made-up value of the right shape.
+    pub value: String,
 }
 
 pub struct Machine {

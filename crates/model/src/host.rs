@@ -3,6 +3,7 @@
 use ros_protocol::TaskResult;
 use serde::{Deserialize, Serialize};
 
+use crate::cause::{Diagnosis, Lack};
 use crate::ids::{HostId, JobId, ResourcePath};
 
 /// What a host is known by.
@@ -32,6 +33,14 @@ pub enum System {
 }
 
 impl Server {
+    /// Whether its image is one of the public ones, which hold a plain system and no more.
+    pub fn has_a_stock_image(&self) -> bool {
+        const SYSTEMS: &str =
+            "aliyun alinux almalinux anolis centos debian fedora opensuse rocky sles ubuntu";
+        let image = self.image.to_ascii_lowercase();
+        self.owner.is_some() && SYSTEMS.split(' ').any(|system| image.starts_with(system))
+    }
+
     /// What its image's name says. Most templates are written for CentOS.
     pub fn system(&self) -> System {
         match self.image.to_ascii_lowercase() {
@@ -62,6 +71,8 @@ pub struct HostSpec {
     pub job_prefixes: Vec<(ResourcePath, String)>,
     /// Its scripts so far, and the template, which stands in for those to come.
     pub texts: Vec<String>,
+    /// The made-up values that its scripts may hold.
+    pub made_up: Vec<(String, Lack)>,
 }
 
 /// What has happened on a host.
@@ -78,8 +89,10 @@ pub enum HostEvent {
     Ended(TaskResult),
     /// What a job that has given no result had printed.
     Output(JobId, String),
-    /// The clock is about to jump although its scripts may be at work.
+    /// The clock is about to jump, or a deadline to fall, although its scripts may be at work.
     ClockForced,
+    /// The clock is about to jump past a timer of a process in the background.
+    TimerPassed,
     Halted {
         reboot: bool,
     },
@@ -95,8 +108,20 @@ pub enum CommandEvent {
     Stubbed(String),
     /// This command line failed where `set -e` would have ended the script.
     Failed(String),
+    /// Its shells have run this many more commands.
+    Ran(usize),
+    /// The user's script for this command, or file for this URL, was used.
+    Replaced(String),
+    /// This part of it cannot be simulated.
+    NotRun(String),
+    /// It would have written to another host.
+    ReachedOut,
+    Diagnosed(Box<Diagnosis>),
     /// It called this program of ours, which no stock image holds.
     Unfetched(String),
     /// The handle with this signature went to a stub, whose real program would have run something.
-    HandedOver { stub: String, signature: String },
+    HandedOver {
+        stub: String,
+        signature: String,
+    },
 }

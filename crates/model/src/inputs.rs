@@ -49,3 +49,6 @@ pub enum Origin {
     Default,
     Invented,
 }
+
+/// How long a stack may take unless it is given a limit.
+pub const DEFAULT_TIMEOUT_MINUTES: u32 = 60;

@@ -6,6 +6,7 @@
 //! the values of references.
 
 mod blueprint;
+mod cause;
 mod created;
 mod dialect;
 mod error;
@@ -18,12 +19,13 @@ pub mod text;
 pub mod time;
 
 pub use blueprint::{Blueprint, Document, Evaluated, Output, Resolver, Resource};
+pub use cause::{Cause, Diagnosis, Gap, Lack};
 pub use created::{CommandResult, Created, Gathered};
-pub use dialect::{Change, Dialect, Kind, Machine};
+pub use dialect::{Change, Dialect, Kind, Machine, StandIn};
 pub use error::{Error, ErrorKind, Position};
 pub use host::{CommandEvent, HostEvent, HostSpec, Server, System};
 pub use ids::{HostId, JobId, ResourcePath};
-pub use inputs::{Binding, DEFAULT_REGION, Inputs, Origin};
+pub use inputs::{Binding, DEFAULT_REGION, DEFAULT_TIMEOUT_MINUTES, Inputs, Origin};
 
 /// What a resource is to do. A nested stack's template may be in any dialect.
 pub type Spec = spec::Spec<std::sync::Arc<dyn Document>>;

@@ -17,6 +17,8 @@ pub enum Spec<Template> {
     ScalingRule(ScalingRule),
     ScalingGroupEnable(ScalingGroupEnable),
     Stack(NestedStack<Template>),
+    Sleep(Sleep),
+    Assertion(Assertion),
     /// Any other type, and a stack given by URL or id, with its evaluated properties.
     Other(Map<String, Value>),
 }
@@ -37,6 +39,23 @@ pub struct WaitCondition {
     /// In seconds, as every timeout here is.
     pub timeout: u32,
     pub progress: Progress,
+}
+
+/// A pause between other resources, in seconds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Sleep {
+    pub on_create: u32,
+    pub on_update: u32,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Assertion {
+    /// Why it does not hold.
+    pub failure: Option<String>,
+    /// Whether that fails the stack.
+    pub aborts: bool,
+    /// A value that it compares was made up.
+    pub is_guessed: bool,
 }
 
 /// ShowProgressEvent.
@@ -126,6 +145,7 @@ pub struct ScalingGroupEnable {
 pub struct NestedStack<Template> {
     pub template: Template,
     pub parameters: BTreeMap<String, Value>,
+    pub timeout_minutes: u32,
 }
 
 impl<Template> Spec<Template> {
@@ -142,9 +162,11 @@ impl<Template> Spec<Template> {
             Self::ScalingConfiguration(it) => Spec::ScalingConfiguration(it),
             Self::ScalingRule(it) => Spec::ScalingRule(it),
             Self::ScalingGroupEnable(it) => Spec::ScalingGroupEnable(it),
-            Self::Stack(NestedStack { template, parameters }) => {
-                Spec::Stack(NestedStack { template: map(template), parameters })
+            Self::Stack(NestedStack { template, parameters, timeout_minutes }) => {
+                Spec::Stack(NestedStack { template: map(template), parameters, timeout_minutes })
             }
+            Self::Sleep(it) => Spec::Sleep(it),
+            Self::Assertion(it) => Spec::Assertion(it),
             Self::Other(it) => Spec::Other(it),
         }
     }

@@ -10,8 +10,6 @@ use ros_model::time::{SECOND, stopwatch};
 use ros_signal::Status;
 use ros_sim::Notes;
 
-use crate::blame;
-
 /// How many commands, and lines of output, are shown for one script. `--json` has them all.
 const SHOWN: usize = 8;
 
@@ -30,9 +28,8 @@ struct Story<'a> {
     went_wrong: bool,
 }
 
-pub(crate) fn explain(stack: &View, notes: &Notes) -> Vec<Finding> {
-    let mut findings =
-        Vec::from_iter(stack.waits().flat_map(|wait| explain_wait(stack, &wait, notes)));
+pub(crate) fn explain(stack: &View) -> Vec<Finding> {
+    let mut findings = Vec::from_iter(stack.waits().flat_map(|wait| explain_wait(stack, &wait)));
     // A script that holds no handle can still be why a stack failed, or be quietly broken.
     let told: HashSet<_> = stack.waits().flat_map(|wait| wait.senders()).collect();
     let stories =
@@ -40,7 +37,7 @@ pub(crate) fn explain(stack: &View, notes: &Notes) -> Vec<Finding> {
             let went_wrong = script.failed_count > 0 || !script.succeeded();
             let text = match script.stubbed_count {
                 _ if went_wrong => script.outcome(),
-                // Where no script signals, nothing else would say how little a success means.
+                // Where no script signals, nothing else would list what was stubbed.
                 stubbed @ 1.. if told.is_empty() => {
                     format!("{} after {}", script.outcome(), count(stubbed, "stubbed command"))
                 }
@@ -48,7 +45,7 @@ pub(crate) fn explain(stack: &View, notes: &Notes) -> Vec<Finding> {
             };
             Some(Story { script, text, went_wrong })
         });
-    findings.extend(grouped(stack, stories, notes));
+    findings.extend(grouped(stories));
 
     // A script that holds two handles has two findings, and one showing of its evidence is enough.
     let mut shown = HashSet::new();
@@ -63,7 +60,7 @@ pub(crate) fn explain(stack: &View, notes: &Notes) -> Vec<Finding> {
     findings
 }
 
-fn explain_wait(stack: &View, wait: &WaitView, notes: &Notes) -> Vec<Finding> {
+fn explain_wait(stack: &View, wait: &WaitView) -> Vec<Finding> {
     let (path, sent, mut senders) = (wait.path, sent_to(stack, wait), wait.senders());
     senders.extend(sent.keys());
     senders.sort_unstable();
@@ -95,7 +92,7 @@ fn explain_wait(stack: &View, wait: &WaitView, notes: &Notes) -> Vec<Finding> {
         let text = format!("signalled {status} after {failed} failed and {stubbed}, and {outcome}");
         Story { script, text, went_wrong: *status == Status::Failure }
     });
-    findings.extend(grouped(stack, stories, notes));
+    findings.extend(grouped(stories));
     findings
 }
 
@@ -114,11 +111,7 @@ fn sent_to<'a>(stack: &'a View, wait: &WaitView) -> HashMap<ScriptId, (Status, S
 }
 
 /// One finding for all the hosts of a resource with the same story. What went wrong comes first.
-fn grouped<'a>(
-    stack: &View,
-    stories: impl Iterator<Item = Story<'a>>,
-    notes: &Notes,
-) -> Vec<Finding> {
+fn grouped<'a>(stories: impl Iterator<Item = Story<'a>>) -> Vec<Finding> {
     let mut groups = IndexMap::<_, Vec<ScriptView>>::new();
     for Story { script, text, went_wrong } in stories {
         groups.entry((script.resource, script.label, text, went_wrong)).or_default().push(script);
@@ -130,14 +123,14 @@ fn grouped<'a>(
             if more > 0 { format!(" and {}", count(more, "more host")) } else { String::new() };
         Finding {
             headline: format!("{resource} on {}{others}: {label} {text}", first.host),
-            details: evidence(stack, first, went_wrong, notes),
+            details: evidence(first, went_wrong),
             script: Some(first.id),
         }
     });
     findings.collect()
 }
 
-fn evidence(stack: &View, script: &ScriptView, went_wrong: bool, notes: &Notes) -> Vec<String> {
+fn evidence(script: &ScriptView, went_wrong: bool) -> Vec<String> {
     let mut details = Vec::new();
     for (word, lines) in [("stubbed:", script.stubbed()), ("failed: ", script.failed())] {
         // The last ones, which are nearest to how it ended.
@@ -149,9 +142,7 @@ fn evidence(stack: &View, script: &ScriptView, went_wrong: bool, notes: &Notes) 
         details.extend(
             last_lines(&script.output(), SHOWN).iter().map(|line| format!("output:  {line}")),
         );
-        details.extend(
-            blame::note(stack, script, &notes.replaced).map(|note| format!("note:    {note}")),
-        );
+        details.extend(script.blame().map(|note| format!("note:    {note}")));
     }
     details
 }

@@ -1,7 +1,6 @@
 //! What people and programs are shown of a stack. All of it comes from a [`ros_engine::View`], whose
 //! secrets are already masked.
 
-mod blame;
 mod explain;
 mod html;
 mod lines;

@@ -28,6 +28,17 @@ pub struct Summary {
     #[serde(serialize_with = "each_as_text")]
     pub(crate) explanation: Vec<Finding>,
     pub warnings: Vec<String>,
+    pub commands: Tally,
+    pub not_run: IndexMap<String, String>,
+}
+
+/// Of the commands that shells ran, on all hosts.
+#[derive(Serialize, Default)]
+#[serde(rename_all = "PascalCase")]
+pub struct Tally {
+    ran: usize,
+    stubbed: usize,
+    failed: usize,
 }
 
 #[derive(Serialize)]
@@ -62,8 +73,23 @@ impl Summary {
             Verdict::FailedStrictly(id) => {
                 (stack.status().operation.at(Phase::Failed), strict_reason(&stack.script(id)))
             }
+            Verdict::NotAllRun => (
+                stack.status().operation.at(Phase::InProgress),
+                "No verdict: --strict, and not all of the stack's work was run".into(),
+            ),
             _ => (stack.status(), stack.reason()),
         };
+        let not_run = IndexMap::from_iter(
+            stack.not_run().into_iter().map(|(path, why)| (path.to_string(), why)),
+        );
+        let mut not_simulated = stack.not_simulated();
+        not_simulated.extend(
+            not_run
+                .iter()
+                .filter(|_| verdict == Verdict::NotAllRun)
+                .map(|(path, why)| format!("{path} {why}")),
+        );
+        let sum = |count: fn(ScriptView) -> usize| stack.scripts().map(count).sum();
         let conditions = stack.resources().filter(|resource| resource.kind == Kind::Wait);
         let placeholders = stack.resources().filter(ResourceView::is_placeholder);
         Self {
@@ -74,13 +100,19 @@ impl Summary {
                 .map(|it| (it.path.to_string(), ConditionSummary::of(&it)))
                 .collect(),
             scripts: stack.scripts().map(|script| ScriptSummary::of(&script)).collect(),
-            not_simulated: stack.not_simulated(),
+            not_simulated,
             parameters: stack.parameters().into_iter().map(|it| (it.name, it.value)).collect(),
             placeholders: placeholders
                 .map(|it| (it.path.to_string(), it.r#type.to_owned()))
                 .collect(),
-            explanation: explain::explain(stack, notes),
+            explanation: explain::explain(stack),
             warnings,
+            commands: Tally {
+                ran: sum(|it| it.ran_count),
+                stubbed: sum(|it| it.stubbed_count),
+                failed: sum(|it| it.failed_count),
+            },
+            not_run,
         }
     }
 
@@ -97,6 +129,8 @@ impl Summary {
             placeholders: IndexMap::new(),
             explanation: Vec::new(),
             warnings: Vec::new(),
+            commands: Tally::default(),
+            not_run: IndexMap::new(),
         }
     }
 
@@ -155,6 +189,16 @@ impl Summary {
                 self.status_reason.trim_end().replace('\n', "\n  ")
             ),
         };
+        let Tally { ran, stubbed, failed } = self.commands;
+        if self.status.phase == Phase::Complete && ran + stubbed > 0 {
+            text += &format!("Shell commands: {ran} ran, {stubbed} stubbed, {failed} failed\n");
+        }
+        if self.status.phase != Phase::Failed && !self.not_run.is_empty() {
+            let all = Vec::from_iter(
+                self.not_run.iter().map(|(path, why)| format!("{path}, which {why}")),
+            );
+            text += &format!("Not run: {}\n", all.join("; "));
+        }
         printable(&text)
     }
 }

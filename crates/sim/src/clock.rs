@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::{Instant, SystemTime};
 
 use ros_engine::{Input, Phase, Stack};
-use ros_hosts::{IdleReport, NeverIdle, ToGuest};
+use ros_hosts::{IdleReport, ToGuest};
 use ros_model::time::{Millis, SECOND, millis};
 use ros_model::{HostEvent, HostId};
 use tokio::sync::{Notify, mpsc};
@@ -77,8 +77,8 @@ impl RunningHost {
         self.commands = None;
     }
 
-    fn never_idle(&self) -> Option<NeverIdle> {
-        self.idle?.never_idle
+    fn never_idle(&self) -> bool {
+        self.idle.is_some_and(|it| it.never_idle)
     }
 
     fn wakes_by(&self, moment: Millis) -> bool {
@@ -143,11 +143,18 @@ impl SimClock {
         all
     }
 
+    /// For a timeout that has come in real time: the hosts that were too slow, as on a loaded machine.
+    pub(crate) fn overrun(&self) -> Vec<Input> {
+        let busy = self.hosts.iter().filter(|(_, host)| host.idle.is_none() || host.never_idle());
+        busy.map(|(id, _)| Input::Host(id.clone(), HostEvent::ClockForced)).collect()
+    }
+
     /// The moment up to which jumps are of use, if any are.
     pub(crate) fn horizon(&self, stack: &Stack) -> Option<Millis> {
         let view = stack.view();
         if view.in_progress() {
-            return stack.next_deadline();
+            // With no deadline, something waits only for the hosts to be idle.
+            return stack.next_deadline().or(Some(self.now()));
         }
         let is_unfinished =
             view.status().phase == Phase::Complete && view.scripts().any(|it| it.is_open);
@@ -174,11 +181,14 @@ impl SimClock {
 
         self.skipped += target.saturating_sub(self.now());
         for (id, host) in &mut self.hosts {
-            if host.never_idle() == Some(NeverIdle::Occupied) {
+            let idle = host.idle.unwrap_or_default();
+            if idle.never_idle || self.stretch > 0 && idle.short_sleep.is_some_and(|at| at < target)
+            {
                 inputs.push(Input::Host(id.clone(), HostEvent::ClockForced));
             }
+            inputs.extend(idle.has_timers.then(|| Input::Host(id.clone(), HostEvent::TimerPassed)));
             host.send(ToGuest::Skipped(self.skipped));
-            if host.wakes_by(target) || host.never_idle().is_some() {
+            if host.wakes_by(target) || idle.never_idle {
                 host.fruitless_wakes += 1;
                 host.mark_active();
             }
@@ -188,20 +198,20 @@ impl SimClock {
 
     /// Gives a warning the first time.
     fn stretch_if_endless(&mut self) -> Option<String> {
-        // Many hosts share the budget, since each of their turns costs real time.
-        let budget =
-            (EXACT_JUMPS / u32::try_from(self.hosts.len()).unwrap_or(u32::MAX).max(1)).max(100);
+        // The same for any number of hosts, whose verdict must not depend on it.
         let (id, host) = self
             .hosts
             .iter()
-            .find(|(_, it)| it.never_idle().is_some() || it.fruitless_wakes >= budget)?;
+            .find(|(_, it)| it.never_idle() || it.fruitless_wakes >= EXACT_JUMPS)?;
         self.stretch = (self.stretch + self.stretch / 2).max(SECOND);
         let what = match host.never_idle() {
-            Some(_) => {
+            true => {
                 "kept working without a pause or a result, so the clock was moved on regardless"
                     .into()
             }
-            None => format!("slept {budget} times with no result, so its pauses were stretched"),
+            false => {
+                format!("slept {EXACT_JUMPS} times with no result, so its pauses were stretched")
+            }
         };
         (!std::mem::replace(&mut self.has_warned, true))
             .then(|| format!("{id} {what}; --real-time would wait"))

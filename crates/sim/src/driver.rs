@@ -82,15 +82,25 @@ impl Driver {
         if *is_stopping {
             return clock.hosts.values_mut().for_each(RunningHost::stop);
         }
-        let mut inputs = Vec::new();
+        let is_overdue =
+            self.plane.skips_time && stack.next_timeout().is_some_and(|at| at <= clock.now());
+        let (mut inputs, mut is_told) =
+            (if is_overdue { clock.overrun() } else { Vec::new() }, false);
         loop {
+            let events = stack.view().events().len();
             for input in inputs.into_iter().chain([Input::Tick]) {
                 stack.apply(input, clock.now()).expect("the clock's inputs are never rejected");
             }
             self.carry_out(stack.take_actions(), clock);
             let horizon = self.plane.skips_time.then(|| clock.horizon(stack)).flatten();
             let Some(horizon) = horizon.filter(|_| clock.are_all_idle(stack)) else { return };
-            inputs = clock.jump(stack.view().events().len(), horizon);
+            // The clock jumps only once idleness has moved nothing.
+            let is_settled = is_told && stack.view().events().len() == events;
+            if is_settled && stack.view().in_progress() && stack.next_deadline().is_none() {
+                return;
+            }
+            inputs = if is_settled { clock.jump(events, horizon) } else { vec![Input::AllIdle] };
+            is_told = !is_settled;
         }
     }
 

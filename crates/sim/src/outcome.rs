@@ -21,6 +21,8 @@ pub enum Verdict {
     Failed,
     /// The stack is complete, but the run is strict and something failed in this script.
     FailedStrictly(ScriptId),
+    /// The stack is complete, but the run is strict and some of its work was not run.
+    NotAllRun,
     /// The result rests on something that is not simulated, or is yet to come.
     None,
 }
@@ -32,7 +34,12 @@ impl Verdict {
             Phase::Failed => Self::Failed,
             Phase::Complete => {
                 let faulty = stack.scripts().find(|script| is_strict && script.has_a_fault());
-                faulty.map_or(Self::Complete, |script| Self::FailedStrictly(script.id))
+                let otherwise = if is_strict && !stack.not_run().is_empty() {
+                    Self::NotAllRun
+                } else {
+                    Self::Complete
+                };
+                faulty.map_or(otherwise, |script| Self::FailedStrictly(script.id))
             }
         }
     }
@@ -41,8 +48,6 @@ impl Verdict {
 /// What the stack itself does not know about how it was run.
 pub struct Notes {
     pub warnings: Vec<String>,
-    /// The commands that `--stub` replaced.
-    pub replaced: Vec<String>,
 }
 
 impl Notes {
@@ -57,9 +62,20 @@ impl Notes {
         let missed = overrides.iter().filter_map(|it| {
             it.missed(stack.hosts().map(server), stack.scripts().map(|it| it.resource))
         });
-        Self {
-            warnings: hosts.limitation().into_iter().chain(missed).collect(),
-            replaced: overrides.iter().map(|it| it.name.clone()).collect(),
+        Self { warnings: hosts.limitation().into_iter().chain(missed).collect() }
+    }
+
+    /// With those that can be had only once nothing more will run. A misspelt flag would otherwise try out nothing, and pass.
+    pub(crate) fn at_the_end(stack: &View, hosts: &dyn Hosts) -> Self {
+        let (mut notes, settings) = (Self::of(stack, hosts), hosts.settings());
+        let stubs = settings.overrides.iter().map(|it| (&it.name, "--stub", "called"));
+        for (name, flag, verb) in
+            stubs.chain(settings.downloads.iter().map(|it| (&it.url, "--download", "fetched")))
+        {
+            if !stack.scripts().any(|script| script.has_used(name)) {
+                notes.warnings.push(format!("{flag} had no effect: {name} was never {verb}"));
+            }
         }
+        notes
     }
 }

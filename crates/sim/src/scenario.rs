@@ -50,12 +50,13 @@ pub async fn run(mut scenario: Scenario, observe: impl FnMut(&View, Millis)) -> 
     let updates = std::mem::take(&mut scenario.updates);
     let mut simulation = Simulation::start(scenario, observe).await?;
     simulation.follow().await;
-    for update in updates {
+    for mut update in updates {
         if simulation.interrupt.is_cancelled()
             || simulation.stack.lock().view().status().phase != Phase::Complete
         {
             break;
         }
+        update.options.is_told_of_idleness = simulation.plane.skips_time;
         simulation.stack.apply(Input::Update(update))?;
         simulation.follow().await;
     }
@@ -94,6 +95,7 @@ impl<Observe: FnMut(&View, Millis)> Simulation<Observe> {
         let signer = Signer::new(&format!("http://127.0.0.1:{port}"), &ids::random());
         let mut plane = Plane::new(Environment { dialect, signer }, port, hosts, faults);
         plane.skips_time = !real_time && !is_on_the_network;
+        let options = Options { is_told_of_idleness: plane.skips_time, ..options };
         let plane = Arc::new(plane);
         let stack = driver::create_stack(&plane, identity, source, options)?;
         let server = listener.map(|listener| {
@@ -142,7 +144,7 @@ impl<Observe: FnMut(&View, Millis)> Simulation<Observe> {
         let locked = self.stack.lock();
         let (verdict, notes) = (
             Verdict::of(&locked.view(), self.is_strict),
-            Notes::of(&locked.view(), &*self.plane.hosts),
+            Notes::at_the_end(&locked.view(), &*self.plane.hosts),
         );
         Ok(Outcome { stack: self.stack.clone(), verdict, notes })
     }

@@ -160,7 +160,7 @@ impl Supervisor {
         let mut last_output = String::new();
         loop {
             let mut command = Command::new("/bin/sh");
-            command.args(["-c", check]).stdin(Stdio::null());
+            command.args(["-c", check]).env("ROS_NOTIFY_READY_CHECK", "1").stdin(Stdio::null());
             prepare(&mut command);
             let mut output = match Output::unseen(mask) {
                 Ok(output) => output,

@@ -33,6 +33,9 @@ pub(crate) fn of(kind: Kind, created: &Created) -> Map<String, Value> {
         Created::Invocation { command_id, invoke_id, results } => {
             invocation(command_id, invoke_id, results)
         }
+        Created::Assertion(failure) => {
+            json!({"Result": failure.is_none(), "FailureCause": failure})
+        }
         Created::Definition { id } => match kind {
             Kind::ScalingGroup => json!({"ScalingGroupId": id}),
             Kind::ScalingConfiguration => json!({"ScalingConfigurationId": id}),

@@ -80,6 +80,10 @@ impl Dialect for Ros {
         matches!(attribute, "InvokeResults" | "InvokeInstances")
     }
 
+    fn stand_ins(&self, template: &str) -> Vec<ros_model::StandIn> {
+        crate::compute_nest::stand_ins(template)
+    }
+
     fn output_name<'a>(&self, attribute: &'a str) -> &'a str {
         attribute.strip_prefix("Outputs.").unwrap_or(attribute)
     }
@@ -128,7 +132,12 @@ impl Blueprint for Plan {
 
     fn evaluate(&self, resource: &str, stack: &dyn Resolver) -> Result<Evaluated, Error> {
         let properties = self.properties(resource, stack)?;
-        let spec = self.spec(resource, stack)?.map_template(|it| Arc::new(it) as Arc<dyn Document>);
+        let mut spec =
+            self.spec(resource, stack)?.map_template(|it| Arc::new(it) as Arc<dyn Document>);
+        if let ros_model::Spec::Assertion(assertion) = &mut spec {
+            assertion.is_guessed =
+                self.declaration(resource).is_some_and(|it| self.is_made_up(resource, it, stack));
+        }
         Ok(Evaluated { properties, spec })
     }
 

@@ -23,6 +23,7 @@
 
 mod attributes;
 mod bind;
+mod compute_nest;
 mod convert;
 mod dialect;
 mod error;

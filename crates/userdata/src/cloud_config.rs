@@ -9,6 +9,7 @@ use crate::yaml::{self, Node, Scalar};
 const FILE_KEYS: [&str; 7] =
     ["path", "content", "encoding", "permissions", "owner", "append", "defer"];
 
+#[derive(Default)]
 pub struct CloudConfig {
     /// In the order in which they are written.
     pub sections: Vec<Section>,
@@ -17,7 +18,7 @@ pub struct CloudConfig {
 /// One key of a cloud-config.
 pub struct Section {
     pub key: String,
-    value: Node,
+    pub(crate) value: Node,
 }
 
 /// An entry of `bootcmd` or `runcmd`.
@@ -97,6 +98,33 @@ impl Section {
         (1..).zip(self.commands()?).map(line).collect()
     }
 
+    /// The first command that YAML reads as a number or a boolean. cloud-init then runs none.
+    pub fn first_that_is_no_text(&self) -> Option<&Scalar> {
+        const BOOLEANS: [&str; 6] = ["true", "false", "yes", "no", "on", "off"];
+        let is_no_text = |it: &&Scalar| {
+            let is_a_number =
+                it.text.parse::<f64>().is_ok() && !it.text.contains(char::is_alphabetic);
+            it.quote.is_none()
+                && (is_a_number || BOOLEANS.contains(&it.text.to_ascii_lowercase().as_str()))
+        };
+        self.items().ok()?.iter().filter_map(Node::scalar).find(is_no_text)
+    }
+
+    /// Those of `write_files` that have a path, which are all that cloud-init writes, and how many have none.
+    pub fn files_with_paths(
+        &self,
+        gunzip: &mut Gunzip,
+    ) -> Result<(Vec<Result<FileToWrite, Error>>, usize), Error> {
+        let items = (1..)
+            .zip(self.items()?)
+            .filter(|(_, it)| it.get("path").is_some() || !matches!(it, Node::Map(..)));
+        let files = Vec::from_iter(
+            items.map(|(number, item)| file(item, gunzip).map_err(|why| self.fault(number, &why))),
+        );
+        let skipped = self.items()?.len() - files.len();
+        Ok((files, skipped))
+    }
+
     /// Its entries, read as those of `write_files`.
     pub fn files(&self, gunzip: &mut Gunzip) -> Result<Vec<FileToWrite>, Error> {
         let read = |(number, item)| file(item, gunzip).map_err(|why| self.fault(number, &why));
@@ -118,7 +146,7 @@ impl Section {
 
 fn file(item: &Node, gunzip: &mut Gunzip) -> Result<FileToWrite, String> {
     let Node::Map(fields, _) = item else { return Err("it must be a mapping with a path".into()) };
-    let get = |name: &str| fields.iter().rfind(|(key, _)| key == name).map(|(_, value)| value);
+    let get = |name: &str| item.get(name);
     let text = |name: &str| get(name).and_then(Node::scalar).map(|it| it.text.as_str());
     let is_set = |name: &str| {
         text(name).is_some_and(|v| ["true", "yes", "on", "1"].contains(&&*v.to_ascii_lowercase()))

@@ -65,10 +65,23 @@ impl Form {
     }
 }
 
+/// Whether a [`Form::Unsupported`] is a #cloud-config-archive.
+pub fn is_an_archive(data: &[u8], subtype: &str) -> bool {
+    starts_with(data, "#cloud-config-archive") || subtype == "cloud-config-archive"
+}
+
+/// What follows the first line, if that makes it a Jinja template.
+pub fn jinja_template(data: &[u8]) -> Option<&[u8]> {
+    starts_with(data, "## template: jinja").then(|| after_first_line(data))
+}
+
+fn after_first_line(data: &[u8]) -> &[u8] {
+    data.trim_ascii_start().splitn(2, |&byte| byte == b'\n').nth(1).unwrap_or_default()
+}
+
 /// What a [`Form::Boothook`] runs: all but its mark.
 pub fn boothook_script(data: &[u8]) -> &[u8] {
-    let after_first_line = || data.trim_ascii_start().splitn(2, |&byte| byte == b'\n').nth(1);
-    if starts_with(data, BOOTHOOK) { after_first_line().unwrap_or_default() } else { data }
+    if starts_with(data, BOOTHOOK) { after_first_line(data) } else { data }
 }
 
 fn starts_with(data: &[u8], mark: &str) -> bool {

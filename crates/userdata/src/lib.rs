@@ -1,16 +1,19 @@
 //! The forms of user data, as cloud-init knows them. There is no I/O here, and no decision on what
 //! to run: the agent, the simulated cloud-init and the checker each make their own.
 
+mod archive;
 mod cloud_config;
 mod error;
 mod form;
+mod merge;
 mod mime;
 mod packing;
 mod yaml;
 
+pub use archive::archive_parts;
 pub use cloud_config::{CloudConfig, Command, FileToWrite, Section};
 pub use error::Error;
-pub use form::{Form, boothook_script};
+pub use form::{Form, boothook_script, is_an_archive, jinja_template};
 pub use mime::{Part, opens_with_header, parts};
 pub use packing::{Gunzip, decode_base64};
 pub use yaml::Scalar;

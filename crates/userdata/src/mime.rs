@@ -14,6 +14,8 @@ pub struct Part {
     pub data: Vec<u8>,
     /// Its boundary or its encoding is, so `data` is a guess.
     pub is_broken: bool,
+    /// Its Merge-Type header.
+    pub merge_type: Option<String>,
 }
 
 /// Whether `data` opens with headers, of which `name` is one. A script that writes mail does not.
@@ -45,6 +47,12 @@ fn read(message: &[u8], number: usize, part: &MessagePart<'_>) -> Part {
     let raw = message.get(part.offset_body as usize..part.offset_end as usize);
     Part {
         name: part.attachment_name().map_or_else(|| format!("part-{number:03}"), str::to_owned),
+        merge_type: part
+            .headers
+            .iter()
+            .find(|it| it.name().to_ascii_lowercase().trim_start_matches("x-") == "merge-type")
+            .and_then(|it| it.value.as_text())
+            .map(str::to_owned),
         subtype: subtype.to_ascii_lowercase(),
         data: match (part.encoding, raw) {
             (Encoding::None, Some(raw)) => raw.to_vec(),

@@ -42,6 +42,12 @@ impl Node {
         }
     }
 
+    /// Of several with one key, the last.
+    pub(crate) fn get(&self, key: &str) -> Option<&Self> {
+        let Self::Map(entries, _) = self else { return None };
+        entries.iter().rfind(|(its, _)| its == key).map(|(_, value)| value)
+    }
+
     /// Every key and text in it, a line each.
     pub(crate) fn flattened(&self) -> String {
         match self {

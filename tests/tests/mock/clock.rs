@@ -104,14 +104,13 @@ fn a_host_that_is_starved_of_processor_time_does_not_pass_for_idle() {
 }
 
 #[test]
-fn endless_loops_end_at_the_deadline() {
+fn endless_loops_end_at_the_deadline_with_no_verdict() {
     for script in [
         "until [ -e /never ]; do sleep 1; done; NOTIFY",
         "until yum list | grep -q x; do :; done; NOTIFY",
         "while :; do :; done; NOTIFY",
     ] {
-        let result = Template::waiting(1, 43_200).group(1, script).up(&[]).exits(1).json();
-        assert_holds(&result["StatusReason"], "0 of 1 received");
+        let result = Template::waiting(1, 43_200).group(1, script).up(&[]).exits(3).json();
         assert_holds(&result["Warnings"], "--real-time would wait");
     }
 }
@@ -135,7 +134,7 @@ fn the_shells_own_stopwatch_follows_the_jumps() {
 #[test]
 fn a_real_pause_that_outlasts_our_patience_gives_no_verdict() {
     let result = Template::running("perl -e 'sleep 300'; NOTIFY").up(&[]).exits(3).json();
-    assert_holds(&result["NotSimulated"], "only --real-time waits out");
+    assert_holds(&result["NotSimulated"], "--real-time waits for it");
 }
 
 #[test]
@@ -150,4 +149,27 @@ fn real_time_waits() {
     let started = std::time::Instant::now();
     Template::running("sleep 2; NOTIFY").up(&["--real-time"]).exits(0);
     assert!(started.elapsed().as_secs() >= 2);
+}
+
+#[test]
+fn a_thread_that_waits_with_a_time_limit_is_waited_for() {
+    Template::running("python3 -c 'import threading; threading.Event().wait(0.5)'; NOTIFY")
+        .up(&[])
+        .exits(0);
+}
+
+#[test]
+fn a_timer_in_the_background_holds_the_clock_only_for_a_while() {
+    let ticking = "perl -e 'sleep 4 while 1' &>/dev/null &\n";
+    Template::running(&format!("{ticking}sleep 60; perl -e 'sleep 1'; sleep 60; NOTIFY"))
+        .up(&[])
+        .exits(0);
+    let late = Template::running("(perl -e 'sleep 60'; NOTIFY) &>/dev/null &").up(&[]);
+    assert_holds(&late.exits(3).json()["NotSimulated"], "--real-time");
+}
+
+#[test]
+fn a_bounded_loop_ends_in_time_in_a_group_too() {
+    let script = "for i in {1..110}; do sleep 1; done; NOTIFY";
+    Template::waiting(10, 120).group(10, script).up(&[]).exits(0);
 }

@@ -11,4 +11,7 @@ mod stubs;
 mod support;
 mod templates;
 mod updates;
+mod user_data;
+mod verdicts;
 mod wait;
+mod worth;

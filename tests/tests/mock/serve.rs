@@ -78,8 +78,8 @@ fn a_handles_url_grants_that_handle_alone() {
 
 #[test]
 fn a_simulated_host_reaches_neither_the_api_nor_another_hosts_tasks() {
-    let script = r#"base=$(sed -n "s/^url = '\(.*\)'/\1/p" /.ros-mock/run/agent.toml)
-token=$(sed -n "s/^token = '\(.*\)'/\1/p" /.ros-mock/run/agent.toml)
+    let script = r#"base=$(sed -n "s/^url = '\(.*\)'/\1/p" /.ros-mock/run/assistant.toml)
+token=$(sed -n "s/^token = '\(.*\)'/\1/p" /.ros-mock/run/assistant.toml)
 api=$(curl -so /dev/null -w '%{http_code}' "$base/?Action=ListStacks")
 tasks=$(curl -sH "Authorization: Bearer $token" $base/agent/v1/tasks | grep -o '"Seq"' | wc -l)
 NOTIFY -d "{\"data\": \"$api $tasks\"}""#;

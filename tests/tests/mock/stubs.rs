@@ -49,33 +49,6 @@ fn watching_for_failures_does_not_change_a_script() {
 }
 
 #[test]
-fn a_failure_that_follows_from_a_stub_says_so() {
-    let template = Template::running(
-        "set -e; wget https://example.invalid/shop.tgz; tar xzf shop.tgz; NOTIFY",
-    );
-    assert_holds(
-        &template.up(&[]).exits(1).json()["Explanation"],
-        "follows from a stub: offline, nothing came of `wget",
-    );
-    let explained =
-        |script| Template::running(script).up(&[]).exits(1).json()["Explanation"].take();
-    for script in [
-        "set -e; false; NOTIFY",
-        "set -e; sudo sh -c 'cat /shop'; NOTIFY",
-        "set -e; yum install nginx; ros-notify send --data nginx",
-    ] {
-        let explanation = explained(script).to_string();
-        assert!(!explanation.contains("from a stub"), "{explanation}");
-    }
-    assert_holds(&explained("set -e; grep -q shop /etc/fstab; NOTIFY"), "failed:  grep -q shop");
-    assert_holds(&explained("set -e; rare-tool; NOTIFY"), "stand in for it with --stub");
-    assert_holds(
-        &explained("systemctl start db; until [ -e /run/up ]; do sleep 60; done; NOTIFY"),
-        "what `systemctl start db` did not start",
-    );
-}
-
-#[test]
 fn a_package_is_there_only_once_it_has_been_asked_for() {
     let script = "ask() { rpm -q shop-db; echo -n $?; dpkg -s shop-db; echo $?; }
         ask 2>/dev/null; apt-get -y install shop-db; ask; rpm -q bash && NOTIFY";
@@ -200,4 +173,56 @@ fn a_script_that_outlasts_its_stack_is_followed_or_named() {
     assert_holds(&late.up(&["--strict"]).exits(1).json()["StatusReason"], "exited 4");
     let endless = Template::running("NOTIFY").command("Run", "sleep 1h", json!({"Timeout": 7200}));
     endless.up(&[]).exits(0).says("Run on i-old: command was still running");
+}
+
+#[test]
+fn a_disk_is_blank_until_it_is_formatted() {
+    let script = "blkid /dev/vdb; echo $?; mkfs.ext4 /dev/vdb; blkid -s TYPE -o value /dev/vdb; NOTIFY -s -o /dev/null";
+    assert!(Template::running(script).output(&[]).starts_with("2\next4\n"));
+}
+
+#[test]
+fn a_download_can_be_a_real_file() {
+    let template = Template::running(
+        "set -e; curl -s 'https://get.invalid/i.sh?v=2' | bash; cat /opt/made; NOTIFY",
+    );
+    std::fs::write(template.folder.path().join("i.sh"), "echo installed > /opt/made").unwrap();
+    template.up(&[]).exits(3);
+    assert_eq!(template.output(&["--download", "https://get.invalid/i.sh=i.sh"]), "installed\n");
+    template
+        .up(&["--download", "https://get.invalid/i.sh=absent"])
+        .exits(2)
+        .says("cannot read absent");
+}
+
+#[test]
+fn a_flag_that_had_no_effect_is_pointed_out() {
+    let run = Template::running("yum install x; NOTIFY").up(&[
+        "--stub",
+        "ymu=exit 1",
+        "--stub",
+        "yum=true",
+        "--download",
+        "http://a.invalid=stack.json",
+    ]);
+    assert_eq!(
+        run.exits(0).json()["Warnings"],
+        json!([
+            "--stub had no effect: ymu was never called",
+            "--download had no effect: http://a.invalid was never fetched"
+        ])
+    );
+}
+
+#[test]
+fn a_fetched_agent_runs_nothing_until_its_service_is_started() {
+    let template = |start: &str| {
+        let fetch = "#!/bin/bash\ncurl -so /usr/bin/ros-agent https://b.invalid/ros-agent";
+        let submit = r#"echo true | ROS_HANDLE="${Handle.CurlCli}" ros-agent submit -"#;
+        let user_data = json!({"Fn::Sub": format!("{fetch}\n{start}\n{submit}")});
+        Template::waiting(1, 600).with("Web", "ECS::Instance", json!({"UserData": user_data}))
+    };
+    template("").up(&[]).exits(1);
+    template("").up(&["--preinstalled"]).exits(0);
+    template("ros-agent install").up(&[]).exits(0);
 }

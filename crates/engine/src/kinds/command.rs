@@ -8,6 +8,7 @@ use super::{Progress, ResourceFailure, servers};
 use crate::context::Context;
 use crate::record::Record;
 use crate::types::{Invocation, OnReboot, ScriptKind, State, is_fault};
+use crate::unknowns::Trouble;
 use crate::{evaluate, ids, unknowns};
 
 /// Runs `own`, or the command that `run` names. `change` is given in an update.
@@ -102,13 +103,18 @@ pub(crate) fn poll(record: &Record, path: &ResourcePath, invocation: &Invocation
     if let Some(why) = not_run.filter(|_| record.options.closed) {
         return Err(ResourceFailure::undecided(format!("it {why}")));
     }
-    let failed = scripts().filter_map(|script| Some((script, script.ending.as_ref()?))).find(
-        |(_, ending)| {
-            ending.status != InvocationStatus::Success && ending.exit_code.is_none_or(is_fault)
-        },
-    );
-    let Some((script, ending)) = failed else { return Ok(true) };
+    let failed = scripts().filter_map(|script| Some((script, script.ending.as_ref()?)));
+    let failed = failed.filter(|(_, it)| {
+        it.status != InvocationStatus::Success && it.exit_code.is_none_or(is_fault)
+    });
+    let judged = failed.map(|(script, ending)| {
+        (script, ending, unknowns::of_script(record, script, Trouble::Exit))
+    });
+    // One that is in no doubt decides.
+    let Some((script, ending, unknowns)) = judged.min_by_key(|(.., unknowns)| !unknowns.is_empty())
+    else {
+        return Ok(true);
+    };
     let text = format!("on {}, the command {}", script.host, script.outcome());
-    let failure = ResourceFailure::certain(&ending.error_code, path, text);
-    Err(ResourceFailure { unknowns: unknowns::of_resource(record, path), ..failure })
+    Err(ResourceFailure { unknowns, ..ResourceFailure::certain(&ending.error_code, path, text) })
 }

@@ -1,7 +1,7 @@
 //! What a host is told when it boots, and what follows from its reports.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use ros_model::{CommandEvent, HostId, HostSpec, JobId};
+use ros_model::{CommandEvent, HostId, HostSpec, JobId, Lack, Origin};
 use ros_protocol::{Command, TaskResult, Work};
 
 use crate::context::Context;
@@ -13,6 +13,9 @@ const MAX_BOOTS: u32 = 20;
 
 /// The longest Timeout that ECS takes for a command, in seconds; a boot script has none of its own.
 const BOOT_SCRIPT_TIMEOUT: u64 = 86_400;
+
+/// A shorter value may stand in a command by chance.
+const SHORTEST_MADE_UP: usize = 6;
 
 /// `None` unless the host is to run.
 pub(crate) fn spec(cx: &Context, id: &HostId) -> Option<HostSpec> {
@@ -44,7 +47,21 @@ pub(crate) fn spec(cx: &Context, id: &HostId) -> Option<HostSpec> {
             .map(|it| (it.clone(), record.invoke_id(it)))
             .collect(),
         texts: scripts().map(|it| it.text()).chain([record.source.template.clone()]).collect(),
+        made_up: made_up(cx),
     })
+}
+
+fn made_up(cx: &Context) -> Vec<(String, Lack)> {
+    let lack = |flag: &str, name: &str| Lack::Value {
+        name: name.into(),
+        flag: format!("{flag} {name}=VALUE"),
+    };
+    let invented = cx.blueprint().parameters().iter().filter(|it| it.origin == Origin::Invented);
+    let parameters =
+        invented.filter_map(|it| Some((it.value.as_str()?.to_owned(), lack("-p", &it.name))));
+    let marks = cx.stand_ins().into_iter().filter(|(_, is_made_up)| *is_made_up);
+    let all = parameters.chain(marks.map(|(it, _)| (it.value, lack("--compute-nest", &it.name))));
+    all.filter(|(value, _)| value.len() >= SHORTEST_MADE_UP).collect()
 }
 
 /// What `wait` and `boot` set for their scripts, whose stack has one handle.
@@ -170,8 +187,13 @@ pub(crate) fn ran_a_command(cx: &mut Context, id: &HostId, job: &JobId, event: C
         CommandEvent::Failed(line) => script.failed.add(line),
         CommandEvent::Unfetched(program) if script.unfetched.contains(&program) => {}
         CommandEvent::Unfetched(program) => script.unfetched.push(program),
+        CommandEvent::Ran(count) => script.ran = script.ran.saturating_add(count),
+        CommandEvent::Replaced(name) => _ = script.seen.replaced.insert(name),
+        CommandEvent::NotRun(what) => script.seen.parts_not_run.push(what),
+        CommandEvent::ReachedOut => script.seen.reached_out = true,
+        CommandEvent::Diagnosed(diagnosis) => script.seen.diagnosis = *diagnosis,
         CommandEvent::HandedOver { stub, signature } => {
-            _ = script.handed_over.insert((stub, signature))
+            _ = script.seen.handed_over.insert((stub, signature))
         }
     }
 }
@@ -180,6 +202,13 @@ pub(crate) fn clock_forced(cx: &mut Context, id: &HostId) {
     let fleet = &mut cx.record.edit_quietly().fleet;
     for script in fleet.hosts[id].scripts.clone() {
         let script = fleet.script_mut(script);
-        script.clock_forced |= script.is_open();
+        script.seen.clock_forced |= script.is_open();
+    }
+}
+
+pub(crate) fn timer_passed(cx: &mut Context, id: &HostId) {
+    let fleet = &mut cx.record.edit_quietly().fleet;
+    for script in fleet.hosts[id].scripts.clone() {
+        fleet.script_mut(script).seen.timer_passed = true;
     }
 }

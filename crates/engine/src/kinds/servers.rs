@@ -65,6 +65,20 @@ pub(crate) fn resize(
     let machine = cx.environment.dialect.machine(&cx.record.resources[from].properties);
     let user_data = cx.record.options.user_data.as_ref().or(spec.user_data.as_ref()).cloned();
 
+    let earlier = |id| {
+        cx.record
+            .fleet
+            .scripts_of(id)
+            .find(|(_, it)| it.kind == ScriptKind::UserData)
+            .map(|(_, it)| it.text())
+    };
+    let now = user_data.clone().map(|text| cx.with_stand_ins(text)).filter(|text| !text.is_empty());
+    if hosts.iter().any(|id| earlier(id) != now) {
+        cx.history.warn(format!(
+            "{path}'s user data has changed, and its running hosts did not run it again"
+        ));
+    }
+
     for index in hosts.len()..spec.amount as usize {
         let number = cx.record.fleet.hosts.len().to_string();
         let id = HostId::new(ids::derived("i", &[&cx.record.identity.id, path, &number]));
@@ -93,7 +107,7 @@ pub(crate) fn resize(
 
 pub(crate) fn are_ready(cx: &Context, servers: &Servers) -> bool {
     let fleet = &cx.record.fleet;
-    cx.history.now >= servers.ready_by
+    cx.history.now >= servers.ready_by && !cx.hosts_may_lag()
         || servers.hosts.iter().all(|id| fleet.have_ended(&fleet.hosts[id].scripts))
 }
 

@@ -3,13 +3,16 @@
 use std::sync::Arc;
 
 use ros_model::{Change, Gathered, HostId, ResourcePath, spec};
-use ros_signal::Signal;
+use ros_signal::{Signal, Status};
 
 use super::{Progress, ResourceFailure};
 use crate::context::Context;
-use crate::types::{Handle, Operation, Phase, State, Step, Wait, What};
+use crate::types::{Handle, Operation, Phase, ScriptId, State, Step, Wait, What};
 use crate::unknowns;
-use crate::wait::{Condition, Full, Keep, Verdict};
+use crate::wait::{Condition, Full, Keep, Received, Verdict};
+
+/// A shorter one may stand in a signal by chance.
+const SHORTEST_SECRET: usize = 4;
 
 /// Creates a handle, or readies one for an update.
 pub(crate) fn open_handle(
@@ -84,21 +87,71 @@ pub(crate) fn start(
 }
 
 pub(crate) fn poll(cx: &mut Context, path: &ResourcePath) -> Progress {
+    if is_open_to_a_race(cx, path) {
+        return Ok(false);
+    }
     // Most looks change nothing, and a verdict changes the status too.
     let State::Wait(wait) = &mut cx.record.edit_quietly().resources[path].state else {
         return Ok(false);
     };
-    let verdict = wait.condition.observe(cx.inbox.of(&wait.handle), cx.history.now);
+    let signals = cx.inbox.of(&wait.handle);
+    let verdict = wait.condition.observe(signals, cx.history.now);
     let Some(is_timeout) = verdict.map(|it| matches!(it, Verdict::Timeout { .. })) else {
         return Ok(false);
     };
     let Some(reason) = wait.condition.failure(path) else { return Ok(true) };
-    let handle = wait.handle.clone();
-    let mut unknowns = unknowns::of_senders(&cx.record, &handle);
-    if is_timeout {
-        unknowns.extend(unknowns::missing_senders(&cx.record, &handle, &mut Vec::new()));
+    let (handle, count) = (wait.handle.clone(), wait.condition.count as usize);
+    if cx.record.options.closed && signals.any_failure() && signals.counted() >= count {
+        cx.history.warn(format!(
+            "{path} is a race: its Count of {count} was met at the same time as a FAILURE came. On ROS the first to arrive decides, and here the FAILURE does"
+        ));
     }
+    let unknowns = match is_timeout {
+        true if cx.history.faulted.contains(&handle) => Vec::new(),
+        true => unknowns::of_silence(&cx.record, &handle, count),
+        false => unknowns::of_failures(&cx.record, &handle),
+    };
     Err(ResourceFailure { reason, unknowns })
+}
+
+/// Whether another host may be about to signal, in the same moment of simulated time.
+fn is_open_to_a_race(cx: &Context, path: &ResourcePath) -> bool {
+    let State::Wait(Wait { handle, condition, .. }) = &cx.record.resources[path].state else {
+        return false;
+    };
+    let signals = cx.inbox.of(handle);
+    let is_due = signals.any_failure() || signals.counted() >= condition.count as usize;
+    let has_signalled =
+        |host| cx.record.fleet.scripts_of(host).any(|(_, it)| it.seen.signalled.contains(handle));
+    is_due
+        && cx.hosts_may_lag()
+        && cx.history.now < condition.deadline
+        && unknowns::senders(&cx.record, handle)
+            .any(|(_, it)| it.is_open() && !has_signalled(&it.host))
+}
+
+/// Notes what a simulated host's signal says about its script.
+fn note_sender(cx: &mut Context, id: ScriptId, handle: &ResourcePath, signal: &Received) {
+    let said = format!("{}\n{}", signal.reason, signal.data_text().unwrap_or_default());
+    let has_a_secret = cx
+        .record
+        .secrets
+        .iter()
+        .any(|it| it.len() >= SHORTEST_SECRET && (said.contains(it) || signal.id.contains(it)));
+    let script = cx.record.edit_quietly().fleet.script_mut(id);
+    if has_a_secret {
+        cx.history.warn(format!(
+            "a NoEcho value left the host in a signal of {}. It is masked here, and would not be on ROS; ros-notify's --mask hides it",
+            script.resource
+        ));
+    }
+    let seen = &mut script.seen;
+    if !seen.signalled.contains(handle) {
+        seen.signalled.push(handle.clone());
+    }
+    if signal.status != Status::Success && seen.failures.iter().all(|(its, ..)| its != handle) {
+        seen.failures.push((handle.clone(), seen.diagnosis.failure.clone(), said));
+    }
 }
 
 /// Stores a signal for `handle`, which is open. `host` is the simulated host that sent it.
@@ -114,7 +167,9 @@ pub(crate) fn receive(
     let signals = cx.inbox.open(handle);
     let signal = Arc::new(signals.admit(signal)?);
     let (replaced, received) = (signals.store(signal.clone()), signals.counted());
-    cx.history.log(handle, What::Signal { signal, replaced, sender });
+    let script = sender.as_ref().and_then(|it| it.script);
+    cx.history.log(handle, What::Signal { signal: signal.clone(), replaced, sender });
+    script.into_iter().for_each(|id| note_sender(cx, id, handle, &signal));
 
     let resources = &cx.record.resources;
     let shown = resources.waits().filter(|(path, wait)| {

@@ -33,6 +33,9 @@ pub(crate) struct Resource {
     #[serde(rename = "borrowed")]
     pub unknown_inputs: Vec<String>,
     pub state: State,
+    /// When a pause ends, or a nested stack times out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub due: Option<Millis>,
 }
 
 /// Where a resource stands in the create or update that is under way.
@@ -60,6 +63,8 @@ pub(crate) enum State {
     Servers(Servers),
     Invocation(Invocation),
     Nested,
+    /// With why it does not hold.
+    Assertion(Option<String>),
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use ros_model::{HostId, JobId, ResourcePath};
+use ros_model::{Cause, Diagnosis, HostId, JobId, ResourcePath};
 use ros_protocol::{InvocationStatus, Work};
 use ros_userdata::Form;
 use serde::{Deserialize, Serialize};
@@ -37,12 +37,32 @@ pub(crate) struct Script {
     pub failed: Commands,
     /// Those of our programs that it called without having fetched them.
     pub unfetched: Vec<String>,
-    /// The clock was moved on while it was at work. Only `up` does that, so it is never stored.
+    /// How many commands its shells have run.
+    #[serde(default)]
+    pub ran: usize,
     #[serde(skip)]
+    pub seen: Seen,
+}
+
+/// What bears on whether a script's failure is the simulation's doing. Only `up` acts on it, so it is never stored.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Seen {
+    pub diagnosis: Diagnosis,
+    /// Its first FAILURE to each handle, with the cause at that time and what the signal said.
+    pub failures: Vec<(ResourcePath, Cause, String)>,
+    /// The handles that have taken a signal from it.
+    pub signalled: Vec<ResourcePath>,
+    /// The clock was moved on while it was at work, or its sleeps were stretched.
     pub clock_forced: bool,
+    /// The clock passed a timer of something in its host's background.
+    pub timer_passed: bool,
     /// The stubs to which it gave a handle, each with that signature.
-    #[serde(skip)]
     pub handed_over: BTreeSet<(String, String)>,
+    /// The user's stubs and downloads that it used.
+    pub replaced: BTreeSet<String>,
+    /// It would have written to another host.
+    pub reached_out: bool,
+    pub parts_not_run: Vec<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]

@@ -43,6 +43,12 @@ pub struct Options {
     pub user_data: Option<String>,
     /// An update's ClientToken.
     pub client_token: Option<String>,
+    /// The driver sends [`crate::Input::AllIdle`], so what is a race between hosts can wait for that.
+    #[serde(skip)]
+    pub is_told_of_idleness: bool,
+    /// Values for the marks that another service would replace, by name. Only a closed stack replaces any.
+    #[serde(skip)]
+    pub stand_ins: Vec<(String, String)>,
 }
 
 impl Identity {

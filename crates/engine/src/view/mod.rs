@@ -13,7 +13,7 @@ use std::cell::OnceCell;
 
 use indexmap::IndexMap;
 use ros_model::time::Millis;
-use ros_model::{Binding, Error, Output, ResourcePath};
+use ros_model::{Binding, Error, Kind, Output, ResourcePath};
 use serde_json::Value;
 
 pub use self::event::{EventView, Happening, SenderView};
@@ -24,7 +24,7 @@ pub use self::script::ScriptView;
 use crate::context::Context;
 use crate::evaluate;
 use crate::kinds::host;
-use crate::types::{Identity, Operation, Options, ScriptId, Status, What};
+use crate::types::{Identity, Operation, Options, ScriptId, State, Status, What};
 
 pub struct View<'a> {
     cx: &'a Context,
@@ -174,6 +174,32 @@ impl<'a> View<'a> {
 
     pub fn script(&self, id: ScriptId) -> ScriptView<'_> {
         ScriptView::new(self, id)
+    }
+
+    /// The resources that do work on hosts, and of which some or all was not run, each with why.
+    pub fn not_run(&self) -> IndexMap<&'a ResourcePath, String> {
+        let record = &self.cx.record;
+        let resources =
+            record.resources.iter().filter_map(|(path, it)| match (&it.state, it.kind) {
+                (State::Placeholder, Kind::Installer | Kind::Stack) if it.is_complete() => {
+                    Some((path, format!("has the type {}", it.r#type)))
+                }
+                (State::Invocation(invocation), _) => Some((path, invocation.not_run.clone()?)),
+                _ => None,
+            });
+        let scripts = record.fleet.scripts.iter().filter_map(|it| {
+            let part = || Some(format!("holds {}", it.seen.parts_not_run.first()?));
+            Some((&it.resource, it.not_run.clone().or_else(part)?))
+        });
+        let later =
+            record.fleet.hosts.values().filter(|it| it.boots < 2).flat_map(|it| &it.on_reboot);
+        let later =
+            later.map(|it| (&it.resource, "waits for a reboot that did not come".to_owned()));
+        resources
+            .chain(scripts)
+            .chain(later)
+            .map(|(path, why)| (path, self.mask().log(&why)))
+            .collect()
     }
 
     /// Oldest first.

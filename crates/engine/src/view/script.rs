@@ -1,11 +1,12 @@
 //! One script, as it may be shown.
 
 use ros_model::time::Millis;
-use ros_model::{JobId, ResourcePath, System};
+use ros_model::{Cause, JobId, ResourcePath, System};
 use ros_protocol::InvocationStatus;
 
 use super::{Masked, View};
 use crate::types::{Commands, Script, ScriptId, ScriptKind, is_fault};
+use crate::unknowns::{self, Trouble};
 
 #[derive(Clone, Copy)]
 pub struct ScriptView<'a> {
@@ -25,6 +26,7 @@ pub struct ScriptView<'a> {
     pub exit_code: Option<i32>,
     /// Its host still owes a result for it.
     pub is_open: bool,
+    pub ran_count: usize,
     pub failed_count: usize,
     pub stubbed_count: usize,
     /// Those of our programs that it called without having fetched them.
@@ -48,6 +50,7 @@ impl<'a> ScriptView<'a> {
             ended: script.ending.as_ref().map(|ending| (ending.at, ending.status)),
             exit_code: script.ending.as_ref().and_then(|ending| ending.exit_code),
             is_open: script.is_open(),
+            ran_count: script.ran,
             failed_count: script.failed.count,
             stubbed_count: script.stubbed.count,
             unfetched: &script.unfetched,
@@ -79,6 +82,29 @@ impl<'a> ScriptView<'a> {
 
     pub fn output(&self) -> String {
         self.view.mask().log(&self.script.output)
+    }
+
+    /// Whether it used the user's stub for this command, or file for this URL.
+    pub fn has_used(&self, name: &str) -> bool {
+        self.script.seen.replaced.contains(name)
+    }
+
+    /// Whose doing it is that it went wrong, where there is something to say.
+    pub fn blame(&self) -> Option<String> {
+        let (script, record) = (self.script, &self.view.cx.record);
+        let trouble = match script.seen.failures.first() {
+            Some((_, cause, said)) => Trouble::Failure(cause, said),
+            None if script.succeeded() || script.is_open() => Trouble::Silence,
+            None => Trouble::Exit,
+        };
+        let text = match trouble.cause(script) {
+            Cause::Template(why) => Some(why.clone()).filter(|it| !it.is_empty()),
+            Cause::Injected(line) => Some(format!("this follows `{line}`, which --stub replaced")),
+            // Where the verdict has said it already.
+            _ if !record.not_simulated.is_empty() => None,
+            _ => unknowns::of_script(record, script, trouble).into_iter().next(),
+        };
+        text.map(|text| self.view.mask().log(&text))
     }
 
     /// The first of the command lines that stubs answered.

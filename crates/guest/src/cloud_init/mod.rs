@@ -1,12 +1,14 @@
-//! The imitation of cloud-init: a process that runs the host's user data, at its first boot.
+//! The imitation of cloud-init: a process that runs the host's user data.
 //!
 //! It mends nothing that cloud-init would not, and it goes on after a step that fails.
 
+mod jinja;
 mod steps;
 
 use std::fs::{self, File};
 use std::io::{Seek, Write};
-use std::path::Path;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
 
 use anyhow::{Context, Result};
@@ -20,8 +22,11 @@ use rustix::process::Pid;
 
 use self::steps::{Action, Plan, Step};
 use crate::layout::{BIN, CLOUD_INIT_FLAG, METADATA};
+use crate::stubs::note;
 
 const SCRIPTS: &str = "/var/lib/cloud/instance/scripts";
+/// Holds a file for each stage that has begun and is not to run again.
+const BEGUN: &str = "/var/lib/cloud/instance/sem";
 const LOG: &str = "/.ros-mock/run/user-data.log";
 const RESULT: &str = "/.ros-mock/run/user-data.json";
 /// The log is cut back to its head and tail at this size.
@@ -51,9 +56,48 @@ pub(crate) fn output() -> Vec<u8> {
     fs::read(LOG).unwrap_or_default()
 }
 
-/// The process itself.
-pub(crate) fn run() -> Result<ExitCode> {
-    let result = match steps::plan(&fs::read(Path::new(METADATA).join("user-data"))?) {
+/// What cloud-init and systemd have to run at a boot after the first, if anything.
+pub(crate) fn boot_script(is_a_later_boot: bool) -> Option<String> {
+    let has_work = |step: &Step| match &step.action {
+        Action::RunFolder(folder) => !programs_in(folder).is_empty(),
+        _ => true,
+    };
+    let is_due = || {
+        is_a_program(Path::new("/etc/rc.local"))
+            || due().is_ok_and(|plan| plan.steps.iter().any(has_work))
+    };
+    let script = format!(
+        "#!/bin/sh\n{BIN}/ros-mock {CLOUD_INIT_FLAG} again\nif [ -x /etc/rc.local ]; then exec /etc/rc.local; fi\n"
+    );
+    (is_a_later_boot && is_due()).then_some(script)
+}
+
+/// The steps of this boot.
+fn due() -> Result<Plan> {
+    let mut plan =
+        steps::plan(&fs::read(Path::new(METADATA).join("user-data")).unwrap_or_default())?;
+    plan.steps.retain(|step| !mark_of(step).exists());
+    Ok(plan)
+}
+
+fn mark_of(step: &Step) -> PathBuf {
+    Path::new(BEGUN).join(format!("{:?}", step.stage))
+}
+
+fn is_a_program(file: &Path) -> bool {
+    file.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o100 != 0)
+}
+
+fn programs_in(folder: &str) -> Vec<PathBuf> {
+    let files = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    let mut programs = Vec::from_iter(files.filter(|file| is_a_program(file)));
+    programs.sort();
+    programs
+}
+
+/// The process itself. At a later boot it is a part of another script, and prints what it has to say.
+pub(crate) fn run(is_a_later_boot: bool) -> Result<ExitCode> {
+    let result = match due() {
         Ok(plan) => {
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
             runtime.block_on(carry_out(&plan))?
@@ -63,7 +107,10 @@ pub(crate) fn run() -> Result<ExitCode> {
             task_result(InvocationStatus::Invalid, None, &what, &Capture::default())
         }
     };
-    fs::write(RESULT, serde_json::to_vec(&result)?)?;
+    match is_a_later_boot {
+        true => std::io::stdout().write_all(&output())?,
+        false => fs::write(RESULT, serde_json::to_vec(&result)?)?,
+    }
     Ok(ExitCode::SUCCESS)
 }
 
@@ -74,8 +121,17 @@ async fn carry_out(plan: &Plan) -> Result<TaskResult> {
     for warning in &plan.warnings {
         output.note(&format!("cloud-init: warning: {warning}"));
     }
+    if !plan.left_out.is_empty() {
+        output.note(&format!("cloud-init: warning: not simulated: {}", plan.left_out.join(", ")));
+        note("left-out", &format!("cloud-config's {}", plan.left_out.join(", ")));
+    }
+    plan.cannot_run.iter().for_each(|what| note("cannot-run", what));
     let mut first_failure = None;
     for step in &plan.steps {
+        if !step.stage.is_at_every_boot() {
+            // Before it runs, so that a stage which reboots is not run again.
+            let _ = fs::create_dir_all(BEGUN).and_then(|()| fs::write(mark_of(step), ""));
+        }
         let ending = carry_out_step(step, &mut supervisor, &output).await;
         let is_stopped = matches!(ending, Ending::Interrupted(_));
         first_failure = first_failure.or((ending != Ending::SUCCESS).then_some((ending, step)));
@@ -98,6 +154,16 @@ async fn carry_out_step(step: &Step, supervisor: &mut Supervisor, output: &Outpu
     match &step.action {
         Action::Write(FileToWrite { path, content, mode, owner, append, .. }) => {
             ros_supervise::write_file(path, content, *mode, owner.as_deref(), *append)
+        }
+        Action::RunFolder(folder) => {
+            let mut first = Ending::SUCCESS;
+            for program in programs_in(folder) {
+                let mut command = Command::new(program);
+                command.stdin(Stdio::null());
+                let ending = supervisor.run(command, output, None).await;
+                first = if first == Ending::SUCCESS { ending } else { first };
+            }
+            first
         }
         Action::Run(text) if !text.starts_with(b"#!") => {
             let line = ros_supervise::first_line(text);

@@ -1,118 +1,186 @@
-//! What cloud-init would run of some user data, and in which order. No I/O.
+//! What cloud-init would run of some user data, and in which order.
 
 use anyhow::{Context, Result, bail, ensure};
 use ros_signal::text;
 use ros_supervise::first_line;
-use ros_userdata::{CloudConfig, Error, FileToWrite, Form, Gunzip, MAX_DEPTH, MAX_PARTS, MAX_SIZE};
+use ros_userdata::{
+    CloudConfig, Error, FileToWrite, Form, Gunzip, MAX_DEPTH, MAX_PARTS, MAX_SIZE, Part, Section,
+};
 
 pub(super) struct Plan {
     pub(super) steps: Vec<Step>,
     /// What is left out.
     pub(super) warnings: Vec<String>,
+    /// The keys of its cloud-config that we do not act on.
+    pub(super) left_out: Vec<String>,
+    /// The parts that cloud-init would run, and we cannot.
+    pub(super) cannot_run: Vec<String>,
+    config: CloudConfig,
     gunzip: Gunzip,
 }
 
 pub(super) struct Step {
     pub(super) name: String,
-    stage: Stage,
+    pub(super) stage: Stage,
     pub(super) action: Action,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Stage {
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Stage {
     Boothook,
     Bootcmd,
     Files,
     DeferredFiles,
+    PerOnce,
+    PerBoot,
+    PerInstance,
     /// These lie in one folder, with runcmd's, and run in the order of their names.
     Scripts,
 }
 
+impl Stage {
+    pub(super) fn is_at_every_boot(self) -> bool {
+        matches!(self, Self::Boothook | Self::Bootcmd | Self::PerBoot)
+    }
+}
+
+/// The scripts of these stages lie in folders, to which write_files can add.
+const FOLDERS: [(Stage, &str); 3] = [
+    (Stage::PerOnce, "per-once"),
+    (Stage::PerBoot, "per-boot"),
+    (Stage::PerInstance, "per-instance"),
+];
+
 pub(super) enum Action {
     Run(Vec<u8>),
     Write(FileToWrite),
+    RunFolder(String),
 }
 
+/// Fails where nothing of `data` would run.
 pub(super) fn plan(data: &[u8]) -> Result<Plan> {
+    let (steps, warnings, left_out, cannot_run, config) = Default::default();
     let mut plan =
-        Plan { steps: Vec::new(), warnings: Vec::new(), gunzip: Gunzip::up_to(MAX_SIZE) };
-    plan.add(data, "part-001", "", 0)?;
+        Plan { steps, warnings, left_out, cannot_run, config, gunzip: Gunzip::up_to(MAX_SIZE) };
+    let whole = Part {
+        name: "part-001".into(),
+        subtype: String::new(),
+        data: data.into(),
+        is_broken: false,
+        merge_type: None,
+    };
+    plan.add(whole, 0)?;
+    for section in std::mem::take(&mut plan.config.sections) {
+        // A module that fails costs only its own key.
+        if let Err(error) = plan.add_section(&section) {
+            plan.warnings.push(format!("{error:#}"));
+        }
+    }
     ensure!(plan.steps.len() <= MAX_PARTS, Error::TooManyParts);
+    for (stage, name) in FOLDERS {
+        plan.push(name, stage, Action::RunFolder(format!("/var/lib/cloud/scripts/{name}")));
+    }
     plan.steps
         .sort_by_cached_key(|it| (it.stage, (it.stage == Stage::Scripts).then(|| it.name.clone())));
     Ok(plan)
 }
 
 impl Plan {
-    fn add(&mut self, data: &[u8], name: &str, subtype: &str, depth: usize) -> Result<()> {
+    fn add(&mut self, part: Part, depth: usize) -> Result<()> {
         ensure!(depth <= MAX_DEPTH, Error::TooDeep);
+        let Part { name, subtype, data, .. } = &part;
         let line = || first_line(data);
+        if let Some(template) = ros_userdata::jinja_template(data) {
+            return match super::jinja::render(template) {
+                Ok(text) => {
+                    self.add(Part { data: text.into(), subtype: String::new(), ..part }, depth + 1)
+                }
+                Err(error) => {
+                    self.cannot_run.push(format!("this Jinja template ({error})"));
+                    Ok(())
+                }
+            };
+        }
         match Form::of_part(data, subtype) {
             Form::Empty => {}
             Form::Gzip => {
                 let data = self.gunzip.unpack(data)?;
-                self.add(&data, name, subtype, depth + 1)?;
+                self.add(Part { data, ..part }, depth + 1)?;
             }
-            Form::Multipart => self.add_parts(data, depth)?,
-            Form::Script => self.push(name, Stage::Scripts, Action::Run(data.into())),
-            Form::Boothook => {
-                let script = ros_userdata::boothook_script(data);
-                self.push(name, Stage::Boothook, Action::Run(script.into()));
+            Form::Multipart => self.add_parts(ros_userdata::parts(data)?, depth)?,
+            Form::Unsupported if ros_userdata::is_an_archive(data, subtype) => {
+                self.add_parts(ros_userdata::archive_parts(data)?, depth)?
             }
-            Form::CloudConfig => self.add_cloud_config(&CloudConfig::parse(data)?)?,
+            Form::Unsupported => self.cannot_run.push(format!("user data that starts {}", line())),
+            Form::Script => match FOLDERS.iter().find(|(_, folder)| subtype.ends_with(folder)) {
+                Some((stage, _)) => self.push(name, *stage, Action::Run(data.clone())),
+                None => self.push(name, Stage::Scripts, Action::Run(data.clone())),
+            },
+            Form::Boothook => self.push(
+                name,
+                Stage::Boothook,
+                Action::Run(ros_userdata::boothook_script(data).into()),
+            ),
+            Form::CloudConfig => {
+                self.config.merge(CloudConfig::parse(data)?, part.merge_type.as_deref())
+            }
             Form::Windows => bail!("it is meant for Windows; the first line is {}", line()),
-            Form::Unsupported => {
-                bail!("only cloud-init can run this kind; the first line is {}", line())
-            }
-            Form::Unknown => {
-                bail!(
-                    "cloud-init skips it, as it starts with no #! or other known mark: {}",
-                    line()
-                )
-            }
+            Form::Unknown => bail!(
+                "cloud-init skips it, as it starts with no #! or other known mark: {}",
+                line()
+            ),
         }
         Ok(())
     }
 
     /// A part that cannot be used is a mere warning, unless nothing is left to run.
-    fn add_parts(&mut self, data: &[u8], depth: usize) -> Result<()> {
+    fn add_parts(&mut self, parts: Vec<Part>, depth: usize) -> Result<()> {
         let mut first_fault = None;
-        for part in ros_userdata::parts(data)? {
+        for part in parts {
             let name = text::one_line(&part.name, 60);
-            if let Err(error) = self.add(&part.data, &name, &part.subtype, depth + 1).context(name)
+            if let Err(error) =
+                self.add(Part { name: name.clone(), ..part }, depth + 1).context(name)
             {
                 self.warnings.push(format!("{error:#}"));
                 first_fault.get_or_insert(error);
             }
         }
-        first_fault.filter(|_| self.steps.is_empty()).map_or(Ok(()), Err)
+        let is_empty =
+            self.steps.is_empty() && self.config.sections.is_empty() && self.cannot_run.is_empty();
+        first_fault.filter(|_| is_empty).map_or(Ok(()), Err)
     }
 
-    fn add_cloud_config(&mut self, config: &CloudConfig) -> Result<()> {
-        let mut others = Vec::new();
-        for section in &config.sections {
-            let key = section.key.as_str();
-            // A later list replaces an earlier one.
-            self.steps.retain(|step| step.name != key);
-            match key {
-                "write_files" => {
-                    for file in section.files(&mut self.gunzip)? {
-                        let stage =
-                            if file.is_deferred { Stage::DeferredFiles } else { Stage::Files };
-                        self.push(key, stage, Action::Write(file));
-                    }
+    fn add_section(&mut self, section: &Section) -> Result<()> {
+        match section.key.as_str() {
+            key @ "write_files" => {
+                let (files, skipped) = section.files_with_paths(&mut self.gunzip)?;
+                self.warnings
+                    .extend((skipped > 0).then(|| format!("{key} skips {skipped} with no path")));
+                for file in files {
+                    let file = file?;
+                    self.push(
+                        key,
+                        if file.is_deferred { Stage::DeferredFiles } else { Stage::Files },
+                        Action::Write(file),
+                    );
                 }
-                "bootcmd" | "runcmd" => {
-                    let stage = if key == "bootcmd" { Stage::Bootcmd } else { Stage::Scripts };
-                    let script = format!("#!/bin/sh\n{}\n", section.shell_lines()?.join("\n"));
-                    self.push(key, stage, Action::Run(script.into()));
-                }
-                _ => others.push(key),
             }
-        }
-        if !others.is_empty() {
-            let keys = text::one_line(&others.join(", "), 300);
-            self.warnings.push(format!("not simulated: {keys}"));
+            key @ ("bootcmd" | "runcmd") => {
+                if let Some(entry) = section.first_that_is_no_text() {
+                    bail!(
+                        "none of {key} is run, since YAML reads its entry {} as no text; quote it",
+                        entry.text
+                    );
+                }
+                let stage = if key == "bootcmd" { Stage::Bootcmd } else { Stage::Scripts };
+                let script = format!("#!/bin/sh\n{}\n", section.shell_lines()?.join("\n"));
+                self.push(key, stage, Action::Run(script.into()));
+            }
+            // A signal may depend on these, and on no missing file.
+            key @ ("power_state" | "phone_home") => {
+                self.cannot_run.push(format!("cloud-config's {key}"))
+            }
+            key => self.left_out.push(text::one_line(key, 60)),
         }
         Ok(())
     }
@@ -128,8 +196,7 @@ mod tests {
 
     #[test]
     fn what_cloud_init_would_skip_is_refused_with_its_first_line() {
-        for text in ["echo hi", "\u{feff}#!/bin/sh", "IyEvYmluL3NoCg==", "[powershell]", "#include"]
-        {
+        for text in ["echo hi", "\u{feff}#!/bin/sh", "IyEvYmluL3NoCg==", "[powershell]"] {
             let why = plan(text.as_bytes()).err().unwrap().to_string();
             assert!(why.ends_with(&format!("{text:?}")), "{why}");
         }
@@ -150,8 +217,11 @@ mod tests {
         let head = "MIME-Version: 1.0\nContent-Type: multipart/mixed; boundary=B\n\n";
         let plan = plan(format!("{head}{}--B--\n", parts.concat()).as_bytes()).unwrap();
         let names = Vec::from_iter(plan.steps.iter().map(|step| step.name.as_str()));
-        assert_eq!(names, ["bootcmd", "write_files", "a", "runcmd", "z"]);
-        assert!(matches!(&plan.steps[3].action, Action::Run(text) if text.ends_with(b"second\n")));
+        assert_eq!(
+            names,
+            ["bootcmd", "write_files", "per-once", "per-boot", "per-instance", "a", "runcmd", "z"]
+        );
+        assert!(matches!(&plan.steps[6].action, Action::Run(text) if text.ends_with(b"second\n")));
         assert_eq!(plan.warnings.len(), 1);
     }
 }

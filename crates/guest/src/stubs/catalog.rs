@@ -79,6 +79,9 @@ pub(super) const RUNNERS: [&str; 10] = [
     "kubectl",
 ];
 
+/// Stubs whose real programs could leave a file for another host.
+pub(super) const SENDERS: [&str; 6] = ["ssh", "scp", "sftp", "sshpass", "expect", "mount"];
+
 pub fn all() -> impl Iterator<Item = (&'static str, Kind)> {
     CATALOG
         .into_iter()

@@ -3,15 +3,15 @@
 use std::ffi::OsString;
 use std::fs;
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use sha2::{Digest, Sha256};
 
 use super::request::{Request, Url};
-use super::{become_, note_stubbed, on_real_network, real, words};
-use crate::layout::{BIN, METADATA};
+use super::{become_, line, note, on_real_network, real, words};
+use crate::layout::{BIN, DOWNLOADS, METADATA, download_name};
 
 /// Only ever compared with: the stubs answer for it and connect nowhere.
 const METADATA_HOST: &str = "100.100.100.200";
@@ -22,14 +22,26 @@ pub(super) fn run(program: &str, arguments: &[OsString]) -> Result<ExitCode> {
     // A stray word is a URL too, and the real program would still send the signal beside it.
     let reachable =
         on_real_network() || request.urls.is_empty() || request.urls.iter().any(Url::is_local);
-    if reachable && !request.urls.iter().any(|url| url.host == METADATA_HOST) {
+    if reachable
+        && !request.urls.iter().any(|url| url.host == METADATA_HOST || given(url).is_some())
+    {
         return Ok(become_(real(program).args(arguments)));
     }
 
-    note_stubbed(program, &words);
+    let is_metadata =
+        request.urls.iter().any(|url| url.host == METADATA_HOST && given(url).is_none());
+    note(if is_metadata { "stubbed" } else { "served" }, &line(program, &words));
     let mut code = 0;
     for url in &request.urls {
-        let body = if url.host == METADATA_HOST { metadata(url) } else { Some(download(url)?) };
+        let body = match given(url) {
+            Some((its_url, file)) => {
+                note("used", its_url);
+                Some(fs::read(file)?)
+            }
+            None if url.host == METADATA_HOST => metadata(url),
+            None => Some(download(url)?)
+                .inspect(|body| note_if_empty(body, url, request.destination(url))),
+        };
         let status = if body.is_some() { "200" } else { "404" };
         if body.is_none() {
             code = request.code_on_error;
@@ -50,6 +62,21 @@ pub(super) fn run(program: &str, arguments: &[OsString]) -> Result<ExitCode> {
     }
     std::io::stdout().flush()?;
     Ok(ExitCode::from(code))
+}
+
+/// The file of `--download` for a URL, or else for the URL without its query.
+fn given(url: &Url) -> Option<(&str, PathBuf)> {
+    let spellings = [url.text.as_str()].into_iter().chain(url.text.split('?').next());
+    spellings
+        .map(|it| (it, Path::new(DOWNLOADS).join(download_name(it))))
+        .find(|(_, file)| file.exists())
+}
+
+fn note_if_empty(body: &[u8], url: &Url, file: Option<PathBuf>) {
+    let file = file.and_then(|it| std::path::absolute(it).ok()).unwrap_or_default();
+    if body.is_empty() {
+        note("downloaded", &format!("{} {}", url.text.replace(' ', "%20"), file.display()));
+    }
 }
 
 /// Nothing, unless the URL names one of our programs or its checksum.

@@ -24,9 +24,13 @@ use crate::layout::{BIN, CALLS, HOME, OVERRIDES, REAL, RUN};
 /// Names the command whose override is running, so that it can call the command itself.
 const IN_OVERRIDE: &str = "ROS_MOCK_OVERRIDING";
 
+/// The devices that have been given a file system, for `blkid`.
+const FORMATTED: &str = "/var/lib/simulated-file-systems";
+
 pub(super) fn run(name: &str, arguments: &[OsString]) -> Result<ExitCode> {
     if let Some(script) = find_override(name) {
-        note_stubbed(name, &words(arguments));
+        note("replaced", &line(name, &words(arguments)));
+        note("used", name);
         note_handovers(name, &words(arguments).join(" "));
         let mut shell = real("bash");
         // Without the prelude, since what fails in here is not the template's doing.
@@ -43,6 +47,13 @@ pub(super) fn run(name: &str, arguments: &[OsString]) -> Result<ExitCode> {
         (_, "curl" | "wget") => download::run(name, arguments)?,
         (_, "ros-notify" | "ros-agent") => {
             note("unfetched", name);
+            // A package or an image starts the service. A program that was merely fetched does not.
+            let is_fetched =
+                ["/usr/bin", "/usr/sbin"].iter().any(|it| !is_a_stub(&Path::new(it).join(name)));
+            if name == "ros-agent" && (!is_fetched || Path::new(RUN).join("preinstalled").exists())
+            {
+                note("start-agent", "");
+            }
             become_(Command::new(Path::new(BIN).join(name)).args(arguments))
         }
         (Some(Kind::Pretend), _) => pretend(name, arguments),
@@ -72,6 +83,11 @@ fn pretend(name: &str, arguments: &[OsString]) -> ExitCode {
     bash.arg("-p").arg(format!("{HOME}/pretend.bash")).arg(name).args(arguments);
     if matches!(name, "systemctl" | "service") {
         let words = words(arguments);
+        let has = |wanted: fn(&String) -> bool| words.iter().any(wanted);
+        if has(|it| it.starts_with("ros-agent")) && has(|it| it.ends_with("start") || it == "--now")
+        {
+            note("start-agent", "");
+        }
         note_handovers(name, &(words.join(" ") + &handover::units_started_by(&words)));
     }
     become_(&mut bash)
@@ -85,6 +101,17 @@ fn quiet(name: &str, arguments: &[OsString]) -> ExitCode {
     }
     let words = words(arguments);
     note_stubbed(name, &words);
+    if catalog::SENDERS.contains(&name) {
+        note("reached-out", "");
+    }
+    if name.starts_with("mkfs") || name == "mke2fs" {
+        // A script may have removed the folder; then the disk stays blank.
+        let _ = OpenOptions::new()
+            .create(true)
+            .append(true)
+            .open(FORMATTED)
+            .and_then(|mut it| writeln!(it, "{}", words.join("\n")));
+    }
     note_handovers(name, &format!("{} {}", words.join(" "), String::from_utf8_lossy(&input)));
     ExitCode::SUCCESS
 }
@@ -110,6 +137,10 @@ fn lacks_interpreter(file: &Path) -> bool {
         && rustix::fs::access(file, rustix::fs::Access::EXEC_OK).is_ok()
         && File::open(file).and_then(|mut file| file.read_exact(&mut start)).is_ok()
         && !matches!(&start, b"#!" | b"\x7fE")
+}
+
+fn is_a_stub(file: &Path) -> bool {
+    !file.metadata().is_ok_and(|it| it.len() > 1024)
 }
 
 fn real(name: &str) -> Command {
@@ -142,7 +173,11 @@ fn words(arguments: &[OsString]) -> Vec<String> {
 }
 
 fn note_stubbed(name: &str, words: &[String]) {
-    note("stubbed", &words.iter().fold(name.to_owned(), |line, word| line + " " + word));
+    note("stubbed", &line(name, words));
+}
+
+fn line(name: &str, words: &[String]) -> String {
+    words.iter().fold(name.to_owned(), |line, word| line + " " + word)
 }
 
 /// Notes the handles in `given`, if the real program would have run that.
@@ -154,7 +189,7 @@ fn note_handovers(name: &str, given: &str) {
     }
 }
 
-fn note(kind: &str, text: &str) {
+pub(crate) fn note(kind: &str, text: &str) {
     // Short enough for one atomic write, since many processes share the FIFO.
     let text = text[..text.floor_char_boundary(1000)].replace('\n', " ");
     let line = format!("{kind}\t{}\t{text}\n", job());

@@ -191,6 +191,21 @@ pretend_find() {
   real "$1" -type d \( -path /proc -o -path /.ros-mock -o ! -readable \) -prune , \( "${@:2}" \)
 }
 
+# A data disk is blank until mkfs has been called for it.
+pretend_blkid() {
+  local device field='' code=2 number=0
+  tell stubbed
+  [[ " $* " != *' value '* ]] || field=UUID
+  [[ $field && $* == *TYPE* ]] && field=TYPE
+  while read -r device; do
+    [[ $device == /dev/* && ($* != */dev/* || " $* " == *" $device "*) ]] || continue
+    printf -v UUID '00000000-0000-4000-8000-%012d' $((++number))
+    TYPE=ext4 code=0
+    if [[ $field ]]; then echo "${!field}"; else echo "$device: UUID=\"$UUID\" TYPE=\"$TYPE\""; fi
+  done < <(echo /dev/vda1 && cat /var/lib/simulated-file-systems 2>/dev/null)
+  return "$code"
+}
+
 pretend_lsb_release() {
   local NAME='' VERSION_ID='' VERSION_CODENAME=''
   # shellcheck source=/dev/null
@@ -217,6 +232,5 @@ groupadd) tell stubbed && echo "${*: -1}:x:0:" >>/etc/group ;;
 getenforce) tell stubbed && echo Disabled ;;
 fallocate) tell stubbed && : >>"${*: -1}" ;;
 lsblk) tell stubbed && printf 'NAME SIZE TYPE MOUNTPOINT\nvda 40G disk\nvda1 40G part /\nvdb 100G disk\n' ;;
-blkid) tell stubbed && echo '/dev/vda1: UUID="00000000-0000-4000-8000-000000000001" TYPE="ext4"' ;;
 *) "pretend_${name//-/_}" "$@" ;;
 esac

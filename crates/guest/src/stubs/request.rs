@@ -27,6 +27,7 @@ pub(super) struct Request {
 
 #[derive(Debug, PartialEq)]
 pub(super) struct Url {
+    pub text: String,
     pub host: String,
     pub path: String,
 }
@@ -39,7 +40,7 @@ impl Url {
         let host = authority.rsplit('@').next().unwrap_or_default();
         let port = |(_, port): &(&str, &str)| port.bytes().all(|byte| byte.is_ascii_digit());
         let host = host.rsplit_once(':').filter(port).map_or(host, |(host, _)| host);
-        Self { host: host.to_ascii_lowercase(), path: path.to_owned() }
+        Self { text: text.to_owned(), host: host.to_ascii_lowercase(), path: path.to_owned() }
     }
 
     /// Whether the real program can answer it without a network. `file://` has no host.

@@ -12,9 +12,11 @@ use crate::settings::Settings;
 /// The first that a host's init is told.
 pub(super) fn message(host: &HostSpec, uplink: &Uplink, settings: &Settings) -> Boot {
     let mut files = vec![
-        (format!("{RUN}/agent.toml"), agent_settings(uplink)),
+        (format!("{RUN}/agent.toml"), agent_settings()),
+        (format!("{RUN}/assistant.toml"), agent_settings() + &control_settings(uplink)),
         (format!("{RUN}/boot-id"), uuid::Uuid::new_v4().to_string()),
     ];
+    files.extend(settings.preinstalled.then(|| (format!("{RUN}/preinstalled"), String::new())));
     if settings.network {
         files.push((format!("{RUN}/network"), String::new()));
         files.extend(
@@ -32,20 +34,23 @@ pub(super) fn message(host: &HostSpec, uplink: &Uplink, settings: &Settings) -> 
         environment: host.environment.clone(),
         skipped: uplink.skipped,
         user_data_job: host.user_data_job.clone(),
+        has_a_stock_image: host.server.has_a_stock_image(),
+        made_up: host.made_up.clone(),
+        disk_mib: settings.disk.unwrap_or(1024).into(),
+        memory_mib: settings.memory.unwrap_or(2048).into(),
     }
 }
 
-fn agent_settings(Uplink { port, token, .. }: &Uplink) -> String {
+fn agent_settings() -> String {
     format!(
-        "state_dir = '/var/lib/ros-agent'\n\
-         reboot_command = ['/usr/sbin/reboot']\n\
+        "reboot_command = ['/usr/sbin/reboot']\n\
          poweroff_command = ['/usr/sbin/poweroff']\n\
-         boot_id_file = '{RUN}/boot-id'\n\
-         [control]\n\
-         url = 'http://127.0.0.1:{port}'\n\
-         token = '{token}'\n\
-         emulate = true\n"
+         boot_id_file = '{RUN}/boot-id'\n"
     )
+}
+
+fn control_settings(Uplink { port, token, .. }: &Uplink) -> String {
+    format!("[control]\nurl = 'http://127.0.0.1:{port}'\ntoken = '{token}'\nemulate = true\n")
 }
 
 fn identity(host: &Server, settings: &Settings) -> Vec<(String, String)> {

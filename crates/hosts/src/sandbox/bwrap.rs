@@ -13,7 +13,7 @@ use rustix::thread::{Gid, Uid, UnshareFlags};
 use super::image::Image;
 use super::layer::COMMAND_FOLDERS;
 use super::workspace::{make_folder, open_to_all};
-use ros_guest::layout::{HOME, RUN};
+use ros_guest::layout::{DISK, HOME, RUN};
 
 /// What a server's root has that scripts rely on. They hold only inside the host's own namespaces.
 const CAPABILITIES: [&str; 7] =
@@ -124,6 +124,7 @@ pub(super) fn command(image: &Image, disk: &Disk, host_name: &str) -> io::Result
         &[&system.join("etc/alternatives")],
         &format!("{HOME}/etc/alternatives"),
     );
+    mount("--ro-bind", &[&disk.root()], DISK);
     mount("--tmpfs", &[], RUN);
     for folder in &image.folders {
         let (real, inside) = (system.join(folder), format!("/{folder}"));

@@ -107,7 +107,7 @@ impl Image {
 
     fn fill_home(&self, settings: &Settings) -> Result<()> {
         let home = self.home();
-        for folder in ["bin", "real", "run", "plane", "etc/alternatives"] {
+        for folder in ["bin", "real", "run", "plane", "disk", "downloads", "etc/alternatives"] {
             make_folder(&home.join(folder))?;
         }
         for folder in &self.folders {
@@ -119,6 +119,14 @@ impl Image {
         for (name, text) in SHELL_FILES {
             fs::write(home.join(name), text)?;
             fs::set_permissions(home.join(name), fs::Permissions::from_mode(0o644))?;
+        }
+
+        // Of two for one URL, the later wins.
+        for download in settings.downloads.iter().rev() {
+            share(
+                &download.file,
+                &home.join("downloads").join(ros_guest::layout::download_name(&download.url)),
+            )?;
         }
 
         let this = std::env::current_exe()?;

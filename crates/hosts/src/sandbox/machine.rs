@@ -117,6 +117,9 @@ impl Machine<'_> {
             tokio::select! {
                 line = reports.next() => {
                     let Some(Ok(line)) = line else { break false };
+                    if matches!(serde_json::from_str(&line), Ok(FromGuest::Flush)) {
+                        send(&mut input, &ToGuest::Flushed).await;
+                    }
                     halt = self.take_report(&line);
                     if halt.is_some() {
                         break true;
@@ -149,6 +152,7 @@ impl Machine<'_> {
     fn take_report(&mut self, line: &str) -> Option<HostEvent> {
         // A script can write to init's stdout too, so a line that makes no sense is no cause to stop.
         match serde_json::from_str(line).ok()? {
+            FromGuest::Flush => {}
             FromGuest::Idle(number, report) => self.owner.report_idle(number, report),
             FromGuest::Event(halt @ HostEvent::Halted { .. }) => return Some(halt),
             FromGuest::Event(HostEvent::Command(_, CommandEvent::Unfetched(program)))

@@ -27,9 +27,9 @@ pub(super) async fn receive(State(plane): State<Arc<Plane>>, request: Request) -
         })
     });
     let body = read_body(body, MAX_BODY).await;
-    let refuse = |reason: String| log_refusal(&plane, query, host, reason);
-
     let fate = plane.faults.draw(plane.started.elapsed() + Duration::from_millis(skipped));
+    let is_injected = matches!(fate, Fate::Dropped | Fate::Error);
+    let refuse = |reason: String| log_refusal(&plane, query, host, reason, is_injected);
     let outcome = match fate {
         Fate::Dropped => {
             refuse("--fault dropped the request".into());
@@ -92,12 +92,18 @@ async fn store(
 }
 
 /// Shows a refusal in the events of the stack that the request was most likely meant for.
-fn log_refusal(plane: &Plane, query: &str, host: Option<&HostRef>, reason: String) {
+fn log_refusal(
+    plane: &Plane,
+    query: &str,
+    host: Option<&HostRef>,
+    reason: String,
+    is_injected: bool,
+) {
     let fields: HashMap<String, String> = serde_urlencoded::from_str(query).unwrap_or_default();
     let field = |name| fields.get(name).map_or("", String::as_str);
     let live = host.map(|host| host.stack.clone()).or_else(|| plane.stack(field("stackid")));
     if let Some(live) = live.or_else(|| plane.find(|it| it.identity().name == field("stackname"))) {
         let (handle, reason) = (ResourcePath::new(field("resource")), text::one_line(&reason, 500));
-        live.tell(Input::Refused { handle, reason });
+        live.tell(Input::Refused { handle, reason, is_injected });
     }
 }

@@ -1,5 +1,6 @@
 //! The properties of the resource types that are simulated, typed and validated.
 
+mod assertion;
 mod fields;
 mod read;
 

@@ -61,6 +61,11 @@ impl Fields<'_> {
                 instance_ids: self.ids("InstanceIds"),
                 rule_aris: self.ids("ScalingRuleAris"),
             }),
+            "ALIYUN::ROS::Sleep" => Spec::Sleep(ros_model::spec::Sleep {
+                on_create: self.count("CreateDuration", 0, u32::MAX).unwrap_or(0),
+                on_update: self.count("UpdateDuration", 0, u32::MAX).unwrap_or(0),
+            }),
+            "ALIYUN::ROS::Assert" => Spec::Assertion(self.assertion()),
             "ALIYUN::ROS::Stack" => return self.stack(),
             _ => return Ok(None),
         }))
@@ -195,6 +200,12 @@ impl Fields<'_> {
             },
         };
         let given = self.map("Parameters").into_iter().filter(|(_, value)| !value.is_null());
-        Ok(Some(Spec::Stack(NestedStack { template, parameters: given.collect() })))
+        let timeout_minutes =
+            self.count("TimeoutMins", 1, u32::MAX).unwrap_or(ros_model::DEFAULT_TIMEOUT_MINUTES);
+        Ok(Some(Spec::Stack(NestedStack {
+            template,
+            parameters: given.collect(),
+            timeout_minutes,
+        })))
     }
 }

@@ -1,0 +1,62 @@
+//! Whether a blocked thread waits on the real clock, which cannot be made to jump.
+
+use std::time::Duration;
+
+use procfs::process::{Process, Status};
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Timer {
+    /// It only waits for time to pass, as in Python's `time.sleep` or `read -t`.
+    Pause,
+    /// It waits for work too, as a server does, and may do so for ever.
+    EventLoop,
+}
+
+impl Timer {
+    /// `call` is the thread's line of /proc/PID/syscall.
+    pub(super) fn of(process: &Process, status: &Status, call: &str) -> Option<Self> {
+        let mut words = call.split_whitespace();
+        let number = words.next()?.parse::<libc::c_long>().ok()?;
+        let hex = |word: &str| u64::from_str_radix(word.trim_start_matches("0x"), 16).ok();
+        let [a, b, c, d, e, ..] = words.filter_map(hex).collect::<Vec<_>>()[..] else {
+            return None;
+        };
+        let (has_files, is_timed) = match number {
+            libc::SYS_nanosleep | libc::SYS_clock_nanosleep => return Some(Self::Pause),
+            libc::SYS_futex => (false, d != 0),
+            libc::SYS_pselect6 => (a != 0, e != 0),
+            libc::SYS_ppoll => (b != 0, c != 0),
+            libc::SYS_epoll_pwait => (true, (d as i32) >= 0),
+            libc::SYS_epoll_pwait2 => (true, d != 0),
+            #[cfg(target_arch = "x86_64")]
+            libc::SYS_select => (a != 0, e != 0),
+            #[cfg(target_arch = "x86_64")]
+            libc::SYS_poll => (b != 0, (c as i32) >= 0),
+            #[cfg(target_arch = "x86_64")]
+            libc::SYS_epoll_wait => (true, (d as i32) >= 0),
+            _ => return None,
+        };
+        // What matters to our own programs follows the simulated clock.
+        let is_ours = || {
+            process.exe().is_ok_and(|it| {
+                it.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b"ros-"))
+            })
+        };
+        let is_a_client = ["bash", "curl", "wget"].contains(&status.name.as_str());
+        (is_timed && !is_ours()).then_some(if has_files && !is_a_client {
+            Self::EventLoop
+        } else {
+            Self::Pause
+        })
+    }
+
+    /// For how long in all a process in the background may hold the clock back.
+    pub(super) fn allowance(self) -> Duration {
+        Duration::from_secs(if self == Self::Pause { 5 } else { 1 })
+    }
+}
+
+/// A shell makes what it starts with `&` ignore SIGQUIT, and a daemon is left to init.
+pub(super) fn is_in_the_background(status: &Status) -> bool {
+    status.sigign & 1 << (libc::SIGQUIT - 1) != 0 || status.ppid == 1
+}

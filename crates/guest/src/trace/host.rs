@@ -1,0 +1,222 @@
+//! Looks at what a command touched, to find whether a real server would have had more.
+
+use std::collections::HashSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use ros_model::Lack;
+
+use super::command::Command;
+use super::spelling;
+use super::supplies::{Reach, Supplies, Supply};
+use super::tokens::{holds_a_handle, is_among};
+use crate::first_boot;
+use crate::link::Boot;
+
+/// On the host's disk, so that it outlasts a reboot.
+const SUPPLIES: &str = "/var/lib/simulated-supplies";
+
+/// Where even a stock image has much that a simulated host has not.
+const SYSTEM_FOLDERS: &str = "bin boot etc lib lib64 run sbin usr var";
+const PLAIN_DEVICES: &str =
+    "/dev /dev/null /dev/zero /dev/stdin /dev/stdout /dev/stderr /dev/random /dev/urandom";
+
+/// They ask what is running.
+const SERVICE_PROBES: &str = "ps pgrep pidof pkill killall netstat ss lsof fuser jps top";
+/// They ask what is installed.
+const LOOKUPS: &str = "which command type hash whereis";
+const CLIENTS: &str = "curl wget nc ncat telnet";
+const MACHINE_PROBES: &str =
+    "uname arch nproc free df lscpu lspci lsmod mountpoint findmnt id getent getconf ldd";
+
+/// What lies behind a command's result.
+pub(super) enum Finding {
+    Lack(Lack),
+    Misspelt { typed: String, meant: String },
+}
+
+pub(super) struct Host {
+    has_a_stock_image: bool,
+    made_up: Vec<(String, Lack)>,
+    supplies: Supplies,
+    /// The names of the files that its commands have named, and found.
+    named: HashSet<String>,
+}
+
+impl Host {
+    pub(super) fn new(boot: &Boot) -> Self {
+        let stored = fs::read(SUPPLIES).ok().and_then(|json| serde_json::from_slice(&json).ok());
+        Self {
+            has_a_stock_image: boot.has_a_stock_image,
+            made_up: boot.made_up.clone(),
+            supplies: stored.unwrap_or_default(),
+            named: HashSet::new(),
+        }
+    }
+
+    pub(super) fn add(&mut self, supply: Supply) {
+        self.supplies.add(supply);
+    }
+
+    pub(super) fn save(&self) {
+        // A script may have removed the folder, and the next boot then knows less.
+        let _ = serde_json::to_vec(&self.supplies).map(|json| fs::write(SUPPLIES, json));
+    }
+
+    pub(super) fn note_made(&mut self, paths: &[PathBuf]) {
+        let names = paths.iter().flat_map(|path| path.iter()).filter_map(|name| name.to_str());
+        self.named
+            .extend(names.take(100_000_usize.saturating_sub(self.named.len())).map(str::to_owned));
+    }
+
+    /// The empty download that a command uses.
+    pub(super) fn download_in(&mut self, command: &Command) -> Option<Lack> {
+        let is_a_use = !is_among(command.program(), "chmod chown rm ls");
+        command
+            .needed()
+            .iter()
+            .filter(|_| is_a_use)
+            .find_map(|path| self.supplies.use_download(path))
+    }
+
+    /// What a program that we cannot see into may have gone without.
+    pub(super) fn anything(&self, name: &str) -> Option<Lack> {
+        let image =
+            || (!self.has_a_stock_image).then(|| Lack::Image(format!("the result of {name}")));
+        self.supplies.latest().or_else(image)
+    }
+
+    /// Why the answer of a command that asks about the host is not a server's.
+    pub(super) fn probed_by(&self, command: &Command) -> Option<Lack> {
+        let program = command.program();
+        let named = || self.supplies.named(&command.operands().collect::<Vec<_>>().join(" "));
+        let follows_a_log = program == "tail"
+            && command.words.iter().any(|it| it.starts_with('-') && it.contains(['f', 'F']));
+        match program {
+            _ if is_among(program, SERVICE_PROBES) => {
+                named().or(self.supplies.latest()).or(Some(Lack::Machine(program.into())))
+            }
+            _ if is_among(program, LOOKUPS) => named().or(command
+                .operands()
+                .next()
+                .map(|it| Lack::Image(format!("whether there is a {it}")))),
+            _ if is_among(program, MACHINE_PROBES) => Some(Lack::Machine(program.into())),
+            _ if follows_a_log => self.anything(program),
+            _ => None,
+        }
+    }
+
+    /// Call it for a command that failed with `status`, or whose answer the script uses.
+    pub(super) fn inspect(&mut self, command: &Command, status: u8) -> Option<Finding> {
+        let program = command.program();
+        let (needed, written) = (command.needed(), command.written());
+        let mut missing = needed.iter().filter_map(|path| Some((path, first_missing(path)?)));
+        if let Some((path, part)) = missing.find(|(path, _)| !is_the_kernels(path)) {
+            return Some(self.explain_missing(path, &part));
+        }
+        if status == 127 && !command.is_plain() && !command.words[0].contains('/') {
+            return Some(self.explain_not_found(program));
+        }
+        let touched = || needed.iter().chain(&written);
+        let shown = |path: &PathBuf| path.display().to_string();
+        let line = command.words.join(" ");
+        let is_a_client = is_among(program, CLIENTS) || line.contains("/dev/tcp/");
+        let is_a_signal = holds_a_handle(&line);
+        let value = || {
+            self.made_up.iter().find(|(value, _)| line.contains(value)).map(|(_, it)| it.clone())
+        };
+        let lack = match touched().find(|path| is_the_kernels(path)) {
+            _ if is_a_signal => None,
+            _ if is_a_client && status != 0 => self.anything(program),
+            Some(path) if !path.starts_with("/dev/tcp") => Some(Lack::Kernel(shown(
+                written.iter().find(|it| is_the_kernels(it)).unwrap_or(path),
+            ))),
+            _ => {
+                let is_read = |path: &&PathBuf| !written.iter().any(|it| it.parent() == Some(path));
+                let read = needed
+                    .iter()
+                    .filter(is_read)
+                    .skip(usize::from(command.words.first().is_some_and(|it| it.contains('/'))));
+                let stock = read
+                    .chain(written.iter().filter(|_| status != 0))
+                    .find(|path| self.is_the_images(path));
+                // We have the name of a stock image's system right, though not its version.
+                let asks_only_the_name = self.has_a_stock_image
+                    && status != 0
+                    && program == "grep"
+                    && !line.contains(|it: char| it.is_ascii_digit());
+                let stock =
+                    stock.filter(|path| !(asks_only_the_name && path.ends_with("os-release")));
+                stock.map(|path| Lack::Image(shown(path)))
+            }
+        };
+        lack.or_else(|| value().filter(|_| !is_a_signal)).map(Finding::Lack)
+    }
+
+    /// Whether what lies at `path` is this machine's or made up, where a server has its own.
+    fn is_the_images(&self, path: &Path) -> bool {
+        let is_ours =
+            path.file_name().and_then(|it| it.to_str()).is_some_and(|it| self.named.contains(it));
+        let is_in_usr = path.starts_with("/usr") && !path.starts_with("/usr/local");
+        path == Path::new("/")
+            || first_boot::is_stock(path)
+            || is_in_usr && !is_ours
+            || path.is_dir() && is_in(path, SYSTEM_FOLDERS) && !is_ours
+    }
+
+    /// `part` is the first folder or file of `path` that does not exist.
+    fn explain_missing(&self, path: &Path, part: &Path) -> Finding {
+        let shown = path.display().to_string();
+        if let Some(meant) = spelling::meant_path(part, |name| self.named.contains(name)) {
+            return Finding::Misspelt {
+                typed: part.display().to_string(),
+                meant: meant.display().to_string(),
+            };
+        }
+        let custom = || (!self.has_a_stock_image).then(|| Lack::Image(shown.clone()));
+        let stock = || is_in(path, SYSTEM_FOLDERS).then(|| Lack::Image(shown.clone()));
+        let lack =
+            self.supplies.named(&shown).or_else(custom).or_else(|| self.supplies.reaching(path));
+        Finding::Lack(lack.or_else(stock).unwrap_or(Lack::Absent(shown.clone())))
+    }
+
+    fn explain_not_found(&mut self, program: &str) -> Finding {
+        if let Some(meant) = spelling::meant_program(program) {
+            return Finding::Misspelt { typed: program.into(), meant: meant.into() };
+        }
+        let lack = self.supplies.named(program).unwrap_or_else(|| Lack::Program(program.into()));
+        self.add(Supply::new(lack.clone(), Reach::Anywhere, [program]));
+        Finding::Lack(lack)
+    }
+}
+
+fn is_in(path: &Path, folders: &str) -> bool {
+    path.iter().nth(1).and_then(|top| top.to_str()).is_some_and(|top| is_among(top, folders))
+}
+
+fn is_the_kernels(path: &Path) -> bool {
+    is_in(path, "dev proc sys")
+        && !is_among(&path.to_string_lossy(), PLAIN_DEVICES)
+        && !path.starts_with("/dev/fd")
+}
+
+/// The start of `path` up to the first part that does not exist. A `*` must match something.
+fn first_missing(path: &Path) -> Option<PathBuf> {
+    let mut start = PathBuf::new();
+    for part in path {
+        if let Some((prefix, suffix)) = part.to_string_lossy().split_once('*') {
+            let suffix = suffix.rsplit('*').next().unwrap_or_default();
+            let mut names =
+                fs::read_dir(&start).into_iter().flatten().flatten().map(|it| it.file_name());
+            let matches = names.any(|it| {
+                it.to_str().is_some_and(|it| it.starts_with(prefix) && it.ends_with(suffix))
+            });
+            return (!matches).then(|| start.join(part));
+        }
+        start.push(part);
+        if !start.exists() {
+            return Some(start);
+        }
+    }
+    None
+}

@@ -1,0 +1,153 @@
+//! The shells of one job, and the diagnosis that follows from them.
+
+use std::process::{Command, Stdio};
+
+use indexmap::IndexMap;
+use ros_model::{Cause, Diagnosis, Lack};
+
+use super::flow::Flow;
+use super::host::Host;
+use super::record::Record;
+use super::shell::Shell;
+use super::step::Taint;
+use crate::layout::REAL;
+
+/// Older ones are forgotten, but for the first few, which started the rest.
+const MAX_SHELLS: usize = 64;
+/// What bash exits with at a syntax error.
+const SYNTAX_ERROR: u8 = 2;
+
+#[derive(Default)]
+pub(super) struct Job {
+    /// By process id.
+    shells: IndexMap<u32, Shell>,
+    /// The latest shell that no other started, and the latest to say anything.
+    root: u32,
+    latest: u32,
+    flow: Flow,
+    /// What holds for the rest of the job, whatever it does.
+    pub overriding: Taint,
+    /// It has run too many commands for us to follow.
+    pub is_lost: bool,
+    /// How many commands have run since that was last reported.
+    pub ran: usize,
+    pub reported: Diagnosis,
+}
+
+impl Job {
+    /// Notes a new bash. `text` is its script, if that is no file.
+    pub(super) fn start(&mut self, id: u32, parent: u32, text: &str) {
+        let mut shell = Shell::default();
+        shell.decisions.set_text(text);
+        // One started by a program, or from a subshell, belongs to the command that began last.
+        let starter = [parent, id, self.latest].into_iter().find(|id| self.shells.contains_key(id));
+        let step =
+            starter.and_then(|id| self.shells[&id].step_mut()).filter(|it| it.status.is_none());
+        match step {
+            Some(step) if starter != Some(id) => {
+                step.child = Some(id);
+                shell.inherited = step.guard.clone();
+            }
+            _ => self.root = id,
+        }
+        if self.shells.len() == MAX_SHELLS {
+            self.shells.shift_remove_index(MAX_SHELLS / 4);
+        }
+        self.shells.insert(id, shell);
+        self.latest = id;
+    }
+
+    /// Gives the commands that failed inside a pipeline.
+    pub(super) fn take(&mut self, record: Record, host: &mut Host) -> Vec<String> {
+        let child = self.shells.get(&record.shell).and_then(|it| it.step()?.child);
+        let from_child = Taint(child.map(|id| self.cause_of(id, 0)));
+        let Some(shell) = self.shells.get_mut(&record.shell) else { return Vec::new() };
+        self.latest = record.shell;
+        if let Some(step) = shell
+            .step_mut()
+            .filter(|it| it.status.is_none() && (record.status != 0 || it.is_captured))
+        {
+            step.taint.add(&from_child);
+        }
+        let failed = shell.catch_up(&record, &mut self.flow, host);
+        if let Some(step) = shell.step().filter(|it| {
+            matches!(it.taint.0, Some(Cause::Injected(_)))
+                && !it.is_tested
+                && it.status.is_some_and(|it| it != 0)
+        }) {
+            self.overriding.add(&step.taint);
+        }
+        let may_not_parse = record.status == SYNTAX_ERROR && record.level == 0;
+        let is_new = shell.begin(record, &self.flow, host);
+        self.ran += usize::from(is_new);
+        shell.has_a_syntax_error = !is_new
+            && may_not_parse
+            && (shell.has_a_syntax_error || shell.file.as_deref().is_some_and(does_not_parse));
+        failed
+    }
+
+    /// The shell whose running command may have called `program`.
+    fn caller(&mut self, program: &str) -> Option<&mut Shell> {
+        self.shells.get_mut(&self.latest).filter(|shell| shell.may_run(program))
+    }
+
+    pub(super) fn stubbed(&mut self, program: &str, lack: Lack) {
+        self.caller(program).into_iter().for_each(|shell| shell.stubbed(lack.clone()));
+    }
+
+    pub(super) fn injected(&mut self, program: &str, line: &str) {
+        let taint = Taint(Some(Cause::Injected(line.to_owned())));
+        match self.caller(program).and_then(Shell::step_mut) {
+            Some(step) => (step.taint, step.is_replaced) = (taint, true),
+            None => self.overriding.add(&taint),
+        }
+    }
+
+    /// That of a shell, or of the one that it is waiting for.
+    fn cause_of(&self, id: u32, depth: usize) -> Cause {
+        let Some(shell) = self.shells.get(&id).filter(|_| depth < MAX_SHELLS) else {
+            return Cause::Unseen;
+        };
+        let running = shell.step().filter(|step| step.status.is_none());
+        match running.and_then(|step| step.child) {
+            Some(child) => self.cause_of(child, depth + 1),
+            None => shell.cause(),
+        }
+    }
+
+    pub(super) fn diagnosis(&self) -> Diagnosis {
+        let Flow { might_have_ended, might_have_signalled, .. } = &self.flow;
+        let is_broken = self.shells.get(&self.root).is_some_and(|it| it.has_a_syntax_error);
+        let weigh = |cause: Cause, missed: Taint| match cause {
+            cause if is_broken && self.overriding.0.is_none() => cause,
+            cause => {
+                let cause = if self.is_lost { Cause::Unseen } else { cause };
+                self.overriding.with(&Taint(Some(cause.clone()))).with(&missed).0.unwrap_or(cause)
+            }
+        };
+        let (root, latest) = (self.cause_of(self.root, 0), self.cause_of(self.latest, 0));
+        let either = might_have_signalled.with(might_have_ended);
+        // Any shell may be the one that was to signal, as one in the background is.
+        let holders = self
+            .shells
+            .iter()
+            .filter(|(id, it)| **id != self.root && it.decisions.holds_a_handle());
+        let stuck = holders.fold(either.clone(), |all, (_, it)| all.with(&Taint(Some(it.cause()))));
+        Diagnosis {
+            exit: weigh(root.clone(), might_have_ended.clone()),
+            failure: weigh(latest, either),
+            silence: weigh(root, stuck),
+        }
+    }
+}
+
+fn does_not_parse(file: &std::path::Path) -> bool {
+    let mut bash = Command::new(format!("{REAL}/bash"));
+    bash.args(["-O", "extglob", "-n"])
+        .arg(file)
+        .env_clear()
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null());
+    file.is_file() && bash.status().is_ok_and(|status| status.code() == Some(SYNTAX_ERROR.into()))
+}

@@ -1,0 +1,119 @@
+//! Follows each bash on the host, to tell a failure of the template's from one of the simulation's.
+//!
+//! A command is tainted if it touched something that the sandbox lacks: an empty download, a missing
+//! file or program, a stub's answer. The taint follows variables, files, `$?` and decisions. A failure
+//! that no taint reaches is the template's own, however much was stubbed before it.
+
+mod blocks;
+mod command;
+mod flow;
+mod host;
+mod job;
+mod outline;
+mod record;
+mod shell;
+mod spelling;
+mod step;
+mod supplies;
+mod tokens;
+
+use std::collections::HashMap;
+
+use ros_model::{Cause, CommandEvent, JobId, Lack};
+
+use self::host::Host;
+use self::job::Job;
+use self::record::{FIELD, LINE_BREAK, Record};
+use self::step::Taint;
+use self::supplies::{Reach, Supply};
+use self::tokens::is_among;
+use crate::link::Boot;
+
+/// These stubs run their command, so nothing is missing after them.
+const PASS_THROUGH: &str = "sudo su runuser";
+
+pub(crate) struct Tracer {
+    host: Host,
+    jobs: HashMap<JobId, Job>,
+}
+
+impl Tracer {
+    pub(crate) fn new(boot: &Boot) -> Self {
+        Self { host: Host::new(boot), jobs: HashMap::new() }
+    }
+
+    /// A bash has started. `line` has its process, its parent's, and its script if that is no file.
+    pub(crate) fn start(&mut self, job: &JobId, line: &str) -> Option<()> {
+        let (ids, text) = line.split_once(FIELD)?;
+        let (id, parent) = ids.split_once(' ')?;
+        let job = self.jobs.entry(job.clone()).or_default();
+        job.start(id.parse().ok()?, parent.parse().ok()?, &text.replace(LINE_BREAK, "\n"));
+        Some(())
+    }
+
+    /// A bash is about to run a command. Gives those that have failed inside a pipeline.
+    pub(crate) fn step(&mut self, job: &JobId, line: &str) -> Vec<String> {
+        let both = self.jobs.get_mut(job).zip(Record::parse(line));
+        both.map(|(job, record)| job.take(record, &mut self.host)).unwrap_or_default()
+    }
+
+    pub(crate) fn lose(&mut self, job: &JobId) {
+        self.jobs.entry(job.clone()).or_default().is_lost = true;
+    }
+
+    pub(crate) fn stubbed(&mut self, job: &JobId, line: &str) {
+        let program = line.split(' ').next().unwrap_or_default();
+        if !is_among(program, PASS_THROUGH) {
+            Supply::of_stub(line).into_iter().for_each(|supply| self.host.add(supply));
+            self.jobs.entry(job.clone()).or_default().stubbed(program, Lack::Stub(line.to_owned()));
+        }
+    }
+
+    /// `file` is empty where the download went to stdout.
+    pub(crate) fn downloaded(&mut self, job: &JobId, url: &str, file: &str) {
+        let (lack, reach) = (
+            Lack::Download(url.to_owned()),
+            if file.is_empty() { Reach::Anywhere } else { Reach::Named },
+        );
+        let path = Some(file).filter(|it| !it.is_empty()).map(std::path::PathBuf::from);
+        self.host.note_made(path.as_slice());
+        self.host.add(Supply { file: path, ..Supply::new(lack.clone(), reach, [url, file]) });
+        self.jobs.entry(job.clone()).or_default().stubbed("", lack);
+    }
+
+    pub(crate) fn injected(&mut self, job: &JobId, line: &str) {
+        let program = line.split(' ').next().unwrap_or_default();
+        self.jobs.entry(job.clone()).or_default().injected(program, line);
+    }
+
+    /// Whatever is missing on the host from now on may be missing for this.
+    pub(crate) fn lacks(&mut self, lack: Lack) {
+        self.host.add(Supply::new(lack, Reach::Anywhere, []));
+    }
+
+    /// Whatever goes wrong in a job from now on, or in any that has started, is put down to this.
+    pub(crate) fn overrule(&mut self, job: Option<&JobId>, lack: Lack) {
+        job.into_iter().for_each(|job| _ = self.jobs.entry(job.clone()).or_default());
+        let chosen = self.jobs.iter_mut().filter(|(id, _)| job.is_none_or(|job| job == *id));
+        chosen.for_each(|(_, job)| job.overriding.add(&Taint(Some(Cause::unplaced(lack.clone())))));
+    }
+
+    /// What has changed since the last call.
+    pub(crate) fn news(&mut self) -> Vec<(JobId, CommandEvent)> {
+        let mut news = Vec::new();
+        for (id, job) in &mut self.jobs {
+            let (ran, diagnosis) = (std::mem::take(&mut job.ran), job.diagnosis());
+            news.extend((ran > 0).then(|| (id.clone(), CommandEvent::Ran(ran))));
+            if diagnosis != job.reported {
+                job.reported = diagnosis.clone();
+                news.push((id.clone(), CommandEvent::Diagnosed(Box::new(diagnosis))));
+            }
+        }
+        news
+    }
+
+    /// Call it before a reboot.
+    pub(crate) fn save(&self) {
+        self.host.save();
+    }
+}

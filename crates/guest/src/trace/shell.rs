@@ -1,0 +1,225 @@
+//! The commands of one bash, its subshells included, put back together from its records.
+
+use ros_model::{Cause, Lack};
+
+use super::flow::{Decisions, Flow};
+use super::host::Host;
+use super::outline;
+use super::record::Record;
+use super::step::{Step, Taint};
+use super::tokens::is_among;
+
+/// What a closed pipe kills a writer with.
+const BROKEN_PIPE: u8 = 141;
+
+/// The shell itself, or a `$(...)` that is under way in it.
+struct Frame {
+    step: Step,
+    /// The commands before it in its pipeline.
+    feeders: Vec<Step>,
+}
+
+#[derive(Default)]
+pub(super) struct Shell {
+    pub decisions: Decisions,
+    /// That of the command that started it.
+    pub inherited: Taint,
+    /// The innermost is the last.
+    frames: Vec<Frame>,
+    /// What the arguments of each function that is under way rest on.
+    arguments: Vec<Taint>,
+    /// The script's file, if it has one.
+    pub file: Option<std::path::PathBuf>,
+    pub has_a_syntax_error: bool,
+}
+
+impl Shell {
+    pub(super) fn step(&self) -> Option<&Step> {
+        self.frames.last().map(|frame| &frame.step)
+    }
+
+    pub(super) fn step_mut(&mut self) -> Option<&mut Step> {
+        self.frames.last_mut().map(|frame| &mut frame.step)
+    }
+
+    /// Whether the command that is running, or one in its pipeline, could have called `program`.
+    pub(super) fn may_run(&self, program: &str) -> bool {
+        let steps =
+            self.frames.last().into_iter().flat_map(|it| it.feeders.iter().chain([&it.step]));
+        steps.into_iter().any(|it| !it.command.is_plain() || it.command.program() == program)
+    }
+
+    /// Ends the commands that `record` shows to have ended. Gives those that failed inside a pipeline.
+    pub(super) fn catch_up(
+        &mut self,
+        record: &Record,
+        flow: &mut Flow,
+        host: &mut Host,
+    ) -> Vec<String> {
+        let mut failed = Vec::new();
+        while self.frames.len() > 1 && self.frames[self.frames.len() - 2].step.level >= record.level
+        {
+            // A substitution has told how it ended, unless it replaced our EXIT trap.
+            self.finish(0, &[], flow, host);
+            let inner = self.frames.pop().map(|frame| frame.step.taint.with(&frame.step.guard));
+            self.step_mut()
+                .zip(inner)
+                .into_iter()
+                .for_each(|(outer, inner)| outer.taint.add(&inner));
+        }
+        if self.step().is_some_and(|step| !step.feeds_a_pipe && !opens(step, record)) {
+            failed = self.finish(record.status, &record.statuses, flow, host);
+        }
+        failed
+    }
+
+    fn finish(
+        &mut self,
+        status: u8,
+        statuses: &[u8],
+        flow: &mut Flow,
+        host: &mut Host,
+    ) -> Vec<String> {
+        let Some(Frame { step, feeders }) =
+            self.frames.last_mut().filter(|it| it.step.status.is_none())
+        else {
+            return Vec::new();
+        };
+        let (mut failed, is_whole) = (Vec::new(), statuses.len() == feeders.len() + 1);
+        let mut fed = Taint::default();
+        for (index, mut feeder) in std::mem::take(feeders).into_iter().enumerate() {
+            let status = statuses
+                .get(index)
+                .copied()
+                .filter(|&it| is_whole && it != BROKEN_PIPE)
+                .unwrap_or(0);
+            feeder.finish(host, status);
+            let found_nothing = status == 1
+                && is_among(feeder.command.program(), "grep egrep fgrep pgrep diff cmp");
+            failed.extend(
+                (status != 0 && !found_nothing && !feeder.is_tested).then(|| feeder.text.clone()),
+            );
+            flow.absorb(&feeder, &mut self.decisions, host);
+            fed.add(&feeder.taint);
+            step.is_captured |= step.stub.is_some();
+        }
+        step.taint = fed.with(&step.taint);
+        // `!` turns the one round, and a test leaves the other as it was.
+        let own = statuses
+            .last()
+            .copied()
+            .filter(|_| is_whole && !step.command.is_a_test() && !step.command.words.is_empty());
+        step.finish(host, own.filter(|&it| it != 0).unwrap_or(status));
+        flow.absorb(step, &mut self.decisions, host);
+        failed
+    }
+
+    /// Says whether it is a new command. In a trap, bash goes on showing the one that set it off.
+    pub(super) fn begin(&mut self, record: Record, flow: &Flow, host: &mut Host) -> bool {
+        let before = self.step();
+        if before.is_some_and(|it| {
+            it.text == record.text && it.status.is_some() && it.level >= record.level
+        }) {
+            return false;
+        }
+        // At the end of a subshell, it shows the command that holds the subshell.
+        let is_its_holder =
+            |it: &Frame| it.step.text == record.text && it.step.level < record.level;
+        if before.is_some()
+            && (record.text.starts_with("( ") || self.frames.iter().any(is_its_holder))
+        {
+            return false;
+        }
+        let is_inside = before.is_some_and(|step| opens(step, &record));
+        let last = before.map(|it| it.taint.with(&it.guard)).unwrap_or_default();
+        let depth = record.places.len();
+        let (has_failed, has_returned) =
+            (record.status != 0, before.is_some_and(|it| it.places.len() > depth));
+        self.arguments.resize(
+            depth,
+            before.filter(|it| it.is_a_call).map_or(&self.inherited, |it| &it.taint).clone(),
+        );
+
+        let outlines = Vec::from_iter(
+            record
+                .places
+                .iter()
+                .map(|it| (self.decisions.outline(&it.file, &record.folder), it.line)),
+        );
+        if let (None, Some(place)) =
+            (&self.file, record.places.last().filter(|it| !it.file.is_empty()))
+        {
+            self.file = Some(std::path::Path::new(&record.folder).join(&place.file));
+        }
+        let unset =
+            record.variables.iter().find(|(name, value)| value.is_none() && flow.may_lack(name));
+        let mut step = Step { unset: unset.map(|(name, _)| name.clone()), ..Step::new(record) };
+        let outer = self.frames.iter().rev().nth(usize::from(!is_inside)).map(|frame| &frame.step);
+        step.feeds_a_pipe = outer.is_some_and(|it| outline::feeds_a_pipe(&it.text, &step.text))
+            || outlines
+                .first()
+                .is_some_and(|(outline, line)| outline.feeds_a_pipe(*line, &step.text));
+        step.is_captured = outer.is_some() || step.feeds_a_pipe;
+        step.is_tested =
+            outlines.iter().any(|(outline, line)| outline.decided_at(*line).next().is_some());
+        step.is_acted_on =
+            outlines.first().is_some_and(|(outline, line)| outline.acts_on_a_test(*line));
+        step.is_a_call = self.decisions.has_function(step.command.program());
+        step.guard = self.inherited.with(&self.decisions.guard_at(&step.places));
+        step.taint = flow.read_by(&step);
+        // An ERR trap shows a call again, when what it ran has failed.
+        if has_failed
+            && (step.is_a_call && has_returned || is_among(step.command.program(), "eval source ."))
+        {
+            step.taint.add(&last);
+        }
+        for name in &step.command.reads {
+            match name.as_str() {
+                "?" => step.taint.add(&last),
+                name if name.parse::<u8>().is_ok() => {
+                    self.arguments.last().into_iter().for_each(|it| step.taint.add(it))
+                }
+                _ => {}
+            }
+        }
+        step.blame(host.download_in(&step.command).or_else(|| host.probed_by(&step.command)));
+        if step.command.is_a_test() || step.command.program() == "for" {
+            step.inspect(host, 0);
+        }
+        self.push(step, is_inside);
+        true
+    }
+
+    fn push(&mut self, step: Step, is_inside: bool) {
+        match self.frames.last_mut() {
+            Some(frame) if !is_inside => {
+                let before = std::mem::replace(&mut frame.step, step);
+                frame.feeders.extend(before.feeds_a_pipe.then_some(before));
+                // A loop that feeds a pipe would add to them for ever.
+                frame.feeders.drain(..frame.feeders.len().saturating_sub(16));
+            }
+            _ => self.frames.push(Frame { step, feeders: Vec::new() }),
+        }
+    }
+
+    /// What is to blame if it goes wrong now.
+    pub(super) fn cause(&self) -> Cause {
+        if self.has_a_syntax_error {
+            return Cause::Template("bash cannot parse the script".into());
+        }
+        let Some(Frame { step, feeders }) = self.frames.last() else { return Cause::Unseen };
+        let around = self.frames.iter().rev().skip(1).map(|frame| &frame.step).chain(feeders);
+        let around = around.fold(Taint::default(), |all, it| all.with(&it.taint));
+        around.with(&Taint(Some(step.cause()))).0.unwrap_or_else(|| step.cause())
+    }
+
+    /// Notes what a stub's answer to the running command lacks.
+    pub(super) fn stubbed(&mut self, lack: Lack) {
+        self.step_mut().into_iter().for_each(|step| _ = step.stub.get_or_insert(lack.clone()));
+    }
+}
+
+/// Whether `record` comes from a substitution of `step`.
+fn opens(step: &Step, record: &Record) -> bool {
+    record.level > step.level && step.has_a_substitution() && step.status.is_none()
+}

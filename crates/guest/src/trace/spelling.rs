@@ -1,0 +1,73 @@
+//! Tells a name that the template has misspelt from one that the sandbox merely lacks.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::stubs::catalog;
+
+/// Programs that every image has, beside those of the stubs.
+const COMMON: &str = "echo exit grep mkdir chmod export source touch printf unzip";
+
+/// What a missing path, whose folder exists, was meant to be. `is_named` says whether the host's
+/// scripts hold a word, so that the file is one of their own.
+pub(super) fn meant_path(missing: &Path, is_named: impl Fn(&str) -> bool) -> Option<PathBuf> {
+    let (folder, name) = (missing.parent()?, missing.file_name()?.to_str()?);
+    let is_meant = |other: &String| match folder.to_str() {
+        // An image has many more files there, some of them nearly alike.
+        _ if folder.starts_with("/usr") && !folder.starts_with("/usr/local") => {
+            is_slip(name, other)
+        }
+        _ if is_named(other) => is_near(name, other),
+        Some("/") => is_near(name, other) && !["lib64", "lib32", "sys", "sbin"].contains(&name),
+        _ => is_slip(name, other),
+    };
+    let entries = fs::read_dir(folder).ok()?.flatten();
+    entries
+        .filter_map(|it| it.file_name().into_string().ok())
+        .filter(is_meant)
+        .min()
+        .map(|it| folder.join(it))
+}
+
+pub(super) fn meant_program(missing: &str) -> Option<&'static str> {
+    catalog::all()
+        .map(|(name, _)| name)
+        .chain(COMMON.split(' '))
+        .find(|name| is_slip(missing, name))
+}
+
+/// Names that differ in digits or dots are versions and backups of each other.
+fn is_near(a: &str, b: &str) -> bool {
+    let rest = |text: &str| text.replace(|it: char| it.is_alphabetic() || "-_".contains(it), "");
+    let most = if a.len().min(b.len()) >= 10 { 2 } else { 1 };
+    let distance = strsim::osa_distance(&a.to_lowercase(), &b.to_lowercase());
+    a != b && a.len().max(b.len()) >= 3 && rest(a) == rest(b) && distance <= most
+}
+
+/// Two letters swapped, or one left out of the middle of a long name. No two real names differ so.
+fn is_slip(typed: &str, meant: &str) -> bool {
+    let is_swap = meant.len() >= 4
+        && strsim::osa_distance(typed, meant) == 1
+        && strsim::levenshtein(typed, meant) == 2;
+    let is_short = meant.len() >= 6
+        && typed.len() + 1 == meant.len()
+        && strsim::levenshtein(typed, meant) == 1;
+    is_near(typed, meant) && (is_swap || is_short && !meant.contains(typed))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn versions_and_relatives_are_no_misspellings() {
+        assert_eq!(
+            ["sytemctl", "ehco", "sgdisk", "pip3.10", "mysql"].map(meant_program),
+            [Some("systemctl"), Some("echo"), None, None, None]
+        );
+        assert!(is_near("shpo.conf", "shop.conf") && is_near("ap", "app") && is_near("App", "app"));
+        assert!(
+            !is_near("kafka-2.1", "kafka-2.2") && !is_near("app", "app.d") && !is_near("a", "b")
+        );
+    }
+}

@@ -1,0 +1,196 @@
+//! One command on its way through a shell, with what its result rests on.
+
+use ros_model::text::one_line;
+use ros_model::{Cause, Gap, Lack};
+
+use super::command::Command;
+use super::host::{Finding, Host};
+use super::record::{Place, Record};
+use super::tokens::{holds_a_handle, is_among};
+
+/// With one of these, a stub is asked something. Otherwise it is told to do something, and its
+/// success is as good a guess as any.
+const QUESTIONS: &str = "status is-active is-enabled is-failed list info show inspect ps get query -q -qa -l -s --query \
+    blkid lsblk ping";
+
+/// What a result rests on, if not on the template alone.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Taint(pub Option<Cause>);
+
+impl Taint {
+    /// Keeps the weightier cause, and of two alike the earlier.
+    pub(super) fn add(&mut self, other: &Self) {
+        let weight = |taint: &Self| match &taint.0 {
+            None | Some(Cause::Plain | Cause::Unseen) => 0,
+            Some(Cause::Template(_)) => 1,
+            Some(Cause::Gap(Gap { lack: Lack::Absent(_), .. })) => 2,
+            Some(Cause::Gap(_)) => 3,
+            Some(Cause::Injected(_)) => 4,
+        };
+        if weight(other) > weight(self) {
+            self.clone_from(other);
+        }
+    }
+
+    pub(super) fn with(&self, other: &Self) -> Self {
+        let mut both = self.clone();
+        both.add(other);
+        both
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct Step {
+    pub text: String,
+    pub command: Command,
+    pub places: Vec<Place>,
+    pub level: usize,
+    /// Its output goes into a variable or a pipe.
+    pub is_captured: bool,
+    pub feeds_a_pipe: bool,
+    pub is_tested: bool,
+    /// Its line goes on to act on the answer, as in `[ -e file ] && echo`.
+    pub is_acted_on: bool,
+    pub is_a_call: bool,
+    /// It called a script of the user's.
+    pub is_replaced: bool,
+    /// A variable that it reads, which a file that it has sourced, or the image, might have set.
+    pub unset: Option<String>,
+    pub taint: Taint,
+    /// That of the decisions that led to it.
+    pub guard: Taint,
+    /// What a stub's answer to it lacks.
+    pub stub: Option<Lack>,
+    /// The bash that it has started.
+    pub child: Option<u32>,
+    pub status: Option<u8>,
+}
+
+impl Step {
+    pub(super) fn new(record: Record) -> Self {
+        let command = Command::of(&record);
+        let Record { text, places, level, .. } = record;
+        let (taint, guard) = Default::default();
+        Self {
+            text,
+            command,
+            places,
+            level,
+            is_captured: false,
+            feeds_a_pipe: false,
+            is_tested: false,
+            is_a_call: false,
+            is_acted_on: false,
+            is_replaced: false,
+            unset: None,
+            taint,
+            guard,
+            stub: None,
+            child: None,
+            status: None,
+        }
+    }
+
+    pub(super) fn has_a_substitution(&self) -> bool {
+        ["$(", "`", "<("].iter().any(|mark| self.text.contains(mark))
+    }
+
+    pub(super) fn holds_a_handle(&self) -> bool {
+        holds_a_handle(&self.text) || self.command.words.iter().any(|word| holds_a_handle(word))
+    }
+
+    /// As in: line 3, `tar xf a.tgz`.
+    pub(super) fn place(&self) -> String {
+        let line = self.places.first().map_or(0, |place| place.line);
+        // Whole, since the engine can mask no secret that has been cut.
+        format!(
+            "line {line}, `{}`",
+            one_line(self.text.lines().next().unwrap_or_default(), usize::MAX)
+        )
+    }
+
+    pub(super) fn blame(&mut self, lack: Option<Lack>) {
+        let gap = lack.map(|lack| Cause::Gap(Gap { place: self.place(), lack }));
+        self.taint.add(&Taint(gap));
+    }
+
+    /// Looks at what it touches, as it did when it ended with `status`.
+    pub(super) fn inspect(&mut self, host: &mut Host, status: u8) {
+        match host.inspect(&self.command, status) {
+            Some(Finding::Misspelt { typed, meant }) => {
+                let why = format!("{}: there is no {typed}; did you mean {meant}?", self.place());
+                self.taint = Taint(Some(Cause::Template(why)));
+            }
+            Some(Finding::Lack(lack)) => self.blame(Some(lack)),
+            None => {
+                let variable = self.unset.as_ref().map(|name| format!("${name}"));
+                self.blame(variable.map(|name| host.anything(&name).unwrap_or(Lack::Image(name))));
+            }
+        }
+    }
+
+    pub(super) fn finish(&mut self, host: &mut Host, status: u8) {
+        self.status = Some(status);
+        if let (Some(Cause::Injected(line)), 0, true) = (&self.taint.0, status, self.is_replaced) {
+            // A stand-in that succeeds is no fault, though the script may not like what it says.
+            let answer =
+                Cause::Template(format!("it rests on the answer of `{line}`, which --stub gave"));
+            return self.taint = Taint(self.is_captured.then_some(answer));
+        }
+        if self.is_a_call || is_among(self.command.program(), "exit return") {
+            return self.taint = self.taint.with(&self.guard);
+        }
+        let is_used = status != 0 || self.is_captured;
+        if is_used && !self.command.is_a_test() && self.command.program() != "for" {
+            self.inspect(host, status);
+        }
+        let is_a_question = self.command.words.iter().any(|word| is_among(word, QUESTIONS));
+        if matches!(self.taint.0, Some(Cause::Template(_))) {
+            return;
+        }
+        if self.stub.is_some() {
+            self.blame(self.stub.clone().filter(|_| is_used || is_a_question));
+        } else if is_used
+            && self.is_opaque()
+            && (self.is_captured || self.is_tested || self.command.is_redirected())
+        {
+            // Its last words, which would say what it lacked, are not at the end of the output.
+            self.blame(host.anything(self.command.program()));
+        }
+    }
+
+    fn is_opaque(&self) -> bool {
+        !self.command.is_plain()
+            && !self.is_a_call
+            && self.child.is_none()
+            && !self.holds_a_handle()
+    }
+
+    /// What is to blame if the script goes wrong here.
+    pub(super) fn cause(&self) -> Cause {
+        // Nothing ran after it, so the script treats as ordinary an answer that fails it.
+        if self.command.is_a_test() && self.is_acted_on && self.status.is_some_and(|it| it != 0) {
+            let why = format!(
+                "{} is false, and as the last line its status is the script's. Write it with `if`",
+                self.place()
+            );
+            return self.guard.with(&Taint(Some(Cause::Template(why)))).0.unwrap_or_default();
+        }
+        let is_a_bare_exit = self.command.program() == "exit"
+            && self.command.reads.is_empty()
+            && !self.has_a_substitution();
+        let is_a_failure = self.holds_a_handle() && self.text.contains("FAILURE");
+        // The data of a FAILURE does not change that it is one.
+        let taint = if is_a_failure { self.guard.clone() } else { self.taint.with(&self.guard) };
+        match taint.0 {
+            Some(cause) => cause,
+            None if is_a_bare_exit || is_a_failure => Cause::Template(String::new()),
+            None if self.is_opaque()
+                || self.command.words.is_empty() && self.command.assigns.is_empty() =>
+            {
+                Cause::Unseen
+            }
+            None => Cause::Plain,
+        }
+    }
+}

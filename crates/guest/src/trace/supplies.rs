@@ -1,0 +1,146 @@
+//! What the stubs of one host did not deliver, and so which missing things they may account for.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use ros_model::Lack;
+use serde::{Deserialize, Serialize};
+
+use super::tokens::{base_name, is_among};
+
+/// More would only name the same gaps again.
+const MOST: usize = 500;
+
+/// Where packages and services put their files.
+const PACKAGE_FOLDERS: &str = "bin boot etc home lib lib64 opt run sbin srv usr var";
+
+/// Words that say nothing of what a command supplies.
+const COMMON: &str = "install update upgrade start restart enable reload run root home usr etc var opt bin lib \
+    local tmp conf config http https com www tar tgz zip service";
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(super) enum Reach {
+    /// What has one of its words in its name.
+    Named,
+    /// That, and any file where packages put theirs.
+    System,
+    /// An archive or an installer can make any file.
+    Anywhere,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct Supply {
+    pub lack: Lack,
+    pub reach: Reach,
+    pub words: Vec<String>,
+    /// The empty file that a download left.
+    pub file: Option<PathBuf>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Supplies(Vec<Supply>);
+
+impl Supply {
+    pub(super) fn new<'a>(
+        lack: Lack,
+        reach: Reach,
+        texts: impl IntoIterator<Item = &'a str>,
+    ) -> Self {
+        let words = texts.into_iter().flat_map(|text| words(base_name(text))).collect();
+        Self { lack, reach, words, file: None }
+    }
+
+    /// Whether it brings files, which makes it a likelier cause than what only starts or configures them.
+    fn installs(&self) -> bool {
+        !matches!(&self.lack, Lack::Stub(line) if self.reach == Reach::System && !line.contains("install") && !line.starts_with("rpm"))
+    }
+
+    /// `None` for a stub after which nothing is missing, such as `chown` or `docker stop`.
+    pub(super) fn of_stub(line: &str) -> Option<Self> {
+        let mut words = line.split(' ').filter(|word| !word.starts_with('-'));
+        let program = words.next()?;
+        let says =
+            |verbs: &str| words.clone().any(|word| verbs.split(' ').any(|it| word.ends_with(it)));
+        let reach = match program {
+            "rpm" | "dpkg" if [" -i", " -U", " --install"].iter().any(|it| line.contains(it)) => {
+                Reach::System
+            }
+            "systemctl" | "service" if says("start enable reload") => Reach::System,
+            "docker" | "docker-compose" | "podman" if says("run up cp exec start build") => {
+                Reach::Anywhere
+            }
+            "git" | "npm" | "yarn" | "mvn" | "mount" | "scp" | "sftp" | "ssh" | "sshpass"
+            | "expect" => Reach::Anywhere,
+            "ossutil" | "ossutil64" | "aliyun" | "aria2c" | "systemd-run" | "crontab" | "at" => {
+                Reach::Anywhere
+            }
+            "alternatives"
+            | "update-alternatives"
+            | "add-apt-repository"
+            | "yum-config-manager" => Reach::System,
+            _ if says("install upgrade") || program == "apk" => Reach::System,
+            _ => return None,
+        };
+        Some(Self::new(Lack::Stub(line.to_owned()), reach, words))
+    }
+}
+
+impl Supplies {
+    pub(super) fn add(&mut self, supply: Supply) {
+        let is_new = self.0.len() < MOST && !self.0.contains(&supply);
+        self.0.extend(is_new.then_some(supply));
+    }
+
+    /// The download that left `path` empty. Whatever uses it may have been meant to make anything.
+    pub(super) fn use_download(&mut self, path: &Path) -> Option<Lack> {
+        let is_empty = || path.metadata().is_ok_and(|it| it.len() == 0);
+        let supply = self
+            .0
+            .iter_mut()
+            .rfind(|it| it.file.as_deref() == Some(path))
+            .filter(|_| is_empty())?;
+        supply.reach = Reach::Anywhere;
+        Some(supply.lack.clone())
+    }
+
+    /// The one that shares most words with `name`, and of several the first.
+    pub(super) fn named(&self, name: &str) -> Option<Lack> {
+        let wanted: HashSet<_> = words(name).collect();
+        let is_alike =
+            |a: &String, b: &String| a.starts_with(b.as_str()) || b.starts_with(a.as_str());
+        let shared =
+            |it: &Supply| wanted.iter().filter(|a| it.words.iter().any(|b| is_alike(a, b))).count();
+        let best = self
+            .0
+            .iter()
+            .rev()
+            .max_by_key(|it| (shared(it), it.installs()))
+            .filter(|it| shared(it) > 0);
+        best.map(|it| it.lack.clone())
+    }
+
+    /// The latest that could have made `path`, though nothing in its name says so.
+    pub(super) fn reaching(&self, path: &Path) -> Option<Lack> {
+        let top = path.iter().nth(1).and_then(|it| it.to_str()).unwrap_or_default();
+        let reaches = |it: &&Supply| match it.reach {
+            // A server may give a download another name than its URL's.
+            Reach::Named => it.file.as_ref().is_some_and(|file| file.parent() == path.parent()),
+            Reach::System => {
+                is_among(top, PACKAGE_FOLDERS) || path.to_string_lossy().starts_with("/root/.")
+            }
+            Reach::Anywhere => true,
+        };
+        self.0.iter().filter(reaches).max_by_key(|it| it.installs()).map(|it| it.lack.clone())
+    }
+
+    /// The latest that would have installed or started something.
+    pub(super) fn latest(&self) -> Option<Lack> {
+        self.0.iter().rfind(|it| it.reach != Reach::Named).map(|it| it.lack.clone())
+    }
+}
+
+fn words(text: &str) -> impl Iterator<Item = String> {
+    let words =
+        text.split(|letter: char| !letter.is_ascii_alphabetic()).map(str::to_ascii_lowercase);
+    words.filter(|word| word.len() >= 3 && !is_among(word, COMMON))
+}

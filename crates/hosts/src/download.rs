@@ -1,0 +1,27 @@
+//! `--download`: a real file in place of an empty download.
+
+use std::path::PathBuf;
+use std::str::FromStr;
+
+#[derive(Debug, Clone)]
+pub struct Download {
+    pub url: String,
+    pub(crate) file: PathBuf,
+}
+
+impl FromStr for Download {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        // A URL's query holds `=` far more often than a file's name does.
+        let halves = text.rsplit_once('=').filter(|(url, _)| !url.trim().is_empty());
+        let (url, file) = halves.ok_or("expected URL=FILE")?;
+        match std::fs::File::open(file).and_then(|it| it.metadata()) {
+            Ok(metadata) if metadata.is_file() => {
+                Ok(Self { url: url.trim().into(), file: file.into() })
+            }
+            Ok(_) => Err(format!("{file} is not a file")),
+            Err(error) => Err(format!("cannot read {file}: {error}")),
+        }
+    }
+}

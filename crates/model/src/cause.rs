@@ -1,0 +1,178 @@
+//! Whose doing a script's failure is: the template's, the user's or the simulation's.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// What its host would blame if a script went wrong now, in each of three ways.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Diagnosis {
+    /// It exits with an error, or is killed at its Timeout.
+    pub exit: Cause,
+    /// It signals FAILURE.
+    pub failure: Cause,
+    /// Its signal never comes.
+    pub silence: Cause,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub enum Cause {
+    /// A program whose reads the host cannot see.
+    #[default]
+    Unseen,
+    /// A command that touched nothing which the simulation lacks.
+    Plain,
+    /// It would go wrong on any server, for this reason.
+    Template(String),
+    /// This command line, which the user replaced.
+    Injected(String),
+    Gap(Gap),
+}
+
+/// A command that met a way in which a simulated host is no real server.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Gap {
+    /// Such as "line 3, `tar xf app.tgz`". Empty where no command is known.
+    pub place: String,
+    pub lack: Lack,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Lack {
+    /// The content of this URL.
+    Download(String),
+    /// What this command line would have done or said.
+    Stub(String),
+    /// This program.
+    Program(String),
+    /// This file or variable, as the image has it.
+    Image(String),
+    /// This device, or setting of the kernel.
+    Kernel(String),
+    /// A server's answer to this program, which here describes the sandbox.
+    Machine(String),
+    /// This file, which nothing on the host would have made. Only another host could have.
+    Absent(String),
+    /// A real value, which this flag gives.
+    Value {
+        name: String,
+        flag: String,
+    },
+    /// Time on the real clock.
+    Time,
+    Network,
+    /// More than this many MiB.
+    Disk(u64),
+    Memory(u64),
+    /// This kind of user data.
+    UserData(String),
+}
+
+impl Cause {
+    /// Whether nothing else that the simulation lacks can excuse it.
+    pub fn is_certain(&self) -> bool {
+        matches!(self, Self::Template(_) | Self::Injected(_))
+    }
+
+    pub fn unplaced(lack: Lack) -> Self {
+        Self::Gap(Gap { place: String::new(), lack })
+    }
+}
+
+impl Lack {
+    /// What the system's own error messages, among a program's last words, say that it lacked.
+    pub fn in_output(output: &str) -> Option<Self> {
+        const NETWORK: [&str; 5] = [
+            "Connection refused",
+            "Network is unreachable",
+            "Name or service not known",
+            "Temporary failure in name resolution",
+            "Could not resolve",
+        ];
+        const IMAGE: [&str; 10] = [
+            "No such file or directory",
+            "not found",
+            "No module named",
+            "Cannot find module",
+            "Can't locate",
+            "Unable to access",
+            "Permission denied",
+            "Operation not permitted",
+            "Read-only file system",
+            // CentOS 7's python is Python 2, and ours is not.
+            "Missing parentheses in call to 'print'",
+        ];
+        crate::text::last_lines(output, 3).into_iter().rev().find_map(|line| {
+            let has = |signs: &[&str]| signs.iter().any(|sign| line.contains(sign));
+            let image = || Self::Image(format!("what is behind \"{}\"", line.trim()));
+            has(&NETWORK).then_some(Self::Network).or_else(|| has(&IMAGE).then(image))
+        })
+    }
+}
+
+impl fmt::Display for Gap {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let separator = if self.place.is_empty() { "" } else { ": " };
+        write!(formatter, "{}{separator}{}", self.place, self.lack)
+    }
+}
+
+/// Each says what the sandbox lacked, and how to supply it.
+impl fmt::Display for Lack {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let stub =
+            |line: &str| format!("--stub '{}=SCRIPT'", line.split(' ').next().unwrap_or(line));
+        match self {
+            Self::Download(url) => write!(
+                f,
+                "offline, the download of {url} is empty. --download '{url}=FILE' serves the real file"
+            ),
+            Self::Stub(line) => {
+                write!(f, "`{line}` was a stub, and did nothing. {} can do its work", stub(line))
+            }
+            Self::Program(name) => write!(
+                f,
+                "the sandbox has no {name}, which the image may have. {} stands in for it, and --rootfs DIR gives a real image's programs",
+                stub(name)
+            ),
+            Self::Image(what) => write!(
+                f,
+                "{what} depends on the image, whose contents the sandbox lacks. --rootfs DIR gives them"
+            ),
+            Self::Kernel(path) => write!(
+                f,
+                "the sandbox has no kernel or devices of its own, so {path} is not a server's. --stub can replace the command"
+            ),
+            Self::Machine(name) => write!(
+                f,
+                "{name} describes the sandbox, and not a server. {} gives a server's answer",
+                stub(name)
+            ),
+            Self::Absent(path) => write!(
+                f,
+                "{path} may come from another host, and hosts cannot reach each other. --stub can replace the command"
+            ),
+            Self::Value { name, flag } => {
+                write!(f, "the value of {name} was made up. {flag} gives the real one")
+            }
+            Self::Time => write!(
+                f,
+                "the clock was moved on while the host was still at work. --real-time waits for it"
+            ),
+            Self::Network => write!(
+                f,
+                "the host is offline, and runs no service that a stub was asked to start. --stub can replace the command"
+            ),
+            Self::Disk(size) => write!(
+                f,
+                "the host's disk is full at {size} MiB, and a server's is larger. --disk MIB raises that"
+            ),
+            Self::Memory(size) => {
+                write!(f, "the host ran out of memory at {size} MiB. --memory MIB raises that")
+            }
+            Self::UserData(what) => {
+                write!(f, "{what} is not simulated. No flag settles that: write it as a script")
+            }
+        }
+    }
+}
