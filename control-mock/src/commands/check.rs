@@ -15,10 +15,12 @@ use ros_template::{Error, ErrorKind, Inputs, Position, Template};
 use serde_json::Value;
 
 use super::inputs::Parameters;
+use super::presenter::NO_VERDICT;
 use ros_model::text::{count, printable};
 
 /// Stands as the rule of a file that cannot be checked.
 const INVALID_TEMPLATE: &str = "invalid-template";
+const UNKNOWN_ATTRIBUTE: &str = "unknown-attribute";
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -37,6 +39,15 @@ pub(crate) struct Args {
     #[arg(long, value_name = "RULE", value_delimiter = ',', hide_possible_values = true,
           value_parser = PossibleValuesParser::new(RULES.iter().map(|rule| rule.name)))]
     allow: Vec<String>,
+
+    /// Leave out the files and folders that match, by name or by the end of their path: `drafts`,
+    /// `*.draft.yml`, `web/old.yml`
+    #[arg(long, value_name = "GLOB", value_parser = files::pattern)]
+    exclude: Vec<glob::Pattern>,
+
+    /// Exit 0, and not 3, if there is no template to check
+    #[arg(long)]
+    allow_none: bool,
 
     /// Exit 1 for warnings too
     #[arg(long, visible_alias = "strict")]
@@ -71,7 +82,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     let given = args.parameters.load()?;
     let (mut entries, mut declared, mut checked) = (Vec::new(), BTreeSet::new(), 0);
     let mut unreadable = false;
-    for file in files::templates(&args.paths) {
+    for file in files::templates(&args.paths, &args.exclude) {
         let (path, bytes) = match file {
             Ok(file) => file,
             Err(error) => {
@@ -118,24 +129,49 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
 
     let failing = if args.deny_warnings { Severity::Warning } else { Severity::Error };
     let fails = entries.iter().any(|entry| entry.finding.severity <= failing);
-    Ok(ExitCode::from(if unreadable || is_invalid { 2 } else { u8::from(fails) }))
+    Ok(ExitCode::from(match checked {
+        _ if unreadable || is_invalid => 2,
+        0 if !args.allow_none => {
+            anstream::eprintln!(
+                "no verdict: there was no template to check; --allow-none accepts that"
+            );
+            NO_VERDICT
+        }
+        _ => u8::from(fails),
+    }))
 }
 
-/// Writes to stderr the errors in the stack that `inputs` make of a template, before it is run.
-/// Returns where they are.
+/// What is known of a stack before it is run.
+pub(crate) struct Foreseen {
+    /// Where the errors that were printed are.
+    pub positions: Vec<Position>,
+    /// Those of them that prove that the stack fails.
+    #[expect(dead_code, reason = "`up` is yet to rest a verdict on them")]
+    pub proofs: Vec<Finding>,
+}
+
+/// Writes to stderr the errors in the stack that `inputs` make of a template, before it is run, and
+/// the attributes for which a value will be made up though ROS may have none.
 pub(crate) fn print_errors(
     path: &Path,
     source: &[u8],
     inputs: &Inputs,
     preinstalled: bool,
-) -> Vec<Position> {
+) -> Foreseen {
     let options = Options { inputs: inputs.clone(), preinstalled, vary: false };
     // The caller goes on to refuse a template that cannot be planned, and says why.
     let found = Template::parse(source).and_then(|template| ros_check::check(&template, &options));
-    let entries = place(path, source, found.unwrap_or_default());
-    let errors = entries.iter().filter(|entry| entry.finding.severity == Severity::Error);
-    anstream::eprint!("{}", text::render(errors.clone(), console::colors_enabled_stderr()));
-    errors.map(|entry| entry.finding.position).collect()
+    let mut found = found.unwrap_or_default();
+    found.retain(|it| it.severity == Severity::Error || it.rule == UNKNOWN_ATTRIBUTE);
+    let entries = place(path, source, found);
+    anstream::eprint!("{}", text::render(entries.iter(), console::colors_enabled_stderr()));
+    let errors = entries.iter().map(|it| &it.finding).filter(|it| it.severity == Severity::Error);
+    let is_proof =
+        |it: &&Finding| RULES.iter().any(|rule| rule.name == it.rule && rule.proves_failure());
+    Foreseen {
+        positions: errors.clone().map(|it| it.position).collect(),
+        proofs: errors.filter(is_proof).cloned().collect(),
+    }
 }
 
 /// Each template takes those of the given parameters that it declares.

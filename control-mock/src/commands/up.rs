@@ -61,7 +61,7 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
                 print_summary(&summary, common.json)?;
                 return Ok(NO_VERDICT.into());
             }
-            Err(error) if error.position.is_some_and(|place| shown.contains(&place)) => {
+            Err(error) if error.position.is_some_and(|place| shown.positions.contains(&place)) => {
                 return Ok(ExitCode::from(2));
             }
             checked => resources.extend(checked.map_err(|error| located(path, &error))?),

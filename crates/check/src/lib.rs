@@ -8,15 +8,19 @@
 mod finding;
 mod marks;
 mod outsiders;
+mod properties;
 mod resources;
 mod rules;
 mod script;
+mod secrets;
 mod shell;
+mod spelling;
 mod stack;
 mod stand_in;
+mod validator;
 mod variants;
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 use std::thread;
 
 use ros_template::spec::NestedStack;
@@ -26,7 +30,7 @@ pub use crate::finding::{Finding, Severity};
 pub use crate::rules::RULES;
 pub use crate::rules::Rule;
 use crate::rules::Test;
-use crate::stack::Stack;
+use crate::stack::{Nesting, Stack};
 
 /// The shell's parser recurses once for each level of nesting.
 const STACK_BYTES: usize = 256 << 20;
@@ -59,14 +63,6 @@ pub fn check(template: &Template, options: &Options) -> Result<Vec<Finding>, Err
     Ok(findings)
 }
 
-/// Where a template stands among nested stacks.
-#[derive(Default)]
-struct Nesting {
-    level: usize,
-    /// The parameters to which its parent gives values that prove nothing.
-    made_up: BTreeSet<String>,
-}
-
 fn check_level(
     template: &Template,
     options: &Options,
@@ -77,7 +73,7 @@ fn check_level(
     let mut nested_seen = HashSet::new();
     let mut scripts = shell::Cache::default();
     for variant in variants::plans(template, options, &nesting.made_up)? {
-        let stack = Stack::new(&variant.plan, options.preinstalled, nesting.level, &mut scripts);
+        let stack = Stack::new(&variant.plan, options.preinstalled, nesting, &mut scripts);
         let mut found = Vec::new();
         for rule in RULES {
             if let Test::Stack(test) = rule.test {
@@ -119,8 +115,9 @@ fn check_nested(
     };
     let made_up = nested.parameters.keys().filter(is_guessed).cloned().collect();
     let inputs = Inputs { parameters: nested.parameters.clone(), ..options.inputs.clone() };
+    let nesting = Nesting { level, made_up, time_limit: parent.time_limit_of(index) };
     // What the parent passes may be a placeholder, which the child is free to refuse.
-    check_level(&nested.template, &Options { inputs, ..*options }, &Nesting { level, made_up })
+    check_level(&nested.template, &Options { inputs, ..*options }, &nesting)
         .unwrap_or_else(|_| check_text(&nested.template))
 }
 

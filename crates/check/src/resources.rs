@@ -99,7 +99,13 @@ impl<'a> Resources<'a> {
         self.property(index, key).is_some_and(|node| self.is_value_guessed(index, node))
     }
 
-    /// Likewise for any expression in the resource at `index`.
+    /// Whether a property is invalid, so that the spec has a default in its place.
+    pub(crate) fn is_refused(&self, index: usize, key: &str) -> bool {
+        let read = self.specs[index].as_ref();
+        read.is_ok_and(|(_, invalid)| invalid.iter().any(|it| it.property == key))
+    }
+
+    /// As [`Self::is_guessed`], for any expression in the resource at `index`.
     pub(crate) fn is_value_guessed(&self, index: usize, node: &Node) -> bool {
         self.is_guess(self.name(index), node)
     }

@@ -133,6 +133,7 @@ fn is_size_known(resources: &Resources, maker: usize) -> bool {
     // A scaling group's size can change by itself.
     resources.kind(maker) != Kind::ScalingGroupEnable
         && !resources.is_guessed(maker, "MaxAmount")
+        && !resources.is_refused(maker, "MaxAmount")
         && !resources.has_guessed_copies(resources.name(maker))
 }
 
@@ -154,7 +155,13 @@ fn scale_out(
     vec![ScriptRun {
         starter: if is_chosen { enabler } else { index },
         hosts: if is_chosen { resources.stand_in.instance_ids(enabler) } else { Vec::new() },
-        most_hosts: if resources.is_guessed(group, "MaxSize") { MANY } else { spec.max_size },
+        most_hosts: if resources.is_guessed(group, "MaxSize")
+            || resources.is_refused(group, "MaxSize")
+        {
+            MANY
+        } else {
+            spec.max_size
+        },
         timeout: None,
         sized_by: vec![(group, "MinSize"), (group, "DesiredCapacity")],
     }]

@@ -1,6 +1,6 @@
 //! The waits and the scripts of one plan, and who can signal what.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::ops::Deref;
 
 use ros_model::Kind;
@@ -9,11 +9,30 @@ use ros_template::{Plan, Position, Spec, spec};
 use crate::outsiders::{Outsider, Outsiders};
 use crate::resources::{MANY, Resources};
 use crate::script::{self, Script};
-use crate::shell::{Cache, Id, Site};
+use crate::shell::{Cache, Id, Last, Site};
+
+/// What CreateStack's TimeoutInMinutes and a nested stack's TimeoutMins are, unless given.
+const DEFAULT_STACK_SECONDS: u32 = 3600;
+
+/// Where a template stands among nested stacks.
+pub(crate) struct Nesting {
+    pub level: usize,
+    /// The parameters to which its parent gives values that prove nothing.
+    pub made_up: BTreeSet<String>,
+    /// The seconds that its creation may take, if that is known.
+    pub time_limit: Option<u32>,
+}
+
+impl Default for Nesting {
+    fn default() -> Self {
+        Self { level: 0, made_up: BTreeSet::new(), time_limit: Some(DEFAULT_STACK_SECONDS) }
+    }
+}
 
 pub(crate) struct Stack<'a> {
     resources: Resources<'a>,
     pub preinstalled: bool,
+    pub nesting: &'a Nesting,
     pub waits: Vec<Wait>,
     pub scripts: Vec<Script>,
 }
@@ -59,10 +78,15 @@ pub(crate) fn seconds(count: u32) -> String {
 }
 
 impl<'a> Stack<'a> {
-    pub(crate) fn new(plan: &'a Plan, preinstalled: bool, level: usize, cache: &mut Cache) -> Self {
-        let resources = Resources::new(plan, level);
+    pub(crate) fn new(
+        plan: &'a Plan,
+        preinstalled: bool,
+        nesting: &'a Nesting,
+        cache: &mut Cache,
+    ) -> Self {
+        let resources = Resources::new(plan, nesting.level);
         let scripts = script::all(&resources, cache);
-        let mut stack = Self { resources, preinstalled, waits: vec![], scripts };
+        let mut stack = Self { resources, preinstalled, nesting, waits: vec![], scripts };
         let outsiders = Outsiders::new(&stack);
         stack.waits = stack
             .all_specs()
@@ -111,14 +135,74 @@ impl<'a> Stack<'a> {
         all.filter(|(script, site)| site.handle == Some(wait.mark) && !script.runs.is_empty())
     }
 
+    /// The seconds that the nested stack at `index` may take, if that is known.
+    pub(crate) fn time_limit_of(&self, index: usize) -> Option<u32> {
+        if self.is_guessed(index, "TimeoutMins") {
+            return None;
+        }
+        let properties = self.plan.properties(self.name(index), &self.stand_in).ok()?;
+        let Some(minutes) = properties.get("TimeoutMins") else {
+            return Some(DEFAULT_STACK_SECONDS);
+        };
+        let minutes = minutes.as_f64().or_else(|| minutes.as_str()?.parse().ok())?;
+        Some((minutes * 60.0) as u32)
+    }
+
+    /// The resource that fails if the script does: a Sync command that runs it now, on some host.
+    pub(crate) fn sync_runner(&self, script: &Script) -> Option<&'a str> {
+        let mut runs = script.runs.iter().filter(|run| !run.hosts.is_empty());
+        let run = runs.find(|run| match self.spec(run.starter) {
+            Some(Spec::RunCommand(_, it) | Spec::Invocation(it)) => {
+                it.sync && it.repeat == spec::Repeat::Once && !self.is_guessed(run.starter, "Sync")
+            }
+            _ => false,
+        })?;
+        Some(self.name(run.starter))
+    }
+
+    /// The doubtful commands whose exit code becomes that of a Sync command or of `ros-notify run`.
+    pub(crate) fn deciding_commands(&self, script: &Script) -> impl Iterator<Item = Last> {
+        let behaviour = &script.behaviour;
+        let counts = behaviour.wraps_itself || self.sync_runner(script).is_some();
+        let own = behaviour.endings.iter().filter(move |_| counts).filter_map(|it| it.last);
+        own.chain(behaviour.wrapped_lasts.iter().copied())
+    }
+
+    /// A wait of `script` that cannot be met, since the script and perhaps others are lost to it.
+    /// `is_lost` says so of a script and the mark of a handle.
+    pub(crate) fn starved_wait<'s>(
+        &'s self,
+        script: &'s Script,
+        is_lost: impl Fn(&Script, usize) -> bool,
+    ) -> Option<&'s Wait> {
+        self.waits_of(script).filter(|wait| is_lost(script, wait.mark)).find(|wait| {
+            let others = self.scripts.iter().filter(|other| !is_lost(other, wait.mark));
+            self.most_signals_from(others, wait, |_| true) < self.least_count(wait)
+        })
+    }
+
+    /// Its Count, or 1 where the user has yet to choose that.
+    pub(crate) fn least_count(&self, wait: &Wait) -> u32 {
+        if self.is_guessed(wait.index, "Count") { 1 } else { wait.spec.count }
+    }
+
     /// The most signals that can count toward a wait, from the resources that have `started`.
     pub(crate) fn most_signals(&self, wait: &Wait, started: impl Fn(usize) -> bool) -> u32 {
+        self.most_signals_from(self.scripts.iter(), wait, started)
+    }
+
+    fn most_signals_from<'s>(
+        &self,
+        scripts: impl Iterator<Item = &'s Script>,
+        wait: &Wait,
+        started: impl Fn(usize) -> bool,
+    ) -> u32 {
         if wait.outsiders.iter().any(|outsider| outsider.resource().is_none_or(&started)) {
             return MANY;
         }
         let mut total = 0_u32;
         let mut ids = HashSet::new();
-        for script in &self.scripts {
+        for script in scripts {
             for run in script.runs.iter().filter(|run| started(run.starter) && run.most_hosts > 0) {
                 if script.behaviour.unbounded.contains(&wait.mark) {
                     return MANY;

@@ -14,13 +14,35 @@ fn findings(text: &str) -> Vec<Finding> {
 }
 
 #[test]
-fn encoded_user_data_is_an_error_unless_it_is_a_scaling_configurations() {
-    let text = include_str!("fixtures/not-a-script/bad-base64.yml").replace(" #~", "");
-    let severity =
-        |text: &str| findings(text).iter().find(|f| f.rule == "not-a-script").map(|f| f.severity);
-    assert_eq!(severity(&text), Some(Severity::Error));
-    let scaled = text.replace("ECS::Instance", "ESS::ScalingConfiguration");
-    assert_eq!(severity(&scaled), Some(Severity::Warning));
+fn only_what_is_proved_is_an_error() {
+    use Severity::{Error, Warning};
+    for (fixture, expected) in [
+        ("not-a-script/bad-base64", &[Warning][..]),
+        ("not-a-script/bad-no-first-line", &[Error]),
+        ("unknown-type/bad", &[Error, Error, Warning]),
+        ("unknown-attribute/bad", &[Error, Warning, Error, Warning, Warning]),
+        ("unknown-key/bad-property", &[Error, Warning, Error]),
+        ("syntax-error/bad", &[Error]),
+        ("syntax-error/bad-quote", &[Error]),
+        ("syntax-error/bad-cloud-config", &[Error]),
+        ("open-here-document/bad", &[Error]),
+        ("open-here-document/bad-closed-later", &[Warning]),
+        ("deadlock/bad-unit", &[Error]),
+        ("deadlock/bad-drop-in", &[Warning]),
+        ("over-limit/bad", &[Error]),
+        ("invalid-property/bad-group-size", &[Error]),
+    ] {
+        let path =
+            Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/fixtures/{fixture}.yml"));
+        let mut all = findings(&fs::read_to_string(path).unwrap().replace(" #~", ""));
+        // No other rule may take the fault for one of its own.
+        all.retain(|it| fixture.starts_with(it.rule) || it.severity == Error);
+        assert_eq!(
+            Vec::from_iter(all.iter().map(|it| it.severity)),
+            expected,
+            "{fixture}: {all:#?}"
+        );
+    }
 }
 
 #[test]

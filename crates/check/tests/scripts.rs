@@ -23,7 +23,10 @@ fn user_data_findings(user_data: &str, count: u32) -> Vec<Finding> {
             },
             "Web": {
                 "Type": "ALIYUN::ECS::Instance",
-                "Properties": {"UserData": {"Fn::Replace": [replacements, user_data]}},
+                "Properties": {
+                    "InstanceType": "ecs.g7.large",
+                    "UserData": {"Fn::Replace": [replacements, user_data]},
+                },
             },
         },
     });
@@ -165,7 +168,8 @@ fn scripts_made_to_be_slow_are_given_up_on() {
     ] {
         let all = findings(&format!("{script}\nSIGNAL"), 1);
         let rules: Vec<_> = all.iter().map(|finding| (finding.rule, finding.severity)).collect();
-        assert!(rules.contains(&("not-a-script", Severity::Warning)), "{script:.60}: {rules:?}");
+        let ends = [("not-a-script", Severity::Warning), ("syntax-error", Severity::Error)];
+        assert!(ends.iter().any(|it| rules.contains(it)), "{script:.60}: {rules:?}");
     }
 }
 

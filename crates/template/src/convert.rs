@@ -29,6 +29,30 @@ pub(crate) fn json_text(value: &Value) -> String {
     }
 }
 
+/// As Python writes JSON unless told otherwise: with an escape for all that is not ASCII.
+pub(crate) fn ascii_json_text(value: &Value) -> String {
+    let mut text = String::new();
+    for unit in json_text(value).encode_utf16() {
+        match u8::try_from(unit).ok().filter(u8::is_ascii) {
+            Some(byte) => text.push(byte.into()),
+            None => text += &format!("\\u{unit:04x}"),
+        }
+    }
+    text
+}
+
+/// Whether Python takes a value to be true.
+pub(crate) fn is_truthy(value: &Value) -> bool {
+    match value {
+        Value::Null => false,
+        Value::Bool(flag) => *flag,
+        Value::Number(number) => number.as_f64() != Some(0.0),
+        Value::String(text) => !text.is_empty(),
+        Value::Array(items) => !items.is_empty(),
+        Value::Object(map) => !map.is_empty(),
+    }
+}
+
 pub(crate) fn boolean(value: &Value) -> Option<bool> {
     match pasted(value).trim().to_lowercase().as_str() {
         "1" | "t" | "true" | "on" | "y" | "yes" => Some(true),
@@ -56,11 +80,14 @@ pub(crate) fn integer(value: &Value) -> Option<i64> {
     number.as_i64().or(whole.map(|float| float as i64))
 }
 
-/// Equality without coercion, except that `2` is `2.0`.
+/// Equality as in Python: text is never a number, but `2` is `2.0`, and `true` is `1`.
 pub(crate) fn equal(a: &Value, b: &Value) -> bool {
     match (a, b) {
         (Value::Number(a), Value::Number(b)) if a.is_f64() || b.is_f64() => {
             a.as_f64() == b.as_f64()
+        }
+        (Value::Bool(flag), Value::Number(number)) | (Value::Number(number), Value::Bool(flag)) => {
+            number.as_f64() == Some(u8::from(*flag).into())
         }
         _ => a == b,
     }

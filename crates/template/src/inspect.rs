@@ -7,17 +7,19 @@ use serde_json::Value;
 
 pub use crate::error::closest;
 use crate::error::{Error, Result};
-use crate::eval::Evaluator;
 pub use crate::eval::split_attribute;
+use crate::eval::{Evaluator, Part, sub_parts};
 pub use crate::node::type_of;
 pub use crate::node::{Entry, Kind, Node, Style, Written};
 use crate::prepare::Mode;
+pub use crate::resource_types::inline_body;
 use crate::scan::Scan;
-pub use crate::scan::Use;
+pub use crate::scan::{AttributeRead, Use};
+pub use crate::schema::{Names, Schema};
 pub use crate::source::Source;
 pub use crate::spec::Invalid;
 pub use crate::text::Text;
-use crate::{Binding, Inputs, Plan, Template, bind};
+use crate::{Binding, Inputs, Parameter, Plan, Template, bind};
 
 /// The names that an expression reads.
 #[derive(Debug)]
@@ -40,6 +42,14 @@ pub fn locate_all(text: &str, at: usize, quote: Option<char>, source: &str) -> V
     crate::node::Scalar { text: text.into(), at, quote }.locate_all(source)
 }
 
+/// The names between `${` and `}` in the text of an Fn::Sub.
+pub fn sub_variables(text: &str) -> impl Iterator<Item = &str> {
+    sub_parts(text).into_iter().filter_map(|(_, part)| match part {
+        Part::Variable(name) => Some(name),
+        Part::Literal => None,
+    })
+}
+
 impl Node {
     /// The misspelt functions in this node and below it.
     pub fn misspelt_functions(&self) -> Vec<Misspelt<'_>> {
@@ -54,25 +64,47 @@ impl Node {
     }
 }
 
+impl Parameter {
+    /// Whether its type and its constraints take `text`.
+    pub fn allows(&self, text: &str) -> bool {
+        self.accept(&text.into()).is_ok()
+    }
+}
+
 impl Template {
     /// Every misuse of a name, under any condition, with the declaration that holds it.
     pub fn name_errors(&self) -> Vec<(&str, Error)> {
-        let mut errors = Vec::new();
-        for section in ["Conditions", "Rules", "Resources", "Outputs"] {
-            for (name, Entry { value, .. }) in self.section(section) {
-                let mut scan = Scan::new(self, None, value.get("Count").map(|_| 0));
-                match section {
-                    "Resources" => {
-                        value.get("Count").into_iter().for_each(|count| scan.node(count, 0));
-                        scan.resource(value);
-                    }
-                    "Outputs" => scan.output(value),
-                    _ => scan.node(value, 0),
+        let scans = self.scans(false);
+        scans.flat_map(|(name, scan)| scan.errors.into_iter().map(move |it| (name, it))).collect()
+    }
+
+    /// Likewise each attribute that is read, but for those that are among the errors.
+    pub fn attribute_reads(&self) -> Vec<(&str, AttributeRead)> {
+        let reads = self.scans(true).flat_map(|(name, scan)| {
+            scan.attributes.into_iter().flatten().map(move |read| (name, read))
+        });
+        // A local is scanned with each declaration that uses it.
+        let mut seen = BTreeSet::new();
+        reads.filter(|(_, read)| seen.insert((read.at, read.attribute.clone()))).collect()
+    }
+
+    fn scans(&self, with_attributes: bool) -> impl Iterator<Item = (&str, Scan<'_>)> {
+        let sections = ["Conditions", "Rules", "Resources", "Outputs"].into_iter();
+        let declarations =
+            sections.flat_map(|section| self.section(section).map(move |it| (section, it)));
+        declarations.map(move |(section, (name, Entry { value, .. }))| {
+            let mut scan = Scan::new(self, None, value.get("Count").map(|_| 0));
+            scan.attributes = with_attributes.then(Vec::new);
+            match section {
+                "Resources" => {
+                    value.get("Count").into_iter().for_each(|count| scan.node(count, 0));
+                    scan.resource(value);
                 }
-                errors.extend(scan.errors.into_iter().map(|error| (name, error)));
+                "Outputs" => scan.output(value),
+                _ => scan.node(value, 0),
             }
-        }
-        errors
+            (name, scan)
+        })
     }
 
     /// A plan in spite of undefined names, which read as placeholders, and of cycles. The values

@@ -1,23 +1,15 @@
 //! What evaluation must know of some resource types.
 
 use crate::node::{Node, type_of};
+use crate::schema::{Names, Schema};
 
-/// All the attributes of a type, where they are known for certain.
-pub(crate) fn attributes(kind: &str) -> Option<&'static [&'static str]> {
-    match kind {
-        "ALIYUN::ROS::WaitConditionHandle" => {
-            Some(&["CurlCli", "WindowsCurlCli", "PowerShellCurlCli", "Headers", "URL"])
-        }
-        "ALIYUN::ROS::WaitCondition" => Some(&[
-            "Data",
-            "ErrorData",
-            "JoinedErrorData",
-            "LastData",
-            "LastErrorData",
-            "JoinedLastErrorData",
-        ]),
-        _ => None,
-    }
+/// The attributes of a handle or a wait, the types for which any other is refused.
+pub(crate) fn attributes(kind: &str) -> Option<Names> {
+    is_wait(kind).then(|| Schema::of(kind)?.attributes()).flatten()
+}
+
+fn is_wait(kind: &str) -> bool {
+    matches!(kind, "ALIYUN::ROS::WaitConditionHandle" | "ALIYUN::ROS::WaitCondition")
 }
 
 /// Whether a simulation gives this Ref or attribute as ROS would, so that misusing it is an error.
@@ -29,12 +21,12 @@ pub(crate) fn has_known_shape(kind: &str, attribute: Option<&str>) -> bool {
         "ALIYUN::ECS::InstanceGroup" => {
             matches!(attribute, Some("InstanceIds" | "PrivateIps" | "PublicIps" | "HostNames"))
         }
-        _ => attributes(kind).is_some(),
+        _ => is_wait(kind),
     }
 }
 
 /// A nested stack's template, where it is written as a map. Its functions are its own.
-pub(crate) fn inline_body(declaration: &Node) -> Option<&Node> {
+pub fn inline_body(declaration: &Node) -> Option<&Node> {
     let body = declaration.get("Properties")?.get("TemplateBody")?;
     let is_stack =
         ["ALIYUN::ROS::Stack", "ALIYUN::ROS::StackGroup"].contains(&type_of(declaration));

@@ -13,6 +13,7 @@ const MAX_FUNCTION_DEPTH: usize = 20;
 const MAX_LOCAL_DEPTH: usize = 5;
 /// Enough to mend a template by, and few enough to find quickly in one made to be slow.
 const MAX_ERRORS: usize = 100;
+const MAX_ATTRIBUTES: usize = 500;
 
 /// One use of a resource's name.
 #[derive(Debug, Clone)]
@@ -21,6 +22,15 @@ pub struct Use {
     pub resource: String,
     pub index: Option<usize>,
     pub depends_on: bool,
+    pub at: usize,
+}
+
+/// One reading of an attribute whose name is written out.
+#[derive(Debug, Clone)]
+pub struct AttributeRead {
+    /// A resource as declared, or a local.
+    pub resource: String,
+    pub attribute: String,
     pub at: usize,
 }
 
@@ -36,6 +46,8 @@ pub(crate) struct Scan<'a> {
     /// The parameters read, by their place in the template.
     pub parameters: BTreeSet<usize>,
     pub errors: Vec<Error>,
+    /// Noted only if this is `Some`, since finding each place takes time.
+    pub attributes: Option<Vec<AttributeRead>>,
 }
 
 impl<'a> Scan<'a> {
@@ -45,7 +57,18 @@ impl<'a> Scan<'a> {
         index: Option<usize>,
     ) -> Self {
         let (locals_open, locals_seen, uses, parameters, errors) = Default::default();
-        Self { template, scope, index, locals_open, locals_seen, uses, parameters, errors }
+        let attributes = None;
+        Self {
+            template,
+            scope,
+            index,
+            locals_open,
+            locals_seen,
+            uses,
+            parameters,
+            errors,
+            attributes,
+        }
     }
 
     pub(crate) fn resource(&mut self, declaration: &Node) {
@@ -100,7 +123,11 @@ impl<'a> Scan<'a> {
             }
             ("Fn::GetAtt", [name, attribute, ..]) => {
                 if let Some(text) = self.name(name) {
-                    self.attribute("Fn::GetAtt", &text, attribute.as_str(), &|| name.at);
+                    let is_declared = scope::resource(self.template, &text).is_some()
+                        || self.template.declared("Locals", &text).is_some();
+                    // The place is that of the name that may be wrong.
+                    let at = if is_declared { attribute.at } else { name.at };
+                    self.attribute("Fn::GetAtt", &text, attribute.as_str(), &|| at);
                 }
             }
             ("Fn::Sub", [text, rest @ ..]) => self.sub(text, rest.first()),
@@ -200,6 +227,7 @@ impl<'a> Scan<'a> {
 
     fn attribute(&mut self, by: &str, name: &str, attribute: Option<&str>, at: &dyn Fn() -> usize) {
         if let Some(local) = self.template.declared("Locals", name) {
+            self.note_attribute(name, attribute, at);
             return self.local(name, local);
         }
         let Some((resource, index)) = scope::resource(self.template, name) else {
@@ -207,14 +235,34 @@ impl<'a> Scan<'a> {
             return self.undefined(at, message, name, &["Resources"]);
         };
         let kind = self.template.declared("Resources", resource).map_or("", type_of);
-        if let (Some(known), Some(attribute)) = (resource_types::attributes(kind), attribute)
-            && !known.contains(&attribute)
-            && self.errors.len() < MAX_ERRORS
-        {
-            let why = format!("{name} has no attribute {attribute}; it has {}", known.join(", "));
-            self.refuse(ErrorKind::InvalidTemplateAttribute, at(), why);
+        match (resource_types::attributes(kind), attribute) {
+            (Some(known), Some(attribute)) if !known.has(attribute) => {
+                if self.errors.len() < MAX_ERRORS {
+                    let hint = match suggestion(attribute, known.all()) {
+                        hint if hint.is_empty() => {
+                            format!("; it has {}", Vec::from_iter(known.all()).join(", "))
+                        }
+                        hint => hint,
+                    };
+                    let why = format!("{name} has no attribute {attribute}{hint}");
+                    self.refuse(ErrorKind::InvalidTemplateAttribute, at(), why);
+                }
+            }
+            _ => self.note_attribute(resource, attribute, at),
         }
         self.record(resource, index, at);
+    }
+
+    fn note_attribute(&mut self, resource: &str, attribute: Option<&str>, at: &dyn Fn() -> usize) {
+        if let (Some(all), Some(attribute)) = (&mut self.attributes, attribute)
+            && all.len() < MAX_ATTRIBUTES
+        {
+            all.push(AttributeRead {
+                resource: resource.into(),
+                attribute: attribute.into(),
+                at: at(),
+            });
+        }
     }
 
     fn record(&mut self, name: &str, index: Option<usize>, at: &dyn Fn() -> usize) {

@@ -9,10 +9,11 @@ use std::sync::Arc;
 
 use granit_parser::{Event, Marker, Parser, ScalarStyle, StrInput, Tag};
 use indexmap::IndexMap;
-use serde_json::{Number, Value};
+use serde_json::Value;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::node::{Entry, Kind, Node, Scalar, Style, Written};
+use crate::scalars::plain;
 use crate::source::{MAX_TEMPLATE_BYTES, NO_BREAK_SPACE, Source, has_no_break_space_by_key};
 
 const MAX_DEPTH: usize = 100;
@@ -176,6 +177,10 @@ impl<'a> Reader<'a> {
                 (_, at) => return Err(self.error(at, "a key must be text; quote it")),
             };
             self.grow(at, key.len(), depth)?;
+            let is_left_out = key.is_empty() && matches!(style, ScalarStyle::Plain { .. });
+            if is_left_out && !self.source.text()[..at].trim_end().ends_with('?') {
+                return Err(self.error(at, "not valid YAML or JSON: no key stands before this `:`"));
+            }
             if key.ends_with('\u{a0}') && matches!(style, ScalarStyle::Plain { .. }) {
                 return Err(self.error(at, format!("there is {NO_BREAK_SPACE}")));
             }
@@ -231,35 +236,4 @@ impl<'a> Reader<'a> {
 /// Whether a tag is one of YAML's own, such as `!!str` or `!!binary`.
 fn is_standard(tag: &Tag) -> bool {
     tag.handle() == "tag:yaml.org,2002:"
-}
-
-/// Types an unquoted scalar as YAML 1.1 does, so that `095` and `1e3` are text. `y` and `n` are too.
-fn plain(text: &str, json: bool) -> Option<Kind> {
-    match text {
-        "" | "~" | "null" | "Null" | "NULL" => Some(Kind::Null),
-        "true" | "True" | "TRUE" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" => {
-            Some(Kind::Bool(true))
-        }
-        "false" | "False" | "FALSE" | "no" | "No" | "NO" | "off" | "Off" | "OFF" => {
-            Some(Kind::Bool(false))
-        }
-        _ if json => text.parse().ok().map(Kind::Number),
-        _ => number(text).map(Kind::Number),
-    }
-}
-
-fn number(text: &str) -> Option<Number> {
-    let digits = text.strip_prefix(['-', '+']).unwrap_or(text);
-    if !digits.starts_with(|c: char| c.is_ascii_digit() || c == '.') {
-        return None;
-    }
-    if digits.contains('.') {
-        return Number::from_f64(text.parse().ok()?);
-    }
-    let (digits, radix) = match (digits.strip_prefix("0x"), digits.starts_with('0')) {
-        (Some(hex), _) => (hex, 16),
-        (None, octal) => (digits, if octal { 8 } else { 10 }),
-    };
-    let size = i128::from(u64::from_str_radix(&digits.replace('_', ""), radix).ok()?);
-    Number::from_i128(if text.starts_with('-') { -size } else { size })
 }

@@ -22,6 +22,7 @@ Resources:
     Type: ALIYUN::ECS::InstanceGroup
     Properties:
       MaxAmount: !Ref Size
+      InstanceType: ecs.g7.large
       UserData: !Sub "#!/bin/sh\n${Handle.CurlCli}"
 "##;
 
@@ -90,7 +91,31 @@ fn only_templates_are_checked_and_a_broken_one_hides_no_other() {
         errors,
         json!([["a/broken.yaml", "invalid-template"], ["b/STACK.YML", "count-too-high"]])
     );
-    check(folder.path(), &["chart.yaml"]).exits(0).says("skipped chart.yaml");
+}
+
+#[test]
+fn with_no_template_to_check_there_is_no_verdict() {
+    let transformed = "ROSTemplateFormatVersion: '2015-09-01'\nTransform: Aliyun::Terraform-v1.5";
+    let folder =
+        folder(&[("docs/chart.yaml", "a: 1"), ("tf.yml", transformed), ("stack.yml", STACK)]);
+    let run = |arguments: &[&str]| check(folder.path(), arguments);
+    run(&["docs/chart.yaml", "tf.yml"]).exits(3).says("skipped docs/chart.yaml");
+    assert_eq!(run(&["docs", "--format", "json"]).exits(3).json(), json!([]));
+    run(&["docs/chart.yaml", "--allow-none"]).exits(0);
+    run(&["docs/chart.yaml", "stack.yml", "-p", "Size=2"]).exits(0);
+}
+
+#[test]
+fn files_and_folders_can_be_left_out() {
+    let sound = STACK.replace("Default: 1", "Default: 2");
+    let folder = folder(&[("web/stack.yml", &sound), ("web/drafts/old.yml", STACK)]);
+    let run = |path, pattern| check(folder.path(), &[path, "--exclude", pattern]);
+    for pattern in ["old.yml", "drafts", "./web/drafts/", "o*.yml", "web/**/old.*"] {
+        run(".", pattern).exits(0).says("1 template checked");
+    }
+    run(".", "draft").exits(1);
+    run("web/drafts/old.yml", "drafts").exits(3);
+    run(".", "[").exits(2).says("--exclude");
 }
 
 #[test]
@@ -153,4 +178,22 @@ fn up_prints_the_errors_first() {
     let folder = folder(&[("stack.yml", STACK)]);
     let up = Finished::run(command("ros-mock").current_dir(&folder).args(["up", "stack.yml"]));
     assert!(up.stderr.starts_with("error[count-too-high]"), "{}", up.stderr);
+}
+
+#[test]
+fn up_warns_of_an_attribute_that_it_will_make_up() {
+    let template = "ROSTemplateFormatVersion: '2015-09-01'\nResources:\n  Net: {Type: ALIYUN::ECS::VPC}\n\
+                    Outputs:\n  It: {Value: !GetAtt Net.Landlord}\n";
+    let folder = folder(&[("stack.yml", template)]);
+    let up = Finished::run(command("ros-mock").current_dir(&folder).args(["up", "stack.yml"]));
+    assert!(
+        up.exits(0).stderr.starts_with("warning[unknown-attribute]: Net has no known attribute")
+    );
+}
+
+#[test]
+fn up_refuses_a_key_that_is_left_out() {
+    let folder = folder(&[("stack.yml", &format!("{STACK}Outputs:\n  : {{Value: 1}}\n"))]);
+    let up = Finished::run(command("ros-mock").current_dir(&folder).args(["up", "stack.yml"]));
+    up.exits(2).says("no key stands before this `:`");
 }

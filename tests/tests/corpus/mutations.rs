@@ -56,6 +56,14 @@ impl Victim {
         });
     }
 
+    /// Puts `line` after the `#!` line of each signaller's script.
+    fn start_with(&mut self, line: &str) {
+        self.edit_text(|text| match text.split_once('\n').unwrap_or((text, "")) {
+            (first, rest) if first.starts_with("#!/bin/") => format!("{first}\n{line}\n{rest}"),
+            _ => text.into(),
+        });
+    }
+
     /// Puts `prefix` before the handle's CurlCli, wherever a signaller has it.
     fn prefix_signal(&mut self, prefix: &str) {
         let variable = format!("${{{}.CurlCli}}", self.handle);
@@ -154,7 +162,7 @@ fn is_caught_and_hangs(rule: &str, percent: usize, mutate: fn(&mut Victim)) {
         // A wait that already follows its signaller becomes a cycle, which is refused outright.
         let is_cycle = rule == "deadlock" && outcome.contains("depend on each other");
         // A synchronous command fails as soon as its script does.
-        let is_failed_command = ["placeholder", "not-a-script"].contains(&rule)
+        let is_failed_command = ["placeholder", "not-a-script", "syntax-error"].contains(&rule)
             && victim
                 .signallers
                 .iter()
@@ -271,6 +279,72 @@ fn not_a_script() {
         victim.edit_text(|text| match text.strip_prefix("#!/bin/") {
             Some(rest) => format!("#!/bin/{}", rest.replacen("sh", "shcd /opt", 1)),
             None => text.into(),
+        });
+    });
+}
+
+#[test]
+#[cfg_attr(not(has_templates), ignore = "ROS_TEMPLATES is not set")]
+fn syntax_error() {
+    is_caught_and_hangs("syntax-error", 100, |victim| victim.start_with("if true; then"));
+}
+
+#[test]
+#[cfg_attr(not(has_templates), ignore = "ROS_TEMPLATES is not set")]
+fn exit_before_the_signal() {
+    is_caught("never-signalled", 90, |victim| victim.start_with("exit 1"));
+    is_caught("never-signalled", 80, |victim| victim.prefix_signal("exit 1; "));
+}
+
+#[test]
+#[cfg_attr(not(has_templates), ignore = "ROS_TEMPLATES is not set")]
+fn always_fails() {
+    is_caught("always-fails", 80, |victim| {
+        let variable = format!("${{{}.CurlCli}}", victim.handle);
+        let body = r#" -d '{"status": "FAILURE"}'; "#;
+        victim.edit_text(|text| text.replace(&variable, &format!("{variable}{body}{variable}")));
+        let attribute = json!({"Fn::GetAtt": [victim.handle, "CurlCli"]});
+        victim.edit_signallers(|value| {
+            if *value == attribute {
+                *value = json!({"Fn::Join": ["", [attribute, body, attribute]]});
+            }
+        });
+    });
+}
+
+/// Swaps the second and the third letter from the end.
+fn slip(name: &str) -> String {
+    let mut letters = Vec::from_iter(name.chars());
+    letters.swap(name.len() - 2, name.len() - 3);
+    String::from_iter(letters)
+}
+
+#[test]
+#[cfg_attr(not(has_templates), ignore = "ROS_TEMPLATES is not set")]
+fn misspelt_names() {
+    fn first(victim: &mut Victim) -> &mut Value {
+        victim.template["Resources"].as_object_mut().unwrap().values_mut().next().unwrap()
+    }
+    is_caught("unknown-type", 90, |victim| {
+        let kind = &mut first(victim)["Type"];
+        *kind = slip(kind.as_str().unwrap()).into();
+    });
+    is_caught("unknown-key", 90, |victim| {
+        if let Some(properties) = first(victim).get_mut("Properties").and_then(Value::as_object_mut)
+            && let Some(key) = properties.keys().next().cloned()
+        {
+            let value = properties.remove(&key).unwrap();
+            properties.insert(slip(&key), value);
+        }
+    });
+    is_caught("unknown-attribute", 90, |victim| {
+        rewrite(&mut victim.template, &mut |value| {
+            if let Some(Value::String(name)) = value.pointer_mut("/Fn::GetAtt/1")
+                && !name.contains("Cli")
+                && name != "Data"
+            {
+                *name = slip(name);
+            }
         });
     });
 }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use glob::{MatchOptions, Pattern, PatternError};
 use walkdir::{DirEntry, WalkDir};
 
 use crate::commands::inputs::read;
@@ -12,13 +13,34 @@ const EXTENSIONS: [&str; 4] = ["yml", "yaml", "json", "template"];
 const VERSION_KEY: &str = "ROSTemplateFormatVersion";
 
 /// Each template with its bytes, in the order given and by name within a folder.
-pub(super) fn templates(paths: &[PathBuf]) -> impl Iterator<Item = Result<(PathBuf, Vec<u8>)>> {
-    let walk = |path| {
+pub(super) fn templates(
+    paths: &[PathBuf],
+    excluded: &[Pattern],
+) -> impl Iterator<Item = Result<(PathBuf, Vec<u8>)>> {
+    let walk = move |path| {
         let is_hidden = |entry: &DirEntry| entry.file_name().as_encoded_bytes().starts_with(b".");
         let entries = WalkDir::new(path).sort_by_file_name().into_iter();
-        entries.filter_entry(move |entry| entry.depth() == 0 || !is_hidden(entry))
+        entries.filter_entry(move |entry| {
+            (entry.depth() == 0 || !is_hidden(entry)) && !is_excluded(entry.path(), excluded)
+        })
     };
     paths.iter().flat_map(walk).filter_map(|entry| template(entry).transpose())
+}
+
+/// Whether a pattern matches some run of a path's parts. A file that is named may lie in a folder
+/// that is left out.
+fn is_excluded(path: &Path, patterns: &[Pattern]) -> bool {
+    let options = MatchOptions { require_literal_separator: true, ..MatchOptions::default() };
+    let parts = Vec::from_iter(path.components());
+    let mut runs =
+        (1..=parts.len()).flat_map(|length| parts.windows(length)).map(PathBuf::from_iter);
+    !patterns.is_empty()
+        && runs.any(|run| patterns.iter().any(|it| it.matches_path_with(&run, options)))
+}
+
+/// A value of `--exclude`, without the `./` and the last `/` that a shell's completion adds.
+pub(super) fn pattern(text: &str) -> Result<Pattern, PatternError> {
+    Pattern::new(text.trim_start_matches("./").trim_end_matches('/'))
 }
 
 fn template(entry: walkdir::Result<DirEntry>) -> Result<Option<(PathBuf, Vec<u8>)>> {

@@ -1,15 +1,17 @@
 use super::{Rule, Test};
 use crate::finding::{Findings, Severity};
+use crate::script::Script;
 use crate::stack::{Stack, Wait};
 
 pub(super) const RULE: Rule = Rule {
     name: "deadlock",
     severity: Severity::Error,
-    summary: "What would signal a wait condition cannot start until that condition is complete",
+    summary: "What would signal a wait condition cannot go on until that condition, or the script itself, has ended",
     test: Test::Stack(check),
 };
 
 fn check(stack: &Stack, findings: &mut Findings) {
+    check_units(stack, findings);
     if let Some(cycle) = stack.plan.cycle() {
         let names: Vec<_> = cycle.iter().map(|resource| resource.name.as_str()).collect();
         let message = format!("resources depend on each other: {}", names.join(" -> "));
@@ -25,8 +27,7 @@ fn check(stack: &Stack, findings: &mut Findings) {
         let before = stuck.len();
         // Too few signals in all is another rule's finding.
         stuck.retain(|wait| {
-            let count = if stack.is_guessed(wait.index, "Count") { 1 } else { wait.spec.count };
-            let needed = count.min(stack.most_signals(wait, |_| true));
+            let needed = stack.least_count(wait).min(stack.most_signals(wait, |_| true));
             !started[wait.index] || stack.most_signals(wait, |index| started[index]) < needed
         });
         if stuck.len() == before {
@@ -57,6 +58,33 @@ fn check(stack: &Stack, findings: &mut Findings) {
         };
         let help = format!("do not make {} depend on {held}", stack.name(owner));
         findings.add(stack.name(owner), stack.position(at), [&message, &wait.hangs(), &help]);
+    }
+}
+
+/// User data that waits for a unit which waits for user data.
+fn check_units(stack: &Stack, findings: &mut Findings) {
+    let is_lost = |script: &Script, mark| {
+        let mut sites = script.behaviour.sites.iter().filter(|site| site.handle == Some(mark));
+        script.property == "UserData"
+            && !script.behaviour.stuck_starts.is_empty()
+            && !script.behaviour.unbounded.contains(&mark)
+            && sites.all(|site| site.is_stuck || !site.may_succeed)
+    };
+    for script in stack.scripts.iter().filter(|script| script.property == "UserData") {
+        let Some(start) = script.behaviour.stuck_starts.first() else { continue };
+        let (severity, effect) = match stack.starved_wait(script, is_lost) {
+            Some(wait) => (Severity::Error, format!("the command never returns: {}", wait.hangs())),
+            None => {
+                (Severity::Warning, "the command never returns, nor does the unit start".into())
+            }
+        };
+        let message = format!(
+            "user data waits for {} to start, which waits for user data to end",
+            start.unit
+        );
+        let help = "pass `--no-block` to systemctl, or do not order the unit after cloud-init";
+        let position = stack.locate(script, start.at);
+        findings.add_as(severity, &script.name, position, [&message, &effect, help]);
     }
 }
 

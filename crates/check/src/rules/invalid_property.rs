@@ -14,7 +14,7 @@ use ros_model::Kind;
 pub(super) const RULE: Rule = Rule {
     name: "invalid-property",
     severity: Severity::Error,
-    summary: "A wait or command resource has a property that ROS refuses, or a script is too large",
+    summary: "A simulated resource has a property that ROS refuses, or a script is too large",
     test: Test::Stack(check),
 };
 
@@ -23,10 +23,10 @@ const SHORTEN: &str = "shorten the script, or have it download the rest";
 
 fn check(stack: &Stack, findings: &mut Findings) {
     for (index, read) in stack.specs.iter().enumerate() {
-        let is_ours = super::properties_of(stack.type_name(index)).is_some();
+        let is_ours = super::is_wait_or_command(stack.type_name(index));
         match read {
             Ok((spec, invalid)) => {
-                for invalid in invalid.iter().filter(|it| is_ours || it.property == "UserData") {
+                for invalid in invalid {
                     report(stack, index, invalid, findings);
                 }
                 check_spec(stack, index, spec, findings);

@@ -1,5 +1,6 @@
 //! The rules, one to a file. docs/check.md has an example of each.
 
+mod always_fails;
 mod always_success;
 mod bad_option;
 mod bashism;
@@ -13,18 +14,34 @@ mod handle_leak;
 mod id_conflict;
 mod invalid_body;
 mod invalid_property;
+mod last_line_is_a_test;
 mod missing_data_key;
+mod missing_property;
 mod never_signalled;
 mod not_a_script;
 mod not_installed;
+mod open_here_document;
+mod over_limit;
+mod pipe_hides_failure;
 mod placeholder;
+mod races_user_data;
+mod secret_leak;
 mod silent_path;
+mod stack_timeout;
+mod sync_hides_failure;
+mod syntax_error;
 mod timeout_order;
 mod undefined_name;
 mod unescaped_json;
+mod unknown_attribute;
 mod unknown_key;
+mod unknown_type;
+mod unquoted_password;
+mod validator_refuses;
 
-use ros_template::Template;
+use ros_model::{Dialect, Kind};
+use ros_template::inspect::{Entry, type_of};
+use ros_template::{Ros, Template};
 
 use crate::finding::{Finding, Findings, Severity};
 use crate::stack::Stack;
@@ -39,6 +56,12 @@ pub struct Rule {
 }
 
 impl Rule {
+    /// Whether an error of this rule proves that the stack which was checked fails or hangs. Those
+    /// of other rules may lie on a path that is not taken, or rest on our table of names.
+    pub fn proves_failure(&self) -> bool {
+        PROOFS.iter().any(|rule| rule.name == self.name)
+    }
+
     pub(crate) fn findings<'a>(
         &self,
         template: &'a Template,
@@ -51,7 +74,11 @@ impl Rule {
 /// Every rule: the errors, then the warnings, then the notes.
 pub const RULES: &[Rule] = &[
     undefined_name::RULE,
+    unknown_type::RULE,
+    unknown_key::RULE,
+    unknown_attribute::RULE,
     invalid_property::RULE,
+    over_limit::RULE,
     never_signalled::RULE,
     placeholder::RULE,
     bad_option::RULE,
@@ -61,18 +88,39 @@ pub const RULES: &[Rule] = &[
     missing_data_key::RULE,
     id_conflict::RULE,
     not_a_script::RULE,
+    syntax_error::RULE,
+    open_here_document::RULE,
+    always_fails::RULE,
     silent_path::RULE,
+    sync_hides_failure::RULE,
+    pipe_hides_failure::RULE,
+    last_line_is_a_test::RULE,
     count_too_low::RULE,
     counted_twice::RULE,
     depends_on_handle::RULE,
+    races_user_data::RULE,
     timeout_order::RULE,
+    stack_timeout::RULE,
     not_installed::RULE,
     handle_leak::RULE,
+    secret_leak::RULE,
+    unquoted_password::RULE,
     unescaped_json::RULE,
-    unknown_key::RULE,
+    missing_property::RULE,
+    validator_refuses::RULE,
     always_success::RULE,
     bashism::RULE,
     fixed_count::RULE,
+];
+
+const PROOFS: [Rule; 7] = [
+    never_signalled::RULE,
+    count_too_high::RULE,
+    deadlock::RULE,
+    not_a_script::RULE,
+    syntax_error::RULE,
+    open_here_document::RULE,
+    always_fails::RULE,
 ];
 
 const REFUSED: &str = "ROS refuses the template, and no stack is created";
@@ -85,25 +133,20 @@ pub(crate) enum Test {
     Stack(fn(&Stack, &mut Findings)),
 }
 
-/// All the properties of a wait or command resource.
-fn properties_of(kind: &str) -> Option<&'static str> {
-    Some(match kind {
-        "ALIYUN::ROS::WaitConditionHandle" => "Mode Count",
-        "ALIYUN::ROS::WaitCondition" => "Handle Timeout Count ShowProgressEvent",
-        "ALIYUN::ECS::RunCommand" => {
-            "Type CommandContent InstanceIds ContentEncoding Timeout WorkingDir Username \
-             WindowsPasswordName EnableParameter Parameters RepeatMode Frequency Timed Sync \
-             RunAgainOn Name Description KeepCommand Launcher Tags ContainerId ContainerName \
-             ResourceGroupId"
-        }
-        "ALIYUN::ECS::Command" => {
-            "Type CommandContent ContentEncoding Timeout WorkingDir EnableParameter Name \
-             Description Launcher Tags ResourceGroupId"
-        }
-        "ALIYUN::ECS::Invocation" => {
-            "InstanceIds CommandId CommandName Parameters Sync Timeout RepeatMode Frequency Timed \
-             Username WindowsPasswordName Launcher ContainerId ContainerName Tags ResourceGroupId"
-        }
-        _ => return None,
-    })
+/// The effect of a name that is not in our table.
+fn refused(severity: Severity) -> &'static str {
+    match severity {
+        Severity::Error => REFUSED,
+        _ => "ROS refuses the template, unless the name is newer than our table",
+    }
+}
+
+fn is_wait_or_command(resource_type: &str) -> bool {
+    matches!(Ros.kind(resource_type), Kind::Handle | Kind::Wait | Kind::Command | Kind::Invocation)
+}
+
+/// The resources, and the locals that are data sources.
+fn typed_declarations(template: &Template) -> impl Iterator<Item = (&str, &Entry)> {
+    let sources = template.section("Locals").filter(|(_, it)| type_of(&it.value).contains("::"));
+    template.section("Resources").chain(sources)
 }

@@ -1,5 +1,3 @@
-use ros_template::Spec;
-
 use super::{Rule, Test};
 use crate::finding::{Findings, Severity};
 use crate::script::{Encoding, Script};
@@ -14,65 +12,73 @@ pub(super) const RULE: Rule = Rule {
 };
 
 const MAX_QUOTED: usize = 60;
+/// `#!` and `#cloud`.
+const BASE64_STARTS: [&str; 2] = ["IyE", "I2Nsb3Vk"];
 
 fn check(stack: &Stack, findings: &mut Findings) {
     for script in &stack.scripts {
-        let subject = format!("{} of {}", script.property, script.name);
-        let wait = stack.waits_of(script).next();
-        let mut report = |is_proved: bool, at, message: &str, help: &str| {
-            let (severity, effect) = match (wait, is_proved) {
-                (Some(wait), true) => {
+        let Some(Problem { is_proved, at, why, help }) = problem(script) else { continue };
+        let never_runs = |script: &Script, _| problem(script).is_some_and(|it| it.is_proved);
+        let (severity, effect) =
+            match (stack.starved_wait(script, never_runs), stack.waits_of(script).next()) {
+                (Some(wait), _) => {
                     (Severity::Error, format!("the script never runs: {}", wait.hangs()))
                 }
-                (Some(wait), false) => {
+                _ if is_proved => (Severity::Warning, "the host does not run it".into()),
+                (_, Some(wait)) => {
                     (Severity::Warning, format!("if it cannot run, {}", wait.hangs()))
                 }
-                (None, true) => (Severity::Warning, "the host does not run it".into()),
-                (None, false) => (Severity::Warning, "the host may not run all of it".into()),
+                _ => (Severity::Warning, "the host may not run all of it".into()),
             };
-            findings.add_as(
-                severity,
-                &script.name,
-                stack.locate(script, at),
-                [message, &effect, help],
-            );
-        };
-        if script.encoding == Encoding::LeftEncoded {
-            // One outdated page of the documentation asks for Base64 in a scaling configuration.
-            let is_scaled = matches!(stack.spec(script.owner), Some(Spec::ScalingConfiguration(_)));
-            report(
-                !is_scaled,
-                0,
-                &format!("{subject} is Base64, but is taken as plain text"),
-                "remove Fn::Base64Encode",
-            );
-        } else if let Start::Broken(flaw) = script.start {
-            let line = first_line(script);
-            let (why, help) = match flaw {
-                Flaw::NoFirstLine => (
-                    format!("is not a script: it starts with {line:?}"),
-                    "start it with #!/bin/bash, or remove it",
-                ),
-                Flaw::Indented => {
-                    ("has white space before its #!".into(), "make #! its first two characters")
-                }
-                Flaw::CarriageReturn => {
-                    ("has Windows line ends".into(), "end its lines with \\n alone")
-                }
-                Flaw::Interpreter | Flaw::Argument => (
-                    format!("has a broken first line: {line:?}"),
-                    "keep the first line to a shell and one word of flags, and end it with a line break",
-                ),
-            };
-            // A parameter may hold the whole script, and we have only a stand-in for it.
-            if script.text.is_literal(0) {
-                report(true, 0, &format!("{subject} {why}"), help);
-            }
-        } else if let Some((at, unread)) = script.behaviour.unread {
-            let (is_proved, why, help) = explain(unread);
-            report(is_proved, at, &format!("{subject} {why}"), help);
-        }
+        let message = format!("{} of {} {why}", script.property, script.name);
+        findings.add_as(
+            severity,
+            &script.name,
+            stack.locate(script, at),
+            [&message, &effect, help],
+        );
     }
+}
+
+struct Problem {
+    /// Whether the script surely does not run.
+    is_proved: bool,
+    at: usize,
+    why: String,
+    help: &'static str,
+}
+
+fn problem(script: &Script) -> Option<Problem> {
+    // ROS's documentation asks for plain text, but its schemas for Base64, so it may take both.
+    if script.encoding == Encoding::LeftEncoded {
+        let why = "is Base64, but may be taken as plain text".into();
+        return Some(Problem { is_proved: false, at: 0, why, help: "remove Fn::Base64Encode" });
+    }
+    let Start::Broken(flaw) = script.start else {
+        let (at, unread) = script.behaviour.unread?;
+        let (is_proved, why, help) = explain(unread);
+        return Some(Problem { is_proved, at, why: why.into(), help });
+    };
+    let line = first_line(script);
+    let is_base64 =
+        flaw == Flaw::NoFirstLine && BASE64_STARTS.iter().any(|it| line.starts_with(it));
+    let (why, help) = match flaw {
+        _ if is_base64 => ("is Base64, but may be taken as plain text".into(), "write it out"),
+        Flaw::NoFirstLine => (
+            format!("is not a script: it starts with {line:?}"),
+            "start it with #!/bin/bash, or remove it",
+        ),
+        Flaw::Indented => {
+            ("has white space before its #!".into(), "make #! its first two characters")
+        }
+        Flaw::CarriageReturn => ("has Windows line ends".into(), "end its lines with \\n alone"),
+        Flaw::Interpreter | Flaw::Argument => (
+            format!("has a broken first line: {line:?}"),
+            "keep the first line to a shell and one word of flags, and end it with a line break",
+        ),
+    };
+    // A parameter may hold the whole script, and we have only a stand-in for it.
+    script.text.is_literal(0).then_some(Problem { is_proved: !is_base64, at: 0, why, help })
 }
 
 /// Whether the script surely does not run, what is wrong with it, and how to mend that.
@@ -81,7 +87,7 @@ fn explain(unread: Unread) -> (bool, &'static str, &'static str) {
     match unread {
         Unread::NotShell => (
             false,
-            "does not parse as a shell script",
+            "is in a form that our shell parser cannot read",
             "try it with `bash -n`; no other rule has looked into this script",
         ),
         Unread::TooComplex => (

@@ -11,6 +11,10 @@ pub(super) const RULE: Rule = Rule {
 
 fn check(template: &Template, findings: &mut Findings) {
     for (owner, error) in template.name_errors() {
+        // That kind is over-limit's.
+        if error.kind == ErrorKind::InvalidSchema {
+            continue;
+        }
         let (message, hint) = error.message.split_once("; ").unwrap_or((&error.message, ""));
         let help = match error.kind {
             _ if !hint.is_empty() => hint,

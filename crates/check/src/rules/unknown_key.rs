@@ -1,12 +1,14 @@
 use super::{Rule, Test};
 use crate::finding::{Findings, Severity};
+use crate::properties::{KnownMap, known_maps};
+use crate::spelling::{Nearest, judge};
 use ros_template::Template;
-use ros_template::inspect::{Misspelt, Node, closest, type_of};
+use ros_template::inspect::{Misspelt, Node, Schema, closest, type_of};
 
 pub(super) const RULE: Rule = Rule {
     name: "unknown-key",
-    severity: Severity::Warning,
-    summary: "A key is misspelt, misplaced or given twice",
+    severity: Severity::Error,
+    summary: "A key is misspelt, misplaced or given twice; an error for a near miss of a property",
     test: Test::Text(check),
 };
 
@@ -15,21 +17,18 @@ const SECTIONS: &str = "ROSTemplateFormatVersion Description Metadata Parameters
 const RESOURCE: &str = "Type Properties DependsOn Condition Count DeletionPolicy Metadata UpdatePolicy \
                         Description Version";
 const OUTPUT: &str = "Value Description Condition Label NoEcho";
-/// Of the many keys that parameters and other resources take, those whose loss changes a wait.
+/// Of the many keys that a parameter takes, those whose loss changes a stack.
 const PARAMETER: &str =
     "Default NoEcho AllowedValues AllowedPattern MinValue MaxValue MinLength MaxLength";
-const PROPERTY: &str = "UserData MaxAmount DependsOn";
 
 fn check(template: &Template, findings: &mut Findings) {
     let mut checker = Checker { template, findings };
     checker.keys(None, template.root(), SECTIONS, true);
     for (name, entry) in template.section("Resources") {
         checker.keys(Some(name), &entry.value, RESOURCE, true);
-        let known = super::properties_of(type_of(&entry.value));
-        if let Some(properties) = entry.value.get("Properties").filter(|node| node.call().is_none())
-        {
-            checker.keys(Some(name), properties, known.unwrap_or(PROPERTY), known.is_some());
-        }
+    }
+    for (name, entry) in super::typed_declarations(template) {
+        known_maps(entry).iter().for_each(|map| checker.properties(name, map));
     }
     for (section, known, is_whole) in [("Outputs", OUTPUT, true), ("Parameters", PARAMETER, false)]
     {
@@ -51,6 +50,12 @@ fn check(template: &Template, findings: &mut Findings) {
     }
 }
 
+/// ROS takes other spellings of some keys, and does not list them: one that another type has, such as
+/// VPCId for VpcId, and inside a property that of the service's own API, such as functionName.
+fn may_be_alias(map: &KnownMap, key: &str) -> bool {
+    (!map.path.is_empty() && key.starts_with(char::is_lowercase)) || Schema::has_key(key)
+}
+
 struct Checker<'a, 'b> {
     template: &'a Template,
     findings: &'a mut Findings<'b>,
@@ -61,10 +66,7 @@ impl Checker<'_, '_> {
     fn keys(&mut self, owner: Option<&str>, map: &Node, known: &str, is_whole: bool) {
         let known = || known.split_whitespace();
         for (key, entry) in map.entries().filter(|(key, _)| !known().any(|other| other == *key)) {
-            // MinAmount and MinValue are keys in their own right.
-            let near = closest(key, known())
-                .filter(|near| is_whole || near.get(..3) != Some("Max") || !key.starts_with("Min"));
-            let help = match near {
+            let help = match closest(key, known()) {
                 Some(near) => format!("did you mean {near}?"),
                 None if !is_whole => continue,
                 None => format!(
@@ -78,7 +80,26 @@ impl Checker<'_, '_> {
                 "it is ignored or refused, and has no effect either way",
                 &help,
             ];
-            self.findings.add(owner.unwrap_or(key), position, texts);
+            self.findings.add_as(Severity::Warning, owner.unwrap_or(key), position, texts);
+        }
+    }
+
+    fn properties(&mut self, owner: &str, map: &KnownMap) {
+        for (key, entry) in map.entries().filter(|(key, _)| !map.keys.has(key)) {
+            let is_misplaced = map.path.is_empty() && RESOURCE.split(' ').any(|it| it == key);
+            let (severity, help) = match Nearest::among(key, map.keys.all()) {
+                None if is_misplaced => (Severity::Warning, "move it up, beside Properties".into()),
+                Some(nearest)
+                    if nearest.name.eq_ignore_ascii_case(key) && may_be_alias(map, key) =>
+                {
+                    judge(Some(&nearest.doubted()))
+                }
+                nearest => judge(nearest.as_ref()),
+            };
+            let message = format!("{} has no known property {key}", map.subject(owner));
+            let position = self.template.source().position(entry.at);
+            let texts = [&message, super::refused(severity), &help];
+            self.findings.add_as(severity, owner, position, texts);
         }
     }
 
@@ -94,7 +115,12 @@ impl Checker<'_, '_> {
                 "it is refused, or passed on as a map and never evaluated",
                 &format!("did you mean {meant}?"),
             ];
-            self.findings.add(owner, self.template.source().position(at), texts);
+            self.findings.add_as(
+                Severity::Warning,
+                owner,
+                self.template.source().position(at),
+                texts,
+            );
         }
     }
 
@@ -106,7 +132,7 @@ impl Checker<'_, '_> {
                 "the earlier value is lost",
                 "remove or rename one",
             ];
-            self.findings.add(owner.unwrap_or(key), position, texts);
+            self.findings.add_as(Severity::Warning, owner.unwrap_or(key), position, texts);
         }
     }
 }

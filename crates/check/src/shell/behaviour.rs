@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::hash::Hash;
 
+use super::grammar::Fault;
 use super::mistake::Misfire;
 use super::{Misuse, Traced};
 use crate::marks;
@@ -36,9 +37,131 @@ pub(crate) struct Behaviour {
     pub stray_bodies: Vec<StrayBody>,
     /// Where and why the script could not be followed.
     pub unread: Option<(usize, Unread)>,
+    pub broken: Option<Box<Broken>>,
+    /// What the shell is given: the script, or the `bootcmd` and the `runcmd` of a #cloud-config.
+    pub code: Vec<Traced>,
+    /// Whether code that we cannot see runs in the script's shell, and so may end it in any way.
+    pub runs_unseen_code: bool,
+    /// Whether some command can fail with nothing done about it.
+    pub ignores_a_failure: bool,
+    /// Whether it has a loop that sleeps.
+    pub polls: bool,
+    /// Commands whose failure a pipeline hides, though the script acts on the pipeline's.
+    pub heeded_pipes: Vec<usize>,
+    /// The last commands of what `ros-notify run` starts, other than the script itself.
+    pub wrapped_lasts: Vec<Last>,
+    /// The handles that some path sends a success before any FAILURE.
+    pub may_succeed_first: BTreeSet<usize>,
+    /// For each handle, a FAILURE that is sent while the handle is still in sight.
+    pub failures: BTreeMap<usize, usize>,
+    /// Starts of units that wait for user data to end.
+    pub stuck_starts: Vec<UnitStart>,
+    pub exposures: Vec<Exposure>,
+}
+
+/// A script that bash gives up on part-way.
+#[derive(Debug)]
+pub(crate) struct Broken {
+    pub code: Traced,
+    /// With places in `code`.
+    pub fault: Fault,
+    /// What the script does until then.
+    pub before: Behaviour,
+}
+
+#[derive(Debug)]
+pub(crate) struct UnitStart {
+    pub at: usize,
+    pub unit: String,
+}
+
+/// Text that can end up in a FAILURE.
+#[derive(Debug)]
+pub(crate) struct Exposure {
+    pub route: Route,
+    pub text: Traced,
+    /// The values that are masked there, run together.
+    pub masks: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Route {
+    Sent,
+    Printed,
+    Traced,
+    /// A program may repeat its arguments in an error.
+    Argument,
+    /// It is in a job of the agent, which is not followed.
+    Job,
+}
+
+/// The exit code of a process.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Status {
+    #[default]
+    Unknown,
+    Zero,
+    /// Not zero, by the `exit` whose number is at this place.
+    Exits(usize),
+    /// Not zero, by `set -e` or a syntax error.
+    Fails,
+    /// That of the script itself, started again under `ros-notify run`.
+    Rerun,
+}
+
+/// A command whose exit code may not be what its author means.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Last {
+    /// `TEST && COMMAND`.
+    Test(usize),
+    /// A pipeline, with the place of the command whose failure it hides.
+    Pipe(usize),
 }
 
 impl Behaviour {
+    /// Whether the script ends with a code other than zero on every path.
+    pub(crate) fn always_exits_badly(&self) -> bool {
+        self.ends_only(|ending| ending.status.is_failure())
+    }
+
+    /// Whether no success can get to a handle before a FAILURE from this script has.
+    pub(crate) fn fails_first(&self, handle: usize) -> bool {
+        let is_wrapped = self.wraps_itself && self.is_wrapped_for(handle);
+        let always = self.ends_only(|ending| {
+            ending.failed.contains(&handle) || (is_wrapped && ending.status.is_failure())
+        });
+        let is_in_sight = !self.unbounded.contains(&handle);
+        !self.may_succeed_first.contains(&handle)
+            && match self.failures.contains_key(&handle) {
+                true => always || (is_in_sight && !is_wrapped),
+                false => always && is_in_sight,
+            }
+    }
+
+    fn is_wrapped_for(&self, handle: usize) -> bool {
+        self.sites.iter().any(|it| it.handle == Some(handle) && matches!(it.form, Form::Run(_)))
+    }
+
+    /// Whether the script can end, and every way in which it can passes `test`.
+    pub(crate) fn ends_only(&self, test: impl Fn(&Ending) -> bool) -> bool {
+        let mut endings = self.endings.iter().filter(|it| it.status != Status::Rerun).peekable();
+        !self.runs_unseen_code && endings.peek().is_some() && endings.all(test)
+    }
+
+    /// The place of the number of an `exit` that fails.
+    pub(crate) fn failing_exit(&self) -> Option<usize> {
+        self.endings.iter().find_map(|ending| match ending.status {
+            Status::Exits(at) => Some(at),
+            _ => None,
+        })
+    }
+
+    /// Whether the script may send a handle a success.
+    pub(crate) fn may_signal(&self, handle: usize) -> bool {
+        self.unbounded.contains(&handle)
+            || self.sites.iter().any(|site| site.handle == Some(handle) && site.may_succeed)
+    }
+
     /// What has signalled so far runs again at every boot, so its signals have no bound.
     pub(super) fn repeat_at_each_boot(&mut self) {
         self.unbounded.extend(self.sites.iter().filter_map(|site| site.handle));
@@ -103,6 +226,8 @@ pub(crate) struct Site {
     pub slept: u32,
     /// Whether it is inside `ros-notify run`.
     pub wrapped: bool,
+    /// Whether every path to it starts a unit that waits for user data to end.
+    pub is_stuck: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -161,6 +286,10 @@ pub(crate) struct Ending {
     pub cause: Cause,
     /// The handles that are surely signalled by then.
     pub signalled: BTreeSet<usize>,
+    /// Those that are surely sent a FAILURE.
+    pub failed: BTreeSet<usize>,
+    pub status: Status,
+    pub last: Option<Last>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::commands::Redirects;
 use super::state::{Flow, State};
 use super::walk::{Loop, Shell};
-use super::{Cause, Traced};
+use super::{Cause, Status, Traced};
 use crate::marks;
 
 /// Files that scripts read for their settings, and that hold no signal and no handle.
@@ -25,6 +25,7 @@ impl Shell {
         let operands = || words.iter().copied().filter(|word| !word.starts_with('-'));
         self.note_bashism(name, &words, at);
         match name {
+            "wait" if !words.is_empty() => return Ok(Flow::either(Some(state))),
             "true" | ":" | "wait" | "umask" => {}
             "false" => return Ok(Flow::passes(state).inverted()),
             "exit" => {
@@ -43,8 +44,14 @@ impl Shell {
             }
             "exec" => {
                 let redirects = Redirects { input: redirects.input.clone(), output: None };
+                let was_wrapped = self.behaviour.wraps_itself;
                 let flow = self.run(arguments, at, redirects, state);
-                let after = self.after(flow);
+                let mut after = self.after(flow);
+                if let Some(after) =
+                    after.as_mut().filter(|_| self.behaviour.wraps_itself != was_wrapped)
+                {
+                    after.status = Status::Rerun;
+                }
                 self.leave(Cause::Exit(at), after);
                 return Ok(Flow::default());
             }
@@ -74,6 +81,7 @@ impl Shell {
             "let" => words.iter().for_each(|sum| self.forget_numbers(sum, &mut state)),
             "sleep" if words == ["infinity"] => self.leave(Cause::Blocks(at), Some(state.clone())),
             "sleep" => {
+                self.behaviour.polls |= !self.jumps.loops.is_empty();
                 state.slept =
                     words.iter().filter_map(|w| seconds(w)).fold(state.slept, u32::saturating_add)
             }
@@ -216,6 +224,7 @@ fn set(arguments: &[Traced], at: usize, state: &mut State) {
         match argument.text.as_str() {
             "--" => return state.set_arguments(&arguments[index + 1..]),
             "errexit" => state.set_flags(&format!("{sign}e"), at),
+            "pipefail" => state.process.pipefail = sign == '-',
             "xtrace" => state.set_flags(&format!("{sign}x"), at),
             "allexport" => state.set_flags(&format!("{sign}a"), at),
             flags => state.set_flags(flags, at),

@@ -3,8 +3,9 @@
 use ros_userdata::{CloudConfig, Command, Error, Gunzip, MAX_SIZE, Scalar};
 
 use super::state::{Flow, State};
+use super::units::file_key;
 use super::walk::Shell;
-use super::{Traced, Unread, base_name};
+use super::{Traced, Unread};
 use crate::marks;
 use crate::marks::CURL;
 
@@ -99,7 +100,7 @@ impl Shell {
         let files =
             config.read.section("write_files").map(|it| it.files(&mut Gunzip::up_to(MAX_SIZE)));
         for file in files.into_iter().flatten().flatten() {
-            let name = base_name(&file.path.to_string_lossy()).to_owned();
+            let name = file_key(&file.path.to_string_lossy());
             self.known.files.extend(file.plain.map(|content| (name, config.traced(&content))));
         }
         self.script(runcmd, booted.passed.unwrap_or(state))

@@ -10,7 +10,7 @@ use brush_parser::ast::{
 use super::state::{Flow, State};
 use super::syntax::Unit;
 use super::walk::{Context, Shell};
-use super::{Traced, base_name};
+use super::{Route, Status, Traced, base_name};
 use crate::marks;
 
 /// The name under which one stage of a pipeline leaves its output for the next.
@@ -109,6 +109,7 @@ impl Shell {
             self.budget.work += state.process.variables.len();
             state.forget_where(|name, _| self.known.volatile.contains(name));
         }
+        let last = state.last;
         let prefix = command.prefix.iter().flat_map(|prefix| &prefix.0);
         let suffix = command.suffix.iter().flat_map(|suffix| &suffix.0);
         let raw_name = command.word_or_name.as_ref().map(|word| unit.raw(word));
@@ -150,6 +151,27 @@ impl Shell {
                 .extend(shown.map(|word| if words.is_empty() { word.origin(0) } else { at }));
         }
 
+        if state.process.xtrace {
+            let values = assigned.iter().map(|(_, value)| value);
+            self.expose(
+                Route::Traced,
+                &Vec::from_iter(words.iter().chain(values).cloned()),
+                &state,
+            );
+        }
+        // Those of a `$(...)` among the words are not this command's.
+        (state.status, state.last) = (Status::of_exit(unit, command), last);
+        // An assignment has the exit code of its `$(...)`, and a redirection can fail by itself.
+        let items = command.prefix.iter().flat_map(|it| &it.0);
+        let mut items = items.chain(command.suffix.iter().flat_map(|it| &it.0));
+        let may_fail = items.any(|item| match item {
+            Item::AssignmentWord(_, word) => {
+                name.is_empty() && (word.value.contains("$(") || word.value.contains('`'))
+            }
+            Item::IoRedirect(_) => self.context.tested,
+            _ => false,
+        }) || (self.context.tested && !["true", ":"].contains(&name));
+
         let outer = state.process.clone();
         let exports = match name {
             "export" => true,
@@ -173,6 +195,9 @@ impl Shell {
             }
         }
         let mut flow = self.run(&words, at, redirects, state);
+        if may_fail && flow.failed.is_none() {
+            flow.failed.clone_from(&flow.passed);
+        }
         for state in
             [&mut flow.passed, &mut flow.failed].into_iter().flatten().filter(|_| temporary)
         {

@@ -12,7 +12,11 @@ use crate::marks;
 
 impl Shell {
     fn test(&mut self, unit: &Rc<Unit>, list: &ast::CompoundList, state: Option<State>) -> Flow {
-        self.within(Context { tested: true, ..self.context }, |shell| shell.list(unit, list, state))
+        let context = Context { tested: true, ..self.context };
+        let mut flow = self.within(context, |shell| shell.list(unit, list, state));
+        self.heed(flow.failed.as_ref());
+        [&mut flow.passed, &mut flow.failed].into_iter().flatten().for_each(|it| it.last = None);
+        flow
     }
 
     fn merge(&mut self, a: Flow, b: Flow) -> Flow {
@@ -133,8 +137,10 @@ impl Shell {
             Some((list, false)) => shell.test(unit, list, state),
             None => Flow::either(state),
         };
-        let round = |shell: &mut Self, state: Option<State>| {
+        let (failed, was_stuck, mut may_fail) = (state.failed.clone(), state.is_stuck, false);
+        let mut round = |shell: &mut Self, state: Option<State>| {
             let flow = shell.list(unit, body, state);
+            may_fail |= flow.failed.is_some();
             let ended = shell.after(flow);
             let continued = shell.jumps.loops.last_mut().and_then(|this| this.continues.take());
             shell.join(ended, continued)
@@ -165,6 +171,11 @@ impl Shell {
             if condition.is_some() { (first.failed, None) } else { (None, first.failed) };
         let ended = self.join(untaken, later);
         let broken = self.jumps.loops.pop().and_then(|this| this.breaks);
-        Flow { passed: self.join(ended, broken).or(skipped), failed: None }
+        let mut passed = self.join(ended, broken).or(skipped);
+        // No error may rest on a `for` having run.
+        if let Some(state) = passed.as_mut().filter(|_| condition.is_none()) {
+            (state.failed, state.is_stuck) = (failed, was_stuck);
+        }
+        Flow { failed: passed.clone().filter(|_| may_fail), passed }
     }
 }

@@ -5,7 +5,7 @@ use ros_signal::{Signal, Status};
 
 use super::state::State;
 use super::walk::Shell;
-use super::{Body, Form, Id, Site, StrayBody, Traced};
+use super::{Body, Form, Id, Route, Site, StrayBody, Traced};
 use crate::marks::{self, JSON_SAFE, UNKNOWN};
 
 const BODY_FLAGS: [&str; 6] =
@@ -37,6 +37,9 @@ impl Shell {
             });
             if is_second && site.may_succeed {
                 self.behaviour.unseen_successes.push(site.clone());
+            }
+            if site.may_fail {
+                self.expose_with(Route::Sent, words, String::new());
             }
             self.record(site, state);
         }

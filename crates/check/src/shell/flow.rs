@@ -5,10 +5,12 @@ use std::rc::Rc;
 
 use brush_parser::ast::{self, AndOr, SeparatorOperator};
 
+use super::grammar::Reading;
 use super::state::{Flow, State, is_argument};
+use super::status::{forgives, passes_code_on, short_if};
 use super::syntax::Unit;
 use super::walk::{COMMAND_WORK, Context, Function, Shell};
-use super::{Cause, Traced, Unread};
+use super::{Cause, Status, Traced, Unread};
 
 impl Shell {
     pub(super) fn is_exhausted(&mut self, at: usize) -> bool {
@@ -24,24 +26,51 @@ impl Shell {
         if self.is_exhausted(text.origin(0)) {
             return Flow::default();
         }
-        let whole = text.text.clone();
-        match Unit::parse(text).map(Rc::new) {
-            Ok(unit) => self.sequence(
-                &unit,
-                unit.program.complete_commands.iter().flat_map(|list| &list.0),
-                state,
-            ),
+        if self.budget.depth == 0 {
+            self.behaviour.code.push(text.clone());
+        }
+        match Unit::parse(text.clone()) {
+            Ok(unit) => self.unit(unit, state),
             Err(why) if self.budget.depth == 0 => {
-                self.behaviour.unread = Some(why);
-                Flow::default()
+                self.unparsed(text, why.1, state).unwrap_or_else(|| {
+                    self.behaviour.unread = Some(why);
+                    Flow::default()
+                })
             }
             // What is evaluated may be whole only once the unknown parts are filled in.
             Err(_) => {
-                self.hand_on(&whole, &mut state);
+                self.hand_on(&text.text, &mut state);
                 self.lose_shell(&state.process);
                 Flow::either(Some(state))
             }
         }
+    }
+
+    fn unit(&mut self, unit: Unit, state: State) -> Flow {
+        let unit = Rc::new(unit);
+        self.sequence(&unit, unit.program.complete_commands.iter().flat_map(|list| &list.0), state)
+    }
+
+    /// Does what bash would with a script that the parser refuses, if that is known.
+    fn unparsed(&mut self, mut code: Traced, why: Unread, state: State) -> Option<Flow> {
+        if why != Unread::NotShell || self.known.is_other_shell {
+            return None;
+        }
+        let Reading { fault, overruns, .. } = Reading::of(&code.text);
+        let Some(fault) = fault else {
+            // Bash ends a here-document at the end of the file.
+            let open = overruns.iter().find(|it| it.is_open)?;
+            code.push(&Traced::new(&format!("\n{}", open.delimiter), code.origin(usize::MAX)));
+            return Some(self.unit(Unit::parse(code).ok()?, state));
+        };
+        let flow = self.unit(Unit::parse(code.part(0..fault.runs_until)).ok()?, state);
+        // What follows an `exit`, such as a packed archive, is never parsed.
+        if let Some(state) = self.after(flow) {
+            let ending = State { status: Status::Fails, last: None, ..state };
+            self.leave(Cause::Exit(code.origin(fault.at)), Some(ending));
+            self.known.fault.get_or_insert((code, fault));
+        }
+        Some(Flow::default())
     }
 
     /// Walks a process to its end, traps included, and gives each way that it can end.
@@ -54,7 +83,9 @@ impl Shell {
             (take(&mut self.jumps.exits), self.jumps.returns.take(), take(&mut self.jumps.loops));
         (state.process.on_exit, state.process.on_error) = (None, None);
         let flow = body(self, state);
-        let (last, returned) = (self.after(flow), self.jumps.returns.take());
+        let status = if flow.failed.is_none() { Status::Zero } else { Status::Unknown };
+        let last = self.after(flow).map(|state| State { status, ..state });
+        let returned = self.jumps.returns.take();
         let last = self.join(last, returned);
         let mut endings = take(&mut self.jumps.exits);
         endings.extend(last.map(|state| (Cause::LastLine, state)));
@@ -62,7 +93,8 @@ impl Shell {
             if let Some(handler) = state.process.on_exit.take() {
                 let first_site = self.behaviour.sites.len();
                 let flow = self.handler(&handler, state.clone());
-                let mut after = self.after(flow);
+                let (status, last) = (state.status, state.last);
+                let mut after = self.after(flow).map(|after| State { status, last, ..after });
                 for (_, exit) in take(&mut self.jumps.exits) {
                     after = self.join(after, Some(exit));
                 }
@@ -109,8 +141,10 @@ impl Shell {
         state: State,
         body: impl FnOnce(&mut Self, State) -> Flow,
     ) -> Flow {
-        let after = self.child(state.clone(), body).passed;
-        Flow::passes(after.map_or(state.clone(), |after| State { slept: state.slept, ..after }))
+        let context = Context { is_aside: true, ..self.context };
+        let after = self.within(context, |shell| shell.child(state.clone(), body)).passed;
+        let (slept, status) = (state.slept, Status::Unknown);
+        Flow::passes(State { slept, status, last: None, ..after.unwrap_or(state) })
     }
 
     pub(super) fn list(
@@ -152,9 +186,13 @@ impl Shell {
                     shell.within(context, |shell| shell.pipeline(unit, &pipeline.seq, state));
                 if pipeline.bang { flow.inverted() } else { flow }
             };
+        let first_site = self.behaviour.sites.len();
         let mut flow = step(self, &chain.first, Some(state), chain.additional.is_empty());
         for (index, link) in chain.additional.iter().enumerate() {
             let is_last = index + 1 == chain.additional.len();
+            if !forgives(link) {
+                self.heed(flow.failed.as_ref());
+            }
             flow = match link {
                 AndOr::And(pipeline) => {
                     let next = step(self, pipeline, flow.passed, is_last);
@@ -165,6 +203,13 @@ impl Shell {
                     Flow { passed: self.join(flow.passed, next.passed), ..next }
                 }
             };
+        }
+        // A test before a signal is meant to decide the outcome.
+        if let Some(failed) = &mut flow.failed
+            && !self.context.tested
+            && self.behaviour.sites.len() == first_site
+        {
+            failed.last = short_if(unit, chain).or(failed.last);
         }
         flow
     }
@@ -183,6 +228,13 @@ impl Shell {
             piped = self.known.files.remove(super::commands::PIPE);
             state = flow.passed.unwrap_or(before);
         }
+        (state.status, state.last) = (Status::Unknown, self.hidden_stage(unit, commands, &state));
+        let stops = state.process.errexit.is_some()
+            || state.process.on_error.is_some()
+            || self.wrapper.run.as_ref().is_some_and(|run| run.has_errexit);
+        if stops && !self.context.tested {
+            self.heed(Some(&state));
+        }
         self.checked(Flow::either(Some(state)))
     }
 
@@ -198,8 +250,11 @@ impl Shell {
             flow.failed = self.after(handled);
         }
         if let Some(at) = flow.failed.as_ref().and_then(|state| state.process.errexit) {
-            self.leave(Cause::ErrExit(at), flow.failed.take());
+            let ending =
+                flow.failed.take().map(|it| State { status: Status::Fails, last: None, ..it });
+            self.leave(Cause::ErrExit(at), ending);
         }
+        self.behaviour.ignores_a_failure |= flow.failed.is_some();
         flow
     }
 
@@ -227,6 +282,15 @@ impl Shell {
         self.budget.work += COMMAND_WORK;
         if self.is_exhausted(0) {
             return Flow::default();
+        }
+        let is_compound = matches!(command, ast::Command::Compound(..));
+        if state.last.is_some() && !is_compound {
+            if command.to_string().contains("$?") {
+                self.heed(Some(&state));
+            }
+            if !matches!(command, ast::Command::Simple(simple) if passes_code_on(simple)) {
+                state.last = None;
+            }
         }
         self.budget.depth += 1;
         let flow = match command {

@@ -21,6 +21,9 @@ impl Shell {
             let most = a.sent.entry(handle).or_default();
             *most = count.max(*most);
         }
+        a.failed = &a.failed & &b.failed;
+        a.is_stuck &= b.is_stuck;
+        (a.status, a.last) = (a.status.join(b.status), a.last.or(b.last));
         a.slept = a.slept.min(b.slept);
         self.join_processes(&mut a.process, b.process);
         Some(a)
@@ -47,6 +50,7 @@ impl Shell {
         a.export_all |= b.export_all;
         a.redirected |= b.redirected;
         a.xtrace |= b.xtrace;
+        a.pipefail |= b.pipefail;
         a.errexit = a.errexit.or(b.errexit);
         // Only one handler of each kind can be followed.
         for (kept, dropped) in [(&a.on_exit, &b.on_exit), (&a.on_error, &b.on_error)] {

@@ -10,8 +10,10 @@ mod commands;
 mod compound;
 mod curl;
 mod expand;
+mod exposure;
 mod flags;
 mod flow;
+mod grammar;
 mod join;
 mod jq;
 mod misfire;
@@ -21,8 +23,10 @@ mod output;
 mod programs;
 mod start;
 mod state;
+mod status;
 mod syntax;
 mod traced;
+mod units;
 mod usage;
 mod walk;
 mod windows;
@@ -31,9 +35,11 @@ use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
 pub(crate) use self::behaviour::{
-    Behaviour, Body, Cause, Form, Given, Id, Site, StrayBody, Unread,
+    Behaviour, Body, Broken, Cause, Exposure, Form, Given, Id, Last, Route, Site, Status,
+    StrayBody, Unread,
 };
-use self::behaviour::{Ending, ProgramCall};
+use self::behaviour::{Ending, ProgramCall, UnitStart};
+pub(crate) use self::grammar::{Overrun, Quoting, Reading};
 pub(crate) use self::jq::first_key;
 pub(crate) use self::start::{Flaw, Start};
 use self::state::{Flow, State};
@@ -73,7 +79,14 @@ fn follow(text: &str, start: &Start, parameters: bool) -> Behaviour {
 
 /// What the process that `body` walks can do. `text` is all that it was given.
 fn walk(text: &str, body: impl FnOnce(&mut Shell, State) -> Flow) -> Behaviour {
-    let known = Known { sets_ifs: text.contains("IFS"), ..Known::default() };
+    let first_line = text.lines().next().unwrap_or_default();
+    let known = Known {
+        sets_ifs: text.contains("IFS"),
+        reads_pipe_status: text.contains("PIPESTATUS"),
+        is_other_shell: first_line.starts_with("#!")
+            && ["zsh", "ksh"].iter().any(|shell| first_line.contains(shell)),
+        ..Known::default()
+    };
     let mut shell = Shell { known, ..Shell::default() };
     let exits = shell.process(State::default(), body);
     let mut behaviour = shell.behaviour;
@@ -89,9 +102,14 @@ fn walk(text: &str, body: impl FnOnce(&mut Shell, State) -> Flow) -> Behaviour {
         behaviour.repeat_at_each_boot();
     }
     for (cause, state) in exits {
-        behaviour.endings.push(Ending { cause, signalled: state.signalled });
+        let State { signalled, failed, status, last, .. } = state;
+        behaviour.endings.push(Ending { cause, signalled, failed, status, last });
     }
-    behaviour
+    let Some((code, fault)) = shell.known.fault else { return behaviour };
+    // The fault may lie in a made-up value, so for most rules such a script is one that is not read.
+    let code_read = std::mem::take(&mut behaviour.code);
+    let broken = Some(Box::new(Broken { code, fault, before: behaviour }));
+    Behaviour { broken, code: code_read, ..unfollowed(text) }
 }
 
 /// All that can be said of a script unread: it may signal any handle outside a comment.

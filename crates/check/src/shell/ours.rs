@@ -5,10 +5,11 @@ use ros_signal::Status;
 
 use super::commands::Redirects;
 use super::expand::THIS_SCRIPT;
+use super::exposure::masks;
 use super::flags::{has, value};
 use super::state::{Flow, State};
-use super::walk::{Context, Shell};
-use super::{Form, Given, Id, ProgramCall, Site, Traced, usage};
+use super::walk::{Context, RunOptions, Shell};
+use super::{Form, Given, Id, ProgramCall, Route, Site, Traced, usage};
 use crate::marks;
 
 impl Shell {
@@ -107,11 +108,23 @@ impl Shell {
                 self.wrapper.own_handle.clone_from(&handle_text);
             }
             let outer = std::mem::replace(&mut self.wrapper.coming_success, success);
-            let flow = self.wrap(command, at, redirects, handle_text, state);
+            let outer_run = self.wrapper.run.replace(RunOptions {
+                is_strict: has(options, "--strict"),
+                has_errexit: false,
+                sends_output: !has(options, "--no-output"),
+                masks: masks(options, &state),
+            });
+            let (mut after, exit) = self.wrap(command, at, redirects, handle_text, state);
             if !wraps_itself {
-                self.wrapper.coming_success = outer;
+                (self.wrapper.coming_success, self.wrapper.run) = (outer, outer_run);
+                self.behaviour.wrapped_lasts.extend(after.last.take());
+                match (handle, exit) {
+                    (Some(handle), Some(at)) => self.note_failure(handle, at, &mut after),
+                    (Some(handle), None) if may_succeed => self.note_success(handle, &after),
+                    _ => {}
+                }
             }
-            return flow;
+            return Flow::either(Some(after));
         }
         let site = if verb == "send" {
             let status = sent_status(options);
@@ -126,11 +139,15 @@ impl Shell {
         if self.wrapper.coming_success.is_some() && site.may_succeed {
             self.wrapper.claimed.insert(handle);
         }
+        if site.may_fail {
+            self.expose_sent(options, &state);
+        }
         self.record(site, &mut state);
         Flow::either(Some(state))
     }
 
-    /// Runs the command of a `ros-notify run`.
+    /// Runs the command of a `ros-notify run`. Gives the state after it and, if it fails on every
+    /// path, the place of an `exit` that says so.
     fn wrap(
         &mut self,
         command: &[Traced],
@@ -138,15 +155,20 @@ impl Shell {
         redirects: Redirects,
         handle: Option<Traced>,
         state: State,
-    ) -> Flow {
+    ) -> (State, Option<usize>) {
+        let mut exit = None;
         let flow = self.within(Context { wrapped: true, ..self.context }, |shell| {
             shell.child(state.clone(), |shell, mut state| {
                 state.set("ROS_HANDLE", handle.unwrap_or_else(|| Traced::unknown(at)));
                 state.export("ROS_HANDLE");
-                shell.run(command, at, redirects, state)
+                let flow = shell.run(command, at, redirects, state);
+                if let Some(super::Status::Exits(at)) = flow.failed.as_ref().map(|it| it.status) {
+                    exit = Some(at).filter(|_| !shell.behaviour.runs_unseen_code);
+                }
+                flow
             })
         });
-        Flow::either(flow.passed.or(Some(state)))
+        (flow.passed.unwrap_or(state), exit)
     }
 
     pub(super) fn agent(
@@ -165,6 +187,10 @@ impl Shell {
             self.record(Site { may_succeed: !has(words, "--only-failure"), ..site }, &mut state);
             // The job may send signals of its own, unless we can see that it does not.
             let job = redirects.input.clone().or_else(|| self.file(&words.last()?.text));
+            let masks = masks(words, &state).filter(|_| submits && !has(words, "--no-output"));
+            if let (Some(job), Some(masks)) = (&job, masks) {
+                self.expose_with(Route::Job, std::slice::from_ref(job), masks);
+            }
             let may_signal =
                 |job: Traced| job.text.contains("ros-notify") || job.text.contains("ROS_HANDLE");
             if submits && job.is_none_or(may_signal) {

@@ -1,10 +1,10 @@
 //! Commands that write text down, perhaps for later.
 
-use super::Traced;
-use super::base_name;
 use super::commands::{PIPE, Redirects};
 use super::state::{Flow, State};
+use super::units::file_key;
 use super::walk::Shell;
+use super::{Route, Traced};
 
 impl Shell {
     /// `echo`, `printf`, `cat` and `tee`, whose output may be a script that runs later.
@@ -57,8 +57,12 @@ impl Shell {
                 self.lose_environment(&state.process);
             }
         }
+        if !self.context.captured && (targets.is_empty() || name == "tee") {
+            let shown = Vec::from_iter(operands.iter().chain(&redirects.input).cloned());
+            self.expose(Route::Printed, &shown, &state);
+        }
         for (path, append) in targets {
-            let file = self.known.files.entry(base_name(&path.text).into()).or_default();
+            let file = self.known.files.entry(file_key(&path.text)).or_default();
             if !append {
                 *file = Traced::default();
             }

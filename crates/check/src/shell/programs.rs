@@ -7,7 +7,7 @@ use super::expand::THIS_SCRIPT;
 use super::start::is_shell;
 use super::state::{Flow, Process, State};
 use super::walk::{Context, Shell};
-use super::{Cause, Start, Traced, base_name, names_our_program};
+use super::{Cause, Route, Start, Traced, base_name, names_our_program};
 use crate::marks;
 
 /// Programs that run the rest of their arguments, each with its flags that take a value.
@@ -56,6 +56,7 @@ impl Shell {
         if name == "cloud-init" && has("status") && (has("--wait") || has("-w")) {
             self.leave(Cause::AwaitsCloudInit(at), Some(state.clone()));
         }
+        self.note_unit_start(words, at, &mut state);
         if let Some((_, valued)) = PREFIXES.iter().find(|(prefix, _)| *prefix == name) {
             return self.prefixed(words, valued, at, redirects, state);
         }
@@ -117,6 +118,7 @@ impl Shell {
         if name == "[" || name == "test" {
             return;
         }
+        self.expose(Route::Argument, words, state);
         self.behaviour.fetches |= !["chmod", "ls", "rm"].contains(&name)
             && arguments.iter().any(|word| names_our_program(&word.text));
         for word in words.iter().chain(&input) {
@@ -188,7 +190,12 @@ impl Shell {
         self.hand_on(&Traced::join(arguments).text, &mut state);
         match operands.first() {
             // The rest of the script is followed as if it stood here.
-            Some(path) if path.text == THIS_SCRIPT && self.behaviour.wraps_itself => {}
+            Some(path) if path.text == THIS_SCRIPT && self.behaviour.wraps_itself => {
+                if let Some(run) = &mut self.wrapper.run {
+                    run.has_errexit = has('e');
+                    run.is_strict |= flags.iter().any(|flag| flag == "pipefail");
+                }
+            }
             Some(path) if path.text == THIS_SCRIPT => self.lose_shell(&state.process),
             _ => self.lose_environment(&state.process),
         }
@@ -211,6 +218,7 @@ impl Shell {
                 state.process = Process { variables, exported, sourced, ..Process::default() };
                 state.set_arguments(arguments);
                 flags.iter().for_each(|flag| state.set_flags(flag, code.origin(0)));
+                state.process.pipefail = flags.iter().any(|flag| flag == "pipefail");
                 shell.script(code, state)
             })
         })

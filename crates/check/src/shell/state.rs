@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use super::Traced;
+use super::{Last, Status, Traced};
 use crate::marks::{self, UNKNOWN};
 
 #[derive(Clone, Default)]
@@ -15,6 +15,14 @@ pub(super) struct State {
     pub sent: BTreeMap<usize, u32>,
     /// The least that a path has slept, in seconds.
     pub slept: u32,
+    /// The handles that every path has sent a FAILURE.
+    pub failed: BTreeSet<usize>,
+    /// Whether every path has started a unit that waits for user data to end.
+    pub is_stuck: bool,
+    /// It has a meaning only where a process ends, and just after a child has.
+    pub status: Status,
+    /// The last command on some path, if its exit code is in doubt.
+    pub last: Option<Last>,
 }
 
 /// The part of the state that a child process cannot change.
@@ -30,6 +38,7 @@ pub(super) struct Process {
     /// The place of the `set -e` in force.
     pub errexit: Option<usize>,
     pub xtrace: bool,
+    pub pipefail: bool,
     pub on_exit: Option<Rc<Traced>>,
     pub on_error: Option<Rc<Traced>>,
 }

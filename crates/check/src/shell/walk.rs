@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use brush_parser::ast;
 
+use super::grammar::Fault;
 use super::state::{Process, State};
 use super::syntax::Unit;
 use super::{Behaviour, Cause, Form, Id, Site, Traced};
@@ -38,6 +39,11 @@ pub(super) struct Known {
     pub is_copied: bool,
     /// Whether the script may change where values are split.
     pub sets_ifs: bool,
+    pub reads_pipe_status: bool,
+    /// Whether the first line asks for a shell that takes more than bash does.
+    pub is_other_shell: bool,
+    /// The syntax error that some path has come to, and the code that holds it.
+    pub fault: Option<(Traced, Fault)>,
 }
 
 /// The paths that have left the current process, function or loop early.
@@ -62,6 +68,18 @@ pub(super) struct Wrapper {
     pub claimed: BTreeSet<Option<usize>>,
     /// The handles given to a `run --no-id`, which the calls under it inherit.
     pub numbered: BTreeSet<usize>,
+    pub run: Option<RunOptions>,
+}
+
+/// How a `ros-notify run` was started.
+pub(super) struct RunOptions {
+    /// Whether a failure inside a pipeline ends the script.
+    pub is_strict: bool,
+    /// Whether the script has started itself again with `bash -e`.
+    pub has_errexit: bool,
+    pub sends_output: bool,
+    /// `None` where they are not all known.
+    pub masks: Option<String>,
 }
 
 /// What the walk has cost so far.
@@ -93,6 +111,8 @@ pub(super) struct Context {
     pub wrapped: bool,
     /// In a shell other than that of the first line.
     pub other_shell: bool,
+    /// In a child that the script does not wait for, or not for ever.
+    pub is_aside: bool,
 }
 
 pub(super) struct Function {
@@ -119,6 +139,7 @@ impl Shell {
 
     /// Code that we cannot see runs in this very shell, with all its variables and functions.
     pub(super) fn lose_shell(&mut self, process: &Process) {
+        self.behaviour.runs_unseen_code = true;
         self.lose_environment(process);
         process.variables.values().for_each(|value| self.lose(&value.text));
         let bodies: String =
@@ -136,6 +157,16 @@ impl Shell {
     pub(super) fn record(&mut self, site: Site, state: &mut State) {
         if let Some(handle) = site.handle {
             state.signalled.insert(handle);
+            match site.form {
+                // It signals only when its command has ended.
+                Form::Run(_) => {}
+                _ if site.may_succeed => self.note_success(handle, state),
+                // A later signal with the same id would take its place.
+                Form::Raw(_) | Form::Send if matches!(site.id, Id::None | Id::Generated) => {
+                    self.note_failure(handle, site.at, state);
+                }
+                _ => {}
+            }
             if site.may_succeed && !matches!(site.id, Id::Fixed(_)) {
                 let sent = state.sent.entry(handle).or_default();
                 *sent += 1;
@@ -144,6 +175,20 @@ impl Shell {
             }
         }
         self.behaviour.sites.push(site);
+    }
+
+    pub(super) fn note_success(&mut self, handle: usize, state: &State) {
+        if !state.failed.contains(&handle) {
+            self.behaviour.may_succeed_first.insert(handle);
+        }
+    }
+
+    pub(super) fn note_failure(&mut self, handle: usize, at: usize, state: &mut State) {
+        // What is out of sight may have sent a success already.
+        if !self.behaviour.unbounded.contains(&handle) && !self.context.is_aside {
+            state.failed.insert(handle);
+            self.behaviour.failures.entry(handle).or_insert(at);
+        }
     }
 
     /// A signal that may say anything.
@@ -155,8 +200,8 @@ impl Shell {
         id: Id,
         state: &State,
     ) -> Site {
-        let (slept, wrapped) = (state.slept, self.context.wrapped);
-        Site { at, handle, form, id, may_succeed: true, may_fail: true, slept, wrapped }
+        let (slept, is_stuck, wrapped) = (state.slept, state.is_stuck, self.context.wrapped);
+        Site { at, handle, form, id, may_succeed: true, may_fail: true, slept, wrapped, is_stuck }
     }
 
     pub(super) fn within<T>(&mut self, context: Context, walk: impl FnOnce(&mut Self) -> T) -> T {

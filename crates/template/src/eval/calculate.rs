@@ -15,6 +15,9 @@ enum Num {
 
 impl Num {
     fn of(value: &Val) -> Outcome<Self> {
+        if let Val::Bool(flag) = value {
+            return Ok(Self::Integer((*flag).into()));
+        }
         let number = convert::number(&value.to_json()).ok_or(Fault::Usage)?;
         number.as_i64().map(Self::Integer).or(number.as_f64().map(Self::Float)).ok_or(Fault::Usage)
     }
@@ -54,13 +57,16 @@ impl Num {
         result.ok_or_else(|| Fault::Plain("divides by zero or overflows".into()))
     }
 
+    /// As Python rounds: a half goes to the even side.
     fn rounded(self, digits: i64) -> Self {
-        let scale = 10_f64.powi(digits.clamp(0, 15) as i32);
         match self {
             Self::Float(float) if digits == 0 && float.abs() < 1e15 => {
-                Self::Integer(float.round() as i64)
+                Self::Integer(float.round_ties_even() as i64)
             }
-            Self::Float(float) => Self::Float((float * scale).round() / scale),
+            Self::Float(float) => {
+                let digits = digits.clamp(0, 15) as usize;
+                Self::Float(format!("{float:.digits$}").parse().unwrap_or(float))
+            }
             integer => integer,
         }
     }
@@ -126,7 +132,8 @@ impl Formula<'_> {
 }
 
 fn total(numbers: &[Val]) -> Outcome<Num> {
-    numbers.iter().try_fold(Num::Integer(0), |sum, number| sum.apply("+", Num::of(number)?))
+    let mut given = numbers.iter().filter(|number| !number.is_null());
+    given.try_fold(Num::Integer(0), |sum, number| sum.apply("+", Num::of(number)?))
 }
 
 impl Arguments<'_> {
@@ -159,6 +166,6 @@ impl Arguments<'_> {
         let mut numbers = numbers.iter().map(Num::of).collect::<Outcome<Vec<_>>>()?;
         numbers.sort_by(|a, b| a.float().total_cmp(&b.float()));
         let found = if largest { numbers.last() } else { numbers.first() };
-        found.map(|&number| self.number(number)).ok_or(Fault::Usage)
+        Ok(found.map_or(Val::Null, |&number| self.number(number)))
     }
 }

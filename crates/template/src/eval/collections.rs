@@ -16,8 +16,10 @@ fn map(value: &Val) -> Outcome<&IndexMap<String, Val>> {
 impl Arguments<'_> {
     /// `rest` is the default, then a message that makes a miss an error.
     pub(super) fn select(&self, key: &Val, from: &Val, rest: &[Val]) -> Outcome {
+        let default = || rest.first().cloned().unwrap_or_else(|| self.made(""));
         let found = match from {
-            Val::Null | Val::Absent => None,
+            Val::Null | Val::Absent => return Ok(default()),
+            _ if key.is_null() => return Ok(default()),
             Val::Text(_) => match self.made(json(from)?) {
                 Val::Text(_) => return Err(Fault::Usage),
                 parsed => return self.select(key, &parsed, rest),
@@ -35,14 +37,16 @@ impl Arguments<'_> {
         };
         match (found, rest) {
             (Some(value), _) => Ok(value),
-            (None, [_, why]) => Err(Fault::Quoting(format!("found nothing: {}", text(why)?))),
-            (None, _) => Ok(rest.first().cloned().unwrap_or_else(|| self.made(""))),
+            (None, [_, why]) if !why.is_null() => {
+                Err(Fault::Quoting(format!("found nothing: {}", text(why)?)))
+            }
+            (None, _) => Ok(default()),
         }
     }
 
     pub(super) fn select_map_list(&self, key: &str, maps: &[Val]) -> Outcome {
-        let found =
-            maps.iter().filter_map(|item| map(item).map(|m| m.get(key).cloned()).transpose());
+        let maps = maps.iter().filter(|item| !item.is_null());
+        let found = maps.filter_map(|item| map(item).map(|m| m.get(key).cloned()).transpose());
         found.collect::<Outcome<_>>().map(Val::List)
     }
 
@@ -86,7 +90,7 @@ impl Arguments<'_> {
             self.evaluator.spend(row.weight(), self.at)?;
             rows.push(row);
         }
-        Ok(Val::List(rows))
+        Ok(if rows.is_empty() { Val::Null } else { Val::List(rows) })
     }
 
     /// Pairs `.member.0.Name=a` with `.member.0.Value=b`, as the function of that name in Heat does.
@@ -102,7 +106,7 @@ impl Arguments<'_> {
     }
 
     pub(super) fn add(&self, operands: &[Val]) -> Outcome {
-        match operands.iter().find(|operand| !operand.is_null()) {
+        match operands.first() {
             Some(Val::List(_)) => self.list_merge(operands),
             Some(Val::Map(_)) => {
                 let maps = operands.iter().map(map).collect::<Outcome<Vec<_>>>()?;

@@ -49,7 +49,10 @@ pub(super) fn list(value: &Val) -> Outcome<&[Val]> {
 }
 
 pub(super) fn integer(value: &Val) -> Outcome<i64> {
-    convert::integer(&value.to_json()).ok_or(Fault::Usage)
+    match value {
+        Val::Bool(flag) => Ok((*flag).into()),
+        _ => convert::integer(&value.to_json()).ok_or(Fault::Usage),
+    }
 }
 
 /// A value that may be given as JSON text. Empty text is null.
@@ -89,7 +92,10 @@ impl Arguments<'_> {
             ("Replace", [Val::Map(map), text]) => self.replace(map, text)?,
             ("Split", [separator, text]) => self.split(separator, text)?,
             ("Indent", [text, level, width @ ..]) => self.indent(text, level, width.first())?,
-            ("Str", _) if self.value.is_null() => Val::Null,
+            ("Str", _) if self.value.is_null() => self.made("None"),
+            ("Str", _) if self.value.is_container() => {
+                self.made(convert::ascii_json_text(&self.value.to_json()))
+            }
             ("Str", _) => Val::Text(self.value.to_text(self.at)),
             ("Base64", _) => self.value.clone(),
             ("Base64Encode" | "Base64Decode", _) if self.value.is_null() => Val::Null,
@@ -109,9 +115,8 @@ impl Arguments<'_> {
                 Val::Bool(found.collect::<Outcome<Vec<_>>>()?.iter().all(Option::is_some))
             }
             ("Index", [wanted, items]) => self.made(position(items, wanted)?),
-            ("Any", items) => {
-                Val::Bool(items.iter().any(|v| convert::boolean(&v.to_json()) == Some(true)))
-            }
+            ("Any", _) if self.value.is_null() => Val::Null,
+            ("Any", items) => Val::Bool(items.iter().any(|it| convert::is_truthy(&it.to_json()))),
             ("Length", _) => self.made(match self.value {
                 Val::Text(text) => text.as_str().chars().count(),
                 Val::Map(map) => map.len(),
@@ -120,6 +125,7 @@ impl Arguments<'_> {
             ("Select", [key, from, rest @ ..]) if rest.len() <= 2 => {
                 self.select(key, from, rest)?
             }
+            ("SelectMapList", [key, _]) if key.is_null() => Val::Null,
             ("SelectMapList", [key, maps]) => self.select_map_list(text(key)?, list(maps)?)?,
             ("FindInMap", [mapping, first, second]) => {
                 self.find_in_map(mapping, [first, second])?
@@ -130,6 +136,7 @@ impl Arguments<'_> {
             ("MemberListToMap", [key, value, members]) => {
                 self.member_list_to_map(key, value, members)?
             }
+            ("Add" | "Max" | "Min", operands) if operands.iter().any(Val::is_null) => Val::Null,
             ("Add", operands @ [_, _, ..]) => self.add(operands)?,
             ("Calculate", [formula, digits, rest @ ..]) if rest.len() <= 1 => self.calculate(
                 text(formula)?,
@@ -141,9 +148,9 @@ impl Arguments<'_> {
             ("GetJsonValue", [key, object]) => match json(object)? {
                 Value::Null => Val::Null,
                 Value::Object(map) => match map.get(key.to_text(self.at).as_str()) {
-                    None => Val::Null,
+                    None | Some(Value::Null) => Val::Null,
                     Some(Value::String(text)) => self.made(text.as_str()),
-                    Some(other) => self.made(convert::json_text(other)),
+                    Some(other) => self.made(convert::ascii_json_text(other)),
                 },
                 _ => return Err(Fault::Usage),
             },

@@ -120,8 +120,8 @@ impl Arguments<'_> {
 
     pub(super) fn split(&self, separator: &Val, whole: &Val) -> Outcome {
         match text(separator)? {
-            "" => Err(Fault::Usage),
             _ if whole.is_null() => Ok(Val::List(Vec::new())),
+            "" => Err(Fault::Usage),
             separator => {
                 let pieces = text(whole)?.split(separator);
                 self.evaluator.spend(pieces.clone().count() * PIECE_BYTES, self.at)?;

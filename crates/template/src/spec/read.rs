@@ -25,7 +25,9 @@ impl Fields<'_> {
             "ALIYUN::ECS::InstanceGroup" => self.instances(Some(1000)),
             "ALIYUN::ECS::InstanceGroupClone" => self.instances(Some(100)),
             "ALIYUN::ECS::RunCommand" => {
-                self.require(&["CommandContent"]);
+                if self.get("CommandContentOnDeletion").is_none() {
+                    self.require(&["CommandContent"]);
+                }
                 Spec::RunCommand(self.command(false), self.invocation(None))
             }
             "ALIYUN::ECS::Command" => Spec::Command(self.command(true)),

@@ -1,0 +1,48 @@
+use super::{Rule, Test};
+use crate::finding::{Findings, Severity};
+use crate::script::Script;
+use crate::stack::Stack;
+
+pub(super) const RULE: Rule = Rule {
+    name: "always-fails",
+    severity: Severity::Error,
+    summary: "On every path, a Sync command exits with an error, or a script sends FAILURE before any success",
+    test: Test::Stack(check),
+};
+
+fn check(stack: &Stack, findings: &mut Findings) {
+    const HELP: &str = "put it under the test for the failure that it reports, or remove it";
+    for script in &stack.scripts {
+        let behaviour = &script.behaviour;
+        // A number from a parameter may be one that we made up.
+        let exit = behaviour.failing_exit().filter(|&at| script.text.is_literal(at));
+        if let (Some(command), Some(at), true) =
+            (stack.sync_runner(script), exit, behaviour.always_exits_badly())
+        {
+            let message = format!("every path through {} ends with an error", script.name);
+            let effect = format!("{command} is Sync, so it fails, and the stack with it");
+            findings.add(&script.name, stack.locate(script, at), [&message, &effect, HELP]);
+            continue;
+        }
+        // A script with no success in it is never-signalled's finding, or count-too-high's.
+        let is_lost = |script: &Script, mark| {
+            script.behaviour.may_signal(mark) && script.behaviour.fails_first(mark)
+        };
+        let Some(wait) = stack.starved_wait(script, is_lost) else { continue };
+        let sent = behaviour.failures.get(&wait.mark).copied();
+        let Some(at) = sent.filter(|&at| is_written_out(stack, script, at)).or(exit) else {
+            continue;
+        };
+        let message = format!("{} sends {} a FAILURE before any success", script.name, wait.name);
+        let effect = format!("{} fails, and the stack with it", wait.name);
+        findings.add(&script.name, stack.locate(script, at), [&message, &effect, HELP]);
+    }
+}
+
+/// Whether the status at `at` cannot have come from a value that we made up.
+fn is_written_out(stack: &Stack, script: &Script, at: usize) -> bool {
+    let text = script.text.as_str().to_ascii_uppercase();
+    !stack.is_guessed(script.owner, script.property)
+        || script.text.is_literal(at)
+        || text.match_indices("FAILURE").all(|(at, _)| script.text.is_literal(at))
+}

@@ -1,0 +1,60 @@
+use super::{Rule, Test};
+use crate::finding::{Findings, Severity};
+use crate::marks::Mark;
+use crate::script::Script;
+use crate::shell::{Overrun, Reading, Traced, line_before};
+use crate::stack::Stack;
+
+pub(super) const RULE: Rule = Rule {
+    name: "open-here-document",
+    severity: Severity::Error,
+    summary: "A here-document runs past the line meant to end it; an error where it takes the signal",
+    test: Test::Stack(check),
+};
+
+fn check(stack: &Stack, findings: &mut Findings) {
+    for script in &stack.scripts {
+        for (code, overrun) in overruns(script) {
+            let wait = stack.starved_wait(script, swallows_signal).filter(|_| overrun.is_open);
+            let (severity, effect) = match wait {
+                Some(wait) => {
+                    (Severity::Error, format!("the signal is never run: {}", wait.hangs()))
+                }
+                None => {
+                    (Severity::Warning, "the commands in it are taken as text, and not run".into())
+                }
+            };
+            let message = match overrun.is_open {
+                true => "this here-document is never closed, and takes the rest of the script",
+                false => "this here-document runs past the line that seems to end it",
+            };
+            let help = match overrun.false_end {
+                Some(at) => {
+                    let line = stack.locate(script, code.origin(at)).line;
+                    format!("remove the white space around its delimiter on line {line}")
+                }
+                None => "end it with a line that holds its delimiter and nothing else".into(),
+            };
+            let position = stack.locate(script, code.origin(overrun.at));
+            findings.add_as(severity, &script.name, position, [message, &effect, &help]);
+        }
+    }
+}
+
+fn overruns(script: &Script) -> impl Iterator<Item = (&Traced, Overrun)> {
+    let all = script.behaviour.code.iter().filter(|code| code.text.contains("<<"));
+    all.flat_map(|code| Reading::of(&code.text).overruns.into_iter().map(move |it| (code, it)))
+}
+
+/// Whether all uses of a handle are in text that `cat` or `tee` writes, past the line meant to end it.
+fn swallows_signal(script: &Script, mark: usize) -> bool {
+    overruns(script).any(|(code, Overrun { at, false_end, is_open, .. })| {
+        let line = code.text[at - line_before(&code.text, at).len()..].lines().next();
+        let line = line.unwrap_or_default().trim_start().trim_start_matches("sudo ");
+        let is_written = ["cat", "tee "].iter().any(|it| line.starts_with(it))
+            && !line.contains(['|', ';', '&', '(']);
+        let mut uses = Mark::Handle.find(script.text.as_str()).filter(|&(_, it)| it == mark);
+        let is_past = |end| uses.all(|(at, _)| at > code.origin(end));
+        is_open && is_written && false_end.is_some_and(is_past)
+    })
+}

@@ -1,0 +1,29 @@
+use super::{Rule, Test};
+use crate::finding::{Findings, Severity};
+use crate::shell::Last;
+use crate::stack::Stack;
+
+pub(super) const RULE: Rule = Rule {
+    name: "pipe-hides-failure",
+    severity: Severity::Warning,
+    summary: "A script acts on a pipeline's exit code, which is that of `tee` or its like",
+    test: Test::Stack(check),
+};
+
+fn check(stack: &Stack, findings: &mut Findings) {
+    for script in &stack.scripts {
+        let last = stack.deciding_commands(script).filter_map(|last| match last {
+            Last::Pipe(at) => Some(at),
+            Last::Test(_) => None,
+        });
+        // One `set -o pipefail` mends them all.
+        if let Some(at) = script.behaviour.heeded_pipes.iter().copied().chain(last).min() {
+            let texts = [
+                "if this command fails, the pipeline still succeeds",
+                "a pipeline has the exit code of its last command, so the failure goes unseen",
+                "put `set -o pipefail` before it, or run the script under `ros-notify run --strict`",
+            ];
+            findings.add(&script.name, stack.locate(script, at), texts);
+        }
+    }
+}

@@ -1,0 +1,71 @@
+use ros_template::Spec;
+
+use super::{Rule, Test};
+use crate::finding::{Findings, Severity};
+use crate::script::{Script, ScriptRun};
+use crate::shell::Start;
+use crate::stack::Stack;
+
+pub(super) const RULE: Rule = Rule {
+    name: "races-user-data",
+    severity: Severity::Warning,
+    summary: "A command can start before its host's user data has ended",
+    test: Test::Stack(check),
+};
+
+/// What a script holds that asks cloud-init whether it has ended.
+const ASKS_CLOUD_INIT: [&str; 3] = ["cloud-init status", "boot-finished", "cloud-final"];
+
+fn check(stack: &Stack, findings: &mut Findings) {
+    let (boots, commands): (Vec<_>, Vec<_>) =
+        stack.scripts.iter().partition(|script| script.property == "UserData");
+    let does_work = |boot: &&&Script| match boot.start {
+        Start::Shell { .. } => boot.behaviour.ignores_a_failure || boot.behaviour.endings.len() > 1,
+        Start::Broken(_) => false,
+        _ => true,
+    };
+    for command in commands.iter().filter(|command| !waits_by_itself(command)) {
+        for run in &command.runs {
+            let races = |boot: &&&Script| {
+                boot.runs.iter().any(|other| share_a_host(run, other))
+                    && !follows_a_signal(stack, run, boot)
+                    && !commands.iter().any(|earlier| follows_a_command(stack, run, earlier))
+            };
+            let Some(boot) = boots.iter().filter(does_work).find(races) else { continue };
+            let name = stack.name(run.starter);
+            let texts = [
+                &format!("{name} can start before the user data of {} has ended", boot.name),
+                "a host is complete once it runs, so the command may miss what user data sets up",
+                "start it with `cloud-init status --wait`, or make it depend on a wait that user data signals",
+            ];
+            findings.add(name, stack.property_position(run.starter, "InstanceIds"), texts);
+        }
+    }
+}
+
+/// A loop that sleeps is taken to poll for what the script needs.
+fn waits_by_itself(script: &Script) -> bool {
+    let text = script.text.as_str();
+    ASKS_CLOUD_INIT.iter().any(|it| text.contains(it)) || script.behaviour.polls
+}
+
+fn share_a_host(a: &ScriptRun, b: &ScriptRun) -> bool {
+    a.hosts.iter().any(|host| b.hosts.contains(host))
+}
+
+/// Whether the run follows a wait that the user data, or a command that waits for it, signals.
+fn follows_a_signal(stack: &Stack, run: &ScriptRun, boot: &Script) -> bool {
+    let waiters = stack.scripts.iter().filter(|script| waits_by_itself(script));
+    let mut waits = waiters.chain([boot]).flat_map(|script| stack.waits_of(script));
+    waits.any(|wait| stack.follows(run.starter, wait.index))
+}
+
+/// Whether the run follows a Sync command on its hosts, which has waited or has the finding.
+fn follows_a_command(stack: &Stack, run: &ScriptRun, earlier: &Script) -> bool {
+    earlier.runs.iter().any(|other| {
+        let spec = stack.spec(other.starter);
+        matches!(spec, Some(Spec::RunCommand(_, it) | Spec::Invocation(it)) if it.sync)
+            && stack.follows(run.starter, other.starter)
+            && share_a_host(run, other)
+    })
+}

@@ -1,0 +1,31 @@
+use super::{Rule, Test};
+use crate::finding::{Findings, Severity};
+use crate::shell::Status;
+use crate::stack::Stack;
+
+pub(super) const RULE: Rule = Rule {
+    name: "sync-hides-failure",
+    severity: Severity::Warning,
+    summary: "A Sync command exits 0 whatever failed in it",
+    test: Test::Stack(check),
+};
+
+fn check(stack: &Stack, findings: &mut Findings) {
+    for script in &stack.scripts {
+        let behaviour = &script.behaviour;
+        let Some(command) = stack.sync_runner(script) else { continue };
+        // A script that signals has its outcome there, and always-success looks at that.
+        if behaviour.ignores_a_failure
+            && stack.waits_of(script).next().is_none()
+            && behaviour.ends_only(|ending| ending.status == Status::Zero)
+        {
+            let message = format!("{} exits 0 whatever failed before its end", script.name);
+            let effect = format!("{command} waits for it, but completes on a broken host too");
+            let help = "start the script with `set -e`, or end it with a check of the result";
+            let end = script.text.as_str().trim_end();
+            let last_line =
+                end.len() - end.rsplit('\n').next().unwrap_or_default().trim_start().len();
+            findings.add(&script.name, stack.locate(script, last_line), [&message, &effect, help]);
+        }
+    }
+}
