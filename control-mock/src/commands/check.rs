@@ -145,9 +145,8 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
 pub(crate) struct Foreseen {
     /// Where the errors that were printed are.
     pub positions: Vec<Position>,
-    /// Those of them that prove that the stack fails.
-    #[expect(dead_code, reason = "`up` is yet to rest a verdict on them")]
-    pub proofs: Vec<Finding>,
+    /// The first of them that proves that the stack fails, in words.
+    pub proof: Option<String>,
 }
 
 /// Writes to stderr the errors in the stack that `inputs` make of a template, before it is run, and
@@ -165,12 +164,15 @@ pub(crate) fn print_errors(
     found.retain(|it| it.severity == Severity::Error || it.rule == UNKNOWN_ATTRIBUTE);
     let entries = place(path, source, found);
     anstream::eprint!("{}", text::render(entries.iter(), console::colors_enabled_stderr()));
-    let errors = entries.iter().map(|it| &it.finding).filter(|it| it.severity == Severity::Error);
+    let mut errors =
+        entries.iter().map(|it| &it.finding).filter(|it| it.severity == Severity::Error);
     let is_proof =
         |it: &&Finding| RULES.iter().any(|rule| rule.name == it.rule && rule.proves_failure());
     Foreseen {
         positions: errors.clone().map(|it| it.position).collect(),
-        proofs: errors.filter(is_proof).cloned().collect(),
+        proof: errors
+            .find(is_proof)
+            .map(|it| format!("line {}: {} ({})", it.position.line, it.message, it.rule)),
     }
 }
 

@@ -46,7 +46,7 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
         steps.push(changed(&steps[steps.len() - 1], changes)?);
     }
     // Every step is checked before the first one runs.
-    let mut resources = Vec::new();
+    let (mut resources, mut proofs) = (Vec::new(), Vec::new());
     for (path, source) in &steps {
         let preinstalled = simulation.hosts.preinstalled;
         let shown = super::check::print_errors(
@@ -66,6 +66,7 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
             }
             checked => resources.extend(checked.map_err(|error| located(path, &error))?),
         }
+        proofs.push(shown.proof);
     }
     // A misspelt target would otherwise try out no failure, and pass.
     for target in simulation.hosts.overrides.iter().filter_map(|it| it.resource()) {
@@ -89,22 +90,23 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
         );
     }
 
-    let options = Options {
+    let options = |proof_of_failure| Options {
         closed: true,
         timeout_minutes: timeout_in_minutes,
-        stand_ins,
+        stand_ins: stand_ins.clone(),
+        proof_of_failure,
         ..Options::default()
     };
-    let (_, first) = steps.remove(0);
-    let update = |(_, Source { template, parameters, .. })| Update {
+    let ((_, first), proof) = (steps.remove(0), proofs.remove(0));
+    let update = |((_, Source { template, parameters, .. }), proof)| Update {
         template: Some(template),
         parameters,
         keeps_parameters: false,
-        options: options.clone(),
+        options: options(proof),
     };
     let (mut scenario, presenter) =
-        presenter::prepare(&common, simulation, (identity, first), options.clone())?;
-    scenario.updates = steps.into_iter().map(update).collect();
+        presenter::prepare(&common, simulation, (identity, first), options(proof))?;
+    scenario.updates = steps.into_iter().zip(proofs).map(update).collect();
     presenter.show(&ros_sim::run(scenario, presenter::observer()).await?)
 }
 

@@ -146,9 +146,11 @@ fn announce(cx: &mut Context, operation: Operation) {
 }
 
 fn abort_working(cx: &mut Context) {
-    for path in cx.record.resources.paths(|resource| resource.step == Step::Working) {
+    for path in cx.record.resources.paths(|it| matches!(it.step, Step::Working | Step::Undecided)) {
         let resource = cx.resource_mut(&path);
-        resource.step = Step::Done;
+        if resource.step == Step::Working {
+            resource.step = Step::Done;
+        }
         let operation = resource.operation();
         cx.set_resource_status(&path, operation.at(Phase::Failed), &format!("{operation} aborted"));
     }

@@ -75,7 +75,7 @@ fn conclude(cx: &mut Context) {
             format!("{path}: {}", why.strip_prefix(&format!("{path}: ")).unwrap_or(why))
         };
         let reasons = undecided.map(|(path, it)| named(path, &it.reason)).collect();
-        lifecycle::give_up(cx, reasons);
+        end_in_doubt(cx, reasons);
     } else if !any(Step::Pending)
         && !any(Step::Working)
         && evaluate::are_outputs_ready(cx, &ResourcePath::default())
@@ -84,10 +84,17 @@ fn conclude(cx: &mut Context) {
     } else if cx.record.operation_deadline().is_some_and(|deadline| cx.history.now >= deadline) {
         match unknowns::of_lateness(&cx.record, &ResourcePath::default()) {
             unknowns if cx.record.options.closed && !unknowns.is_empty() => {
-                lifecycle::give_up(cx, unknowns)
+                end_in_doubt(cx, unknowns)
             }
             _ => lifecycle::fail(cx, format!("Stack {} timed out", cx.record.status.operation)),
         }
+    }
+}
+
+fn end_in_doubt(cx: &mut Context, doubts: Vec<String>) {
+    match cx.record.options.proof_of_failure.clone() {
+        Some(proof) => lifecycle::fail(cx, format!("It would fail on any server: {proof}")),
+        None => lifecycle::give_up(cx, doubts),
     }
 }
 

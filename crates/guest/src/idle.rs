@@ -41,7 +41,7 @@ struct Thread {
     id: i32,
     context_switches: u64,
     timer: Option<Timer>,
-    /// Its process, if that is in the background.
+    /// Its process, if that has a timer and is in the background.
     background: Option<i32>,
 }
 
@@ -143,11 +143,12 @@ fn blocked(process: &Process, task: &Task) -> Option<Thread> {
     // Preempted on its way into a wait, a thread already has the state of a sleeper.
     let runs = status.state.starts_with(['R', 'D']) || call.starts_with("running");
     let switches = [status.voluntary_ctxt_switches, status.nonvoluntary_ctxt_switches];
+    let timer = Timer::of(process, &status, &call);
     (!runs).then(|| Thread {
         id: task.tid,
         context_switches: switches.iter().flatten().sum(),
-        timer: Timer::of(process, &status, &call),
-        background: is_in_the_background(&status).then_some(process.pid),
+        timer,
+        background: timer.and(Some(process.pid)).filter(|&it| is_in_the_background(it)),
     })
 }
 

@@ -36,14 +36,9 @@ impl Timer {
             libc::SYS_epoll_wait => (true, (d as i32) >= 0),
             _ => return None,
         };
-        // What matters to our own programs follows the simulated clock.
-        let is_ours = || {
-            process.exe().is_ok_and(|it| {
-                it.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b"ros-"))
-            })
-        };
         let is_a_client = ["bash", "curl", "wget"].contains(&status.name.as_str());
-        (is_timed && !is_ours()).then_some(if has_files && !is_a_client {
+        // What matters to our own programs follows the simulated clock.
+        (is_timed && !is_ours(process)).then_some(if has_files && !is_a_client {
             Self::EventLoop
         } else {
             Self::Pause
@@ -56,7 +51,15 @@ impl Timer {
     }
 }
 
-/// A shell makes what it starts with `&` ignore SIGQUIT, and a daemon is left to init.
-pub(super) fn is_in_the_background(status: &Status) -> bool {
-    status.sigign & 1 << (libc::SIGQUIT - 1) != 0 || status.ppid == 1
+fn is_ours(process: &Process) -> bool {
+    let program = process.exe().unwrap_or_default();
+    program.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b"ros-"))
+}
+
+/// A shell makes what it starts with `&` ignore SIGQUIT, and a daemon is left to init. Their
+/// children show neither sign.
+pub(super) fn is_in_the_background(pid: i32) -> bool {
+    let status_of = |pid| Process::new(pid).ok().filter(|it| !is_ours(it))?.status().ok();
+    std::iter::successors(status_of(pid), |it| status_of(it.ppid))
+        .any(|it| it.sigign & 1 << (libc::SIGQUIT - 1) != 0 || it.ppid == 1)
 }

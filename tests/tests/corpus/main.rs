@@ -4,7 +4,9 @@ mod evaluation;
 mod examples;
 mod labels;
 mod mutations;
+mod planted;
 mod snapshot;
+mod victim;
 
 use std::path::Path;
 

@@ -1,111 +1,16 @@
 //! Breaks official templates in the way that each error rule is about. `ROS_MUTANTS` sets how many
 //! are drawn for each rule.
 
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
-use ros_e2e::corpus::{self, Pinned};
 use ros_e2e::{Finished, command};
-use ros_template::Template;
 use serde_json::{Value, json};
 
 use crate::check;
+use crate::victim::{Victim, rewrite, sample, victims};
 
 const SAMPLE: usize = 16;
-
-/// A template, and the wait in it that is to be broken.
-#[derive(Clone)]
-struct Victim {
-    path: PathBuf,
-    template: Value,
-    wait: String,
-    handle: String,
-    signallers: Vec<String>,
-}
-
-/// Calls `edit` on every value below `value`, and then on `value`.
-fn rewrite(value: &mut Value, edit: &mut impl FnMut(&mut Value)) {
-    match value {
-        Value::Array(items) => items.iter_mut().for_each(|item| rewrite(item, edit)),
-        Value::Object(map) => map.values_mut().for_each(|item| rewrite(item, edit)),
-        _ => {}
-    }
-    edit(value);
-}
-
-impl Victim {
-    fn property(&mut self, resource: &str, key: &str) -> &mut Value {
-        &mut self.template["Resources"][resource]["Properties"][key]
-    }
-
-    fn wait_property(&mut self, key: &str) -> &mut Value {
-        self.property(&self.wait.clone(), key)
-    }
-
-    fn edit_signallers(&mut self, mut edit: impl FnMut(&mut Value)) {
-        for name in &self.signallers {
-            rewrite(&mut self.template["Resources"][name]["Properties"], &mut edit);
-        }
-    }
-
-    fn edit_text(&mut self, edit: impl Fn(&str) -> String) {
-        self.edit_signallers(|value| {
-            if let Value::String(text) = value {
-                *text = edit(text);
-            }
-        });
-    }
-
-    /// Puts `line` after the `#!` line of each signaller's script.
-    fn start_with(&mut self, line: &str) {
-        self.edit_text(|text| match text.split_once('\n').unwrap_or((text, "")) {
-            (first, rest) if first.starts_with("#!/bin/") => format!("{first}\n{line}\n{rest}"),
-            _ => text.into(),
-        });
-    }
-
-    /// Puts `prefix` before the handle's CurlCli, wherever a signaller has it.
-    fn prefix_signal(&mut self, prefix: &str) {
-        let variable = format!("${{{}.CurlCli}}", self.handle);
-        self.edit_text(|text| text.replace(&variable, &format!("{prefix}{variable}")));
-        let attribute = json!({"Fn::GetAtt": [self.handle, "CurlCli"]});
-        self.edit_signallers(|value| {
-            if *value == attribute {
-                *value = json!({"Fn::Join": ["", [prefix, attribute]]});
-            }
-        });
-    }
-}
-
-fn victims() -> Vec<Victim> {
-    let mut rng = fastrand::Rng::with_seed(1);
-    let sound = corpus::official().filter(|pinned| !pinned.findings.contains(":error:"));
-    let victim = |pinned: Pinned| {
-        let path = pinned.path();
-        let template = Template::parse(&fs::read(&path).unwrap()).unwrap().root().to_json();
-        let resources = template["Resources"].as_object()?;
-        let waits = resources.iter().filter(|(_, it)| it["Type"] == "ALIYUN::ROS::WaitCondition");
-        let (wait, declaration) = rng.choice(Vec::from_iter(waits))?;
-        let handle = declaration["Properties"]["Handle"]["Ref"].as_str()?.to_owned();
-        let reads =
-            [format!("{{{handle}."), format!("\"{handle}."), format!("[\"{handle}\",\"Curl")];
-        let signals =
-            |it: &Value| reads.iter().any(|read| it["Properties"].to_string().contains(read));
-        let signallers: Vec<String> =
-            resources.iter().filter(|(_, it)| signals(it)).map(|(name, _)| name.clone()).collect();
-        // The checker does not follow what OOS or Windows runs.
-        let is_read = |name: &String| {
-            let text = resources[name].to_string();
-            !["ALIYUN::OOS::Template", "PowerShell", "Windows"].iter().any(|it| text.contains(it))
-        };
-        let wait =
-            (!signallers.is_empty() && signallers.iter().all(is_read)).then(|| wait.clone())?;
-        Some(Victim { path, template, wait, handle, signallers })
-    };
-    let mut all: Vec<_> = sound.filter_map(victim).collect();
-    fastrand::Rng::with_seed(2).shuffle(&mut all);
-    all
-}
 
 /// Asserts that `rule` catches at least `percent` of the mutants, and gives those with their files.
 fn caught(
@@ -114,7 +19,7 @@ fn caught(
     folder: &Path,
     mutate: fn(&mut Victim),
 ) -> Vec<(Victim, PathBuf)> {
-    let sample = env::var("ROS_MUTANTS").map_or(SAMPLE, |number| number.parse().unwrap());
+    let sample = sample(SAMPLE);
     let mutants = victims().into_iter().filter_map(|original| {
         let mut mutant = original.clone();
         mutate(&mut mutant);
@@ -299,17 +204,7 @@ fn exit_before_the_signal() {
 #[test]
 #[cfg_attr(not(has_templates), ignore = "ROS_TEMPLATES is not set")]
 fn always_fails() {
-    is_caught("always-fails", 80, |victim| {
-        let variable = format!("${{{}.CurlCli}}", victim.handle);
-        let body = r#" -d '{"status": "FAILURE"}'; "#;
-        victim.edit_text(|text| text.replace(&variable, &format!("{variable}{body}{variable}")));
-        let attribute = json!({"Fn::GetAtt": [victim.handle, "CurlCli"]});
-        victim.edit_signallers(|value| {
-            if *value == attribute {
-                *value = json!({"Fn::Join": ["", [attribute, body, attribute]]});
-            }
-        });
-    });
+    is_caught("always-fails", 80, Victim::fail_first);
 }
 
 /// Swaps the second and the third letter from the end.

@@ -169,6 +169,12 @@ fn a_timer_in_the_background_holds_the_clock_only_for_a_while() {
 }
 
 #[test]
+fn a_background_job_that_was_hurried_gives_no_verdict() {
+    let script = "(for i in {1..5000}; do sleep 0.1; done; NOTIFY) &>/dev/null &";
+    assert_holds(&Template::running(script).up(&[]).exits(3).json()["NotSimulated"], "--real-time");
+}
+
+#[test]
 fn a_bounded_loop_ends_in_time_in_a_group_too() {
     let script = "for i in {1..110}; do sleep 1; done; NOTIFY";
     Template::waiting(10, 120).group(10, script).up(&[]).exits(0);

@@ -94,6 +94,15 @@ fn stubs_do_not_hide_the_templates_own_faults() {
 }
 
 #[test]
+fn a_fault_that_the_script_never_reached_is_red_if_its_text_proves_it() {
+    for fault in ["fi", "exit 1"] {
+        let script = format!("{STUBS}\nset -e\nnginx -t\n{fault}\nNOTIFY");
+        let result = Template::running(&script).up(&[]).exits(1).json();
+        assert_holds(&result["StatusReason"], "It would fail on any server: line ");
+    }
+}
+
+#[test]
 fn the_templates_own_slips_are_named() {
     for (script, note) in [
         ("mkdir -p /opt/shop\ncd /opt/shpo || exit 1", "did you mean /opt/shop?"),

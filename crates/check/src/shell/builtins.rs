@@ -1,5 +1,6 @@
 //! The shell's own commands.
 
+use std::ops::ControlFlow::{self, Break, Continue};
 use std::rc::Rc;
 
 use super::commands::Redirects;
@@ -20,24 +21,24 @@ impl Shell {
         at: usize,
         redirects: &Redirects,
         mut state: State,
-    ) -> Result<Flow, State> {
+    ) -> ControlFlow<Flow, State> {
         let words: Vec<_> = arguments.iter().map(|argument| argument.text.as_str()).collect();
         let operands = || words.iter().copied().filter(|word| !word.starts_with('-'));
         self.note_bashism(name, &words, at);
         match name {
-            "wait" if !words.is_empty() => return Ok(Flow::either(Some(state))),
+            "wait" if !words.is_empty() => return Break(Flow::either(Some(state))),
             "true" | ":" | "wait" | "umask" => {}
-            "false" => return Ok(Flow::passes(state).inverted()),
+            "false" => return Break(Flow::passes(state).inverted()),
             "exit" => {
                 self.leave(Cause::Exit(at), Some(state));
-                return Ok(Flow::default());
+                return Break(Flow::default());
             }
             "return" => {
                 let earlier = self.jumps.returns.take();
                 self.jumps.returns = self.join(earlier, Some(state));
-                return Ok(Flow::default());
+                return Break(Flow::default());
             }
-            "break" | "continue" => return Ok(self.jump(name, words.first().copied(), state)),
+            "break" | "continue" => return Break(self.jump(name, words.first().copied(), state)),
             // The parser takes the `{fd}` of `exec {fd}>file` for a word.
             "exec" if words.iter().all(|word| word.starts_with('{')) => {
                 state.process.redirected |= redirects.output.is_some();
@@ -53,10 +54,10 @@ impl Shell {
                     after.status = Status::Rerun;
                 }
                 self.leave(Cause::Exit(at), after);
-                return Ok(Flow::default());
+                return Break(Flow::default());
             }
-            "eval" => return Ok(self.eval(Traced::join(arguments), state)),
-            "source" | "." => return Ok(self.source(&words, state)),
+            "eval" => return Break(self.eval(Traced::join(arguments), state)),
+            "source" | "." => return Break(self.source(&words, state)),
             "set" if words.is_empty() => self.lose_shell(&state.process),
             "set" => set(arguments, at, &mut state),
             "shift" => {
@@ -76,7 +77,7 @@ impl Shell {
             "read" | "mapfile" | "readarray" | "getopts" => {
                 self.hand_on(redirects.input.as_ref().map_or("", |input| &input.text), &mut state);
                 operands().for_each(|variable| state.set(variable, Traced::unknown(at)));
-                return Ok(Flow::either(Some(state)));
+                return Break(Flow::either(Some(state)));
             }
             "let" => words.iter().for_each(|sum| self.forget_numbers(sum, &mut state)),
             "sleep" if words == ["infinity"] => self.leave(Cause::Blocks(at), Some(state.clone())),
@@ -86,9 +87,9 @@ impl Shell {
                     words.iter().filter_map(|w| seconds(w)).fold(state.slept, u32::saturating_add)
             }
             "trap" => self.trap(arguments, &mut state),
-            _ => return Err(state),
+            _ => return Continue(state),
         }
-        Ok(Flow::passes(state))
+        Break(Flow::passes(state))
     }
 
     fn note_bashism(&mut self, name: &str, words: &[&str], at: usize) {

@@ -1,5 +1,6 @@
 //! Simple commands: their words, assignments and redirections.
 
+use std::ops::ControlFlow;
 use std::rc::Rc;
 
 use brush_parser::ast::{
@@ -261,8 +262,8 @@ impl Shell {
                 return shell.call(&function, arguments, state);
             }
             match shell.builtin(&program.text, arguments, at, &redirects, state) {
-                Ok(flow) => flow,
-                Err(state) => shell.program(words, at, redirects, state),
+                ControlFlow::Break(flow) => flow,
+                ControlFlow::Continue(state) => shell.program(words, at, redirects, state),
             }
         });
         self.budget.depth -= 1;

@@ -203,6 +203,8 @@ pub(crate) fn clock_forced(cx: &mut Context, id: &HostId) {
     for script in fleet.hosts[id].scripts.clone() {
         let script = fleet.script_mut(script);
         script.seen.clock_forced |= script.is_open();
+        // One that has ended may have left its signal to a job in the background.
+        script.seen.timer_passed |= !script.is_open();
     }
 }
 

@@ -49,6 +49,10 @@ pub struct Options {
     /// Values for the marks that another service would replace, by name. Only a closed stack replaces any.
     #[serde(skip)]
     pub stand_ins: Vec<(String, String)>,
+    /// Why it fails on any server, if its text proves that. The stack may stop for want of a package
+    /// before it gets that far, and must not be excused by it.
+    #[serde(skip)]
+    pub proof_of_failure: Option<String>,
 }
 
 impl Identity {

@@ -128,12 +128,14 @@ impl Fields<'_> {
         })
     }
 
-    /// The first option is the default.
+    /// The first option is the default, and stands in for a value that we made up.
     pub(super) fn choice<T: Copy>(&self, key: Key, options: &[(&str, T)]) -> T {
         let Some(text) = self.text(key) else { return options[0].1 };
         let chosen = options.iter().find(|(name, _)| *name == text).unwrap_or_else(|| {
             let names: Vec<_> = options.iter().map(|(name, _)| *name).collect();
-            self.refuse(key, format!("must be one of {}", names.join(", ")));
+            if !(self.is_made_up)(key) {
+                self.refuse(key, format!("must be one of {}", names.join(", ")));
+            }
             &options[0]
         });
         chosen.1
