@@ -105,7 +105,7 @@ def read_maps(functions: dict[str, str], writer: str, path: str, maps: dict[str,
     validator = re.findall(r"(\w+Validator)\(properties\)", body)[0]
     required = re.findall(r"'(\w+)', ros\.requiredValidator", functions[validator])
     maps[path] = {}
-    for key, call, name in re.findall(r"^ +'?([\w.-]+)'?: (.*)\(properties\.(\w+)\),$", body, re.M):
+    for key, call, name in re.findall(r"^ +'?([\w.-]+)'?: (.*)\(properties\.(\w+)\),$", body, re.MULTILINE):
         maps[path][key] = name in required
         inner = re.search(r"ros\w+PropertyToRosTemplate", call)
         # Under hashMapper the keys are the user's own.
@@ -116,9 +116,9 @@ def read_maps(functions: dict[str, str], writer: str, path: str, maps: dict[str,
 def read_cdk(services: str, version: str) -> dict[str, Type]:
     types = {}
     for code in (module for service in services.split() for module in generated_modules(service, version)):
-        functions = dict(re.findall(r"^function (\w+)\((.*?)^}", code, re.M | re.S))
-        classes = dict(re.findall(r"^class (\w+) (.*?)^}", code, re.M | re.S))
-        for name, type_name in re.findall(r'^(\w+)\.ROS_RESOURCE_TYPE_NAME = "(.+)";', code, re.M):
+        functions = dict(re.findall(r"^function (\w+)\((.*?)^}", code, re.MULTILINE | re.DOTALL))
+        classes = dict(re.findall(r"^class (\w+) (.*?)^}", code, re.MULTILINE | re.DOTALL))
+        for name, type_name in re.findall(r'^(\w+)\.ROS_RESOURCE_TYPE_NAME = "(.+)";', code, re.MULTILINE):
             attributes = set(re.findall(r"this\.getAtt\('(.+?)'\)", classes[name]))
             types[type_name] = Type({}, attributes, has_all_attributes=True)
             writer = re.findall(r"return (ros\w+PropsToRosTemplate)\(", classes[name])[0]

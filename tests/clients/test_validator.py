@@ -37,7 +37,12 @@ FUNCTIONS = {
         "Base64Decode": ["base64"],
         "Indent": [["text", "number"], ["text", "number", "number"]],
         "GetJsonValue": [["text", "json"], ["text", "map"]],
-        "Select": [["number", "list"], ["text", "map", "any"], ["text", "json"], ["text", "map", "any", "text"]],
+        "Select": [
+            ["number", "list"],
+            ["text", "map", "any"],
+            ["text", "json"],
+            ["text", "map", "any", "text"],
+        ],
     },
     "number": {
         "Length": ["text", "list", "map"],
@@ -163,7 +168,7 @@ def difference(name, arguments, ours, theirs):
             return "division"
         case "Calculate", [_, digits, [*numbers]] if digits == -1 or not all(map(is_plain_number, numbers)):
             return "odd arguments"
-        case ("Max" | "Min"), [*numbers] if not all(map(is_plain_number, numbers)):
+        case (("Max" | "Min"), [*numbers]) if not all(map(is_plain_number, numbers)):
             return "odd arguments"
         case "Select", [float(), list() | str(), *_] | [int(), str(), *_]:
             return "odd arguments"
