@@ -87,7 +87,7 @@ impl Presenter {
         let code = match verdict {
             Verdict::Complete => 0,
             Verdict::Failed | Verdict::FailedStrictly(_) => 1,
-            Verdict::None | Verdict::NotAllRun => NO_VERDICT,
+            Verdict::None | Verdict::UndecidedStrictly => NO_VERDICT,
         };
         Ok(self.interrupts.exit_code().unwrap_or(code).into())
     }

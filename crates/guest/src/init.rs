@@ -199,7 +199,7 @@ impl Init {
                 self.tracer
                     .step(&job, &text)
                     .into_iter()
-                    .try_for_each(|it| tell(CommandEvent::Failed(it)))?;
+                    .try_for_each(|(line, cause)| tell(CommandEvent::Failed(line, cause)))?;
                 if kind != "step" {
                     self.calls.answer();
                 }
@@ -208,7 +208,9 @@ impl Init {
             "stubbed" | "served" | "replaced" | "failed" => {
                 self.watcher.count_call();
                 match kind.as_str() {
-                    "failed" => return tell(CommandEvent::Failed(text)),
+                    "failed" => {
+                        return tell(CommandEvent::Failed(text, self.tracer.latest_cause(&job)));
+                    }
                     "stubbed" => self.tracer.stubbed(&job, &text),
                     "replaced" => self.tracer.injected(&job, &text),
                     _ => {}

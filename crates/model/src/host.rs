@@ -3,7 +3,7 @@
 use ros_protocol::TaskResult;
 use serde::{Deserialize, Serialize};
 
-use crate::cause::{Diagnosis, Lack};
+use crate::cause::{Cause, Diagnosis, Lack};
 use crate::ids::{HostId, JobId, ResourcePath};
 
 /// What a host is known by.
@@ -106,8 +106,8 @@ pub enum HostEvent {
 pub enum CommandEvent {
     /// A stub answered this command line.
     Stubbed(String),
-    /// This command line failed where `set -e` would have ended the script.
-    Failed(String),
+    /// This command line failed where `set -e` would have ended the script, and why.
+    Failed(String, Cause),
     /// Its shells have run this many more commands.
     Ran(usize),
     /// The user's script for this command, or file for this URL, was used.

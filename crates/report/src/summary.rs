@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
@@ -69,26 +69,28 @@ impl Summary {
     pub fn of(stack: &View, verdict: Verdict, notes: &Notes) -> Self {
         let mut warnings = explain::warnings(stack, notes);
         let outputs = Self::outputs(stack, &mut warnings);
-        let (status, status_reason) = match verdict {
-            Verdict::FailedStrictly(id) => {
-                (stack.status().operation.at(Phase::Failed), strict_reason(&stack.script(id)))
-            }
-            Verdict::NotAllRun => (
-                stack.status().operation.at(Phase::InProgress),
-                "No verdict: --strict, and not all of the stack's work was run".into(),
-            ),
-            _ => (stack.status(), stack.reason()),
-        };
         let not_run = IndexMap::from_iter(
             stack.not_run().into_iter().map(|(path, why)| (path.to_string(), why)),
         );
         let mut not_simulated = stack.not_simulated();
-        not_simulated.extend(
-            not_run
-                .iter()
-                .filter(|_| verdict == Verdict::NotAllRun)
-                .map(|(path, why)| format!("{path} {why}")),
-        );
+        let (status, status_reason) = match verdict {
+            Verdict::FailedStrictly(id) => {
+                (stack.status().operation.at(Phase::Failed), strict_reason(&stack.script(id)))
+            }
+            Verdict::UndecidedStrictly => {
+                // The hosts of a group have the same excuse.
+                let excuses = IndexSet::<_>::from_iter(stack.scripts().flat_map(|it| it.excuses()));
+                let why = match excuses.first() {
+                    Some(excuse) => format!("a command failed: {excuse}"),
+                    None => "not all of the stack's work was run".into(),
+                };
+                not_simulated.extend(excuses);
+                not_simulated.extend(not_run.iter().map(|(path, why)| format!("{path} {why}")));
+                let status = stack.status().operation.at(Phase::InProgress);
+                (status, format!("No verdict: --strict, and {why}"))
+            }
+            _ => (stack.status(), stack.reason()),
+        };
         let sum = |count: fn(ScriptView) -> usize| stack.scripts().map(count).sum();
         let conditions = stack.resources().filter(|resource| resource.kind == Kind::Wait);
         let placeholders = stack.resources().filter(ResourceView::is_placeholder);
@@ -232,8 +234,9 @@ impl ScriptSummary {
 
 fn strict_reason(script: &ScriptView) -> String {
     let ScriptSummary { resource, host, failed, outcome, .. } = ScriptSummary::of(script);
-    let what = failed.first().map_or(outcome, |first| {
-        format!("{}, the first being `{first}`", count(failed.len(), "failed command"))
+    let what = script.worst_command().map_or(outcome, |worst| {
+        let which = if failed.first() == Some(&worst) { "the first being" } else { "among them" };
+        format!("{}, {which} `{worst}`", count(failed.len(), "failed command"))
     });
     format!("--strict: {resource} on {host}: {what}")
 }

@@ -21,8 +21,8 @@ pub enum Verdict {
     Failed,
     /// The stack is complete, but the run is strict and something failed in this script.
     FailedStrictly(ScriptId),
-    /// The stack is complete, but the run is strict and some of its work was not run.
-    NotAllRun,
+    /// The stack is complete, but the run is strict. Some work was not run, or failed for what the sandbox lacks.
+    UndecidedStrictly,
     /// The result rests on something that is not simulated, or is yet to come.
     None,
 }
@@ -32,14 +32,16 @@ impl Verdict {
         match stack.status().phase {
             Phase::InProgress => Self::None,
             Phase::Failed => Self::Failed,
+            Phase::Complete if !is_strict => Self::Complete,
             Phase::Complete => {
-                let faulty = stack.scripts().find(|script| is_strict && script.has_a_fault());
-                let otherwise = if is_strict && !stack.not_run().is_empty() {
-                    Self::NotAllRun
-                } else {
-                    Self::Complete
-                };
-                faulty.map_or(otherwise, |script| Self::FailedStrictly(script.id))
+                let faulty = || stack.scripts().filter(|script| script.has_a_fault());
+                match faulty().find(|script| script.excuses().is_empty()) {
+                    Some(script) => Self::FailedStrictly(script.id),
+                    None if faulty().next().is_none() && stack.not_run().is_empty() => {
+                        Self::Complete
+                    }
+                    None => Self::UndecidedStrictly,
+                }
             }
         }
     }

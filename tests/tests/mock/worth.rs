@@ -59,6 +59,18 @@ fn work_that_was_not_run_comes_last_and_is_no_verdict_when_strict() {
 }
 
 #[test]
+fn a_strict_run_is_red_only_for_a_failure_of_the_templates_own() {
+    let strict = |script: &str| Template::running(&format!("{script}\nNOTIFY")).up(&["--strict"]);
+    let fetch =
+        "cd /tmp; wget -q http://example.com/a.tgz; tar xzf a.tgz; cd a; ./configure | tail";
+    assert_holds(&strict(fetch).exits(3).json()["StatusReason"], "--download");
+    strict("yum install -y nginx; nginx -t").exits(3);
+    let own = strict(&format!("{fetch}\nfalse")).exits(1).json();
+    assert_holds(&own["StatusReason"], "among them `false`");
+    strict("ls /absent | cat").exits(1);
+}
+
+#[test]
 fn a_secret_that_leaves_its_host_is_pointed_out() {
     let sent = |data: &str| {
         let user_data = json!({"Fn::Sub": format!("#!/bin/bash\n${{Handle.CurlCli}} -d '{{\"data\": \"{data}\"}}'")});

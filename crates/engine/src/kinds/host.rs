@@ -184,7 +184,7 @@ pub(crate) fn ran_a_command(cx: &mut Context, id: &HostId, job: &JobId, event: C
     let script = fleet.script_mut(script);
     match event {
         CommandEvent::Stubbed(line) => script.stubbed.add(line),
-        CommandEvent::Failed(line) => script.failed.add(line),
+        CommandEvent::Failed(line, cause) => script.note_failed(line, cause),
         CommandEvent::Unfetched(program) if script.unfetched.contains(&program) => {}
         CommandEvent::Unfetched(program) => script.unfetched.push(program),
         CommandEvent::Ran(count) => script.ran = script.ran.saturating_add(count),

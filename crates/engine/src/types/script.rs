@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use ros_model::{Cause, Diagnosis, HostId, JobId, ResourcePath};
+use ros_model::{Cause, Diagnosis, Gap, HostId, JobId, Lack, ResourcePath};
 use ros_protocol::{InvocationStatus, Work};
 use ros_userdata::Form;
 use serde::{Deserialize, Serialize};
@@ -50,6 +50,8 @@ pub(crate) struct Seen {
     pub diagnosis: Diagnosis,
     /// Its first FAILURE to each handle, with the cause at that time and what the signal said.
     pub failures: Vec<(ResourcePath, Cause, String)>,
+    /// The first of its failed commands that is hardest to excuse, and why it failed.
+    pub worst_command: Option<(String, Cause)>,
     /// The handles that have taken a signal from it.
     pub signalled: Vec<ResourcePath>,
     /// The clock was moved on while it was at work, or its sleeps were stretched.
@@ -124,6 +126,18 @@ impl Commands {
 }
 
 impl Script {
+    pub(crate) fn note_failed(&mut self, line: String, cause: Cause) {
+        let blame = |cause: &Cause| match cause {
+            Cause::Gap(Gap { lack: Lack::Absent(_), .. }) => 1,
+            Cause::Gap(_) => 0,
+            _ => 2,
+        };
+        if self.seen.worst_command.as_ref().is_none_or(|(_, worst)| blame(&cause) > blame(worst)) {
+            self.seen.worst_command = Some((line.clone(), cause));
+        }
+        self.failed.add(line);
+    }
+
     /// `is_windows` is what the host's image says.
     pub(crate) fn why_not_run(kind: ScriptKind, work: &Work, is_windows: bool) -> Option<String> {
         const WINDOWS: &str = "needs Windows (PowerShell or cmd), and that is not simulated";

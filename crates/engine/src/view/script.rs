@@ -66,6 +66,20 @@ impl<'a> ScriptView<'a> {
         self.failed_count > 0 || self.exit_code.is_some_and(is_fault)
     }
 
+    /// What the simulation lacks that may explain each of those faults. Empty if one is its own.
+    pub fn excuses(&self) -> Vec<String> {
+        let command = self.script.seen.worst_command.as_ref();
+        let troubles = (command.map(|(_, cause)| Trouble::Failure(cause, "")).into_iter())
+            .chain(self.exit_code.is_some_and(is_fault).then_some(Trouble::Exit));
+        let each = troubles.map(|it| unknowns::of_script(&self.view.cx.record, self.script, it));
+        unknowns::of_all(each).iter().map(|it| self.view.mask().log(it)).collect()
+    }
+
+    /// The failed command that is hardest to excuse.
+    pub fn worst_command(&self) -> Option<String> {
+        self.script.seen.worst_command.as_ref().map(|(line, _)| self.view.mask().log(line))
+    }
+
     pub fn system(&self) -> System {
         self.view.cx.record.fleet.hosts[&self.script.host].server.system()
     }

@@ -58,7 +58,7 @@ impl Job {
     }
 
     /// Gives the commands that failed inside a pipeline.
-    pub(super) fn take(&mut self, record: Record, host: &mut Host) -> Vec<String> {
+    pub(super) fn take(&mut self, record: Record, host: &mut Host) -> Vec<(String, Cause)> {
         let child = self.shells.get(&record.shell).and_then(|it| it.step()?.child);
         let from_child = Taint(child.map(|id| self.cause_of(id, 0)));
         let Some(shell) = self.shells.get_mut(&record.shell) else { return Vec::new() };
@@ -113,6 +113,18 @@ impl Job {
             Some(child) => self.cause_of(child, depth + 1),
             None => shell.cause(),
         }
+    }
+
+    pub(super) fn latest_cause(&self, host: &Host) -> Cause {
+        let step = self.shells.get(&self.latest).and_then(Shell::step).filter(|_| !self.is_lost);
+        let cause = match step.map(|_| self.cause_of(self.latest, 0)).unwrap_or_default() {
+            // The script goes on, so no last words will say what the program lacked.
+            Cause::Unseen => host
+                .anything(step.map_or("a command", |it| it.command.program()))
+                .map_or(Cause::Unseen, Cause::unplaced),
+            cause => cause,
+        };
+        self.overriding.with(&Taint(Some(cause.clone()))).0.unwrap_or(cause)
     }
 
     pub(super) fn diagnosis(&self) -> Diagnosis {

@@ -52,9 +52,14 @@ impl Tracer {
     }
 
     /// A bash is about to run a command. Gives those that have failed inside a pipeline.
-    pub(crate) fn step(&mut self, job: &JobId, line: &str) -> Vec<String> {
+    pub(crate) fn step(&mut self, job: &JobId, line: &str) -> Vec<(String, Cause)> {
         let both = self.jobs.get_mut(job).zip(Record::parse(line));
         both.map(|(job, record)| job.take(record, &mut self.host)).unwrap_or_default()
+    }
+
+    /// Why the command that has just ended failed.
+    pub(crate) fn latest_cause(&self, job: &JobId) -> Cause {
+        self.jobs.get(job).map(|job| job.latest_cause(&self.host)).unwrap_or_default()
     }
 
     pub(crate) fn lose(&mut self, job: &JobId) {

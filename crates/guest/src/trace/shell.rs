@@ -55,7 +55,7 @@ impl Shell {
         record: &Record,
         flow: &mut Flow,
         host: &mut Host,
-    ) -> Vec<String> {
+    ) -> Vec<(String, Cause)> {
         let mut failed = Vec::new();
         while self.frames.len() > 1 && self.frames[self.frames.len() - 2].step.level >= record.level
         {
@@ -79,7 +79,7 @@ impl Shell {
         statuses: &[u8],
         flow: &mut Flow,
         host: &mut Host,
-    ) -> Vec<String> {
+    ) -> Vec<(String, Cause)> {
         let Some(Frame { step, feeders }) =
             self.frames.last_mut().filter(|it| it.step.status.is_none())
         else {
@@ -96,9 +96,9 @@ impl Shell {
             feeder.finish(host, status);
             let found_nothing = status == 1
                 && is_among(feeder.command.program(), "grep egrep fgrep pgrep diff cmp");
-            failed.extend(
-                (status != 0 && !found_nothing && !feeder.is_tested).then(|| feeder.text.clone()),
-            );
+            failed.extend((status != 0 && !found_nothing && !feeder.is_tested).then(|| {
+                (feeder.text.clone(), fed.with(&Taint(Some(feeder.cause()))).0.unwrap_or_default())
+            }));
             flow.absorb(&feeder, &mut self.decisions, host);
             fed.add(&feeder.taint);
             step.is_captured |= step.stub.is_some();
