@@ -166,12 +166,10 @@ pub(crate) fn print_errors(
     anstream::eprint!("{}", text::render(entries.iter(), console::colors_enabled_stderr()));
     let mut errors =
         entries.iter().map(|it| &it.finding).filter(|it| it.severity == Severity::Error);
-    let is_proof =
-        |it: &&Finding| RULES.iter().any(|rule| rule.name == it.rule && rule.proves_failure());
     Foreseen {
         positions: errors.clone().map(|it| it.position).collect(),
         proof: errors
-            .find(is_proof)
+            .find(|it| it.is_proof)
             .map(|it| format!("line {}: {} ({})", it.position.line, it.message, it.rule)),
     }
 }
@@ -191,6 +189,7 @@ fn options(template: &Template, given: &BTreeMap<String, Value>, preinstalled: b
 
 fn invalid(error: Error) -> Finding {
     Finding {
+        is_proof: false,
         rule: INVALID_TEMPLATE,
         severity: Severity::Error,
         resource: String::new(),

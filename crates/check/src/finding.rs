@@ -36,6 +36,9 @@ pub struct Finding {
     pub effect: String,
     /// How to mend it.
     pub help: String,
+    /// Whether it proves that the stack which was checked fails or hangs. Another error may lie on a
+    /// path that is not taken, or rest on our table of names.
+    pub is_proof: bool,
 }
 
 /// Where one rule puts what it finds.
@@ -43,6 +46,8 @@ pub(crate) struct Findings<'a> {
     pub(crate) rule: &'static str,
     /// Of those that are given no other.
     pub(crate) severity: Severity,
+    /// Whether the errors that are added from now on are proofs.
+    pub(crate) are_proofs: bool,
     pub(crate) template: &'a Template,
     pub(crate) found: &'a mut Vec<Finding>,
 }
@@ -65,7 +70,17 @@ impl Findings<'_> {
         if !is_allowed(self.template, resource, self.rule) {
             let [message, effect, help] = texts.map(str::to_owned);
             let (rule, resource) = (self.rule, declared_name(resource).to_owned());
-            self.found.push(Finding { rule, severity, resource, position, message, effect, help });
+            let is_proof = self.are_proofs && severity == Severity::Error;
+            self.found.push(Finding {
+                rule,
+                severity,
+                resource,
+                position,
+                message,
+                effect,
+                help,
+                is_proof,
+            });
         }
     }
 }

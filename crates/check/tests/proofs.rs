@@ -1,7 +1,7 @@
 //! The errors on which a verdict can rest: each must be there where the stack surely fails, and
 //! nowhere else.
 
-use ros_check::{Options, RULES, Severity, check};
+use ros_check::{Options, check};
 use ros_template::Template;
 use serde_json::{Value, json};
 
@@ -11,8 +11,7 @@ fn proofs(resources: Value) -> Vec<&'static str> {
     let template = json!({"ROSTemplateFormatVersion": "2015-09-01", "Parameters": parameters, "Resources": resources});
     let template = Template::parse(template.to_string().as_bytes()).unwrap();
     let all = check(&template, &Options::default()).unwrap().into_iter();
-    let errors = all.filter(|it| it.severity == Severity::Error).map(|it| it.rule);
-    errors.filter(|name| RULES.iter().any(|it| it.name == *name && it.proves_failure())).collect()
+    all.filter(|it| it.is_proof).map(|it| it.rule).collect()
 }
 
 fn of_sync_command(script: &str) -> Vec<&'static str> {

@@ -177,7 +177,10 @@ impl<'a> Reader<'a> {
                 (_, at) => return Err(self.error(at, "a key must be text; quote it")),
             };
             self.grow(at, key.len(), depth)?;
-            let is_left_out = key.is_empty() && matches!(style, ScalarStyle::Plain { .. });
+            // The parser gives `~` for a scalar that is not there.
+            let is_left_out = key == "~"
+                && matches!(style, ScalarStyle::Plain { .. })
+                && !self.source.text()[at..].starts_with('~');
             if is_left_out && !self.source.text()[..at].trim_end().ends_with('?') {
                 return Err(self.error(at, "not valid YAML or JSON: no key stands before this `:`"));
             }

@@ -108,7 +108,7 @@ fn endless_loops_end_at_the_deadline_with_no_verdict() {
     for script in [
         "until [ -e /never ]; do sleep 1; done; NOTIFY",
         "until yum list | grep -q x; do :; done; NOTIFY",
-        "while :; do :; done; NOTIFY",
+        "while [ ! -e /never ]; do :; done; NOTIFY",
     ] {
         let result = Template::waiting(1, 43_200).group(1, script).up(&[]).exits(3).json();
         assert_holds(&result["Warnings"], "--real-time would wait");

@@ -132,7 +132,8 @@ fn a_signal_is_judged_by_what_led_to_it() {
     let failure = r#"NOTIFY -d '{"status": "FAILURE"}'"#;
     for (script, code) in [
         (format!("{failure}\nNOTIFY"), 1),
-        (format!("if ! nginx -t; then\n  {failure}\nfi"), 3),
+        (format!("if ! nginx -t; then\n  {failure}\nfi\nNOTIFY"), 3),
+        (format!("if ! nginx -t; then\n  {failure}\nfi"), 1),
         ("if nginx -t; then\n  NOTIFY\nfi".into(), 3),
         ("nginx -t\nexit 1\nNOTIFY".into(), 1),
     ] {

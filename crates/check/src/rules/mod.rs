@@ -56,18 +56,13 @@ pub struct Rule {
 }
 
 impl Rule {
-    /// Whether an error of this rule proves that the stack which was checked fails or hangs. Those
-    /// of other rules may lie on a path that is not taken, or rest on our table of names.
-    pub fn proves_failure(&self) -> bool {
-        PROOFS.iter().any(|rule| rule.name == self.name)
-    }
-
     pub(crate) fn findings<'a>(
         &self,
         template: &'a Template,
         found: &'a mut Vec<Finding>,
     ) -> Findings<'a> {
-        Findings { rule: self.name, severity: self.severity, template, found }
+        let are_proofs = PROOFS.iter().any(|rule| rule.name == self.name);
+        Findings { rule: self.name, severity: self.severity, are_proofs, template, found }
     }
 }
 
@@ -113,6 +108,7 @@ pub const RULES: &[Rule] = &[
     fixed_count::RULE,
 ];
 
+/// The rules whose errors prove that a stack fails.
 const PROOFS: [Rule; 7] = [
     never_signalled::RULE,
     count_too_high::RULE,

@@ -41,6 +41,7 @@ pub(crate) use self::behaviour::{
 use self::behaviour::{Ending, ProgramCall, UnitStart};
 pub(crate) use self::grammar::{Overrun, Quoting, Reading};
 pub(crate) use self::jq::first_key;
+pub(crate) use self::mistake::Mistake;
 pub(crate) use self::start::{Flaw, Start};
 use self::state::{Flow, State};
 pub(crate) use self::traced::Traced;
