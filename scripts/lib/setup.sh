@@ -46,7 +46,7 @@ set_up_python() {
   python3 -c 'import ensurepip' 2>/dev/null || apt_install python3 python3-venv
   say "installing with pip, in $tools/python: $(grep -v '^#' "$wanted" | xargs)"
   python3 -m venv --clear "$tools/python"
-  "$tools/python/bin/pip" install --quiet --disable-pip-version-check --requirement "$wanted"
+  "$tools/python/bin/pip" install --quiet --no-compile --disable-pip-version-check --requirement "$wanted"
   cp "$wanted" "$tools/python/installed"
 }
 
