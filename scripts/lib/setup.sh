@@ -41,13 +41,17 @@ set_up_rust_linters() {
 
 # Alibaba's SDK, the browser's driver and the Python linters.
 set_up_python() {
-  local wanted=tests/clients/requirements.txt
-  cmp -s "$wanted" "$tools/python/installed" && return
+  local wanted=tests/clients/requirements.txt pip=("$tools/python/bin/pip" install --quiet --no-compile --disable-pip-version-check)
+  # Of this package only the validator is used, which needs few of its hundred dependencies.
+  local validator=iac-code==0.16.0 all
+  all="$(grep -v '^#' "$wanted" | xargs) $validator"
+  [[ -e $tools/python/installed && $(<"$tools/python/installed") == "$all" ]] && return
   python3 -c 'import ensurepip' 2>/dev/null || apt_install python3 python3-venv
-  say "installing with pip, in $tools/python: $(grep -v '^#' "$wanted" | xargs)"
+  say "installing with pip, in $tools/python: $all"
   python3 -m venv --clear "$tools/python"
-  "$tools/python/bin/pip" install --quiet --no-compile --disable-pip-version-check --requirement "$wanted"
-  cp "$wanted" "$tools/python/installed"
+  "${pip[@]}" --requirement "$wanted"
+  "${pip[@]}" --no-deps "$validator"
+  echo "$all" >"$tools/python/installed"
 }
 
 # OpenTofu and its http provider. Debian has neither, so without micromamba their test is skipped.

@@ -24,6 +24,8 @@ pub enum Cause {
     Plain,
     /// It would go wrong on any server, for this reason.
     Template(String),
+    /// It names a path or a program wrongly. No other way through the script excuses that.
+    Misspelt(String),
     /// This command line, which the user replaced.
     Injected(String),
     Gap(Gap),
@@ -71,7 +73,7 @@ pub enum Lack {
 impl Cause {
     /// Whether nothing else that the simulation lacks can excuse it.
     pub fn is_certain(&self) -> bool {
-        matches!(self, Self::Template(_) | Self::Injected(_))
+        matches!(self, Self::Template(_) | Self::Misspelt(_) | Self::Injected(_))
     }
 
     pub fn unplaced(lack: Lack) -> Self {

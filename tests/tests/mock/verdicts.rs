@@ -263,3 +263,10 @@ set -x; : traced; set +x"#;
     let result = run(script, &[]).exits(0).json();
     assert_eq!(result["Scripts"][0]["Output"], "one two\n+ : traced\n+ set +x\n");
 }
+
+#[test]
+fn a_way_out_that_a_stub_closed_excuses_an_exit_but_no_misspelling() {
+    let start = "ping -c 1 a.invalid || exit 0\nmkdir /opt/shop";
+    run(&format!("{start}\ncd /opt/shpo || exit 1"), &[]).exits(1);
+    run(&format!("{start}\nexit 1"), &[]).exits(3);
+}

@@ -132,6 +132,7 @@ impl Job {
         let is_broken = self.shells.get(&self.root).is_some_and(|it| it.has_a_syntax_error);
         let weigh = |cause: Cause, missed: Taint| match cause {
             cause if is_broken && self.overriding.0.is_none() => cause,
+            cause @ Cause::Misspelt(_) if !self.is_lost && self.overriding.0.is_none() => cause,
             cause => {
                 let cause = if self.is_lost { Cause::Unseen } else { cause };
                 self.overriding.with(&Taint(Some(cause.clone()))).with(&missed).0.unwrap_or(cause)

@@ -22,7 +22,7 @@ impl Taint {
     pub(super) fn add(&mut self, other: &Self) {
         let weight = |taint: &Self| match &taint.0 {
             None | Some(Cause::Plain | Cause::Unseen) => 0,
-            Some(Cause::Template(_)) => 1,
+            Some(Cause::Template(_) | Cause::Misspelt(_)) => 1,
             Some(Cause::Gap(Gap { lack: Lack::Absent(_), .. })) => 2,
             Some(Cause::Gap(_)) => 3,
             Some(Cause::Injected(_)) => 4,
@@ -119,7 +119,7 @@ impl Step {
         match host.inspect(&self.command, status) {
             Some(Finding::Misspelt { typed, meant }) => {
                 let why = format!("{}: there is no {typed}; did you mean {meant}?", self.place());
-                self.taint = Taint(Some(Cause::Template(why)));
+                self.taint = Taint(Some(Cause::Misspelt(why)));
             }
             Some(Finding::Lack(lack)) => self.blame(Some(lack)),
             None => {
@@ -145,7 +145,7 @@ impl Step {
             self.inspect(host, status);
         }
         let is_a_question = self.command.words.iter().any(|word| is_among(word, QUESTIONS));
-        if matches!(self.taint.0, Some(Cause::Template(_))) {
+        if matches!(self.taint.0, Some(Cause::Template(_) | Cause::Misspelt(_))) {
             return;
         }
         if self.stub.is_some() {
