@@ -177,7 +177,9 @@ fn start(
         Spec::Assertion(Assertion { failure: Some(why), aborts: true, is_guessed }) => {
             let unknown = is_guessed.then(|| format!("it does not hold for made-up values ({why}). -p NAME=VALUE gives a parameter a real one"));
             Err(ResourceFailure {
-                unknowns: Vec::from_iter(unknown),
+                unknowns: Vec::from_iter(
+                    unknown.or_else(|| unknowns::of_results(&cx.record, path)),
+                ),
                 ..ResourceFailure::certain("AssertionFailed", path, why)
             })
         }

@@ -166,6 +166,24 @@ pub(crate) fn of_lateness(record: &Record, scope: &ResourcePath) -> Vec<String> 
     }))
 }
 
+/// Why the Data or the output that the resource at `path` reads may not be a server's.
+pub(crate) fn of_results(record: &Record, path: &ResourcePath) -> Option<String> {
+    let read = record.resources[path].depends_on.iter().flat_map(|it| record.resources.get(it));
+    let mut scripts = read.flat_map(|resource| match &resource.state {
+        State::Wait(wait) => Vec::from_iter(senders(record, &wait.handle).map(|(_, it)| it)),
+        State::Invocation(invocation) => {
+            invocation.scripts.iter().map(|&id| &record.fleet[id]).collect()
+        }
+        _ => Vec::new(),
+    });
+    scripts.find_map(|script| {
+        let is_the_users =
+            |line: &&String| script.seen.replaced.contains(line.split(' ').next().unwrap_or(line));
+        let stub = script.stubbed.listed.iter().rfind(|line| !is_the_users(line))?;
+        Some(format!("it reads what {} said, and {}", script.resource, Lack::Stub(stub.clone())))
+    })
+}
+
 /// What is not simulated of the resources that the one at `path` needs.
 fn of_resource(record: &Record, path: &ResourcePath) -> Vec<String> {
     let Some(resource) = record.resources.get(path) else { return Vec::new() };

@@ -50,7 +50,10 @@ fn assert_red(mutants: impl Iterator<Item = Mutant>) {
     };
     // A script that has no verdict often stops before it comes to the fault.
     let ((red, all), others) = (tally(true), tally(false));
-    println!("{red} of {all} are red, and {} of {} in templates with no verdict", others.0, others.1);
+    println!(
+        "{red} of {all} are red, and {} of {} in templates with no verdict",
+        others.0, others.1
+    );
     assert!(all > 0 && red * 100 >= all * 95);
 }
 

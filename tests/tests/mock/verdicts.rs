@@ -270,3 +270,32 @@ fn a_way_out_that_a_stub_closed_excuses_an_exit_but_no_misspelling() {
     run(&format!("{start}\ncd /opt/shpo || exit 1"), &[]).exits(1);
     run(&format!("{start}\nexit 1"), &[]).exits(3);
 }
+
+#[test]
+fn a_gap_is_followed_into_a_loop_a_private_pip_and_an_assertion() {
+    let list = "set -e\ncurl -so /tmp/l http://a.invalid/l\nn=0\nf=/tmp/l";
+    for input in ["/tmp/l", "\"$f\""] {
+        run(&format!("{list}\nwhile read -r h; do n=1; done < {input}\n[ $n = 1 ]"), &[]).exits(3);
+    }
+    run("mkdir /opt/v; cp /bin/false /opt/v/pip\n/opt/v/pip install flask", &[]).exits(3);
+
+    let assertion =
+        json!({"Values": [{"Fn::GetAtt": ["Ready", "Data"]}, "up"], "Operation": "Equal"});
+    for (state, code) in [("$(systemctl show nginx)", 3), ("down", 1)] {
+        let template = Template::running(&format!(r#"NOTIFY -d "{{\"data\": \"{state}\"}}""#));
+        template.with("Check", "ROS::Assert", assertion.clone()).up(&[]).exits(code);
+    }
+}
+
+#[test]
+fn a_gap_nearby_hides_no_fault_of_the_scripts_own() {
+    for (script, why) in [
+        ("echo true > /opt/start.sh\n/opt/start.sh", "no chmod +x"),
+        ("set -e\nif ! rpm -q a; then\n  mkdir /opt/shop\n  cd /opt/shpo\nfi", "did you mean"),
+        ("configure() { :; }\nconfigrue", "did you mean configure?"),
+    ] {
+        assert_holds(&run(script, &[]).exits(1).json()["Explanation"], why);
+    }
+    let retried = "for i in 1 2; do yum install -y nginx && break; done\nrpm -q nginx || exit 1";
+    run(retried, &["--stub", "yum=exit 1"]).exits(1);
+}

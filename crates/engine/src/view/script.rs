@@ -112,7 +112,9 @@ impl<'a> ScriptView<'a> {
             None => Trouble::Exit,
         };
         let text = match trouble.cause(script) {
-            Cause::Template(why) | Cause::Misspelt(why) => Some(why.clone()).filter(|it| !it.is_empty()),
+            Cause::Template(why) | Cause::Misspelt(why) => {
+                Some(why.clone()).filter(|it| !it.is_empty())
+            }
             Cause::Injected(line) => Some(format!("this follows `{line}`, which --stub replaced")),
             // Where the verdict has said it already.
             _ if !record.not_simulated.is_empty() => None,

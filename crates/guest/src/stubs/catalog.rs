@@ -88,6 +88,6 @@ pub fn all() -> impl Iterator<Item = (&'static str, Kind)> {
         .flat_map(|(kind, names)| names.split_whitespace().map(move |name| (name, kind)))
 }
 
-pub(super) fn kind(command: &str) -> Option<Kind> {
+pub(crate) fn kind(command: &str) -> Option<Kind> {
     all().find(|(name, _)| *name == command).map(|(_, kind)| kind)
 }

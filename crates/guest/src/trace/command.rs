@@ -34,7 +34,7 @@ pub(super) struct Command {
     /// The variables that it reads, `?` and `1` among them.
     pub reads: Vec<String>,
     /// The files of its `<`, and of its `>` and `>>`.
-    inputs: Vec<String>,
+    pub inputs: Vec<String>,
     outputs: Vec<String>,
     folder: PathBuf,
 }

@@ -34,6 +34,8 @@ pub(super) struct Flow {
     /// Whether a handle is in the environment, for any program to use.
     exports_a_handle: bool,
     has_sourced: bool,
+    /// The names on which a script of the user's has failed, as `nginx` in `yum install nginx`.
+    denied: HashMap<String, Taint>,
 }
 
 /// The scripts that one bash has read, and the decisions in them that are in doubt.
@@ -64,7 +66,11 @@ impl Decisions {
     }
 
     pub(super) fn has_function(&self, name: &str) -> bool {
-        self.outlines.values().any(|outline| outline.has_function(name))
+        self.functions().any(|it| it == name)
+    }
+
+    pub(super) fn functions(&self) -> impl Iterator<Item = &str> {
+        self.outlines.values().flat_map(|outline| outline.function_names())
     }
 
     /// What the decisions that govern `places` rest on. Those that have been left behind are dropped.
@@ -90,6 +96,21 @@ impl Flow {
     pub(super) fn may_lack(&self, name: &str) -> bool {
         self.has_sourced && name.len() > 1 && !name.contains(|it: char| it.is_lowercase())
             || name.ends_with("_HOME")
+    }
+
+    /// A script may put up with an injected failure, and fail later for what that left undone.
+    pub(super) fn follow_injections(&mut self, step: &mut Step) {
+        let names = step.command.operands().map(str::to_owned);
+        match (step.is_replaced, step.status) {
+            (true, Some(0)) => names.for_each(|name| _ = self.denied.remove(&name)),
+            (true, _) => self.denied.extend(names.skip(1).map(|name| (name, step.taint.clone()))),
+            (false, Some(1..)) => {
+                let mut names = names.chain([step.command.program().to_owned()]);
+                let denied = names.find_map(|name| self.denied.get(&name)).cloned();
+                step.taint.add(&denied.unwrap_or_default());
+            }
+            _ => {}
+        }
     }
 
     /// Takes in a step that has ended.

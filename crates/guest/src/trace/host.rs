@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use ros_model::Lack;
@@ -9,9 +10,10 @@ use ros_model::Lack;
 use super::command::Command;
 use super::spelling;
 use super::supplies::{Reach, Supplies, Supply};
-use super::tokens::{holds_a_handle, is_among};
+use super::tokens::{base_name, holds_a_handle, is_among};
 use crate::first_boot;
 use crate::link::Boot;
+use crate::stubs::catalog;
 
 /// On the host's disk, so that it outlasts a reboot.
 const SUPPLIES: &str = "/var/lib/simulated-supplies";
@@ -32,7 +34,12 @@ const MACHINE_PROBES: &str =
 /// What lies behind a command's result.
 pub(super) enum Finding {
     Lack(Lack),
-    Misspelt { typed: String, meant: String },
+    Misspelt {
+        typed: String,
+        meant: String,
+    },
+    /// A file of the script's own making.
+    NotExecutable(String),
 }
 
 pub(super) struct Host {
@@ -86,6 +93,11 @@ impl Host {
         self.supplies.latest().or_else(image)
     }
 
+    /// What a file whose name we do not have may lack.
+    pub(super) fn any_input(&self) -> Option<Lack> {
+        self.supplies.latest_download().or_else(|| self.anything("read"))
+    }
+
     /// Why the answer of a command that asks about the host is not a server's.
     pub(super) fn probed_by(&self, command: &Command) -> Option<Lack> {
         let program = command.program();
@@ -107,7 +119,12 @@ impl Host {
     }
 
     /// Call it for a command that failed with `status`, or whose answer the script uses.
-    pub(super) fn inspect(&mut self, command: &Command, status: u8) -> Option<Finding> {
+    pub(super) fn inspect(
+        &mut self,
+        command: &Command,
+        status: u8,
+        is_stubbed: bool,
+    ) -> Option<Finding> {
         let program = command.program();
         let (needed, written) = (command.needed(), command.written());
         let mut missing = needed.iter().filter_map(|path| Some((path, first_missing(path)?)));
@@ -116,6 +133,21 @@ impl Host {
         }
         if status == 127 && !command.is_plain() && !command.words[0].contains('/') {
             return Some(self.explain_not_found(program));
+        }
+        let own = needed.first().filter(|it| it.ends_with(program) && self.named.contains(program));
+        let lacks_x = |it: &&PathBuf| it.metadata().is_ok_and(|it| it.mode() & 0o111 == 0);
+        if let Some(path) = own.filter(lacks_x).filter(|_| status == 126) {
+            return Some(Finding::NotExecutable(path.display().to_string()));
+        }
+        // A copy that no stub hides, such as the pip of a virtual environment.
+        let installs = |word: &String| {
+            let kind = catalog::kind(base_name(word));
+            matches!(kind, Some(catalog::Kind::Remote | catalog::Kind::Packages))
+        };
+        let is_a_module = command.words.get(1).is_some_and(|it| it == "-m");
+        let installer = command.words.get(if is_a_module { 2 } else { 0 });
+        if status != 0 && !is_stubbed && installer.is_some_and(installs) {
+            return Some(Finding::Lack(Lack::Network));
         }
         let touched = || needed.iter().chain(&written);
         let shown = |path: &PathBuf| path.display().to_string();

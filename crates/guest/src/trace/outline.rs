@@ -119,16 +119,26 @@ impl Outline {
         text.contains("&&") && !text.ends_with(']')
     }
 
-    pub(super) fn has_function(&self, name: &str) -> bool {
-        self.blocks.iter().any(|block| matches!(&block.kind, Kind::Function(it) if it == name))
-    }
-
     /// The blocks in whose conditions `line` lies.
     pub(super) fn decided_at(&self, line: usize) -> impl Iterator<Item = usize> {
         let decides = move |block: &Block| {
             block.conditions.iter().any(|it| self.lines_of(it).contains(&line))
         };
         (0..self.blocks.len()).filter(move |&index| decides(&self.blocks[index]))
+    }
+
+    /// What follows `done <`, for the loop whose condition is on `line`.
+    pub(super) fn loop_input(&self, line: usize) -> Option<&str> {
+        let loops = self.decided_at(line).map(|index| &self.blocks[index]);
+        let mut ends = loops.filter(|it| it.kind == Kind::Loop).map(|it| it.whole.end);
+        ends.find(|&at| matches!(self.word(at), "<" | "<<<")).map(|at| self.word(at + 1))
+    }
+
+    pub(super) fn function_names(&self) -> impl Iterator<Item = &str> {
+        self.blocks.iter().filter_map(|block| match &block.kind {
+            Kind::Function(name) => Some(name.as_str()),
+            _ => None,
+        })
     }
 
     pub(super) fn branch(&self, block: usize) -> Branch {

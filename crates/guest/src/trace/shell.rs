@@ -110,6 +110,8 @@ impl Shell {
             .copied()
             .filter(|_| is_whole && !step.command.is_a_test() && !step.command.words.is_empty());
         step.finish(host, own.filter(|&it| it != 0).unwrap_or(status));
+        step.look_for_its_function(self.decisions.functions());
+        flow.follow_injections(step);
         flow.absorb(step, &mut self.decisions, host);
         failed
     }
@@ -166,7 +168,15 @@ impl Shell {
             outlines.first().is_some_and(|(outline, line)| outline.acts_on_a_test(*line));
         step.is_a_call = self.decisions.has_function(step.command.program());
         step.guard = self.inherited.with(&self.decisions.guard_at(&step.places));
+        // Bash does not show the redirection of a loop.
+        let input = outlines.first().and_then(|(outline, line)| outline.loop_input(*line));
+        let input = input.filter(|_| step.command.program() == "read");
+        let file = input.filter(|it| !it.contains(['$', '`', '<', '(']));
+        step.command.inputs.extend(file.map(|it| it.trim_matches(['"', '\'']).to_owned()));
         step.taint = flow.read_by(&step);
+        if input.is_some() && file.is_none() {
+            step.blame(host.any_input());
+        }
         // An ERR trap shows a call again, when what it ran has failed.
         if has_failed
             && (step.is_a_call && has_returned || is_among(step.command.program(), "eval source ."))

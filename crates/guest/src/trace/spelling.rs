@@ -45,7 +45,7 @@ fn is_near(a: &str, b: &str) -> bool {
 }
 
 /// Two letters swapped, or one left out of the middle of a long name. No two real names differ so.
-fn is_slip(typed: &str, meant: &str) -> bool {
+pub(super) fn is_slip(typed: &str, meant: &str) -> bool {
     let is_swap = meant.len() >= 4
         && strsim::osa_distance(typed, meant) == 1
         && strsim::levenshtein(typed, meant) == 2;

@@ -6,6 +6,7 @@ use ros_model::{Cause, Gap, Lack};
 use super::command::Command;
 use super::host::{Finding, Host};
 use super::record::{Place, Record};
+use super::spelling;
 use super::tokens::{holds_a_handle, is_among};
 
 /// With one of these, a stub is asked something. Otherwise it is told to do something, and its
@@ -116,10 +117,14 @@ impl Step {
 
     /// Looks at what it touches, as it did when it ended with `status`.
     pub(super) fn inspect(&mut self, host: &mut Host, status: u8) {
-        match host.inspect(&self.command, status) {
+        match host.inspect(&self.command, status, self.stub.is_some() || self.is_replaced) {
             Some(Finding::Misspelt { typed, meant }) => {
                 let why = format!("{}: there is no {typed}; did you mean {meant}?", self.place());
                 self.taint = Taint(Some(Cause::Misspelt(why)));
+            }
+            Some(Finding::NotExecutable(path)) => {
+                let why = format!("{}: the script made {path}, but no chmod +x", self.place());
+                self.taint = Taint(Some(Cause::Template(why)));
             }
             Some(Finding::Lack(lack)) => self.blame(Some(lack)),
             None => {
@@ -159,6 +164,21 @@ impl Step {
         }
     }
 
+    /// A command that was not found may be one of the script's `functions`, misspelt.
+    pub(super) fn look_for_its_function<'a>(
+        &mut self,
+        mut functions: impl Iterator<Item = &'a str>,
+    ) {
+        let typed = self.command.program();
+        if self.status == Some(127)
+            && !self.is_a_call
+            && let Some(meant) = functions.find(|name| spelling::is_slip(typed, name))
+        {
+            let why = format!("{}: there is no {typed}; did you mean {meant}?", self.place());
+            self.taint = Taint(Some(Cause::Misspelt(why)));
+        }
+    }
+
     fn is_opaque(&self) -> bool {
         !self.command.is_plain()
             && !self.is_a_call
@@ -175,6 +195,10 @@ impl Step {
                 self.place()
             );
             return self.guard.with(&Taint(Some(Cause::Template(why)))).0.unwrap_or_default();
+        }
+        // Whatever led here, the name is wrong.
+        if let Some(cause @ Cause::Misspelt(_)) = &self.taint.0 {
+            return cause.clone();
         }
         let is_a_bare_exit = self.command.program() == "exit"
             && self.command.reads.is_empty()

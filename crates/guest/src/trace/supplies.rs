@@ -133,6 +133,10 @@ impl Supplies {
         self.0.iter().filter(reaches).max_by_key(|it| it.installs()).map(|it| it.lack.clone())
     }
 
+    pub(super) fn latest_download(&self) -> Option<Lack> {
+        self.0.iter().rfind(|it| it.file.is_some()).map(|it| it.lack.clone())
+    }
+
     /// The latest that would have installed or started something.
     pub(super) fn latest(&self) -> Option<Lack> {
         self.0.iter().rfind(|it| it.reach != Reach::Named).map(|it| it.lack.clone())
