@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use crate::commands::{boot, check, render, serve, up, wait};
+use crate::commands::{boot, check, fix, rehearse, render, serve, up, wait};
 
 const EXIT_CODES: &str = "\
 Exit codes:
@@ -29,6 +29,12 @@ pub(crate) enum Cli {
     /// Find what would make a stack hang or fail, without running anything
     #[command(after_help = EXIT_CODES)]
     Check(check::Args),
+    /// Guard each script, so that one that dies, hangs or sends no signal fails the stack and names the step
+    #[command(after_help = fix::EXIT_CODES)]
+    Fix(fix::Args),
+    /// Make each step of each script fail, and then hang, and show what the stack would do
+    #[command(after_help = rehearse::EXIT_CODES)]
+    Rehearse(rehearse::Args),
     /// Serve the ROS API, waits without a template, and a page that shows them
     Serve(serve::Args),
 }
@@ -39,9 +45,11 @@ impl Cli {
             Self::Up(args) => block_on(up::run(args)),
             Self::Boot(args) => block_on(boot::run(args)),
             Self::Wait(args) => block_on(wait::run(args)),
+            Self::Rehearse(args) => block_on(rehearse::run(args)),
             Self::Serve(args) => block_on(serve::run(args)),
             Self::Render(args) => render::run(args),
             Self::Check(args) => check::run(args),
+            Self::Fix(args) => fix::run(args),
         }
     }
 }

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 use std::path::Path;
 use std::process::Command;
+use std::sync::Arc;
 use std::time::Duration;
 
 use ros_signal::{Body, Destination, Handle, Mask, Status};
@@ -30,7 +31,10 @@ struct Finished {
 pub(crate) async fn run(to: &Destination, run: RunArgs) -> u8 {
     let mask = run.options.secrets(Some(to));
     let mut finished = supervise(&run, Some(to), &mask).await;
-    let bodies = run.options.signals(&finished.report, &finished.claims, to);
+    let mut bodies = run.options.signals(&finished.report, &finished.claims, to);
+    if run.signal_within.is_some() && finished.claims.signalled() && !run.options.strict {
+        bodies.clone_from(&finished.claims.undelivered);
+    }
     let delivery = tokio::select! {
         biased;
         result = deliver_all(to, &bodies) => result,
@@ -46,7 +50,7 @@ pub(crate) async fn run(to: &Destination, run: RunArgs) -> u8 {
     let Finished { ending, report, .. } = finished;
     if report.status == Status::Failure {
         tracing::error!("{}", mask.apply_to_log(&report.reason));
-    } else if bodies.is_empty() && !run.options.only_failure {
+    } else if bodies.is_empty() && !run.options.only_failure && run.signal_within.is_none() {
         tracing::info!("the script has signalled the handle itself, so no SUCCESS is added");
     }
     let delivery_code = delivery.map_or_else(|error| error.report(), |()| 0);
@@ -88,7 +92,10 @@ async fn supervise(run: &RunArgs, to: Option<&Destination>, mask: &Mask) -> Fini
         }
     };
     let command = ros_supervise::command(program, arguments);
-    let started = ros_clock::now();
+    let (started, has_signalled) = (ros_clock::now(), Arc::default());
+    if let Some(length) = run.signal_within {
+        supervisor.expect_a_signal(Limit::starting_now(length), Arc::clone(&has_signalled));
+    }
     let work = async {
         let (ending, watch) = match command {
             Ok(command) => until_ready(command, options, to, mask, &mut supervisor, &output).await,
@@ -97,7 +104,7 @@ async fn supervise(run: &RunArgs, to: Option<&Destination>, mask: &Mask) -> Fini
         (ending, watch, ros_clock::now() - started)
     };
     let (ending, watch, took) = match to {
-        Some(to) => claims.gather_during(&to.handle, work).await,
+        Some(to) => claims.gather_and_show(&to.handle, work, &has_signalled).await,
         None => work.await,
     };
 
@@ -106,7 +113,15 @@ async fn supervise(run: &RunArgs, to: Option<&Destination>, mask: &Mask) -> Fini
     if ending != Ending::SUCCESS && supervisor.saw_a_kill_for_memory() {
         facts.push("the kernel killed a process: out of memory".into());
     }
-    let report = Report::new(&subject, &ending, took, &facts, &capture);
+    let is_silent = run.signal_within.is_some() && ending == Ending::SUCCESS && !claims.signalled();
+    if is_silent {
+        facts
+            .splice(..0, ["but it sent no signal".to_owned()].into_iter().chain(watch.last_step()));
+    }
+    let mut report = Report::new(&subject, &ending, took, &facts, &capture);
+    if is_silent {
+        report.status = Status::Failure;
+    }
     let report = report.heeding(&claims).needing_data(options);
     Finished { ending, report, claims, means: Some((supervisor, output)) }
 }

@@ -1,6 +1,5 @@
 //! `ros-mock check`.
 
-mod files;
 mod machine;
 mod text;
 
@@ -12,9 +11,9 @@ use anyhow::{Result, bail};
 use clap::builder::PossibleValuesParser;
 use ros_check::{Finding, Options, RULES, Severity};
 use ros_template::{Error, ErrorKind, Inputs, Position, Template};
-use serde_json::Value;
 
-use super::inputs::Parameters;
+use super::files;
+use super::inputs::{self, Parameters};
 use super::presenter::NO_VERDICT;
 use ros_model::text::{count, printable};
 
@@ -93,7 +92,11 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
         };
         let found = Template::parse(&bytes).and_then(|template| {
             declared.extend(template.parameters().iter().map(|parameter| parameter.name.clone()));
-            ros_check::check(&template, &options(&template, &given, args.preinstalled))
+            let inputs = inputs::for_reading(&template, &given);
+            ros_check::check(
+                &template,
+                &Options { inputs, preinstalled: args.preinstalled, vary: true },
+            )
         });
         match found {
             Err(error) if error.kind == ErrorKind::NotSimulated => {
@@ -143,27 +146,39 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
 
 /// What is known of a stack before it is run.
 pub(crate) struct Foreseen {
-    /// Where the errors that were printed are.
+    entries: Vec<Entry>,
+    /// Where its errors are.
     pub positions: Vec<Position>,
     /// The first of them that proves that the stack fails, in words.
     pub proof: Option<String>,
 }
 
-/// Writes to stderr the errors in the stack that `inputs` make of a template, before it is run, and
+impl Foreseen {
+    pub(crate) fn print(&self) {
+        anstream::eprint!(
+            "{}",
+            text::render(self.entries.iter(), console::colors_enabled_stderr())
+        );
+    }
+
+    /// A line for each error.
+    pub(crate) fn errors(&self) -> impl Iterator<Item = String> {
+        let errors = self.entries.iter().filter(|it| it.finding.severity == Severity::Error);
+        errors.map(|Entry { file, finding: it, .. }| {
+            format!("{file}:{}: {} ({})", it.position.line, it.message, it.rule)
+        })
+    }
+}
+
+/// Finds the errors in the stack that `inputs` make of a template, before it is run, and
 /// the attributes for which a value will be made up though ROS may have none.
-pub(crate) fn print_errors(
-    path: &Path,
-    source: &[u8],
-    inputs: &Inputs,
-    preinstalled: bool,
-) -> Foreseen {
+pub(crate) fn foresee(path: &Path, source: &[u8], inputs: &Inputs, preinstalled: bool) -> Foreseen {
     let options = Options { inputs: inputs.clone(), preinstalled, vary: false };
     // The caller goes on to refuse a template that cannot be planned, and says why.
     let found = Template::parse(source).and_then(|template| ros_check::check(&template, &options));
     let mut found = found.unwrap_or_default();
     found.retain(|it| it.severity == Severity::Error || it.rule == UNKNOWN_ATTRIBUTE);
     let entries = place(path, source, found);
-    anstream::eprint!("{}", text::render(entries.iter(), console::colors_enabled_stderr()));
     let mut errors =
         entries.iter().map(|it| &it.finding).filter(|it| it.severity == Severity::Error);
     Foreseen {
@@ -171,25 +186,14 @@ pub(crate) fn print_errors(
         proof: errors
             .find(|it| it.is_proof)
             .map(|it| format!("line {}: {} ({})", it.position.line, it.message, it.rule)),
+        entries,
     }
-}
-
-/// Each template takes those of the given parameters that it declares.
-fn options(template: &Template, given: &BTreeMap<String, Value>, preinstalled: bool) -> Options {
-    let mut parameters = given.clone();
-    parameters.retain(|name, _| template.parameters().iter().any(|it| it.name == *name));
-    let inputs = Inputs {
-        parameters,
-        stack_name: "stack".into(),
-        stack_id: "0".repeat(36),
-        ..Inputs::default()
-    };
-    Options { inputs, preinstalled, vary: true }
 }
 
 fn invalid(error: Error) -> Finding {
     Finding {
         is_proof: false,
+        mend: None,
         rule: INVALID_TEMPLATE,
         severity: Severity::Error,
         resource: String::new(),

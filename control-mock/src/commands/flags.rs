@@ -11,7 +11,7 @@ use ros_sim::{Fault, Faults};
 pub(crate) struct FaultFlags {
     /// Mistreat signals: drop, lose-reply or error with a share such as 0.3; delay or down with a duration
     #[arg(long = "fault", value_name = "KIND=VALUE")]
-    faults: Vec<Fault>,
+    pub faults: Vec<Fault>,
 
     /// The same seed gives the same faults, ids and invented values
     #[arg(long, default_value_t = 0, value_name = "N")]
@@ -38,7 +38,7 @@ pub(crate) struct Common {
     pub faults: FaultFlags,
 }
 
-#[derive(Debug, Default, clap::Args)]
+#[derive(Debug, Clone, Default, clap::Args)]
 pub(crate) struct HostFlags {
     /// Fail a stack that completes although a command in some script failed
     #[arg(long)]

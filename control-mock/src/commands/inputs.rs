@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
 use ros_model::DEFAULT_REGION;
-use ros_template::{Error, MAX_TEMPLATE_BYTES, Ros, Template};
+use ros_template::{Error, Inputs, MAX_TEMPLATE_BYTES, Ros, Template};
 use serde_json::Value;
 
 use ros_engine::ids;
@@ -43,24 +43,37 @@ pub(crate) struct StackInput {
     pub template: PathBuf,
 
     #[command(flatten)]
-    parameters: Parameters,
+    pub parameters: Parameters,
 
     /// The value of ALIYUN::Region
     #[arg(long, default_value = DEFAULT_REGION, value_name = "ID", value_parser = region)]
-    region: String,
+    pub region: String,
 }
 
 impl StackInput {
-    /// The stack is named for its file, and its ids follow from the seed.
     pub(crate) fn load(&self, seed: u64) -> Result<(Identity, Source)> {
-        let stem = self.template.file_stem().unwrap_or_default().to_string_lossy();
-        let identity = Identity {
-            region: self.region.clone(),
-            ..identity(&ros_model::text::file_name(&stem), seed)
-        };
-        let template = read_template(&self.template)?;
-        Ok((identity, Source { template, parameters: self.parameters.load()?, invent: true, seed }))
+        load(&self.template, self.parameters.load()?, Some(self.region.clone()), seed)
     }
+}
+
+/// The stack is named for its file, and its ids follow from the seed.
+pub(crate) fn load(
+    path: &Path,
+    parameters: BTreeMap<String, Value>,
+    region: Option<String>,
+    seed: u64,
+) -> Result<(Identity, Source)> {
+    let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+    let mut identity = identity(&ros_model::text::file_name(&stem), seed);
+    identity.region = region.unwrap_or(identity.region);
+    Ok((identity, Source { template: read_template(path)?, parameters, invent: true, seed }))
+}
+
+/// For a template that is only read. It takes those of the given parameters that it declares.
+pub(crate) fn for_reading(template: &Template, given: &BTreeMap<String, Value>) -> Inputs {
+    let mut parameters = given.clone();
+    parameters.retain(|name, _| template.parameters().iter().any(|it| it.name == *name));
+    Inputs { parameters, stack_name: "stack".into(), stack_id: "0".repeat(36), ..Inputs::default() }
 }
 
 /// For a stack that is looked at and not run. Its handles are the same dummies on every run.
@@ -105,7 +118,7 @@ pub(crate) fn assignment(text: &str) -> Result<(String, String), &'static str> {
     Ok((name.trim().to_owned(), value.to_owned()))
 }
 
-fn region(text: &str) -> Result<String, &'static str> {
+pub(crate) fn region(text: &str) -> Result<String, &'static str> {
     Identity::is_region(text)
         .then(|| text.to_owned())
         .ok_or("expected a region id, such as cn-beijing")

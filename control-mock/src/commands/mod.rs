@@ -2,14 +2,21 @@
 
 pub(crate) mod boot;
 pub(crate) mod check;
+mod files;
+pub(crate) mod fix;
 mod flags;
 mod inputs;
 mod interrupts;
+mod page;
 mod presenter;
+mod rehearsal;
+pub(crate) mod rehearse;
 pub(crate) mod render;
 pub(crate) mod serve;
+mod trial;
 pub(crate) mod up;
 pub(crate) mod wait;
+mod workers;
 
 use std::io::{ErrorKind, Write};
 

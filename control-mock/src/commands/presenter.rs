@@ -4,19 +4,18 @@ use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use ros_engine::{Identity, Options, Source, View};
-use ros_hosts::Sandboxes;
 use ros_model::text;
 use ros_model::time::Millis;
 use ros_report::{ScriptSummary, Summary, Terminal};
 use ros_sim::{Outcome, Scenario, Verdict};
 
 use super::flags::{Common, HostFlags};
-use super::inputs;
 use super::interrupts::Interrupts;
+use super::page::Page;
+use super::trial::Trial;
 
 pub(super) const NO_VERDICT: u8 = 3;
 
@@ -24,40 +23,23 @@ pub(super) struct Presenter {
     /// Scripts that ran outside any simulated host.
     pub local_scripts: Vec<ScriptSummary>,
     json: bool,
-    report: Option<(PathBuf, File)>,
+    report: Option<Page>,
     keep: Option<PathBuf>,
     interrupts: Interrupts,
 }
 
-/// Checks the flags first, so that a bad path costs no run.
+/// For a stack that is made once, from no file.
 pub(super) fn prepare(
     common: &Common,
-    HostFlags { strict, real_time, hosts }: HostFlags,
+    simulation: HostFlags,
     (identity, source): (Identity, Source),
     options: Options,
 ) -> Result<(Scenario, Presenter)> {
-    let faults = common.faults.build()?;
-    hosts.check_folders()?;
-    let presenter = Presenter {
-        local_scripts: Vec::new(),
-        json: common.json,
-        report: common.report.as_deref().map(open_report).transpose()?,
-        keep: hosts.keep.clone(),
-        interrupts: Interrupts::catch()?,
-    };
-    let scenario = Scenario {
-        dialect: &ros_template::Ros,
-        identity,
-        source,
-        options,
-        updates: Vec::new(),
-        hosts: Arc::new(Sandboxes::new(hosts)),
-        faults,
-        real_time,
-        strict,
-        interrupt: presenter.interrupts.token.clone(),
-    };
-    Ok((scenario, presenter))
+    let (faults, seed) = (common.faults.faults.clone(), common.faults.seed);
+    Presenter::of(
+        common,
+        Trial { identity, steps: vec![(source, options)], faults, seed, simulation },
+    )
 }
 
 /// Shows a stack's events on the terminal as they happen.
@@ -67,18 +49,25 @@ pub(super) fn observer() -> impl FnMut(&View, Millis) {
 }
 
 impl Presenter {
+    /// Checks the flags first, so that a bad path costs no run.
+    pub(super) fn of(common: &Common, trial: Trial) -> Result<(Scenario, Self)> {
+        let (interrupts, keep) = (Interrupts::catch()?, trial.simulation.hosts.keep.clone());
+        let scenario = trial.scenario(interrupts.token.clone())?;
+        let report = common.report.as_deref().map(Page::open).transpose()?;
+        Ok((
+            scenario,
+            Self { local_scripts: Vec::new(), json: common.json, report, keep, interrupts },
+        ))
+    }
+
     pub(super) fn show(mut self, Outcome { stack, verdict, notes }: &Outcome) -> Result<ExitCode> {
         let stack = stack.lock();
         let mut summary = Summary::of(&stack.view(), *verdict, notes);
         summary.scripts.append(&mut self.local_scripts);
         print_summary(&summary, self.json)?;
 
-        if let Some((path, file)) = &mut self.report {
-            let page = ros_report::report_page(&stack.view(), *verdict, notes, stack.now());
-            // Not every file can be emptied: /dev/stdout may be a pipe.
-            let _ = file.set_len(0);
-            file.write_all(page.as_bytes())
-                .with_context(|| format!("cannot write {}", path.display()))?;
+        if let Some(page) = self.report {
+            page.write(&ros_report::report_page(&stack.view(), *verdict, notes, stack.now()))?;
         }
         if let Some(folder) = &self.keep {
             keep_logs(folder, &summary.scripts)
@@ -101,19 +90,6 @@ pub(super) fn print_summary(summary: &Summary, json: bool) -> Result<()> {
         summary.remarks() + &summary.verdict()
     };
     Ok(super::print(&text)?)
-}
-
-/// Leaves what the file holds, so that a bad template costs no earlier report.
-fn open_report(path: &Path) -> Result<(PathBuf, File)> {
-    let is_page = |text: Vec<u8>| text.is_empty() || text.starts_with(b"<!DOCTYPE");
-    let named_so = path.extension().is_some_and(|it| it.eq_ignore_ascii_case("html"));
-    ensure!(
-        named_so || !path.is_file() || inputs::read(path).is_ok_and(is_page),
-        "--report would overwrite {}, which is not a page",
-        path.display()
-    );
-    let file = File::options().create(true).write(true).truncate(false).open(path);
-    Ok((path.to_owned(), file.with_context(|| format!("cannot write {}", path.display()))?))
 }
 
 fn keep_logs(folder: &Path, scripts: &[ScriptSummary]) -> std::io::Result<()> {

@@ -1,17 +1,17 @@
 //! `ros-mock up`.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail, ensure};
-use ros_model::Dialect;
-use ros_template::{ErrorKind, Ros, Template};
+use anyhow::{Context, Result, ensure};
+use ros_model::text::count;
+use ros_report::Summary;
+use ros_sim::Verdict;
 
 use super::flags::{Common, HostFlags};
-use super::inputs::{self, StackInput, located};
-use super::presenter::{self, NO_VERDICT, print_summary};
-use ros_engine::{Options, Source, Stack, Update};
-use ros_report::Summary;
+use super::inputs::{self, StackInput};
+use super::presenter::{self, NO_VERDICT, Presenter, print_summary};
+use super::trial::{Change, Prepared, Request};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -38,94 +38,60 @@ pub(crate) struct Args {
     simulation: HostFlags,
 }
 
-pub(crate) async fn run(args: Args) -> Result<ExitCode> {
-    let Args { input, updates, timeout_in_minutes, compute_nest, common, simulation } = args;
-    let (identity, source) = input.load(common.faults.seed)?;
-    let mut steps = vec![(input.template, source)];
-    for changes in &updates {
-        steps.push(changed(&steps[steps.len() - 1], changes)?);
+impl Args {
+    pub(super) fn into_request(self) -> Result<(Request, Common)> {
+        let Self { input, updates, timeout_in_minutes, compute_nest, common, simulation } = self;
+        let request = Request {
+            parameters: input.parameters.load()?,
+            template: input.template,
+            region: Some(input.region),
+            updates: updates.iter().map(|words| change(words)).collect::<Result<_>>()?,
+            timeout_minutes: timeout_in_minutes,
+            compute_nest,
+            faults: common.faults.faults.clone(),
+            seed: common.faults.seed,
+            simulation,
+        };
+        Ok((request, common))
     }
-    // Every step is checked before the first one runs.
-    let (mut resources, mut proofs) = (Vec::new(), Vec::new());
-    for (path, source) in &steps {
-        let preinstalled = simulation.hosts.preinstalled;
-        let shown = super::check::print_errors(
-            path,
-            source.template.as_bytes(),
-            &source.inputs(&identity),
-            preinstalled,
-        );
-        match Stack::validate(source, &identity, &inputs::dry_environment()) {
-            Err(error) if error.kind == ErrorKind::NotSimulated => {
-                let summary = Summary::unstarted(located(path, &error).to_string());
-                print_summary(&summary, common.json)?;
-                return Ok(NO_VERDICT.into());
-            }
-            Err(error) if error.position.is_some_and(|place| shown.positions.contains(&place)) => {
-                return Ok(ExitCode::from(2));
-            }
-            checked => resources.extend(checked.map_err(|error| located(path, &error))?),
-        }
-        proofs.push(shown.proof);
-    }
-    // A misspelt target would otherwise try out no failure, and pass.
-    for target in simulation.hosts.overrides.iter().filter_map(|it| it.resource()) {
-        ensure!(
-            resources.iter().any(|resource| resource.lies_in(target)),
-            "--stub names {target:?}, which is neither a resource of the template nor an instance id"
-        );
-    }
-
-    let named = |(name, value): (String, String)| {
-        (name.trim_start_matches("computenest::").to_owned(), value)
-    };
-    let stand_ins = Vec::from_iter(compute_nest.into_iter().map(named));
-    let marks =
-        Vec::from_iter(steps.iter().flat_map(|(_, source)| Ros.stand_ins(&source.template)));
-    if let Some((name, _)) =
-        stand_ins.iter().find(|(name, _)| marks.iter().all(|it| it.name != *name))
-    {
-        bail!(
-            "--compute-nest names {name:?}, and the template has no {{{{ computenest::{name} }}}}"
-        );
-    }
-
-    let options = |proof_of_failure| Options {
-        closed: true,
-        timeout_minutes: timeout_in_minutes,
-        stand_ins: stand_ins.clone(),
-        proof_of_failure,
-        ..Options::default()
-    };
-    let ((_, first), proof) = (steps.remove(0), proofs.remove(0));
-    let update = |((_, Source { template, parameters, .. }), proof)| Update {
-        template: Some(template),
-        parameters,
-        keeps_parameters: false,
-        options: options(proof),
-    };
-    let (mut scenario, presenter) =
-        presenter::prepare(&common, simulation, (identity, first), options(proof))?;
-    scenario.updates = steps.into_iter().zip(proofs).map(update).collect();
-    presenter.show(&ros_sim::run(scenario, presenter::observer()).await?)
 }
 
-/// The template and parameters of `--update CHANGES`. What it does not name stays as it was.
-fn changed((path, source): &(PathBuf, Source), changes: &str) -> Result<(PathBuf, Source)> {
-    let (mut path, mut source) = (path.clone(), source.clone());
-    let words = shlex::split(changes).context("--update has an unclosed quote")?;
-    if let Some(file) = words.iter().rfind(|word| !word.contains('=')) {
-        // Not echoed: it may be the second half of a password.
-        ensure!(
-            Path::new(file).exists(),
-            "--update has a word that is neither NAME=VALUE nor a file; quote a value that holds blanks"
-        );
-        path = file.into();
-        source.template = inputs::read_template(&path)?;
-        let template = Template::parse(source.template.as_bytes())?;
-        source.parameters.retain(|name, _| template.parameters().iter().any(|it| it.name == *name));
+pub(crate) async fn run(args: Args) -> Result<ExitCode> {
+    let ((request, common), mut errors) = (args.into_request()?, 0);
+    let prepared = request.prepare(|foreseen| {
+        foreseen.print();
+        errors += foreseen.positions.len();
+    });
+    let trial = match prepared? {
+        Prepared::Ready(trial) => *trial,
+        Prepared::Refused => return Ok(ExitCode::from(2)),
+        Prepared::NotSimulated(why) => {
+            print_summary(&Summary::unstarted(why), common.json)?;
+            return Ok(NO_VERDICT.into());
+        }
+    };
+    let (scenario, presenter) = Presenter::of(&common, trial)?;
+    let mut outcome = ros_sim::run(scenario, presenter::observer()).await?;
+    // They have long scrolled away.
+    if errors > 0 && outcome.verdict == Verdict::Complete {
+        let errors = count(errors, "error");
+        outcome
+            .notes
+            .warnings
+            .push(format!("`ros-mock check` finds {errors} that this run did not meet"));
     }
+    presenter.show(&outcome)
+}
+
+fn change(changes: &str) -> Result<Change> {
+    let words = shlex::split(changes).context("--update has an unclosed quote")?;
+    let template = words.iter().rfind(|word| !word.contains('='));
+    // Not echoed: it may be the second half of a password.
+    ensure!(
+        template.is_none_or(|file| Path::new(file).exists()),
+        "--update has a word that is neither NAME=VALUE nor a file; quote a value that holds blanks"
+    );
     let assignments = words.iter().filter_map(|word| inputs::assignment(word).ok());
-    source.parameters.extend(assignments.map(|(name, value)| (name, value.into())));
-    Ok((path, source))
+    let parameters = assignments.map(|(name, value)| (name, value.into())).collect();
+    Ok(Change { template: template.map(Into::into), parameters })
 }

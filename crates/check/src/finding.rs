@@ -39,6 +39,15 @@ pub struct Finding {
     /// Whether it proves that the stack which was checked fails or hangs. Another error may lie on a
     /// path that is not taken, or rest on our table of names.
     pub is_proof: bool,
+    /// An edit that can do no harm, for `fix`.
+    pub mend: Option<Mend>,
+}
+
+/// The first `old` from a finding's position on is to become `new`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Mend {
+    pub old: String,
+    pub new: String,
 }
 
 /// Where one rule puts what it finds.
@@ -80,7 +89,18 @@ impl Findings<'_> {
                 effect,
                 help,
                 is_proof,
+                mend: None,
             });
+        }
+    }
+
+    /// Gives an edit to the finding that was just added at `position`, if that is an error.
+    pub(crate) fn mend(&mut self, position: Position, old: &str, new: &str) {
+        let is_it = |it: &&mut Finding| {
+            (it.rule, it.position, it.severity) == (self.rule, position, Severity::Error)
+        };
+        if let Some(finding) = self.found.last_mut().filter(is_it) {
+            finding.mend = Some(Mend { old: old.into(), new: new.into() });
         }
     }
 }

@@ -6,6 +6,7 @@
 //! that cannot be followed is taken to be signalled as often as is needed.
 
 mod finding;
+pub mod guard;
 mod marks;
 mod outsiders;
 mod properties;
@@ -17,6 +18,7 @@ mod shell;
 mod spelling;
 mod stack;
 mod stand_in;
+pub mod survey;
 mod validator;
 mod variants;
 
@@ -26,7 +28,7 @@ use std::thread;
 use ros_template::spec::NestedStack;
 use ros_template::{Error, Inputs, Spec, Template};
 
-pub use crate::finding::{Finding, Severity};
+pub use crate::finding::{Finding, Mend, Severity};
 pub use crate::rules::RULES;
 pub use crate::rules::Rule;
 use crate::rules::Test;
@@ -52,15 +54,18 @@ pub struct Options {
 pub fn check(template: &Template, options: &Options) -> Result<Vec<Finding>, Error> {
     let inputs = Inputs { invent: true, ..options.inputs.clone() };
     let options = &Options { inputs, ..*options };
-    let mut findings = thread::scope(|scope| {
-        let work = || check_level(template, options, &Nesting::default());
-        match thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work) {
+    let mut findings = on_a_large_stack(|| check_level(template, options, &Nesting::default()))?;
+    findings.sort_by_key(|finding| (finding.position, finding.severity));
+    Ok(findings)
+}
+
+fn on_a_large_stack<T: Send>(work: impl Fn() -> T + Sync) -> T {
+    thread::scope(|scope| {
+        match thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, &work) {
             Ok(running) => running.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
             Err(_) => work(),
         }
-    })?;
-    findings.sort_by_key(|finding| (finding.position, finding.severity));
-    Ok(findings)
+    })
 }
 
 fn check_level(

@@ -9,6 +9,7 @@ use ros_template::Spec;
 use ros_template::inspect::{Node, Text};
 use ros_template::spec::{Command, Invocation, Repeat, ScalingConfiguration};
 
+use crate::guard::Guard;
 use crate::marks;
 use crate::resources::{MANY, Resources, launch};
 use crate::shell::{Behaviour, Cache, Start};
@@ -50,6 +51,11 @@ pub(crate) struct ScriptRun {
 }
 
 impl Script {
+    /// The guard that `fix` has given it, if that is made of shell. The walk does not see one.
+    pub(crate) fn shell_guard(&self) -> Option<Guard> {
+        Guard::find(self.text.as_str()).filter(|guard| guard.is_shell)
+    }
+
     pub(crate) fn mentions(&self, mark: usize) -> bool {
         marks::handles(self.text.as_str()).any(|other| other == mark)
     }

@@ -43,7 +43,7 @@ fn each(
             Ok(false) => {}
             Ok(true) => finish(cx, &path, Phase::Complete, STATE_CHANGED),
             Err(ResourceFailure { unknowns, .. })
-                if cx.record.options.closed && !unknowns.is_empty() =>
+                if cx.record.options.takes_excuses() && !unknowns.is_empty() =>
             {
                 let resource = cx.resource_mut(&path);
                 (resource.step, resource.reason) = (Step::Undecided, unknowns.join("; "));
@@ -83,7 +83,7 @@ fn conclude(cx: &mut Context) {
         lifecycle::succeed(cx);
     } else if cx.record.operation_deadline().is_some_and(|deadline| cx.history.now >= deadline) {
         match unknowns::of_lateness(&cx.record, &ResourcePath::default()) {
-            unknowns if cx.record.options.closed && !unknowns.is_empty() => {
+            unknowns if cx.record.options.takes_excuses() && !unknowns.is_empty() => {
                 end_in_doubt(cx, unknowns)
             }
             _ => lifecycle::fail(cx, format!("Stack {} timed out", cx.record.status.operation)),

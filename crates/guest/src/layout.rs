@@ -23,6 +23,10 @@ pub(crate) const ASSISTANT_STATE: &str = "/var/lib/cloud-assistant";
 
 /// The scripts of `--stub`, as `<job prefix or "all">/<command>`, with each `/` of a command as `%`.
 pub const OVERRIDES: &str = "/.ros-mock/run/stubs";
+/// In a rehearsal, what the chosen step is to do. With `.bash` after it, which step that is.
+pub const FAULT: &str = "/.ros-mock/run/fault";
+/// What runs in place of that step.
+pub const FAULT_STUB: &str = "ros-mock-fault";
 /// The metadata service's answers, under the paths of their URLs.
 pub const METADATA: &str = "/.ros-mock/run/metadata";
 

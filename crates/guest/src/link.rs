@@ -24,6 +24,7 @@ pub struct Boot {
     pub has_a_stock_image: bool,
     /// The made-up values that its scripts may hold.
     pub made_up: Vec<(String, Lack)>,
+    pub lists_steps: bool,
     pub disk_mib: u64,
     pub memory_mib: u64,
 }

@@ -32,7 +32,16 @@
   # Runs before each command, with the statuses so far and the script's first arguments.
   # trace/record.rs reads what it writes. Its names must hide none of the script's.
   __ros_mock_step() {
-    [[ ${FUNCNAME[1]-} != __ros_* ]] || return 0
+    [[ ${FUNCNAME[1]-} != __ros_* && ${BASH_SOURCE[1]-} != /.ros-mock/* ]] || return 0
+    [[ ! ${__ros_mock_fault[0]-} ]] || __ros_mock_arm "${BASH_LINENO[0]}" "${BASH_SOURCE[1]-}"
+    __ros_mock_record "$@"
+    # On a server, a subshell has no EXIT trap that would show the guard its end.
+    if [[ ${__ros_mock_guard-} ]] && ((BASH_SUBSHELL == 0 || BASH_LINENO[0] > 1)); then
+      ros_step "${1%% *}" "${BASH_LINENO[0]}" "${1#* }" || :
+    fi
+  }
+
+  __ros_mock_record() {
     if ((++__ros_mock_trace[0] >= 20000)) || [[ $- == *v* ]]; then
       __ros_mock_stop
       return 0
@@ -54,9 +63,9 @@
     fi
     # Init looks at the files that a failure or a test names, and they must not change meanwhile.
     [[ $1 != *[1-9]* && $BASH_SUBSHELL == 0 && $__ros_text != @(\[|test )*-[a-zA-Z]\ * ]] || __ros_kind=step-and-wait
-    builtin printf -v __ros_files '%s\t' "${BASH_SOURCE[@]:0:6}"
+    builtin printf -v __ros_files '%s\t' "${BASH_SOURCE[@]:1:6}"
     builtin printf '%s\t%s\t%s\x1f%s\x1f%.60s\x1f%.400s\x1f%.200s\x1f%.1800s%.1400s\n' "$__ros_kind" "${ROS_AGENT_JOB-}" \
-      "$$ $BASH_SUBSHELL" "$1" "${BASH_LINENO[*]:0:5}" "$__ros_files" "${PWD-}" "${__ros_text//$'\n'/$'\x1e'}" \
+      "$$ $BASH_SUBSHELL" "$1" "${BASH_LINENO[*]:1:5}" "$__ros_files" "${PWD-}" "${__ros_text//$'\n'/$'\x1e'}" \
       "${__ros_values//$'\n'/$'\x1e'}" >/.ros-mock/run/calls || return 0
     [[ $__ros_kind == step ]] || builtin read -r -N 1 __ros_name </.ros-mock/run/answers || :
   }
@@ -64,7 +73,39 @@
   __ros_mock_stop() {
     [[ ${__ros_mock_trace[2]-} ]] || builtin printf 'lost\t%s\t\n' "${ROS_AGENT_JOB-}" >/.ros-mock/run/calls
     __ros_mock_trace[2]=stopped
-    [[ ${__ros_watch_trap[0]-} ]] || builtin trap - DEBUG
+    [[ ${__ros_watch_trap[0]-}${__ros_mock_guard-}${__ros_mock_fault[0]-} ]] || builtin trap - DEBUG
+  }
+
+  # In a rehearsal, the chosen word means our stub while the shell is on the chosen line.
+  __ros_mock_arm() {
+    local __ros_file=${2##*/}
+    [[ $__ros_file != @(main|bash|environment) ]] || __ros_file=
+    if [[ $1 == "${__ros_mock_fault[0]}" && $__ros_file == "${__ros_mock_fault[1]}" ]]; then
+      __ros_mock_fault[4]=armed
+      builtin hash -p "${__ros_mock_fault[3]}" -- "${__ros_mock_fault[2]}" || :
+    elif [[ ${__ros_mock_fault[4]-} ]]; then
+      __ros_mock_fault[4]=
+      builtin hash -d -- "${__ros_mock_fault[2]}" || :
+    fi
+  }
+
+  __ros_mock_watch() {
+    builtin trap '{ __ros_mock_step "$? ${PIPESTATUS[*]}" "${1-}" "${2-}" "${3-}" "$_"; } 2>/dev/null' DEBUG
+  }
+
+  # The guard of `ros-mock fix` is about to set the one DEBUG trap that there is. When that first
+  # fires, we take it back, and from then on call the guard's function as its trap would.
+  __ros_mock_join_guard() {
+    __ros_mock_guard=$(declare -f ros_step)
+    # shellcheck disable=SC2317
+    ros_step() {
+      eval "$__ros_mock_guard"
+      ros_step "$@"
+      if [[ $__ros_mock_guard == *ros_bad* ]]; then
+        builtin trap '{ __ros_mock_failed "$((ros_bad = $?))" "$BASH_COMMAND" "$_"; } 2>/dev/null' ERR
+      fi
+      __ros_mock_watch
+    }
   }
 
   # A server's root may raise a hard limit, and ours may not.
@@ -72,7 +113,13 @@
 
   # The system's own scripts are not the template's. And a trap would stop `sh -c FILE` from
   # becoming FILE, which Cloud Assistant's kill relies on.
-  if [[ ${BASH_EXECUTION_STRING-a b} == *[[:space:]]* && ($0 != /usr/bin/* || $0 == */bash) ]]; then
+  # Nor is the first copy of a guarded script, which only waits for the second.
+  __ros_mock_trace[5]=
+  if [[ -f $0 && $0 != */bash && $(<"$0") == *'# Guard by ros-mock fix'*ROS_GUARD+set* ]]; then
+    __ros_mock_trace[5]=${ROS_GUARD+second}
+    : "${__ros_mock_trace[5]:=first}"
+  fi
+  if [[ ${BASH_EXECUTION_STRING-a b} == *[[:space:]]* && ($0 != /usr/bin/* || $0 == */bash) && ${__ros_mock_trace[5]} != first ]]; then
     trap '{ __ros_mock_failed "$?" "$BASH_COMMAND" "$_"; } 2>/dev/null' ERR
     # To see into functions. A script with an ERR trap of its own would have that one spread too.
     if [[ -f $0 && $0 != */bash && $(<"$0") != *trap*ERR* ]]; then set -E; fi
@@ -95,6 +142,15 @@
   # shellcheck source=/dev/null
   if [[ -e /.ros-mock/run/overrides.bash ]]; then . /.ros-mock/run/overrides.bash; fi
 
+  # shellcheck source=/dev/null
+  if [[ -e /.ros-mock/run/fault.bash ]]; then . /.ros-mock/run/fault.bash; fi
+  # The table of programs takes no path, so that needs a function.
+  if [[ ${__ros_mock_fault[2]-} == */* ]]; then
+    eval "${__ros_mock_fault[2]}"'() {
+      if [[ ${__ros_mock_fault[4]-} ]]; then "${__ros_mock_fault[3]}"; else command "${__ros_mock_fault[2]}" "$@"; fi
+    }'
+  fi
+
   # Called as sh, bash would not have read this file. So /bin/sh starts it as bash, and asks for this.
   if [[ -n ${ROS_MOCK_AS_SH-} ]]; then
     unset ROS_MOCK_AS_SH
@@ -108,8 +164,11 @@
   elif [[ ${__ros_watch_trap[0]-} ]]; then
     # `ros-notify run` is about to set the one DEBUG trap that there is, so we join it.
     __ros_watch_trap[0]='"${__ros_mock_trace[4]:=$? ${PIPESTATUS[*]}}" '${__ros_watch_trap[0]/RETURN;/'RETURN;__ros_mock_step "${__ros_mock_trace[4]}" "${1-}" "${2-}" "${3-}" "$_";builtin printf -v "__ros_mock_trace[4]" %.0s "$_";'}
+  elif [[ ${__ros_mock_trace[5]} ]]; then
+    set -T
+    trap '{ [[ $BASH_COMMAND != trap*ros_step* ]] || __ros_mock_join_guard; } 2>/dev/null' DEBUG
   else
     set -T
-    trap '{ __ros_mock_step "$? ${PIPESTATUS[*]}" "${1-}" "${2-}" "${3-}" "$_"; } 2>/dev/null' DEBUG
+    __ros_mock_watch
   fi
 } 2>/dev/null

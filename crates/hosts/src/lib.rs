@@ -5,12 +5,14 @@ mod descriptors;
 mod download;
 mod interface;
 mod overrides;
+mod rehearsal;
 mod sandbox;
 mod settings;
 
 pub use descriptors::raise_descriptor_limit;
 pub use interface::{Hosts, Owner, Uplink};
 pub use overrides::Override;
+pub use rehearsal::Rehearsal;
 pub use ros_guest::link::{IdleReport, ToGuest};
 pub use sandbox::Sandboxes;
 pub use settings::Settings;

@@ -8,6 +8,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::download::Download;
 use crate::overrides::Override;
+use crate::rehearsal::Rehearsal;
 
 /// The flags of `up`, `boot` and `serve`.
 #[derive(Debug, Clone, Default, clap::Args)]
@@ -45,6 +46,9 @@ pub struct Settings {
     /// Keep each host's files and logs in DIR, which must be new or empty
     #[arg(long, value_name = "DIR")]
     pub keep: Option<PathBuf>,
+
+    #[arg(skip)]
+    pub rehearsal: Option<Rehearsal>,
 }
 
 impl Settings {

@@ -108,6 +108,8 @@ pub enum CommandEvent {
     Stubbed(String),
     /// This command line failed where `set -e` would have ended the script, and why.
     Failed(String, Cause),
+    /// It has come to this step for the first time. Only a rehearsal is told.
+    Reached(ScriptStep),
     /// Its shells have run this many more commands.
     Ran(usize),
     /// The user's script for this command, or file for this URL, was used.
@@ -124,4 +126,35 @@ pub enum CommandEvent {
         stub: String,
         signature: String,
     },
+}
+
+/// A call of a program that is written in a script. A script that it starts is one step.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ScriptStep {
+    pub place: StepPlace,
+    /// Without its folder, and without a `sudo` or the like before it.
+    pub program: String,
+    /// The command, as bash shows it.
+    pub text: String,
+    /// Whether its file is the first that its job ran.
+    pub is_in_the_first_file: bool,
+}
+
+/// What a shell knows a step by.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct StepPlace {
+    /// How the name of its job starts.
+    pub job: String,
+    /// Without its folder. Empty for a script that is no file.
+    pub file: String,
+    pub line: usize,
+    /// The word that the shell looks up to run it.
+    pub word: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum StepFault {
+    Fail,
+    Hang,
 }

@@ -23,7 +23,9 @@ pub use cause::{Cause, Diagnosis, Gap, Lack};
 pub use created::{CommandResult, Created, Gathered};
 pub use dialect::{Change, Dialect, Kind, Machine, StandIn};
 pub use error::{Error, ErrorKind, Position};
-pub use host::{CommandEvent, HostEvent, HostSpec, Server, System};
+pub use host::{
+    CommandEvent, HostEvent, HostSpec, ScriptStep, Server, StepFault, StepPlace, System,
+};
 pub use ids::{HostId, JobId, ResourcePath};
 pub use inputs::{Binding, DEFAULT_REGION, DEFAULT_TIMEOUT_MINUTES, Inputs, Origin};
 

@@ -16,11 +16,13 @@ const MAX_EVENTS: usize = 2000;
 const MAX_DATA: usize = 4000;
 
 pub fn report_page(stack: &View, verdict: Verdict, notes: &Notes, now: Millis) -> String {
-    page(
-        &stack.identity().name,
-        &html! { meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'"; },
-        &report(stack, verdict, notes, now),
-    )
+    closed_page(&stack.identity().name, &report(stack, verdict, notes, now))
+}
+
+/// A page that runs and loads nothing.
+pub(crate) fn closed_page(title: &str, content: &Markup) -> String {
+    let head = html! { meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'"; };
+    page(title, &head, content)
 }
 
 pub fn page(title: &str, head: &Markup, content: &Markup) -> String {

@@ -1,13 +1,17 @@
 //! What people and programs are shown of a stack. All of it comes from a [`ros_engine::View`], whose
 //! secrets are already masked.
 
+mod cases;
 mod explain;
 mod html;
 mod lines;
+mod rehearsal;
 mod summary;
 mod terminal;
 mod timeline;
 
+pub use self::cases::{CaseResult, CaseVerdict, cases_summary, junit};
 pub use self::html::{badge, page, report, report_page};
+pub use self::rehearsal::{Rehearsed, rehearsal_page, rehearsal_summary, rehearsal_text};
 pub use self::summary::{ConditionSummary, ScriptSummary, Summary, plain};
 pub use self::terminal::Terminal;

@@ -10,6 +10,7 @@ pub mod http;
 mod live;
 mod outcome;
 mod plane;
+mod rehearsal;
 mod scenario;
 mod store;
 
@@ -18,5 +19,6 @@ pub use faults::{Fault, Faults};
 pub use live::{LiveStack, Locked};
 pub use outcome::{Notes, Outcome, Verdict};
 pub use plane::{NotStored, Plane};
+pub use rehearsal::Reaction;
 pub use scenario::{LINGER, SANDBOX_PORT, Scenario, Simulation, run};
 pub use store::{Store, StoreFile, Stored};

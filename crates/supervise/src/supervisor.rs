@@ -5,6 +5,8 @@ use std::io;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use ros_signal::Mask;
@@ -45,6 +47,8 @@ pub struct Supervisor {
     quotes_output: bool,
     only_direct_child: bool,
     memory_kills: Option<u64>,
+    /// A limit that holds only while the flag is down.
+    until_signalled: Option<(Limit, Arc<AtomicBool>)>,
 }
 
 impl Supervisor {
@@ -60,12 +64,18 @@ impl Supervisor {
             quotes_output: !options.no_output,
             only_direct_child: false,
             memory_kills: memory::kills(),
+            until_signalled: None,
         })
     }
 
     /// Makes a timeout do what Cloud Assistant's does: KILL for the direct child, and no more.
     pub fn kill_only_the_direct_child(&mut self) {
         self.only_direct_child = true;
+    }
+
+    /// Makes a command time out at `limit`, unless `has_signalled` is set by then.
+    pub fn expect_a_signal(&mut self, limit: Limit, has_signalled: Arc<AtomicBool>) {
+        self.until_signalled = Some((limit, has_signalled));
     }
 
     /// Runs `command` to its end. What it leaves running stays, unless we had to stop it.
@@ -202,7 +212,15 @@ impl Supervisor {
 
     /// Waits for `child`, if there is one, and reaps any orphan that ends meanwhile.
     async fn wait(&mut self, child: Option<Pid>, limit: Option<Limit>) -> Ending {
+        let is_first = |first: &Limit| limit.is_none_or(|it| first.deadline < it.deadline);
+        let first = self.until_signalled.clone().filter(|(first, _)| is_first(first));
         let mut expiry = std::pin::pin!(async {
+            if let Some((first, has_signalled)) = first {
+                ros_clock::sleep_until(first.deadline).await;
+                if !has_signalled.load(Ordering::Relaxed) {
+                    return first.length;
+                }
+            }
             let Some(limit) = limit else { return pending().await };
             ros_clock::sleep_until(limit.deadline).await;
             limit.length

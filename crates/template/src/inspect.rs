@@ -110,7 +110,12 @@ impl Template {
     /// A plan in spite of undefined names, which read as placeholders, and of cycles. The values
     /// given for the parameters in `made_up` count as invented.
     pub fn lenient_plan(&self, inputs: &Inputs, made_up: &BTreeSet<String>) -> Result<Plan> {
-        Plan::new(self, inputs, Mode::Lenient { made_up })
+        Plan::new(self, inputs, Mode::Lenient { made_up, forced: &[] })
+    }
+
+    /// The same, with some conditions set to values that no one parameter may give them.
+    pub fn forced_plan(&self, inputs: &Inputs, forced: &[(&str, bool)]) -> Result<Plan> {
+        Plan::new(self, inputs, Mode::Lenient { made_up: &BTreeSet::new(), forced })
     }
 
     /// The parameters that conditions test, secrets aside, each with the values that could sway them.

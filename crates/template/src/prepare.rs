@@ -23,7 +23,8 @@ pub(crate) enum Mode<'a> {
     /// Refuses what CreateStack would.
     Strict,
     /// For the checker. The parameters named were given values that are themselves made up.
-    Lenient { made_up: &'a BTreeSet<String> },
+    /// The conditions in `forced` have those values, whatever the parameters.
+    Lenient { made_up: &'a BTreeSet<String>, forced: &'a [(&'a str, bool)] },
 }
 
 impl Scope {
@@ -33,7 +34,7 @@ impl Scope {
             return Err(template.error(ErrorKind::NotSimulated, transform.at, message));
         }
         let mut bindings = bind::bind(template, inputs)?;
-        if let Mode::Lenient { made_up } = mode {
+        if let Mode::Lenient { made_up, .. } = mode {
             for binding in bindings.iter_mut().filter(|binding| made_up.contains(&binding.name)) {
                 binding.origin = Origin::Invented;
             }
@@ -48,6 +49,12 @@ impl Scope {
             lenient: matches!(mode, Mode::Lenient { .. }),
         };
         scope.satisfy_rules()?;
+        if let Mode::Lenient { forced: forced @ [_, ..], .. } = mode {
+            for (name, value) in &mut scope.conditions {
+                let given = forced.iter().find(|(its, _)| its == name);
+                *value = given.map_or_else(OnceLock::new, |&(_, value)| value.into());
+            }
+        }
         let evaluator = Evaluator::new(&scope, None);
         for (name, entry) in template.section("Conditions") {
             evaluator.condition(name, entry.at)?;

@@ -72,6 +72,13 @@ impl Source {
         Position { line, column: self.text[self.line_starts[line - 1]..offset].chars().count() + 1 }
     }
 
+    /// The reverse of [`Self::position`].
+    pub fn offset(&self, Position { line, column }: Position) -> usize {
+        let start = self.line_starts.get(line.wrapping_sub(1)).copied().unwrap_or(self.text.len());
+        let mut letters = self.text[start..].char_indices();
+        letters.nth(column.saturating_sub(1)).map_or(self.text.len(), |(at, _)| start + at)
+    }
+
     /// The text of a line, counted from 1, without its end.
     pub fn line(&self, line: usize) -> &str {
         let start = self.line_starts.get(line.wrapping_sub(1));

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
 use ros_signal::{DestinationArgs, Status};
@@ -104,6 +105,11 @@ pub struct RunArgs {
     /// Signal nothing, and print the reason as the last line: for a RunCommand with Sync
     #[arg(long, conflicts_with = "only_failure")]
     pub no_handle: bool,
+    /// The script sends its own signal, through ros-notify. Fail if it ends without one, or has
+    /// sent none after this long
+    #[arg(long, value_name = "DURATION", value_parser = ros_clock::duration::parse_positive,
+          conflicts_with_all = ["no_handle", "only_failure", "ready", "data_file"])]
+    pub signal_within: Option<Duration>,
     /// The program and its arguments
     #[arg(value_name = "CMD", required = true, trailing_var_arg = true)]
     pub command: Vec<OsString>,

@@ -2,6 +2,7 @@
 
 mod evaluation;
 mod examples;
+mod guarded;
 mod labels;
 mod mutations;
 mod planted;

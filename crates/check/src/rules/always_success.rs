@@ -22,10 +22,11 @@ fn check(stack: &Stack, findings: &mut Findings) {
             matches!(ending.cause, Cause::ErrExit(_))
                 || site.handle.is_some_and(|h| !ending.signalled.contains(&h))
         });
-        if !can_fail && !can_stop {
+        if !can_fail && !can_stop && !script.shell_guard().is_some_and(|it| it.is_strict) {
             let message = "SUCCESS is sent whatever failed before it";
             let effect = "a broken host leaves the stack CREATE_COMPLETE";
-            let help = "run the script under `ros-notify run --strict`";
+            let help =
+                "guard it with `ros-mock fix --strict`, or run it under `ros-notify run --strict`";
             findings.add(&script.name, stack.locate(script, site.at), [message, effect, help]);
         }
     }

@@ -24,6 +24,9 @@ fn check(stack: &Stack, findings: &mut Findings) {
                 let (why, help) = misfire.mistake.explain();
                 report(misfire.at, &format!("this sends no signal: {why}"), help);
             }
+            if script.shell_guard().is_some() {
+                continue;
+            }
             for ending in behaviour.endings.iter().filter(|it| !it.signalled.contains(&wait.mark)) {
                 if matches!(ending.cause, Cause::AwaitsCloudInit(_))
                     && script.property != "UserData"
@@ -43,12 +46,12 @@ fn explain(cause: Cause, signal: usize) -> (usize, &'static str, &'static str) {
         Cause::Exit(at) => (
             at,
             "the script can end here with no signal",
-            "send a signal first, or run the script under `ros-notify run`",
+            "send a signal first, or let `ros-mock fix` guard the script",
         ),
         Cause::ErrExit(at) => (
             at,
             "under `set -e`, a command that fails ends the script with no signal",
-            "send FAILURE from `trap ... EXIT`, or run the script under `ros-notify run`",
+            "let `ros-mock fix` guard the script, or run it under `ros-notify run`",
         ),
         Cause::Shutdown(at) => (
             at,
@@ -68,7 +71,7 @@ fn explain(cause: Cause, signal: usize) -> (usize, &'static str, &'static str) {
         Cause::LastLine => (
             signal,
             "this signal is sent on some paths only, and the others send nothing",
-            "send FAILURE on the other paths, or run the script under `ros-notify run`",
+            "send FAILURE on the other paths, or let `ros-mock fix` guard the script",
         ),
     }
 }

@@ -2,6 +2,7 @@ use ros_template::Spec;
 
 use super::{Rule, Test};
 use crate::finding::{Findings, Severity};
+use crate::guard::Guard;
 use crate::script::{Script, ScriptRun};
 use crate::shell::{Form, Site};
 use crate::stack::{Stack, Wait, seconds};
@@ -61,6 +62,18 @@ impl Case<'_> {
         );
         let is_wrapped = script.behaviour.wraps_itself || matches!(site.form, Form::Submit);
 
+        let first_limit = run.timeout.into_iter().chain(is_running.then_some(limit)).min();
+        if let Some(Guard { span, deadline: Some(deadline), .. }) = script.shell_guard()
+            && let Some(first) = first_limit.filter(|&first| deadline >= first)
+        {
+            let message = format!(
+                "the guard's deadline of {} is not below the Timeout of {}",
+                seconds(deadline),
+                seconds(first)
+            );
+            let texts = [&message, "a hang is not named", "run `ros-mock fix --deadline auto`"];
+            findings.add(name, stack.locate(script, span.start), texts);
+        }
         match (&site.form, run.timeout) {
             (Form::Run(own), Some(timeout))
                 if own.is_none_or(|own| own.saturating_add(site.slept) >= timeout) =>

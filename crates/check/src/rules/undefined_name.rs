@@ -1,6 +1,6 @@
 use super::{Rule, Test};
 use crate::finding::{Findings, Severity};
-use ros_template::{ErrorKind, Position, Template};
+use ros_template::{Error, ErrorKind, Position, Template};
 
 pub(super) const RULE: Rule = Rule {
     name: "undefined-name",
@@ -23,5 +23,27 @@ fn check(template: &Template, findings: &mut Findings) {
         };
         let position = error.position.unwrap_or(Position { line: 1, column: 1 });
         findings.add(owner, position, [message, super::REFUSED, help]);
+        if let Some(name) = shell_variable(template, owner, &error, position) {
+            findings.mend(position, &format!("${{{name}}}"), &format!("${{!{name}}}"));
+        }
     }
+}
+
+/// The name in the `${...}` at `position`, if it is surely the shell's: nothing of the template's
+/// is like it, and it is one that every shell has or that the resource assigns.
+fn shell_variable<'a>(
+    template: &'a Template,
+    owner: &str,
+    error: &Error,
+    position: Position,
+) -> Option<&'a str> {
+    let line = template.source().line(position.line);
+    let (at, _) = line.char_indices().nth(position.column - 1)?;
+    let (name, _) = line[at..].strip_prefix("${")?.split_once('}')?;
+    let bare = name.split(|it: char| !it.is_ascii_alphanumeric() && it != '_').next()?;
+    let resource = template.declared("Resources", owner)?.to_json().to_string();
+    let is_set = ["HOME", "PATH", "USER", "PWD", "HOSTNAME", "RANDOM"].contains(&bare)
+        || [format!("{bare}="), format!("for {bare} in")].iter().any(|it| resource.contains(it));
+    let has_a_lookalike = error.message.contains("did you mean");
+    (is_set && !bare.is_empty() && !has_a_lookalike && !name.contains('.')).then_some(name)
 }

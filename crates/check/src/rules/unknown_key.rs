@@ -100,6 +100,10 @@ impl Checker<'_, '_> {
             let position = self.template.source().position(entry.at);
             let texts = [&message, super::refused(severity), &help];
             self.findings.add_as(severity, owner, position, texts);
+            let nearest = Nearest::among(key, map.keys.all());
+            if let Some(meant) = nearest.filter(|it| map.entries().all(|(key, _)| key != it.name)) {
+                self.findings.mend(position, key, meant.name);
+            }
         }
     }
 

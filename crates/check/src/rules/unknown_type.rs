@@ -22,9 +22,11 @@ fn check(template: &Template, findings: &mut Findings) {
         if Schema::of(written).is_some() || OWN_TYPES.iter().any(|own| written.starts_with(own)) {
             continue;
         }
-        let (severity, help) = judge(Nearest::type_among(written, Schema::types()).as_ref());
+        let nearest = Nearest::type_among(written, Schema::types());
+        let (severity, help) = judge(nearest.as_ref());
         let message = format!("{written} is not a known resource type");
         let position = template.source().position(node.at);
         findings.add_as(severity, name, position, [&message, super::refused(severity), &help]);
+        nearest.into_iter().for_each(|it| findings.mend(position, written, it.name));
     }
 }

@@ -17,7 +17,11 @@ pub(crate) struct Behaviour {
     pub most: BTreeMap<usize, u32>,
     /// Handles that are signalled in a loop, or go where they cannot be followed.
     pub unbounded: BTreeSet<usize>,
+    /// Those of them that another process or a later boot may signal.
+    pub handed_on: BTreeSet<usize>,
     pub endings: Vec<Ending>,
+    /// Whether it calls `ros-notify run --no-handle`.
+    pub is_supervised: bool,
     /// Whether the script starts itself again under `ros-notify run`.
     pub wraps_itself: bool,
     /// Commands that `set -x` prints with a handle in them.
@@ -165,6 +169,7 @@ impl Behaviour {
     /// What has signalled so far runs again at every boot, so its signals have no bound.
     pub(super) fn repeat_at_each_boot(&mut self) {
         self.unbounded.extend(self.sites.iter().filter_map(|site| site.handle));
+        self.handed_on.extend(self.sites.iter().filter_map(|site| site.handle));
     }
 
     /// A function is walked at each call, but the rules need look at its lines only once.
@@ -228,6 +233,8 @@ pub(crate) struct Site {
     pub wrapped: bool,
     /// Whether every path to it starts a unit that waits for user data to end.
     pub is_stuck: bool,
+    /// Whether it is neither in the background, in another shell nor in a trap.
+    pub is_in_the_main_flow: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]

@@ -112,9 +112,10 @@ impl Shell {
     pub(super) fn handler(&mut self, handler: &Traced, mut state: State) -> Flow {
         state.process.on_error = None;
         self.budget.depth += 1;
-        let flow = self.within(Context { tested: true, ..self.context }, |shell| {
-            shell.script(handler.clone(), state)
-        });
+        let flow = self
+            .within(Context { tested: true, is_in_a_trap: true, ..self.context }, |shell| {
+                shell.script(handler.clone(), state)
+            });
         self.budget.depth -= 1;
         flow
     }

@@ -47,6 +47,7 @@ use self::state::{Flow, State};
 pub(crate) use self::traced::Traced;
 pub(crate) use self::usage::Misuse;
 use self::walk::{Known, Shell};
+use crate::guard::Guard;
 use crate::marks::{self, Mark};
 
 /// Behaviours by script, since most are the same under every condition.
@@ -62,7 +63,7 @@ impl Cache {
         parameters: bool,
     ) -> Rc<Behaviour> {
         let entry = self.0.entry((text.into(), start.clone(), parameters));
-        entry.or_insert_with(|| Rc::new(follow(text, start, parameters))).clone()
+        entry.or_insert_with(|| Rc::new(follow(&Guard::blank_out(text), start, parameters))).clone()
     }
 }
 
@@ -120,7 +121,13 @@ fn unfollowed(text: &str) -> Behaviour {
     // With its line breaks lost, a whole script is one comment.
     unbounded.extend(marks::handles(text.lines().next().unwrap_or_default()));
     let (fetches, stores_handle) = (names_our_program(text), text.contains("ROS_HANDLE="));
-    Behaviour { unbounded, fetches, stores_handle, ..Behaviour::default() }
+    Behaviour {
+        handed_on: unbounded.clone(),
+        unbounded,
+        fetches,
+        stores_handle,
+        ..Behaviour::default()
+    }
 }
 
 /// The line of `text` that holds `at`, up to there.

@@ -82,6 +82,7 @@ impl Shell {
         self.note_misuse("ros-notify", words);
         let (verb, options, command) = split_command(words);
         if verb == "run" && has(options, "--no-handle") {
+            self.behaviour.is_supervised = true;
             self.behaviour.calls.push(ProgramCall {
                 at,
                 program: "ros-notify",
@@ -96,9 +97,9 @@ impl Shell {
             if has(options, "--no-id") {
                 self.wrapper.numbered.extend(handle);
             }
-            let timeout = value(options, "--timeout")
+            let timeout = (value(options, "--signal-within").or(value(options, "--timeout")))
                 .map(|word| duration::parse(&word.text).map_or(0, |limit| limit.as_secs() as u32));
-            let may_succeed = !has(options, "--only-failure");
+            let may_succeed = !has(options, "--only-failure") && !has(options, "--signal-within");
             let success = handle.filter(|_| may_succeed).map(|handle| (handle, id.clone()));
             let site = self.site(at, handle, Form::Run(timeout), id, &state);
             self.record(Site { may_succeed, ..site }, &mut state);

@@ -113,6 +113,7 @@ pub(super) struct Context {
     pub other_shell: bool,
     /// In a child that the script does not wait for, or not for ever.
     pub is_aside: bool,
+    pub is_in_a_trap: bool,
 }
 
 pub(super) struct Function {
@@ -126,6 +127,7 @@ impl Shell {
     /// Gives up counting the signals to the handles in `text`.
     pub(super) fn lose(&mut self, text: &str) {
         self.behaviour.unbounded.extend(marks::handles(text));
+        self.behaviour.handed_on.extend(marks::handles(text));
     }
 
     /// A program that we cannot see runs, and may use any handle in its environment.
@@ -141,11 +143,12 @@ impl Shell {
     pub(super) fn lose_shell(&mut self, process: &Process) {
         self.behaviour.runs_unseen_code = true;
         self.lose_environment(process);
-        process.variables.values().for_each(|value| self.lose(&value.text));
+        let values = process.variables.values();
+        self.behaviour.unbounded.extend(values.flat_map(|value| marks::handles(&value.text)));
         let bodies: String =
             self.known.functions.values().map(|function| function.body.to_string()).collect();
         self.budget.work += process.variables.len() + bodies.len();
-        self.lose(&bodies);
+        self.behaviour.unbounded.extend(marks::handles(&bodies));
     }
 
     /// Notes that the handles in `text` are given to something that may signal them.
@@ -201,7 +204,21 @@ impl Shell {
         state: &State,
     ) -> Site {
         let (slept, is_stuck, wrapped) = (state.slept, state.is_stuck, self.context.wrapped);
-        Site { at, handle, form, id, may_succeed: true, may_fail: true, slept, wrapped, is_stuck }
+        let Context { is_aside, other_shell, is_in_a_trap, .. } = self.context;
+        let is_in_the_main_flow = !(is_aside || other_shell || is_in_a_trap);
+        let (may_succeed, may_fail) = (true, true);
+        Site {
+            at,
+            handle,
+            form,
+            id,
+            may_succeed,
+            may_fail,
+            slept,
+            wrapped,
+            is_stuck,
+            is_in_the_main_flow,
+        }
     }
 
     pub(super) fn within<T>(&mut self, context: Context, walk: impl FnOnce(&mut Self) -> T) -> T {

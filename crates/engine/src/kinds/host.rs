@@ -190,6 +190,10 @@ pub(crate) fn ran_a_command(cx: &mut Context, id: &HostId, job: &JobId, event: C
         CommandEvent::Ran(count) => script.ran = script.ran.saturating_add(count),
         CommandEvent::Replaced(name) => _ = script.seen.replaced.insert(name),
         CommandEvent::NotRun(what) => script.seen.parts_not_run.push(what),
+        CommandEvent::Reached(mut step) => {
+            step.is_in_the_first_file &= script.job == *job;
+            script.seen.steps.push(step);
+        }
         CommandEvent::ReachedOut => script.seen.reached_out = true,
         CommandEvent::Diagnosed(diagnosis) => script.seen.diagnosis = *diagnosis,
         CommandEvent::HandedOver { stub, signature } => {

@@ -65,6 +65,7 @@ pub(crate) struct Seen {
     /// It would have written to another host.
     pub reached_out: bool,
     pub parts_not_run: Vec<String>,
+    pub steps: Vec<ros_model::ScriptStep>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]

@@ -39,6 +39,9 @@ pub struct Options {
     pub replace: bool,
     /// Nobody outside can signal, so stop with no verdict where one rests on what is not simulated.
     pub closed: bool,
+    /// What goes wrong follows from a fault that was put in, so no gap in the simulation excuses it.
+    #[serde(skip)]
+    pub is_rehearsal: bool,
     /// User data for every host, with `ROS_HANDLE` set, in place of the template's.
     pub user_data: Option<String>,
     /// An update's ClientToken.
@@ -73,5 +76,11 @@ impl Source {
             stack_id: identity.id.clone(),
             region: identity.region.clone(),
         }
+    }
+}
+
+impl Options {
+    pub(crate) fn takes_excuses(&self) -> bool {
+        self.closed && !self.is_rehearsal
     }
 }

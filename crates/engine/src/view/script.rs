@@ -1,7 +1,7 @@
 //! One script, as it may be shown.
 
 use ros_model::time::Millis;
-use ros_model::{Cause, JobId, ResourcePath, System};
+use ros_model::{Cause, JobId, ResourcePath, ScriptStep, System};
 use ros_protocol::InvocationStatus;
 
 use super::{Masked, View};
@@ -121,6 +121,16 @@ impl<'a> ScriptView<'a> {
             _ => unknowns::of_script(record, script, trouble).into_iter().next(),
         };
         text.map(|text| self.view.mask().log(&text))
+    }
+
+    /// Those that it came to, if its host was asked to tell.
+    pub fn steps(&self) -> impl Iterator<Item = ScriptStep> {
+        self.script.seen.steps.iter().cloned().map(|mut step| {
+            for text in [&mut step.text, &mut step.program, &mut step.place.word] {
+                *text = self.view.mask().log(text);
+            }
+            step
+        })
     }
 
     /// The first of the command lines that stubs answered.

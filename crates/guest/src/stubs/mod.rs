@@ -19,7 +19,7 @@ use anyhow::Result;
 
 use self::catalog::Kind;
 pub(super) use self::time::alarm;
-use crate::layout::{BIN, CALLS, HOME, OVERRIDES, REAL, RUN};
+use crate::layout::{BIN, CALLS, FAULT, FAULT_STUB, HOME, OVERRIDES, REAL, RUN};
 
 /// Names the command whose override is running, so that it can call the command itself.
 const IN_OVERRIDE: &str = "ROS_MOCK_OVERRIDING";
@@ -40,6 +40,7 @@ pub(super) fn run(name: &str, arguments: &[OsString]) -> Result<ExitCode> {
         ));
     }
     Ok(match (catalog::kind(name), name) {
+        (_, FAULT_STUB) => go_wrong()?,
         (_, "sh") => shell(arguments),
         (_, "sleep") => time::sleep(arguments)?,
         (_, "date") => time::date(arguments),
@@ -65,6 +66,16 @@ pub(super) fn run(name: &str, arguments: &[OsString]) -> Result<ExitCode> {
         // It is overridden for some other script only.
         (None, _) => become_(real(name).args(arguments)),
     })
+}
+
+/// Its message names no step, so that a script gets no credit for passing it on.
+fn go_wrong() -> Result<ExitCode> {
+    note("used", FAULT_STUB);
+    if std::fs::read_to_string(FAULT)? == "hang" {
+        ros_clock::sleep_blocking(std::time::Duration::MAX);
+    }
+    eprintln!("error: a rehearsed fault");
+    Ok(ExitCode::FAILURE)
 }
 
 fn find_override(name: &str) -> Option<PathBuf> {

@@ -30,6 +30,8 @@ const READERS: &str = "cat cd pushd ls rm rmdir head tail wc sort uniq cut cmp d
 pub(super) struct Command {
     /// The program and its arguments, expanded, without prefixes such as `sudo`.
     pub words: Vec<String>,
+    /// The word that the shell looks up, which may be such a prefix.
+    pub called: String,
     pub assigns: Vec<String>,
     /// The variables that it reads, `?` and `1` among them.
     pub reads: Vec<String>,
@@ -70,6 +72,8 @@ impl Command {
             }
             command.assigns.extend(assigned(raw).map(str::to_owned));
         }
+        let mut words = command.words.iter().filter(|word| !is_among(word, "! time"));
+        command.called = words.next().filter(|_| !is_test).cloned().unwrap_or_default();
         command.drop_prefixes();
         if record.text.starts_with("((") {
             command.words.insert(0, "((".into());

@@ -3,13 +3,14 @@
 use std::process::{Command, Stdio};
 
 use indexmap::IndexMap;
-use ros_model::{Cause, Diagnosis, Lack};
+use ros_model::{Cause, Diagnosis, JobId, Lack};
 
 use super::flow::Flow;
 use super::host::Host;
 use super::record::Record;
 use super::shell::Shell;
 use super::step::Taint;
+use super::steps::Steps;
 use crate::layout::REAL;
 
 /// Older ones are forgotten, but for the first few, which started the rest.
@@ -32,6 +33,7 @@ pub(super) struct Job {
     /// How many commands have run since that was last reported.
     pub ran: usize,
     pub reported: Diagnosis,
+    pub steps: Steps,
 }
 
 impl Job {
@@ -47,6 +49,7 @@ impl Job {
             Some(step) if starter != Some(id) => {
                 step.child = Some(id);
                 shell.inherited = step.guard.clone();
+                shell.is_one_step = !step.command.program().starts_with("ros-");
             }
             _ => self.root = id,
         }
@@ -84,6 +87,12 @@ impl Job {
             && may_not_parse
             && (shell.has_a_syntax_error || shell.file.as_deref().is_some_and(does_not_parse));
         failed
+    }
+
+    /// Notes the command that has just begun as a step of the job `id`, if it is one.
+    pub(super) fn note_step(&mut self, id: &JobId) {
+        let shell = self.shells.get(&self.latest).filter(|shell| !shell.is_one_step);
+        shell.and_then(Shell::step).into_iter().for_each(|step| self.steps.note(id, step));
     }
 
     /// The shell whose running command may have called `program`.

@@ -14,6 +14,7 @@ mod record;
 mod shell;
 mod spelling;
 mod step;
+mod steps;
 mod supplies;
 mod tokens;
 
@@ -35,11 +36,12 @@ const PASS_THROUGH: &str = "sudo su runuser";
 pub(crate) struct Tracer {
     host: Host,
     jobs: HashMap<JobId, Job>,
+    lists_steps: bool,
 }
 
 impl Tracer {
     pub(crate) fn new(boot: &Boot) -> Self {
-        Self { host: Host::new(boot), jobs: HashMap::new() }
+        Self { host: Host::new(boot), jobs: HashMap::new(), lists_steps: boot.lists_steps }
     }
 
     /// A bash has started. `line` has its process, its parent's, and its script if that is no file.
@@ -53,8 +55,14 @@ impl Tracer {
 
     /// A bash is about to run a command. Gives those that have failed inside a pipeline.
     pub(crate) fn step(&mut self, job: &JobId, line: &str) -> Vec<(String, Cause)> {
-        let both = self.jobs.get_mut(job).zip(Record::parse(line));
-        both.map(|(job, record)| job.take(record, &mut self.host)).unwrap_or_default()
+        let Some((its, record)) = self.jobs.get_mut(job).zip(Record::parse(line)) else {
+            return Vec::new();
+        };
+        let failed = its.take(record, &mut self.host);
+        if self.lists_steps {
+            its.note_step(job);
+        }
+        failed
     }
 
     /// Why the command that has just ended failed.
@@ -109,6 +117,7 @@ impl Tracer {
         for (id, job) in &mut self.jobs {
             let (ran, diagnosis) = (std::mem::take(&mut job.ran), job.diagnosis());
             news.extend((ran > 0).then(|| (id.clone(), CommandEvent::Ran(ran))));
+            news.extend(job.steps.new.drain(..).map(|it| (id.clone(), CommandEvent::Reached(it))));
             if diagnosis != job.reported {
                 job.reported = diagnosis.clone();
                 news.push((id.clone(), CommandEvent::Diagnosed(Box::new(diagnosis))));

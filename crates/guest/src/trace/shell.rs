@@ -31,6 +31,8 @@ pub(super) struct Shell {
     /// The script's file, if it has one.
     pub file: Option<std::path::PathBuf>,
     pub has_a_syntax_error: bool,
+    /// Whether a step of another shell started it, other than through ros-notify.
+    pub is_one_step: bool,
 }
 
 impl Shell {

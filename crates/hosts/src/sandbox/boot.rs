@@ -7,6 +7,7 @@ use serde_json::json;
 
 use crate::interface::Uplink;
 use crate::overrides;
+use crate::rehearsal::Rehearsal;
 use crate::settings::Settings;
 
 /// The first that a host's init is told.
@@ -26,7 +27,9 @@ pub(super) fn message(host: &HostSpec, uplink: &Uplink, settings: &Settings) -> 
     }
     files.extend(metadata(host).map(|(path, text)| (format!("{METADATA}/{path}"), text)));
     files.extend(overrides::files(&settings.overrides, host));
+    files.extend(settings.rehearsal.iter().flat_map(Rehearsal::files));
     Boot {
+        lists_steps: matches!(settings.rehearsal, Some(Rehearsal::ListSteps)),
         files,
         first_files: if host.is_first_boot { identity(&host.server, settings) } else { Vec::new() },
         users: host.users.clone(),

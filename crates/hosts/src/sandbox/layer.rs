@@ -11,7 +11,7 @@ use walkdir::WalkDir;
 use super::workspace::make_folder;
 use crate::settings::Settings;
 use ros_guest::catalog::{self, Kind};
-use ros_guest::layout::{BIN, HOME, STUB_FLAG};
+use ros_guest::layout::{BIN, FAULT_STUB, HOME, STUB_FLAG};
 
 /// Where commands lie. On most systems some of these are links to the others.
 pub(super) const COMMAND_FOLDERS: [&str; 4] = ["usr/bin", "usr/sbin", "bin", "sbin"];
@@ -71,7 +71,8 @@ fn stub_names(settings: &Settings) -> BTreeSet<&str> {
     };
     let overridden =
         settings.overrides.iter().map(|it| it.name.as_str()).filter(|name| !name.contains('/'));
-    catalog::all().filter(stubbed).map(|(name, _)| name).chain(overridden).collect()
+    let fault = settings.rehearsal.as_ref().map(|_| FAULT_STUB);
+    catalog::all().filter(stubbed).map(|(name, _)| name).chain(overridden).chain(fault).collect()
 }
 
 /// A sandbox can write only in folders, and to files, whose topmost copy belongs to its one user.

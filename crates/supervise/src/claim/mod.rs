@@ -11,6 +11,7 @@ mod stragglers;
 use std::io;
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixDatagram};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use ros_signal::{Body, Destination, Handle, Status, Undelivered, text};
@@ -52,7 +53,7 @@ pub struct Claims {
     /// The signals that it has sent, or set out to send.
     signals: u32,
     /// Those of them that it could not deliver, and left to us.
-    pub(crate) undelivered: Vec<Body>,
+    pub undelivered: Vec<Body>,
     /// Why the first of its calls that came to nothing did so.
     failed_call: Option<String>,
     #[serde(default)]
@@ -63,6 +64,16 @@ impl Claims {
     /// Runs `work`, and meanwhile takes in what our descendants say about `handle`. Reading cannot
     /// wait for the end, because the kernel may queue as few as ten messages.
     pub async fn gather_during<T>(&mut self, handle: &Handle, work: impl Future<Output = T>) -> T {
+        self.gather_and_show(handle, work, &AtomicBool::default()).await
+    }
+
+    /// The same, with `has_signalled` kept up to date meanwhile.
+    pub async fn gather_and_show<T>(
+        &mut self,
+        handle: &Handle,
+        work: impl Future<Output = T>,
+        has_signalled: &AtomicBool,
+    ) -> T {
         let socket = match listen(handle) {
             Ok(socket) => socket,
             Err(error) => {
@@ -79,6 +90,7 @@ impl Claims {
                 Some(news) => self.note(news),
                 None => {}
             }
+            has_signalled.store(self.signalled(), Ordering::Relaxed);
         };
         let mut work = std::pin::pin!(async {
             let result = work.await;
@@ -101,7 +113,7 @@ impl Claims {
         result
     }
 
-    pub(crate) fn signalled(&self) -> bool {
+    pub fn signalled(&self) -> bool {
         self.signals > 0
     }
 

@@ -84,6 +84,11 @@ impl Watch {
         facts
     }
 
+    /// The step at which a script that sent no signal turned away from it, or else ended.
+    pub fn last_step(&self) -> Option<String> {
+        self.with(|tracker| tracker.last_step()).flatten()
+    }
+
     fn with<T>(&self, look: impl FnOnce(&mut tracker::Tracker) -> T) -> Option<T> {
         self.tracked.as_ref().map(|(hub, number)| hub.with(*number, look))
     }

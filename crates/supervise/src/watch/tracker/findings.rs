@@ -36,6 +36,14 @@ impl Tracker {
         cause.into_iter().chain(self.unheeded("earlier,")).collect()
     }
 
+    /// Where a script that has ended well came to its end.
+    pub(in crate::watch) fn last_step(&self) -> Option<String> {
+        let blame = self.processes.get(&self.top?).and_then(|process| process.blame.as_ref());
+        let (step, _) = self.latest.as_ref()?;
+        let ended = || format!("it ended at {}: {}", step.place(), step.name());
+        Some(blame.map_or_else(ended, |blame| blame.failure.to_string()))
+    }
+
     /// An error between two commands, such as one of syntax, which no record tells of.
     fn refusal_by_the_shell(&self) -> Option<String> {
         self.top?;

@@ -1,0 +1,84 @@
+//! `ros-mock rehearse`.
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use ros_model::text::{count, printable};
+use ros_sim::Verdict;
+
+use super::page::Page;
+use super::presenter::NO_VERDICT;
+use super::rehearsal::{Findings, rehearse};
+use super::trial::Prepared;
+use super::up;
+use super::workers::{Jobs, Workers};
+
+pub(crate) const EXIT_CODES: &str = "\
+Exit codes:
+  0  each fault is named or, without --strict, unnoticed
+  1  one is not, or the stack fails with no fault at all
+  2  bad usage or template
+  3  no verdict for the run with no fault, or it has no step to rehearse";
+
+#[derive(Debug, clap::Args)]
+#[command(
+    mut_arg("strict", |it| it.help("Exit 1 for a fault that goes unnoticed too")),
+    mut_arg("json", |it| it.help("Print the results as a JSON list")),
+    mut_arg("report", |it| it.help("Write the results as one HTML page"))
+)]
+#[group(id = "rehearse")]
+pub(crate) struct Args {
+    #[command(flatten)]
+    jobs: Jobs,
+
+    #[command(flatten)]
+    stack: up::Args,
+}
+
+pub(crate) async fn run(args: Args) -> Result<ExitCode> {
+    let (request, common) = args.stack.into_request()?;
+    let (title, is_strict) = (request.template.display().to_string(), request.simulation.strict);
+    let no_verdict = move |why: &str| {
+        anstream::eprintln!("{}", printable(why.trim_end()));
+        super::print(if common.json { "[]\n" } else { "" }).map(|()| NO_VERDICT)
+    };
+    let trial = match request.prepare(|foreseen| foreseen.print())? {
+        Prepared::Ready(trial) => *trial,
+        Prepared::Refused => return Ok(ExitCode::from(2)),
+        Prepared::NotSimulated(why) => return Ok(no_verdict(&format!("No verdict: {why}"))?.into()),
+    };
+    let page = common.report.as_deref().map(Page::open).transpose()?;
+    let code = Workers::start(args.jobs, move |workers| {
+        let findings = rehearse(trial, workers)?;
+        if let Some(code) = workers.interrupts.exit_code() {
+            return Ok(code);
+        }
+        let (rows, missed) = match findings {
+            Findings::Rehearsed(rows, missed) => (rows, missed),
+            Findings::Unhealthy(verdict, summary) => {
+                let lead = "A rehearsal starts from a stack that completes, and this one does not.";
+                let code =
+                    no_verdict(&format!("{}{}{lead}", summary.remarks(), summary.verdict()))?;
+                return Ok(if verdict == Verdict::Failed { 1 } else { code });
+            }
+        };
+        if missed > 0 {
+            let faults = count(missed, "fault");
+            anstream::eprintln!(
+                "warning: {faults} could not be tried, since the run did not come to the step again"
+            );
+        }
+        page.map(|page| page.write(&ros_report::rehearsal_page(&title, &rows))).transpose()?;
+        if rows.is_empty() {
+            return Ok(no_verdict("No verdict: no shell script of the stack ran a program")?);
+        }
+        if common.json {
+            anstream::eprintln!("{}", ros_report::rehearsal_summary(&rows));
+            super::print(&(serde_json::to_string_pretty(&rows)? + "\n"))?;
+        } else {
+            super::print(&ros_report::rehearsal_text(&rows, console::colors_enabled()))?;
+        }
+        Ok(u8::from(rows.iter().any(|it| it.result.is_a_fault(is_strict))))
+    });
+    Ok(code.await?.into())
+}

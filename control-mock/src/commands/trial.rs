@@ -1,0 +1,163 @@
+//! A run of one template, checked and ready to be made any number of times.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Result, bail, ensure};
+use ros_engine::{Identity, Options, Source, Stack, Update};
+use ros_hosts::Sandboxes;
+use ros_model::Dialect;
+use ros_sim::{Fault, Faults, Scenario};
+use ros_template::{ErrorKind, Ros, Template};
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
+
+use super::check::{self, Foreseen};
+use super::flags::HostFlags;
+use super::inputs::{self, located};
+
+/// What the flags of `up`, or a case of `test`, ask for.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Request {
+    pub template: PathBuf,
+    pub parameters: BTreeMap<String, Value>,
+    pub region: Option<String>,
+    pub updates: Vec<Change>,
+    pub timeout_minutes: Option<u32>,
+    pub compute_nest: Vec<(String, String)>,
+    pub faults: Vec<Fault>,
+    pub seed: u64,
+    pub simulation: HostFlags,
+}
+
+/// One update. What it does not name stays as it was.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Change {
+    pub template: Option<PathBuf>,
+    pub parameters: BTreeMap<String, Value>,
+}
+
+#[derive(Clone)]
+pub(super) struct Trial {
+    pub identity: Identity,
+    /// The creation, and then each update.
+    pub steps: Vec<(Source, Options)>,
+    pub faults: Vec<Fault>,
+    pub seed: u64,
+    pub simulation: HostFlags,
+}
+
+pub(super) enum Prepared {
+    Ready(Box<Trial>),
+    /// No part of it can be run, for this reason.
+    NotSimulated(String),
+    /// ROS would refuse it, for an error among the findings.
+    Refused,
+}
+
+impl Request {
+    /// Checks every step before the first one runs. `show` is given the checker's errors.
+    pub(super) fn prepare(self, mut show: impl FnMut(&Foreseen)) -> Result<Prepared> {
+        let Self { template, parameters, region, updates, faults, seed, simulation, .. } = self;
+        let (identity, source) = inputs::load(&template, parameters, region, seed)?;
+        let mut sources = vec![(template, source)];
+        for change in updates {
+            sources.push(change.applied_to(&sources[sources.len() - 1])?);
+        }
+        let stand_ins = stand_ins(self.compute_nest, &sources)?;
+        let (mut resources, mut steps) = (Vec::new(), Vec::new());
+        for (path, source) in sources {
+            let (text, given) = (source.template.as_bytes(), source.inputs(&identity));
+            let foreseen = check::foresee(&path, text, &given, simulation.hosts.preinstalled);
+            show(&foreseen);
+            match Stack::validate(&source, &identity, &inputs::dry_environment()) {
+                Err(error) if error.kind == ErrorKind::NotSimulated => {
+                    return Ok(Prepared::NotSimulated(located(&path, &error).to_string()));
+                }
+                Err(error) if error.position.is_some_and(|at| foreseen.positions.contains(&at)) => {
+                    return Ok(Prepared::Refused);
+                }
+                checked => resources.extend(checked.map_err(|error| located(&path, &error))?),
+            }
+            let options = Options {
+                closed: true,
+                timeout_minutes: self.timeout_minutes,
+                stand_ins: stand_ins.clone(),
+                proof_of_failure: foreseen.proof,
+                ..Options::default()
+            };
+            steps.push((source, options));
+        }
+        // A misspelt target would otherwise try out no failure, and pass.
+        for target in simulation.hosts.overrides.iter().filter_map(|it| it.resource()) {
+            ensure!(
+                resources.iter().any(|resource| resource.lies_in(target)),
+                "--stub names {target:?}, which is neither a resource of the template nor an instance id"
+            );
+        }
+        Ok(Prepared::Ready(Box::new(Trial { identity, steps, faults, seed, simulation })))
+    }
+}
+
+fn stand_ins(
+    given: Vec<(String, String)>,
+    sources: &[(PathBuf, Source)],
+) -> Result<Vec<(String, String)>> {
+    let named = |(name, value): (String, String)| {
+        (name.trim_start_matches("computenest::").to_owned(), value)
+    };
+    let stand_ins = Vec::from_iter(given.into_iter().map(named));
+    let marks = Vec::from_iter(sources.iter().flat_map(|(_, it)| Ros.stand_ins(&it.template)));
+    let is_unknown = |name: &&String| marks.iter().all(|it| it.name != **name);
+    if let Some(name) = stand_ins.iter().map(|(name, _)| name).find(is_unknown) {
+        bail!(
+            "--compute-nest names {name:?}, and the template has no {{{{ computenest::{name} }}}}"
+        );
+    }
+    Ok(stand_ins)
+}
+
+impl Change {
+    fn applied_to(self, (path, source): &(PathBuf, Source)) -> Result<(PathBuf, Source)> {
+        let (mut path, mut source) = (path.clone(), source.clone());
+        if let Some(file) = self.template {
+            path = file;
+            source.template = inputs::read_template(&path)?;
+            let template = Template::parse(source.template.as_bytes())?;
+            source
+                .parameters
+                .retain(|name, _| template.parameters().iter().any(|it| it.name == *name));
+        }
+        source.parameters.extend(self.parameters);
+        Ok((path, source))
+    }
+}
+
+impl Trial {
+    pub(super) fn scenario(self, interrupt: CancellationToken) -> Result<Scenario> {
+        let Self { identity, mut steps, faults, seed, simulation } = self;
+        let HostFlags { strict, real_time, hosts } = simulation;
+        let faults = Faults::new(faults, seed)?;
+        hosts.check_folders()?;
+        let (source, options) = steps.remove(0);
+        let update = |(Source { template, parameters, .. }, options)| Update {
+            template: Some(template),
+            parameters,
+            keeps_parameters: false,
+            options,
+        };
+        Ok(Scenario {
+            dialect: &Ros,
+            identity,
+            source,
+            options,
+            updates: steps.into_iter().map(update).collect(),
+            hosts: Arc::new(Sandboxes::new(hosts)),
+            faults,
+            real_time,
+            strict,
+            interrupt,
+        })
+    }
+}

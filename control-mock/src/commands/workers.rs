@@ -1,0 +1,73 @@
+//! Runs many stacks side by side.
+
+use std::num::NonZeroUsize;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use anyhow::Result;
+use indicatif::{ProgressBar, ProgressStyle};
+use ros_sim::Outcome;
+
+use super::interrupts::Interrupts;
+use super::trial::Trial;
+
+#[derive(Debug, Clone, Copy, clap::Args)]
+pub(crate) struct Jobs {
+    /// How many stacks run at once [default: the number of processors]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+}
+
+pub(super) struct Workers {
+    count: usize,
+    pub interrupts: Interrupts,
+}
+
+impl Workers {
+    /// Does `work` on a thread of its own, while this one listens for a request to stop.
+    pub(super) async fn start<T: Send + 'static>(
+        Jobs { jobs }: Jobs,
+        work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let count = jobs.or(std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
+        let workers = Self { count, interrupts: Interrupts::catch()? };
+        tokio::task::spawn_blocking(move || work(&workers)).await?
+    }
+
+    /// Runs one stack to its end on this thread, with which its sandboxes would die.
+    pub(super) fn run(&self, trial: Trial) -> Result<Outcome> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let scenario = trial.scenario(self.interrupts.token.clone())?;
+        runtime.block_on(ros_sim::run(scenario, |_, _| {}))
+    }
+
+    /// The results, in the order of `items`. After a request to stop, they are fewer. A terminal
+    /// gets a bar, which `work` is given so that it can print above it.
+    pub(super) fn each<Item: Sync, T: Send>(
+        &self,
+        items: &[Item],
+        work: impl Fn(&Item, &ProgressBar) -> T + Sync,
+    ) -> Vec<T> {
+        let style = ProgressStyle::with_template("{bar:40} {pos} of {len}, {eta} left");
+        let bar =
+            ProgressBar::new(items.len() as u64).with_style(style.expect("it is well formed"));
+        let (next, done) = (AtomicUsize::new(0), parking_lot::Mutex::new(Vec::new()));
+        std::thread::scope(|scope| {
+            for _ in 0..self.count.min(items.len()) {
+                scope.spawn(|| {
+                    while let index = next.fetch_add(1, Ordering::Relaxed)
+                        && let Some(item) = items.get(index)
+                        && !self.interrupts.token.is_cancelled()
+                    {
+                        let result = work(item, &bar);
+                        done.lock().push((index, result));
+                        bar.inc(1);
+                    }
+                });
+            }
+        });
+        bar.finish_and_clear();
+        let mut done = done.into_inner();
+        done.sort_by_key(|(index, _)| *index);
+        done.into_iter().map(|(_, result)| result).collect()
+    }
+}

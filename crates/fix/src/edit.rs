@@ -1,0 +1,34 @@
+//! Changes to a file, which leave the rest of its bytes alone.
+
+use std::ops::Range;
+
+use ros_template::inspect::Source;
+
+/// Its range and its line ends are those of [`Source::text`].
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct Edit {
+    pub range: Range<usize>,
+    pub text: String,
+}
+
+impl Edit {
+    pub(crate) fn insert(at: usize, text: String) -> Self {
+        Self { range: at..at, text }
+    }
+}
+
+/// Of edits that overlap, only the first is made.
+pub(crate) fn apply(file: &[u8], source: &Source, edits: &[Edit]) -> Vec<u8> {
+    let mut edits = Vec::from_iter(edits);
+    edits.sort_by_key(|edit| (edit.range.start, edit.range.end));
+    edits.dedup();
+    let (mut new, mut done) = (Vec::new(), 0);
+    for Edit { range, text } in edits {
+        let Some(kept) = file.get(done..source.file_offset(range.start)) else { continue };
+        new.extend(kept);
+        new.extend(text.replace('\n', source.line_end()).bytes());
+        done = source.file_offset(range.end);
+    }
+    new.extend(&file[done..]);
+    new
+}

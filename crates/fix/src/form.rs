@@ -1,0 +1,23 @@
+//! Fills in the `.sh.in` files.
+
+/// Stands for the handle's CurlCli in a guard, until it is known how that is spelt.
+pub(crate) const CLI: &str = "@CLI@";
+/// Likewise for `${ALIYUN::Region}`.
+pub(crate) const REGION: &str = "@REGION@";
+
+/// A line that ends with ` #if NAME` is kept where `holds` says so. Each `@KEY@` gets its value.
+pub(crate) fn fill(form: &str, holds: impl Fn(&str) -> bool, values: &[(&str, &str)]) -> String {
+    let lines = form.lines().filter_map(|line| match line.rsplit_once(" #if ") {
+        Some((line, name)) => holds(name).then_some(line),
+        None => Some(line),
+    });
+    let text = Vec::from_iter(lines).join("\n");
+    values.iter().fold(text, |text, (key, value)| text.replace(&format!("@{key}@"), value))
+}
+
+/// `body` between the lines by which a guard is known.
+pub(crate) fn frame(body: &str, is_strict: bool) -> String {
+    use ros_check::guard::{END, START};
+    let flag = if is_strict { " --strict" } else { "" };
+    format!("{START}{flag}: reports the step that fails or hangs.\n{body}\n{END}")
+}

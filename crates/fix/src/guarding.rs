@@ -1,0 +1,192 @@
+//! Takes the scripts of a template one by one, and keeps each edit that holds.
+
+use std::collections::BTreeMap;
+
+use ros_check::survey::{ScriptFacts, survey};
+use ros_template::inspect::Node;
+use ros_template::{Error, MAX_TEMPLATE_BYTES, Template};
+
+use crate::deadline::Deadline;
+use crate::duty::{Duty, Means, Options};
+use crate::edit::{self, Edit};
+use crate::place::{Place, Writer};
+use crate::verify::{self, PREFIX};
+use crate::{notify_guard, shell_guard};
+
+/// Many templates have Fn::Replace turn this word into a CurlCli, which would spoil the program's name.
+const PROGRAM: &str = "ros-notify";
+const RENAMED: &str = "ROS_CURL_CLI";
+const NO_PLACE: &str = "no guard can be put after its first line without changing what it says; write it under Fn::Sub";
+
+pub struct ScriptReport {
+    pub resource: String,
+    /// Where it starts, in the file as it was.
+    pub line: usize,
+    pub outcome: Outcome,
+}
+
+pub enum Outcome {
+    Guarded {
+        deadline: Deadline,
+        notes: Vec<String>,
+    },
+    AlreadyGuarded,
+    /// It has no handle, and no Sync command runs it.
+    NotAwaited,
+    LeftAlone(String),
+}
+
+struct Job<'a> {
+    template: Template,
+    file: Vec<u8>,
+    scripts: Vec<ScriptFacts>,
+    checking: &'a ros_check::Options,
+}
+
+pub(crate) fn guard_all(
+    file: Vec<u8>,
+    checking: &ros_check::Options,
+    options: &Options,
+) -> Result<(Vec<u8>, Vec<ScriptReport>), Error> {
+    let mut job = Job::read(file, checking)?;
+    // The versions of one script start at the same place.
+    let mut groups: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
+    for (index, script) in job.scripts.iter().enumerate() {
+        groups.entry(script.text.locate(job.template.source(), 0)).or_default().push(index);
+    }
+    let source = job.template.clone();
+    let report = |(start, versions): (usize, Vec<usize>)| ScriptReport {
+        resource: job.scripts[versions[0]].resource.clone(),
+        line: source.source().position(start).line,
+        outcome: job.guard(&versions, options).unwrap_or_else(Outcome::LeftAlone),
+    };
+    let reports = groups.into_iter().map(report).collect();
+    Ok((job.file, reports))
+}
+
+impl<'a> Job<'a> {
+    fn read(file: Vec<u8>, checking: &'a ros_check::Options) -> Result<Self, Error> {
+        let template = Template::parse(&file)?;
+        Ok(Self { scripts: survey(&template, checking)?, template, file, checking })
+    }
+
+    fn guard(&mut self, indices: &[usize], options: &Options) -> Result<Outcome, String> {
+        // Forced conditions may make a stack that cannot be, so they count only where nothing else does.
+        let mut versions = Vec::from_iter(indices.iter().map(|&it| &self.scripts[it]));
+        if versions.iter().any(|it| !it.is_forced) {
+            versions.retain(|it| {
+                !it.is_forced || it.text.as_str() != self.scripts[indices[0]].text.as_str()
+            });
+        }
+        let script = versions[0];
+        let is_asked_for_more = |guard: &ros_check::guard::Guard| {
+            guard.is_shell && (options.renews_deadlines || options.strict && !guard.is_strict)
+        };
+        if script.is_supervised || script.guard.as_ref().is_some_and(|it| !is_asked_for_more(it)) {
+            return Ok(Outcome::AlreadyGuarded);
+        }
+        let Some(mut duty) = Duty::of(&versions, options)? else { return Ok(Outcome::NotAwaited) };
+        let place = Place::of(&self.template, script).ok_or("its text is not in the template")?;
+        let mut fixed = None;
+        if !matches!(options.means, Means::Shell) && script.guard.is_none() {
+            let by_program = match notify_guard::obstacle(&duty, &options.means) {
+                Some(why) => Err(why.to_owned()),
+                None => self.with_notify(&place, (indices, &versions), &duty, &options.means),
+            };
+            match by_program {
+                Ok(job) => fixed = Some(job),
+                Err(why) => duty.notes.push(format!("it has the shell guard, since {why}")),
+            }
+        }
+        if fixed.is_some() && duty.reads_a_secret {
+            duty.notes.push("it reads a NoEcho value, so a FAILURE has none of its output".into());
+        }
+        let by_shell = || self.attempt(&place, indices, &duty, &|_| shell_guard::text(&duty), &[]);
+        let fixed = fixed.map_or_else(by_shell, Ok)?;
+        if fixed.file == self.file {
+            return Ok(Outcome::AlreadyGuarded);
+        }
+        *self = fixed;
+        Ok(Outcome::Guarded { deadline: duty.deadline, notes: duty.notes })
+    }
+
+    /// Also puts ros-notify before each signal, so that the `run` above hears of it.
+    fn with_notify(
+        &self,
+        place: &Place,
+        (indices, versions): (&[usize], &[&ScriptFacts]),
+        duty: &Duty,
+        means: &Means,
+    ) -> Result<Self, String> {
+        let source = self.template.source();
+        let mut edits = Vec::new();
+        for script in versions {
+            let is_told = |handle: &str| duty.wait.as_ref().is_some_and(|it| it.handle == handle);
+            let waits = script.waits.iter().filter(|it| is_told(&it.handle));
+            let places =
+                waits.flat_map(|it| &it.own_signals).map(|&at| script.text.locate(source, at));
+            edits.extend(places.map(|at| Edit::insert(at, PREFIX.into())));
+        }
+        for arguments in place.replacements() {
+            let Some(key) = arguments.items().first().and_then(|it| it.entry(PROGRAM)) else {
+                continue;
+            };
+            let mut spans = vec![key.at..key.at + PROGRAM.len() + 1];
+            let mut note =
+                |node: &Node| spans.extend(node.written.as_ref().map(|it| it.span.clone()));
+            arguments.items().iter().skip(1).for_each(|text| text.walk(&mut note));
+            for span in spans {
+                let found =
+                    source.text().get(span.clone()).unwrap_or_default().match_indices(PROGRAM);
+                let ranges = found.map(|(at, _)| span.start + at..span.start + at + PROGRAM.len());
+                edits.extend(ranges.map(|range| Edit { range, text: RENAMED.into() }));
+            }
+        }
+        let fetch = if let Means::Fetch(fetch) = means { Some(fetch) } else { None };
+        let guard = |has_region| notify_guard::text(duty, fetch, has_region);
+        self.attempt(place, indices, duty, &guard, &edits)
+            .map_err(|why| why.replace(NO_PLACE, "ros-notify cannot be put before its signal"))
+    }
+
+    /// The first way to put the guard in that holds. `others` are made with it.
+    fn attempt(
+        &self,
+        place: &Place,
+        indices: &[usize],
+        duty: &Duty,
+        guard: Writer,
+        others: &[Edit],
+    ) -> Result<Self, String> {
+        let handle = duty.wait.as_ref().map_or("", |it| &it.handle);
+        let renames = others.iter().any(|it| it.text == RENAMED);
+        let renamed = |key: &str| if renames && key == PROGRAM { RENAMED } else { key }.to_owned();
+        for candidate in place.candidates(guard, handle, renamed) {
+            let mut olds = indices.iter().map(|&it| &self.scripts[it]);
+            if let Some(why) =
+                olds.find_map(|old| verify::passed_limit(old, &candidate.guard, handle))
+            {
+                return Err(why);
+            }
+            let edits = [&[candidate.edit], others].concat();
+            let file = edit::apply(&self.file, self.template.source(), &edits);
+            if file.len() > MAX_TEMPLATE_BYTES {
+                return Err(format!(
+                    "the file would pass ROS's limit of {MAX_TEMPLATE_BYTES} bytes"
+                ));
+            }
+            let Ok(new) = Self::read(file, self.checking) else { continue };
+            let pairs = || self.scripts.iter().zip(&new.scripts).enumerate();
+            let holds = |(index, (old, new)): (usize, (&ScriptFacts, &ScriptFacts))| {
+                let region = self.checking.inputs.region();
+                match indices.contains(&index) {
+                    true => verify::has_gained(old, new, (&candidate.guard, handle), region),
+                    false => old.text.as_str() == new.text.as_str(),
+                }
+            };
+            if new.scripts.len() == self.scripts.len() && pairs().all(holds) {
+                return Ok(new);
+            }
+        }
+        Err(NO_PLACE.into())
+    }
+}

@@ -1,0 +1,41 @@
+//! Guards the scripts of a template, by editing its text. Nothing is read, written or run.
+//!
+//! `duty` decides what a script's guard must do, `shell_guard` and `notify_guard` write one, and
+//! `place` finds the ways to put it in the file. No edit is trusted: each is evaluated, and kept
+//! only if every script then reads as before, apart from the guard.
+
+mod deadline;
+mod duty;
+mod edit;
+mod form;
+mod guarding;
+mod mends;
+mod notify_guard;
+mod place;
+mod quoting;
+mod shell_guard;
+mod verify;
+
+use ros_template::{Error, Inputs, Template};
+
+pub use crate::deadline::Deadline;
+pub use crate::duty::{Fetch, Means, Options};
+pub use crate::guarding::{Outcome, ScriptReport};
+pub use crate::mends::Mended;
+
+pub struct Fixed {
+    /// The whole file, with its BOM and line ends.
+    pub file: Vec<u8>,
+    pub mends: Vec<Mended>,
+    pub scripts: Vec<ScriptReport>,
+}
+
+/// # Errors
+/// If the template cannot be read, or its parameters are refused.
+pub fn fix(file: &[u8], inputs: Inputs, options: &Options) -> Result<Fixed, Error> {
+    let preinstalled = matches!(options.means, Means::Preinstalled);
+    let checking = ros_check::Options { inputs, preinstalled, vary: true };
+    let (file, mends) = mends::apply(file, &Template::parse(file)?, &checking)?;
+    let (file, scripts) = guarding::guard_all(file, &checking, options)?;
+    Ok(Fixed { file, mends, scripts })
+}

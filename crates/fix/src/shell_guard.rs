@@ -1,0 +1,63 @@
+//! The guard that needs nothing on the server.
+//!
+//! The script starts itself again, and the first copy waits for the second. That one leaves its
+//! current step, and a mark for each signal, in a folder in memory: a full disk or `rm -rf /tmp/*`
+//! must not make a signal look unsent. No output is captured, so no secret can be sent.
+//!
+//! crates/guest/src/prelude.bash knows `ROS_GUARD`, `ros_step` and `ros_bad` by name.
+
+use crate::duty::Duty;
+use crate::form::{fill, frame};
+
+pub(crate) fn text(duty: &Duty) -> String {
+    let holds = |name: &str| match name {
+        "sh" => !duty.shell.is_bash,
+        "handle" => duty.wait.is_some(),
+        "no-handle" => duty.wait.is_none(),
+        "command" => duty.is_command,
+        "user-data" => !duty.is_command,
+        "strict" => duty.is_strict,
+        _ => !duty.is_strict,
+    };
+    let unsent = match duty.wait.as_ref().map_or(1, |it| it.signals) {
+        1 => r#"[ ! -e "$dir/sent" ]"#.to_owned(),
+        count => format!(r#"! [ "$(wc -l <"$dir/sent")" -ge {count} ]"#),
+    };
+    let still_due = match (&duty.wait, duty.last_deadline) {
+        (Some(_), Some(last)) => {
+            format!("{{ {unsent} || sleep {}; }} && ", last - duty.deadline.seconds)
+        }
+        (Some(_), None) if !duty.is_sync => format!("{unsent} && "),
+        _ => String::new(),
+    };
+    let flags = format!("{} ", duty.shell.flags);
+    let name = duty.name.replace(|it: char| !it.is_ascii_alphanumeric() && !"_-".contains(it), ".");
+    let values = [
+        ("FLAGS", flags.trim_start()),
+        ("START", if duty.has_a_first_line { r#""$0""# } else { r#"sh "$0""# }),
+        ("DEADLINE", &duty.deadline.seconds.to_string()),
+        ("STILL_DUE", &still_due),
+        ("WENT_WRONG", &went_wrong(duty, &unsent)),
+        ("NAME", &name[..name.len().min(60)]),
+    ];
+    frame(&fill(include_str!("guard.sh.in"), holds, &values), duty.is_strict)
+}
+
+/// The test of `$code`, which is 124 at the deadline.
+fn went_wrong(duty: &Duty, unsent: &str) -> String {
+    // Cloud Assistant takes 193 and 194 for "power off" and "reboot". A shutdown sends HUP and TERM.
+    let fine = match duty.reboots {
+        true if !duty.needs_signal && !duty.is_sync => "@(0|129|143|193|194)",
+        true => "@(0|193|194)",
+        false => "0",
+    };
+    let failed = format!("[[ $code != {fine} ]]");
+    match (duty.is_sync || duty.is_strict, duty.needs_signal) {
+        (true, true) => format!("{unsent} || {failed}"),
+        (true, false) => failed,
+        (false, true) => unsent.into(),
+        _ if duty.gives_up_by_code => format!("{unsent} && {failed}"),
+        // A low code is only that of its last line.
+        _ => format!("{unsent} && {failed} && ((code == 124 || code > 128))"),
+    }
+}

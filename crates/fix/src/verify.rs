@@ -1,0 +1,63 @@
+//! Whether an edit has given a script its guard, and changed nothing else.
+
+use ros_check::guard::Guard;
+use ros_check::survey::ScriptFacts;
+use ros_template::spec::{
+    DOCUMENTED_COMMAND_BYTES, DOCUMENTED_USER_DATA_BYTES, MAX_COMMAND_BYTES, MAX_USER_DATA_BYTES,
+    base64_length,
+};
+
+use crate::form::{CLI, REGION};
+use crate::place::first_line;
+
+/// What stands before a CurlCli, so that ros-notify sends it.
+pub(crate) const PREFIX: &str = "ros-notify ";
+
+/// Whether `new` is `old` with `guard`. `handle` is the one that the guard signals.
+pub(crate) fn has_gained(
+    old: &ScriptFacts,
+    new: &ScriptFacts,
+    (guard, handle): (&str, &str),
+    region: &str,
+) -> bool {
+    let Some(Guard { span, is_shell, .. }) = &new.guard else { return false };
+    let wait = old.waits.iter().find(|it| it.handle == handle);
+    let curl_cli = wait.map_or("", |it| &it.curl_cli);
+    let wanted = guard.replace(CLI, curl_cli).replace(REGION, region);
+    let (text, line) = (new.text.as_str(), first_line(old.text.as_str()));
+    let mut body = without_guard(new).to_owned();
+    if let Some(wait) = wait.filter(|_| !is_shell && old.guard.is_none()) {
+        let prefixed = format!("{PREFIX}{curl_cli}");
+        if body.matches(&prefixed).count() != wait.own_signals.len() {
+            return false;
+        }
+        body = body.replace(&prefixed, curl_cli);
+    }
+    let repeats_the_line =
+        body.trim_start().starts_with(line) && body.trim() == old.text.as_str().trim();
+    text[span.clone()].lines().map(str::trim).eq(wanted.lines().map(str::trim))
+        && text[..span.start].trim() == line
+        && (line.is_empty() || text[..span.start].ends_with('\n'))
+        && text[span.end..].trim_start_matches([' ', '\t']).starts_with('\n')
+        && (body.trim_start() == without_guard(old).trim_start() || repeats_the_line)
+}
+
+/// What follows its first line and its guard.
+fn without_guard(script: &ScriptFacts) -> &str {
+    let text = script.text.as_str();
+    &text[script.guard.as_ref().map_or(first_line(text).len(), |it| it.span.end)..]
+}
+
+/// The limit that the guard would take the script past, in words.
+pub(crate) fn passed_limit(old: &ScriptFacts, guard: &str, handle: &str) -> Option<String> {
+    let (size, limits, unit): (fn(&str) -> usize, _, _) = match old.command {
+        Some(_) => (base64_length, [DOCUMENTED_COMMAND_BYTES, MAX_COMMAND_BYTES], " in Base64"),
+        None => (str::len, [DOCUMENTED_USER_DATA_BYTES, MAX_USER_DATA_BYTES], ""),
+    };
+    let wait = old.waits.iter().find(|it| it.handle == handle);
+    let guard = guard.replace(CLI, wait.map_or("", |it| &it.curl_cli));
+    let new = format!("{}\n{guard}{}", first_line(old.text.as_str()), without_guard(old));
+    let (before, after) = (size(old.text.as_str()), size(&new));
+    let limit = limits.into_iter().find(|&limit| before <= limit && after > limit)?;
+    Some(format!("with a guard it would have {after} bytes{unit}, and the limit is {limit}"))
+}

@@ -1,0 +1,57 @@
+//! The steps of a job that a rehearsal can make go wrong.
+
+use std::collections::HashSet;
+
+use ros_model::{JobId, ScriptStep, StepPlace};
+
+use super::step::Step;
+use super::tokens::{base_name, is_among};
+
+/// More would take a rehearsal too long.
+const MAX_STEPS: usize = 500;
+
+/// What the shell does itself. `sleep` is here too, since its only work is to take time.
+const NO_PROGRAMS: &str = ": . [ [[ (( alias bind break builtin case cd command continue declare dirs disown \
+    echo enable eval exec exit export false for getopts hash history jobs kill let local mapfile popd printf \
+    pushd pwd read readarray readonly return select set shift shopt sleep source test trap true type typeset \
+    ulimit umask unalias unset wait";
+
+#[derive(Default)]
+pub(super) struct Steps {
+    known: HashSet<StepPlace>,
+    first_file: Option<String>,
+    pub new: Vec<ScriptStep>,
+}
+
+impl Steps {
+    /// `step` has begun, in a shell that no other step started.
+    pub(super) fn note(&mut self, job: &JobId, step: &Step) {
+        let (Some(own), Some(outermost)) = (step.places.first(), step.places.last()) else {
+            return;
+        };
+        let first_file = self.first_file.get_or_insert_with(|| outermost.file.clone());
+        let word = &step.command.called;
+        let is_a_program = !word.is_empty()
+            && word.chars().all(|it| it.is_ascii_alphanumeric() || "/._+-@".contains(it))
+            && !is_among(word, NO_PROGRAMS)
+            && !step.is_a_call;
+        if !is_a_program || step.holds_a_handle() || own.file != outermost.file {
+            return;
+        }
+        let place = StepPlace {
+            // The number at its end counts the stack's scripts, in an order that may change.
+            job: job.trim_end_matches(|it: char| it.is_ascii_digit()).to_owned(),
+            file: base_name(&own.file).to_owned(),
+            line: own.line,
+            word: word.clone(),
+        };
+        if self.known.len() < MAX_STEPS && self.known.insert(place.clone()) {
+            self.new.push(ScriptStep {
+                place,
+                program: step.command.program().to_owned(),
+                text: step.text.clone(),
+                is_in_the_first_file: own.file == *first_file,
+            });
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! What `rehearse` found, by the lines of the template.
+
+use maud::html;
+use ros_model::StepFault;
+use ros_model::text::{count, one_line, printable};
+use ros_sim::Reaction;
+use serde::Serialize;
+
+use crate::html::closed_page;
+
+const REACTIONS: [Reaction; 4] =
+    [Reaction::Named, Reaction::Unnamed, Reaction::Silent, Reaction::Unnoticed];
+const MEANINGS: [&str; 4] = [
+    "the stack fails in time, and names the step",
+    "it fails in time, but does not name the step",
+    "it waits out a Timeout",
+    "it completes",
+];
+
+/// One step, with one fault. A list of them is the output of `--json`.
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "PascalCase")]
+pub struct Rehearsed {
+    pub resource: String,
+    pub line: usize,
+    pub command: String,
+    pub fault: StepFault,
+    pub result: Reaction,
+    /// What the stack said.
+    pub reason: String,
+}
+
+/// The rows of one step: its `fail` and its `hang`.
+fn steps(rows: &[Rehearsed]) -> impl Iterator<Item = (&Rehearsed, [Option<&Rehearsed>; 2])> {
+    let is_one_step = |a: &Rehearsed, b: &Rehearsed| {
+        (a.fault, b.fault) == (StepFault::Fail, StepFault::Hang)
+            && (&a.resource, a.line, &a.command) == (&b.resource, b.line, &b.command)
+    };
+    rows.chunk_by(is_one_step).map(|rows| {
+        (
+            &rows[0],
+            [StepFault::Fail, StepFault::Hang]
+                .map(|fault| rows.iter().find(|it| it.fault == fault)),
+        )
+    })
+}
+
+fn tally(rows: &[Rehearsed], result: Reaction) -> usize {
+    rows.iter().filter(|it| it.result == result).count()
+}
+
+pub fn rehearsal_summary(rows: &[Rehearsed]) -> String {
+    let counts = REACTIONS.map(|it| format!("{} {}", tally(rows, it), it.word()));
+    let (steps, faults) = (count(steps(rows).count(), "step"), count(rows.len(), "fault"));
+    format!("{steps}, {faults}: {}", counts.join(", "))
+}
+
+pub fn rehearsal_text(rows: &[Rehearsed], colours: bool) -> String {
+    let (mut text, mut resource) = (String::new(), "");
+    for (step, faults) in steps(rows) {
+        if std::mem::replace(&mut resource, &step.resource) != step.resource {
+            text += &format!("{}\n   line  if it fails  if it hangs\n", one_line(resource, 200));
+        }
+        let [fails, hangs] = faults.map(|row| {
+            let word = console::style(format!("{:11}", row.map_or("-", |it| it.result.word())));
+            match row.map(|it| class(it.result)) {
+                Some("good") => word.green(),
+                Some("bad") => word.red(),
+                _ => word.yellow(),
+            }
+            .force_styling(colours)
+        });
+        text += &format!("{:7}  {fails}  {hangs}  {}\n", step.line, one_line(&step.command, 70));
+    }
+    text + &rehearsal_summary(rows) + "\n"
+}
+
+pub fn rehearsal_page(title: &str, rows: &[Rehearsed]) -> String {
+    let content = html! {
+        h1 { "Rehearsal of " (title) }
+        p { (rehearsal_summary(rows)) }
+        table {
+            @for (result, meaning) in REACTIONS.into_iter().zip(MEANINGS) {
+                tr { th class=(class(result)) { (result.word()) } td { (tally(rows, result)) ": " (meaning) } }
+            }
+        }
+        @for rows in rows.chunk_by(|a, b| a.resource == b.resource) {
+            h2 { (rows[0].resource) }
+            table.steps {
+                tr { th { "Line" } th { "Step" } th { "If it fails" } th { "If it hangs" } }
+                @for (step, faults) in steps(rows) {
+                    tr {
+                        td { (step.line) }
+                        td { (one_line(&step.command, 300)) }
+                        @for row in faults {
+                            td { @if let Some(row) = row {
+                                details { summary class=(class(row.result)) { (row.result.word()) } pre { (printable(&row.reason)) } }
+                            } }
+                        }
+                    }
+                }
+            }
+        }
+    };
+    closed_page(title, &content)
+}
+
+fn class(result: Reaction) -> &'static str {
+    match result {
+        Reaction::Named => "good",
+        Reaction::Unnoticed => "caution",
+        Reaction::Unnamed | Reaction::Silent => "bad",
+    }
+}
