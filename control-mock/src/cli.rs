@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use crate::commands::{boot, check, fix, rehearse, render, serve, up, wait};
+use crate::commands::{boot, check, fix, rehearse, render, serve, test, up, wait};
 
 const EXIT_CODES: &str = "\
 Exit codes:
@@ -35,6 +35,9 @@ pub(crate) enum Cli {
     /// Make each step of each script fail, and then hang, and show what the stack would do
     #[command(after_help = rehearse::EXIT_CODES)]
     Rehearse(rehearse::Args),
+    /// Run the cases of test files, and each template that has none: a gate for CI
+    #[command(after_help = test::EXIT_CODES)]
+    Test(test::Args),
     /// Serve the ROS API, waits without a template, and a page that shows them
     Serve(serve::Args),
 }
@@ -46,6 +49,7 @@ impl Cli {
             Self::Boot(args) => block_on(boot::run(args)),
             Self::Wait(args) => block_on(wait::run(args)),
             Self::Rehearse(args) => block_on(rehearse::run(args)),
+            Self::Test(args) => block_on(test::run(args)),
             Self::Serve(args) => block_on(serve::run(args)),
             Self::Render(args) => render::run(args),
             Self::Check(args) => check::run(args),

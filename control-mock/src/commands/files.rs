@@ -17,6 +17,14 @@ pub(super) fn templates(
     paths: &[PathBuf],
     excluded: &[Pattern],
 ) -> impl Iterator<Item = Result<(PathBuf, Vec<u8>)>> {
+    walk(paths, excluded).filter_map(|entry| template(entry).transpose())
+}
+
+/// Every file and folder, hidden ones aside.
+pub(super) fn walk(
+    paths: &[PathBuf],
+    excluded: &[Pattern],
+) -> impl Iterator<Item = walkdir::Result<DirEntry>> {
     let walk = move |path| {
         let is_hidden = |entry: &DirEntry| entry.file_name().as_encoded_bytes().starts_with(b".");
         let entries = WalkDir::new(path).sort_by_file_name().into_iter();
@@ -24,7 +32,7 @@ pub(super) fn templates(
             (entry.depth() == 0 || !is_hidden(entry)) && !is_excluded(entry.path(), excluded)
         })
     };
-    paths.iter().flat_map(walk).filter_map(|entry| template(entry).transpose())
+    paths.iter().flat_map(walk)
 }
 
 /// Whether a pattern matches some run of a path's parts. A file that is named may lie in a folder

@@ -98,6 +98,10 @@ pub(crate) fn read_template(path: &Path) -> Result<String> {
     Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }
 
+pub(crate) fn parse_template(path: &Path) -> Result<Template> {
+    Template::parse(&read(path)?).map_err(|error| located(path, &error))
+}
+
 /// Reads one byte past the largest template and no more, so that a parser can refuse it quickly.
 pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();

@@ -13,6 +13,7 @@ mod rehearsal;
 pub(crate) mod rehearse;
 pub(crate) mod render;
 pub(crate) mod serve;
+pub(crate) mod test;
 mod trial;
 pub(crate) mod up;
 pub(crate) mod wait;

@@ -38,7 +38,7 @@ pub(crate) fn has_gained(
     text[span.clone()].lines().map(str::trim).eq(wanted.lines().map(str::trim))
         && text[..span.start].trim() == line
         && (line.is_empty() || text[..span.start].ends_with('\n'))
-        && text[span.end..].trim_start_matches([' ', '\t']).starts_with('\n')
+        && text[span.end..].lines().next().unwrap_or_default().trim().is_empty()
         && (body.trim_start() == without_guard(old).trim_start() || repeats_the_line)
 }
 

@@ -16,12 +16,16 @@ impl FromStr for Download {
         // A URL's query holds `=` far more often than a file's name does.
         let halves = text.rsplit_once('=').filter(|(url, _)| !url.trim().is_empty());
         let (url, file) = halves.ok_or("expected URL=FILE")?;
-        match std::fs::File::open(file).and_then(|it| it.metadata()) {
-            Ok(metadata) if metadata.is_file() => {
-                Ok(Self { url: url.trim().into(), file: file.into() })
-            }
-            Ok(_) => Err(format!("{file} is not a file")),
-            Err(error) => Err(format!("cannot read {file}: {error}")),
+        Self::new(url, file.into())
+    }
+}
+
+impl Download {
+    pub fn new(url: &str, file: PathBuf) -> Result<Self, String> {
+        match std::fs::File::open(&file).and_then(|it| it.metadata()) {
+            Ok(metadata) if metadata.is_file() => Ok(Self { url: url.trim().into(), file }),
+            Ok(_) => Err(format!("{} is not a file", file.display())),
+            Err(error) => Err(format!("cannot read {}: {error}", file.display())),
         }
     }
 }

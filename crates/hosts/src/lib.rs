@@ -10,6 +10,7 @@ mod sandbox;
 mod settings;
 
 pub use descriptors::raise_descriptor_limit;
+pub use download::Download;
 pub use interface::{Hosts, Owner, Uplink};
 pub use overrides::Override;
 pub use rehearsal::Rehearsal;

@@ -36,7 +36,7 @@ pub fn parse_parameters(bytes: &[u8]) -> Result<BTreeMap<String, Value>> {
 
 /// A scalar as it was typed where YAML would change it, so that `1.10`, `0123` and `no` reach a
 /// String parameter whole. The declared type converts it later.
-fn as_typed(source: &Source, node: &Node) -> Value {
+pub fn as_typed(source: &Source, node: &Node) -> Value {
     let value = node.to_json();
     let canonical = value.to_string();
     let mut words =

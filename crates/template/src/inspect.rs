@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
+pub use crate::bind::as_typed;
 pub use crate::error::closest;
 use crate::error::{Error, Result};
 pub use crate::eval::split_attribute;

@@ -1,9 +1,12 @@
 //! ros-mock, end to end, with the real ros-agent, ros-notify and curl.
 
 mod agreement;
+mod cases;
 mod clock;
+mod fix;
 mod hosts;
 mod output;
+mod rehearse;
 mod sandbox;
 mod serve;
 mod state;

@@ -77,6 +77,15 @@ impl Template {
         Finished::run(self.mock("up").arg("--json").args(arguments))
     }
 
+    /// The template after `fix --write`, which must guard all of it.
+    #[track_caller]
+    pub(crate) fn fixed(mut self, arguments: &[&str]) -> Self {
+        Finished::run(self.mock("fix").arg("--write").args(arguments)).exits(0);
+        let text = std::fs::read(self.folder.path().join("stack.json")).unwrap();
+        self.body = serde_json::from_slice(&text).unwrap();
+        self
+    }
+
     /// What the one script printed, in a stack that completes.
     #[track_caller]
     pub(crate) fn output(&self, arguments: &[&str]) -> String {

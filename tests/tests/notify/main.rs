@@ -5,6 +5,7 @@ mod causes;
 mod delivery;
 mod docs;
 mod forms;
+mod guard;
 #[path = "../loopback/mod.rs"]
 mod loopback;
 mod masking;

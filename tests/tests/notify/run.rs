@@ -7,19 +7,23 @@ use ros_e2e::{Finished, command, eventually};
 use crate::loopback::*;
 use crate::sh;
 
+/// The arguments of `run`; its exit code; and a part of its reason, and of its data. The guard of
+/// `ros-mock fix` is held to these too.
+pub(crate) const ENDINGS: [(&str, i32, &str, &str); 9] = [
+    ("sh -c 'set -e; echo boom; false; ros-notify'", 1, "exit code 1 after", "boom"),
+    ("sh -c 'echo bad >&2; kill -SEGV $$'", 139, "SIGSEGV", "bad"),
+    ("sh -c 'kill 0'", 143, "SIGTERM", "SIGTERM"),
+    ("sh -c 'kill -9 0'", 137, "SIGKILL", "SIGKILL"),
+    ("no-such-program", 127, "could not start", "No such file"),
+    ("/etc/passwd", 126, "could not start", "Permission denied"),
+    ("--timeout 0.2 sh -c 'kill -STOP $$'", 124, "timed out", "timed out"),
+    ("dash -c '[[ $? -eq 0 ]]'", 127, "exit code 127", "[[: not found"),
+    (r#"sh -c 'printf "\033[31mX\377"; exit 1'"#, 1, "exit code 1", "X\u{fffd}"),
+];
+
 #[test]
 fn every_ending_gives_one_signal_with_its_cause() {
-    for (arguments, code, cause, data) in [
-        ("sh -c 'set -e; echo boom; false; ros-notify'", 1, "exit code 1 after", "boom"),
-        ("sh -c 'echo bad >&2; kill -SEGV $$'", 139, "SIGSEGV", "bad"),
-        ("sh -c 'kill 0'", 143, "SIGTERM", "SIGTERM"),
-        ("sh -c 'kill -9 0'", 137, "SIGKILL", "SIGKILL"),
-        ("no-such-program", 127, "could not start", "No such file"),
-        ("/etc/passwd", 126, "could not start", "Permission denied"),
-        ("--timeout 0.2 sh -c 'kill -STOP $$'", 124, "timed out", "timed out"),
-        ("dash -c '[[ $? -eq 0 ]]'", 127, "exit code 127", "[[: not found"),
-        (r#"sh -c 'printf "\033[31mX\377"; exit 1'"#, 1, "exit code 1", "X\u{fffd}"),
-    ] {
+    for (arguments, code, cause, data) in ENDINGS {
         let server = Server::accepting();
         sh(&server, &format!("ros-notify run {arguments}")).exits(code);
         let signal = server.only("FAILURE", cause);
@@ -230,4 +234,26 @@ fn the_reason_names_the_script_that_a_shell_is_given() {
         sh(&server, &format!("echo false > setup; ros-notify run -- {command}")).exits(1);
         server.only("FAILURE", &format!(": {name} failed"));
     }
+}
+
+#[test]
+fn a_script_that_owes_its_own_signal_fails_without_it() {
+    let run = |server: &Server, limit: &str, script: &str| {
+        sh(server, &format!("ros-notify run --signal-within {limit} -- bash -c '{script}'"))
+    };
+    let server = Server::accepting();
+    run(&server, "1h", "if grep -q x /dev/null; then ros-notify; fi").exits(0);
+    assert_holds(&server.only("FAILURE", "it sent no signal")["reason"], "line 1: grep");
+
+    let server = Server::accepting();
+    run(&server, "0.2", "sleep 600").exits(124);
+    server.only("FAILURE", "timed out");
+
+    // After the signal, neither the limit nor a bad ending counts.
+    with_enough_time(|seconds| {
+        let server = Server::accepting();
+        let script = format!("ros-notify send; sleep {}; exit 7", seconds + 1);
+        let is_in_time = run(&server, &seconds.to_string(), &script).code == Some(7);
+        is_in_time && server.only("SUCCESS", "").is_object()
+    });
 }

@@ -1,0 +1,74 @@
+//! The parameter sets of `.iact3.yml`, the settings of Alibaba's tool for testing on real ROS.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use ros_model::DEFAULT_REGION;
+use ros_template::inspect::Node;
+
+use super::case::Case;
+use super::reader::Reader;
+use crate::commands::trial::Request;
+use crate::commands::{files, inputs};
+
+pub(super) const FILE_NAME: &str = ".iact3.yml";
+
+/// A case for each test and each of its templates.
+pub(super) fn cases(path: &Path, base: &Request) -> Result<Vec<Case>> {
+    let reader = &Reader::open(path)?;
+    let (project, mut cases) = (reader.root.get("project"), Vec::new());
+    let tests = reader.root.get("tests").map(|it| reader.entries(it, "tests")).transpose()?;
+    for (name, entry) in tests.unwrap_or_default() {
+        let setting = |key: &str| entry.value.get(key).or(project.and_then(|it| it.get(key)));
+        let regions = setting("regions").map(Node::items).unwrap_or_default();
+        let region =
+            regions.iter().find(|it| it.as_str().is_some_and(|it| !it.eq_ignore_ascii_case("all")));
+        let region = region.map(|it| reader.parsed(it, inputs::region)).transpose()?;
+        let mut parameters = base.parameters.clone();
+        for level in [project, Some(&entry.value), reader.root.get("general")] {
+            let Some(node) = level.and_then(|it| it.get("parameters")) else { continue };
+            parameters.extend(reader.values(reader.entries(node, "parameters")?));
+        }
+        for value in parameters.values_mut().filter(|it| *it == "$[iact3-current-region]") {
+            *value = region.as_deref().unwrap_or(DEFAULT_REGION).into();
+        }
+        // iact3 would look these up in an account. Here they are invented.
+        parameters.retain(|_, value| !value.as_str().is_some_and(|it| it.starts_with("$[iact3")));
+        let templates = templates(reader, setting("template_config"))?;
+        if templates.is_empty() {
+            files::skip(path, &format!("the test {name} has no ROS template on this machine"));
+        }
+        for template in &templates {
+            let label = match &templates[..] {
+                [_] => name.to_owned(),
+                _ => format!("{name}, {}", template.file_name().unwrap_or_default().display()),
+            };
+            let parameters =
+                inputs::for_reading(&inputs::parse_template(template)?, &parameters).parameters;
+            let request = Request {
+                template: template.clone(),
+                parameters,
+                region: region.clone(),
+                ..base.clone()
+            };
+            cases.push(Case::new(path, &label, request));
+        }
+    }
+    Ok(cases)
+}
+
+/// That of `template_location`, or else those that lie right in that folder.
+fn templates(reader: &Reader, config: Option<&Node>) -> Result<Vec<PathBuf>> {
+    let location = match config.map(|it| it.get("template_location")) {
+        Some(Some(node)) => match reader.path(node)? {
+            path if path.exists() => path,
+            path => return Err(reader.mistake(node.at, format!("there is no {}", path.display()))),
+        },
+        Some(None) => return Ok(Vec::new()),
+        None => reader.path.with_file_name("."),
+    };
+    let found = files::templates(std::slice::from_ref(&location), &[]).map(|it| it.map(|it| it.0));
+    let mut found = found.collect::<Result<Vec<_>>>()?;
+    found.retain(|it| *it == location || it.parent() == Some(&location));
+    Ok(found)
+}

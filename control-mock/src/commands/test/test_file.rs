@@ -1,0 +1,184 @@
+//! `NAME.test.yml`.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use anyhow::Result;
+use ros_engine::Phase;
+use ros_hosts::{Download, Override};
+use ros_template::Template;
+use ros_template::inspect::{Entry, Node};
+use serde_json::Value;
+
+use super::case::Case;
+use super::expect::Expectations;
+use super::reader::Reader;
+use crate::commands::inputs;
+use crate::commands::trial::{Change, Request};
+
+/// They may stand at the top of the file too, for all its cases.
+const SETTINGS: [&str; 11] = [
+    "template",
+    "parameters",
+    "stubs",
+    "downloads",
+    "faults",
+    "seed",
+    "region",
+    "preinstalled",
+    "strict",
+    "timeout_in_minutes",
+    "compute_nest",
+];
+
+/// NAME, if the file is a test file.
+pub(super) fn stem(path: &Path) -> Option<&str> {
+    let name = path.file_name()?.to_str()?;
+    let start = |end: &str| {
+        let (start, its) = name.split_at_checked(name.len().checked_sub(end.len())?)?;
+        its.eq_ignore_ascii_case(end).then_some(start)
+    };
+    [".test.yml", ".test.yaml"].into_iter().find_map(start)
+}
+
+pub(super) fn cases(path: &Path, base: &Request) -> Result<Vec<Case>> {
+    let reader = &Reader::open(path)?;
+    let root = &reader.root;
+    reader.known_entries(root, "the keys of a test file", &[&SETTINGS[..], &["cases"]].concat())?;
+    let list = root.get("cases").map(|it| reader.list(it, "cases")).transpose()?;
+    let list = list
+        .filter(|it| !it.is_empty())
+        .ok_or_else(|| reader.mistake(root.at, "there are no cases"))?;
+    let mut cases: Vec<Case> = Vec::new();
+    for (node, number) in list.iter().zip(1..) {
+        let case = case(reader, node, number, base)?;
+        if cases.iter().any(|it| it.name == case.name) {
+            return Err(reader.mistake(node.at, format!("two cases are named {:?}", case.name)));
+        }
+        cases.push(case);
+    }
+    Ok(cases)
+}
+
+fn case(reader: &Reader, node: &Node, number: usize, base: &Request) -> Result<Case> {
+    let keys = [&["name", "expect", "updates", "rehearse"], &SETTINGS[..]].concat();
+    let entries = reader.known_entries(node, "the keys of a case", &keys)?;
+    let name = node.get("name").map_or(Ok(format!("case {number}")), |it| reader.text(it))?;
+    let (path, mut template) = match node.get("template").or(reader.root.get("template")) {
+        Some(node) => template_at(reader, node)?,
+        None => sibling(reader)?,
+    };
+    let mut case = Case::new(&reader.path, &name, Request { template: path, ..base.clone() });
+    for (key, entry) in reader.root.entries() {
+        set(reader, (key, entry), &template, &mut case.request)?;
+    }
+    for &(key, entry) in &entries {
+        case.own_stand_ins.extend(set(reader, (key, entry), &template, &mut case.request)?);
+    }
+    for update in
+        node.get("updates").map(|it| reader.list(it, "updates")).transpose()?.unwrap_or_default()
+    {
+        reader.known_entries(update, "the keys of an update", &["template", "parameters"])?;
+        let mut change = Change::default();
+        if let Some(node) = update.get("template") {
+            let (path, next) = template_at(reader, node)?;
+            (change.template, template) = (Some(path), next);
+        }
+        let given = update.get("parameters").map(|it| parameters(reader, it, &template));
+        change.parameters = given.transpose()?.unwrap_or_default();
+        case.request.updates.push(change);
+    }
+    if let Some(expect) = node.get("expect") {
+        case.expect = Expectations::read(reader, expect, &template)?;
+    }
+    if let Some(rehearse) = node.get("rehearse") {
+        case.rehearses = reader.switch(rehearse)?;
+        if case.rehearses && case.expect.phase() == Phase::Failed {
+            return Err(
+                reader.mistake(rehearse.at, "a rehearsal starts from a stack that completes")
+            );
+        }
+    }
+    Ok(case)
+}
+
+/// Applies one of the [`SETTINGS`]. Gives the commands and the URLs that it replaces.
+fn set(
+    reader: &Reader,
+    (key, Entry { value: node, .. }): (&str, &Entry),
+    template: &Template,
+    request: &mut Request,
+) -> Result<Vec<String>> {
+    let (hosts, mut replaced) = (&mut request.simulation.hosts, Vec::new());
+    match key {
+        "parameters" => request.parameters.extend(parameters(reader, node, template)?),
+        "seed" => request.seed = reader.parsed(node, u64::from_str)?,
+        "region" => request.region = Some(reader.parsed(node, inputs::region)?),
+        "preinstalled" => hosts.preinstalled = reader.switch(node)?,
+        "strict" => request.simulation.strict = reader.switch(node)?,
+        "timeout_in_minutes" => {
+            request.timeout_minutes =
+                Some(reader.parsed(node, std::num::NonZeroU32::from_str)?.get());
+        }
+        "stubs" | "downloads" | "faults" | "compute_nest" => {
+            for (name, entry) in reader.entries(node, key)? {
+                let mistake = |cause| reader.mistake(entry.at, cause);
+                let value = reader.text(&entry.value)?;
+                match key {
+                    "stubs" => {
+                        let stub =
+                            Override::from_str(&format!("{name}={value}")).map_err(mistake)?;
+                        let is_declared = |target| template.declared("Resources", target).is_some();
+                        if let Some(target) = stub.resource().filter(|it| !is_declared(it)) {
+                            return Err(mistake(format!("the template has no resource {target}")));
+                        }
+                        replaced.push(stub.name.clone());
+                        hosts.overrides.push(stub);
+                    }
+                    "downloads" => {
+                        let download =
+                            Download::new(name, reader.path(&entry.value)?).map_err(mistake)?;
+                        replaced.push(download.url.clone());
+                        hosts.downloads.retain(|it| it.url != download.url);
+                        hosts.downloads.push(download);
+                    }
+                    "faults" => {
+                        request.faults.push(format!("{name}={value}").parse().map_err(mistake)?)
+                    }
+                    _ => request.compute_nest.insert(0, (name.to_owned(), value)),
+                }
+            }
+        }
+        _ => {}
+    }
+    Ok(replaced)
+}
+
+fn parameters(
+    reader: &Reader,
+    node: &Node,
+    template: &Template,
+) -> Result<BTreeMap<String, Value>> {
+    let names = Vec::from_iter(template.parameters().iter().map(|it| &it.name));
+    Ok(reader.values(reader.known_entries(node, "the template's parameters", &names)?))
+}
+
+fn template_at(reader: &Reader, node: &Node) -> Result<(PathBuf, Template)> {
+    let path = reader.path(node)?;
+    let template =
+        inputs::parse_template(&path).map_err(|it| reader.mistake(node.at, format!("{it:#}")))?;
+    Ok((path, template))
+}
+
+/// The template of `NAME.test.yml` that names none.
+fn sibling(reader: &Reader) -> Result<(PathBuf, Template)> {
+    let name = stem(&reader.path).unwrap_or_default();
+    let paths =
+        ["yml", "yaml", "json"].map(|end| reader.path.with_file_name(format!("{name}.{end}")));
+    let missing = || {
+        reader.mistake(reader.root.at, format!("it names no template, and there is no {name}.yml"))
+    };
+    let path = paths.into_iter().find(|it| it.is_file()).ok_or_else(missing)?;
+    inputs::parse_template(&path).map(|template| (path, template))
+}

@@ -1,0 +1,287 @@
+//! `fix`: what it writes, and what guarded stacks then do. notify/guard.rs tries the guard itself.
+
+use std::fs;
+
+use ros_e2e::{Finished, command, program};
+use serde_json::json;
+
+use crate::support::{Template, assert_holds};
+
+const HEAD: &str = "ROSTemplateFormatVersion: '2015-09-01'  # a comment
+Parameters:
+  Big: {Type: Boolean, Default: false}
+Conditions:
+  IsBig: !Equals [!Ref Big, true]
+  IsFar: !Equals [!Ref ALIYUN::Region, eu-west-1]
+Resources:
+  H: {Type: ALIYUN::ROS::WaitConditionHandle}
+  Ready: {Type: ALIYUN::ROS::WaitCondition, Properties: {Handle: !Ref H, Timeout: 600}}
+  Web:
+    Type: ALIYUN::ECS::Instance
+    Properties:
+      UserData:";
+
+/// Ways to write a script that installs and signals.
+const FORMS: [&str; 12] = [
+    "!Sub |\n  #!/bin/bash\n  yum install a  # why\n  ${H.CurlCli}",
+    "!Sub >\n  #!/bin/bash\n\n  yum install a\n\n  ${H.CurlCli}",
+    "!Sub \"#!/bin/sh \\nyum install a\\n${H.CurlCli}\"",
+    "!Sub '#!/bin/bash\n\n  yum install a\n\n  ${H.CurlCli}'",
+    "!Sub\n  - |-\n    #!/bin/bash -e\n    yum install a\n    ${N}\n  - N: !GetAtt H.CurlCli",
+    "!Replace\n  - ros-notify: !GetAtt H.CurlCli\n  - |\n    #!/bin/bash\n    yum install a\n    ros-notify",
+    "\n  Fn::Replace:\n  - ros-notify: {'Fn::GetAtt': [H, CurlCli]}\n  - Fn::Join:\n    - ''\n    - - \"#!/bin/sh\\n\"\n      - \"yum install a\\n\"\n      - ros-notify",
+    "!Join\n  - ''\n  - - '#!/bin/sh'\n    - \"\\n\"\n    - \"yum install a\\n\"\n    - !GetAtt H.CurlCli",
+    "!Join\n  - \"\\n\"\n  - - '#!/bin/bash'  # first\n    - yum install a\n    - !Sub ${H.CurlCli}",
+    "!Join ['', [\"#!/bin/bash\\n\", \"yum install a\\n\", !GetAtt H.CurlCli]]",
+    "!Join\n  - ''\n  - - |\n      #!/bin/bash\n      yum install a\n    - !GetAtt H.CurlCli",
+    "!Sub &all |\n  #!/bin/bash\n  yum install a\n  c=\"${H.CurlCli}\"; eval \"$c\"",
+];
+
+struct File(tempfile::NamedTempFile);
+
+impl File {
+    fn with(text: &str) -> Self {
+        let file = tempfile::NamedTempFile::with_suffix(".yml").unwrap();
+        fs::write(&file, text).unwrap();
+        Self(file)
+    }
+
+    fn mock(&self, subcommand: &str, arguments: &[&str]) -> Finished {
+        Finished::run(command("ros-mock").arg(subcommand).arg(self.0.path()).args(arguments))
+    }
+
+    fn text(&self) -> String {
+        fs::read_to_string(&self.0).unwrap()
+    }
+
+    #[track_caller]
+    fn sends_its_one_signal(&self) {
+        let result = self.mock("up", &["--json", "--preinstalled"]).exits(0).json();
+        assert_eq!(result["WaitConditions"]["Ready"]["Data"], r#"{"1": null}"#);
+    }
+
+    #[track_caller]
+    fn names_a_hang(&self, arguments: &[&str]) {
+        let hang = ["--json", "--preinstalled", "--stub", "yum=sleep 1d"];
+        let result = self.mock("up", &[&hang, arguments].concat()).exits(1).json();
+        assert_holds(&result["StatusReason"], "timed out");
+        assert_holds(&result["StatusReason"], " yum");
+    }
+}
+
+fn user_data(form: &str) -> String {
+    format!("{HEAD} {}\nOutputs: {{}}  # the end\n", form.replace("\n ", "\n       "))
+}
+
+#[test]
+fn each_way_to_write_a_script_is_guarded_once_and_the_rest_stays() {
+    for form in FORMS {
+        println!("{form}");
+        let old = format!("\u{feff}{}", user_data(form).replace('\n', "\r\n"));
+        let file = File::with(&old);
+        let diff =
+            file.mock("fix", &[]).exits(0).says("deadline 540 s, before the 600 s of Ready").stdout;
+        assert!(file.text() == old && diff.contains("\n+") && diff.starts_with("--- "));
+        let mut removed = diff.lines().skip(1).filter(|line| line.starts_with('-'));
+        assert!(removed.all(|line| line.contains("#!/bin/")), "{diff}");
+        file.mock("fix", &["--write"]).exits(0);
+        let new = file.text();
+        assert!(
+            new.starts_with('\u{feff}') && new.matches('\n').count() == new.matches("\r\n").count()
+        );
+        assert_eq!(file.mock("fix", &[]).exits(0).says("already guarded").stdout, "");
+        file.sends_its_one_signal();
+        file.names_a_hang(&[]);
+
+        file.mock("fix", &["--write", "--strict"]).exits(0).says("1 file changed");
+        assert_eq!(file.text().matches("# Guard by").count(), 1);
+        file.mock("up", &["--stub", "yum=exit 1"]).exits(1);
+    }
+}
+
+#[test]
+fn ros_notify_guards_them_too_where_it_can() {
+    let mut by_program = 0;
+    for form in FORMS {
+        println!("{form}");
+        let file = File::with(&user_data(form));
+        file.mock("fix", &["--write", "--preinstalled"]).exits(0);
+        by_program += usize::from(file.text().contains("--signal-within 540"));
+        file.sends_its_one_signal();
+        file.names_a_hang(&[]);
+        file.mock("check", &["--preinstalled"]).exits(0);
+    }
+    // The others have Fn::GetAtt as an item of a Fn::Join.
+    assert_eq!(by_program, FORMS.len() - 3);
+}
+
+#[test]
+fn every_arm_of_an_if_is_guarded_whatever_decides_it() {
+    let arm = |name| format!("!Sub \"#!/bin/bash\\nyum install {name}\\n${{H.CurlCli}}\"");
+    let form = format!(
+        "!If\n  - IsBig\n  - !If\n    - IsFar\n    - {}\n    - {}\n  - {}",
+        arm("a"),
+        arm("b"),
+        arm("c")
+    );
+    let file = File::with(&user_data(&form));
+    file.mock("fix", &["--write"]).exits(0).says("3 scripts guarded");
+    for arguments in [&[][..], &["-p", "Big=true"], &["-p", "Big=true", "--region", "eu-west-1"]] {
+        file.names_a_hang(arguments);
+    }
+}
+
+#[test]
+fn a_sync_command_with_no_handle_ends_with_its_reason_in_any_encoding() {
+    let base64 = "IyEvYmluL2Jhc2gKeXVtIGluc3RhbGwgYQo=";
+    for (content, encoding) in [
+        (json!("yum install a"), "PlainText"),
+        (json!(base64), "Base64"),
+        (json!({"Fn::Base64Encode": "#!/bin/bash\nyum install a"}), "Base64"),
+        (json!({"Fn::Base64Decode": base64}), "PlainText"),
+    ] {
+        let more = json!({"Sync": true, "Timeout": 600, "CommandContent": content, "ContentEncoding": encoding});
+        for means in [&[][..], &["--preinstalled"]] {
+            let template = Template::waiting(1, 1).set("Resources", json!({}));
+            let template = template.command("Run", "", more.clone()).fixed(means);
+            template.up(&["--preinstalled"]).exits(0);
+            let result = template.up(&["--preinstalled", "--stub", "yum=sleep 1d"]).exits(1).json();
+            assert_eq!(result["Scripts"][0]["ExitCode"], 124);
+            assert_holds(&result["Scripts"][0]["Output"], " yum");
+        }
+    }
+}
+
+#[test]
+fn a_signal_that_is_meant_to_come_later_or_not_at_all_draws_no_failure() {
+    let reboot = "echo '#!/bin/sh' >/etc/rc.local; echo \"NOTIFY\" >>/etc/rc.local; chmod +x /etc/rc.local; reboot";
+    for template in [
+        Template::running("(sleep 580; NOTIFY) &>/dev/null &\ngrep -q x /dev/null"),
+        Template::running("nohup bash -c \"sleep 60; NOTIFY\" &>/dev/null &"),
+        Template::running(reboot),
+        Template::running("trap \"NOTIFY\" EXIT"),
+        Template::running("NOTIFY; sleep 590; false"),
+        Template::running("sleep 530; NOTIFY"),
+        Template::waiting(1, 600).group(3, "[ $(hostname) = web-2 ] && sleep 9 && NOTIFY"),
+    ] {
+        let result = template.fixed(&[]).up(&[]).exits(0).json();
+        assert_eq!(result["WaitConditions"]["Ready"]["ErrorData"], "{}");
+    }
+}
+
+#[test]
+fn the_deadline_comes_before_each_clock_that_is_running() {
+    let hang = |template: Template, flags: &[&str], cause| {
+        let result = template.fixed(flags).up(&["--stub", "yum=sleep 1d"]).exits(1).json();
+        assert_holds(&json!([result["StatusReason"], result["Scripts"][0]["Output"]]), cause);
+    };
+    let pause = json!({"CreateDuration": 300});
+    let delayed = Template::running("yum a; NOTIFY").with("Pause", "ROS::Sleep", pause);
+    hang(delayed.set("Resources.Web.DependsOn", json!("Pause")), &[], "timed out");
+    hang(Template::waiting(1, 600).command("Run", "yum a; NOTIFY", json!({})), &[], "timed out");
+    hang(Template::waiting(2, 600).group(1, "NOTIFY\nyum a\nNOTIFY"), &[], "timed out");
+    hang(Template::running("yum a; NOTIFY"), &["--deadline", "11m"], "WaitConditionTimeout");
+
+    // Once it has signalled, a Sync command has until its own Timeout.
+    let sync = json!({"Sync": true, "Timeout": 3000});
+    let late = |last| {
+        Template::waiting(1, 300).command(
+            "Run",
+            &format!("NOTIFY; sleep 2000; {last}"),
+            sync.clone(),
+        )
+    };
+    late("true").fixed(&[]).up(&[]).exits(0);
+    hang(late("yum a"), &[], "timed out");
+}
+
+#[test]
+fn a_new_timeout_is_noticed_by_check_and_taken_up_by_fix() {
+    let template = Template::running("NOTIFY")
+        .fixed(&[])
+        .set("Resources.Ready.Properties.Timeout", json!(300));
+    assert!(Finished::run(&mut template.mock("check")).stdout.contains("--deadline auto"));
+    let template = template.fixed(&["--deadline", "auto"]);
+    assert!(!Finished::run(&mut template.mock("check")).stdout.contains("timeout-order"));
+}
+
+#[test]
+fn what_cannot_be_guarded_safely_is_left_alone_with_why() {
+    let with = |text: &str| {
+        Template::running("").set("Resources.Web.Properties.UserData", json!({"Fn::Sub": text}))
+    };
+    let by_parameter = Template::running("NOTIFY")
+        .set("Parameters.T", json!({"Type": "Number", "Default": 600}))
+        .set("Resources.Ready.Properties.Timeout", json!({"Ref": "T"}));
+    for (template, why) in [
+        (with("#!/usr/bin/python3\nos.system(\"${Handle.CurlCli}\")"), "no shell script"),
+        (with("#cloud-config\nruncmd:\n- |\n  ${Handle.CurlCli}"), "#cloud-config"),
+        (Template::running("trap 'echo x' DEBUG; NOTIFY"), "DEBUG trap"),
+        (Template::running(&format!("#{}\nNOTIFY", "x".repeat(15_000))), "the limit is 16384"),
+        (by_parameter, "--deadline"),
+    ] {
+        assert_eq!(
+            Finished::run(&mut template.mock("fix"))
+                .exits(1)
+                .says("Web: NOT guarded")
+                .says(why)
+                .stdout,
+            ""
+        );
+    }
+}
+
+#[test]
+fn the_checkers_safe_edits_are_made() {
+    let text = user_data("!Sub |\n  #!/bin/bash\n  d=/opt; cd ${d} ${HOME}\n  ${H.CurlCli}");
+    let file = File::with(
+        &text
+            .replace("UserData:", "KeyPairNmae: k\n      UserData:")
+            .replace("ECS::Instance", "ECS::Instnace"),
+    );
+    file.mock("check", &[]).exits(1);
+    file.mock("fix", &["--write"])
+        .exits(0)
+        .says("${d} is now ${!d}")
+        .says("KeyPairNmae is now KeyPairName");
+    file.mock("check", &[]).exits(0);
+
+    let unknown =
+        File::with(&user_data("!Sub |\n  #!/bin/bash\n  echo ${Password}\n  ${H.CurlCli}"));
+    unknown.mock("fix", &["--write"]);
+    assert!(unknown.text().contains("echo ${Password}"));
+}
+
+#[test]
+fn a_fetch_chooses_its_url_pins_its_checksum_and_says_why_it_failed() {
+    let programs = tempfile::tempdir().unwrap();
+    fs::copy(program("ros-notify"), programs.path().join("ros-notify")).unwrap();
+    let url = "https://b-{region}.invalid/{arch}/ros-notify";
+    let flags = ["--write", "--fetch", url, "--programs", programs.path().to_str().unwrap()];
+    let real = url.replace("{region}", "cn-beijing").replace("{arch}", std::env::consts::ARCH);
+    // With a Fn::Sub that knows the region, and with only the host's metadata to ask.
+    for form in [FORMS[0], FORMS[5]] {
+        let file = File::with(&user_data(form));
+        file.mock("fix", &flags).exits(0);
+        file.mock("check", &[]).exits(0);
+        let up = |more: &[&str]| {
+            file.mock("up", &[&["--json", "--region", "cn-beijing"], more].concat())
+        };
+        assert_eq!(up(&[]).exits(0).json()["WaitConditions"]["Ready"]["Received"], 1);
+        file.names_a_hang(&[]);
+
+        let refuse = r#"curl=[[ $* == *.invalid* ]] || exec curl "$@"; echo 'curl: (22) "403"' >&2; exit 22"#;
+        let reason = &up(&["--stub", refuse]).exits(1).json()["StatusReason"];
+        assert_holds(reason, &format!("Z: cannot fetch {real}: curl: (22) 403"));
+        let other = format!("{real}={}", file.0.path().display());
+        assert_holds(
+            &up(&["--download", &other]).json()["WaitConditions"],
+            "checksum did NOT match",
+        );
+    }
+    let file = File::with(&user_data(FORMS[0]));
+    file.mock("fix", &["--fetch", "https://a.invalid/$(id)", "--programs", "."])
+        .exits(2)
+        .says("% escape");
+    file.mock("fix", &["--fetch", url, "--programs", "/none"]).exits(2).says("/none");
+}
