@@ -131,7 +131,8 @@ impl<'a> Job<'a> {
             let Some(key) = arguments.items().first().and_then(|it| it.entry(PROGRAM)) else {
                 continue;
             };
-            let mut spans = vec![key.at..key.at + PROGRAM.len() + 1];
+            let with_a_quote = key.at..key.at + PROGRAM.len() + 1;
+            let mut spans = vec![with_a_quote];
             let mut note =
                 |node: &Node| spans.extend(node.written.as_ref().map(|it| it.span.clone()));
             arguments.items().iter().skip(1).for_each(|text| text.walk(&mut note));
@@ -167,7 +168,7 @@ impl<'a> Job<'a> {
             {
                 return Err(why);
             }
-            let edits = [&[candidate.edit], others].concat();
+            let edits = [&candidate.edits, others].concat();
             let file = edit::apply(&self.file, self.template.source(), &edits);
             if file.len() > MAX_TEMPLATE_BYTES {
                 return Err(format!(

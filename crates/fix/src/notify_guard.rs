@@ -46,6 +46,8 @@ fn run(duty: &Duty) -> String {
     line.extend(duty.is_strict.then_some(" --strict"));
     // To mask a value, the guard would have to quote it, and no quoting is safe for every value.
     line.extend(duty.reads_a_secret.then_some(" --no-output"));
-    let shell = format!("{} {}", if duty.shell.is_bash { "bash" } else { "sh" }, duty.shell.flags);
+    // Only bash has lines. So an sh that is bash stays, and dash gives way to a bash with its `echo`.
+    let shell = if duty.shell.is_bash { "bash" } else { "${BASH:-bash -O xpg_echo}" };
+    let shell = format!("{shell} {}", duty.shell.flags);
     format!(r#"{line} -- {} "$0" "$@""#, shell.trim_end())
 }

@@ -11,11 +11,14 @@ use crate::edit::Edit;
 use crate::form::{CLI, REGION};
 use crate::quoting::{Quoting, escaped, line_start};
 
+/// The key that a Fn::Replace gains, where none of its own gives the bare CurlCli.
+const NEW_KEY: &str = "@CURL_CLI@";
+
 /// Gives the guard, told whether it will lie in a Fn::Sub.
 pub(crate) type Writer<'a> = &'a dyn Fn(bool) -> String;
 
 pub(crate) struct Candidate {
-    pub edit: Edit,
+    pub edits: Vec<Edit>,
     /// The guard that the script should then have, with its stand-ins.
     pub guard: String,
 }
@@ -83,20 +86,39 @@ impl<'a> Place<'a> {
                     .map(|key| (guard(false).replace(CLI, &renamed(key)), guard(false))),
             ),
         };
-        let inside = spellings.into_iter().filter_map(|(text, guard)| {
-            Some(Candidate {
-                edit: self.in_base64(&text).or_else(|| self.in_scalar(&text))?,
-                guard,
-            })
-        });
+        let put = |text: &str| self.in_base64(text).or_else(|| self.in_scalar(text));
+        let inside = spellings
+            .into_iter()
+            .filter_map(|(text, guard)| Some(Candidate { edits: vec![put(&text)?], guard }));
         let mut all = Vec::from_iter(inside);
         let items = self.as_an_item(&spelt_in_sub());
-        let mut items = items.into_iter().map(|edit| Candidate { edit, guard: guard(true) });
+        let mut items =
+            items.into_iter().map(|edit| Candidate { edits: vec![edit], guard: guard(true) });
         if self.written.style != Style::Literal {
             all.splice(..0, items.next());
         }
         all.extend(items);
+        let with_a_key = self.new_key(handle).zip(put(&guard(false).replace(CLI, NEW_KEY)));
+        all.extend(with_a_key.map(|edits| Candidate {
+            edits: <[Edit; 2]>::from(edits).into(),
+            guard: guard(false),
+        }));
         all
+    }
+
+    /// Gives the outermost Fn::Replace around it a key for the CurlCli of `handle`.
+    fn new_key(&self, handle: &str) -> Option<Edit> {
+        let map = self.replacements().next()?.items().first()?;
+        let at = map.entries().next()?.1.at;
+        let before = &self.source[line_start(self.source, at)..at];
+        let is_in_braces = self.source[..at].trim_end().ends_with('{');
+        let end = match (is_in_braces, before.trim().is_empty()) {
+            (true, true) => format!(",\n{before}"),
+            (true, false) => ", ".into(),
+            (false, _) => format!("\n{}", " ".repeat(before.chars().count())),
+        };
+        let value = format!(r#"{{"Fn::GetAtt": ["{}", "CurlCli"]}}"#, escaped(handle));
+        Some(Edit::insert(at, format!(r#""{NEW_KEY}": {value}{end}"#)))
     }
 
     fn calls(&self, function: &str) -> impl Iterator<Item = &'a Node> {

@@ -2,7 +2,8 @@
 //!
 //! The script starts itself again, and the first copy waits for the second. That one leaves its
 //! current step, and a mark for each signal, in a folder in memory: a full disk or `rm -rf /tmp/*`
-//! must not make a signal look unsent. No output is captured, so no secret can be sent.
+//! must not make a signal look unsent. A failure's step is read back from there, since it may have
+//! been a subshell's. No output is captured, so no secret can be sent.
 //!
 //! crates/guest/src/prelude.bash knows `ROS_GUARD`, `ros_step` and `ros_bad` by name.
 

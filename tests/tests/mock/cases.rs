@@ -121,7 +121,7 @@ fn shards_share_out_every_case_once_and_junit_has_each_verdict() {
     write(
         &repository,
         "more/unsure.json",
-        &Template::running("/opt/probe && NOTIFY").body.to_string(),
+        &Template::running("nginx -t && NOTIFY").body.to_string(),
     );
     let codes = ["1/4", "2/4", "3/4", "4/4"]
         .map(|it| test(&repository, &[".", "--shard", it]).code.unwrap());

@@ -22,7 +22,7 @@ Resources:
       UserData:";
 
 /// Ways to write a script that installs and signals.
-const FORMS: [&str; 12] = [
+const FORMS: [&str; 13] = [
     "!Sub |\n  #!/bin/bash\n  yum install a  # why\n  ${H.CurlCli}",
     "!Sub >\n  #!/bin/bash\n\n  yum install a\n\n  ${H.CurlCli}",
     "!Sub \"#!/bin/sh \\nyum install a\\n${H.CurlCli}\"",
@@ -34,6 +34,7 @@ const FORMS: [&str; 12] = [
     "!Join\n  - \"\\n\"\n  - - '#!/bin/bash'  # first\n    - yum install a\n    - !Sub ${H.CurlCli}",
     "!Join ['', [\"#!/bin/bash\\n\", \"yum install a\\n\", !GetAtt H.CurlCli]]",
     "!Join\n  - ''\n  - - |\n      #!/bin/bash\n      yum install a\n    - !GetAtt H.CurlCli",
+    "!Replace\n  - tell: !Sub ${H.CurlCli} -s\n  - |\n    #!/bin/bash\n    yum install a\n    tell",
     "!Sub &all |\n  #!/bin/bash\n  yum install a\n  c=\"${H.CurlCli}\"; eval \"$c\"",
 ];
 

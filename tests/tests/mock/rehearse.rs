@@ -50,7 +50,7 @@ fn each_result_is_told_apart_before_and_after_fix() {
 #[test]
 fn only_the_chosen_call_of_a_program_goes_wrong() {
     let template =
-        Template::waiting(2, 600).group(2, "ls /\nls / || exit\nf() { sudo ls; }\nf; f\nNOTIFY");
+        Template::waiting(2, 600).group(2, "ls /\nls /etc || exit\nf() { sudo ls; }\nf; f\nNOTIFY");
     let mut failures = rows(&rehearse(&template, &[]));
     failures.retain(|it| it.contains(" fail "));
     assert_eq!(failures, ["ls fail unnoticed", "ls fail silent", "sudo fail unnoticed"]);
@@ -110,6 +110,6 @@ fn a_sync_command_is_silent_until_it_is_guarded() {
 #[test]
 fn it_needs_a_stack_that_completes_and_has_a_step() {
     rehearse(&Template::running("exit 1; NOTIFY"), &[]).exits(1).says("this one does not");
-    rehearse(&Template::running("/opt/probe && NOTIFY"), &[]).exits(3).says("--rootfs");
+    rehearse(&Template::running("nginx -t && NOTIFY"), &[]).exits(3).says("--rootfs");
     rehearse(&Template::running("NOTIFY"), &[]).exits(3).says("no shell script");
 }

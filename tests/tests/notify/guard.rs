@@ -69,6 +69,7 @@ fn the_reason_names_the_step_and_none_of_its_arguments() {
         ("die() { echo \"$1\"; exit 3; }\ngrep -q hunter2 /dev/null || die x", ": grep"),
         ("trap 'rm -f x; echo bye' EXIT\nset -e\nls /hunter2", ": ls"),
         ("set -eux\nprintf '\\377\"\\n'\n\"/hunter/\\\"é\\\\x\"", "exited 127"),
+        ("ls /\n(cd /; grep -q hunter2 /dev/null) || exit 3", "cd grep"),
         ("grep -q x /dev/null || exit 0", "sent no signal"),
         ("cd /tmp; set -eC; IFS=:; PATH=/none; ls", "exited 127"),
     ] {
