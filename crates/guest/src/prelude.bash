@@ -36,7 +36,7 @@
     [[ ! ${__ros_mock_fault[0]-} ]] || __ros_mock_arm "${BASH_LINENO[0]}" "${BASH_SOURCE[1]-}"
     __ros_mock_record "$@"
     # On a server, a subshell has no EXIT trap that would show the guard its end.
-    if [[ ${__ros_mock_guard-} ]] && ((BASH_SUBSHELL == 0 || BASH_LINENO[0] > 1)); then
+    if [[ ${__ros_mock_guard-} && $BASH_COMMAND != *__ros_mock_fault* ]] && ((BASH_SUBSHELL == 0 || BASH_LINENO[0] > 1)); then
       ros_step "${1%% *}" "${BASH_LINENO[0]}" "${1#* }" || :
     fi
   }

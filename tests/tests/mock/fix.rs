@@ -84,7 +84,8 @@ fn each_way_to_write_a_script_is_guarded_once_and_the_rest_stays() {
             file.mock("fix", &[]).exits(0).says("deadline 540 s, before the 600 s of Ready").stdout;
         assert!(file.text() == old && diff.contains("\n+") && diff.starts_with("--- "));
         let mut removed = diff.lines().skip(1).filter(|line| line.starts_with('-'));
-        assert!(removed.all(|line| line.contains("#!/bin/")), "{diff}");
+        let may_move = ["#!/bin/", "- - |", "- tell:"];
+        assert!(removed.all(|line| may_move.iter().any(|it| line.contains(it))), "{diff}");
         file.mock("fix", &["--write"]).exits(0);
         let new = file.text();
         assert!(
@@ -271,7 +272,7 @@ fn a_fetch_chooses_its_url_pins_its_checksum_and_says_why_it_failed() {
         assert_eq!(up(&[]).exits(0).json()["WaitConditions"]["Ready"]["Received"], 1);
         file.names_a_hang(&[]);
 
-        let refuse = r#"curl=[[ $* == *.invalid* ]] || exec curl "$@"; echo 'curl: (22) "403"' >&2; exit 22"#;
+        let refuse = r#"curl=[[ $1 == -fsSL ]] || exec curl "$@"; echo 'curl: (22) "403"' >&2; exit 22"#;
         let reason = &up(&["--stub", refuse]).exits(1).json()["StatusReason"];
         assert_holds(reason, &format!("Z: cannot fetch {real}: curl: (22) 403"));
         let other = format!("{real}={}", file.0.path().display());

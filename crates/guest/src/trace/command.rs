@@ -15,7 +15,7 @@ const PREFIXES: &str = "! sudo nohup env exec time setsid nice timeout stdbuf bu
 /// Their operands are no files.
 const NO_FILES: &str = ": echo printf export declare local readonly typeset unset set shift let read eval exit \
     return trap true false sleep date expr seq tr basename dirname for case wait kill umask ulimit shopt hostname \
-    break continue alias (( yes";
+    break continue alias (( yes printenv";
 /// Their first operand is no file either.
 const SCRIPT_FIRST: &str = "sed grep egrep fgrep awk jq chmod chown chgrp";
 /// They make what they name.

@@ -28,6 +28,9 @@ pub(super) struct Job {
     flow: Flow,
     /// What holds for the rest of the job, whatever it does.
     pub overriding: Taint,
+    /// The user's stand-in that a shell has just ended with. Bash does not tell whether it was
+    /// killed there, but if the job now fails, it was.
+    last_stand_in: Taint,
     /// It has run too many commands for us to follow.
     pub is_lost: bool,
     /// How many commands have run since that was last reported.
@@ -72,6 +75,12 @@ impl Job {
         {
             step.taint.add(&from_child);
         }
+        if let Some(step) = shell
+            .step()
+            .filter(|it| it.is_replaced && it.status.is_none() && it.text == record.text)
+        {
+            self.last_stand_in = step.taint.clone();
+        }
         let failed = shell.catch_up(&record, &mut self.flow, host);
         if let Some(step) = shell.step().filter(|it| {
             matches!(it.taint.0, Some(Cause::Injected(_)))
@@ -83,6 +92,7 @@ impl Job {
         let may_not_parse = record.status == SYNTAX_ERROR && record.level == 0;
         let is_new = shell.begin(record, &self.flow, host);
         self.ran += usize::from(is_new);
+        self.last_stand_in.0.take_if(|_| is_new);
         shell.has_a_syntax_error = !is_new
             && may_not_parse
             && (shell.has_a_syntax_error || shell.file.as_deref().is_some_and(does_not_parse));
@@ -156,8 +166,8 @@ impl Job {
             .filter(|(id, it)| **id != self.root && it.decisions.holds_a_handle());
         let stuck = holders.fold(either.clone(), |all, (_, it)| all.with(&Taint(Some(it.cause()))));
         Diagnosis {
-            exit: weigh(root.clone(), might_have_ended.clone()),
-            failure: weigh(latest, either),
+            exit: weigh(root.clone(), might_have_ended.with(&self.last_stand_in)),
+            failure: weigh(latest, either.with(&self.last_stand_in)),
             silence: weigh(root, stuck),
         }
     }
