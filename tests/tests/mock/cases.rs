@@ -189,5 +189,8 @@ fn the_readmes_example_is_silent_until_it_is_fixed_and_then_passes_its_cases() {
             .filter(|it| it.trim() != "…")
             .for_each(|it| assert!(printed.contains(it), "{it}\n{printed}"));
     }
-    test(&repository, &["."]).exits(0);
+    let page = fs::read_to_string(root().join("docs/testing.md")).unwrap();
+    let (example, _) = page.split_once("```yaml\n").unwrap().1.split_once("```").unwrap();
+    write(&repository, "page.test.yml", example);
+    test(&repository, &["."]).exits(0).says("7 passed");
 }

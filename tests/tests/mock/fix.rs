@@ -276,10 +276,9 @@ fn a_fetch_chooses_its_url_pins_its_checksum_and_says_why_it_failed() {
         let reason = &up(&["--stub", refuse]).exits(1).json()["StatusReason"];
         assert_holds(reason, &format!("Z: cannot fetch {real}: curl: (22) 403"));
         let other = format!("{real}={}", file.0.path().display());
-        assert_holds(
-            &up(&["--download", &other]).json()["WaitConditions"],
-            "checksum did NOT match",
-        );
+        let result = up(&["--download", &other]).json();
+        assert_holds(&result["Scripts"][0]["Output"], "checksum did NOT match");
+        assert_holds(&result["WaitConditions"]["Ready"]["ErrorData"], "fetch-");
     }
     let file = File::with(&user_data(FORMS[0]));
     file.mock("fix", &["--fetch", "https://a.invalid/$(id)", "--programs", "."])
