@@ -136,7 +136,10 @@ impl Tally {
                     let notes = notes.iter().map(|note| format!("\n  note: {note}"));
                     format!("guarded, {deadline}{}", String::from_iter(notes))
                 }
-                Outcome::AlreadyGuarded => "already guarded".into(),
+                Outcome::AlreadyGuarded { keeps_shell_guard: false } => "already guarded".into(),
+                Outcome::AlreadyGuarded { keeps_shell_guard: true } => {
+                    "already guarded, by the shell guard; delete that to try ros-notify".into()
+                }
                 Outcome::NotAwaited => {
                     "needs no guard, since the stack does not wait for it".into()
                 }

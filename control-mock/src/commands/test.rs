@@ -27,7 +27,7 @@ Exit codes:
   0  every case passed
   1  a case failed
   2  bad usage, or a mistake in a test file
-  3  none failed, but one has no verdict, or there was no case";
+  3  none failed, but one has no verdict, or the paths hold no case";
 
 #[derive(Debug, clap::Args)]
 #[command(mut_arg("keep", |it| it.hide(true).value_parser(|_: &str| Err::<PathBuf, _>("use `up --keep` for one case"))))]
@@ -77,7 +77,7 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
         );
         std::fs::write(path, text).with_context(|| format!("cannot write {}", path.display()))
     };
-    write("")?;
+    write(&ros_report::junit(&[]))?;
     let base =
         Request { simulation: HostFlags { hosts, ..HostFlags::default() }, ..Request::default() };
     let (all, mistakes) = find::cases(&paths, &exclude, &base);

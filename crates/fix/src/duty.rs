@@ -45,6 +45,7 @@ pub(crate) struct Duty {
     pub is_root: bool,
     pub is_strict: bool,
     pub gives_up_by_code: bool,
+    pub traps_errors: bool,
     pub reboots: bool,
     pub reads_a_secret: bool,
     pub deadline: Deadline,
@@ -93,9 +94,6 @@ impl Duty {
             }
         };
         let is_strict = options.strict || first.guard.as_ref().is_some_and(|it| it.is_strict);
-        if is_strict && versions.iter().any(|it| own_trap(it, &["ERR"]).is_some()) {
-            notes.push("its own ERR trap decides what a failing command does".into());
-        }
         notes.extend(wait.iter().flat_map(|wait| limits_of(wait, first, &deadline)));
         let last_deadline = own_limit.flatten().map(|it| it.seconds);
         Ok(Some(Self {
@@ -111,6 +109,7 @@ impl Duty {
             is_root: commands().all(|it| it.is_root),
             is_strict,
             gives_up_by_code: versions.iter().all(|it| it.gives_up_by_code),
+            traps_errors: any(|it| own_trap(it, &["ERR"]).is_some()),
             reboots: any(|it| it.reboots),
             reads_a_secret: any(|it| it.reads_a_secret),
             last_deadline: last_deadline.filter(|&last| is_sync && last > deadline.seconds),

@@ -30,7 +30,10 @@ pub enum Outcome {
         deadline: Deadline,
         notes: Vec<String>,
     },
-    AlreadyGuarded,
+    AlreadyGuarded {
+        /// ros-notify was asked for.
+        keeps_shell_guard: bool,
+    },
     /// It has no handle, and no Sync command runs it.
     NotAwaited,
     LeftAlone(String),
@@ -82,8 +85,12 @@ impl<'a> Job<'a> {
         let is_asked_for_more = |guard: &ros_check::guard::Guard| {
             guard.is_shell && (options.renews_deadlines || options.strict && !guard.is_strict)
         };
+        let has_shell_guard = script.guard.as_ref().is_some_and(|it| it.is_shell);
+        let kept = || Outcome::AlreadyGuarded {
+            keeps_shell_guard: has_shell_guard && !matches!(options.means, Means::Shell),
+        };
         if script.is_supervised || script.guard.as_ref().is_some_and(|it| !is_asked_for_more(it)) {
-            return Ok(Outcome::AlreadyGuarded);
+            return Ok(kept());
         }
         let Some(mut duty) = Duty::of(&versions, options)? else { return Ok(Outcome::NotAwaited) };
         let place = Place::of(&self.template, script).ok_or("its text is not in the template")?;
@@ -101,10 +108,13 @@ impl<'a> Job<'a> {
         if fixed.is_some() && duty.reads_a_secret {
             duty.notes.push("it reads a NoEcho value, so a FAILURE has none of its output".into());
         }
+        if fixed.is_none() && duty.is_strict && duty.traps_errors {
+            duty.notes.push("its own ERR trap decides what a failing command does".into());
+        }
         let by_shell = || self.attempt(&place, indices, &duty, &|_| shell_guard::text(&duty), &[]);
         let fixed = fixed.map_or_else(by_shell, Ok)?;
         if fixed.file == self.file {
-            return Ok(Outcome::AlreadyGuarded);
+            return Ok(kept());
         }
         *self = fixed;
         Ok(Outcome::Guarded { deadline: duty.deadline, notes: duty.notes })
@@ -145,8 +155,18 @@ impl<'a> Job<'a> {
         }
         let fetch = if let Means::Fetch(fetch) = means { Some(fetch) } else { None };
         let guard = |has_region| notify_guard::text(duty, fetch, has_region);
-        self.attempt(place, indices, duty, &guard, &edits)
-            .map_err(|why| why.replace(NO_PLACE, "ros-notify cannot be put before its signal"))
+        let new = self
+            .attempt(place, indices, duty, &guard, &edits)
+            .map_err(|why| why.replace(NO_PLACE, "ros-notify cannot be put before its signal"))?;
+        match new.refused_calls() > self.refused_calls() {
+            true => Err("ros-notify does not take the options that it gives to curl".into()),
+            false => Ok(new),
+        }
+    }
+
+    fn refused_calls(&self) -> usize {
+        let findings = ros_check::check(&self.template, self.checking).unwrap_or_default();
+        findings.iter().filter(|it| it.rule == "bad-option").count()
     }
 
     /// The first way to put the guard in that holds. `others` are made with it.

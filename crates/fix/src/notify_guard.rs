@@ -38,7 +38,8 @@ fn run(duty: &Duty) -> String {
     let seconds = duty.deadline.seconds;
     let mut line = match &duty.wait {
         Some(_) => format!(r#"ROS_HANDLE="{CLI}" exec ros-notify run --signal-within {seconds}"#),
-        None => "exec ros-notify run --no-handle".to_owned(),
+        // The stack may read its output, so a success must add no line.
+        None => "exec ros-notify run -q --no-handle".to_owned(),
     };
     if duty.is_sync {
         line += &format!(" --timeout {}", duty.last_deadline.unwrap_or(seconds));

@@ -17,6 +17,8 @@ pub(crate) fn text(duty: &Duty) -> String {
         "no-handle" => duty.wait.is_none(),
         "command" => duty.is_command,
         "user-data" => !duty.is_command,
+        // A password that is pasted with no quotes can make the shell take a part of it for a program.
+        "secret" => duty.reads_a_secret,
         "strict" => duty.is_strict,
         _ => !duty.is_strict,
     };
@@ -36,6 +38,8 @@ pub(crate) fn text(duty: &Duty) -> String {
     let values = [
         ("FLAGS", flags.trim_start()),
         ("START", if duty.has_a_first_line { r#""$0""# } else { r#"sh "$0""# }),
+        // With -E, a script's own ERR trap would fire where it did not before.
+        ("INHERIT", if duty.traps_errors { "T" } else { "ET" }),
         ("DEADLINE", &duty.deadline.seconds.to_string()),
         ("STILL_DUE", &still_due),
         ("WENT_WRONG", &went_wrong(duty, &unsent)),
@@ -52,7 +56,10 @@ fn went_wrong(duty: &Duty, unsent: &str) -> String {
         true => "@(0|193|194)",
         false => "0",
     };
-    let failed = format!("[[ $code != {fine} ]]");
+    // A last line such as `[ -f x ] && y` is no failure, unless the stack goes by the exit code.
+    let no_test =
+        if duty.is_strict && !duty.is_sync { r#" && $(<"$dir/step") != *[?(\;*)"# } else { "" };
+    let failed = format!("[[ $code != {fine}{no_test} ]]");
     match (duty.is_sync || duty.is_strict, duty.needs_signal) {
         (true, true) => format!("{unsent} || {failed}"),
         (true, false) => failed,

@@ -17,7 +17,7 @@ pub struct CaseResult {
     pub file: String,
     pub name: String,
     pub verdict: CaseVerdict,
-    /// Why it did not pass. The first line is enough to go by.
+    /// Why it did not pass, of which the first line is enough to go by. Or else its warnings.
     pub why: String,
     pub took: Duration,
 }

@@ -88,6 +88,15 @@ fn each_unmet_expectation_fails_its_case_and_says_what_was_found() {
 }
 
 #[test]
+fn a_stub_at_the_top_of_a_file_is_not_left_unused_in_silence() {
+    let case = "- {faults: {drop: 1}, expect: {status: CREATE_FAILED}}\n";
+    let top = "stubs: {ymu: exit 1}";
+    with_cases(&format!("{case}{top}")).exits(1);
+    let shared = with_cases(&format!("{case}{case}{top}")).exits(0).stdout;
+    assert!(shared.contains("warning: ") && shared.contains("ymu"), "{shared}");
+}
+
+#[test]
 fn a_mistake_has_its_file_line_and_cause_and_nothing_runs() {
     for (case, why) in [
         ("expcet: {}", "did you mean expect?"),
@@ -98,6 +107,7 @@ fn a_mistake_has_its_file_line_and_cause_and_nothing_runs() {
         ("expect: {reason: {contain: x}}", "did you mean contains?"),
         ("expect: {data: {Redy: x}}", "did you mean Ready?"),
         ("stubs: {'Wbe:yum': 'true'}", "no resource Wbe"),
+        ("stubs: {yum: 'if then'}", "syntax error"),
         ("stubs: [yum]", "must be a map"),
         ("downloads: {'http://a': none}", "cannot read"),
         ("faults: {drop: 2}", "takes a share"),

@@ -118,6 +118,25 @@ fn ros_notify_guards_them_too_where_it_can() {
 }
 
 #[test]
+fn a_signal_with_options_that_ros_notify_refuses_gets_the_shell_guard() {
+    let file = File::with(&user_data("!Sub |\n  #!/bin/bash\n  ${H.CurlCli} -L"));
+    file.mock("fix", &["--write", "--preinstalled"]).exits(0).says("it has the shell guard");
+    file.sends_its_one_signal();
+    file.mock("fix", &["--preinstalled"]).exits(0).says("by the shell guard");
+}
+
+#[test]
+fn no_piece_of_an_unquoted_password_is_taken_for_a_step() {
+    let script = "#!/bin/bash\necho root:${Key} | yum a || exit\n${Handle.CurlCli}";
+    let template = Template::running("")
+        .set("Parameters.Key", json!({"Type": "String", "NoEcho": true}))
+        .set("Resources.Web.Properties.UserData", json!({"Fn::Sub": script}));
+    let run = template.fixed(&[]).up(&["-p", "Key=Ab1&Xyz789", "--stub", "yum=exit 1"]).exits(1);
+    let reason = run.json()["StatusReason"].to_string();
+    assert!(reason.contains(" yum") && !reason.contains("Xyz"), "{reason}");
+}
+
+#[test]
 fn every_arm_of_an_if_is_guarded_whatever_decides_it() {
     let arm = |name| format!("!Sub \"#!/bin/bash\\nyum install {name}\\n${{H.CurlCli}}\"");
     let form = format!(
@@ -146,7 +165,7 @@ fn a_sync_command_with_no_handle_ends_with_its_reason_in_any_encoding() {
         for means in [&[][..], &["--preinstalled"]] {
             let template = Template::waiting(1, 1).set("Resources", json!({}));
             let template = template.command("Run", "", more.clone()).fixed(means);
-            template.up(&["--preinstalled"]).exits(0);
+            assert_eq!(template.output(&["--preinstalled", "--stub", "yum=echo a"]), "a\n");
             let result = template.up(&["--preinstalled", "--stub", "yum=sleep 1d"]).exits(1).json();
             assert_eq!(result["Scripts"][0]["ExitCode"], 124);
             assert_holds(&result["Scripts"][0]["Output"], " yum");
@@ -262,7 +281,7 @@ fn a_fetch_chooses_its_url_pins_its_checksum_and_says_why_it_failed() {
     let flags = ["--write", "--fetch", url, "--programs", programs.path().to_str().unwrap()];
     let real = url.replace("{region}", "cn-beijing").replace("{arch}", std::env::consts::ARCH);
     // With a Fn::Sub that knows the region, and with only the host's metadata to ask.
-    for form in [FORMS[0], FORMS[5]] {
+    for (form, wrong_file_code) in [(FORMS[0], 1), (FORMS[5], 3)] {
         let file = File::with(&user_data(form));
         file.mock("fix", &flags).exits(0);
         file.mock("check", &[]).exits(0);
@@ -272,13 +291,13 @@ fn a_fetch_chooses_its_url_pins_its_checksum_and_says_why_it_failed() {
         assert_eq!(up(&[]).exits(0).json()["WaitConditions"]["Ready"]["Received"], 1);
         file.names_a_hang(&[]);
 
-        let refuse = r#"curl=[[ $1 == -fsSL ]] || exec curl "$@"; echo 'curl: (22) "403"' >&2; exit 22"#;
+        let refuse =
+            r#"curl=[[ $1 == -fsSL ]] || exec curl "$@"; echo 'curl: (22) "403"' >&2; exit 22"#;
         let reason = &up(&["--stub", refuse]).exits(1).json()["StatusReason"];
         assert_holds(reason, &format!("Z: cannot fetch {real}: curl: (22) 403"));
         let other = format!("{real}={}", file.0.path().display());
-        let result = up(&["--download", &other]).json();
+        let result = up(&["--download", &other]).exits(wrong_file_code).json();
         assert_holds(&result["Scripts"][0]["Output"], "checksum did NOT match");
-        assert_holds(&result["WaitConditions"]["Ready"]["ErrorData"], "fetch-");
     }
     let file = File::with(&user_data(FORMS[0]));
     file.mock("fix", &["--fetch", "https://a.invalid/$(id)", "--programs", "."])

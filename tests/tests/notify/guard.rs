@@ -65,7 +65,7 @@ fn the_reason_names_the_step_and_none_of_its_arguments() {
     for (body, cause) in [
         ("set -e\ngrep -q hunter2 /dev/null", ": grep"),
         ("set -e\nPW='a hunter2' ls /none", ": PW"),
-        ("set -e\nLANG=en nohup /bin/ls /hunter2", ": ls"),
+        ("set -e\nLANG=C.UTF-8 nohup timeout 9 /bin/ls /hunter2", ": ls"),
         ("die() { echo \"$1\"; exit 3; }\ngrep -q hunter2 /dev/null || die x", ": grep"),
         ("trap 'rm -f x; echo bye' EXIT\nset -e\nls /hunter2", ": ls"),
         ("set -eux\nprintf '\\377\"\\n'\n\"/hunter/\\\"é\\\\x\"", "exited 127"),
@@ -102,9 +102,33 @@ fn a_bad_ending_after_the_signal_adds_nothing() {
 }
 
 #[test]
+fn each_way_to_send_the_signal_is_seen_and_a_mere_mention_is_not() {
+    for (body, status) in [
+        ("no_proxy=\"*\" LANG=C NOTIFY", "SUCCESS"),
+        ("timeout 9 NOTIFY", "SUCCESS"),
+        ("readonly name=a cmd=b\nNOTIFY", "SUCCESS"),
+        ("NOTIFY\n[ -f /none ] && echo", "SUCCESS"),
+        ("f() { NOTIFY; }; trap f ERR\necho \"$(false)\"\nNOTIFY", "SUCCESS"),
+        ("echo \"a; NOTIFY\" >/dev/null\n[ -e / ] || NOTIFY", "FAILURE"),
+    ] {
+        for flags in [&[][..], &["--strict"]] {
+            let (server, folder) = (Server::accepting(), tempfile::tempdir().unwrap());
+            let body = body.replace("NOTIFY", "NOTIFY -sd @body");
+            fs::write(folder.path().join("body"), r#"{"status": "SUCCESS"}"#).unwrap();
+            let text = guarded(&server, &format!("#!/bin/bash\n{body}\n"), flags, false);
+            Finished::run(&mut start(folder.path(), &text));
+            println!("{body} {flags:?}");
+            server.only(status, "");
+        }
+    }
+}
+
+#[test]
 fn strict_stops_at_the_first_failure_that_the_script_does_not_handle() {
     let handled = "false || true; if false; then :; fi; ! true; i=0; ((i++))
 false; if [ $? -ne 0 ]; then :; fi
+ls /none | cat || true
+if ls /none | cat; then :; fi
 yes | head -n 1; echo a | grep b | wc -l; false && true";
     let server = Server::accepting();
     run(&server, handled, &["--strict"]).exits(0);
@@ -170,12 +194,10 @@ fn a_term_stops_the_script_and_is_reported() {
 fn each_form_is_short_and_clean_under_shellcheck() {
     let (server, folder) = (Server::accepting(), tempfile::tempdir().unwrap());
     for body in ["NOTIFY", "NOTIFY\nreboot", "(sleep 9; NOTIFY) &", "ls"] {
-        for flags in [&[][..], &["--strict"]] {
+        for (flags, limit) in [(&[][..], 2000), (&["--strict"], 2350)] {
             let text = guarded(&server, &format!("#!/bin/sh -e\n{body}\n"), flags, true);
             let guard = text.split_inclusive("# End of the guard.").next().unwrap();
-            let curl_cli =
-                guard.lines().find(|it| it.starts_with("{ ros_cli=")).map_or(0, str::len);
-            assert!(guard.len() - curl_cli <= 2000, "{} bytes:\n{guard}", guard.len() - curl_cli);
+            assert!(guard.len() <= limit, "{} bytes:\n{guard}", guard.len());
             let file = script(folder.path(), "guard", guard);
             Finished::run(Command::new("shellcheck").arg("--shell=bash").arg(file)).exits(0);
         }

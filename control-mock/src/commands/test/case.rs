@@ -77,7 +77,10 @@ impl Case {
             );
         }
         match problems.is_empty() {
-            true => (CaseVerdict::Passed, String::new()),
+            true => {
+                let warnings = summary.warnings.iter().map(|it| format!("warning: {it}\n"));
+                (CaseVerdict::Passed, warnings.collect())
+            }
             false => {
                 (CaseVerdict::Failed, format!("{}\n{}", problems.join("\n"), summary.remarks()))
             }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::str::FromStr;
 
 use anyhow::Result;
@@ -70,8 +71,10 @@ fn case(reader: &Reader, node: &Node, number: usize, base: &Request) -> Result<C
         None => sibling(reader)?,
     };
     let mut case = Case::new(&reader.path, &name, Request { template: path, ..base.clone() });
+    let is_alone = reader.root.get("cases").is_some_and(|it| it.items().len() == 1);
     for (key, entry) in reader.root.entries() {
-        set(reader, (key, entry), &template, &mut case.request)?;
+        let replaced = set(reader, (key, entry), &template, &mut case.request)?;
+        case.own_stand_ins.extend(replaced.into_iter().filter(|_| is_alone));
     }
     for &(key, entry) in &entries {
         case.own_stand_ins.extend(set(reader, (key, entry), &template, &mut case.request)?);
@@ -133,6 +136,9 @@ fn set(
                         if let Some(target) = stub.resource().filter(|it| !is_declared(it)) {
                             return Err(mistake(format!("the template has no resource {target}")));
                         }
+                        if let Some(error) = syntax_error(&value) {
+                            return Err(mistake(error));
+                        }
                         replaced.push(stub.name.clone());
                         hosts.overrides.push(stub);
                     }
@@ -153,6 +159,13 @@ fn set(
         _ => {}
     }
     Ok(replaced)
+}
+
+/// A stub that does not parse would fail, and so pass for the failure that its case expects.
+fn syntax_error(script: &str) -> Option<String> {
+    let output = Command::new("bash").args(["-n", "-c", "--", script]).output().ok()?;
+    let said = String::from_utf8_lossy(&output.stderr);
+    (!output.status.success()).then(|| said.lines().next().unwrap_or_default().to_owned())
 }
 
 fn parameters(
