@@ -194,10 +194,12 @@ fn a_term_stops_the_script_and_is_reported() {
 fn each_form_is_short_and_clean_under_shellcheck() {
     let (server, folder) = (Server::accepting(), tempfile::tempdir().unwrap());
     for body in ["NOTIFY", "NOTIFY\nreboot", "(sleep 9; NOTIFY) &", "ls"] {
-        for (flags, limit) in [(&[][..], 2000), (&["--strict"], 2350)] {
+        for (flags, limit) in [(&[][..], 2000), (&["--strict"], 2100)] {
             let text = guarded(&server, &format!("#!/bin/sh -e\n{body}\n"), flags, true);
             let guard = text.split_inclusive("# End of the guard.").next().unwrap();
-            assert!(guard.len() <= limit, "{} bytes:\n{guard}", guard.len());
+            let curl_cli = guard.lines().find(|it| it.starts_with("{ ros_cli="));
+            let size = guard.len() - curl_cli.map_or(0, str::len);
+            assert!(size <= limit, "{size} bytes:\n{guard}");
             let file = script(folder.path(), "guard", guard);
             Finished::run(Command::new("shellcheck").arg("--shell=bash").arg(file)).exits(0);
         }
