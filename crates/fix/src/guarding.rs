@@ -111,7 +111,11 @@ impl<'a> Job<'a> {
         if fixed.is_none() && duty.is_strict && duty.traps_errors {
             duty.notes.push("its own ERR trap decides what a failing command does".into());
         }
-        let by_shell = || self.attempt(&place, indices, &duty, &|_| shell_guard::text(&duty), &[]);
+        let with = |text: &str| self.attempt(&place, indices, &duty, &|_| text.to_owned(), &[]);
+        let text = shell_guard::text(&duty);
+        // Its indenting is all that a script near its limit of size can do without.
+        let flat = Vec::from_iter(text.lines().map(str::trim_start)).join("\n");
+        let by_shell = || with(&text).or_else(|why| with(&flat).map_err(|_| why));
         let fixed = fixed.map_or_else(by_shell, Ok)?;
         if fixed.file == self.file {
             return Ok(kept());
