@@ -17,7 +17,8 @@ pub(crate) fn text(duty: &Duty) -> String {
         "no-handle" => duty.wait.is_none(),
         "command" => duty.is_command,
         "user-data" => !duty.is_command,
-        // A password that is pasted with no quotes can make the shell take a part of it for a program.
+        // A password that is pasted with no quotes can make the shell take a part of it for the
+        // line's next program.
         "secret" => duty.reads_a_secret,
         "strict" => duty.is_strict,
         _ => !duty.is_strict,

@@ -204,6 +204,8 @@ impl Init {
                     self.calls.answer();
                 }
             }
+            "halted" => self.tracer.halt(&job),
+            "muted" => self.tracer.mute(&job),
             "lost" => self.tracer.lose(&job),
             "stubbed" | "served" | "replaced" | "failed" => {
                 self.watcher.count_call();

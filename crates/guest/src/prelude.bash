@@ -97,6 +97,7 @@
   # fires, we take it back, and from then on call the guard's function as its trap would.
   __ros_mock_join_guard() {
     __ros_mock_guard=$(declare -f ros_step)
+    __ros_mock_guard=${__ros_mock_guard/|| exit /|| __ros_mock_halt }
     # shellcheck disable=SC2317
     ros_step() {
       eval "$__ros_mock_guard"
@@ -106,6 +107,12 @@
       fi
       __ros_mock_watch
     }
+  }
+
+  # Ends the script where a strict guard, or ros-notify, has met a failure.
+  __ros_mock_halt() {
+    builtin printf 'halted\t%s\t\n' "${ROS_AGENT_JOB-}" >/.ros-mock/run/calls
+    exit "$1"
   }
 
   # A server's root may raise a hard limit, and ours may not.
@@ -118,6 +125,9 @@
   if [[ -f $0 && $0 != */bash && $(<"$0") == *'# Guard by ros-mock fix'*ROS_GUARD+set* ]]; then
     __ros_mock_trace[5]=${ROS_GUARD+second}
     : "${__ros_mock_trace[5]:=first}"
+  fi
+  if [[ ${__ros_mock_trace[5]} || ${ROS_NOTIFY_PID-} && -f $0 && $0 != */bash && $(<"$0") == *'ros-notify run '*' --no-output '* ]]; then
+    builtin printf 'muted\t%s\t\n' "${ROS_AGENT_JOB-}" >/.ros-mock/run/calls
   fi
   if [[ ${BASH_EXECUTION_STRING-a b} == *[[:space:]]* && ($0 != /usr/bin/* || $0 == */bash) && ${__ros_mock_trace[5]} != first ]]; then
     trap '{ __ros_mock_failed "$?" "$BASH_COMMAND" "$_"; } 2>/dev/null' ERR
@@ -164,6 +174,7 @@
   elif [[ ${__ros_watch_trap[0]-} ]]; then
     # `ros-notify run` is about to set the one DEBUG trap that there is, so we join it.
     __ros_watch_trap[0]='"${__ros_mock_trace[4]:=$? ${PIPESTATUS[*]}}" '${__ros_watch_trap[0]/RETURN;/'RETURN;__ros_mock_step "${__ros_mock_trace[4]}" "${1-}" "${2-}" "${3-}" "$_";builtin printf -v "__ros_mock_trace[4]" %.0s "$_";'}
+    __ros_watch_trap[0]=${__ros_watch_trap[0]/builtin exit/__ros_mock_halt}
   elif [[ ${__ros_mock_trace[5]} ]]; then
     set -T
     trap '{ [[ $BASH_COMMAND != trap*ros_step* ]] || __ros_mock_join_guard; } 2>/dev/null' DEBUG

@@ -137,6 +137,26 @@ fn no_piece_of_an_unquoted_password_is_taken_for_a_step() {
 }
 
 #[test]
+fn a_strict_guard_that_stops_at_a_gap_of_the_sandbox_gives_no_verdict() {
+    for (body, code) in [
+        ("yum install nginx\nnginx", 3),
+        ("wget https://a.invalid/a.tgz\n(tar xf a.tgz; ls)", 3),
+        ("wget https://a.invalid/a.tgz\ntar tf a.tgz | cat", 3),
+        ("yum list installed | grep a", 3),
+        ("yum install perl-A\nperl -MAbsent -e 1", 3),
+        ("yum install nginx\nfalse", 1),
+    ] {
+        for means in [&[][..], &["--preinstalled"]] {
+            println!("{body} {means:?}");
+            let script = format!("#!/bin/bash\n{body}\necho on\n${{Handle.CurlCli}}");
+            let template = Template::running("")
+                .set("Resources.Web.Properties.UserData", json!({"Fn::Sub": script}));
+            template.fixed(&[means, &["--strict"]].concat()).up(means).exits(code);
+        }
+    }
+}
+
+#[test]
 fn every_arm_of_an_if_is_guarded_whatever_decides_it() {
     let arm = |name| format!("!Sub \"#!/bin/bash\\nyum install {name}\\n${{H.CurlCli}}\"");
     let form = format!(

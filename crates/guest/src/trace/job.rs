@@ -31,8 +31,11 @@ pub(super) struct Job {
     /// The user's stand-in that a shell has just ended with. Bash does not tell whether it was
     /// killed there, but if the job now fails, it was.
     last_stand_in: Taint,
+    last_failure: Cause,
     /// It has run too many commands for us to follow.
     pub is_lost: bool,
+    /// Its guard's FAILURE will hold none of its output.
+    pub is_muted: bool,
     /// How many commands have run since that was last reported.
     pub ran: usize,
     pub reported: Diagnosis,
@@ -89,6 +92,11 @@ impl Job {
         }) {
             self.overriding.add(&step.taint);
         }
+        if shell.step().is_some_and(|it| it.status.is_some_and(|it| it != 0)) {
+            self.last_failure = shell.cause();
+        } else if let Some((_, cause)) = failed.first() {
+            self.last_failure = cause.clone();
+        }
         let may_not_parse = record.status == SYNTAX_ERROR && record.level == 0;
         let is_new = shell.begin(record, &self.flow, host);
         self.ran += usize::from(is_new);
@@ -97,6 +105,14 @@ impl Job {
             && may_not_parse
             && (shell.has_a_syntax_error || shell.file.as_deref().is_some_and(does_not_parse));
         failed
+    }
+
+    /// A strict guard acts on a failure only when the next command begins, and so that one never runs.
+    pub(super) fn halt(&mut self) {
+        if let Some(step) = self.shells.get_mut(&self.latest).and_then(Shell::step_mut) {
+            step.taint = Taint(Some(self.last_failure.clone()));
+            (step.status, step.was_halted) = (Some(1), true);
+        }
     }
 
     /// Notes the command that has just begun as a step of the job `id`, if it is one.
@@ -135,18 +151,23 @@ impl Job {
     }
 
     pub(super) fn latest_cause(&self, host: &Host) -> Cause {
-        let step = self.shells.get(&self.latest).and_then(Shell::step).filter(|_| !self.is_lost);
-        let cause = match step.map(|_| self.cause_of(self.latest, 0)).unwrap_or_default() {
-            // The script goes on, so no last words will say what the program lacked.
-            Cause::Unseen => host
-                .anything(step.map_or("a command", |it| it.command.program()))
-                .map_or(Cause::Unseen, Cause::unplaced),
-            cause => cause,
-        };
+        // The script goes on, so no last words will say what the program lacked.
+        let cause = self.without_last_words(host);
         self.overriding.with(&Taint(Some(cause.clone()))).0.unwrap_or(cause)
     }
 
-    pub(super) fn diagnosis(&self) -> Diagnosis {
+    fn without_last_words(&self, host: &Host) -> Cause {
+        let step = self.shells.get(&self.latest).and_then(Shell::step).filter(|_| !self.is_lost);
+        match step.map(|_| self.cause_of(self.latest, 0)).unwrap_or_default() {
+            Cause::Unseen => {
+                let program = step.filter(|it| !it.was_halted).map(|it| it.command.program());
+                host.anything(program.unwrap_or("a command")).map_or(Cause::Unseen, Cause::unplaced)
+            }
+            cause => cause,
+        }
+    }
+
+    pub(super) fn diagnosis(&self, host: &Host) -> Diagnosis {
         let Flow { might_have_ended, might_have_signalled, .. } = &self.flow;
         let is_broken = self.shells.get(&self.root).is_some_and(|it| it.has_a_syntax_error);
         let weigh = |cause: Cause, missed: Taint| match cause {
@@ -157,7 +178,11 @@ impl Job {
                 self.overriding.with(&Taint(Some(cause.clone()))).with(&missed).0.unwrap_or(cause)
             }
         };
-        let (root, latest) = (self.cause_of(self.root, 0), self.cause_of(self.latest, 0));
+        let root = self.cause_of(self.root, 0);
+        let latest = match self.is_muted {
+            true => self.without_last_words(host),
+            false => self.cause_of(self.latest, 0),
+        };
         let either = might_have_signalled.with(might_have_ended);
         // Any shell may be the one that was to signal, as one in the background is.
         let holders = self

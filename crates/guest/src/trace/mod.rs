@@ -70,6 +70,14 @@ impl Tracer {
         self.jobs.get(job).map(|job| job.latest_cause(&self.host)).unwrap_or_default()
     }
 
+    pub(crate) fn halt(&mut self, job: &JobId) {
+        self.jobs.get_mut(job).into_iter().for_each(Job::halt);
+    }
+
+    pub(crate) fn mute(&mut self, job: &JobId) {
+        self.jobs.entry(job.clone()).or_default().is_muted = true;
+    }
+
     pub(crate) fn lose(&mut self, job: &JobId) {
         self.jobs.entry(job.clone()).or_default().is_lost = true;
     }
@@ -115,7 +123,7 @@ impl Tracer {
     pub(crate) fn news(&mut self) -> Vec<(JobId, CommandEvent)> {
         let mut news = Vec::new();
         for (id, job) in &mut self.jobs {
-            let (ran, diagnosis) = (std::mem::take(&mut job.ran), job.diagnosis());
+            let (ran, diagnosis) = (std::mem::take(&mut job.ran), job.diagnosis(&self.host));
             news.extend((ran > 0).then(|| (id.clone(), CommandEvent::Ran(ran))));
             news.extend(job.steps.new.drain(..).map(|it| (id.clone(), CommandEvent::Reached(it))));
             if diagnosis != job.reported {

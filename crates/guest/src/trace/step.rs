@@ -55,6 +55,8 @@ pub(super) struct Step {
     pub is_a_call: bool,
     /// It called a script of the user's.
     pub is_replaced: bool,
+    /// A strict guard ended the script before it, and its taint is that of the failure.
+    pub was_halted: bool,
     /// A variable that it reads, which a file that it has sourced, or the image, might have set.
     pub unset: Option<String>,
     pub taint: Taint,
@@ -83,6 +85,7 @@ impl Step {
             is_a_call: false,
             is_acted_on: false,
             is_replaced: false,
+            was_halted: false,
             unset: None,
             taint,
             guard,
@@ -188,6 +191,9 @@ impl Step {
 
     /// What is to blame if the script goes wrong here.
     pub(super) fn cause(&self) -> Cause {
+        if self.was_halted {
+            return self.taint.0.clone().unwrap_or_default();
+        }
         // Nothing ran after it, so the script treats as ordinary an answer that fails it.
         if self.command.is_a_test() && self.is_acted_on && self.status.is_some_and(|it| it != 0) {
             let why = format!(
