@@ -69,7 +69,7 @@ fn perform(invocation: Invocation) -> Result<u8, Error> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let result = runtime.block_on(async {
         let (action, to) = match invocation.task {
-            Task::Supervise(run) => return Ok(run::without_a_handle(run, invocation.quiet).await),
+            Task::Supervise(run) => return Ok(run::without_a_handle(run).await),
             Task::Signal(action, handle, options) => {
                 (action, inherit::id_choice(options.resolve(handle, RETRY_FOR)?))
             }

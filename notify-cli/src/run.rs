@@ -58,7 +58,7 @@ pub(crate) async fn run(to: &Destination, run: RunArgs) -> u8 {
 }
 
 /// `run --no-handle`. Returns the exit code.
-pub(crate) async fn without_a_handle(run: RunArgs, is_quiet: bool) -> u8 {
+pub(crate) async fn without_a_handle(run: RunArgs) -> u8 {
     // The script may have a handle of its own.
     let inherited = std::env::var("ROS_HANDLE").ok().and_then(|text| Handle::parse(&text).ok());
     let named = inherit::secrets(&run.options.mask, &run.options.mask_env);
@@ -68,7 +68,7 @@ pub(crate) async fn without_a_handle(run: RunArgs, is_quiet: bool) -> u8 {
     let Finished { ending, report, means, .. } = finished;
     let gap = if means.is_some_and(|(_, output)| output.is_mid_line()) { "\n" } else { "" };
     let has_failed = report.status == Status::Failure;
-    if has_failed || !is_quiet {
+    if has_failed || !run.options.only_failure {
         let _ = writeln!(io::stdout(), "{gap}{}", mask.apply_to_log(&report.reason));
     }
     ending.exit_code().max(has_failed.into())

@@ -12,9 +12,9 @@ use clap::builder::PossibleValuesParser;
 use ros_check::{Finding, Options, RULES, Severity};
 use ros_template::{Error, ErrorKind, Inputs, Position, Template};
 
+use super::NO_VERDICT;
 use super::files;
 use super::inputs::{self, Parameters};
-use super::presenter::NO_VERDICT;
 use ros_model::text::{count, printable};
 
 /// Stands as the rule of a file that cannot be checked.

@@ -11,9 +11,9 @@ use ros_fix::{Fetch, Fixed, Means, Options, Outcome};
 use ros_model::text::{count, printable};
 use ros_template::{ErrorKind, Template};
 
+use super::NO_VERDICT;
 use super::files;
 use super::inputs::{self, Parameters, located};
-use super::presenter::NO_VERDICT;
 
 pub(crate) const EXIT_CODES: &str = "\
 Exit codes:

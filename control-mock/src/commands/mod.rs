@@ -21,6 +21,8 @@ mod workers;
 
 use std::io::{ErrorKind, Write};
 
+const NO_VERDICT: u8 = 3;
+
 /// Writes a result to stdout. A reader that has seen enough, such as `head`, is no error.
 fn print(text: &str) -> std::io::Result<()> {
     let mut stdout = std::io::stdout();

@@ -12,12 +12,11 @@ use ros_model::time::Millis;
 use ros_report::{ScriptSummary, Summary, Terminal};
 use ros_sim::{Outcome, Scenario, Verdict};
 
+use super::NO_VERDICT;
 use super::flags::{Common, HostFlags};
 use super::interrupts::Interrupts;
 use super::page::Page;
 use super::trial::Trial;
-
-pub(super) const NO_VERDICT: u8 = 3;
 
 pub(super) struct Presenter {
     /// Scripts that ran outside any simulated host.

@@ -6,8 +6,8 @@ use anyhow::Result;
 use ros_model::text::{count, printable};
 use ros_sim::Verdict;
 
+use super::NO_VERDICT;
 use super::page::Page;
-use super::presenter::NO_VERDICT;
 use super::rehearsal::{Findings, rehearse};
 use super::trial::Prepared;
 use super::up;

@@ -16,9 +16,9 @@ use ros_model::text::printable;
 use ros_report::{CaseResult, CaseVerdict};
 
 use self::case::Case;
+use super::NO_VERDICT;
 use super::files;
 use super::flags::HostFlags;
-use super::presenter::NO_VERDICT;
 use super::trial::Request;
 use super::workers::{Jobs, Workers};
 

@@ -8,9 +8,10 @@ use ros_model::text::count;
 use ros_report::Summary;
 use ros_sim::Verdict;
 
+use super::NO_VERDICT;
 use super::flags::{Common, HostFlags};
 use super::inputs::{self, StackInput};
-use super::presenter::{self, NO_VERDICT, Presenter, print_summary};
+use super::presenter::{self, Presenter, print_summary};
 use super::trial::{Change, Prepared, Request};
 
 #[derive(Debug, clap::Args)]

@@ -39,7 +39,7 @@ fn run(duty: &Duty) -> String {
     let mut line = match &duty.wait {
         Some(_) => format!(r#"ROS_HANDLE="{CLI}" exec ros-notify run --signal-within {seconds}"#),
         // The stack may read its output, so a success must add no line.
-        None => "exec ros-notify run -q --no-handle".to_owned(),
+        None => "exec ros-notify run --no-handle --only-failure".to_owned(),
     };
     if duty.is_sync {
         line += &format!(" --timeout {}", duty.last_deadline.unwrap_or(seconds));

@@ -103,7 +103,7 @@ pub struct RunArgs {
     #[command(flatten)]
     pub options: RunOptions,
     /// Signal nothing, and print the reason as the last line: for a RunCommand with Sync
-    #[arg(long, conflicts_with = "only_failure")]
+    #[arg(long)]
     pub no_handle: bool,
     /// The script sends its own signal, through ros-notify. Fail if it ends without one, or has
     /// sent none after this long
