@@ -5,6 +5,8 @@ pub(crate) const CLI: &str = "@CLI@";
 /// Likewise for `${ALIYUN::Region}`.
 pub(crate) const REGION: &str = "@REGION@";
 
+const PURPOSE: &str = ": reports the step that fails or hangs.";
+
 /// A line that ends with ` #if NAME` is kept where `holds` says so. Each `@KEY@` gets its value.
 pub(crate) fn fill(form: &str, holds: impl Fn(&str) -> bool, values: &[(&str, &str)]) -> String {
     let lines = form.lines().filter_map(|line| match line.rsplit_once(" #if ") {
@@ -19,5 +21,10 @@ pub(crate) fn fill(form: &str, holds: impl Fn(&str) -> bool, values: &[(&str, &s
 pub(crate) fn frame(body: &str, is_strict: bool) -> String {
     use ros_check::guard::{END, START};
     let flag = if is_strict { " --strict" } else { "" };
-    format!("{START}{flag}: reports the step that fails or hangs.\n{body}\n{END}")
+    format!("{START}{flag}{PURPOSE}\n{body}\n{END}")
+}
+
+/// `guard` without what only a reader needs, for a script that is near its limit of size.
+pub(crate) fn tight(guard: &str) -> String {
+    Vec::from_iter(guard.lines().map(str::trim_start)).join("\n").replace(PURPOSE, "")
 }

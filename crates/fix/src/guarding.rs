@@ -11,7 +11,7 @@ use crate::duty::{Duty, Means, Options};
 use crate::edit::{self, Edit};
 use crate::place::{Place, Writer};
 use crate::verify::{self, PREFIX};
-use crate::{notify_guard, shell_guard};
+use crate::{form, notify_guard, shell_guard};
 
 /// Many templates have Fn::Replace turn this word into a CurlCli, which would spoil the program's name.
 const PROGRAM: &str = "ros-notify";
@@ -113,9 +113,7 @@ impl<'a> Job<'a> {
         }
         let with = |text: &str| self.attempt(&place, indices, &duty, &|_| text.to_owned(), &[]);
         let text = shell_guard::text(&duty);
-        // Its indenting is all that a script near its limit of size can do without.
-        let flat = Vec::from_iter(text.lines().map(str::trim_start)).join("\n");
-        let by_shell = || with(&text).or_else(|why| with(&flat).map_err(|_| why));
+        let by_shell = || with(&text).or_else(|why| with(&form::tight(&text)).map_err(|_| why));
         let fixed = fixed.map_or_else(by_shell, Ok)?;
         if fixed.file == self.file {
             return Ok(kept());
