@@ -111,15 +111,18 @@ impl<'a> Job<'a> {
         if fixed.is_none() && duty.is_strict && duty.traps_errors {
             duty.notes.push("its own ERR trap decides what a failing command does".into());
         }
-        let with = |text: &str| self.attempt(&place, indices, &duty, &|_| text.to_owned(), &[]);
-        let text = shell_guard::text(&duty);
-        let by_shell = || with(&text).or_else(|why| with(&form::tight(&text)).map_err(|_| why));
-        let fixed = fixed.map_or_else(by_shell, Ok)?;
+        let fixed = fixed.map_or_else(|| self.with_shell(&place, indices, &duty), Ok)?;
         if fixed.file == self.file {
             return Ok(kept());
         }
         *self = fixed;
         Ok(Outcome::Guarded { deadline: duty.deadline, notes: duty.notes })
+    }
+
+    fn with_shell(&self, place: &Place, indices: &[usize], duty: &Duty) -> Result<Self, String> {
+        let with = |text: &str| self.attempt(place, indices, duty, &|_| text.to_owned(), &[]);
+        let text = shell_guard::text(duty);
+        with(&text).or_else(|why| with(&form::tight(&text)).map_err(|_| why))
     }
 
     /// Also puts ros-notify before each signal, so that the `run` above hears of it.
@@ -160,7 +163,8 @@ impl<'a> Job<'a> {
         let new = self
             .attempt(place, indices, duty, &guard, &edits)
             .map_err(|why| why.replace(NO_PLACE, "ros-notify cannot be put before its signal"))?;
-        match new.refused_calls() > self.refused_calls() {
+        let refused = new.refused_calls();
+        match refused > 0 && refused > self.refused_calls() {
             true => Err("ros-notify does not take the options that it gives to curl".into()),
             false => Ok(new),
         }

@@ -99,10 +99,9 @@ impl<'a> Place<'a> {
         }
         all.extend(items);
         let with_a_key = self.new_key(handle).zip(put(&guard(false).replace(CLI, NEW_KEY)));
-        all.extend(with_a_key.map(|edits| Candidate {
-            edits: <[Edit; 2]>::from(edits).into(),
-            guard: guard(false),
-        }));
+        all.extend(
+            with_a_key.map(|(key, text)| Candidate { edits: vec![key, text], guard: guard(false) }),
+        );
         all
     }
 

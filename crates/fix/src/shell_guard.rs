@@ -5,7 +5,8 @@
 //! must not make a signal look unsent. A failure's step is read back from there, since it may have
 //! been a subshell's. No output is captured, so no secret can be sent.
 //!
-//! crates/guest/src/prelude.bash knows `ROS_GUARD`, `ros_step` and `ros_bad` by name.
+//! crates/guest/src/prelude.bash knows `ROS_GUARD`, `ros_step` and `ros_bad` by name, and
+//! finds the strict guard's stop by its `|| exit`.
 
 use crate::duty::Duty;
 use crate::form::{fill, frame};

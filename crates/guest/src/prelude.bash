@@ -118,27 +118,31 @@
   # A server's root may raise a hard limit, and ours may not.
   ulimit() { builtin ulimit "$@" 2>/dev/null || :; }
 
+  # The script, if it is a file.
+  __ros_mock_text=('')
+  if [[ -f $0 && $0 != */bash ]]; then __ros_mock_text=("$(<"$0")"); fi
+
   # The system's own scripts are not the template's. And a trap would stop `sh -c FILE` from
   # becoming FILE, which Cloud Assistant's kill relies on.
   # Nor is the first copy of a guarded script, which only waits for the second.
   __ros_mock_trace[5]=
-  if [[ -f $0 && $0 != */bash && $(<"$0") == *'# Guard by ros-mock fix'*ROS_GUARD+set* ]]; then
+  if [[ ${__ros_mock_text[0]} == *'# Guard by ros-mock fix'*ROS_GUARD+set* ]]; then
     __ros_mock_trace[5]=${ROS_GUARD+second}
     : "${__ros_mock_trace[5]:=first}"
   fi
-  if [[ ${__ros_mock_trace[5]} || ${ROS_NOTIFY_PID-} && -f $0 && $0 != */bash && $(<"$0") == *'ros-notify run '*' --no-output '* ]]; then
+  if [[ ${__ros_mock_trace[5]} || ${ROS_NOTIFY_PID-} && ${__ros_mock_text[0]} == *'ros-notify run '*' --no-output '* ]]; then
     builtin printf 'muted\t%s\t\n' "${ROS_AGENT_JOB-}" >/.ros-mock/run/calls
   fi
   if [[ ${BASH_EXECUTION_STRING-a b} == *[[:space:]]* && ($0 != /usr/bin/* || $0 == */bash) && ${__ros_mock_trace[5]} != first ]]; then
     trap '{ __ros_mock_failed "$?" "$BASH_COMMAND" "$_"; } 2>/dev/null' ERR
     # To see into functions. A script with an ERR trap of its own would have that one spread too.
-    if [[ -f $0 && $0 != */bash && $(<"$0") != *trap*ERR* ]]; then set -E; fi
+    if [[ -f $0 && $0 != */bash && ${__ros_mock_text[0]} != *trap*ERR* ]]; then set -E; fi
     __ros_mock_trace[3]=${BASH_EXECUTION_STRING-}
     builtin printf 'shell\t%s\t%s\x1f%.3900s\n' "${ROS_AGENT_JOB-}" "$$ $PPID" "${__ros_mock_trace[3]//$'\n'/$'\x1e'}" >/.ros-mock/run/calls
   fi
 
   # SECONDS must follow the clock's jumps. Only where it is used, since a function is not quite a program.
-  if [[ -f $0 && $0 != */bash && $(<"$0") == *SECONDS* ]]; then
+  if [[ ${__ros_mock_text[0]} == *SECONDS* ]]; then
     sleep() {
       { local - status=0 real skipped && set +x; } 2>/dev/null
       [[ ${__ros_mock_skipped-} ]] || { printf -v real '%(%s)T' -1 && __ros_mock_skipped=$(($(date +%s) - real)); }
@@ -148,6 +152,8 @@
       return "$status"
     }
   fi
+
+  unset __ros_mock_text
 
   # shellcheck source=/dev/null
   if [[ -e /.ros-mock/run/overrides.bash ]]; then . /.ros-mock/run/overrides.bash; fi
