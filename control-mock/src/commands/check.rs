@@ -10,6 +10,7 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 use clap::builder::PossibleValuesParser;
 use ros_check::{Finding, Options, RULES, Severity};
+use ros_hosts::Settings;
 use ros_template::{Error, ErrorKind, Inputs, Position, Template};
 
 use super::NO_VERDICT;
@@ -172,22 +173,27 @@ impl Foreseen {
 
 /// Finds the errors in the stack that `inputs` make of a template, before it is run, and
 /// the attributes for which a value will be made up though ROS may have none.
-pub(crate) fn foresee(path: &Path, source: &[u8], inputs: &Inputs, preinstalled: bool) -> Foreseen {
-    let options = Options { inputs: inputs.clone(), preinstalled, vary: false };
+pub(crate) fn foresee(path: &Path, source: &[u8], inputs: &Inputs, hosts: &Settings) -> Foreseen {
+    let options = Options { inputs: inputs.clone(), preinstalled: hosts.preinstalled, vary: false };
     // The caller goes on to refuse a template that cannot be planned, and says why.
-    let found = Template::parse(source).and_then(|template| ros_check::check(&template, &options));
-    let mut found = found.unwrap_or_default();
+    let template = Template::parse(source);
+    let check = |failing: &[String]| {
+        let found =
+            template.iter().flat_map(|it| ros_check::check_with_failing(it, &options, failing));
+        Vec::from_iter(found.flatten())
+    };
+    let proof_in = |found: &[Finding]| {
+        let proof = found.iter().find(|it| it.is_proof);
+        proof.map(|it| format!("line {}: {} ({})", it.position.line, it.message, it.rule))
+    };
+    let mut found = check(&[]);
+    let failing = hosts.sure_failures(ros_check::always_fails);
+    let injected = || proof_in(&check(&failing));
+    let proof = proof_in(&found).or_else(|| (!failing.is_empty()).then(injected).flatten());
     found.retain(|it| it.severity == Severity::Error || it.rule == UNKNOWN_ATTRIBUTE);
-    let entries = place(path, source, found);
-    let mut errors =
-        entries.iter().map(|it| &it.finding).filter(|it| it.severity == Severity::Error);
-    Foreseen {
-        positions: errors.clone().map(|it| it.position).collect(),
-        proof: errors
-            .find(|it| it.is_proof)
-            .map(|it| format!("line {}: {} ({})", it.position.line, it.message, it.rule)),
-        entries,
-    }
+    let errors = found.iter().filter(|it| it.severity == Severity::Error);
+    let positions = errors.map(|it| it.position).collect();
+    Foreseen { positions, proof, entries: place(path, source, found) }
 }
 
 fn invalid(error: Error) -> Finding {

@@ -69,7 +69,7 @@ impl Request {
         let (mut resources, mut steps) = (Vec::new(), Vec::new());
         for (path, source) in sources {
             let (text, given) = (source.template.as_bytes(), source.inputs(&identity));
-            let foreseen = check::foresee(&path, text, &given, simulation.hosts.preinstalled);
+            let foreseen = check::foresee(&path, text, &given, &simulation.hosts);
             show(&foreseen);
             match Stack::validate(&source, &identity, &inputs::dry_environment()) {
                 Err(error) if error.kind == ErrorKind::NotSimulated => {

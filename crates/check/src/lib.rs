@@ -52,9 +52,30 @@ pub struct Options {
 /// # Errors
 /// If the parameters are refused, so that there is no stack to look at.
 pub fn check(template: &Template, options: &Options) -> Result<Vec<Finding>, Error> {
+    check_with_failing(template, options, &[])
+}
+
+/// Whether a bash script ends with an error on every path.
+pub fn always_fails(script: &str) -> bool {
+    on_a_large_stack(|| {
+        let start = shell::Start::of_command(script);
+        shell::Cache::default().behaviour(script, &start, false).always_exits_badly()
+    })
+}
+
+/// Like [`check`], for hosts on which the programs `failing` never succeed.
+///
+/// # Errors
+/// As for [`check`].
+pub fn check_with_failing(
+    template: &Template,
+    options: &Options,
+    failing: &[String],
+) -> Result<Vec<Finding>, Error> {
     let inputs = Inputs { invent: true, ..options.inputs.clone() };
     let options = &Options { inputs, ..*options };
-    let mut findings = on_a_large_stack(|| check_level(template, options, &Nesting::default()))?;
+    let nesting = Nesting { failing: failing.to_vec(), ..Nesting::default() };
+    let mut findings = on_a_large_stack(|| check_level(template, options, &nesting))?;
     findings.sort_by_key(|finding| (finding.position, finding.severity));
     Ok(findings)
 }
@@ -76,7 +97,7 @@ fn check_level(
     let mut all = check_text(template);
     let mut seen = HashSet::new();
     let mut nested_seen = HashSet::new();
-    let mut scripts = shell::Cache::default();
+    let mut scripts = shell::Cache::with_failing(&nesting.failing);
     for variant in variants::plans(template, options, &nesting.made_up)? {
         let stack = Stack::new(&variant.plan, options.preinstalled, nesting, &mut scripts);
         let mut found = Vec::new();
@@ -120,7 +141,8 @@ fn check_nested(
     };
     let made_up = nested.parameters.keys().filter(is_guessed).cloned().collect();
     let inputs = Inputs { parameters: nested.parameters.clone(), ..options.inputs.clone() };
-    let nesting = Nesting { level, made_up, time_limit: parent.time_limit_of(index) };
+    let (time_limit, failing) = (parent.time_limit_of(index), parent.nesting.failing.clone());
+    let nesting = Nesting { level, made_up, time_limit, failing };
     // What the parent passes may be a placeholder, which the child is free to refuse.
     check_level(&nested.template, &Options { inputs, ..*options }, &nesting)
         .unwrap_or_else(|_| check_text(&nested.template))

@@ -21,11 +21,14 @@ pub(crate) struct Nesting {
     pub made_up: BTreeSet<String>,
     /// The seconds that its creation may take, if that is known.
     pub time_limit: Option<u32>,
+    /// The programs that the user has made to fail.
+    pub failing: Vec<String>,
 }
 
 impl Default for Nesting {
     fn default() -> Self {
-        Self { level: 0, made_up: BTreeSet::new(), time_limit: Some(DEFAULT_STACK_SECONDS) }
+        let time_limit = Some(DEFAULT_STACK_SECONDS);
+        Self { level: 0, made_up: BTreeSet::new(), time_limit, failing: Vec::new() }
     }
 }
 

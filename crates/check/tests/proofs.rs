@@ -51,6 +51,7 @@ fn a_sync_command_that_cannot_succeed_is_proved_to_fail() {
         ("set -e; a; b; exit 3", "always-fails"),
         ("die() { echo \"$1\"; exit 1; }; a || die a; die b", "always-fails"),
         ("trap 'rm -f /tmp/x' EXIT; exit 1", "always-fails"),
+        ("mkdir -p /opt/shop/a; b; cd /opt/shpo/a || exit 1", "always-fails"),
         ("a\nfi\nb", "syntax-error"),
         ("a || exit 1\nb \"c", "syntax-error"),
     ] {
@@ -65,6 +66,10 @@ fn a_sync_command_that_may_succeed_is_not() {
         "exit 1 | cat",
         "exit 1 &",
         "exit 256",
+        "mkdir /etc/ngnix; cd /etc/nginx || exit 1",
+        "mkdir /opt/tomact; tar xf tomcat.tgz -C /opt; cd /opt/tomcat || exit 1",
+        "mkdir /opt/app1; cd /opt/app2 || exit 1",
+        "mkdir /opt/shop /opt/shpo; cd /opt/shpo || exit 1",
         "exit ${Code}",
         "code=1; while a; do b && exit $code; code=0; done; exit $code",
         "trap 'exit 0' EXIT; exit 1",

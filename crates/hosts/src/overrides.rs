@@ -8,9 +8,9 @@ use ros_model::{HostSpec, ResourcePath, Server};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Override {
-    target: Option<String>,
+    pub(crate) target: Option<String>,
     pub name: String,
-    script: String,
+    pub(crate) script: String,
 }
 
 impl FromStr for Override {

@@ -52,6 +52,15 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// The commands that fail on every host, since `fails` holds for each script of `--stub` for them.
+    pub fn sure_failures(&self, fails: impl Fn(&str) -> bool) -> Vec<String> {
+        let always_fails = |name: &String| {
+            self.overrides.iter().filter(|it| it.name == *name).all(|it| fails(&it.script))
+        };
+        let everywhere = self.overrides.iter().filter(|it| it.target.is_none());
+        everywhere.map(|it| it.name.clone()).filter(always_fails).collect()
+    }
+
     /// Refuses a `--rootfs` or `--keep` that will not do, before anything runs.
     pub fn check_folders(&self) -> Result<()> {
         if let Some(root) = &self.rootfs {

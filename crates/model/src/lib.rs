@@ -15,6 +15,7 @@ mod ids;
 mod inputs;
 pub mod scaling;
 pub mod spec;
+pub mod spelling;
 pub mod text;
 pub mod time;
 

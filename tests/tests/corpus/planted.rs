@@ -29,31 +29,21 @@ struct Mutant {
 fn assert_red(mutants: impl Iterator<Item = Mutant>) {
     let file =
         tempfile::NamedTempFile::with_suffix_in(".json", env!("CARGO_TARGET_TMPDIR")).unwrap();
-    let green = corpus::all().into_iter().filter(|it| it.verdict == "0 complete");
-    let green = Vec::from_iter(green.map(|it| it.path()));
-    // Whether each was red, and whether its original is green.
-    let mut results = Vec::new();
+    let (mut red, mut all) = (0, 0);
     for Mutant { kind, original, template } in mutants {
         fs::write(&file, format!("{template:#}")).unwrap();
         let run = up(file.path(), &["--stub", "deploy-shop=exit 1"]);
         println!("{kind}\t{:?}\t{}", run.code, original.display());
-        if run.code != Some(1) {
-            let kept = file.path().with_extension(format!("{}.json", results.len()));
+        if run.code == Some(1) {
+            red += 1;
+        } else {
+            let kept = file.path().with_extension(format!("{all}.json"));
             fs::copy(&file, &kept).unwrap();
             println!("kept as {}", kept.display());
         }
-        results.push((run.code == Some(1), green.contains(&original)));
+        all += 1;
     }
-    let tally = |is_green| {
-        let chosen = results.iter().filter(|it| it.1 == is_green);
-        (chosen.clone().filter(|it| it.0).count(), chosen.count())
-    };
-    // A script that has no verdict often stops before it comes to the fault.
-    let ((red, all), others) = (tally(true), tally(false));
-    println!(
-        "{red} of {all} are red, and {} of {} in templates with no verdict",
-        others.0, others.1
-    );
+    println!("{red} of {all} are red");
     assert!(all > 0 && red * 100 >= all * 95);
 }
 

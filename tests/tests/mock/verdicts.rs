@@ -95,11 +95,20 @@ fn stubs_do_not_hide_the_templates_own_faults() {
 
 #[test]
 fn a_fault_that_the_script_never_reached_is_red_if_its_text_proves_it() {
-    for fault in ["fi", "exit 1"] {
-        let script = format!("{STUBS}\nset -e\nnginx -t\n{fault}\nNOTIFY");
-        let result = Template::running(&script).up(&[]).exits(1).json();
+    let after_a_gap =
+        |fault| Template::running(&format!("{STUBS}\nset -e\nnginx -t\n{fault}\nNOTIFY"));
+    for (fault, cause) in [
+        ("fi", "syntax-error"),
+        ("exit 1", "never-signalled"),
+        ("mkdir /opt/shop; cd /opt/shpo", "since it makes /opt/shop but enters /opt/shpo"),
+        ("deploy", "since `deploy` is made to fail"),
+    ] {
+        let result = after_a_gap(fault).up(&["--stub", "deploy=echo no; exit 1"]).exits(1).json();
         assert_holds(&result["StatusReason"], "It would fail on any server: line ");
+        assert_holds(&result["StatusReason"], cause);
     }
+    after_a_gap("deploy").up(&["--stub", "deploy=[ -e /ready ] || exit 1"]).exits(3);
+    after_a_gap("deploy || true").up(&["--stub", "deploy=exit 1"]).exits(3);
 }
 
 #[test]

@@ -13,13 +13,13 @@ pub(super) const RULE: Rule = Rule {
 fn check(stack: &Stack, findings: &mut Findings) {
     const HELP: &str = "put it under the test for the failure that it reports, or remove it";
     for script in &stack.scripts {
-        let behaviour = &script.behaviour;
+        let (behaviour, since) = (&script.behaviour, script.behaviour.since());
         // A number from a parameter may be one that we made up.
         let exit = behaviour.failing_exit().filter(|&at| script.text.is_literal(at));
         if let (Some(command), Some(at), true) =
             (stack.sync_runner(script), exit, behaviour.always_exits_badly())
         {
-            let message = format!("every path through {} ends with an error", script.name);
+            let message = format!("every path through {} ends with an error{since}", script.name);
             let effect = format!("{command} is Sync, so it fails, and the stack with it");
             findings.add(&script.name, stack.locate(script, at), [&message, &effect, HELP]);
             continue;
@@ -33,7 +33,8 @@ fn check(stack: &Stack, findings: &mut Findings) {
         let Some(at) = sent.filter(|&at| is_written_out(stack, script, at)).or(exit) else {
             continue;
         };
-        let message = format!("{} sends {} a FAILURE before any success", script.name, wait.name);
+        let message =
+            format!("{} sends {} a FAILURE before any success{since}", script.name, wait.name);
         let effect = format!("{} fails, and the stack with it", wait.name);
         findings.add(&script.name, stack.locate(script, at), [&message, &effect, HELP]);
     }

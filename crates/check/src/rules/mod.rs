@@ -17,6 +17,7 @@ mod invalid_property;
 mod last_line_is_a_test;
 mod missing_data_key;
 mod missing_property;
+mod misspelt_path;
 mod never_signalled;
 mod not_a_script;
 mod not_installed;
@@ -86,6 +87,7 @@ pub const RULES: &[Rule] = &[
     syntax_error::RULE,
     open_here_document::RULE,
     always_fails::RULE,
+    misspelt_path::RULE,
     silent_path::RULE,
     sync_hides_failure::RULE,
     pipe_hides_failure::RULE,

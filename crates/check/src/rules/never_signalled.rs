@@ -47,7 +47,8 @@ fn check(stack: &Stack, findings: &mut Findings) {
                 "run it as a command: not in a comment, an echo or an unused function, nor after `exit`".into(),
             ),
         };
-        let message = format!("nothing signals {}: {why}", wait.name);
+        let since = holder.map(|it| it.behaviour.since()).unwrap_or_default();
+        let message = format!("nothing signals {}: {why}{since}", wait.name);
         findings.add(
             &wait.name,
             stack.property_position(wait.index, "Handle"),

@@ -5,7 +5,7 @@ use std::hash::Hash;
 
 use super::grammar::Fault;
 use super::mistake::Misfire;
-use super::{Misuse, Traced};
+use super::{Doom, Misuse, Traced};
 use crate::marks;
 
 /// What a script can do. Handles are the numbers in their marks, and places are byte offsets.
@@ -13,6 +13,7 @@ use crate::marks;
 pub(crate) struct Behaviour {
     pub sites: Vec<Site>,
     pub misfires: Vec<Misfire>,
+    pub dooms: Vec<Doom>,
     /// The most signals that one run can add to each handle, those with a fixed id aside.
     pub most: BTreeMap<usize, u32>,
     /// Handles that are signalled in a loop, or go where they cannot be followed.
@@ -152,6 +153,11 @@ impl Behaviour {
         !self.runs_unseen_code && endings.peek().is_some() && endings.all(test)
     }
 
+    /// What to add to a finding that a command which surely fails may have brought about.
+    pub(crate) fn since(&self) -> String {
+        self.dooms.first().map(|it| format!(", since {}", it.explain())).unwrap_or_default()
+    }
+
     /// The place of the number of an `exit` that fails.
     pub(crate) fn failing_exit(&self) -> Option<usize> {
         self.endings.iter().find_map(|ending| match ending.status {
@@ -180,6 +186,7 @@ impl Behaviour {
         }
         unique(&mut self.sites);
         unique(&mut self.misfires);
+        unique(&mut self.dooms);
         unique(&mut self.misuses);
         unique(&mut self.unseen_successes);
         unique(&mut self.stray_bodies);

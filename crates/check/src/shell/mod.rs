@@ -9,6 +9,7 @@ mod cloud_config;
 mod commands;
 mod compound;
 mod curl;
+mod doom;
 mod expand;
 mod exposure;
 mod flags;
@@ -39,6 +40,7 @@ pub(crate) use self::behaviour::{
     StrayBody, Unread,
 };
 use self::behaviour::{Ending, ProgramCall, UnitStart};
+pub(crate) use self::doom::Doom;
 pub(crate) use self::grammar::{Overrun, Quoting, Reading};
 pub(crate) use self::jq::first_key;
 pub(crate) use self::mistake::Mistake;
@@ -52,9 +54,17 @@ use crate::marks::{self, Mark};
 
 /// Behaviours by script, since most are the same under every condition.
 #[derive(Default)]
-pub(crate) struct Cache(HashMap<(String, Start, bool), Rc<Behaviour>>);
+pub(crate) struct Cache {
+    behaviours: HashMap<(String, Start, bool), Rc<Behaviour>>,
+    failing: Vec<String>,
+}
 
 impl Cache {
+    /// For hosts on which the programs `failing` never succeed.
+    pub(crate) fn with_failing(failing: &[String]) -> Self {
+        Self { failing: failing.to_vec(), ..Self::default() }
+    }
+
     /// `parameters` says whether Cloud Assistant replaces `{{name}}`.
     pub(crate) fn behaviour(
         &mut self,
@@ -62,27 +72,29 @@ impl Cache {
         start: &Start,
         parameters: bool,
     ) -> Rc<Behaviour> {
-        let entry = self.0.entry((text.into(), start.clone(), parameters));
-        entry.or_insert_with(|| Rc::new(follow(&Guard::blank_out(text), start, parameters))).clone()
+        let entry = self.behaviours.entry((text.into(), start.clone(), parameters));
+        let follow = || follow(&Guard::blank_out(text), start, parameters, &self.failing);
+        entry.or_insert_with(|| Rc::new(follow())).clone()
     }
 }
 
-fn follow(text: &str, start: &Start, parameters: bool) -> Behaviour {
+fn follow(text: &str, start: &Start, parameters: bool, failing: &[String]) -> Behaviour {
     match start {
-        Start::Shell { flags, .. } => walk(text, |shell, mut state| {
+        Start::Shell { flags, .. } => walk(text, failing, |shell, mut state| {
             state.set_flags(flags, 0);
             shell.script(Traced::script(text, parameters), state)
         }),
-        Start::CloudConfig => walk(text, |shell, state| shell.cloud_config(text, state)),
+        Start::CloudConfig => walk(text, failing, |shell, state| shell.cloud_config(text, state)),
         Start::Windows => windows::follow(text),
         Start::Foreign | Start::Broken(_) => unfollowed(text),
     }
 }
 
 /// What the process that `body` walks can do. `text` is all that it was given.
-fn walk(text: &str, body: impl FnOnce(&mut Shell, State) -> Flow) -> Behaviour {
+fn walk(text: &str, failing: &[String], body: impl FnOnce(&mut Shell, State) -> Flow) -> Behaviour {
     let first_line = text.lines().next().unwrap_or_default();
     let known = Known {
+        failing: failing.to_vec(),
         sets_ifs: text.contains("IFS"),
         reads_pipe_status: text.contains("PIPESTATUS"),
         is_other_shell: first_line.starts_with("#!")

@@ -47,6 +47,9 @@ impl Shell {
         if self.misfire(words, at) {
             return Flow::either(Some(state));
         }
+        if self.is_doomed(words) {
+            return Flow::passes(state).inverted();
+        }
         if shuts_down(name, arguments) {
             self.leave(Cause::Shutdown(at), Some(state.clone()));
         }

@@ -1,6 +1,7 @@
 //! What holds for the whole walk through a script, or for the construct that it is in.
 
 use std::collections::{BTreeSet, HashMap};
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use brush_parser::ast;
@@ -33,6 +34,10 @@ pub(super) struct Known {
     pub functions: HashMap<String, Rc<Function>>,
     /// What the script has written, by the file's base name.
     pub files: HashMap<String, Traced>,
+    /// Those that it has made with `mkdir`, and all above them.
+    pub folders: BTreeSet<PathBuf>,
+    /// The programs that the user has made to fail.
+    pub failing: Vec<String>,
     /// The variables that a signal's trap assigns, and that may so change at any time.
     pub volatile: BTreeSet<String>,
     /// Whether the script copies itself, as to a place from which it runs again at the next boot.

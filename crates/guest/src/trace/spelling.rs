@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use ros_model::spelling::{is_near, is_slip};
+
 use crate::stubs::catalog;
 
 /// Programs that every image has, beside those of the stubs.
@@ -36,25 +38,6 @@ pub(super) fn meant_program(missing: &str) -> Option<&'static str> {
         .find(|name| is_slip(missing, name))
 }
 
-/// Names that differ in digits or dots are versions and backups of each other.
-fn is_near(a: &str, b: &str) -> bool {
-    let rest = |text: &str| text.replace(|it: char| it.is_alphabetic() || "-_".contains(it), "");
-    let most = if a.len().min(b.len()) >= 10 { 2 } else { 1 };
-    let distance = strsim::osa_distance(&a.to_lowercase(), &b.to_lowercase());
-    a != b && a.len().max(b.len()) >= 3 && rest(a) == rest(b) && distance <= most
-}
-
-/// Two letters swapped, or one left out of the middle of a long name. No two real names differ so.
-pub(super) fn is_slip(typed: &str, meant: &str) -> bool {
-    let is_swap = meant.len() >= 4
-        && strsim::osa_distance(typed, meant) == 1
-        && strsim::levenshtein(typed, meant) == 2;
-    let is_short = meant.len() >= 6
-        && typed.len() + 1 == meant.len()
-        && strsim::levenshtein(typed, meant) == 1;
-    is_near(typed, meant) && (is_swap || is_short && !meant.contains(typed))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -64,10 +47,6 @@ mod tests {
         assert_eq!(
             ["sytemctl", "ehco", "sgdisk", "pip3.10", "mysql"].map(meant_program),
             [Some("systemctl"), Some("echo"), None, None, None]
-        );
-        assert!(is_near("shpo.conf", "shop.conf") && is_near("ap", "app") && is_near("App", "app"));
-        assert!(
-            !is_near("kafka-2.1", "kafka-2.2") && !is_near("app", "app.d") && !is_near("a", "b")
         );
     }
 }

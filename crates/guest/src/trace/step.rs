@@ -1,12 +1,11 @@
 //! One command on its way through a shell, with what its result rests on.
 
 use ros_model::text::one_line;
-use ros_model::{Cause, Gap, Lack};
+use ros_model::{Cause, Gap, Lack, spelling};
 
 use super::command::Command;
 use super::host::{Finding, Host};
 use super::record::{Place, Record};
-use super::spelling;
 use super::tokens::{holds_a_handle, is_among};
 
 /// With one of these, a stub is asked something. Otherwise it is told to do something, and its

@@ -1,0 +1,24 @@
+use super::{Rule, Test};
+use crate::finding::{Findings, Severity};
+use crate::shell::Doom;
+use crate::stack::Stack;
+
+pub(super) const RULE: Rule = Rule {
+    name: "misspelt-path",
+    severity: Severity::Error,
+    summary: "A script makes a folder, and enters it under a misspelt name",
+    test: Test::Stack(check),
+};
+
+fn check(stack: &Stack, findings: &mut Findings) {
+    for script in &stack.scripts {
+        for doom in &script.behaviour.dooms {
+            let Doom::Misspelt { at, typed, made } = doom else { continue };
+            let message =
+                format!("{} enters {typed}, but the folder that it made is {made}", script.name);
+            let effect = "the script stops there, or goes on in the wrong folder";
+            let help = "spell the two alike";
+            findings.add(&script.name, stack.locate(script, *at), [&message, effect, help]);
+        }
+    }
+}
