@@ -3,6 +3,7 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -36,17 +37,22 @@ pub(super) struct Image {
     pub network: bool,
     /// What differs, where overlays cannot be had.
     pub limitation: Option<String>,
+    has_started: AtomicBool,
 }
 
 impl Image {
-    pub(super) fn prepare(settings: &Settings) -> Result<Self> {
+    /// `no_overlays` is why they cannot be had.
+    pub(super) fn prepare(settings: &Settings, no_overlays: Option<String>) -> Result<Self> {
         let Ok(bwrap) = which::which("bwrap") else {
             bail!("there is no sandbox: bwrap is not on PATH. {HOW_TO_GET_ONE}");
         };
         descriptors::raise_descriptor_limit();
         descriptors::withhold_inherited();
         let root = settings.rootfs.as_deref().unwrap_or(Path::new("/")).canonicalize()?;
-        let extra = if settings.rootfs.is_some() { &DISTRIBUTION[..] } else { &[] };
+        let extra = match (&settings.rootfs, &no_overlays) {
+            (Some(_), None) => &DISTRIBUTION[..],
+            _ => &[],
+        };
         let (mut folders, mut links) = (Vec::new(), Vec::new());
         for name in SYSTEM.iter().chain(extra).map(|name| name.to_string()) {
             match fs::read_link(root.join(&name)) {
@@ -64,24 +70,28 @@ impl Image {
             folders,
             links,
             network: settings.network,
-            limitation: None,
+            limitation: no_overlays.map(|why| format!(
+                "overlays are not available ({why}), so on the hosts /usr is read-only except for /usr/local \
+                 and systemd's units, and a --rootfs gives only its programs and libraries. bubblewrap 0.11 or later has overlays"
+            )),
+            has_started: AtomicBool::new(false),
         };
-        image.fill_home(settings)?;
-        layer::build(&image.layer(), &image.root, &image.folders, settings)
-            .context("cannot make the stubs")?;
-        image.workspace.hand_over(&image.layer())?;
-
+        let (home, layer) = std::thread::scope(|scope| {
+            let home = scope.spawn(|| image.fill_home(settings));
+            let layer = image.fill_layer(settings);
+            (home.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), layer)
+        });
+        home.and(layer.context("cannot make the stubs"))?;
         Ok(image)
     }
 
-    /// Makes do without overlays, which are missing for the cause `why`.
-    pub(super) fn give_up_overlays(&mut self, why: &str) -> Result<()> {
-        self.folders.retain(|name| SYSTEM.contains(&name.as_str()));
-        self.limitation = Some(format!(
-            "overlays are not available ({why}), so on the hosts /usr is read-only except for /usr/local \
-             and systemd's units, and a --rootfs gives only its programs and libraries. bubblewrap 0.11 or later has overlays"
-        ));
-        Ok(layer::link_real_commands(&self.layer(), &self.root)?)
+    pub(super) fn note_start(&self) {
+        self.has_started.store(true, Ordering::Relaxed);
+    }
+
+    /// Whether any sandbox has come up on it.
+    pub(super) fn has_started(&self) -> bool {
+        self.has_started.load(Ordering::Relaxed)
     }
 
     /// What a host sees as /.ros-mock.
@@ -103,6 +113,14 @@ impl Image {
             None => &[],
         };
         folders.iter().copied().filter(|folder| self.root.join(folder).is_dir())
+    }
+
+    fn fill_layer(&self, settings: &Settings) -> std::io::Result<()> {
+        layer::build(&self.layer(), &self.root, &self.folders, settings)?;
+        if self.limitation.is_some() {
+            layer::link_real_commands(&self.layer(), &self.root)?;
+        }
+        self.workspace.hand_over(&self.layer())
     }
 
     fn fill_home(&self, settings: &Settings) -> Result<()> {

@@ -36,15 +36,14 @@ pub(super) fn build(
     if !root.join("usr/bin/python").exists() && root.join("usr/bin/python3").exists() {
         symlink("python3", layer.join("usr/bin/python"))?;
     }
-    let names = stub_names(settings);
-    for folder in
-        COMMAND_FOLDERS.iter().map(|name| layer.join(name)).filter(|folder| folder.is_dir())
-    {
-        for name in &names {
-            let path = folder.join(name);
-            fs::write(&path, format!("#!{BIN}/ros-mock {STUB_FLAG}{name}\n"))?;
-            fs::set_permissions(&path, fs::Permissions::from_mode(0o755))?;
-        }
+    let mut folders = Vec::from(COMMAND_FOLDERS.map(|name| layer.join(name)));
+    folders.retain(|folder| folder.is_dir());
+    let Some((first, others)) = folders.split_first() else { return Ok(()) };
+    for name in stub_names(settings) {
+        let path = first.join(name);
+        fs::write(&path, format!("#!{BIN}/ros-mock {STUB_FLAG}{name}\n"))?;
+        fs::set_permissions(&path, fs::Permissions::from_mode(0o755))?;
+        others.iter().try_for_each(|folder| fs::hard_link(&path, folder.join(name)))?;
     }
     Ok(())
 }

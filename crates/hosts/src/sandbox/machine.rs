@@ -8,7 +8,7 @@ use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use futures_util::StreamExt;
 use ros_guest::layout::{BIN, INIT_FLAG};
 use ros_guest::link::{FromGuest, ToGuest};
@@ -37,12 +37,17 @@ const STOP_GRACE: Duration = Duration::from_secs(10);
 /// No stock image holds these.
 const OUR_PROGRAMS: [&str; 2] = ["ros-notify", "ros-agent"];
 
+/// No sandbox has come up on this image, with this complaint.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub(super) struct NotStarted(pub String);
+
 struct Machine<'a> {
     image: &'a Image,
     settings: &'a Settings,
     disk: Disk,
-    owner: Arc<dyn Owner>,
-    commands: UnboundedReceiver<ToGuest>,
+    owner: &'a dyn Owner,
+    commands: &'a mut UnboundedReceiver<ToGuest>,
     /// Those of our programs that a real host would have by now.
     installed: BTreeSet<&'static str>,
 }
@@ -51,14 +56,14 @@ struct Machine<'a> {
 pub(super) async fn run(
     image: &Image,
     settings: &Settings,
-    owner: Arc<dyn Owner>,
-    commands: UnboundedReceiver<ToGuest>,
+    owner: &Arc<dyn Owner>,
+    commands: &mut UnboundedReceiver<ToGuest>,
 ) -> Result<()> {
     let Some((first, _)) = owner.next_boot() else { return Ok(()) };
     let (disk, listener) = make_disk(image, &first).context("cannot make a host's disk")?;
     let _server = AbortOnDropHandle::new(tokio::spawn(owner.clone().serve(listener)));
     let installed = OUR_PROGRAMS.into_iter().filter(|_| settings.preinstalled).collect();
-    let mut machine = Machine { image, settings, disk, owner, commands, installed };
+    let mut machine = Machine { image, settings, disk, owner: &**owner, commands, installed };
 
     let mut outcome = Ok(());
     while outcome.is_ok()
@@ -67,8 +72,12 @@ pub(super) async fn run(
     {
         outcome = machine.boot(&spec, &uplink).await;
     }
-    let Machine { disk, owner, .. } = machine;
-    let keep = settings.keep.as_ref().map(|folder| folder.join(text::file_name(&first.server.id)));
+    let Machine { disk, .. } = machine;
+    let keep = settings
+        .keep
+        .as_ref()
+        .filter(|_| image.has_started())
+        .map(|folder| folder.join(text::file_name(&first.server.id)));
     let put_away = tokio::task::spawn_blocking(move || {
         let kept = keep.map_or(Ok(()), |to| keep_files(&disk.root(), &to));
         remove_tree(disk.path());
@@ -102,7 +111,9 @@ impl Machine<'_> {
             Command::from(bwrap::command(self.image, &self.disk, &spec.server.host_name)?);
         command.args([&format!("{BIN}/ros-mock"), INIT_FLAG]).kill_on_drop(true);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut child = command.spawn().context("cannot start a sandbox")?;
+        let mut child = command
+            .spawn()
+            .map_err(|it| self.failure(spec, format!("{}: {it}", self.image.bwrap.display())))?;
         let (Some(mut input), Some(output), Some(errors)) =
             (child.stdin.take(), child.stdout.take(), child.stderr.take())
         else {
@@ -117,6 +128,7 @@ impl Machine<'_> {
             tokio::select! {
                 line = reports.next() => {
                     let Some(Ok(line)) = line else { break false };
+                    self.image.note_start();
                     if matches!(serde_json::from_str(&line), Ok(FromGuest::Flush)) {
                         send(&mut input, &ToGuest::Flushed).await;
                     }
@@ -143,9 +155,18 @@ impl Machine<'_> {
         if tokio::time::timeout(STOP_GRACE, wind_down).await.is_err() {
             child.kill().await?;
         }
-        ensure!(asked_to_stop, "the sandbox of {} ended: {}", spec.server.id, complaint.await?);
+        if !asked_to_stop {
+            return Err(self.failure(spec, complaint.await?));
+        }
         halt.into_iter().for_each(|halt| self.owner.report(halt));
         Ok(())
+    }
+
+    fn failure(&self, spec: &HostSpec, complaint: String) -> anyhow::Error {
+        match self.image.has_started() {
+            true => anyhow!("the sandbox of {} ended: {complaint}", spec.server.id),
+            false => NotStarted(complaint).into(),
+        }
     }
 
     /// Passes on one line from the host's init. A halt is given back instead: it has yet to happen.

@@ -8,38 +8,46 @@ mod machine;
 mod named;
 mod workspace;
 
-use std::process::Stdio;
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
 use futures_util::future::BoxFuture;
-use ros_guest::layout::BIN;
 use ros_guest::link::ToGuest;
 use tokio::sync::OnceCell;
 use tokio::sync::mpsc::UnboundedReceiver;
 
 use self::image::{HOW_TO_GET_ONE, Image};
+use self::machine::NotStarted;
 use crate::interface::{Hosts, Owner};
 use crate::settings::Settings;
 
-/// The image is prepared when the first host needs it, so a stack with no scripts needs no sandbox.
+/// An image is prepared when the first host needs it, so a stack with no scripts needs no sandbox.
 pub struct Sandboxes {
     settings: Settings,
-    image: OnceCell<Result<Image, String>>,
+    with_overlays: OnceCell<Result<Image, String>>,
+    /// For use once the other has failed to start. A trial before every run would add a fifth to its time.
+    without_overlays: OnceCell<Result<Image, String>>,
 }
 
 impl Sandboxes {
     pub fn new(settings: Settings) -> Self {
-        Self { settings, image: OnceCell::new() }
+        Self { settings, with_overlays: OnceCell::new(), without_overlays: OnceCell::new() }
     }
 
-    async fn image(&self) -> Result<&Image> {
+    /// `no_overlays` is why they cannot be had.
+    async fn image(&self, no_overlays: Option<String>) -> Result<&Image> {
+        let cell = if no_overlays.is_some() { &self.without_overlays } else { &self.with_overlays };
         let prepare = || async {
             let settings = self.settings.clone();
-            let prepared = tokio::task::spawn_blocking(move || working_image(&settings)).await;
+            let prepared =
+                tokio::task::spawn_blocking(move || Image::prepare(&settings, no_overlays)).await;
             prepared.map_err(anyhow::Error::from).flatten().map_err(|error| format!("{error:#}"))
         };
-        self.image.get_or_init(prepare).await.as_ref().map_err(|why| anyhow!("{why}"))
+        cell.get_or_init(prepare).await.as_ref().map_err(|why| anyhow!("{why}"))
+    }
+
+    fn images(&self) -> impl Iterator<Item = &Image> {
+        [&self.with_overlays, &self.without_overlays].into_iter().flat_map(OnceCell::get).flatten()
     }
 }
 
@@ -47,9 +55,21 @@ impl Hosts for Sandboxes {
     fn run(
         &self,
         owner: Arc<dyn Owner>,
-        commands: UnboundedReceiver<ToGuest>,
+        mut commands: UnboundedReceiver<ToGuest>,
     ) -> BoxFuture<'_, Result<()>> {
-        Box::pin(async { machine::run(self.image().await?, &self.settings, owner, commands).await })
+        Box::pin(async move {
+            let mut no_overlays = None;
+            loop {
+                let image = self.image(no_overlays).await?;
+                let outcome = machine::run(image, &self.settings, &owner, &mut commands).await;
+                let Err(error) = outcome else { return Ok(()) };
+                let NotStarted(why) = error.downcast()?;
+                if image.limitation.is_some() {
+                    return Err(anyhow!("there is no sandbox: {why}. {HOW_TO_GET_ONE}"));
+                }
+                no_overlays = Some(why);
+            }
+        })
     }
 
     fn settings(&self) -> &Settings {
@@ -57,37 +77,10 @@ impl Hosts for Sandboxes {
     }
 
     fn limitation(&self) -> Option<String> {
-        self.image.get()?.as_ref().ok()?.limitation.clone()
+        self.images().filter(|it| it.has_started()).find_map(|it| it.limitation.clone())
     }
 
     fn clean_up(&self) {
-        if let Some(Ok(image)) = self.image.get() {
-            image.workspace.remove();
-        }
-    }
-}
-
-fn working_image(settings: &Settings) -> Result<Image> {
-    let mut image = Image::prepare(settings)?;
-    if let Err(why) = try_out(&image, "with-overlays") {
-        image.give_up_overlays(&why)?;
-        try_out(&image, "without-overlays")
-            .map_err(|why| anyhow!("there is no sandbox: {why}. {HOW_TO_GET_ONE}"))?;
-    }
-    Ok(image)
-}
-
-/// Starts a sandbox that runs nothing of a template's, and gives its complaint if it fails.
-fn try_out(image: &Image, name: &str) -> Result<(), String> {
-    let run = || {
-        let disk = bwrap::Disk::create(image, name)?;
-        image.workspace.hand_over(disk.path())?;
-        let mut command = bwrap::command(image, &disk, "probe")?;
-        command.args([&format!("{BIN}/ros-mock"), "--version"]).stdin(Stdio::null()).output()
-    };
-    match run() {
-        Ok(output) if output.status.success() => Ok(()),
-        Ok(output) => Err(String::from_utf8_lossy(&output.stderr).trim().replace('\n', "; ")),
-        Err(error) => Err(format!("{}: {error}", image.bwrap.display())),
+        self.images().for_each(|image| image.workspace.remove());
     }
 }

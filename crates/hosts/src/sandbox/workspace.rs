@@ -78,6 +78,13 @@ impl Workspace {
     }
 
     pub(super) fn remove(&self) {
+        // Side by side, as the user waits for this.
+        std::thread::scope(|scope| {
+            let parts = fs::read_dir(&self.path).into_iter().flatten().flatten();
+            for part in parts.filter(|it| it.path().is_dir()).take(2) {
+                scope.spawn(move || remove_tree(&part.path()));
+            }
+        });
         remove_tree(&self.path);
     }
 }
