@@ -131,7 +131,7 @@ impl Tally {
             text += &format!("{path}:{}: {} is now {} ({})\n", it.line, it.old, it.new, it.rule);
         }
         for script in &fixed.scripts {
-            let said = match &script.outcome {
+            let mut said = match &script.outcome {
                 Outcome::Guarded { deadline, notes } => {
                     let notes = notes.iter().map(|note| format!("\n  note: {note}"));
                     format!("guarded, {deadline}{}", String::from_iter(notes))
@@ -148,6 +148,11 @@ impl Tally {
             match script.outcome {
                 Outcome::LeftAlone(_) => self.left_alone += 1,
                 Outcome::NotAwaited => {}
+                _ if script.outlives_its_guard => {
+                    self.left_alone += 1;
+                    said += "\n  NOT guarded after its reboot, so the stack can still wait in silence. \
+                             A job of ros-agent is reported through reboots";
+                }
                 _ => self.guarded += 1,
             }
             text += &format!("{path}:{}: {}: {said}\n", script.line, script.resource);

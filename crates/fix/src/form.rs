@@ -5,7 +5,7 @@ pub(crate) const CLI: &str = "@CLI@";
 /// Likewise for `${ALIYUN::Region}`.
 pub(crate) const REGION: &str = "@REGION@";
 
-const PURPOSE: &str = ": reports the step that fails or hangs.";
+const PURPOSE: &str = ": names a failed or hung step.";
 
 /// A line that ends with ` #if NAME` is kept where `holds` says so. Each `@KEY@` gets its value.
 pub(crate) fn fill(form: &str, holds: impl Fn(&str) -> bool, values: &[(&str, &str)]) -> String {

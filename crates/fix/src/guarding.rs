@@ -23,6 +23,8 @@ pub struct ScriptReport {
     /// Where it starts, in the file as it was.
     pub line: usize,
     pub outcome: Outcome,
+    /// Whether its signal comes after a reboot, which ends any guard.
+    pub outlives_its_guard: bool,
 }
 
 pub enum Outcome {
@@ -61,10 +63,17 @@ pub(crate) fn guard_all(
     let report = |(start, versions): (usize, Vec<usize>)| ScriptReport {
         resource: job.scripts[versions[0]].resource.clone(),
         line: source.source().position(start).line,
+        outlives_its_guard: versions.iter().any(|&it| signals_after_a_reboot(&job.scripts[it])),
         outcome: job.guard(&versions, options).unwrap_or_else(Outcome::LeftAlone),
     };
     let reports = groups.into_iter().map(report).collect();
     Ok((job.file, reports))
+}
+
+fn signals_after_a_reboot(script: &ScriptFacts) -> bool {
+    script.reboots
+        && !script.is_supervised
+        && script.waits.iter().any(|it| it.own_signals.is_empty())
 }
 
 impl<'a> Job<'a> {

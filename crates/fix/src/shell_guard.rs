@@ -5,8 +5,12 @@
 //! must not make a signal look unsent. A failure's step is read back from there, since it may have
 //! been a subshell's. No output is captured, so no secret can be sent.
 //!
-//! crates/guest/src/prelude.bash knows `ROS_GUARD`, `ros_step` and `ros_bad` by name, and
-//! finds the strict guard's stop by its `|| exit`.
+//! crates/guest/src/prelude.bash knows `ROS_GUARD`, `ros_step` and `R_bad` by name, and
+//! finds the strict guard's stop by its `exit "$R_bad"`.
+//!
+//! Under `--strict`, a subshell that fails tells the script with SIGURG, since the status of a `$(...)`
+//! is often lost. A process that has taken over the script's id ignores that signal. Only a trap can
+//! see how a shell's last command ends, so each shell gets one for EXIT.
 
 use crate::duty::Duty;
 use crate::form::{fill, frame};
@@ -25,8 +29,8 @@ pub(crate) fn text(duty: &Duty) -> String {
         _ => !duty.is_strict,
     };
     let unsent = match duty.wait.as_ref().map_or(1, |it| it.signals) {
-        1 => r#"[ ! -e "$dir/sent" ]"#.to_owned(),
-        count => format!(r#"! [ "$(wc -l <"$dir/sent")" -ge {count} ]"#),
+        1 => "[ ! -e sent ]".to_owned(),
+        count => format!(r#"! [ "$(wc -l <sent)" -ge {count} ]"#),
     };
     let still_due = match (&duty.wait, duty.last_deadline) {
         (Some(_), Some(last)) => {
@@ -59,8 +63,7 @@ fn went_wrong(duty: &Duty, unsent: &str) -> String {
         false => "0",
     };
     // A last line such as `[ -f x ] && y` is no failure, unless the stack goes by the exit code.
-    let no_test =
-        if duty.is_strict && !duty.is_sync { r#" && $(<"$dir/step") != *[?(\;*)"# } else { "" };
+    let no_test = if duty.is_strict && !duty.is_sync { r#" && $(<step) != *[?(\;*)"# } else { "" };
     let failed = format!("[[ $code != {fine}{no_test} ]]");
     match (duty.is_sync || duty.is_strict, duty.needs_signal) {
         (true, true) => format!("{unsent} || {failed}"),

@@ -35,8 +35,9 @@
     [[ ${FUNCNAME[1]-} != __ros_* && ${BASH_SOURCE[1]-} != /.ros-mock/* ]] || return 0
     [[ ! ${__ros_mock_fault[0]-} ]] || __ros_mock_arm "${BASH_LINENO[0]}" "${BASH_SOURCE[1]-}"
     __ros_mock_record "$@"
-    # On a server, a subshell has no EXIT trap that would show the guard its end.
-    if [[ ${__ros_mock_guard-} && $BASH_COMMAND != *__ros_mock_fault* ]] && ((BASH_SUBSHELL == 0 || BASH_LINENO[0] > 1)); then
+    # On a server, only a strict guard has an EXIT trap that shows it the end of a subshell.
+    if [[ ${__ros_mock_guard-} && $BASH_COMMAND != *__ros_mock_fault* ]] &&
+      [[ $BASH_SUBSHELL == 0 || ${BASH_LINENO[0]} -gt 1 || $__ros_mock_guard == *R_bad* ]]; then
       ros_step "${1%% *}" "${BASH_LINENO[0]}" "${1#* }" || :
     fi
   }
@@ -97,13 +98,13 @@
   # fires, we take it back, and from then on call the guard's function as its trap would.
   __ros_mock_join_guard() {
     __ros_mock_guard=$(declare -f ros_step)
-    __ros_mock_guard=${__ros_mock_guard/|| exit /|| __ros_mock_halt }
+    __ros_mock_guard=${__ros_mock_guard/exit \"\$R_bad/__ros_mock_halt \"\$R_bad}
     # shellcheck disable=SC2317
     ros_step() {
       eval "$__ros_mock_guard"
       ros_step "$@"
-      if [[ $__ros_mock_guard == *ros_bad* ]]; then
-        builtin trap '{ __ros_mock_failed "$((ros_bad = $?))" "$BASH_COMMAND" "$_"; } 2>/dev/null' ERR
+      if [[ $__ros_mock_guard == *R_bad* ]]; then
+        builtin trap '{ __ros_mock_failed "$((R_bad = $?))" "$BASH_COMMAND" "$_"; } 2>/dev/null' ERR
       fi
       __ros_mock_watch
     }

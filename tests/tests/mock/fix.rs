@@ -195,11 +195,9 @@ fn a_sync_command_with_no_handle_ends_with_its_reason_in_any_encoding() {
 
 #[test]
 fn a_signal_that_is_meant_to_come_later_or_not_at_all_draws_no_failure() {
-    let reboot = "echo '#!/bin/sh' >/etc/rc.local; echo \"NOTIFY\" >>/etc/rc.local; chmod +x /etc/rc.local; reboot";
     for template in [
         Template::running("(sleep 580; NOTIFY) &>/dev/null &\ngrep -q x /dev/null"),
         Template::running("nohup bash -c \"sleep 60; NOTIFY\" &>/dev/null &"),
-        Template::running(reboot),
         Template::running("trap \"NOTIFY\" EXIT"),
         Template::running("NOTIFY; sleep 590; false"),
         Template::running("sleep 530; NOTIFY"),
@@ -208,6 +206,18 @@ fn a_signal_that_is_meant_to_come_later_or_not_at_all_draws_no_failure() {
         let result = template.fixed(&[]).up(&[]).exits(0).json();
         assert_eq!(result["WaitConditions"]["Ready"]["ErrorData"], "{}");
     }
+}
+
+#[test]
+fn a_signal_after_a_reboot_draws_no_failure_and_is_not_called_guarded() {
+    let file = File::with(&user_data(
+        "!Sub |\n  #!/bin/bash\n  yum install a\n  echo \"${H.CurlCli}\" >>/etc/rc.d/rc.local\n  chmod +x /etc/rc.d/rc.local\n  reboot",
+    ));
+    for _ in 0..2 {
+        file.mock("fix", &["--write"]).exits(1).says("NOT guarded after its reboot");
+    }
+    file.sends_its_one_signal();
+    file.names_a_hang(&[]);
 }
 
 #[test]

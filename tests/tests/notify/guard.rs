@@ -129,14 +129,28 @@ fn strict_stops_at_the_first_failure_that_the_script_does_not_handle() {
 false; if [ $? -ne 0 ]; then :; fi
 ls /none | cat || true
 if ls /none | cat; then :; fi
-yes | head -n 1; echo a | grep b | wc -l; false && true";
+yes | head -n 1; echo a | grep b | wc -l; false && true
+x=$(false); if [ $? -ne 0 ]; then :; fi
+if [ \"$(false)\" ]; then :; fi; [ \"$(false)\" ] || :; echo \"$(false || true)\" $(false; echo $?)
+echo $(yes | head -n 1) $(i=0; ((i++)); echo)
+grep -c x /dev/null | cat
+(trap 'echo gone >trapped' EXIT; x=$(echo); :); test -e trapped";
     let server = Server::accepting();
     run(&server, handled, &["--strict"]).exits(0);
     server.only("SUCCESS", "");
 
-    for body in
-        ["ls /none", "ls /none | cat", "x=$(ls /none)", "f() { ls /none; :; }\nf", "(ls /none; :)"]
-    {
+    for body in [
+        "ls /none",
+        "ls /none | cat",
+        "x=$(ls /none)",
+        "f() { ls /none; :; }\nf",
+        "(ls /none; :)",
+        "x=$(ls /none | cat)",
+        "export x=`ls /none`",
+        "echo $(ls /none | grep a | cat) >fstab",
+        "cat >file <<END\n$(ls /none)\nEND",
+        "f() { printf %.0s \"$(ls /none)\"; }\nf",
+    ] {
         let server = Server::accepting();
         let finished =
             run(&server, &format!("trap 'echo bye' EXIT\n{body}\necho on"), &["--strict"]);
@@ -194,12 +208,12 @@ fn a_term_stops_the_script_and_is_reported() {
 fn each_form_is_short_and_clean_under_shellcheck() {
     let (server, folder) = (Server::accepting(), tempfile::tempdir().unwrap());
     for body in ["NOTIFY", "NOTIFY\nreboot", "(sleep 9; NOTIFY) &", "ls"] {
-        for (flags, limit) in [(&[][..], 2000), (&["--strict"], 2100)] {
+        for flags in [&[][..], &["--strict"]] {
             let text = guarded(&server, &format!("#!/bin/sh -e\n{body}\n"), flags, true);
             let guard = text.split_inclusive("# End of the guard.").next().unwrap();
-            let curl_cli = guard.lines().find(|it| it.starts_with("{ ros_cli="));
+            let curl_cli = guard.lines().find(|it| it.starts_with("{ R_cli="));
             let size = guard.len() - curl_cli.map_or(0, str::len);
-            assert!(size <= limit, "{size} bytes:\n{guard}");
+            assert!(size <= 2000, "{size} bytes:\n{guard}");
             let file = script(folder.path(), "guard", guard);
             Finished::run(Command::new("shellcheck").arg("--shell=bash").arg(file)).exits(0);
         }

@@ -5,7 +5,7 @@ use std::hash::Hash;
 
 use super::grammar::Fault;
 use super::mistake::Misfire;
-use super::{Doom, Misuse, Traced};
+use super::{Misuse, Traced};
 use crate::marks;
 
 /// What a script can do. Handles are the numbers in their marks, and places are byte offsets.
@@ -62,6 +62,25 @@ pub(crate) struct Behaviour {
     /// Starts of units that wait for user data to end.
     pub stuck_starts: Vec<UnitStart>,
     pub exposures: Vec<Exposure>,
+}
+
+/// Why a command fails on any server.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) enum Doom {
+    /// A `cd` to a folder whose name is a slip for one that the script has made.
+    Misspelt { at: usize, typed: String, made: String },
+    /// A program that the user has made to fail.
+    Injected(String),
+}
+
+impl Doom {
+    /// To follow "since".
+    pub(crate) fn explain(&self) -> String {
+        match self {
+            Self::Misspelt { typed, made, .. } => format!("it makes {made} but enters {typed}"),
+            Self::Injected(name) => format!("`{name}` is made to fail"),
+        }
+    }
 }
 
 /// A script that bash gives up on part-way.

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use ros_model::spelling::is_slip;
 
+use super::behaviour::Doom;
 use super::walk::Shell;
 use super::{Traced, line_before};
 use crate::marks;
@@ -11,24 +12,6 @@ use crate::marks;
 /// Where a folder is the script's own. Elsewhere a package may have made it, and then the slip
 /// would be in the `mkdir`.
 const OWN_FOLDERS: [&str; 7] = ["/data", "/home", "/mnt", "/opt", "/root", "/srv", "/tmp"];
-
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub(crate) enum Doom {
-    /// A `cd` to a folder whose name is a slip for one that the script has made.
-    Misspelt { at: usize, typed: String, made: String },
-    /// A program that the user has made to fail.
-    Injected(String),
-}
-
-impl Doom {
-    /// To follow "since".
-    pub(crate) fn explain(&self) -> String {
-        match self {
-            Self::Misspelt { typed, made, .. } => format!("it makes {made} but enters {typed}"),
-            Self::Injected(name) => format!("`{name}` is made to fail"),
-        }
-    }
-}
 
 impl Shell {
     /// Whether the command is sure to fail.

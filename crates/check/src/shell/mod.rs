@@ -36,11 +36,10 @@ use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
 pub(crate) use self::behaviour::{
-    Behaviour, Body, Broken, Cause, Exposure, Form, Given, Id, Last, Route, Site, Status,
+    Behaviour, Body, Broken, Cause, Doom, Exposure, Form, Given, Id, Last, Route, Site, Status,
     StrayBody, Unread,
 };
 use self::behaviour::{Ending, ProgramCall, UnitStart};
-pub(crate) use self::doom::Doom;
 pub(crate) use self::grammar::{Overrun, Quoting, Reading};
 pub(crate) use self::jq::first_key;
 pub(crate) use self::mistake::Mistake;
