@@ -32,6 +32,9 @@ set_up_basics() {
   fi
 }
 
+# In two steps, since apt removes a qemu-utils of another version to make room for the first.
+set_up_qemu() { apt_install qemu-system-x86 && apt_install qemu-utils; }
+
 set_up_rust_linters() {
   if ! cargo fmt --version &>/dev/null || ! cargo clippy --version &>/dev/null; then
     say "installing with rustup: rustfmt clippy"

@@ -52,6 +52,8 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
         stray.unwrap_or_default()
     );
 
+    ros_hosts::check_room(&args.simulation.hosts, args.count as usize)?;
+
     let options = Options { closed: true, user_data: Some(user_data), ..Options::default() };
     let source = single_wait::source(args.count, args.timeout, args.count);
     let stack = (inputs::identity("boot", args.common.faults.seed), source);

@@ -38,6 +38,7 @@ pub(crate) struct Args {
 pub(crate) async fn run(args: Args) -> Result<ExitCode> {
     let (request, common) = args.stack.into_request()?;
     let (title, is_strict) = (request.template.display().to_string(), request.simulation.strict);
+    let jobs = args.jobs.on(&request.simulation.hosts)?;
     let no_verdict = move |why: &str| {
         anstream::eprintln!("{}", printable(why.trim_end()));
         super::print(if common.json { "[]\n" } else { "" }).map(|()| NO_VERDICT)
@@ -48,7 +49,7 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
         Prepared::NotSimulated(why) => return Ok(no_verdict(&format!("No verdict: {why}"))?.into()),
     };
     let page = common.report.as_deref().map(Page::open).transpose()?;
-    let code = Workers::start(args.jobs, move |workers| {
+    let code = Workers::start(jobs, move |workers| {
         let findings = rehearse(trial, workers)?;
         if let Some(code) = workers.interrupts.exit_code() {
             return Ok(code);

@@ -12,7 +12,7 @@ use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
 use ros_engine::{Environment, Signer, ids};
-use ros_hosts::{Sandboxes, Settings};
+use ros_hosts::Settings;
 use ros_sim::{Plane, StoreFile, http};
 
 use super::flags::FaultFlags;
@@ -49,6 +49,7 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
     let access = Access::new(args.access_key, args.listen.ip(), args.advertise.as_ref())?;
     let (faults, interrupts) = (args.faults.build()?, Interrupts::catch()?);
     args.hosts.check_folders()?;
+    anyhow::ensure!(args.hosts.vm.shell.is_none(), "--shell is for `up` and `boot`");
     ros_hosts::raise_descriptor_limit();
     let unusable =
         || format!("cannot use {} as the state", args.state.clone().unwrap_or_default().display());
@@ -77,8 +78,7 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
     let signer =
         Signer::new(&args.advertise.map_or_else(|| url.clone(), |it| it.to_string()), &key);
     let environment = Environment { dialect: &ros_template::Ros, signer };
-    let mut plane =
-        Plane::new(environment, address.port(), Arc::new(Sandboxes::new(args.hosts)), faults);
+    let mut plane = Plane::new(environment, address.port(), ros_hosts::of(args.hosts), faults);
     plane.store =
         file.map(|file| file.start_writing(address.port())).transpose().with_context(unusable)?;
     let plane = Arc::new(plane);

@@ -66,6 +66,7 @@ fn shard(text: &str) -> Result<(usize, usize), &'static str> {
 pub(crate) async fn run(args: Args) -> Result<ExitCode> {
     let Args { paths, junit, jobs, shard: (share, shares), exclude, hosts } = args;
     hosts.check_folders()?;
+    let jobs = jobs.on(&hosts)?;
     // Emptied first, so that CI cannot take an earlier run's for this one's.
     let write = move |text: &str| {
         let Some(path) = &junit else { return Ok(()) };

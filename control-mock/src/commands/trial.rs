@@ -1,13 +1,12 @@
 //! A run of one template, checked and ready to be made any number of times.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
+use ros_check::survey::survey;
 use ros_engine::{Identity, Options, Source, Stack, Update};
-use ros_hosts::Sandboxes;
-use ros_model::Dialect;
+use ros_model::{Dialect, Inputs};
 use ros_sim::{Fault, Faults, Scenario};
 use ros_template::{ErrorKind, Ros, Template};
 use serde_json::Value;
@@ -80,6 +79,9 @@ impl Request {
                 }
                 checked => resources.extend(checked.map_err(|error| located(&path, &error))?),
             }
+            if simulation.hosts.uses_vms() {
+                ros_hosts::check_room(&simulation.hosts, count_hosts(&source, given))?;
+            }
             let options = Options {
                 closed: true,
                 timeout_minutes: self.timeout_minutes,
@@ -98,6 +100,13 @@ impl Request {
         }
         Ok(Prepared::Ready(Box::new(Trial { identity, steps, faults, seed, simulation })))
     }
+}
+
+/// Those that have a script, since no other is started.
+fn count_hosts(source: &Source, inputs: Inputs) -> usize {
+    let options = ros_check::Options { inputs, ..Default::default() };
+    let scripts = Template::parse(source.template.as_bytes()).and_then(|it| survey(&it, &options));
+    BTreeSet::from_iter(scripts.into_iter().flatten().flat_map(|it| it.hosts)).len()
 }
 
 fn stand_ins(
@@ -137,7 +146,8 @@ impl Change {
 impl Trial {
     pub(super) fn scenario(self, interrupt: CancellationToken) -> Result<Scenario> {
         let Self { identity, mut steps, faults, seed, simulation } = self;
-        let HostFlags { strict, real_time, hosts } = simulation;
+        let HostFlags { strict, real_time, mut hosts } = simulation;
+        hosts.vm.watches_shells = strict;
         let faults = Faults::new(faults, seed)?;
         hosts.check_folders()?;
         let (source, options) = steps.remove(0);
@@ -153,7 +163,7 @@ impl Trial {
             source,
             options,
             updates: steps.into_iter().map(update).collect(),
-            hosts: Arc::new(Sandboxes::new(hosts)),
+            hosts: ros_hosts::of(hosts),
             faults,
             real_time,
             strict,

@@ -3,8 +3,9 @@
 use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
+use ros_hosts::Settings;
 use ros_sim::Outcome;
 
 use super::interrupts::Interrupts;
@@ -12,9 +13,18 @@ use super::trial::Trial;
 
 #[derive(Debug, Clone, Copy, clap::Args)]
 pub(crate) struct Jobs {
-    /// How many stacks run at once [default: the number of processors]
+    /// How many stacks run at once [default: the number of processors; with --vm, 1]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
+}
+
+impl Jobs {
+    /// Refuses a shell, which stacks that run side by side could not share.
+    pub(super) fn on(self, hosts: &Settings) -> Result<Self> {
+        ensure!(hosts.vm.shell.is_none(), "--shell is for `up` and `boot`");
+        // One stack of virtual machines may take all the memory that was found for it.
+        Ok(Self { jobs: self.jobs.or(hosts.uses_vms().then_some(NonZeroUsize::MIN)) })
+    }
 }
 
 pub(super) struct Workers {

@@ -25,6 +25,8 @@ pub struct ScriptFacts {
     pub resource: String,
     /// The resources that have it run.
     pub starters: Vec<String>,
+    /// The hosts that surely run it.
+    pub hosts: Vec<String>,
     /// Its UserData or CommandContent, as written.
     pub property: Node,
     pub text: Text,
@@ -105,7 +107,11 @@ fn survey_level(
                 // What the parent passes may be a placeholder, which the child is free to refuse.
                 let bare = Inputs { parameters: Default::default(), ..inputs.clone() };
                 for mut script in look(inputs).or_else(|_| look(bare))? {
-                    let names = script.starters.iter_mut().chain([&mut script.resource]);
+                    let names = script
+                        .starters
+                        .iter_mut()
+                        .chain(&mut script.hosts)
+                        .chain([&mut script.resource]);
                     names.for_each(|name| name.insert_str(0, &format!("{}/", stack.name(index))));
                     all.push(script);
                 }
@@ -176,6 +182,7 @@ fn facts(stack: &Stack, script: &Script, is_forced: bool) -> Option<ScriptFacts>
     Some(ScriptFacts {
         resource: script.name.clone(),
         starters: script.runs.iter().map(|run| stack.name(run.starter).to_owned()).collect(),
+        hosts: script.runs.iter().flat_map(|run| run.hosts.clone()).collect(),
         property: stack.property(script.owner, script.property)?.clone(),
         text: script.text.clone(),
         shell,

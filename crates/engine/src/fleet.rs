@@ -9,6 +9,7 @@ use ros_protocol::{InvocationStatus, Task, Work};
 use serde::{Deserialize, Serialize};
 
 use crate::history::History;
+use crate::live_output::LiveOutput;
 use crate::types::{Commands, Ending, Host, Power, Script, ScriptId, ScriptKind, Sender, What};
 
 /// What the engine asks of whoever drives it.
@@ -27,6 +28,8 @@ pub(crate) struct Fleet {
     /// Those that the driver has yet to take.
     #[serde(skip)]
     pub(crate) actions: Vec<Action>,
+    #[serde(skip)]
+    pub(crate) live_output: LiveOutput,
 }
 
 /// A script that is to be given to a host.
@@ -175,9 +178,14 @@ impl Fleet {
         }
     }
 
+    /// When each command's result is due.
+    pub(crate) fn deadlines(&self) -> impl Iterator<Item = (ScriptId, Millis)> {
+        let all = self.all().filter_map(|(id, it)| Some((id, it.deadline()?)));
+        all.filter(|&(id, _)| !self.hosts[&self[id].host].is_booting())
+    }
+
     /// The commands whose results are overdue.
     pub(crate) fn overdue(&self, now: Millis) -> Vec<ScriptId> {
-        let overdue = self.all().filter(|(_, it)| it.deadline().is_some_and(|at| now >= at));
-        overdue.map(|(id, _)| id).collect()
+        self.deadlines().filter(|&(_, at)| now >= at).map(|(id, _)| id).collect()
     }
 }

@@ -13,6 +13,7 @@ pub mod ids;
 mod inbox;
 mod kinds;
 mod lifecycle;
+mod live_output;
 mod record;
 mod restore;
 mod schedule;

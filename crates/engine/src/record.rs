@@ -67,7 +67,7 @@ impl Record {
             _ => None,
         });
         let deadlines = own.chain(self.operation_deadline().filter(|_| self.in_progress()));
-        deadlines.chain(self.fleet.scripts.iter().filter_map(|script| script.deadline())).min()
+        deadlines.chain(self.fleet.deadlines().map(|(_, at)| at)).min()
     }
 
     /// That, or the end of a pause. One that has ended by `now` waits only for the hosts to be idle.

@@ -161,6 +161,12 @@ impl Stack {
             Input::Host(id, HostEvent::Command(job, event)) => {
                 host::ran_a_command(cx, &id, &job, event)
             }
+            Input::Host(id, HostEvent::PoweredOn { is_offline }) => {
+                host::powered_on(cx, &id, is_offline)
+            }
+            Input::Host(id, HostEvent::Printed(job, lines)) => {
+                host::printed_lines(cx, &id, &job, &lines)
+            }
             Input::Host(id, HostEvent::TimerPassed) => host::timer_passed(cx, &id),
             Input::Host(id, HostEvent::ClockForced) => host::clock_forced(cx, &id),
             Input::Host(id, HostEvent::Booted { boot_script }) => {

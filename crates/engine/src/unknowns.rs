@@ -39,6 +39,10 @@ impl<'a> Trouble<'a> {
 /// What a script went without, from which its trouble may follow.
 pub(crate) fn of_script(record: &Record, script: &Script, trouble: Trouble) -> Vec<String> {
     let (cause, path) = (trouble.cause(script), &script.resource);
+    if record.fleet.hosts[&script.host].vm.is_some() {
+        let lack = lack_on_a_vm(record, script, trouble).map(|lack| format!("{path}: {lack}"));
+        return lack.into_iter().chain(of_resource(record, path)).collect();
+    }
     if cause.is_certain() {
         return Vec::new();
     }
@@ -61,6 +65,18 @@ pub(crate) fn of_script(record: &Record, script: &Script, trouble: Trouble) -> V
     let gap =
         gap.or(is_cut_short.then(|| unplaced(Lack::Time))).map(|gap| format!("{path}: {gap}"));
     gap.into_iter().chain(of_resource(record, path)).collect()
+}
+
+fn lack_on_a_vm(record: &Record, script: &Script, trouble: Trouble) -> Option<Lack> {
+    let host = &record.fleet.hosts[&script.host];
+    if host.is_booting() {
+        return Some(Lack::Boot);
+    }
+    let is_offline = host.vm?.is_offline;
+    let said = if let Trouble::Failure(_, said) = trouble { said } else { "" };
+    // An earlier script may have failed to install what this one needs.
+    let outputs = record.fleet.scripts_of(&script.host).map(|(_, it)| it.output.as_str());
+    outputs.chain([said]).find_map(|text| Lack::on_a_vm(text, is_offline))
 }
 
 /// For a script that no shell has reported on, or whose last command was a program of its own.
@@ -224,7 +240,7 @@ fn missing_senders(
     for (_, Script { resource, seen: facts, not_run, .. }) in senders(record, handle) {
         let stub = facts.handed_over.iter().find(|(_, its)| its == signature);
         unknowns.extend(
-            stub.map(|(stub, _)| format!("{resource} left its signal to {stub}, which is a stub")),
+            stub.map(|(stub, _)| format!("{resource} left its signal to {stub}, which is a stub. --vm IMAGE runs the real one")),
         );
         unknowns.extend(
             not_run.iter().map(|why| format!("its signal would come from {resource}, which {why}")),

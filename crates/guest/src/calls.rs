@@ -25,10 +25,18 @@ pub(super) struct Call {
     pub text: String,
 }
 
+impl Call {
+    pub(super) fn awaits_an_answer(&self) -> bool {
+        self.kind == "step-and-wait"
+    }
+}
+
 impl Calls {
     pub(super) fn open() -> io::Result<Self> {
         for path in [CALLS, ANSWERS] {
-            rustix::fs::mknodat(CWD, path, FileType::Fifo, Mode::from_raw_mode(0o666), 0)?;
+            rustix::fs::mknodat(CWD, path, FileType::Fifo, Mode::empty(), 0)?;
+            // Whatever the umask, since on a virtual machine scripts run as other users too.
+            rustix::fs::chmod(path, Mode::from_raw_mode(0o666))?;
         }
         let answers = rustix::fs::open(
             ANSWERS,

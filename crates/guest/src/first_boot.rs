@@ -66,6 +66,10 @@ pub(super) fn prepare(boot: &Boot) -> Result<()> {
             add_user(user).with_context(|| format!("cannot add the user {user}"))?;
         }
     }
+    write_files(boot)
+}
+
+pub(super) fn write_files(boot: &Boot) -> Result<()> {
     for (path, content) in boot.first_files.iter().chain(&boot.files) {
         let mode =
             fs::Permissions::from_mode(if content.starts_with("#!") { 0o755 } else { 0o644 });

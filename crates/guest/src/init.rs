@@ -189,54 +189,22 @@ impl Init {
         Ok(is_any)
     }
 
-    fn take_call(&mut self, Call { kind, job, text }: Call) -> Result<()> {
-        let tell = |event| report(HostEvent::Command(job.clone(), event));
-        let (first, rest) = text.split_once(' ').unwrap_or((&text, ""));
-        match kind.as_str() {
-            "shell" => _ = self.tracer.start(&job, &text),
-            "step" | "step-and-wait" => {
-                self.enforce_limits_after(&text)?;
-                self.tracer
-                    .step(&job, &text)
-                    .into_iter()
-                    .try_for_each(|(line, cause)| tell(CommandEvent::Failed(line, cause)))?;
-                if kind != "step" {
-                    self.calls.answer();
-                }
-            }
-            "halted" => self.tracer.halt(&job),
-            "muted" => self.tracer.mute(&job),
-            "lost" => self.tracer.lose(&job),
-            "stubbed" | "served" | "replaced" | "failed" => {
-                self.watcher.count_call();
-                match kind.as_str() {
-                    "failed" => {
-                        return tell(CommandEvent::Failed(text, self.tracer.latest_cause(&job)));
-                    }
-                    "stubbed" => self.tracer.stubbed(&job, &text),
-                    "replaced" => self.tracer.injected(&job, &text),
-                    _ => {}
-                }
-                tell(CommandEvent::Stubbed(text))?;
-            }
-            "used" => tell(CommandEvent::Replaced(text))?,
-            "downloaded" => self.tracer.downloaded(&job, first, rest),
-            "reached-out" => tell(CommandEvent::ReachedOut)?,
-            "unfetched" => tell(CommandEvent::Unfetched(text))?,
-            "handed-over" => {
-                tell(CommandEvent::HandedOver { stub: first.into(), signature: rest.into() })?
-            }
-            "left-out" => self.tracer.lacks(Lack::UserData(text)),
-            "cannot-run" => {
-                self.tracer.overrule(Some(&job), Lack::UserData(text.clone()));
-                tell(CommandEvent::NotRun(text))?;
-            }
+    fn take_call(&mut self, call: Call) -> Result<()> {
+        match call.kind.as_str() {
+            "step" | "step-and-wait" => self.enforce_limits_after(&call.text)?,
+            "stubbed" | "served" | "replaced" | "failed" => self.watcher.count_call(),
             "start-agent" => self.children.start_service(&self.boot)?,
             "reboot" | "poweroff" => {
                 self.tracer.save();
-                report(HostEvent::Halted { reboot: kind == "reboot" })?;
+                report(HostEvent::Halted { reboot: call.kind == "reboot" })?;
             }
             _ => {}
+        }
+        for event in self.tracer.take_call(&call) {
+            report(HostEvent::Command(call.job.clone(), event))?;
+        }
+        if call.awaits_an_answer() {
+            self.calls.answer();
         }
         Ok(())
     }

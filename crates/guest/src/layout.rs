@@ -30,11 +30,28 @@ pub const FAULT_STUB: &str = "ros-mock-fault";
 /// The metadata service's answers, under the paths of their URLs.
 pub const METADATA: &str = "/.ros-mock/run/metadata";
 
+/// Only ever compared with: stubs and routers answer for it, and connect nowhere.
+pub const METADATA_HOST: &str = "100.100.100.200";
+
+/// On a virtual machine [`HOME`] is the seed disk, which holds this.
+pub const VM_BOOT: &str = "/.ros-mock/boot.json";
+/// The name of the virtio port on which a virtual machine talks to ros-mock.
+pub const VM_PORT: &str = "ros-mock";
+/// On a virtual machine's console, it means that our programs cannot run there.
+pub const VM_SETUP_FAILED: &str = "ros-mock: the set-up of this host failed";
+
+pub const VM_SETUP_FLAG: &str = "--host-vm-setup";
+pub(crate) const VM_REPORTER_FLAG: &str = "--host-vm-reporter";
 pub const INIT_FLAG: &str = "--host-init";
 /// Each stub is a file whose `#!` line names this program, this flag and the command.
 pub const STUB_FLAG: &str = "--host-stub=";
 pub(crate) const CLOUD_INIT_FLAG: &str = "--host-cloud-init";
 pub(crate) const ALARM_FLAG: &str = "--host-alarm";
+
+/// The file that stands for the command `name`.
+pub fn stub_file(name: &str) -> String {
+    format!("#!{BIN}/ros-mock {STUB_FLAG}{name}\n")
+}
 
 pub fn download_name(url: &str) -> String {
     use sha2::Digest;

@@ -1,4 +1,5 @@
-//! What runs inside a simulated host. ros-mock's own program serves there as init and as each stub.
+//! What runs inside a simulated host. ros-mock's own program serves there as each stub, as a
+//! sandbox's init, and as a virtual machine's reporter.
 
 mod activity;
 mod calls;
@@ -15,11 +16,14 @@ pub mod link;
 mod stubs;
 mod timers;
 mod trace;
+mod vm;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use layout::{ALARM_FLAG, CLOUD_INIT_FLAG, INIT_FLAG, RUN, STUB_FLAG};
+use layout::{
+    ALARM_FLAG, CLOUD_INIT_FLAG, INIT_FLAG, RUN, STUB_FLAG, VM_REPORTER_FLAG, VM_SETUP_FLAG,
+};
 pub use stubs::catalog;
 
 /// The shell sources, by their names in [`layout::HOME`].
@@ -41,6 +45,8 @@ pub fn play() -> Option<ExitCode> {
     let outcome = match flag.as_str() {
         INIT_FLAG => init::run(),
         CLOUD_INIT_FLAG => cloud_init::run(!arguments.is_empty()),
+        VM_SETUP_FLAG => vm::set_up(),
+        VM_REPORTER_FLAG => vm::report(),
         ALARM_FLAG => stubs::alarm(&arguments),
         // The kernel puts the stub's own path first.
         _ => stubs::run(flag.strip_prefix(STUB_FLAG)?, arguments.get(1..).unwrap_or_default()),

@@ -7,7 +7,7 @@ use ros_model::time::Millis;
 use ros_model::{HostEvent, JobId, Lack};
 
 /// The first line down.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Boot {
     /// Written at every boot, as path and content.
     pub files: Vec<(String, String)>,
@@ -47,6 +47,38 @@ pub enum FromGuest {
     Flush,
     /// The answer to the [`ToGuest::ReportIdle`] with this number.
     Idle(u64, IdleReport),
+}
+
+/// What a virtual machine finds in [`crate::layout::VM_BOOT`].
+#[derive(Debug, Serialize, Deserialize)]
+pub struct VmBoot {
+    /// Of this, the files, the users, the environment, the job and `lists_steps` count.
+    pub boot: Boot,
+    /// The line for /etc/hosts.
+    pub hosts_line: String,
+    /// The commands that are to be ours.
+    pub stubs: Vec<String>,
+    pub preinstalled: bool,
+    /// Whether bash reports its commands.
+    pub watches_shells: bool,
+}
+
+/// JSON lines on the port [`crate::layout::VM_PORT`], as is [`FromVm`].
+#[derive(Debug, Serialize, Deserialize)]
+pub enum ToVm {
+    /// Report all that has happened, and then answer with this number.
+    Flush(u64),
+    /// Likewise, once all that was written is on the disks.
+    Sync(u64),
+    /// Start a root shell on the second serial port, for a terminal of this type and size.
+    OpenShell { terminal: String, rows: u16, columns: u16 },
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum FromVm {
+    Event(HostEvent),
+    Done(u64),
+    ShellEnded,
 }
 
 /// When a host that is idle will stir again, counted from now.

@@ -1,11 +1,12 @@
 //! What every kind of host offers, and what it asks in return.
 
+use std::net::{Ipv4Addr, SocketAddrV4};
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use ros_guest::link::{IdleReport, ToGuest};
 use ros_model::time::Millis;
-use ros_model::{HostEvent, HostSpec, JobId};
+use ros_model::{HostEvent, HostId, HostSpec, JobId};
 use tokio::net::UnixListener;
 use tokio::sync::mpsc::UnboundedReceiver;
 
@@ -20,6 +21,14 @@ pub trait Hosts: Send + Sync {
         commands: UnboundedReceiver<ToGuest>,
     ) -> BoxFuture<'_, anyhow::Result<()>>;
     fn settings(&self) -> &Settings;
+    /// Where hosts find a control plane that has this port on our loopback.
+    fn plane_address(&self, port: u16) -> SocketAddrV4 {
+        SocketAddrV4::new(Ipv4Addr::LOCALHOST, port)
+    }
+    /// If the settings ask for it, gives the terminal a shell on the first of `suspects` that they allow, until that ends.
+    fn open_shell(&self, _suspects: Vec<HostId>) -> BoxFuture<'_, anyhow::Result<()>> {
+        Box::pin(async { Ok(()) })
+    }
     /// How the hosts differ from what they should be, once there are any.
     fn limitation(&self) -> Option<String>;
     /// Call it once every host has stopped.
@@ -41,9 +50,16 @@ pub trait Owner: Send + Sync {
 
 /// How a host reaches its control plane, and what its clock says.
 pub struct Uplink {
-    /// On the host's loopback.
-    pub port: u16,
+    pub address: SocketAddrV4,
     pub token: String,
     /// The sum of the clock's jumps so far.
     pub skipped: Millis,
+}
+
+impl Uplink {
+    /// For the ros-agent that stands in for Cloud Assistant.
+    pub(crate) fn agent_settings(&self) -> String {
+        let Self { address, token, .. } = self;
+        format!("[control]\nurl = 'http://{address}'\ntoken = '{token}'\nemulate = true\n")
+    }
 }

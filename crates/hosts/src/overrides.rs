@@ -59,12 +59,7 @@ impl Override {
 
     /// Whether it applies to all that runs on `server`.
     fn covers(&self, server: &Server) -> bool {
-        self.target.as_ref().is_none_or(|target| {
-            let owns = |owner: &ResourcePath| {
-                owner.lies_in(target) || *target == format!("{owner}[{}]", server.index)
-            };
-            *target == *server.id || server.owner.as_ref().is_some_and(owns)
-        })
+        self.target.as_ref().is_none_or(|target| server.is_named_by(target))
     }
 
     /// Where on `host` it applies: to all, or to the jobs with some prefixes.

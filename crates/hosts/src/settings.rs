@@ -9,6 +9,7 @@ use anyhow::{Context, Result, ensure};
 use crate::download::Download;
 use crate::overrides::Override;
 use crate::rehearsal::Rehearsal;
+use crate::vm_settings::VmSettings;
 
 /// The flags of `up`, `boot` and `serve`.
 #[derive(Debug, Clone, Default, clap::Args)]
@@ -23,19 +24,19 @@ pub struct Settings {
     #[arg(long = "download", value_name = "URL=FILE")]
     pub downloads: Vec<Download>,
 
-    /// How much each host may write [default: 1024]
+    /// How much each host may write [default: 1024; with --vm, its system disk: 10240]
     #[arg(long, value_name = "MIB", value_parser = clap::value_parser!(u32).range(1..))]
     pub disk: Option<u32>,
 
-    /// How much memory each host may use [default: 2048]
+    /// How much memory each host may use [default: 2048; with --vm, 1024]
     #[arg(long, value_name = "MIB", value_parser = clap::value_parser!(u32).range(1..))]
     pub memory: Option<u32>,
 
     /// Use this unpacked distribution as the hosts' root, in place of this machine's /usr
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", conflicts_with = "vm")]
     pub rootfs: Option<PathBuf>,
 
-    /// Let scripts use this machine's network, its loopback included. Implies --real-time
+    /// Let scripts use this machine's network: in a sandbox, its loopback too. Implies --real-time
     #[arg(long)]
     pub network: bool,
 
@@ -47,11 +48,27 @@ pub struct Settings {
     #[arg(long, value_name = "DIR")]
     pub keep: Option<PathBuf>,
 
+    #[command(flatten)]
+    pub vm: VmSettings,
+
     #[arg(skip)]
     pub rehearsal: Option<Rehearsal>,
 }
 
 impl Settings {
+    pub fn uses_vms(&self) -> bool {
+        !self.vm.images.is_empty()
+    }
+
+    /// Whether hosts have this machine's loopback.
+    pub fn shares_our_network(&self) -> bool {
+        self.network && !self.uses_vms()
+    }
+
+    pub(crate) fn vm_memory_mib(&self) -> u32 {
+        self.memory.unwrap_or(1024)
+    }
+
     /// The commands that fail on every host, since `fails` holds for each script of `--stub` for them.
     pub fn sure_failures(&self, fails: impl Fn(&str) -> bool) -> Vec<String> {
         let always_fails = |name: &String| {

@@ -68,7 +68,25 @@ pub enum Lack {
     Memory(u64),
     /// This kind of user data.
     UserData(String),
+    /// A virtual machine's way out, as this line of output shows.
+    WayOut(String),
+    /// This package manager, which belongs to another system than a virtual machine's.
+    OtherSystem(String),
+    /// The time for a virtual machine to boot.
+    Boot,
 }
+
+/// What programs say when they cannot reach the internet.
+const NO_WAY_OUT: [&str; 8] = [
+    "Network is unreachable",
+    "Name or service not known",
+    "Temporary failure in name resolution",
+    "Temporary failure resolving",
+    "Could not resolve",
+    "unable to resolve host address",
+    "EAI_AGAIN",
+    "UnknownHostException",
+];
 
 impl Cause {
     /// Whether nothing else that the simulation lacks can excuse it.
@@ -84,13 +102,6 @@ impl Cause {
 impl Lack {
     /// What the system's own error messages, among a program's last words, say that it lacked.
     pub fn in_output(output: &str) -> Option<Self> {
-        const NETWORK: [&str; 5] = [
-            "Connection refused",
-            "Network is unreachable",
-            "Name or service not known",
-            "Temporary failure in name resolution",
-            "Could not resolve",
-        ];
         const IMAGE: [&str; 10] = [
             "No such file or directory",
             "not found",
@@ -107,8 +118,42 @@ impl Lack {
         crate::text::last_lines(output, 3).into_iter().rev().find_map(|line| {
             let has = |signs: &[&str]| signs.iter().any(|sign| line.contains(sign));
             let image = || Self::Image(format!("what is behind \"{}\"", line.trim()));
-            has(&NETWORK).then_some(Self::Network).or_else(|| has(&IMAGE).then(image))
+            let is_network = has(&NO_WAY_OUT) || line.contains("Connection refused");
+            is_network.then_some(Self::Network).or_else(|| has(&IMAGE).then(image))
         })
+    }
+
+    /// Likewise on a virtual machine, which lacks little. Its scripts are not followed, so any line counts.
+    pub fn on_a_vm(output: &str, is_offline: bool) -> Option<Self> {
+        output.lines().find_map(|line| {
+            let is_missing = |name: &&str| {
+                ["command not found", "not found", "No such file or directory"]
+                    .iter()
+                    .any(|how| line.contains(&format!(" {name}: {how}")))
+            };
+            let needs_a_way_out = is_offline && NO_WAY_OUT.iter().any(|sign| line.contains(sign));
+            let manager = ["yum", "dnf", "rpm", "apt", "apt-get", "dpkg", "zypper"]
+                .into_iter()
+                .find(is_missing);
+            manager
+                .map(|name| Self::OtherSystem(name.into()))
+                .or_else(|| needs_a_way_out.then(|| Self::WayOut(line.trim().into())))
+        })
+    }
+
+    /// How a virtual machine would supply it, to follow the other advice.
+    fn vm_advice(&self) -> &'static str {
+        match self {
+            Self::Download(_) => ", and --vm IMAGE --network fetches it",
+            Self::Stub(_) | Self::Program(_) => {
+                ". Or run it for real: --vm IMAGE, with --network for packages"
+            }
+            Self::Image(_) => ", and --vm IMAGE boots one",
+            Self::Kernel(_) | Self::Machine(_) | Self::Absent(_) | Self::Network => {
+                ". Or run it for real: --vm IMAGE"
+            }
+            _ => "",
+        }
     }
 }
 
@@ -173,8 +218,22 @@ impl fmt::Display for Lack {
                 write!(f, "the host ran out of memory at {size} MiB. --memory MIB raises that")
             }
             Self::UserData(what) => {
-                write!(f, "{what} is not simulated. No flag settles that: write it as a script")
+                write!(f, "{what} is not simulated. --vm IMAGE gives it to a real cloud-init")
             }
-        }
+            Self::WayOut(line) => write!(
+                f,
+                "the host has no way out, and said \"{}\". --network gives it one, and --download URL=FILE serves a file",
+                crate::text::one_line(line, 200)
+            ),
+            Self::OtherSystem(name) => write!(
+                f,
+                "the image of --vm has no {name}, so the script is for another system. --vm PATTERN=IMAGE chooses one by ImageId"
+            ),
+            Self::Boot => write!(
+                f,
+                "the host was still booting, which takes longer here than on a cloud. Raise the Timeout for this run"
+            ),
+        }?;
+        f.write_str(self.vm_advice())
     }
 }

@@ -16,6 +16,8 @@ pub trait Dialect: Send + Sync {
     fn stack_type(&self) -> &'static str;
     /// What a resource that makes servers asks of them.
     fn machine(&self, properties: &Map<String, Value>) -> Machine;
+    /// The size in GiB of a [`Kind::Disk`].
+    fn disk_size(&self, properties: &Map<String, Value>) -> u32;
     fn change(&self, kind: Kind, before: &Map<String, Value>, after: &Map<String, Value>)
     -> Change;
     /// The attributes that follow from what exists, by name.
@@ -43,6 +45,9 @@ pub enum Kind {
     ScalingRule,
     ScalingGroupEnable,
     Stack,
+    Disk,
+    /// It gives a [`Kind::Disk`] to a server.
+    DiskAttachment,
     /// It runs someone's code, which may install things on hosts.
     Installer,
     /// It runs someone's code, so that no made-up attribute can stand for what it gives.
@@ -73,6 +78,8 @@ pub struct Machine {
     pub instance_type: Option<String>,
     /// The accounts that it has from the start, apart from root.
     pub users: Vec<String>,
+    /// The size of each, in GiB.
+    pub data_disks: Vec<u32>,
 }
 
 /// How an update has changed a resource's properties.

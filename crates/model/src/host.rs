@@ -41,6 +41,18 @@ impl Server {
         self.owner.is_some() && SYSTEMS.split(' ').any(|system| image.starts_with(system))
     }
 
+    /// As the user would name it: `Web[0]`, or the id of an instance that existed before.
+    pub fn label(&self) -> String {
+        self.owner.as_ref().map_or(self.id.to_string(), |owner| format!("{owner}[{}]", self.index))
+    }
+
+    /// Whether `target` is its label, its id, or a resource in which it lies.
+    pub fn is_named_by(&self, target: &str) -> bool {
+        target == self.label()
+            || *target == *self.id
+            || self.owner.as_ref().is_some_and(|it| it.lies_in(target))
+    }
+
     /// What its image's name says. Most templates are written for CentOS.
     pub fn system(&self) -> System {
         match self.image.to_ascii_lowercase() {
@@ -53,6 +65,7 @@ impl Server {
 }
 
 /// All that is needed to boot a host. It holds secrets, as the host itself will.
+#[derive(Default)]
 pub struct HostSpec {
     pub server: Server,
     pub is_first_boot: bool,
@@ -62,6 +75,8 @@ pub struct HostSpec {
     pub vswitch_id: String,
     /// The accounts that it has from the start, apart from root.
     pub users: Vec<String>,
+    /// The size of each, in GiB.
+    pub data_disks: Vec<u32>,
     /// Variables for all of its scripts.
     pub environment: Vec<(String, String)>,
     pub user_data: Option<String>,
@@ -75,9 +90,23 @@ pub struct HostSpec {
     pub made_up: Vec<(String, Lack)>,
 }
 
+impl HostSpec {
+    pub fn mac_address(&self) -> String {
+        let [.., high, low] =
+            self.server.private_ip.parse().map_or([0; 4], |ip: std::net::Ipv4Addr| ip.octets());
+        format!("00:16:3e:00:{high:02x}:{low:02x}")
+    }
+}
+
 /// What has happened on a host.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum HostEvent {
+    /// It is a virtual machine, and has begun its first boot.
+    PoweredOn {
+        is_offline: bool,
+    },
+    /// Whole lines that this job has just printed, or the latest if the stack has no such job.
+    Printed(JobId, String),
     /// `boot_script` runs what a script has left for each later boot, such as /etc/rc.local.
     Booted {
         boot_script: Option<String>,

@@ -88,8 +88,11 @@ fn explain_wait(stack: &View, wait: &WaitView) -> Vec<Finding> {
             let text = format!("{outcome}; no signal came from it for {path}");
             return Story { script, text, went_wrong: true };
         };
-        let stubbed = count(*stubbed, "stubbed command");
-        let text = format!("signalled {status} after {failed} failed and {stubbed}, and {outcome}");
+        let after = match script.is_on_a_vm && failed + stubbed == 0 {
+            true => String::new(),
+            false => format!(" after {failed} failed and {}", count(*stubbed, "stubbed command")),
+        };
+        let text = format!("signalled {status}{after}, and {outcome}");
         Story { script, text, went_wrong: *status == Status::Failure }
     });
     findings.extend(grouped(stories));
@@ -159,7 +162,7 @@ pub(crate) fn warnings(stack: &View, notes: &Notes) -> Vec<String> {
             )
         }));
     }
-    for script in stack.scripts().filter(|script| script.kind != ScriptKind::RcLocal) {
+    for script in stack.scripts().filter(|it| it.kind != ScriptKind::RcLocal && !it.is_on_a_vm) {
         let has_dash = matches!(script.system(), System::Debian | System::Ubuntu);
         if has_dash && script.text().split_whitespace().next() == Some("#!/bin/sh") {
             warnings.insert(format!(

@@ -30,6 +30,8 @@ pub struct Summary {
     pub warnings: Vec<String>,
     pub commands: Tally,
     pub not_run: IndexMap<String, String>,
+    /// How many of the hosts were.
+    pub virtual_machines: usize,
 }
 
 /// Of the commands that shells ran, on all hosts.
@@ -115,6 +117,10 @@ impl Summary {
                 failed: sum(|it| it.failed_count),
             },
             not_run,
+            virtual_machines: IndexSet::<_>::from_iter(
+                stack.scripts().filter(|it| it.is_on_a_vm).map(|it| it.host.to_string()),
+            )
+            .len(),
         }
     }
 
@@ -133,6 +139,7 @@ impl Summary {
             warnings: Vec::new(),
             commands: Tally::default(),
             not_run: IndexMap::new(),
+            virtual_machines: 0,
         }
     }
 
@@ -192,7 +199,13 @@ impl Summary {
             ),
         };
         let Tally { ran, stubbed, failed } = self.commands;
-        if self.status.phase == Phase::Complete && ran + stubbed > 0 {
+        if self.status.phase == Phase::Complete && ran == 0 && self.virtual_machines > 0 {
+            text += &format!(
+                "Ran on {}, with {} stubbed. --strict also finds the commands that failed\n",
+                count(self.virtual_machines, "virtual machine"),
+                count(stubbed, "command"),
+            );
+        } else if self.status.phase == Phase::Complete && ran + stubbed > 0 {
             text += &format!("Shell commands: {ran} ran, {stubbed} stubbed, {failed} failed\n");
         }
         if self.status.phase != Phase::Failed && !self.not_run.is_empty() {

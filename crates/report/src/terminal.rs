@@ -10,12 +10,13 @@ use ros_model::{Origin, ResourcePath};
 use crate::lines::{Tone, row};
 use crate::summary::plain;
 use ros_engine::View;
-use ros_model::text::one_line;
+use ros_model::text::{one_line, printable};
 use ros_model::time::{Millis, stopwatch};
 
 #[derive(Default)]
 pub struct Terminal {
     shown: usize,
+    lines_shown: usize,
     bars: MultiProgress,
     by_condition: HashMap<ResourcePath, ProgressBar>,
 }
@@ -32,12 +33,25 @@ impl Terminal {
         if self.shown == 0 {
             self.show_invented(stack);
         }
+        self.show_output(stack);
         if self.shown < stack.events().len() {
             self.print(self.new_lines(stack));
             self.shown = stack.events().len();
         }
         if !self.bars.is_hidden() {
             self.draw_bars(stack, now);
+        }
+    }
+
+    fn show_output(&mut self, stack: &View) {
+        let mut text = String::new();
+        for (number, host, line) in stack.live_output(self.lines_shown) {
+            let lead = Style::new().dim().for_stderr().apply_to(one_line(&host, 40) + " |");
+            text += &format!("{:8}  {lead} {}\n", "", printable(&line).trim_end());
+            self.lines_shown = number + 1;
+        }
+        if !text.is_empty() {
+            self.print(text);
         }
     }
 

@@ -158,7 +158,7 @@ impl Owner for HostOwner {
             // A question put to the last boot will never be answered.
             state.clock.mark_active(&self.host.id);
             let uplink = Uplink {
-                port: self.plane.port,
+                address: self.plane.hosts.plane_address(self.plane.port),
                 token: self.token.clone(),
                 skipped: state.clock.skipped(),
             };

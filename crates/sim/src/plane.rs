@@ -48,7 +48,7 @@ impl Plane {
         hosts: Arc<dyn Hosts>,
         faults: Faults,
     ) -> Self {
-        environment.signer = environment.signer.with_simulated_port(port);
+        environment.signer = environment.signer.with_simulated_address(hosts.plane_address(port));
         Self {
             environment,
             hosts,

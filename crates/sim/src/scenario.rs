@@ -25,6 +25,9 @@ pub const SANDBOX_PORT: u16 = 61_110;
 /// How long after the verdict scripts may take to end. Most have only their last line to go.
 pub const LINGER: Duration = Duration::from_secs(5);
 
+/// A real cloud-init has work of its own left after the user data.
+const VM_LINGER: Duration = Duration::from_secs(15);
+
 /// How often the observer is called.
 const OBSERVE_EVERY: Duration = Duration::from_millis(100);
 
@@ -60,6 +63,7 @@ pub async fn run(mut scenario: Scenario, observe: impl FnMut(&View, Millis)) -> 
         simulation.stack.apply(Input::Update(update))?;
         simulation.follow().await;
     }
+    simulation.offer_a_shell().await;
     simulation.finish().await
 }
 
@@ -87,14 +91,14 @@ impl<Observe: FnMut(&View, Millis)> Simulation<Observe> {
             interrupt,
             ..
         } = scenario;
-        let is_on_the_network = !options.closed || hosts.settings().network;
+        let is_on_the_network = !options.closed || hosts.settings().shares_our_network();
         let listener =
             if is_on_the_network { Some(TcpListener::bind("127.0.0.1:0").await?) } else { None };
         let port =
             listener.as_ref().map_or(Ok(SANDBOX_PORT), |it| it.local_addr().map(|at| at.port()))?;
         let signer = Signer::new(&format!("http://127.0.0.1:{port}"), &ids::random());
         let mut plane = Plane::new(Environment { dialect, signer }, port, hosts, faults);
-        plane.skips_time = !real_time && !is_on_the_network;
+        plane.skips_time = !real_time && !is_on_the_network && !plane.hosts.settings().uses_vms();
         let options = Options { is_told_of_idleness: plane.skips_time, ..options };
         let plane = Arc::new(plane);
         let stack = driver::create_stack(&plane, identity, source, options)?;
@@ -109,13 +113,32 @@ impl<Observe: FnMut(&View, Millis)> Simulation<Observe> {
     pub async fn follow(&mut self) {
         let stack = self.stack.clone();
         self.watch(stack.verdict()).await;
-        // On the real network, a host that looks idle may be waiting for a reply.
-        let network = self.plane.hosts.settings().network;
+        // On the real network, a host that looks idle may be waiting for a reply. A VM cannot tell at all.
+        let settings = self.plane.hosts.settings();
+        let (network, linger) = match settings.uses_vms() {
+            true => (true, VM_LINGER),
+            false => (settings.network, LINGER),
+        };
         let quiet = stack.until(|State { stack, clock, .. }| {
             let is_awaited = network && stack.view().scripts().any(|script| script.is_open);
             !is_awaited && clock.horizon(stack).is_none() && clock.are_all_idle(stack)
         });
-        self.watch(tokio::time::timeout(LINGER, quiet)).await;
+        self.watch(tokio::time::timeout(linger, quiet)).await;
+    }
+
+    /// After a failure, lets the user look around on a host, if that was asked for.
+    async fn offer_a_shell(&self) {
+        let suspects = {
+            let locked = self.stack.lock();
+            if Verdict::of(&locked.view(), self.is_strict) == Verdict::Complete {
+                return;
+            }
+            locked.view().suspect_hosts()
+        };
+        let shell = self.plane.hosts.open_shell(suspects);
+        if let Some(Err(error)) = self.interrupt.run_until_cancelled(shell).await {
+            self.stack.tell(Input::Warning(format!("there is no shell: {error:#}")));
+        }
     }
 
     /// Has the stack observed until `work` is done. `None` if the run is interrupted first.

@@ -28,6 +28,8 @@ impl Dialect for Ros {
             "ALIYUN::ECS::Instance" | "ALIYUN::ECS::InstanceClone" => Kind::Instance,
             "ALIYUN::ECS::InstanceGroup" | "ALIYUN::ECS::InstanceGroupClone" => Kind::InstanceGroup,
             "ALIYUN::ECS::RunCommand" | "ALIYUN::ECS::Invocation" => Kind::Invocation,
+            "ALIYUN::ECS::Disk" => Kind::Disk,
+            "ALIYUN::ECS::DiskAttachment" => Kind::DiskAttachment,
             "ALIYUN::ECS::Command" => Kind::Command,
             "ALIYUN::ESS::ScalingGroup" => Kind::ScalingGroup,
             "ALIYUN::ESS::ScalingConfiguration" => Kind::ScalingConfiguration,
@@ -52,7 +54,17 @@ impl Dialect for Ros {
         let option = properties.get("ImageOptions").and_then(|it| it.get("LoginAsNonRoot"));
         let has_user = option.and_then(crate::convert::boolean).unwrap_or(false);
         let users = Vec::from_iter(has_user.then(|| "ecs-user".to_owned()));
-        Machine { image: text("ImageId"), instance_type: text("InstanceType"), users }
+        let disks = properties.get("DiskMappings").and_then(Value::as_array).into_iter().flatten();
+        let data_disks = disks.filter_map(Value::as_object).map(|it| self.disk_size(it)).collect();
+        Machine { image: text("ImageId"), instance_type: text("InstanceType"), users, data_disks }
+    }
+
+    fn disk_size(&self, properties: &Map<String, Value>) -> u32 {
+        /// For a disk that is made from a snapshot, or has yet to be evaluated.
+        const USUAL: u32 = 40;
+        let size =
+            properties.get("Size").and_then(|it| it.to_string().trim_matches('"').parse().ok());
+        size.filter(|&size| size > 0).unwrap_or(USUAL)
     }
 
     fn change(

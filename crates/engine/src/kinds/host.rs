@@ -1,11 +1,12 @@
 //! What a host is told when it boots, and what follows from its reports.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use ros_model::{CommandEvent, HostId, HostSpec, JobId, Lack, Origin};
+use ros_model::time::SECOND;
+use ros_model::{CommandEvent, HostId, HostSpec, JobId, Kind, Lack, Origin, Server};
 use ros_protocol::{Command, TaskResult, Work};
 
 use crate::context::Context;
-use crate::types::{Ending, OnReboot, Power, ScriptId, ScriptKind, State, What};
+use crate::types::{Ending, OnReboot, Power, Resource, ScriptId, ScriptKind, State, Vm, What};
 use crate::{evaluate, ids};
 
 /// A host that boots more often than this is taken to be in a reboot loop.
@@ -32,6 +33,12 @@ pub(crate) fn spec(cx: &Context, id: &HostId) -> Option<HostSpec> {
         vpc_id: ids::derived("vpc", &[&record.identity.id]),
         vswitch_id: ids::derived("vsw", &[&record.identity.id]),
         users: users(cx, id),
+        data_disks: host
+            .data_disks
+            .iter()
+            .copied()
+            .chain(attached_disks(cx, &host.server))
+            .collect(),
         environment: if record.options.user_data.is_some() {
             handle_variables(cx)
         } else {
@@ -88,6 +95,30 @@ fn users(cx: &Context, id: &HostId) -> Vec<String> {
     owner.map(|it| cx.environment.dialect.machine(&it.properties).users).unwrap_or_default()
 }
 
+/// The disks that the stack will attach to `server`. An attachment cannot be evaluated until its
+/// server is up, so we go by what it refers to, and share those of a group out among its hosts.
+fn attached_disks(cx: &Context, server: &Server) -> Vec<u32> {
+    let resources = &cx.record.resources;
+    let Some(owner) = &server.owner else { return Vec::new() };
+    let attachments = resources
+        .values()
+        .filter(|it| it.kind == Kind::DiskAttachment && it.depends_on.contains(owner));
+    let group = cx.record.fleet.hosts.values().filter(|it| it.server.owner == server.owner).count();
+    let size = |attachment: &Resource| {
+        let mut read = attachment.depends_on.iter().flat_map(|it| resources.get(it));
+        let disk = read.find(|it| it.kind == Kind::Disk).unwrap_or(attachment);
+        cx.environment.dialect.disk_size(&disk.properties)
+    };
+    attachments.skip(server.index).step_by(group).map(size).collect()
+}
+
+pub(crate) fn powered_on(cx: &mut Context, id: &HostId, is_offline: bool) {
+    let fleet = &mut cx.record.edit().fleet;
+    fleet.hosts[id].vm = Some(Vm { is_offline, powered_on: cx.history.now });
+    cx.history
+        .log(&fleet.resource_of(id), What::Host { host: id.clone(), text: "is booting".into() });
+}
+
 pub(crate) fn booted(cx: &mut Context, id: &HostId, boot_script: Option<String>) {
     let fleet = &mut cx.record.edit().fleet;
     let user_data =
@@ -95,6 +126,14 @@ pub(crate) fn booted(cx: &mut Context, id: &HostId, boot_script: Option<String>)
     let user_data = user_data.map(|(script, _)| script);
     fleet.hosts[id].boots += 1;
     if fleet.hosts[id].boots == 1 {
+        if let Some(Vm { powered_on, .. }) = fleet.hosts[id].vm {
+            let text = format!("is up, after {} s", (cx.history.now - powered_on) / SECOND);
+            cx.history.log(&fleet.resource_of(id), What::Host { host: id.clone(), text });
+            // So that a command's time does not run while its host boots.
+            for script in fleet.hosts[id].scripts.clone() {
+                fleet.script_mut(script).seen.host_up = cx.history.now;
+            }
+        }
         return user_data
             .into_iter()
             .for_each(|it| fleet.script_mut(it).started = Some(cx.history.now));
@@ -173,6 +212,15 @@ pub(crate) fn printed(cx: &mut Context, id: &HostId, job: &JobId, output: String
     if let Some(script) = fleet.job(id, job).filter(|&script| fleet[script].output.is_empty()) {
         cx.record.edit().fleet.script_mut(script).output = output;
     }
+}
+
+pub(crate) fn printed_lines(cx: &mut Context, id: &HostId, job: &JobId, lines: &str) {
+    let fleet = &mut cx.record.edit_quietly().fleet;
+    let Some(script) = fleet.job(id, job).or(fleet.hosts[id].scripts.last().copied()) else {
+        return;
+    };
+    fleet.live_output.add(id, lines);
+    fleet.script_mut(script).add_output(lines);
 }
 
 /// An event of an unknown job, such as a submitted one, goes to the host's latest script.

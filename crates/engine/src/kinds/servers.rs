@@ -96,7 +96,8 @@ pub(crate) fn resize(
             windows: spec.windows,
             ..plain
         };
-        cx.record.edit().fleet.hosts.insert(id.clone(), Host { server, ..Host::default() });
+        let host = Host { server, data_disks: machine.data_disks.clone(), ..Host::default() };
+        cx.record.edit().fleet.hosts.insert(id.clone(), host);
         if let Some(text) = user_data.clone().filter(|text| !text.is_empty()) {
             cx.queue(from, &id, ScriptKind::UserData, Work::UserData(text));
         }
@@ -107,7 +108,8 @@ pub(crate) fn resize(
 
 pub(crate) fn are_ready(cx: &Context, servers: &Servers) -> bool {
     let fleet = &cx.record.fleet;
-    cx.history.now >= servers.ready_by && !cx.hosts_may_lag()
+    let is_booting = servers.hosts.iter().any(|id| fleet.hosts[id].is_booting());
+    cx.history.now >= servers.ready_by && !cx.hosts_may_lag() && !is_booting
         || servers.hosts.iter().all(|id| fleet.have_ended(&fleet.hosts[id].scripts))
 }
 

@@ -1,5 +1,6 @@
 //! One server of a stack.
 
+use ros_model::time::Millis;
 use ros_model::{ResourcePath, Server};
 use ros_protocol::Command;
 use serde::{Deserialize, Serialize};
@@ -15,6 +16,25 @@ pub(crate) struct Host {
     /// A task's `Seq` is its place here, from 1.
     pub scripts: Vec<ScriptId>,
     pub on_reboot: Vec<OnReboot>,
+    /// The sizes of those that it was made with, in GiB.
+    #[serde(skip)]
+    pub data_disks: Vec<u32>,
+    /// `None` for a sandbox.
+    #[serde(skip)]
+    pub vm: Option<Vm>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Vm {
+    pub is_offline: bool,
+    pub powered_on: Millis,
+}
+
+impl Host {
+    /// Whether it is a virtual machine that has yet to come up.
+    pub(crate) fn is_booting(&self) -> bool {
+        self.vm.is_some() && self.boots == 0 && self.power == Power::On
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]

@@ -9,7 +9,7 @@ mod status;
 
 pub(crate) use event::Sender;
 pub(crate) use event::{Event, What};
-pub(crate) use host::{Host, OnReboot, Power};
+pub(crate) use host::{Host, OnReboot, Power, Vm};
 pub(crate) use resource::{Handle, Invocation, Resource, Servers, State, Step, Wait};
 pub(crate) use script::{Commands, Ending, Script, is_fault};
 pub use script::{ScriptId, ScriptKind};

@@ -66,6 +66,8 @@ pub(crate) struct Seen {
     pub reached_out: bool,
     pub parts_not_run: Vec<String>,
     pub steps: Vec<ros_model::ScriptStep>,
+    /// When its virtual machine came up, if it had to wait for that.
+    pub host_up: Millis,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -139,6 +141,17 @@ impl Script {
         self.failed.add(line);
     }
 
+    /// Keeps the last lines. A command's result has all that it printed already.
+    pub(crate) fn add_output(&mut self, lines: &str) {
+        if self.is_open() || self.kind == ScriptKind::UserData {
+            self.output += lines;
+            let excess = self.output.len().saturating_sub(ros_protocol::OUTPUT_LIMIT);
+            // By whole lines, so that no secret is cut in two and then missed by the mask.
+            let rest = self.output.as_bytes()[excess..].iter().position(|&it| it == b'\n');
+            self.output.drain(..rest.filter(|_| excess > 0).map_or(0, |at| excess + at + 1));
+        }
+    }
+
     /// `is_windows` is what the host's image says.
     pub(crate) fn why_not_run(kind: ScriptKind, work: &Work, is_windows: bool) -> Option<String> {
         const WINDOWS: &str = "needs Windows (PowerShell or cmd), and that is not simulated";
@@ -208,7 +221,7 @@ impl Script {
 
     pub(crate) fn deadline(&self) -> Option<Millis> {
         let Work::Command(command) = &self.work else { return None };
-        self.is_open()
-            .then(|| self.started.unwrap_or(self.queued) + command.timeout * SECOND + RESULT_GRACE)
+        let start = self.started.unwrap_or(self.queued.max(self.seen.host_up));
+        self.is_open().then(|| start + command.timeout * SECOND + RESULT_GRACE)
     }
 }

@@ -154,6 +154,29 @@ impl<'a> View<'a> {
         servers.map(|it| (self.masked(&it.id), it.owner.as_ref(), it.index))
     }
 
+    /// The hosts that have run a script, those on which most went wrong first.
+    pub fn suspect_hosts(&self) -> Vec<ros_model::HostId> {
+        let mut scripts = Vec::from_iter(&self.cx.record.fleet.scripts);
+        scripts.sort_by_key(|it| {
+            let seen = &it.seen;
+            (
+                seen.failures.is_empty(),
+                it.is_open() || it.succeeded(),
+                !seen.signalled.is_empty(),
+                !it.is_open(),
+            )
+        });
+        scripts.into_iter().map(|it| it.host.clone()).collect()
+    }
+
+    /// What hosts have printed, from the line with the number `first`: each line's number, its host and its text.
+    pub fn live_output(&self, first: usize) -> impl Iterator<Item = (usize, String, String)> {
+        let fleet = &self.cx.record.fleet;
+        fleet.live_output.from(first).map(|(number, (host, line))| {
+            (number, self.mask().log(&fleet.hosts[host].server.label()), self.mask().log(line))
+        })
+    }
+
     pub fn resources(&self) -> impl Iterator<Item = ResourceView<'_>> {
         self.cx.record.resources.iter().map(|(path, it)| ResourceView::new(self, path, it))
     }

@@ -26,6 +26,7 @@ pub struct ScriptView<'a> {
     pub exit_code: Option<i32>,
     /// Its host still owes a result for it.
     pub is_open: bool,
+    pub is_on_a_vm: bool,
     pub ran_count: usize,
     pub failed_count: usize,
     pub stubbed_count: usize,
@@ -50,6 +51,7 @@ impl<'a> ScriptView<'a> {
             ended: script.ending.as_ref().map(|ending| (ending.at, ending.status)),
             exit_code: script.ending.as_ref().and_then(|ending| ending.exit_code),
             is_open: script.is_open(),
+            is_on_a_vm: view.cx.record.fleet.hosts[&script.host].vm.is_some(),
             ran_count: script.ran,
             failed_count: script.failed.count,
             stubbed_count: script.stubbed.count,

@@ -53,10 +53,10 @@ impl Signer {
         &self.base
     }
 
-    /// The same, where simulated hosts find the control plane at this port of their loopback.
+    /// The same, where simulated hosts find the control plane at this address.
     #[must_use]
-    pub fn with_simulated_port(self, port: u16) -> Self {
-        Self { simulated_base: format!("http://127.0.0.1:{port}"), ..self }
+    pub fn with_simulated_address(self, address: std::net::SocketAddrV4) -> Self {
+        Self { simulated_base: format!("http://{address}"), ..self }
     }
 
     /// The one for a stack with simulated hosts, which could not reach any other address.

@@ -187,7 +187,7 @@ async fn carry_out_step(step: &Step, supervisor: &mut Supervisor, output: &Outpu
 }
 
 /// `what` says what the script did, if it did not succeed.
-fn task_result(
+pub(crate) fn task_result(
     status: InvocationStatus,
     code: Option<u8>,
     what: &str,

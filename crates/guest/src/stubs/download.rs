@@ -10,15 +10,15 @@ use anyhow::{Context, Result};
 use sha2::{Digest, Sha256};
 
 use super::request::{Request, Url};
-use super::{become_, line, note, on_real_network, real, words};
-use crate::layout::{BIN, DOWNLOADS, METADATA, download_name};
-
-/// Only ever compared with: the stubs answer for it and connect nowhere.
-const METADATA_HOST: &str = "100.100.100.200";
+use super::{become_, is_on_a_vm, line, note, on_real_network, real, words};
+use crate::layout::{BIN, DOWNLOADS, METADATA, METADATA_HOST, download_name};
 
 pub(super) fn run(program: &str, arguments: &[OsString]) -> Result<ExitCode> {
     let words = words(arguments);
     let request = Request::parse(program, &words);
+    if is_on_a_vm() && request.urls.iter().all(|url| given(url).is_none()) {
+        return Ok(become_(real(program).args(arguments)));
+    }
     // A stray word is a URL too, and the real program would still send the signal beside it.
     let reachable =
         on_real_network() || request.urls.is_empty() || request.urls.iter().any(Url::is_local);

@@ -19,7 +19,9 @@ use anyhow::Result;
 
 use self::catalog::Kind;
 pub(super) use self::time::alarm;
-use crate::layout::{BIN, CALLS, FAULT, FAULT_STUB, HOME, OVERRIDES, REAL, RUN};
+use crate::layout::{
+    BIN, CALLS, FAULT, FAULT_STUB, HOME, OVERRIDES, REAL, RUN, VM_BOOT, stub_file,
+};
 
 /// Names the command whose override is running, so that it can call the command itself.
 const IN_OVERRIDE: &str = "ROS_MOCK_OVERRIDING";
@@ -41,11 +43,12 @@ pub(super) fn run(name: &str, arguments: &[OsString]) -> Result<ExitCode> {
     }
     Ok(match (catalog::kind(name), name) {
         (_, FAULT_STUB) => go_wrong()?,
+        (_, "curl" | "wget") => download::run(name, arguments)?,
+        _ if is_on_a_vm() => become_(real(name).args(arguments)),
         (_, "sh") => shell(arguments),
         (_, "sleep") => time::sleep(arguments)?,
         (_, "date") => time::date(arguments),
         (_, "timeout") => time::timeout(arguments)?,
-        (_, "curl" | "wget") => download::run(name, arguments)?,
         (_, "ros-notify" | "ros-agent") => {
             note("unfetched", name);
             // A package or an image starts the service. A program that was merely fetched does not.
@@ -155,7 +158,16 @@ fn is_a_stub(file: &Path) -> bool {
 }
 
 fn real(name: &str) -> Command {
-    let mut command = Command::new(Path::new(REAL).join(name));
+    // A virtual machine's programs stay where they are, and scripts install more.
+    let on_path = || {
+        let path = env::var_os("PATH")?;
+        let is_ours = |file: &Path| {
+            is_a_stub(file) && std::fs::read(file).is_ok_and(|it| it == stub_file(name).as_bytes())
+        };
+        env::split_paths(&path).map(|it| it.join(name)).find(|it| it.is_file() && !is_ours(it))
+    };
+    let found = is_on_a_vm().then(on_path).flatten();
+    let mut command = Command::new(found.unwrap_or_else(|| Path::new(REAL).join(name)));
     command.arg0(name);
     command
 }
@@ -169,6 +181,10 @@ fn become_(command: &mut Command) -> ExitCode {
         _ => eprintln!("{name}: {error}"),
     }
     ExitCode::from(127)
+}
+
+fn is_on_a_vm() -> bool {
+    Path::new(VM_BOOT).exists()
 }
 
 fn on_real_network() -> bool {

@@ -28,6 +28,7 @@ use self::record::{FIELD, LINE_BREAK, Record};
 use self::step::Taint;
 use self::supplies::{Reach, Supply};
 use self::tokens::is_among;
+use crate::calls::Call;
 use crate::link::Boot;
 
 /// These stubs run their command, so nothing is missing after them.
@@ -44,8 +45,47 @@ impl Tracer {
         Self { host: Host::new(boot), jobs: HashMap::new(), lists_steps: boot.lists_steps }
     }
 
+    /// Takes in what a shell or a stub has told, and gives what its job is to be told of it.
+    pub(crate) fn take_call(&mut self, Call { kind, job, text }: &Call) -> Vec<CommandEvent> {
+        let (first, rest) = text.split_once(' ').unwrap_or((text, ""));
+        let mut events = Vec::new();
+        match kind.as_str() {
+            "shell" => _ = self.start(job, text),
+            "step" | "step-and-wait" => {
+                let failed = self.step(job, text).into_iter();
+                events.extend(failed.map(|(line, cause)| CommandEvent::Failed(line, cause)));
+            }
+            "halted" => self.halt(job),
+            "muted" => self.mute(job),
+            "lost" => self.lose(job),
+            "failed" => events.push(CommandEvent::Failed(text.clone(), self.latest_cause(job))),
+            "stubbed" | "served" | "replaced" => {
+                match kind.as_str() {
+                    "stubbed" => self.stubbed(job, text),
+                    "replaced" => self.injected(job, text),
+                    _ => {}
+                }
+                events.push(CommandEvent::Stubbed(text.clone()));
+            }
+            "used" => events.push(CommandEvent::Replaced(text.clone())),
+            "downloaded" => self.downloaded(job, first, rest),
+            "reached-out" => events.push(CommandEvent::ReachedOut),
+            "unfetched" => events.push(CommandEvent::Unfetched(text.clone())),
+            "handed-over" => {
+                events.push(CommandEvent::HandedOver { stub: first.into(), signature: rest.into() })
+            }
+            "left-out" => self.lacks(Lack::UserData(text.clone())),
+            "cannot-run" => {
+                self.overrule(Some(job), Lack::UserData(text.clone()));
+                events.push(CommandEvent::NotRun(text.clone()));
+            }
+            _ => {}
+        }
+        events
+    }
+
     /// A bash has started. `line` has its process, its parent's, and its script if that is no file.
-    pub(crate) fn start(&mut self, job: &JobId, line: &str) -> Option<()> {
+    fn start(&mut self, job: &JobId, line: &str) -> Option<()> {
         let (ids, text) = line.split_once(FIELD)?;
         let (id, parent) = ids.split_once(' ')?;
         let job = self.jobs.entry(job.clone()).or_default();
@@ -54,7 +94,7 @@ impl Tracer {
     }
 
     /// A bash is about to run a command. Gives those that have failed inside a pipeline.
-    pub(crate) fn step(&mut self, job: &JobId, line: &str) -> Vec<(String, Cause)> {
+    fn step(&mut self, job: &JobId, line: &str) -> Vec<(String, Cause)> {
         let Some((its, record)) = self.jobs.get_mut(job).zip(Record::parse(line)) else {
             return Vec::new();
         };
@@ -66,23 +106,23 @@ impl Tracer {
     }
 
     /// Why the command that has just ended failed.
-    pub(crate) fn latest_cause(&self, job: &JobId) -> Cause {
+    fn latest_cause(&self, job: &JobId) -> Cause {
         self.jobs.get(job).map(|job| job.latest_cause(&self.host)).unwrap_or_default()
     }
 
-    pub(crate) fn halt(&mut self, job: &JobId) {
+    fn halt(&mut self, job: &JobId) {
         self.jobs.get_mut(job).into_iter().for_each(Job::halt);
     }
 
-    pub(crate) fn mute(&mut self, job: &JobId) {
+    fn mute(&mut self, job: &JobId) {
         self.jobs.entry(job.clone()).or_default().is_muted = true;
     }
 
-    pub(crate) fn lose(&mut self, job: &JobId) {
+    fn lose(&mut self, job: &JobId) {
         self.jobs.entry(job.clone()).or_default().is_lost = true;
     }
 
-    pub(crate) fn stubbed(&mut self, job: &JobId, line: &str) {
+    fn stubbed(&mut self, job: &JobId, line: &str) {
         let program = line.split(' ').next().unwrap_or_default();
         if !is_among(program, PASS_THROUGH) {
             Supply::of_stub(line).into_iter().for_each(|supply| self.host.add(supply));
@@ -91,7 +131,7 @@ impl Tracer {
     }
 
     /// `file` is empty where the download went to stdout.
-    pub(crate) fn downloaded(&mut self, job: &JobId, url: &str, file: &str) {
+    fn downloaded(&mut self, job: &JobId, url: &str, file: &str) {
         let (lack, reach) = (
             Lack::Download(url.to_owned()),
             if file.is_empty() { Reach::Anywhere } else { Reach::Named },
@@ -102,7 +142,7 @@ impl Tracer {
         self.jobs.entry(job.clone()).or_default().stubbed("", lack);
     }
 
-    pub(crate) fn injected(&mut self, job: &JobId, line: &str) {
+    fn injected(&mut self, job: &JobId, line: &str) {
         let program = line.split(' ').next().unwrap_or_default();
         self.jobs.entry(job.clone()).or_default().injected(program, line);
     }

@@ -3,9 +3,9 @@
 use ros_guest::layout::{METADATA, RUN};
 use ros_guest::link::Boot;
 use ros_model::{HostSpec, Server, System};
-use serde_json::json;
 
 use crate::interface::Uplink;
+use crate::metadata::metadata;
 use crate::overrides;
 use crate::rehearsal::Rehearsal;
 use crate::settings::Settings;
@@ -14,7 +14,7 @@ use crate::settings::Settings;
 pub(super) fn message(host: &HostSpec, uplink: &Uplink, settings: &Settings) -> Boot {
     let mut files = vec![
         (format!("{RUN}/agent.toml"), agent_settings()),
-        (format!("{RUN}/assistant.toml"), agent_settings() + &control_settings(uplink)),
+        (format!("{RUN}/assistant.toml"), agent_settings() + &uplink.agent_settings()),
         (format!("{RUN}/boot-id"), uuid::Uuid::new_v4().to_string()),
     ];
     files.extend(settings.preinstalled.then(|| (format!("{RUN}/preinstalled"), String::new())));
@@ -33,7 +33,7 @@ pub(super) fn message(host: &HostSpec, uplink: &Uplink, settings: &Settings) -> 
         files,
         first_files: if host.is_first_boot { identity(&host.server, settings) } else { Vec::new() },
         users: host.users.clone(),
-        port: (!settings.network).then_some(uplink.port),
+        port: (!settings.network).then_some(uplink.address.port()),
         environment: host.environment.clone(),
         skipped: uplink.skipped,
         user_data_job: host.user_data_job.clone(),
@@ -50,10 +50,6 @@ fn agent_settings() -> String {
          poweroff_command = ['/usr/sbin/poweroff']\n\
          boot_id_file = '{RUN}/boot-id'\n"
     )
-}
-
-fn control_settings(Uplink { port, token, .. }: &Uplink) -> String {
-    format!("[control]\nurl = 'http://127.0.0.1:{port}'\ntoken = '{token}'\nemulate = true\n")
 }
 
 fn identity(host: &Server, settings: &Settings) -> Vec<(String, String)> {
@@ -93,41 +89,4 @@ fn identity(host: &Server, settings: &Settings) -> Vec<(String, String)> {
         });
     }
     files.into_iter().map(|(path, text)| (path.to_owned(), text)).collect()
-}
-
-/// The ECS metadata service's answers, by their paths below `latest/`.
-fn metadata(spec: &HostSpec) -> impl Iterator<Item = (String, String)> {
-    let host = &spec.server;
-    let [.., high, low] =
-        host.private_ip.parse().map_or([0; 4], |ip: std::net::Ipv4Addr| ip.octets());
-    let credentials = json!({
-        "AccessKeyId": "STS.simulated", "AccessKeySecret": "simulated", "SecurityToken": "simulated",
-        "Expiration": "2099-01-01T00:00:00Z", "LastUpdated": "2020-01-01T00:00:00Z", "Code": "Success",
-    });
-    let facts = [
-        ("instance-id", host.id.to_string()),
-        ("hostname", host.host_name.clone()),
-        ("private-ipv4", host.private_ip.clone()),
-        ("eipv4", host.public_ip.clone()),
-        ("public-ipv4", host.public_ip.clone()),
-        ("region-id", spec.region.clone()),
-        ("zone-id", host.zone.clone()),
-        ("vpc-id", spec.vpc_id.clone()),
-        ("vswitch-id", spec.vswitch_id.clone()),
-        ("mac", format!("00:16:3e:00:{high:02x}:{low:02x}")),
-        ("image-id", host.image.clone()),
-        ("owner-account-id", spec.account_id.clone()),
-        ("instance/instance-type", host.instance_type.clone()),
-        ("instance/instance-name", host.instance_name.clone()),
-    ];
-    let document: serde_json::Value =
-        facts.iter().map(|(path, text)| (path.trim_start_matches("instance/"), &**text)).collect();
-    let others = [
-        ("meta-data/ram/security-credentials/role", Some(format!("{credentials:#}"))),
-        ("dynamic/instance-identity/document", Some(document.to_string())),
-        ("api/token", Some("simulated-token".to_owned())),
-        ("user-data", spec.user_data.clone()),
-    ];
-    let facts = facts.into_iter().map(|(path, text)| (format!("meta-data/{path}"), text));
-    facts.chain(others.into_iter().filter_map(|(path, text)| Some((path.to_owned(), text?))))
 }

@@ -12,7 +12,7 @@ use rustix::thread::{Gid, Uid, UnshareFlags};
 
 use super::image::Image;
 use super::layer::COMMAND_FOLDERS;
-use super::workspace::{make_folder, open_to_all};
+use crate::workspace::{make_folder, open_to_all};
 use ros_guest::layout::{DISK, HOME, RUN};
 
 /// What a server's root has that scripts rely on. They hold only inside the host's own namespaces.

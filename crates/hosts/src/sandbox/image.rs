@@ -8,9 +8,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use anyhow::{Context, Result, bail, ensure};
 
 use super::layer;
-use super::workspace::{Workspace, make_folder};
-use crate::descriptors;
 use crate::settings::Settings;
+use crate::workspace::{Workspace, make_folder};
+use crate::{descriptors, programs};
 use ros_guest::SHELL_FILES;
 use ros_guest::catalog;
 
@@ -62,7 +62,7 @@ impl Image {
             }
         }
 
-        let workspace = Workspace::create()?;
+        let workspace = Workspace::for_sandboxes()?;
         let image = Self {
             workspace,
             bwrap,
@@ -147,15 +147,8 @@ impl Image {
             )?;
         }
 
-        let this = std::env::current_exe()?;
-        share(&this, &home.join("bin/ros-mock"))?;
-        for name in ["ros-agent", "ros-notify"] {
-            let beside = Some(this.with_file_name(name)).filter(|path| path.is_file());
-            let found = beside.or_else(|| which::which(name).ok());
-            let missing = || {
-                format!("simulated hosts run {name}, which is neither beside ros-mock nor on PATH")
-            };
-            share(&found.with_context(missing)?, &home.join("bin").join(name))?;
+        for (name, program) in programs::ours()? {
+            share(&program, &home.join("bin").join(name))?;
         }
 
         let overridden =

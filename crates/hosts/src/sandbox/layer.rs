@@ -8,10 +8,10 @@ use std::path::Path;
 
 use walkdir::WalkDir;
 
-use super::workspace::make_folder;
 use crate::settings::Settings;
+use crate::workspace::make_folder;
 use ros_guest::catalog::{self, Kind};
-use ros_guest::layout::{BIN, FAULT_STUB, HOME, STUB_FLAG};
+use ros_guest::layout::{FAULT_STUB, HOME, stub_file};
 
 /// Where commands lie. On most systems some of these are links to the others.
 pub(super) const COMMAND_FOLDERS: [&str; 4] = ["usr/bin", "usr/sbin", "bin", "sbin"];
@@ -41,7 +41,7 @@ pub(super) fn build(
     let Some((first, others)) = folders.split_first() else { return Ok(()) };
     for name in stub_names(settings) {
         let path = first.join(name);
-        fs::write(&path, format!("#!{BIN}/ros-mock {STUB_FLAG}{name}\n"))?;
+        fs::write(&path, stub_file(name))?;
         fs::set_permissions(&path, fs::Permissions::from_mode(0o755))?;
         others.iter().try_for_each(|folder| fs::hard_link(&path, folder.join(name)))?;
     }

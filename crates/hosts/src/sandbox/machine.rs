@@ -3,33 +3,28 @@
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::os::fd::AsRawFd;
-use std::path::Path;
 use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail};
 use futures_util::StreamExt;
 use ros_guest::layout::{BIN, INIT_FLAG};
 use ros_guest::link::{FromGuest, ToGuest};
 use ros_model::{CommandEvent, HostEvent, HostSpec, text};
-use serde::Serialize;
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::net::UnixListener;
-use tokio::process::{ChildStdin, Command};
+use tokio::process::Command;
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio_util::codec::{FramedRead, LinesCodec};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::bwrap::{self, Disk};
 use super::image::Image;
-use super::workspace::remove_tree;
 use super::{boot, named};
 use crate::interface::{Owner, Uplink};
+use crate::pipes::{MAX_LINE, last_words, send};
 use crate::settings::Settings;
-
-/// Room for a job's output, with every byte escaped.
-const MAX_LINE: usize = 8 * ros_protocol::OUTPUT_LIMIT;
+use crate::workspace::{keep_files, remove_tree};
 
 /// How long a host that has been told to stop may take to hand in its logs.
 const STOP_GRACE: Duration = Duration::from_secs(10);
@@ -189,31 +184,4 @@ impl Machine<'_> {
         }
         None
     }
-}
-
-/// A host that has gone shows that by closing its output, so a failed write needs no handling.
-async fn send(input: &mut ChildStdin, message: &impl Serialize) {
-    if let Ok(line) = serde_json::to_string(message) {
-        let _ = input.write_all((line + "\n").as_bytes()).await;
-    }
-}
-
-/// The last lines of a stream, in constant memory.
-async fn last_words(mut stream: impl AsyncRead + Unpin) -> String {
-    let mut tail = Vec::with_capacity(2048);
-    while stream.read_buf(&mut tail).await.is_ok_and(|read| read > 0) {
-        tail.drain(..tail.len().saturating_sub(1024));
-    }
-    text::last_lines(&String::from_utf8_lossy(&tail), 3).join("; ")
-}
-
-/// `mv`, because the two may be on different file systems.
-fn keep_files(root: &Path, to: &Path) -> Result<()> {
-    let output = std::process::Command::new("mv").arg("-T").arg("--").args([root, to]).output()?;
-    ensure!(
-        output.status.success(),
-        "cannot keep a host's files: {}",
-        String::from_utf8_lossy(&output.stderr).trim()
-    );
-    Ok(())
 }

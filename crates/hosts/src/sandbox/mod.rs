@@ -6,7 +6,6 @@ mod image;
 mod layer;
 mod machine;
 mod named;
-mod workspace;
 
 use std::sync::Arc;
 

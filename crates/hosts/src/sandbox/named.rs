@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use walkdir::{DirEntry, WalkDir};
 
 use super::image::Image;
-use super::workspace::make_folder;
+use crate::workspace::make_folder;
 
 /// How many files and folders are looked at for one path, and for one host.
 const MAX_PER_PATH: usize = 500;

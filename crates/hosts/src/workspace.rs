@@ -6,7 +6,7 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt, lchown};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use rustix::fs::{StatVfs, StatVfsMountFlags, XattrFlags};
 use walkdir::WalkDir;
 
@@ -21,7 +21,7 @@ const MEMORY: &str = "/dev/shm";
 /// The id of the user and group `nobody`.
 const NOBODY: u32 = 65_534;
 
-pub(super) struct Workspace {
+pub(crate) struct Workspace {
     path: PathBuf,
     /// Whom sandboxes run as, where that is not us.
     ///
@@ -32,17 +32,22 @@ pub(super) struct Workspace {
 }
 
 impl Workspace {
-    pub(super) fn create() -> Result<Self> {
+    pub(crate) fn for_sandboxes() -> Result<Self> {
         let unprivileged_user = rustix::process::geteuid().is_root().then_some(NOBODY);
         let wanted = match std::env::var_os("TMPDIR") {
             None if memory_will_do() => MEMORY.into(),
             _ => std::env::temp_dir(),
         };
-        let parent = if unprivileged_user.is_none() || open_to_all(&wanted) {
-            wanted
-        } else {
-            "/tmp".into()
-        };
+        let is_reachable = unprivileged_user.is_none() || open_to_all(&wanted);
+        Self::create(if is_reachable { wanted } else { "/tmp".into() }, unprivileged_user)
+    }
+
+    /// Their disks are large, and /tmp is often in memory.
+    pub(crate) fn for_vms() -> Result<Self> {
+        Self::create(std::env::var_os("TMPDIR").map_or("/var/tmp".into(), PathBuf::from), None)
+    }
+
+    fn create(parent: PathBuf, unprivileged_user: Option<u32>) -> Result<Self> {
         let context = || format!("cannot make a folder for the hosts in {}", parent.display());
         let parent = parent.canonicalize().with_context(context)?;
         sweep(&parent);
@@ -63,12 +68,12 @@ impl Workspace {
         Ok(Self { path, unprivileged_user, _lock: lock })
     }
 
-    pub(super) fn path(&self) -> &Path {
+    pub(crate) fn path(&self) -> &Path {
         &self.path
     }
 
     /// Gives a tree to the user whom sandboxes run as, the top last, so that nobody can change it under us.
-    pub(super) fn hand_over(&self, tree: &Path) -> io::Result<()> {
+    pub(crate) fn hand_over(&self, tree: &Path) -> io::Result<()> {
         if self.unprivileged_user.is_some() {
             for entry in WalkDir::new(tree).contents_first(true) {
                 lchown(entry?.path(), self.unprivileged_user, self.unprivileged_user)?;
@@ -77,7 +82,7 @@ impl Workspace {
         Ok(())
     }
 
-    pub(super) fn remove(&self) {
+    pub(crate) fn remove(&self) {
         // Side by side, as the user waits for this.
         std::thread::scope(|scope| {
             let parts = fs::read_dir(&self.path).into_iter().flatten().flatten();
@@ -107,7 +112,7 @@ fn memory_will_do() -> bool {
 }
 
 /// Makes a folder and its parents, readable by all whatever our umask.
-pub(super) fn make_folder(path: &Path) -> io::Result<()> {
+pub(crate) fn make_folder(path: &Path) -> io::Result<()> {
     if !path.is_dir() {
         path.parent().map_or(Ok(()), make_folder)?;
         fs::create_dir(path)?;
@@ -117,18 +122,29 @@ pub(super) fn make_folder(path: &Path) -> io::Result<()> {
 }
 
 /// Whether any user can reach what is in `folder`.
-pub(super) fn open_to_all(folder: &Path) -> bool {
+pub(crate) fn open_to_all(folder: &Path) -> bool {
     let searchable = |folder: &Path| fs::metadata(folder).is_ok_and(|it| it.mode() & 1 != 0);
     folder.canonicalize().is_ok_and(|folder| folder.ancestors().all(searchable))
 }
 
-pub(super) fn remove_tree(tree: &Path) {
+pub(crate) fn remove_tree(tree: &Path) {
     if fs::remove_dir_all(tree).is_err_and(|error| error.kind() != io::ErrorKind::NotFound) {
         // An overlay's work folder has mode 000, and scripts make such folders too.
         let _ =
             Command::new("chmod").args(["-R", "u+rwX"]).arg(tree).stderr(Stdio::null()).status();
         let _ = fs::remove_dir_all(tree);
     }
+}
+
+/// `mv`, because the two may be on different file systems.
+pub(crate) fn keep_files(root: &Path, to: &Path) -> Result<()> {
+    let output = Command::new("mv").arg("-T").arg("--").args([root, to]).output()?;
+    ensure!(
+        output.status.success(),
+        "cannot keep a host's files: {}",
+        String::from_utf8_lossy(&output.stderr).trim()
+    );
+    Ok(())
 }
 
 /// Removes what a killed ros-mock of ours has left.
