@@ -1,16 +1,9 @@
 # shellcheck shell=bash
-# What the scenes of scripts/test-vm share.
-[[ $(systemd-detect-virt) == uml ]] || { echo "This reboots the machine: it is for the guest alone." && exit 1; }
+# What the scenes that run inside a guest share.
+grep -qw ros-test-vm /sys/class/dmi/id/product_name || { echo "This reboots the machine: it is for the guest alone." && exit 1; }
 cd /srv || exit 1
-
-check() {
-  if "${@:2}"; then echo "PASS: $1"; else echo "FAIL: $1"; fi
-}
-
-await() {
-  for _ in {1..400}; do "$@" && return; sleep 0.5; done
-  return 1
-}
+# shellcheck source=scripts/vm/checks.sh
+. ./checks.sh
 
 # Starts a wait condition, and writes its handle to NAME.handle.
 condition() {

@@ -16,5 +16,6 @@ mod templates;
 mod updates;
 mod user_data;
 mod verdicts;
+mod vm;
 mod wait;
 mod worth;

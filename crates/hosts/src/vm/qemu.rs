@@ -101,9 +101,9 @@ impl Qemu {
 
     /// Blanks part them, and `~` stands for a blank inside one.
     fn arguments(&self, host: &HostSpec, settings: &Settings) -> String {
-        // Westmere is the quickest to emulate of those on which RHEL 9 runs.
+        // The least on which RHEL 9 runs. It is AMD's, so Linux does not swap page tables at each system call.
         let processor = match self.emulates {
-            Some(_) => "-accel tcg,tb-size=192 -cpu Westmere",
+            Some(_) => "-accel tcg,tb-size=192 -cpu qemu64,+ssse3,+sse4.1,+sse4.2,+popcnt",
             None => "-accel kvm -accel tcg -cpu max",
         };
         let (memory, cpus, mac) =
@@ -124,7 +124,7 @@ impl Qemu {
         // The seed is on a bus of its own, so that data disks are /dev/vdb and on, as on ECS.
         format!(
             "-nodefaults -no-user-config -machine pc,graphics=off {processor} -m {memory} -smp {cpus}
-             -display none -device VGA -device virtio-rng-pci -boot strict=on -smbios type=1,serial=ds=nocloud
+             -display none -device VGA -device virtio-rng-pci -boot strict=on
              -serial stdio -chardev socket,id=shell,path={SHELL},server=on,wait=off -serial chardev:shell
              -chardev socket,id=link,path={LINK} -device virtio-serial-pci -device virtserialport,chardev=link,name={VM_PORT}
              {disks}
