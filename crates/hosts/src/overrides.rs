@@ -89,7 +89,7 @@ pub(crate) fn files(overrides: &[Override], host: &HostSpec) -> Vec<(String, Str
             // A file on PATH hides neither a builtin nor a path; the prelude runs these lines for them.
             let hide = match name.contains('/') {
                 true => format!("{name}() {{ {BIN}/ros-mock {STUB_FLAG}{name} {name} \"$@\"; }}"),
-                false => format!("enable -n {name} || true"),
+                false => format!("enable -n {name} 2>/dev/null || true"),
             };
             let jobs = if scope == "all" { "" } else { &scope };
             shell += &format!("if [[ ${{ROS_AGENT_JOB-}} == {jobs}* ]]; then {hide}; fi\n");

@@ -15,7 +15,16 @@ const LOG: &str = "/var/log/cloud-init.log";
 
 /// Whether a line of [`OUTPUT`] is cloud-init's own, and tells nothing.
 pub(super) fn is_chatter(line: &str) -> bool {
-    line.starts_with("ci-info:") || line.starts_with("Cloud-init v. ")
+    const WARNINGS: [&str; 3] = [
+        "Ignoring config 'ssh_pwauth: None'",
+        // The result says so, and these would stand where the script's last words should.
+        "Failed to run module scripts",
+        "Running module scripts",
+    ];
+    let warning = line.split_once("[WARNING]: ").map_or("", |(_, text)| text);
+    line.starts_with("ci-info:")
+        || line.starts_with("Cloud-init v. ")
+        || WARNINGS.iter().any(|it| warning.starts_with(it))
 }
 
 /// `None` while it runs.
