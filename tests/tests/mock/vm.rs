@@ -143,6 +143,7 @@ fn no_qemu_outlives_an_interrupt_or_a_kill() {
 
 #[test]
 fn a_sandbox_that_cannot_tell_points_to_a_virtual_machine() {
-    let run = Template::running("yum install -y frobnicator\nfrobnicate && NOTIFY").up(&[]).exits(3);
+    let run =
+        Template::running("yum install -y frobnicator\nfrobnicate && NOTIFY").up(&[]).exits(3);
     assert_holds(&run.json()["NotSimulated"], "--vm IMAGE");
 }
