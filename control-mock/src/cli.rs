@@ -9,16 +9,16 @@ Exit codes:
   0  complete, or no error found
   1  failed, or errors found
   2  bad usage or template
-  3  no verdict: the result rests on something not simulated, or there is no sandbox";
+  3  no verdict: the result rests on something not simulated, or a host cannot start";
 
 /// Run and check Alibaba Cloud ROS templates and their wait conditions on this machine
 #[derive(clap::Parser)]
 #[command(name = "ros-mock", version, after_help = EXIT_CODES)]
 pub(crate) enum Cli {
-    /// Create a stack from a template, running its scripts on sandboxed hosts
+    /// Create a stack from a template, running its scripts in sandboxes or, with --vm, on virtual machines
     #[command(after_help = EXIT_CODES)]
     Up(up::Args),
-    /// Run one user-data file on sandboxed hosts with ROS_HANDLE set, and wait for a signal from each
+    /// Run one user-data file on simulated hosts with ROS_HANDLE set, and wait for a signal from each
     #[command(after_help = EXIT_CODES)]
     Boot(boot::Args),
     /// Wait on one condition, for signals from this machine

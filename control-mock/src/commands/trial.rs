@@ -92,10 +92,10 @@ impl Request {
             steps.push((source, options));
         }
         // A misspelt target would otherwise try out no failure, and pass.
-        for target in simulation.hosts.overrides.iter().filter_map(|it| it.resource()) {
+        for (flag, target) in simulation.hosts.named_resources() {
             ensure!(
                 resources.iter().any(|resource| resource.lies_in(target)),
-                "--stub names {target:?}, which is neither a resource of the template nor an instance id"
+                "{flag} names {target:?}, which is neither a resource of the template nor an instance id"
             );
         }
         Ok(Prepared::Ready(Box::new(Trial { identity, steps, faults, seed, simulation })))

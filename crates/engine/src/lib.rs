@@ -21,6 +21,7 @@ mod stack;
 mod types;
 mod unknowns;
 mod view;
+mod vm_lacks;
 mod wait;
 
 pub use context::Environment;

@@ -164,6 +164,7 @@ impl Stack {
             Input::Host(id, HostEvent::PoweredOn { is_offline }) => {
                 host::powered_on(cx, &id, is_offline)
             }
+            Input::Host(id, HostEvent::Refused(target)) => host::refused(cx, &id, target),
             Input::Host(id, HostEvent::Printed(job, lines)) => {
                 host::printed_lines(cx, &id, &job, &lines)
             }

@@ -5,6 +5,7 @@ use ros_protocol::InvocationStatus;
 
 use crate::record::Record;
 use crate::types::{Resource, Script, ScriptId, ScriptKind, State, Step};
+use crate::vm_lacks::Evidence;
 
 /// The scripts that were given `handle`.
 pub(crate) fn senders<'a>(
@@ -72,11 +73,12 @@ fn lack_on_a_vm(record: &Record, script: &Script, trouble: Trouble) -> Option<La
     if host.is_booting() {
         return Some(Lack::Boot);
     }
-    let is_offline = host.vm?.is_offline;
     let said = if let Trouble::Failure(_, said) = trouble { said } else { "" };
-    // An earlier script may have failed to install what this one needs.
-    let outputs = record.fleet.scripts_of(&script.host).map(|(_, it)| it.output.as_str());
-    outputs.chain([said]).find_map(|text| Lack::on_a_vm(text, is_offline))
+    let scripts = || record.fleet.scripts_of(&script.host).map(|(_, it)| it);
+    let text = Vec::from_iter(scripts().map(Script::text)).join("\n");
+    let output = Vec::from_iter(scripts().map(|it| it.output.as_str()).chain([said])).join("\n");
+    let refused = host.vm.as_ref()?.refused.as_deref();
+    Evidence { server: &host.server, text: &text, output: &output, refused }.lack()
 }
 
 /// For a script that no shell has reported on, or whose last command was a program of its own.

@@ -37,6 +37,8 @@ pub const METADATA_HOST: &str = "100.100.100.200";
 pub const VM_BOOT: &str = "/.ros-mock/boot.json";
 /// The name of the virtio port on which a virtual machine talks to ros-mock.
 pub const VM_PORT: &str = "ros-mock";
+/// Where a real cloud-init keeps what the user data prints.
+pub const VM_OUTPUT: &str = "/var/log/cloud-init-output.log";
 /// On a virtual machine's console, it means that our programs cannot run there.
 pub const VM_SETUP_FAILED: &str = "ros-mock: the set-up of this host failed";
 

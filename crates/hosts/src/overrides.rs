@@ -37,7 +37,7 @@ impl FromStr for Override {
 impl Override {
     /// The resource of the top template that its target names or lies in.
     pub fn resource(&self) -> Option<&str> {
-        self.target.as_deref().filter(|target| !target.starts_with("i-"))?.split(['/', '[']).next()
+        resource_of(self.target.as_deref()?)
     }
 
     /// A warning, if its target is none of `servers` and ran none of the scripts, which belong to
@@ -70,6 +70,11 @@ impl Override {
         let named = host.job_prefixes.iter().filter(|(path, _)| path.lies_in(target));
         named.map(|(_, prefix)| prefix.clone()).collect()
     }
+}
+
+/// `None` for an instance id.
+pub(crate) fn resource_of(target: &str) -> Option<&str> {
+    target.split(['/', '[']).next().filter(|_| !target.starts_with("i-"))
 }
 
 /// The files that put `overrides` into effect on `host`. Of two for one command, the narrower wins.

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 
 use crate::download::Download;
-use crate::overrides::Override;
+use crate::overrides::{Override, resource_of};
 use crate::rehearsal::Rehearsal;
 use crate::vm_settings::VmSettings;
 
@@ -24,7 +24,8 @@ pub struct Settings {
     #[arg(long = "download", value_name = "URL=FILE")]
     pub downloads: Vec<Download>,
 
-    /// How much each host may write [default: 1024; with --vm, its system disk: 10240]
+    /// How much each host may write [default: 1024; with --vm, its system disk, which is
+    /// never smaller than the image: 10240]
     #[arg(long, value_name = "MIB", value_parser = clap::value_parser!(u32).range(1..))]
     pub disk: Option<u32>,
 
@@ -67,6 +68,13 @@ impl Settings {
 
     pub(crate) fn vm_memory_mib(&self) -> u32 {
         self.memory.unwrap_or(1024)
+    }
+
+    /// The resources of the top template that the flags' targets name or lie in, each with its flag.
+    pub fn named_resources(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        let stubs = self.overrides.iter().map(|it| ("--stub", &it.target));
+        let all = stubs.chain(self.vm.shell.iter().map(|it| ("--shell", it)));
+        all.filter_map(|(flag, target)| Some((flag, resource_of(target.as_deref()?)?)))
     }
 
     /// The commands that fail on every host, since `fails` holds for each script of `--stub` for them.

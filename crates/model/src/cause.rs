@@ -68,7 +68,7 @@ pub enum Lack {
     Memory(u64),
     /// This kind of user data.
     UserData(String),
-    /// A virtual machine's way out, as this line of output shows.
+    /// A virtual machine's way out, since it did this.
     WayOut(String),
     /// This package manager, which belongs to another system than a virtual machine's.
     OtherSystem(String),
@@ -123,22 +123,10 @@ impl Lack {
         })
     }
 
-    /// Likewise on a virtual machine, which lacks little. Its scripts are not followed, so any line counts.
-    pub fn on_a_vm(output: &str, is_offline: bool) -> Option<Self> {
-        output.lines().find_map(|line| {
-            let is_missing = |name: &&str| {
-                ["command not found", "not found", "No such file or directory"]
-                    .iter()
-                    .any(|how| line.contains(&format!(" {name}: {how}")))
-            };
-            let needs_a_way_out = is_offline && NO_WAY_OUT.iter().any(|sign| line.contains(sign));
-            let manager = ["yum", "dnf", "rpm", "apt", "apt-get", "dpkg", "zypper"]
-                .into_iter()
-                .find(is_missing);
-            manager
-                .map(|name| Self::OtherSystem(name.into()))
-                .or_else(|| needs_a_way_out.then(|| Self::WayOut(line.trim().into())))
-        })
+    /// The first line in which a program says that it cannot reach the internet.
+    pub fn way_out_in(output: &str) -> Option<Self> {
+        let line = output.lines().find(|line| NO_WAY_OUT.iter().any(|sign| line.contains(sign)))?;
+        Some(Self::WayOut(format!("said \"{}\"", line.trim())))
     }
 
     /// How a virtual machine would supply it, to follow the other advice.
@@ -220,10 +208,10 @@ impl fmt::Display for Lack {
             Self::UserData(what) => {
                 write!(f, "{what} is not simulated. --vm IMAGE gives it to a real cloud-init")
             }
-            Self::WayOut(line) => write!(
+            Self::WayOut(what) => write!(
                 f,
-                "the host has no way out, and said \"{}\". --network gives it one, and --download URL=FILE serves a file",
-                crate::text::one_line(line, 200)
+                "the host has no way out, and {}. --network gives it one, and --download URL=FILE serves a file",
+                crate::text::one_line(what, 200)
             ),
             Self::OtherSystem(name) => write!(
                 f,

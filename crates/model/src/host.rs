@@ -105,6 +105,8 @@ pub enum HostEvent {
     PoweredOn {
         is_offline: bool,
     },
+    /// It is a virtual machine with no way out, and has tried to reach this name or address.
+    Refused(String),
     /// Whole lines that this job has just printed, or the latest if the stack has no such job.
     Printed(JobId, String),
     /// `boot_script` runs what a script has left for each later boot, such as /etc/rc.local.

@@ -145,6 +145,7 @@ fn evidence(script: &ScriptView, went_wrong: bool) -> Vec<String> {
         details.extend(
             last_lines(&script.output(), SHOWN).iter().map(|line| format!("output:  {line}")),
         );
+        details.extend(script.failure_in_doubt().map(|said| format!("reason:  {said}")));
         details.extend(script.blame().map(|note| format!("note:    {note}")));
     }
     details

@@ -10,7 +10,7 @@ use ros_model::{Origin, ResourcePath};
 use crate::lines::{Tone, row};
 use crate::summary::plain;
 use ros_engine::View;
-use ros_model::text::{one_line, printable};
+use ros_model::text::{count, one_line, printable};
 use ros_model::time::{Millis, stopwatch};
 
 #[derive(Default)]
@@ -46,6 +46,10 @@ impl Terminal {
     fn show_output(&mut self, stack: &View) {
         let mut text = String::new();
         for (number, host, line) in stack.live_output(self.lines_shown) {
+            if number > self.lines_shown {
+                let left_out = count(number - self.lines_shown, "line");
+                text += &format!("{:8}  [… {left_out} left out, since they came too fast]\n", "");
+            }
             let lead = Style::new().dim().for_stderr().apply_to(one_line(&host, 40) + " |");
             text += &format!("{:8}  {lead} {}\n", "", printable(&line).trim_end());
             self.lines_shown = number + 1;

@@ -78,6 +78,15 @@ impl Notes {
                 notes.warnings.push(format!("{flag} had no effect: {name} was never {verb}"));
             }
         }
+        let unwatched = stack.scripts().filter(|it| {
+            settings.vm.watches_shells && it.is_on_a_vm && it.ended.is_some() && it.ran_count == 0
+        });
+        notes.warnings.extend(unwatched.map(|it| {
+            format!(
+                "--strict saw no command of {}'s {}: on a virtual machine it watches only bash",
+                it.resource, it.label
+            )
+        }));
         notes
     }
 }

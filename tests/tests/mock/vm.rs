@@ -47,6 +47,8 @@ fn a_file_that_is_no_image_is_refused_with_the_cure() {
     up(&template, &["--vm", "stack.json.missing"]).exits(2).says("cannot read");
     up(&template, &["--vm", "."]).exits(2).says("is no disk image");
     template.up(&["--cpus", "2"]).exits(2).says("--vm");
+    write_image(&template, "image", SPIN);
+    up(&template, &["--vm", "image", "--shell=Wbe[0]"]).exits(2).says("--shell names \"Wbe\"");
 }
 
 #[test]

@@ -12,6 +12,9 @@ use crate::{evaluate, ids};
 /// A host that boots more often than this is taken to be in a reboot loop.
 const MAX_BOOTS: u32 = 20;
 
+/// How many of the names and addresses that a host could not reach are kept.
+const MAX_REFUSED: usize = 100;
+
 /// The longest Timeout that ECS takes for a command, in seconds; a boot script has none of its own.
 const BOOT_SCRIPT_TIMEOUT: u64 = 86_400;
 
@@ -114,9 +117,21 @@ fn attached_disks(cx: &Context, server: &Server) -> Vec<u32> {
 
 pub(crate) fn powered_on(cx: &mut Context, id: &HostId, is_offline: bool) {
     let fleet = &mut cx.record.edit().fleet;
-    fleet.hosts[id].vm = Some(Vm { is_offline, powered_on: cx.history.now });
+    fleet.hosts[id].vm =
+        Some(Vm { refused: is_offline.then(Vec::new), powered_on: cx.history.now });
     cx.history
         .log(&fleet.resource_of(id), What::Host { host: id.clone(), text: "is booting".into() });
+}
+
+pub(crate) fn refused(cx: &mut Context, id: &HostId, target: String) {
+    let host = &mut cx.record.edit_quietly().fleet.hosts[id];
+    if let Some(all) = host.vm.as_mut().and_then(|it| it.refused.as_mut())
+        && host.boots > 0
+        && all.len() < MAX_REFUSED
+        && !all.contains(&target)
+    {
+        all.push(target);
+    }
 }
 
 pub(crate) fn booted(cx: &mut Context, id: &HostId, boot_script: Option<String>) {

@@ -24,9 +24,10 @@ pub(crate) struct Host {
     pub vm: Option<Vm>,
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone)]
 pub(crate) struct Vm {
-    pub is_offline: bool,
+    /// What it has tried to reach since it came up. `None` if it has a way out.
+    pub refused: Option<Vec<String>>,
     pub powered_on: Millis,
 }
 

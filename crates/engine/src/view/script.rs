@@ -5,7 +5,7 @@ use ros_model::{Cause, JobId, ResourcePath, ScriptStep, System};
 use ros_protocol::InvocationStatus;
 
 use super::{Masked, View};
-use crate::types::{Commands, Script, ScriptId, ScriptKind, is_fault};
+use crate::types::{Commands, Script, ScriptId, ScriptKind, Step, is_fault};
 use crate::unknowns::{self, Trouble};
 
 #[derive(Clone, Copy)]
@@ -103,6 +103,14 @@ impl<'a> ScriptView<'a> {
     /// Whether it used the user's stub for this command, or file for this URL.
     pub fn has_used(&self, name: &str) -> bool {
         self.script.seen.replaced.contains(name)
+    }
+
+    /// What its first FAILURE said, if the stack's reason may not.
+    pub fn failure_in_doubt(&self) -> Option<String> {
+        let record = &self.view.cx.record;
+        let is_in_doubt = record.resources.values().any(|it| it.step == Step::Undecided);
+        let (.., said) = self.script.seen.failures.first().filter(|_| is_in_doubt)?;
+        Some(self.view.mask().log(said.trim())).filter(|it| !it.is_empty())
     }
 
     /// Whose doing it is that it went wrong, where there is something to say.

@@ -8,12 +8,11 @@ use serde_json::Value;
 
 use crate::cloud_init::task_result;
 
-pub(super) const OUTPUT: &str = "/var/log/cloud-init-output.log";
 /// It appears when the last stage ends.
 const RESULT: &str = "/run/cloud-init/result.json";
 const LOG: &str = "/var/log/cloud-init.log";
 
-/// Whether a line of [`OUTPUT`] is cloud-init's own, and tells nothing.
+/// Whether a line of its output is cloud-init's own, and tells nothing.
 pub(super) fn is_chatter(line: &str) -> bool {
     const WARNINGS: [&str; 3] = [
         "Ignoring config 'ssh_pwauth: None'",
@@ -44,13 +43,23 @@ fn judge(errors: &[String], log: &str, said: &Capture) -> TaskResult {
         let what = "was not run: cloud-init does not know its form";
         return task_result(InvocationStatus::Invalid, None, what, said);
     }
+    if log.contains("Failed loading yaml blob") && errors.is_empty() {
+        let what = "was not run: cloud-init cannot read its cloud-config as YAML";
+        return task_result(InvocationStatus::Invalid, None, what, said);
+    }
     let Some(first) = errors.first() else {
         return task_result(InvocationStatus::Success, Some(0), "", said);
     };
     let code = log
         .split_once("Command: ['/var/lib/cloud/instance/scripts/")
         .and_then(|(_, rest)| rest.split_once("\nExit code: ")?.1.lines().next()?.parse().ok());
-    task_result(InvocationStatus::Failed, code, &format!("failed in cloud-init: {first}"), said)
+    // Python prints a module's name and its exception as a pair.
+    let module = first.strip_prefix("('").and_then(|it| it.strip_suffix(')')?.split_once("', "));
+    let what = match module {
+        Some((name, error)) => format!("failed in cloud-init's module {name}: {error}"),
+        None => format!("failed in cloud-init: {first}"),
+    };
+    task_result(InvocationStatus::Failed, code, &what, said)
 }
 
 #[cfg(test)]
@@ -70,5 +79,9 @@ mod tests {
         assert_eq!(ending(&["packages"], &failed("apt-get")), (InvocationStatus::Failed, None));
         assert_eq!(ending(&[], &failed("blkid")), (InvocationStatus::Success, Some(0)));
         assert_eq!(ending(&[], "Unhandled non-multipart").0, InvocationStatus::Invalid);
+        assert_eq!(ending(&[], "Failed loading yaml blob").0, InvocationStatus::Invalid);
+        let info =
+            judge(&["('mounts', OSError('full'))".into()], "", &Capture::default()).error_info;
+        assert_eq!(info, "the script failed in cloud-init's module mounts: OSError('full')");
     }
 }

@@ -12,6 +12,7 @@ use crate::layout::ASSISTANT_STATE;
 const AGENT_STATES: [&str; 2] = [ASSISTANT_STATE, "/var/lib/ros-agent"];
 /// Of what a file has gained between two looks, only this much of the end is read.
 const MAX_READ: u64 = 64 << 10;
+const LEFT_OUT: &str = "[… lines left out, since they came too fast]";
 
 /// How far each file has been read.
 #[derive(Default)]
@@ -43,6 +44,8 @@ impl Logs {
         let text = String::from_utf8_lossy(&bytes);
         // A piece of a line may hold a piece of a secret, which no mask would know.
         let lines = text.lines().skip(usize::from(start > from));
+        let gap = (start > from && !bytes.is_empty()).then_some(LEFT_OUT);
+        let lines = gap.into_iter().chain(lines);
         // A progress bar draws over itself.
         lines.flat_map(|line| [line.trim_end().rsplit('\r').next().unwrap_or(line), "\n"]).collect()
     }
@@ -78,7 +81,7 @@ mod tests {
         assert_eq!(add("one\ntw", false), "one\n");
         assert_eq!(add("o", false), "");
         assert_eq!(add("\n10%\r100%\r\nla", false), "two\n100%\n");
-        assert_eq!(add(&("x".repeat(100_000) + "\nlast"), true), "last\n");
+        assert_eq!(add(&("x".repeat(100_000) + "\nlast"), true), format!("{LEFT_OUT}\nlast\n"));
         assert_eq!(add("", true), "");
     }
 }

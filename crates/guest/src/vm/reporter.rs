@@ -15,7 +15,7 @@ use tokio::sync::mpsc;
 use super::logs::{self, Logs};
 use super::{cloud_init, setup};
 use crate::calls::Calls;
-use crate::layout::VM_PORT;
+use crate::layout::{VM_OUTPUT, VM_PORT};
 use crate::link::{FromVm, ToVm};
 use crate::trace::Tracer;
 
@@ -42,7 +42,7 @@ async fn serve() -> Result<ExitCode> {
     let port = port.with_context(|| format!("cannot open {}", path.display()))?;
     let mut logs = Logs::default();
     if !is_first {
-        logs.skip(Path::new(cloud_init::OUTPUT));
+        logs.skip(Path::new(VM_OUTPUT));
         logs::of_jobs().iter().for_each(|(_, file)| logs.skip(file));
     }
     let mut orders = read_orders(port.try_clone()?);
@@ -116,7 +116,7 @@ impl Reporter {
         for (job, event) in self.tracer.news() {
             self.tell(HostEvent::Command(job, event))?;
         }
-        let lines = self.logs.new_lines(Path::new(cloud_init::OUTPUT), errors.is_some());
+        let lines = self.logs.new_lines(Path::new(VM_OUTPUT), errors.is_some());
         let lines =
             String::from_iter(lines.split_inclusive('\n').filter(|it| !cloud_init::is_chatter(it)));
         self.printed(self.user_data_job.clone(), lines)?;

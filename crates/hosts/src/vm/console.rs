@@ -11,9 +11,11 @@ const SHOWN_LINES: usize = 12;
 
 const NO_BOOT: &str = "does not boot";
 /// Each with how long the boot may still come right, and what is wrong with the image if it does not.
-const SIGNS: [(&str, u64, &str); 7] = [
+const SIGNS: [(&str, u64, &str); 9] = [
     ("No bootable device", 1, "does not boot: it has no boot loader for a BIOS"),
     ("grub rescue>", 1, NO_BOOT),
+    ("grub> ", 1, NO_BOOT),
+    ("error: out of memory", 1, "does not boot in so little memory. --memory MIB gives more"),
     ("Kernel panic", 2, NO_BOOT),
     ("(initramfs) ", 1, NO_BOOT),
     ("emergency mode", 5, NO_BOOT),

@@ -225,7 +225,8 @@ impl Machine<'_> {
         const INNER_PLANE: &str = "inner-plane";
         let (folder, mut services) = (&self.folder, JoinSet::new());
         let ports = (folder.listen(socket::CARD)?, folder.listen(socket::GATEWAY)?);
-        let frames = self.site.networks.join(&self.host, self.settings, ports)?;
+        let frames =
+            self.site.networks.join(&self.host, self.settings, self.owner.clone(), ports)?;
         // It fails only when QEMU ends, which is seen otherwise.
         services.spawn(async { _ = frames.await });
         services.spawn(self.owner.clone().serve(folder.listen(INNER_PLANE)?));

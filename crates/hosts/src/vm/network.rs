@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use futures_util::{SinkExt, StreamExt};
 use parking_lot::Mutex;
-use ros_model::HostSpec;
+use ros_model::{HostEvent, HostSpec};
 use tokio::io::AsyncWrite;
 use tokio::net::UnixListener;
 use tokio::sync::mpsc;
@@ -14,6 +14,7 @@ use tokio_util::bytes::Bytes;
 use tokio_util::codec::{FramedRead, FramedWrite, LengthDelimitedCodec};
 
 use super::router::{Card, Hop, Router};
+use crate::interface::Owner;
 use crate::settings::Settings;
 
 /// A card that falls further behind loses frames from its peers, as one that is booting does.
@@ -35,6 +36,7 @@ struct Member {
     networks: Networks,
     network: String,
     router: Router,
+    owner: Arc<dyn Owner>,
     frames: mpsc::Sender<Vec<u8>>,
 }
 
@@ -44,6 +46,7 @@ impl Networks {
         &self,
         host: &HostSpec,
         settings: &Settings,
+        owner: Arc<dyn Owner>,
         (card_port, gateway_port): (UnixListener, UnixListener),
     ) -> Result<impl Future<Output = std::io::Result<()>> + use<>> {
         let address =
@@ -62,7 +65,7 @@ impl Networks {
         let (frames, for_card) = mpsc::channel(QUEUE);
         self.0.lock().push(Plug { network: network.clone(), card, frames: frames.clone() });
         let router = Router::new(card, settings.network.then(|| settings.vm.denied.clone()));
-        let member = Member { networks: self.clone(), network, router, frames };
+        let member = Member { networks: self.clone(), network, router, owner, frames };
         Ok(async move { member.carry((card_port, gateway_port), for_card).await })
     }
 
@@ -92,6 +95,11 @@ impl Member {
                     Some((Hop::Card(to), frame)) => {
                         _ = find(to).map(|(_, card)| card.try_send(frame))
                     }
+                    Some((Hop::Back(target), frame)) => {
+                        // First, since the refusal may bring a FAILURE.
+                        self.owner.report(HostEvent::Refused(target));
+                        _ = self.frames.try_send(frame);
+                    }
                     None => {}
                 }
             }
@@ -102,7 +110,7 @@ impl Member {
             while let Some(frame) = frames.next().await {
                 match self.router.route_incoming(&frame?) {
                     Some((Hop::Gateway, frame)) => _ = gateway.try_send(frame),
-                    Some((Hop::Card(_), frame)) => _ = self.frames.send(frame).await,
+                    Some((_, frame)) => _ = self.frames.send(frame).await,
                     None => {}
                 }
             }

@@ -14,6 +14,7 @@ use smoltcp::wire::{
 const ROUTER: EthernetAddress = EthernetAddress([0xee, 0xff, 0xff, 0xff, 0xff, 0xff]);
 const UDP_HEADER: usize = 8;
 const ICMP_HEADER: usize = 8;
+const DNS_HEADER: usize = 12;
 /// An error quotes a packet's header, and this much more.
 const QUOTED: usize = 8;
 
@@ -131,6 +132,23 @@ pub(super) fn readdressed(
 pub(super) fn port(packet: &Ipv4Packet<&[u8]>) -> Option<(IpProtocol, u16)> {
     let &[_, _, high, low, ..] = packet.payload() else { return None };
     (packet.frag_offset() == 0).then(|| (packet.next_header(), u16::from_be_bytes([high, low])))
+}
+
+/// The address that `packet` connects to, or the name on the internet whose address it asks for.
+pub(super) fn target(packet: &Ipv4Packet<&[u8]>) -> Option<String> {
+    match port(packet)? {
+        (IpProtocol::Udp, 53) => {}
+        (IpProtocol::Tcp, port) if port != 53 => return Some(packet.dst_addr().to_string()),
+        _ => return None,
+    }
+    let (mut rest, mut labels) = (packet.payload().get(UDP_HEADER + DNS_HEADER..)?, Vec::new());
+    while let [length @ 1..64, more @ ..] = rest {
+        let (label, after) = more.split_at_checked(usize::from(*length))?;
+        labels.push(label.to_ascii_lowercase().escape_ascii().to_string());
+        rest = after;
+    }
+    // The name's end, and the type A.
+    (labels.len() > 1 && rest.starts_with(&[0, 0, 1])).then(|| labels.join("."))
 }
 
 pub(super) fn ip(from: Ipv4Addr, to: Ipv4Addr, protocol: IpProtocol, body: &[u8]) -> Vec<u8> {

@@ -53,6 +53,8 @@ pub(super) enum Hop {
     Card(Ipv4Addr),
     /// The sender's user network.
     Gateway,
+    /// The sender, to say that there is no way out to this name or address.
+    Back(String),
 }
 
 pub(super) struct Router {
@@ -130,12 +132,14 @@ impl Router {
             }
             None if self.lets_out(to, port) => to_gateway(packet.as_ref()),
             None if to.is_multicast() || to.is_broadcast() => return None,
-            None => {
-                let why = match self.is_next_door(to) {
-                    true => Icmpv4DstUnreachable::HostUnreachable,
-                    false => Icmpv4DstUnreachable::NetUnreachable,
-                };
+            None if self.is_next_door(to) => {
+                let why = Icmpv4DstUnreachable::HostUnreachable;
                 to_card(own, &packets::refusal(packet, self.address(), why))
+            }
+            None => {
+                let why = Icmpv4DstUnreachable::NetUnreachable;
+                let (hop, frame) = to_card(own, &packets::refusal(packet, self.address(), why));
+                (packets::target(packet).map_or(hop, Hop::Back), frame)
             }
         })
     }
@@ -196,13 +200,18 @@ mod tests {
         )
     }
 
+    /// Where the packet that `refusal` quotes was going.
+    fn to_of(refusal: &Ipv4Packet<&[u8]>) -> String {
+        Ipv4Packet::new_unchecked(&refusal.payload()[8..]).dst_addr().to_string()
+    }
+
     /// The hop, and the addresses that the packet then has or else that it was refused.
     fn shown((hop, frame): (Hop, Vec<u8>)) -> String {
         let packet = Ipv4Packet::new_checked(&frame[14..]).unwrap();
         let (from, to) = (packet.src_addr(), packet.dst_addr());
         assert!(packet.verify_checksum());
         if packet.next_header() == IpProtocol::Icmp {
-            assert_eq!(hop, Hop::Card(card(10).private));
+            assert!([Hop::Card(card(10).private), Hop::Back(to_of(&packet))].contains(&hop));
             return "refused".into();
         }
         assert!(
@@ -240,6 +249,20 @@ mod tests {
                 open.unwrap_or(closed),
                 "{to}"
             );
+        }
+    }
+
+    #[test]
+    fn a_closed_host_is_heard_to_ask_for_a_name() {
+        let hop = |question: &[u8]| {
+            let body = [&[9, 9, 0, 53, 0, 0, 0, 0][..], &[0; 12], question].concat();
+            let packet = packets::ip(card(10).private, DNS, IpProtocol::Udp, &body);
+            let frame = packets::frame(card(10).mac, EthernetProtocol::Ipv4, &packet);
+            Router::new(card(10), None).route_outgoing(&frame, find).unwrap().0
+        };
+        assert_eq!(hop(b"\x07Example\x03com\0\0\x01\0\x01"), Hop::Back("example.com".into()));
+        for other in [&b"\x02db\0\0\x01\0\x01"[..], b"\x011\x04arpa\0\0\x0c\0\x01", b"\x09cut"] {
+            assert_eq!(hop(other), Hop::Card(card(10).private));
         }
     }
 

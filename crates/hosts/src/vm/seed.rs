@@ -9,7 +9,8 @@ use anyhow::{Context, Result};
 use fatfs::{FileSystem, FormatVolumeOptions, FsOptions};
 use ros_guest::SHELL_FILES;
 use ros_guest::layout::{
-    BIN, DOWNLOADS, FAULT_STUB, HOME, RUN, VM_BOOT, VM_SETUP_FAILED, VM_SETUP_FLAG, download_name,
+    BIN, DOWNLOADS, FAULT_STUB, HOME, RUN, VM_BOOT, VM_OUTPUT, VM_SETUP_FAILED, VM_SETUP_FLAG,
+    download_name,
 };
 use ros_guest::link::{Boot, VmBoot};
 use ros_model::HostSpec;
@@ -75,13 +76,19 @@ fn inside(path: &str) -> String {
     path[HOME.len() + 1..].to_owned()
 }
 
-/// JSON is YAML too. Jinja user data reads the facts as `ds.meta_data`.
+/// JSON is YAML too. Jinja user data reads the facts as `ds.meta_data`, and the last four as `v1`.
 fn meta_data(host: &HostSpec) -> String {
     let facts = metadata(host).filter_map(|(path, text)| {
         Some((path.strip_prefix("meta-data/").filter(|it| !it.contains('/'))?.to_owned(), text))
     });
-    let name = ("local-hostname".to_owned(), host.server.host_name.clone());
-    serde_json::Value::from_iter(facts.chain([name])).to_string()
+    let standard = [
+        ("local-hostname", &*host.server.host_name),
+        ("region", &host.region),
+        ("availability-zone", &host.server.zone),
+        ("cloud-name", "aliyun"),
+    ];
+    let standard = standard.map(|(name, value)| (name.to_owned(), value.to_owned()));
+    serde_json::Value::from_iter(facts.chain(standard)).to_string()
 }
 
 /// A boothook, since a `bootcmd` in the user data would replace one here.
@@ -95,9 +102,12 @@ mountpoint -q {RUN} && exit
 }} >/dev/ttyS0 2>&1
 "
     );
+    // Output would go to the console too, and a script would wait for that slow port.
+    let config =
+        json!({"ssh_quiet_keygen": true, "output": {"all": format!("| cat >>{VM_OUTPUT}")}});
     let parts = json!([
         {"type": "text/cloud-boothook", "content": hook},
-        {"type": "text/cloud-config", "content": "ssh_quiet_keygen: true"},
+        {"type": "text/cloud-config", "content": config.to_string()},
     ]);
     format!("#cloud-config-archive\n{parts}\n")
 }

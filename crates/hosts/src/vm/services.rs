@@ -77,11 +77,8 @@ mod tests {
 
     #[test]
     fn metadata_has_values_and_folders_under_any_version() {
-        let answers = crate::metadata::metadata(&ros_model::HostSpec {
-            region: "cn-beijing".into(),
-            ..Default::default()
-        });
-        let answers = BTreeMap::from_iter(answers);
+        let host = ros_model::HostSpec { region: "cn-beijing".into(), ..Default::default() };
+        let answers = BTreeMap::from_iter(crate::metadata::metadata(&host));
         let get = |path| look_up(&answers, path);
         assert_eq!(get("/latest/meta-data/region-id").unwrap(), "cn-beijing");
         assert_eq!(get("/2016-01-01/meta-data/ram/security-credentials/").unwrap(), "role");
