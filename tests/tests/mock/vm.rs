@@ -64,9 +64,9 @@ fn without_qemu_there_is_no_verdict() {
     let template = Template::running("NOTIFY");
     write_image(&template, "image", SPIN);
     let mut up = template.mock("up");
-    Finished::run(up.args(["--json", "--memory", "64", "--vm", "image"]).env("PATH", "/none"))
-        .exits(3)
-        .says("apt-get install qemu-system-x86");
+    up.args(["--json", "--memory", "64", "--vm", "image"]).env("PATH", "/none");
+    let run = Finished::run(&mut up).exits(3);
+    assert_holds(&run.json()["NotSimulated"], "apt-get install qemu-system-x86");
 }
 
 #[test]
@@ -115,8 +115,9 @@ fn a_timeout_during_the_boot_is_not_the_templates_fault() {
     }
     let template = Template::waiting(1, 2).group(1, "NOTIFY");
     write_image(&template, "image", SPIN);
-    let run = up(&template, &["--vm", "image"]).exits(3);
-    assert_holds(&run.json()["NotSimulated"], "still booting");
+    // The run goes on until the boot ends, since the host's scripts may yet prove a fault.
+    let run = up(&template, &["--vm", "image", "--boot-timeout", "6s"]).exits(3);
+    assert_holds(&run.json()["WaitConditions"]["Ready"]["StatusReason"], "still booting");
 }
 
 #[test]

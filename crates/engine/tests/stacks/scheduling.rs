@@ -122,7 +122,7 @@ fn a_handle_left_to_a_stub_gives_no_verdict_however_much_came_before() {
     assert_eq!(driver.status(), "CREATE_IN_PROGRESS");
     assert_eq!(
         driver.stack.view().not_simulated(),
-        ["Wait: Group left its signal to docker, which is a stub"]
+        ["Wait: Group left its signal to docker, which is a stub. --vm IMAGE runs the real one"]
     );
 }
 
