@@ -116,7 +116,7 @@ Resources:
         #!/bin/bash
         export ROS_HANDLE="${AppHandle.CurlCli}" PASSWORD='${DbPassword}'
         ros-notify run --strict --timeout 14m --mask-env PASSWORD --id app --data-file /etc/book/token -- bash <<'SCRIPT'
-        cloud-init status --wait
+        cloud-init status --wait >/dev/null
         mkdir -m 700 /etc/book
         TOKEN=$(tr -d '\n-' </proc/sys/kernel/random/uuid)
         printf %s "$TOKEN" >/etc/book/token
@@ -128,6 +128,12 @@ Resources:
         fi
         SCRIPT
 
+  WebHandle:
+    Type: ALIYUN::ROS::WaitConditionHandle
+  WebReady:
+    Type: ALIYUN::ROS::WaitCondition
+    DependsOn: StartWeb
+    Properties: {Handle: !Ref WebHandle, Timeout: 900}
   Web:
     Type: ALIYUN::ECS::Instance
     Properties:
@@ -146,13 +152,14 @@ Resources:
     Properties:
       InstanceIds: [!Ref Web]
       Type: RunShellScript
-      Sync: true
       Timeout: 900
+      # A signal, and not Sync, because only a signal puts the error into the stack's reason.
       CommandContent: !Sub
         - |
           #!/bin/bash
-          ros-notify run --no-handle --strict --timeout 14m -- bash <<'SCRIPT'
-          cloud-init status --wait
+          export ROS_HANDLE="${WebHandle.CurlCli}"
+          ros-notify run --strict --timeout 14m -- bash <<'SCRIPT'
+          cloud-init status --wait >/dev/null
           cat >/etc/nginx/sites-available/default <<'SITE'
           server {
             listen 80 default_server;
