@@ -101,3 +101,15 @@ impl Finished {
             .unwrap_or_else(|error| panic!("{error}:\n{}\n{}", self.stdout, self.stderr))
     }
 }
+
+/// `script` is as a host gets it. The handle does not count toward the guard's 2 kB.
+#[track_caller]
+pub fn assert_guard_is_short_and_clean(script: &str) {
+    let guard = script.split_inclusive("# End of the guard.").next().unwrap();
+    let curl_cli = guard.lines().find(|it| it.starts_with("{ R_cli="));
+    let size = guard.len() - curl_cli.map_or(0, str::len);
+    assert!(size <= 2000, "{size} bytes:\n{guard}");
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, guard).unwrap();
+    Finished::run(Command::new("shellcheck").arg("--shell=bash").arg(file.path())).exits(0);
+}

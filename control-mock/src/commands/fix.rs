@@ -148,10 +148,9 @@ impl Tally {
             match script.outcome {
                 Outcome::LeftAlone(_) => self.left_alone += 1,
                 Outcome::NotAwaited => {}
-                _ if script.outlives_its_guard => {
+                _ if !script.shortfalls.is_empty() => {
                     self.left_alone += 1;
-                    said += "\n  NOT guarded after its reboot, so the stack can still wait in silence. \
-                             A job of ros-agent is reported through reboots";
+                    said.extend(script.shortfalls.iter().map(|it| format!("\n  NOT guarded {it}")));
                 }
                 _ => self.guarded += 1,
             }

@@ -15,6 +15,8 @@ pub struct Guard {
     /// Whether it is made of shell alone, and calls no ros-notify.
     pub is_shell: bool,
     pub is_strict: bool,
+    /// Whether it goes on watching after a reboot.
+    pub outlasts_reboots: bool,
     /// In seconds.
     pub deadline: Option<u32>,
 }
@@ -31,7 +33,10 @@ impl Guard {
         Some(Self {
             is_shell: text.contains("ROS_GUARD"),
             is_strict: text.lines().next().is_some_and(|line| line.contains("--strict")),
-            deadline: ["{ sleep ", "--signal-within ", "--timeout "].into_iter().find_map(number),
+            outlasts_reboots: text.contains("/per-boot/"),
+            deadline: ["%s)+", "{ sleep ", "--signal-within ", "--timeout "]
+                .into_iter()
+                .find_map(number),
             span,
         })
     }

@@ -44,7 +44,13 @@ pub(crate) fn of_script(record: &Record, script: &Script, trouble: Trouble) -> V
         let lack = lack_on_a_vm(record, script, trouble).map(|lack| format!("{path}: {lack}"));
         return lack.into_iter().chain(of_resource(record, path)).collect();
     }
-    if cause.is_certain() {
+    // What runs after a reboot goes on with the script's work, and the user has broken that.
+    let is_broken_later = trouble != Trouble::Exit
+        && record.fleet.scripts_of(&script.host).any(|(_, it)| {
+            it.kind == ScriptKind::RcLocal
+                && matches!(it.seen.diagnosis.silence, Cause::Injected(_))
+        });
+    if cause.is_certain() || is_broken_later {
         return Vec::new();
     }
     let ending = script.ending.as_ref();

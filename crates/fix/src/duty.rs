@@ -32,6 +32,7 @@ pub struct Fetch {
     pub checksums: BTreeMap<String, String>,
 }
 
+#[derive(Clone)]
 pub(crate) struct Duty {
     pub name: String,
     pub shell: Shell,
@@ -47,6 +48,8 @@ pub(crate) struct Duty {
     pub gives_up_by_code: bool,
     pub traps_errors: bool,
     pub reboots: bool,
+    /// Whether the guard goes on watching for the signal after one.
+    pub outlasts_reboots: bool,
     pub reads_a_secret: bool,
     pub deadline: Deadline,
     /// The later one that holds for a Sync command once it has signalled.
@@ -111,6 +114,7 @@ impl Duty {
             gives_up_by_code: versions.iter().all(|it| it.gives_up_by_code),
             traps_errors: any(|it| own_trap(it, &["ERR"]).is_some()),
             reboots: any(|it| it.reboots),
+            outlasts_reboots: false,
             reads_a_secret: any(|it| it.reads_a_secret),
             last_deadline: last_deadline.filter(|&last| is_sync && last > deadline.seconds),
             deadline,
@@ -148,10 +152,10 @@ fn told_wait(versions: &[&ScriptFacts]) -> Result<Option<Awaited>, &'static str>
 fn limits_of(wait: &Awaited, script: &ScriptFacts, deadline: &Deadline) -> Vec<String> {
     let (mut notes, name) = (Vec::new(), &wait.name);
     if wait.own_signals.is_empty() {
-        notes.push(
+        notes.extend((!script.reboots).then_some(
             "its signal may come later or from another process, so the guard does not wait for it"
                 .into(),
-        );
+        ));
     } else if wait.is_optional {
         notes
             .push(format!("{name} may not need every host, so a host may end well with no signal"));

@@ -11,7 +11,7 @@ use crate::duty::{Duty, Means, Options};
 use crate::edit::{self, Edit};
 use crate::place::{Place, Writer};
 use crate::verify::{self, PREFIX};
-use crate::{form, notify_guard, shell_guard};
+use crate::{form, notify_guard, receipt, shell_guard};
 
 /// Many templates have Fn::Replace turn this word into a CurlCli, which would spoil the program's name.
 const PROGRAM: &str = "ros-notify";
@@ -23,8 +23,8 @@ pub struct ScriptReport {
     /// Where it starts, in the file as it was.
     pub line: usize,
     pub outcome: Outcome,
-    /// Whether its signal comes after a reboot, which ends any guard.
-    pub outlives_its_guard: bool,
+    /// What it is not guarded against, though it has a guard.
+    pub shortfalls: Vec<String>,
 }
 
 pub enum Outcome {
@@ -60,11 +60,11 @@ pub(crate) fn guard_all(
         groups.entry(script.text.locate(job.template.source(), 0)).or_default().push(index);
     }
     let source = job.template.clone();
-    let report = |(start, versions): (usize, Vec<usize>)| ScriptReport {
-        resource: job.scripts[versions[0]].resource.clone(),
-        line: source.source().position(start).line,
-        outlives_its_guard: versions.iter().any(|&it| signals_after_a_reboot(&job.scripts[it])),
-        outcome: job.guard(&versions, options).unwrap_or_else(Outcome::LeftAlone),
+    let report = |(start, versions): (usize, Vec<usize>)| {
+        let (resource, mut shortfalls) = (job.scripts[versions[0]].resource.clone(), Vec::new());
+        let outcome =
+            job.guard(&versions, options, &mut shortfalls).unwrap_or_else(Outcome::LeftAlone);
+        ScriptReport { resource, line: source.source().position(start).line, outcome, shortfalls }
     };
     let reports = groups.into_iter().map(report).collect();
     Ok((job.file, reports))
@@ -82,7 +82,12 @@ impl<'a> Job<'a> {
         Ok(Self { scripts: survey(&template, checking)?, template, file, checking })
     }
 
-    fn guard(&mut self, indices: &[usize], options: &Options) -> Result<Outcome, String> {
+    fn guard(
+        &mut self,
+        indices: &[usize],
+        options: &Options,
+        shortfalls: &mut Vec<String>,
+    ) -> Result<Outcome, String> {
         // Forced conditions may make a stack that cannot be, so they count only where nothing else does.
         let mut versions = Vec::from_iter(indices.iter().map(|&it| &self.scripts[it]));
         if versions.iter().any(|it| !it.is_forced) {
@@ -91,8 +96,11 @@ impl<'a> Job<'a> {
             });
         }
         let script = versions[0];
+        let signals_later = versions.iter().any(|it| signals_after_a_reboot(it));
         let is_asked_for_more = |guard: &ros_check::guard::Guard| {
-            guard.is_shell && (options.renews_deadlines || options.strict && !guard.is_strict)
+            let ends_too_soon = signals_later && !guard.outlasts_reboots;
+            guard.is_shell
+                && (options.renews_deadlines || options.strict && !guard.is_strict || ends_too_soon)
         };
         let has_shell_guard = script.guard.as_ref().is_some_and(|it| it.is_shell);
         let kept = || Outcome::AlreadyGuarded {
@@ -120,7 +128,23 @@ impl<'a> Job<'a> {
         if fixed.is_none() && duty.is_strict && duty.traps_errors {
             duty.notes.push("its own ERR trap decides what a failing command does".into());
         }
-        let fixed = fixed.map_or_else(|| self.with_shell(&place, indices, &duty), Ok)?;
+        if signals_later {
+            match self.through_reboots(&place, indices, &duty) {
+                Ok(job) => fixed = Some(job),
+                Err(why) => shortfalls.push(format!(
+                    "after its reboot, since {why}. A job of ros-agent is reported through reboots"
+                )),
+            }
+        }
+        let fixed = match fixed.map_or_else(|| self.with_shell(&place, indices, &duty, &[]), Ok) {
+            // The shorter guard still names a hang.
+            Err(why) if duty.is_strict && !script.guard.as_ref().is_some_and(|it| it.is_strict) => {
+                shortfalls.push(format!("against a failing command, since {why}"));
+                let lenient = Duty { is_strict: false, ..duty.clone() };
+                self.with_shell(&place, indices, &lenient, &[]).map_err(|_| why)?
+            }
+            fixed => fixed?,
+        };
         if fixed.file == self.file {
             return Ok(kept());
         }
@@ -128,10 +152,42 @@ impl<'a> Job<'a> {
         Ok(Outcome::Guarded { deadline: duty.deadline, notes: duty.notes })
     }
 
-    fn with_shell(&self, place: &Place, indices: &[usize], duty: &Duty) -> Result<Self, String> {
-        let with = |text: &str| self.attempt(place, indices, duty, &|_| text.to_owned(), &[]);
+    fn with_shell(
+        &self,
+        place: &Place,
+        indices: &[usize],
+        duty: &Duty,
+        others: &[Edit],
+    ) -> Result<Self, String> {
+        let with = |text: &str| self.attempt(place, indices, duty, &|_| text.to_owned(), others);
         let text = shell_guard::text(duty);
         with(&text).or_else(|why| with(&form::tight(&text)).map_err(|_| why))
+    }
+
+    fn through_reboots(
+        &self,
+        place: &Place,
+        indices: &[usize],
+        duty: &Duty,
+    ) -> Result<Self, String> {
+        let wait = duty
+            .wait
+            .as_ref()
+            .filter(|it| !it.is_optional)
+            .ok_or("its signal may not be needed")?;
+        if duty.is_command {
+            return Err("it is a command, and not user data".into());
+        }
+        let mut edits = Vec::new();
+        for script in indices.iter().map(|&it| &self.scripts[it]) {
+            for own in script.waits.iter().filter(|it| it.handle == wait.handle) {
+                let places = receipt::places(script, own)?.into_iter();
+                let places = places.map(|at| script.text.locate(self.template.source(), at));
+                edits.extend(places.map(|at| Edit::insert(at, receipt::OPTION.into())));
+            }
+        }
+        self.with_shell(place, indices, &Duty { outlasts_reboots: true, ..duty.clone() }, &edits)
+            .map_err(|why| why.replace(NO_PLACE, "no option can be put after its CurlCli"))
     }
 
     /// Also puts ros-notify before each signal, so that the `run` above hears of it.

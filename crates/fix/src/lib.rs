@@ -13,6 +13,7 @@ mod mends;
 mod notify_guard;
 mod place;
 mod quoting;
+mod receipt;
 mod shell_guard;
 mod verify;
 

@@ -5,6 +5,9 @@
 //! must not make a signal look unsent. A failure's step is read back from there, since it may have
 //! been a subshell's. No output is captured, so no secret can be sent.
 //!
+//! A script that signals after a reboot has another first copy, in watch-boots.sh.in. That keeps the
+//! folder on disk, and leaves a script that cloud-init starts at each boot, which sleeps until the deadline.
+//!
 //! crates/guest/src/prelude.bash knows `ROS_GUARD`, `ros_step` and `R_bad` by name, and
 //! finds the strict guard's stop by its `exit "$R_bad"`.
 //!
@@ -14,11 +17,13 @@
 
 use crate::duty::Duty;
 use crate::form::{fill, frame};
+use crate::receipt;
 
 pub(crate) fn text(duty: &Duty) -> String {
     let holds = |name: &str| match name {
         "sh" => !duty.shell.is_bash,
         "handle" => duty.wait.is_some(),
+        "counted" => duty.wait.is_some() && !duty.outlasts_reboots,
         "no-handle" => duty.wait.is_none(),
         "command" => duty.is_command,
         "user-data" => !duty.is_command,
@@ -29,6 +34,7 @@ pub(crate) fn text(duty: &Duty) -> String {
         _ => !duty.is_strict,
     };
     let unsent = match duty.wait.as_ref().map_or(1, |it| it.signals) {
+        _ if duty.outlasts_reboots => "! sent".to_owned(),
         1 => "[ ! -e sent ]".to_owned(),
         count => format!(r#"! [ "$(wc -l <sent)" -ge {count} ]"#),
     };
@@ -49,21 +55,30 @@ pub(crate) fn text(duty: &Duty) -> String {
         ("DEADLINE", &duty.deadline.seconds.to_string()),
         ("STILL_DUE", &still_due),
         ("WENT_WRONG", &went_wrong(duty, &unsent)),
+        ("FOLDER", receipt::FOLDER),
         ("NAME", &name[..name.len().min(60)]),
     ];
-    frame(&fill(include_str!("guard.sh.in"), holds, &values), duty.is_strict)
+    let watch = match duty.outlasts_reboots {
+        true => include_str!("watch-boots.sh.in"),
+        false => include_str!("watch.sh.in"),
+    };
+    let form = include_str!("guard.sh.in").replace("@WATCH@\n", watch);
+    frame(&fill(&form, holds, &values), duty.is_strict)
 }
 
 /// The test of `$code`, which is 124 at the deadline.
 fn went_wrong(duty: &Duty, unsent: &str) -> String {
     // Cloud Assistant takes 193 and 194 for "power off" and "reboot". A shutdown sends HUP and TERM.
     let fine = match duty.reboots {
+        true if duty.outlasts_reboots => "@(0|129|143)",
         true if !duty.needs_signal && !duty.is_sync => "@(0|129|143|193|194)",
         true => "@(0|193|194)",
         false => "0",
     };
     // A last line such as `[ -f x ] && y` is no failure, unless the stack goes by the exit code.
-    let no_test = if duty.is_strict && !duty.is_sync { r#" && $(<step) != *[?(\;*)"# } else { "" };
+    let step = if duty.outlasts_reboots { "$dir/step" } else { "step" };
+    let no_test = format!(r" && $(<{step}) != *[?(\;*)");
+    let no_test = if duty.is_strict && !duty.is_sync { &no_test } else { "" };
     let failed = format!("[[ $code != {fine}{no_test} ]]");
     match (duty.is_sync || duty.is_strict, duty.needs_signal) {
         (true, true) => format!("{unsent} || {failed}"),

@@ -9,6 +9,7 @@ use ros_template::spec::{
 
 use crate::form::{CLI, REGION};
 use crate::place::first_line;
+use crate::receipt;
 
 /// What stands before a CurlCli, so that ros-notify sends it.
 pub(crate) const PREFIX: &str = "ros-notify ";
@@ -20,12 +21,20 @@ pub(crate) fn has_gained(
     (guard, handle): (&str, &str),
     region: &str,
 ) -> bool {
-    let Some(Guard { span, is_shell, .. }) = &new.guard else { return false };
+    let Some(Guard { span, is_shell, outlasts_reboots, .. }) = &new.guard else { return false };
     let wait = old.waits.iter().find(|it| it.handle == handle);
     let curl_cli = wait.map_or("", |it| &it.curl_cli);
     let wanted = guard.replace(CLI, curl_cli).replace(REGION, region);
     let (text, line) = (new.text.as_str(), first_line(old.text.as_str()));
-    let mut body = without_guard(new).to_owned();
+    let bare = |script| without_guard(script).replace(receipt::OPTION, "");
+    let mut body = bare(new);
+    let has_receipts = |script: &ScriptFacts| {
+        let mut waits = script.waits.iter().filter(|it| it.handle == handle);
+        waits.any(|wait| receipt::places(script, wait).is_ok_and(|missing| missing.is_empty()))
+    };
+    if *outlasts_reboots && !has_receipts(new) {
+        return false;
+    }
     if let Some(wait) = wait.filter(|_| !is_shell && old.guard.is_none()) {
         let prefixed = format!("{PREFIX}{curl_cli}");
         if body.matches(&prefixed).count() != wait.own_signals.len() {
@@ -39,7 +48,7 @@ pub(crate) fn has_gained(
         && text[..span.start].trim() == line
         && (line.is_empty() || text[..span.start].ends_with('\n'))
         && text[span.end..].lines().next().unwrap_or_default().trim().is_empty()
-        && (body.trim_start() == without_guard(old).trim_start() || repeats_the_line)
+        && (body.trim_start() == bare(old).trim_start() || repeats_the_line)
 }
 
 /// What follows its first line and its guard.
@@ -56,7 +65,10 @@ pub(crate) fn passed_limit(old: &ScriptFacts, guard: &str, handle: &str) -> Opti
     };
     let wait = old.waits.iter().find(|it| it.handle == handle);
     let guard = guard.replace(CLI, wait.map_or("", |it| &it.curl_cli));
-    let new = format!("{}\n{guard}{}", first_line(old.text.as_str()), without_guard(old));
+    let receipts = wait.filter(|_| guard.contains(receipt::FOLDER));
+    let receipts = receipts.and_then(|it| receipt::places(old, it).ok()).unwrap_or_default();
+    let options = receipt::OPTION.repeat(receipts.len());
+    let new = format!("{}\n{guard}{}{options}", first_line(old.text.as_str()), without_guard(old));
     let (before, after) = (size(old.text.as_str()), size(&new));
     let limit = limits.into_iter().find(|&limit| before <= limit && after > limit)?;
     Some(format!("with a guard it would have {after} bytes{unit}, and the limit is {limit}"))

@@ -125,8 +125,9 @@
 
   # The system's own scripts are not the template's. And a trap would stop `sh -c FILE` from
   # becoming FILE, which Cloud Assistant's kill relies on.
-  # Nor is the first copy of a guarded script, which only waits for the second.
+  # Nor is the first copy of a guarded script, which only waits for the second, or what it leaves for later boots.
   __ros_mock_trace[5]=
+  [[ $0 != */per-boot/ros-guard ]] || __ros_mock_trace[5]=first
   if [[ ${__ros_mock_text[0]} == *'# Guard by ros-mock fix'*ROS_GUARD+set* ]]; then
     __ros_mock_trace[5]=${ROS_GUARD+second}
     : "${__ros_mock_trace[5]:=first}"

@@ -208,15 +208,63 @@ fn a_signal_that_is_meant_to_come_later_or_not_at_all_draws_no_failure() {
     }
 }
 
+/// User data that leaves `later` for the next boot.
+fn rebooting(later: &str) -> File {
+    File::with(&user_data(&format!(
+        "!Sub |\n  #!/bin/sh\n  yum install a\n  echo 'apt-get b || exit' >>/etc/rc.local\n  {later}\n  chmod +x /etc/rc.local\n  reboot",
+    )))
+}
+
 #[test]
-fn a_signal_after_a_reboot_draws_no_failure_and_is_not_called_guarded() {
-    let file = File::with(&user_data(
-        "!Sub |\n  #!/bin/bash\n  yum install a\n  echo \"${H.CurlCli}\" >>/etc/rc.d/rc.local\n  chmod +x /etc/rc.d/rc.local\n  reboot",
-    ));
+fn a_signal_after_a_reboot_is_waited_for() {
+    let file = rebooting("echo \"${H.CurlCli}\" >>/etc/rc.local");
+    for flags in [&["--write"][..], &["--write", "--strict"]] {
+        file.mock("fix", flags).exits(0).says("1 script guarded");
+        assert_eq!(file.mock("fix", flags).exits(0).says("already guarded").stdout, "");
+        assert_eq!(file.text().matches("/var/lib/ros-guard/sent").count(), 1);
+        file.sends_its_one_signal();
+        file.names_a_hang(&[]);
+        for stub in ["apt-get=exit 1", "apt-get=sleep 1d", "reboot=true"] {
+            let result = file.mock("up", &["--json", "--stub", stub]).exits(1).json();
+            assert_holds(&result["StatusReason"], "Web timed out; line ");
+        }
+        let shown = file.mock("render", &[]).exits(0).stdout;
+        ros_e2e::assert_guard_is_short_and_clean(shown.split_once("<==\n").unwrap().1);
+    }
+    let result = file.mock("up", &["--json", "--stub", "yum=exit 7"]).exits(1).json();
+    assert_holds(&result["StatusReason"], "Web exited 7; line ");
+}
+
+#[test]
+fn a_signal_in_a_later_boot_draws_no_failure_at_the_deadline() {
+    let file = rebooting("echo \"${H.CurlCli}\" >>/etc/rc.local");
+    let pause = "  Pause: {Type: ALIYUN::ROS::Sleep, DependsOn: Ready, Properties: {CreateDuration: 900}}
+  Again: {Type: ALIYUN::ROS::WaitCondition, DependsOn: Pause, Properties: {Handle: !Ref H, Timeout: 3000}}
+Outputs:";
+    file.mock("fix", &["--write"]).exits(0);
+    let result =
+        File::with(&file.text().replace("Outputs:", pause)).mock("up", &["--json"]).exits(0).json();
+    assert_eq!(result["WaitConditions"]["Again"]["ErrorData"], "{}");
+}
+
+#[test]
+fn a_later_signal_that_would_leave_no_mark_is_not_called_guarded() {
+    let file = rebooting("c=\"${H.CurlCli}\"; echo \"$c\" >>/etc/rc.local");
     for _ in 0..2 {
         file.mock("fix", &["--write"]).exits(1).says("NOT guarded after its reboot");
     }
     file.sends_its_one_signal();
+    file.names_a_hang(&[]);
+}
+
+#[test]
+fn a_script_with_no_room_for_the_strict_guard_gets_the_other() {
+    let file = File::with(&user_data(&FORMS[0].replace("why", &"x".repeat(14_200))));
+    for _ in 0..2 {
+        file.mock("fix", &["--write", "--strict"])
+            .exits(1)
+            .says("NOT guarded against a failing command");
+    }
     file.names_a_hang(&[]);
 }
 

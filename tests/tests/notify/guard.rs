@@ -206,16 +206,11 @@ fn a_term_stops_the_script_and_is_reported() {
 
 #[test]
 fn each_form_is_short_and_clean_under_shellcheck() {
-    let (server, folder) = (Server::accepting(), tempfile::tempdir().unwrap());
+    let server = Server::accepting();
     for body in ["NOTIFY", "NOTIFY\nreboot", "(sleep 9; NOTIFY) &", "ls"] {
         for flags in [&[][..], &["--strict"]] {
             let text = guarded(&server, &format!("#!/bin/sh -e\n{body}\n"), flags, true);
-            let guard = text.split_inclusive("# End of the guard.").next().unwrap();
-            let curl_cli = guard.lines().find(|it| it.starts_with("{ R_cli="));
-            let size = guard.len() - curl_cli.map_or(0, str::len);
-            assert!(size <= 2000, "{size} bytes:\n{guard}");
-            let file = script(folder.path(), "guard", guard);
-            Finished::run(Command::new("shellcheck").arg("--shell=bash").arg(file)).exits(0);
+            ros_e2e::assert_guard_is_short_and_clean(&text);
         }
     }
 }

@@ -23,6 +23,8 @@ pub struct Awaited {
     /// The offset of each CurlCli that the script's own shell runs, and waits for. Empty if a signal
     /// may also come in any other way: from the background, a file, another shell or a later boot.
     pub own_signals: Vec<usize>,
+    /// The offset of every CurlCli in the script. `None` if it also has the handle in another form.
+    pub curl_clis: Option<Vec<usize>>,
     /// Whether the Count can be met with no signal from one of the script's hosts.
     pub is_optional: bool,
     /// How many signals a run must send.
@@ -39,17 +41,30 @@ pub struct Awaited {
 
 /// Those whose handles it holds outside comments and its guard.
 pub(super) fn all(stack: &Stack, script: &Script) -> Vec<Awaited> {
-    let text = Guard::blank_out(script.text.as_str());
-    let holds = |wait: &&Wait| {
-        let mut found = marks::Mark::Handle.find(&text);
-        found.any(|(at, mark)| mark == wait.mark && !crate::shell::is_comment(&text, at))
-    };
+    let holds = |wait: &&Wait| !mentions(script, wait).is_empty();
     stack.waits.iter().filter(holds).map(|wait| of(stack, script, wait)).collect()
+}
+
+/// The offsets of the handle's mark.
+fn mentions(script: &Script, wait: &Wait) -> Vec<usize> {
+    let text = Guard::blank_out(script.text.as_str());
+    let found = marks::Mark::Handle.find(&text);
+    let own = found.filter(|&(at, mark)| mark == wait.mark && !crate::shell::is_comment(&text, at));
+    own.map(|(at, _)| at).collect()
+}
+
+fn curl_clis(script: &Script, wait: &Wait, curl_cli: &str) -> Option<Vec<usize>> {
+    let (inside, _) = marks::Mark::Handle.find(curl_cli).next()?;
+    let is_one = |&start: &usize| {
+        script.text.as_str().get(start..).is_some_and(|it| it.starts_with(curl_cli))
+    };
+    mentions(script, wait).into_iter().map(|at| at.checked_sub(inside).filter(is_one)).collect()
 }
 
 fn of(stack: &Stack, script: &Script, wait: &Wait) -> Awaited {
     let handle = stack.name(wait.handle);
     let curl_cli = stack.stand_in.attribute(handle, "CurlCli").unwrap_or_default();
+    let curl_cli = curl_cli.as_str().unwrap_or_default();
     let hosts: usize = script.runs.iter().map(|run| run.hosts.len()).sum();
     let has_peers = stack
         .scripts
@@ -68,7 +83,8 @@ fn of(stack: &Stack, script: &Script, wait: &Wait) -> Awaited {
     Awaited {
         name: wait.name.clone(),
         handle: handle.into(),
-        curl_cli: curl_cli.as_str().unwrap_or_default().into(),
+        curl_cli: curl_cli.into(),
+        curl_clis: curl_clis(script, wait, curl_cli),
         own_signals: own_signals(stack, script, wait),
         is_optional: is_optional(stack, script, wait),
         signals: if hosts == 1 && !has_peers && is_count_fixed && !can_grow(stack, script) {
