@@ -100,9 +100,10 @@ fn spec(settings: &Control, work: TaskWork) -> JobSpec {
             let given = |text: &Option<String>| text.clone().filter(|text| !text.is_empty());
             let (user, folder) = (given(&command.username), given(&command.working_dir));
             let seconds = if command.timeout == 0 { DEFAULT_TIMEOUT } else { command.timeout };
+            let env = command.environment.clone();
             let mut spec = JobSpec::new(Work::Command(command));
             spec.options.timeout = Some(Duration::from_secs(seconds.min(LONGEST_TIMEOUT)));
-            JobSpec { user, working_dir: folder.map(Into::into), ..spec }
+            JobSpec { user, env, working_dir: folder.map(Into::into), ..spec }
         }
     };
     spec.recipient = Recipient::ControlPlane(settings.clone());

@@ -7,8 +7,8 @@ use anyhow::{Context, Result, ensure};
 use ros_userdata::{Form, Gunzip};
 
 use super::flags::{self, Common, HostFlags};
-use super::inputs;
 use super::presenter;
+use super::{inputs, template_file};
 use crate::single_wait;
 use ros_engine::Options;
 
@@ -37,7 +37,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) async fn run(args: Args) -> Result<ExitCode> {
-    let user_data = unpack(inputs::read(&args.user_data)?)
+    let user_data = unpack(template_file::read(&args.user_data)?)
         .with_context(|| args.user_data.display().to_string())?;
     let stray = args
         .simulation

@@ -4,18 +4,19 @@ mod machine;
 mod text;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 use clap::builder::PossibleValuesParser;
 use ros_check::{Finding, Options, RULES, Severity};
 use ros_hosts::Settings;
-use ros_template::{Error, ErrorKind, Inputs, Position, Template};
+use ros_template::{Error, ErrorKind, Inputs, Position};
 
 use super::NO_VERDICT;
 use super::files;
 use super::inputs::{self, Parameters};
+use super::template_file::TemplateFile;
 use ros_model::text::{count, printable};
 
 /// Stands as the rule of a file that cannot be checked.
@@ -24,7 +25,7 @@ const UNKNOWN_ATTRIBUTE: &str = "unknown-attribute";
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
-    /// Templates, or folders to search. Files that are not ROS templates are skipped
+    /// Templates, or folders to search. Other files are skipped
     #[arg(required = true, value_name = "TEMPLATE")]
     paths: Vec<PathBuf>,
 
@@ -83,7 +84,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     let (mut entries, mut declared, mut checked) = (Vec::new(), BTreeSet::new(), 0);
     let mut unreadable = false;
     for file in files::templates(&args.paths, &args.exclude) {
-        let (path, bytes) = match file {
+        let file = match file {
             Ok(file) => file,
             Err(error) => {
                 anstream::eprintln!("error: {}", printable(&format!("{error:#}")));
@@ -91,25 +92,21 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
                 continue;
             }
         };
-        let found = Template::parse(&bytes).and_then(|template| {
-            declared.extend(template.parameters().iter().map(|parameter| parameter.name.clone()));
-            let inputs = inputs::for_reading(&template, &given);
+        let found = ros_dialects::open(&file.bytes).and_then(|template| {
+            declared.extend(template.parameter_names());
+            let inputs = inputs::for_reading(&*template, &given);
             ros_check::check(
-                &template,
+                &*template,
                 &Options { inputs, preinstalled: args.preinstalled, vary: true },
             )
         });
         match found {
             Err(error) if error.kind == ErrorKind::NotSimulated => {
-                files::skip(&path, &error.message)
+                files::skip(&file.path, &error.message)
             }
             found => {
                 checked += 1;
-                entries.extend(place(
-                    &path,
-                    &bytes,
-                    found.unwrap_or_else(|error| vec![invalid(error)]),
-                ));
+                entries.extend(place(&file, found.unwrap_or_else(|error| vec![invalid(error)])));
             }
         }
     }
@@ -173,18 +170,20 @@ impl Foreseen {
 
 /// Finds the errors in the stack that `inputs` make of a template, before it is run, and
 /// the attributes for which a value will be made up though ROS may have none.
-pub(crate) fn foresee(path: &Path, source: &[u8], inputs: &Inputs, hosts: &Settings) -> Foreseen {
+pub(crate) fn foresee(file: &TemplateFile, inputs: &Inputs, hosts: &Settings) -> Foreseen {
     let options = Options { inputs: inputs.clone(), preinstalled: hosts.preinstalled, vary: false };
     // The caller goes on to refuse a template that cannot be planned, and says why.
-    let template = Template::parse(source);
+    let template = ros_dialects::open(&file.bytes);
     let check = |failing: &[String]| {
         let found =
-            template.iter().flat_map(|it| ros_check::check_with_failing(it, &options, failing));
+            template.iter().flat_map(|it| ros_check::check_with_failing(&**it, &options, failing));
         Vec::from_iter(found.flatten())
     };
     let proof_in = |found: &[Finding]| {
         let proof = found.iter().find(|it| it.is_proof);
-        proof.map(|it| format!("line {}: {} ({})", it.position.line, it.message, it.rule))
+        proof.map(|it| {
+            format!("line {}: {} ({})", file.locate(it.position).1.line, it.message, it.rule)
+        })
     };
     let mut found = check(&[]);
     let failing = hosts.sure_failures(ros_check::always_fails);
@@ -193,7 +192,7 @@ pub(crate) fn foresee(path: &Path, source: &[u8], inputs: &Inputs, hosts: &Setti
     found.retain(|it| it.severity == Severity::Error || it.rule == UNKNOWN_ATTRIBUTE);
     let errors = found.iter().filter(|it| it.severity == Severity::Error);
     let positions = errors.map(|it| it.position).collect();
-    Foreseen { positions, proof, entries: place(path, source, found) }
+    Foreseen { positions, proof, entries: place(file, found) }
 }
 
 fn invalid(error: Error) -> Finding {
@@ -210,15 +209,16 @@ fn invalid(error: Error) -> Finding {
     }
 }
 
-fn place(path: &Path, source: &[u8], findings: Vec<Finding>) -> Vec<Entry> {
-    let source = ros_template::inspect::Source::decode(source).ok();
-    let entry = |finding: Finding| Entry {
-        file: path.strip_prefix(".").unwrap_or(path).display().to_string(),
-        excerpt: text::Excerpt::new(
-            source.as_ref().map_or("", |source| source.line(finding.position.line)),
-            finding.position.column,
-        ),
-        finding,
+fn place(file: &TemplateFile, findings: Vec<Finding>) -> Vec<Entry> {
+    let source = ros_template::inspect::Source::decode_within(&file.bytes, usize::MAX).ok();
+    let entry = |finding: Finding| {
+        let (path, position) = file.locate(finding.position);
+        let line = source.as_ref().map_or("", |source| source.line(finding.position.line));
+        Entry {
+            file: path.strip_prefix(".").unwrap_or(&path).display().to_string(),
+            excerpt: text::Excerpt::new(line, position.column),
+            finding: Finding { position, ..finding },
+        }
     };
     findings.into_iter().map(entry).collect()
 }

@@ -1,23 +1,39 @@
 //! Finds the templates among the files and folders named.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use glob::{MatchOptions, Pattern, PatternError};
+use ros_dialects::files::{is_a_part, is_a_zip, is_for_our_clouds};
+use ros_model::text::printable;
 use walkdir::{DirEntry, WalkDir};
 
-use crate::commands::inputs::read;
-use ros_model::text::printable;
+use super::template_file::{TemplateFile, name_of, read};
 
 const EXTENSIONS: [&str; 4] = ["yml", "yaml", "json", "template"];
 const VERSION_KEY: &str = "ROSTemplateFormatVersion";
 
-/// Each template with its bytes, in the order given and by name within a folder.
+/// Each template, in the order given and by name within a folder.
 pub(super) fn templates(
     paths: &[PathBuf],
     excluded: &[Pattern],
-) -> impl Iterator<Item = Result<(PathBuf, Vec<u8>)>> {
-    walk(paths, excluded).filter_map(|entry| template(entry).transpose())
+) -> impl Iterator<Item = Result<TemplateFile>> {
+    // The files of the configurations so far. One of those is no configuration of its own, nor is a module of one.
+    let mut taken = HashSet::new();
+    walk(paths, excluded).filter_map(move |entry| {
+        let found = template(entry, &taken).transpose()?;
+        let parts = found
+            .iter()
+            .flat_map(|it| it.files(&it.bytes))
+            .filter(|(path, _)| is_a_part(&name_of(path)));
+        taken.extend(parts.map(|(path, _)| real(&path)));
+        Some(found)
+    })
+}
+
+pub(super) fn real(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| path.to_owned())
 }
 
 /// Every file and folder, hidden ones aside.
@@ -51,25 +67,50 @@ pub(super) fn pattern(text: &str) -> Result<Pattern, PatternError> {
     Pattern::new(text.trim_start_matches("./").trim_end_matches('/'))
 }
 
-fn template(entry: walkdir::Result<DirEntry>) -> Result<Option<(PathBuf, Vec<u8>)>> {
+fn template(
+    entry: walkdir::Result<DirEntry>,
+    taken: &HashSet<PathBuf>,
+) -> Result<Option<TemplateFile>> {
     let entry = entry.map_err(|error| match (error.path(), error.io_error()) {
         (Some(path), Some(cause)) => anyhow::anyhow!("cannot read {}: {cause}", path.display()),
         _ => anyhow::anyhow!("{error}"),
     })?;
     let (path, is_named) = (entry.path(), entry.depth() == 0);
-    let extension = path.extension().unwrap_or_default();
+    let (name, extension) = (name_of(path), path.extension().unwrap_or_default());
+    let is_a_configuration = match path.is_dir() {
+        true => holds_a_new_configuration(path, taken),
+        false => is_named && (is_a_zip(&name) || is_a_part(&name) && !taken.contains(&real(path))),
+    };
+    if is_a_configuration {
+        return TemplateFile::read(path).map(Some);
+    }
     let is_likely = EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known));
-    if path.is_dir() || !(is_named || (is_likely && path.is_file())) {
+    if path.is_dir() || is_a_part(&name) || !(is_named || (is_likely && path.is_file())) {
         return Ok(None);
     }
     let bytes = read(path)?;
     if is_template(&bytes) {
-        return Ok(Some((entry.into_path(), bytes)));
+        return Ok(Some(TemplateFile::new(path, bytes)));
     }
     if is_named {
         skip(path, "it is not a ROS template");
     }
     Ok(None)
+}
+
+/// One for another cloud is left alone, as any other file is.
+fn holds_a_new_configuration(folder: &Path, taken: &HashSet<PathBuf>) -> bool {
+    let files = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path());
+    let parts = Vec::from_iter(files.filter(|it| is_a_part(&name_of(it)) && it.is_file()));
+    let is_ours = |part: &PathBuf| {
+        read(part).is_ok_and(|it| is_for_our_clouds(&String::from_utf8_lossy(&it)))
+    };
+    // A root that only calls modules names no cloud itself.
+    let calls_ours = || {
+        TemplateFile::read(folder)
+            .is_ok_and(|it| is_for_our_clouds(&String::from_utf8_lossy(&it.bytes)))
+    };
+    parts.iter().any(|it| !taken.contains(&real(it))) && (parts.iter().any(is_ours) || calls_ours())
 }
 
 /// Judged without parsing, so that a broken template is reported and other broken files are not.
@@ -81,7 +122,9 @@ fn is_template(bytes: &[u8]) -> bool {
         !before.ends_with(|c: char| c.is_ascii() && !"\n\r{,".contains(c))
     };
     let has_resources = text.lines().any(|line| line.trim_end() == "Resources:");
-    text.match_indices(VERSION_KEY).any(is_key) || (has_resources && text.contains("ALIYUN::"))
+    text.match_indices(VERSION_KEY).any(is_key)
+        || (has_resources && text.contains("ALIYUN::"))
+        || ros_dialects::is_a_blueprint(&text)
 }
 
 pub(super) fn skip(path: &Path, why: &str) {

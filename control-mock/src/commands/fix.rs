@@ -6,14 +6,15 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use ros_fix::{Fetch, Fixed, Means, Options, Outcome};
 use ros_model::text::{count, printable};
-use ros_template::{ErrorKind, Template};
+use ros_model::{ErrorKind, Position};
 
 use super::NO_VERDICT;
 use super::files;
-use super::inputs::{self, Parameters, located};
+use super::inputs::{self, Parameters};
+use super::template_file::TemplateFile;
 
 pub(crate) const EXIT_CODES: &str = "\
 Exit codes:
@@ -90,23 +91,34 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     let options = Options { strict: args.strict, means, deadline, renews_deadlines };
     let (given, mut tally) = (args.parameters.load()?, Tally::default());
     for file in files::templates(&args.paths, &[]) {
-        let done = file.and_then(|(path, old)| {
-            let fixed = Template::parse(&old)
-                .and_then(|it| ros_fix::fix(&old, inputs::for_reading(&it, &given), &options));
+        let done = file.and_then(|file| {
+            let fixed = ros_dialects::open(&file.bytes).and_then(|it| {
+                ros_fix::fix(
+                    &file.bytes,
+                    ros_dialects::open,
+                    inputs::for_reading(&*it, &given),
+                    &options,
+                )
+            });
             let fixed = match fixed {
                 Err(error) if error.kind == ErrorKind::NotSimulated => {
-                    files::skip(&path, &error.message);
+                    files::skip(&file.path, &error.message);
                     return Ok(());
                 }
-                fixed => fixed.map_err(|error| located(&path, &error))?,
+                fixed => fixed.map_err(|error| file.located(&error))?,
             };
-            match args.write {
-                _ if fixed.file == old => {}
-                true => replace(&path, &fixed.file)?,
-                false => super::print(&diff(&path, &old, &fixed.file))?,
+            let pairs = file.files(&file.bytes).into_iter().zip(file.files(&fixed.file));
+            for ((path, old), (_, new)) in pairs.filter(|(old, new)| old != new) {
+                match args.write {
+                    true if file.is_a_zip() => {
+                        bail!("{} is a zip; unzip it, and fix the folder", file.path.display())
+                    }
+                    true => replace(&path, new)?,
+                    false => super::print(&diff(&path, old, new))?,
+                }
+                tally.changed += 1;
             }
-            tally.changed += usize::from(fixed.file != old);
-            anstream::eprint!("{}", printable(&tally.add(&path, &fixed)));
+            anstream::eprint!("{}", printable(&tally.add(&file, &fixed)));
             Ok(())
         });
         if let Err(error) = done {
@@ -124,12 +136,14 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
 
 impl Tally {
     /// Gives a line for each script and each mend.
-    fn add(&mut self, path: &Path, fixed: &Fixed) -> String {
+    fn add(&mut self, file: &TemplateFile, fixed: &Fixed) -> String {
         self.templates += 1;
-        let (path, mut text) = (path.display(), String::new());
-        for it in &fixed.mends {
-            text += &format!("{path}:{}: {} is now {} ({})\n", it.line, it.old, it.new, it.rule);
-        }
+        let place = |line| {
+            let (path, position) = file.locate(Position { line, column: 1 });
+            format!("{}:{}", path.display(), position.line)
+        };
+        let mut text =
+            String::from_iter(fixed.mends.iter().map(|it| format!("{}: {it}\n", place(it.line))));
         for script in &fixed.scripts {
             let mut said = match &script.outcome {
                 Outcome::Guarded { deadline, notes } => {
@@ -154,7 +168,7 @@ impl Tally {
                 }
                 _ => self.guarded += 1,
             }
-            text += &format!("{path}:{}: {}: {said}\n", script.line, script.resource);
+            text += &format!("{}: {}: {said}\n", place(script.line), script.resource);
         }
         text
     }

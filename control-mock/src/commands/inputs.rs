@@ -1,17 +1,15 @@
 //! Templates and parameters, as the command line names them.
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow};
-use ros_model::DEFAULT_REGION;
-use ros_template::{Error, Inputs, MAX_TEMPLATE_BYTES, Ros, Template};
+use anyhow::Result;
+use ros_engine::{Environment, Identity, Signer, Source, ids};
+use ros_model::{DEFAULT_REGION, Inputs};
+use ros_template::inspect::Readable;
 use serde_json::Value;
 
-use ros_engine::ids;
-use ros_engine::{Environment, Identity, Signer, Source};
+use super::template_file::{self, TemplateFile, name_of};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Parameters {
@@ -19,7 +17,7 @@ pub(crate) struct Parameters {
     #[arg(short = 'p', long = "parameter", value_name = "NAME=VALUE", value_parser = assignment)]
     given: Vec<(String, String)>,
 
-    /// Read parameters from a YAML or JSON file; -p overrides it
+    /// Read parameters from a YAML, JSON or .tfvars file; -p overrides it
     #[arg(long = "parameters", value_name = "FILE")]
     file: Option<PathBuf>,
 }
@@ -27,8 +25,11 @@ pub(crate) struct Parameters {
 impl Parameters {
     pub(crate) fn load(&self) -> Result<BTreeMap<String, Value>> {
         let mut values = match &self.file {
-            Some(path) => ros_template::parse_parameters(&read(path)?)
-                .map_err(|error| located(path, &error))?,
+            Some(path) => {
+                let file = TemplateFile::new(path, template_file::read(path)?);
+                ros_dialects::parse_parameters(&name_of(path), &file.bytes)
+                    .map_err(|it| file.located(&it))?
+            }
             None => BTreeMap::new(),
         };
         values.extend(self.given.iter().map(|(name, value)| (name.clone(), value.as_str().into())));
@@ -39,7 +40,7 @@ impl Parameters {
 /// A template to make a stack from.
 #[derive(Debug, clap::Args)]
 pub(crate) struct StackInput {
-    /// A ROS template, in YAML or JSON
+    /// A ROS template or an AOS blueprint, or a Terraform folder, zip or file
     pub template: PathBuf,
 
     #[command(flatten)]
@@ -51,7 +52,7 @@ pub(crate) struct StackInput {
 }
 
 impl StackInput {
-    pub(crate) fn load(&self, seed: u64) -> Result<(Identity, Source)> {
+    pub(crate) fn load(&self, seed: u64) -> Result<(TemplateFile, Identity, Source)> {
         load(&self.template, self.parameters.load()?, Some(self.region.clone()), seed)
     }
 }
@@ -62,24 +63,28 @@ pub(crate) fn load(
     parameters: BTreeMap<String, Value>,
     region: Option<String>,
     seed: u64,
-) -> Result<(Identity, Source)> {
-    let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+) -> Result<(TemplateFile, Identity, Source)> {
+    let file = TemplateFile::read(path)?;
+    // `.` has no name of its own.
+    let named = if path.is_dir() { path.canonicalize()? } else { path.to_owned() };
+    let stem = named.file_stem().unwrap_or_default().to_string_lossy();
     let mut identity = identity(&ros_model::text::file_name(&stem), seed);
     identity.region = region.unwrap_or(identity.region);
-    Ok((identity, Source { template: read_template(path)?, parameters, invent: true, seed }))
+    let source = Source { template: file.text()?, parameters, invent: true, seed };
+    Ok((file, identity, source))
 }
 
 /// For a template that is only read. It takes those of the given parameters that it declares.
-pub(crate) fn for_reading(template: &Template, given: &BTreeMap<String, Value>) -> Inputs {
+pub(crate) fn for_reading(template: &dyn Readable, given: &BTreeMap<String, Value>) -> Inputs {
     let mut parameters = given.clone();
-    parameters.retain(|name, _| template.parameters().iter().any(|it| it.name == *name));
+    parameters.retain(|name, _| template.has_parameter(name));
     Inputs { parameters, stack_name: "stack".into(), stack_id: "0".repeat(36), ..Inputs::default() }
 }
 
 /// For a stack that is looked at and not run. Its handles are the same dummies on every run.
 pub(crate) fn dry_environment() -> Environment {
     let signer = Signer::new(&format!("http://127.0.0.1:{}", ros_sim::SANDBOX_PORT), "");
-    Environment { dialect: &Ros, signer }
+    Environment { dialect: ros_dialects::ALL, signer }
 }
 
 pub(crate) fn identity(name: &str, seed: u64) -> Identity {
@@ -89,32 +94,6 @@ pub(crate) fn identity(name: &str, seed: u64) -> Identity {
         region: DEFAULT_REGION.into(),
         ..Identity::default()
     }
-}
-
-pub(crate) fn read_template(path: &Path) -> Result<String> {
-    let bytes = read(path)?;
-    // The parser has the better message for bytes that are not text.
-    Template::parse(&bytes).map_err(|error| located(path, &error))?;
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
-}
-
-pub(crate) fn parse_template(path: &Path) -> Result<Template> {
-    Template::parse(&read(path)?).map_err(|error| located(path, &error))
-}
-
-/// Reads one byte past the largest template and no more, so that a parser can refuse it quickly.
-pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    let read = File::open(path)
-        .and_then(|file| file.take(MAX_TEMPLATE_BYTES as u64 + 1).read_to_end(&mut bytes));
-    read.with_context(|| format!("cannot read {}", path.display()))?;
-    Ok(bytes)
-}
-
-/// The error as `FILE:LINE:COLUMN: cause`.
-pub(crate) fn located(path: &Path, error: &Error) -> anyhow::Error {
-    let place = error.position.map(|at| format!(":{}:{}", at.line, at.column)).unwrap_or_default();
-    anyhow!("{}{place}: {error}", path.display())
 }
 
 pub(crate) fn assignment(text: &str) -> Result<(String, String), &'static str> {

@@ -13,6 +13,7 @@ mod rehearsal;
 pub(crate) mod rehearse;
 pub(crate) mod render;
 pub(crate) mod serve;
+mod template_file;
 pub(crate) mod test;
 mod trial;
 pub(crate) mod up;

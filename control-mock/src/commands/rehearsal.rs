@@ -5,11 +5,11 @@ use std::ops::RangeInclusive;
 
 use anyhow::Result;
 use ros_check::survey::{ScriptFacts, survey};
+use ros_dialects::files::Places;
 use ros_hosts::Rehearsal;
 use ros_model::{ScriptStep, StepFault};
 use ros_report::{Rehearsed, Summary};
 use ros_sim::{Outcome, Reaction, Verdict};
-use ros_template::Template;
 
 use super::trial::Trial;
 use super::workers::Workers;
@@ -24,6 +24,7 @@ pub(super) enum Findings {
 struct Step {
     seen: ScriptStep,
     resource: String,
+    file: Option<String>,
     template_line: usize,
     /// Those of its script that it is written on.
     lines: RangeInclusive<usize>,
@@ -51,6 +52,7 @@ pub(super) fn rehearse(mut trial: Trial, workers: &Workers) -> Result<Findings> 
         let reaction = Reaction::of(&stack.lock().view(), &step.seen.program, step.lines.clone());
         Ok(reaction.map(|(result, reason)| Rehearsed {
             resource: step.resource.clone(),
+            file: step.file.clone(),
             line: step.template_line,
             command: step.seen.text.lines().next().unwrap_or_default().to_owned(),
             fault,
@@ -66,11 +68,12 @@ pub(super) fn rehearse(mut trial: Trial, workers: &Workers) -> Result<Findings> 
 /// By resource and line. The hosts of a group share theirs.
 fn steps(trial: &Trial, stack: &ros_engine::View) -> Result<Vec<Step>> {
     let (source, _) = &trial.steps[trial.steps.len() - 1];
-    let template = Template::parse(source.template.as_bytes())?;
+    let template = ros_dialects::open(source.template.as_bytes())?;
+    let places = Places::of(source.template.as_bytes());
     let options =
         ros_check::Options { inputs: source.inputs(&trial.identity), ..Default::default() };
     let (written, mut known, mut steps) =
-        (survey(&template, &options)?, HashSet::new(), Vec::new());
+        (survey(&*template, &options)?, HashSet::new(), Vec::new());
     for script in stack.scripts() {
         let resource = script.resource.to_string();
         let is_it = |it: &&ScriptFacts| it.resource == resource || it.starters.contains(&resource);
@@ -83,10 +86,12 @@ fn steps(trial: &Trial, stack: &ros_engine::View) -> Result<Vec<Step>> {
                 continue;
             }
             let place = written.map(|it| it.text.locate(template.source(), offset));
-            let template_line = place.map_or(0, |at| template.source().position(at).line);
+            let place = place.map(|at| places.locate(template.source().position(at)));
+            let (file, template_line) =
+                place.map_or((None, 0), |(file, at)| (file.map(str::to_owned), at.line));
             let lines =
                 seen.place.line.min(*lines.start()).max(1)..=seen.place.line.max(*lines.end());
-            steps.push(Step { seen, resource: resource.clone(), template_line, lines });
+            steps.push(Step { seen, resource: resource.clone(), file, template_line, lines });
         }
     }
     let first_lines =

@@ -12,7 +12,7 @@ use ros_model::HostEvent;
 use ros_model::text::printable;
 use ros_report::Terminal;
 
-use super::inputs::{self, StackInput, located};
+use super::inputs::{self, StackInput};
 
 /// Stand-in signals sent to one condition. A larger Count leaves what follows it unrendered.
 const MAX_STAND_INS: usize = 10_000;
@@ -31,9 +31,9 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> Result<ExitCode> {
-    let (identity, source) = args.input.load(args.seed)?;
+    let (file, identity, source) = args.input.load(args.seed)?;
     let stack = Stack::create(identity, source, Options::default(), inputs::dry_environment(), 0);
-    let mut stack = stack.map_err(|error| located(&args.input.template, &error))?;
+    let mut stack = stack.map_err(|error| file.located(&error))?;
     Terminal::default().show_invented(&stack.view());
     while stack.view().in_progress() && pretend_success(&mut stack) {}
 

@@ -77,7 +77,7 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
     let key = file.as_ref().map_or_else(ids::random, |file| file.signing_key.clone());
     let signer =
         Signer::new(&args.advertise.map_or_else(|| url.clone(), |it| it.to_string()), &key);
-    let environment = Environment { dialect: &ros_template::Ros, signer };
+    let environment = Environment { dialect: ros_dialects::ON_ROS, signer };
     let mut plane = Plane::new(environment, address.port(), ros_hosts::of(args.hosts), faults);
     plane.store =
         file.map(|file| file.start_writing(address.port())).transpose().with_context(unusable)?;

@@ -6,15 +6,15 @@ use std::path::PathBuf;
 use anyhow::{Result, bail, ensure};
 use ros_check::survey::survey;
 use ros_engine::{Identity, Options, Source, Stack, Update};
-use ros_model::{Dialect, Inputs};
+use ros_model::{ErrorKind, Inputs};
 use ros_sim::{Fault, Faults, Scenario};
-use ros_template::{ErrorKind, Ros, Template};
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use super::check::{self, Foreseen};
 use super::flags::HostFlags;
-use super::inputs::{self, located};
+use super::inputs;
+use super::template_file::TemplateFile;
 
 /// What the flags of `up`, or a case of `test`, ask for.
 #[derive(Debug, Clone, Default)]
@@ -59,25 +59,25 @@ impl Request {
     /// Checks every step before the first one runs. `show` is given the checker's errors.
     pub(super) fn prepare(self, mut show: impl FnMut(&Foreseen)) -> Result<Prepared> {
         let Self { template, parameters, region, updates, faults, seed, simulation, .. } = self;
-        let (identity, source) = inputs::load(&template, parameters, region, seed)?;
-        let mut sources = vec![(template, source)];
+        let (file, identity, source) = inputs::load(&template, parameters, region, seed)?;
+        let mut sources = vec![(file, source)];
         for change in updates {
             sources.push(change.applied_to(&sources[sources.len() - 1])?);
         }
         let stand_ins = stand_ins(self.compute_nest, &sources)?;
         let (mut resources, mut steps) = (Vec::new(), Vec::new());
-        for (path, source) in sources {
-            let (text, given) = (source.template.as_bytes(), source.inputs(&identity));
-            let foreseen = check::foresee(&path, text, &given, &simulation.hosts);
+        for (file, source) in sources {
+            let given = source.inputs(&identity);
+            let foreseen = check::foresee(&file, &given, &simulation.hosts);
             show(&foreseen);
             match Stack::validate(&source, &identity, &inputs::dry_environment()) {
                 Err(error) if error.kind == ErrorKind::NotSimulated => {
-                    return Ok(Prepared::NotSimulated(located(&path, &error).to_string()));
+                    return Ok(Prepared::NotSimulated(file.located(&error).to_string()));
                 }
                 Err(error) if error.position.is_some_and(|at| foreseen.positions.contains(&at)) => {
                     return Ok(Prepared::Refused);
                 }
-                checked => resources.extend(checked.map_err(|error| located(&path, &error))?),
+                checked => resources.extend(checked.map_err(|error| file.located(&error))?),
             }
             if simulation.hosts.uses_vms() {
                 ros_hosts::check_room(&simulation.hosts, count_hosts(&source, given))?;
@@ -105,19 +105,22 @@ impl Request {
 /// Those that have a script, since no other is started.
 fn count_hosts(source: &Source, inputs: Inputs) -> usize {
     let options = ros_check::Options { inputs, ..Default::default() };
-    let scripts = Template::parse(source.template.as_bytes()).and_then(|it| survey(&it, &options));
+    let scripts =
+        ros_dialects::open(source.template.as_bytes()).and_then(|it| survey(&*it, &options));
     BTreeSet::from_iter(scripts.into_iter().flatten().flat_map(|it| it.hosts)).len()
 }
 
 fn stand_ins(
     given: Vec<(String, String)>,
-    sources: &[(PathBuf, Source)],
+    sources: &[(TemplateFile, Source)],
 ) -> Result<Vec<(String, String)>> {
     let named = |(name, value): (String, String)| {
         (name.trim_start_matches("computenest::").to_owned(), value)
     };
     let stand_ins = Vec::from_iter(given.into_iter().map(named));
-    let marks = Vec::from_iter(sources.iter().flat_map(|(_, it)| Ros.stand_ins(&it.template)));
+    let marks = Vec::from_iter(
+        sources.iter().flat_map(|(_, it)| ros_dialects::ALL.stand_ins(&it.template)),
+    );
     let is_unknown = |name: &&String| marks.iter().all(|it| it.name != **name);
     if let Some(name) = stand_ins.iter().map(|(name, _)| name).find(is_unknown) {
         bail!(
@@ -128,18 +131,20 @@ fn stand_ins(
 }
 
 impl Change {
-    fn applied_to(self, (path, source): &(PathBuf, Source)) -> Result<(PathBuf, Source)> {
-        let (mut path, mut source) = (path.clone(), source.clone());
-        if let Some(file) = self.template {
-            path = file;
-            source.template = inputs::read_template(&path)?;
-            let template = Template::parse(source.template.as_bytes())?;
-            source
-                .parameters
-                .retain(|name, _| template.parameters().iter().any(|it| it.name == *name));
+    fn applied_to(
+        self,
+        (earlier, source): &(TemplateFile, Source),
+    ) -> Result<(TemplateFile, Source)> {
+        let (mut file, mut source) =
+            (TemplateFile::new(&earlier.path, earlier.bytes.clone()), source.clone());
+        if let Some(path) = self.template {
+            file = TemplateFile::read(&path)?;
+            let template = file.open()?;
+            source.template = file.text()?;
+            source.parameters.retain(|name, _| template.has_parameter(name));
         }
         source.parameters.extend(self.parameters);
-        Ok((path, source))
+        Ok((file, source))
     }
 }
 
@@ -158,7 +163,7 @@ impl Trial {
             options,
         };
         Ok(Scenario {
-            dialect: &Ros,
+            dialect: ros_dialects::ALL,
             identity,
             source,
             options,

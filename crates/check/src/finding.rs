@@ -1,27 +1,6 @@
-use std::fmt;
-
-use ros_template::inspect::Node;
+pub use ros_template::inspect::Severity;
+use ros_template::inspect::{Mend, Node, Remark, Source};
 use ros_template::{Position, Template};
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Severity {
-    /// Proved to fail or hang.
-    Error,
-    /// Fails or hangs in some runs, or does not do what it seems to.
-    Warning,
-    /// A common habit with a cost.
-    Note,
-}
-
-impl fmt::Display for Severity {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.pad(match self {
-            Self::Error => "error",
-            Self::Warning => "warning",
-            Self::Note => "note",
-        })
-    }
-}
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Finding {
@@ -43,13 +22,6 @@ pub struct Finding {
     pub mend: Option<Mend>,
 }
 
-/// The first `old` from a finding's position on is to become `new`.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Mend {
-    pub old: String,
-    pub new: String,
-}
-
 /// Where one rule puts what it finds.
 pub(crate) struct Findings<'a> {
     pub(crate) rule: &'static str,
@@ -57,7 +29,8 @@ pub(crate) struct Findings<'a> {
     pub(crate) severity: Severity,
     /// Whether the errors that are added from now on are proofs.
     pub(crate) are_proofs: bool,
-    pub(crate) template: &'a Template,
+    /// The one whose Metadata may allow the rule.
+    pub(crate) envelope: Option<&'a Template>,
     pub(crate) found: &'a mut Vec<Finding>,
 }
 
@@ -76,7 +49,7 @@ impl Findings<'_> {
         position: Position,
         texts: Texts,
     ) {
-        if !is_allowed(self.template, resource, self.rule) {
+        if !self.envelope.is_some_and(|it| is_allowed(it, resource, self.rule)) {
             let [message, effect, help] = texts.map(str::to_owned);
             let (rule, resource) = (self.rule, declared_name(resource).to_owned());
             let is_proof = self.are_proofs && severity == Severity::Error;
@@ -94,20 +67,26 @@ impl Findings<'_> {
         }
     }
 
+    pub(crate) fn add_remark(&mut self, source: &Source, remark: &Remark) {
+        let (before, texts) = (self.found.len(), remark.texts.each_ref().map(String::as_str));
+        self.add_as(remark.severity, &remark.resource, source.position(remark.at), texts);
+        self.found[before..].iter_mut().for_each(|it| it.mend.clone_from(&remark.mend));
+    }
+
     /// Gives an edit to the finding that was just added at `position`, if that is an error.
     pub(crate) fn mend(&mut self, position: Position, old: &str, new: &str) {
         let is_it = |it: &&mut Finding| {
             (it.rule, it.position, it.severity) == (self.rule, position, Severity::Error)
         };
         if let Some(finding) = self.found.last_mut().filter(is_it) {
-            finding.mend = Some(Mend { old: old.into(), new: new.into() });
+            finding.mend = Some(Mend { from: None, old: old.into(), new: new.into() });
         }
     }
 }
 
 /// `A` for the copy `A[0]`.
-fn declared_name(resource: &str) -> &str {
-    resource.rsplit_once('[').map_or(resource, |(name, _)| name)
+pub(crate) fn declared_name(resource: &str) -> &str {
+    resource.rsplit_once('[').filter(|_| resource.ends_with(']')).map_or(resource, |(name, _)| name)
 }
 
 /// Whether the Metadata of the template or of the resource has `ros-mock: {allow: [rule]}`.

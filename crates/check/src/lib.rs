@@ -23,12 +23,16 @@ mod validator;
 mod variants;
 
 use std::collections::HashSet;
+use std::sync::Arc;
 use std::thread;
 
+use ros_template::inspect::{Lowered, Readable};
 use ros_template::spec::NestedStack;
 use ros_template::{Error, Inputs, Spec, Template};
 
-pub use crate::finding::{Finding, Mend, Severity};
+pub use ros_template::inspect::Mend;
+
+pub use crate::finding::{Finding, Severity};
 pub use crate::rules::RULES;
 pub use crate::rules::Rule;
 use crate::rules::Test;
@@ -51,7 +55,7 @@ pub struct Options {
 ///
 /// # Errors
 /// If the parameters are refused, so that there is no stack to look at.
-pub fn check(template: &Template, options: &Options) -> Result<Vec<Finding>, Error> {
+pub fn check(template: &dyn Readable, options: &Options) -> Result<Vec<Finding>, Error> {
     check_with_failing(template, options, &[])
 }
 
@@ -68,7 +72,7 @@ pub fn always_fails(script: &str) -> bool {
 /// # Errors
 /// As for [`check`].
 pub fn check_with_failing(
-    template: &Template,
+    template: &dyn Readable,
     options: &Options,
     failing: &[String],
 ) -> Result<Vec<Finding>, Error> {
@@ -90,29 +94,37 @@ fn on_a_large_stack<T: Send>(work: impl Fn() -> T + Sync) -> T {
 }
 
 fn check_level(
-    template: &Template,
+    template: &dyn Readable,
     options: &Options,
     nesting: &Nesting,
 ) -> Result<Vec<Finding>, Error> {
-    let mut all = check_text(template);
+    let mut all = template.as_ros().map(check_text).unwrap_or_default();
     let mut seen = HashSet::new();
     let mut nested_seen = HashSet::new();
     let mut scripts = shell::Cache::with_failing(&nesting.failing);
     for variant in variants::plans(template, options, &nesting.made_up)? {
-        let stack = Stack::new(&variant.plan, options.preinstalled, nesting, &mut scripts);
-        let mut found = Vec::new();
+        let plan: &dyn Lowered = &*variant.plan;
+        let stack = Stack::new(plan, options.preinstalled, nesting, &mut scripts);
+        let (mut found, remarks) = (Vec::new(), plan.remarks(&stack.stand_in));
         for rule in RULES {
-            if let Test::Stack(test) = rule.test {
-                test(&stack, &mut rule.findings(template, &mut found));
+            let findings = &mut rule.findings(template.envelope(), &mut found);
+            match (rule.test, plan.as_ros()) {
+                (Test::Stack(test), _) => test(&stack, findings),
+                (Test::Ros(test), Some(plan)) => test(&stack, plan, findings),
+                _ => {}
+            }
+            for remark in remarks.iter().filter(|it| it.rule == rule.name) {
+                findings.add_remark(plan.source(), remark);
             }
         }
-        for (index, resource) in variant.plan.resources().iter().enumerate() {
-            if let Some(Spec::Stack(nested)) = stack.spec(index)
-                && std::ptr::eq(nested.template.source(), template.source())
+        for (index, resource) in plan.resources().iter().enumerate() {
+            if let (Some(Spec::Stack(nested)), Some(parent)) =
+                (stack.spec(index), template.as_ros())
+                && Arc::ptr_eq(nested.template.source(), parent.source())
                 && nested_seen.insert(resource.position)
             {
                 let mut inner = check_nested(&stack, index, nested, options, nesting.level + 1);
-                inner.retain(|found| !finding::is_allowed(template, &resource.name, found.rule));
+                inner.retain(|found| !finding::is_allowed(parent, &resource.name, found.rule));
                 found.extend(inner);
             }
         }
@@ -144,8 +156,10 @@ fn check_nested(
     let (time_limit, failing) = (parent.time_limit_of(index), parent.nesting.failing.clone());
     let nesting = Nesting { level, made_up, time_limit, failing };
     // What the parent passes may be a placeholder, which the child is free to refuse.
-    check_level(&nested.template, &Options { inputs, ..*options }, &nesting)
-        .unwrap_or_else(|_| check_text(&nested.template))
+    let check =
+        |it: Arc<dyn Readable>| check_level(&*it, &Options { inputs, ..*options }, &nesting);
+    let found = nested.template.clone().into_readable().and_then(check);
+    found.unwrap_or_else(|_| check_text(&nested.template))
 }
 
 /// The rules that hold whatever the parameters.
@@ -153,7 +167,7 @@ fn check_text(template: &Template) -> Vec<Finding> {
     let mut found = Vec::new();
     for rule in RULES {
         if let Test::Text(test) = rule.test {
-            test(template, &mut rule.findings(template, &mut found));
+            test(template, &mut rule.findings(Some(template), &mut found));
         }
     }
     found

@@ -7,7 +7,7 @@ use ros_template::inspect::{Node, type_of};
 use crate::marks;
 use crate::resources::Resources;
 use crate::script::{Encoding, Script};
-use ros_model::{Dialect, Kind};
+use ros_model::{Kind, Types};
 use ros_template::Ros;
 
 /// Functions that can leave nothing recognisable of a handle.
@@ -31,6 +31,7 @@ impl Outsider {
 }
 
 /// What holds for every handle of a stack.
+#[derive(Default)]
 pub(crate) struct Outsiders {
     /// The resources that name the SignalResource API, with which they can signal any handle.
     api_callers: HashSet<usize>,
@@ -40,7 +41,8 @@ pub(crate) struct Outsiders {
 
 impl Outsiders {
     pub(crate) fn new(resources: &Resources) -> Self {
-        let template = resources.plan.template();
+        let Some(plan) = resources.ros() else { return Self::default() };
+        let template = plan.template();
         let uncounted = template.section("Resources").filter(|(name, entry)| {
             Ros.kind(type_of(&entry.value)) != Kind::Wait && resources.has_guessed_copies(name)
         });
@@ -49,7 +51,7 @@ impl Outsiders {
         Self {
             api_callers: (0..resources.specs.len()).filter(is_caller).collect(),
             exposed: readers
-                .flat_map(|(name, entry)| resources.plan.reads(name, &entry.value).resources)
+                .flat_map(|(name, entry)| plan.reads(name, &entry.value).resources)
                 .collect(),
         }
     }
@@ -76,8 +78,10 @@ fn takes_away(resources: &Resources, scripts: &[Script], index: usize, handle: u
     let Some(script) = scripts.iter().find(|script| script.owner == index) else {
         return true;
     };
-    let values =
-        resources.plan.properties(resources.name(index), &resources.stand_in).unwrap_or_default();
+    let values = resources
+        .ros()
+        .and_then(|it| it.properties(resources.name(index), &resources.stand_in).ok())
+        .unwrap_or_default();
     let holds_it = |value: &serde_json::Value| {
         marks::handles(&value.to_string()).any(|mark| mark == resources.stand_in.mark(handle))
     };
@@ -96,13 +100,13 @@ fn calls_the_api(properties: &Node) -> bool {
 /// Whether some part of a script holds the handle encoded or cut up.
 fn is_disguised(resources: &Resources, script: &Script, handle: usize) -> bool {
     let mut disguises = 0;
-    let locals = resources.plan.template().root().get("Locals");
+    let Some(plan) = resources.ros() else { return false };
+    let locals = plan.template().root().get("Locals");
     for root in locals.into_iter().chain(resources.properties(script.owner)) {
-        resources.plan.walk(root, &mut |node| {
+        plan.walk(root, &mut |node| {
             if let Some((function, argument)) = node.call()
                 && DISGUISES.contains(&function)
-                && resources
-                    .plan
+                && plan
                     .reads(&script.name, argument)
                     .resources
                     .iter()

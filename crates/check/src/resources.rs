@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use ros_model::Kind;
 use ros_model::scaling::{self, Launch};
-use ros_model::{Dialect, Kind};
-use ros_template::inspect::{Invalid, Node};
-use ros_template::{Error, Plan, Position, Ros, Spec, spec};
+use ros_template::inspect::{Invalid, Lowered, Node, Role};
+use ros_template::{Error, Plan, Position, Spec, spec};
 
 use crate::stand_in::StandIn;
 
@@ -16,7 +16,7 @@ pub(crate) const MANY: u32 = u32::MAX;
 pub(crate) type Read = Result<(Spec, Vec<Invalid>), Error>;
 
 pub(crate) struct Resources<'a> {
-    pub plan: &'a Plan,
+    pub plan: &'a dyn Lowered,
     pub stand_in: StandIn<'a>,
     pub specs: Vec<Read>,
     /// For each resource, all that must complete before it starts.
@@ -24,7 +24,7 @@ pub(crate) struct Resources<'a> {
 }
 
 impl<'a> Resources<'a> {
-    pub(crate) fn new(plan: &'a Plan, level: usize) -> Self {
+    pub(crate) fn new(plan: &'a dyn Lowered, level: usize) -> Self {
         let stand_in = StandIn::new(plan, level);
         let before: Vec<_> =
             (0..plan.resources().len()).map(|index| ancestors(plan, &stand_in, index)).collect();
@@ -55,7 +55,7 @@ impl<'a> Resources<'a> {
     }
 
     pub(crate) fn kind(&self, index: usize) -> Kind {
-        Ros.kind(self.type_name(index))
+        self.plan.types().kind(self.type_name(index))
     }
 
     pub(crate) fn type_name(&self, index: usize) -> &'a str {
@@ -76,27 +76,38 @@ impl<'a> Resources<'a> {
     }
 
     pub(crate) fn position(&self, at: usize) -> Position {
-        self.plan.template().source().position(at)
+        self.plan.source().position(at)
+    }
+
+    /// Its plan, if it is written in ROS's own language. What needs that finds nothing in another.
+    pub(crate) fn ros(&self) -> Option<&'a Plan> {
+        self.plan.as_ros()
+    }
+
+    pub(crate) fn declaration(&self, resource: &str) -> Option<&'a Node> {
+        self.ros()?.declaration(resource)
     }
 
     pub(crate) fn properties(&self, index: usize) -> Option<&'a Node> {
-        self.plan.declaration(self.name(index))?.get("Properties")
+        self.declaration(self.name(index))?.get("Properties")
     }
 
     pub(crate) fn property(&self, index: usize, key: &str) -> Option<&'a Node> {
         self.properties(index)?.get(key)
     }
 
-    /// Where a property is written, or else where its resource is.
-    pub(crate) fn property_position(&self, index: usize, key: &str) -> Position {
-        let entry = self.properties(index).and_then(|node| node.entry(key));
-        entry.map_or(self.plan.resources()[index].position, |entry| self.position(entry.at))
+    pub(crate) fn key(&self, index: usize, role: Role) -> &'static str {
+        self.plan.key(self.name(index), role)
     }
 
-    /// Whether a property rests on a value that the user has yet to choose or that only the cloud
-    /// knows, and so proves nothing.
+    /// Where a property is written, or else where its resource is.
+    pub(crate) fn property_position(&self, index: usize, key: &str) -> Position {
+        let at = self.plan.place(self.name(index), key);
+        at.map_or(self.plan.resources()[index].position, |at| self.position(at))
+    }
+
     pub(crate) fn is_guessed(&self, index: usize, key: &str) -> bool {
-        self.property(index, key).is_some_and(|node| self.is_value_guessed(index, node))
+        self.plan.is_guessed(self.name(index), key, &self.stand_in)
     }
 
     /// Whether a property is invalid, so that the spec has a default in its place.
@@ -112,32 +123,29 @@ impl<'a> Resources<'a> {
 
     /// Whether the number of a resource's copies is such a value.
     pub(crate) fn has_guessed_copies(&self, resource: &str) -> bool {
-        let count = self.plan.declaration(resource).and_then(|node| node.get("Count"));
+        let count = self.declaration(resource).and_then(|node| node.get("Count"));
         count.is_some_and(|count| self.is_guess(resource, count))
     }
 
     fn is_guess(&self, resource: &str, node: &Node) -> bool {
-        let parameters = self.plan.reads(resource, node).parameters;
-        parameters.iter().any(|binding| binding.value.is_null())
-            || self.plan.is_made_up(resource, node, &self.stand_in)
+        self.ros().is_some_and(|plan| plan.is_a_guess(resource, node, &self.stand_in))
     }
 
-    /// The names of the parameters that a property reads.
-    pub(crate) fn parameters_in(&self, index: usize, key: &str) -> Vec<&'a str> {
-        let reads = self.property(index, key).map(|node| self.plan.reads(self.name(index), node));
-        reads.iter().flat_map(|reads| &reads.parameters).map(|it| it.name.as_str()).collect()
+    pub(crate) fn parameters_in(&self, index: usize, key: &str) -> Vec<String> {
+        self.plan.parameters_in(self.name(index), key, &self.stand_in)
     }
 
     /// Whether the properties of `reader` read the resource `read`. DependsOn does not count.
     pub(crate) fn reads(&self, reader: usize, read: usize) -> bool {
-        let uses = self.plan.uses(self.name(reader)).iter().filter(|used| !used.depends_on);
-        uses.flat_map(|used| self.plan.used(used)).any(|name| name == self.name(read))
+        let Some(plan) = self.ros() else { return false };
+        let uses = plan.uses(self.name(reader)).iter().filter(|used| !used.depends_on);
+        uses.flat_map(|used| plan.used(used)).any(|name| name == self.name(read))
     }
 }
 
 /// What enabling a scaling group launches. Resources are known by their indices.
 pub(crate) fn launch<'s>(
-    plan: &Plan,
+    plan: &dyn Lowered,
     specs: &'s [Read],
     enable: &spec::ScalingGroupEnable,
 ) -> Launch<'s, usize> {
@@ -146,7 +154,7 @@ pub(crate) fn launch<'s>(
     scaling::launch(enable, &Vec::from_iter((0..specs.len()).filter_map(known)))
 }
 
-fn ancestors(plan: &Plan, stand_in: &StandIn, index: usize) -> BTreeSet<usize> {
+fn ancestors(plan: &dyn Lowered, stand_in: &StandIn, index: usize) -> BTreeSet<usize> {
     let (mut found, mut queue) = (BTreeSet::new(), vec![index]);
     while let Some(next) = queue.pop() {
         let direct =

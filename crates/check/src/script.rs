@@ -6,7 +6,7 @@ use std::rc::Rc;
 use ros_model::Kind;
 use ros_model::scaling::Launch;
 use ros_template::Spec;
-use ros_template::inspect::{Node, Text};
+use ros_template::inspect::{Node, Role, Text};
 use ros_template::spec::{Command, Invocation, Repeat, ScalingConfiguration};
 
 use crate::guard::Guard;
@@ -19,6 +19,7 @@ pub(crate) struct Script {
     pub owner: usize,
     pub name: String,
     pub property: &'static str,
+    pub is_user_data: bool,
     pub text: Text,
     pub start: Start,
     pub encoding: Encoding,
@@ -56,6 +57,12 @@ impl Script {
         Guard::find(self.text.as_str()).filter(|guard| guard.is_shell)
     }
 
+    /// Whether it asks cloud-init if it has ended. A loop that sleeps is taken to poll for that too.
+    pub(crate) fn waits_by_itself(&self) -> bool {
+        let asks = ["cloud-init status", "boot-finished", "cloud-final"];
+        asks.iter().any(|it| self.text.as_str().contains(it)) || self.behaviour.polls
+    }
+
     pub(crate) fn mentions(&self, mark: usize) -> bool {
         marks::handles(self.text.as_str()).any(|other| other == mark)
     }
@@ -82,11 +89,9 @@ pub(crate) fn all(resources: &Resources, cache: &mut Cache) -> Vec<Script> {
             _ => continue,
         };
         let Some(content) = content.filter(|content| !content.trim().is_empty()) else { continue };
-        let property = if command.is_some() { "CommandContent" } else { "UserData" };
-        let written = resources
-            .plan
-            .text(resources.name(index), property, &resources.stand_in)
-            .unwrap_or_default();
+        let property = resources.key(index, Role::Script);
+        let written =
+            resources.plan.script(resources.name(index), &resources.stand_in).unwrap_or_default();
         let (text, encoding) = match (written.plain(), written.as_str() == content) {
             (Some(plain), true) => (plain.clone(), Encoding::LeftEncoded),
             (Some(plain), false) => (plain.clone(), Encoding::Decoded),
@@ -109,6 +114,7 @@ pub(crate) fn all(resources: &Resources, cache: &mut Cache) -> Vec<Script> {
             owner: index,
             name,
             property,
+            is_user_data: command.is_none(),
             text,
             start,
             encoding,
@@ -215,11 +221,13 @@ fn invoke(
 /// Under a condition, an empty default is only a field that whoever makes that choice fills in.
 fn is_surely_empty(resources: &Resources, index: usize) -> bool {
     let Some(ids) = resources.property(index, "InstanceIds") else { return false };
-    let declaration = resources.plan.declaration(resources.name(index));
+    let declaration = resources.declaration(resources.name(index));
     let is_conditional = declaration.is_some_and(|node| node.get("Condition").is_some());
     let parameters = resources.parameters_in(index, "InstanceIds");
     let is_parameter = |item: &Node| {
-        item.get("Ref").and_then(Node::as_str).is_some_and(|name| parameters.contains(&name))
+        item.get("Ref")
+            .and_then(Node::as_str)
+            .is_some_and(|name| parameters.iter().any(|it| it == name))
     };
     !resources.is_guessed(index, "InstanceIds")
         && ids.items().iter().all(|item| !is_conditional && is_parameter(item))
@@ -228,7 +236,7 @@ fn is_surely_empty(resources: &Resources, index: usize) -> bool {
 /// The MaxLength of the list parameter that InstanceIds is, if it is one.
 fn longest_list(resources: &Resources, index: usize) -> Option<u32> {
     let name = resources.property(index, "InstanceIds")?.get("Ref")?.as_str()?;
-    let parameter = resources.plan.template().declared("Parameters", name)?;
+    let parameter = resources.ros()?.template().declared("Parameters", name)?;
     parameter.get("Type")?.as_str().filter(|kind| *kind == "CommaDelimitedList")?;
     parameter.get("MaxLength")?.to_json().as_u64()?.try_into().ok()
 }
@@ -239,5 +247,10 @@ fn invocations(resources: &Resources, index: usize, command: &Command) -> Vec<Sc
         Some(Spec::Invocation(invocation)) => invoke(resources, other, command, invocation),
         _ => uncounted(other),
     };
-    (0..resources.specs.len()).filter(|&other| resources.reads(other, index)).map(run).collect()
+    let id = resources.plan.placeholder(resources.name(index), None);
+    let is_given_it = |&other: &usize| {
+        resources.reads(other, index)
+            || matches!(resources.spec(other), Some(Spec::Invocation(it)) if it.command_id.as_deref() == id.as_str())
+    };
+    (0..resources.specs.len()).filter(is_given_it).map(run).collect()
 }

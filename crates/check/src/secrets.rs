@@ -1,6 +1,6 @@
 //! The NoEcho values that are pasted into a script.
 
-use ros_template::Parameter;
+use ros_template::inspect::Lowered;
 
 use crate::resources::Resources;
 use crate::script::Script;
@@ -10,25 +10,24 @@ use crate::shell::Traced;
 const MIN_LENGTH: usize = 4;
 
 pub(crate) struct Secret<'a> {
-    parameter: &'a Parameter,
+    plan: &'a dyn Lowered,
+    name: &'a str,
     value: &'a str,
 }
 
 pub(crate) fn pasted_into<'a>(resources: &Resources<'a>, script: &Script) -> Vec<Secret<'a>> {
     let read = resources.parameters_in(script.owner, script.property);
-    let parameters = resources.plan.template().parameters().iter().zip(resources.plan.parameters());
-    let secrets = parameters.filter(|(it, _)| it.no_echo && read.contains(&it.name.as_str()));
+    let plan = resources.plan;
+    let secrets = plan.parameters().iter().filter(|it| it.no_echo && read.contains(&it.name));
     secrets
-        .filter_map(|(parameter, binding)| {
-            Some(Secret { parameter, value: binding.value.as_str()? })
-        })
+        .filter_map(|it| Some(Secret { plan, name: &it.name, value: it.value.as_str()? }))
         .filter(|secret| secret.value.len() >= MIN_LENGTH)
         .collect()
 }
 
 impl Secret<'_> {
     pub(crate) fn name(&self) -> &str {
-        &self.parameter.name
+        self.name
     }
 
     pub(crate) fn is_in(&self, text: &str) -> bool {
@@ -46,7 +45,7 @@ impl Secret<'_> {
         let mut places = self.value.char_indices().rev().take(3);
         places.any(|(at, old)| {
             let (before, after) = (&self.value[..at], &self.value[at + old.len_utf8()..]);
-            self.parameter.allows(&format!("{before}{c}{after}"))
+            self.plan.allows(self.name, &format!("{before}{c}{after}"))
         })
     }
 }

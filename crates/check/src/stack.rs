@@ -4,7 +4,8 @@ use std::collections::{BTreeSet, HashSet};
 use std::ops::Deref;
 
 use ros_model::Kind;
-use ros_template::{Plan, Position, Spec, spec};
+use ros_template::inspect::Lowered;
+use ros_template::{Position, Spec, spec};
 
 use crate::outsiders::{Outsider, Outsiders};
 use crate::resources::{MANY, Resources};
@@ -82,7 +83,7 @@ pub(crate) fn seconds(count: u32) -> String {
 
 impl<'a> Stack<'a> {
     pub(crate) fn new(
-        plan: &'a Plan,
+        plan: &'a dyn Lowered,
         preinstalled: bool,
         nesting: &'a Nesting,
         cache: &mut Cache,
@@ -114,7 +115,7 @@ impl<'a> Stack<'a> {
 
     /// Where a byte of a script is written.
     pub(crate) fn locate(&self, script: &Script, offset: usize) -> Position {
-        self.position(script.text.locate(self.plan.template().source(), offset))
+        self.position(script.text.locate(self.plan.source(), offset))
     }
 
     /// The waits that a script's text has the handle of.
@@ -143,7 +144,7 @@ impl<'a> Stack<'a> {
         if self.is_guessed(index, "TimeoutMins") {
             return None;
         }
-        let properties = self.plan.properties(self.name(index), &self.stand_in).ok()?;
+        let properties = self.ros()?.properties(self.name(index), &self.stand_in).ok()?;
         let Some(minutes) = properties.get("TimeoutMins") else {
             return Some(DEFAULT_STACK_SECONDS);
         };

@@ -4,8 +4,9 @@ use std::collections::HashMap;
 use std::net::Ipv4Addr;
 use std::sync::OnceLock;
 
-use ros_model::{Created, Dialect, Gathered, HostId, Kind, Server};
-use ros_template::{Plan, Resolver, Ros};
+use ros_model::{Created, Gathered, HostId, Kind, Server};
+use ros_template::Resolver;
+use ros_template::inspect::Lowered;
 use serde_json::Value;
 
 use crate::marks::{Mark, UNKNOWN};
@@ -14,7 +15,7 @@ use crate::marks::{Mark, UNKNOWN};
 const MARKS_PER_LEVEL: usize = 1000;
 
 pub(crate) struct StandIn<'a> {
-    plan: &'a Plan,
+    plan: &'a dyn Lowered,
     pub indices: HashMap<&'a str, usize>,
     first_mark: usize,
     /// The servers of each resource that makes some, once their number is known.
@@ -22,7 +23,7 @@ pub(crate) struct StandIn<'a> {
 }
 
 impl<'a> StandIn<'a> {
-    pub(crate) fn new(plan: &'a Plan, level: usize) -> Self {
+    pub(crate) fn new(plan: &'a dyn Lowered, level: usize) -> Self {
         let names = plan.resources().iter().map(|resource| resource.name.as_str());
         let servers = vec![OnceLock::new(); plan.resources().len()];
         Self {
@@ -73,7 +74,7 @@ impl<'a> StandIn<'a> {
         look: impl FnOnce(Kind, &Created) -> Option<T>,
     ) -> Option<T> {
         let index = self.indices[resource];
-        let kind = Ros.kind(&self.plan.resources()[index].r#type);
+        let kind = self.plan.types().kind(&self.plan.resources()[index].r#type);
         match kind {
             Kind::Handle => {
                 // At about the length of a real one.
@@ -114,8 +115,10 @@ impl Resolver for StandIn<'_> {
     }
 
     fn attribute(&self, resource: &str, attribute: &str) -> Result<Value, String> {
-        let known =
-            self.with_created(resource, |kind, it| Ros.attributes(kind, it).remove(attribute));
+        let r#type = &self.plan.resources()[self.indices[resource]].r#type;
+        let known = self.with_created(resource, |_, it| {
+            self.plan.types().attributes(r#type, it).remove(attribute)
+        });
         Ok(known
             .filter(|it| !it.is_null())
             .unwrap_or_else(|| self.plan.placeholder(resource, Some(attribute))))

@@ -4,7 +4,7 @@ mod awaited;
 
 use std::collections::BTreeSet;
 
-use ros_template::inspect::{Node, Text};
+use ros_template::inspect::{Lowered, Node, Readable, Role, SizeLimit, Text};
 use ros_template::spec::Repeat;
 use ros_template::{Error, Inputs, Plan, Spec, Template};
 
@@ -27,8 +27,9 @@ pub struct ScriptFacts {
     pub starters: Vec<String>,
     /// The hosts that surely run it.
     pub hosts: Vec<String>,
-    /// Its UserData or CommandContent, as written.
-    pub property: Node,
+    /// Its UserData or CommandContent, if it is written in ROS's own language.
+    pub property: Option<Node>,
+    pub limit: SizeLimit,
     pub text: Text,
     /// Its shell, or else what it is.
     pub shell: Result<Shell, &'static str>,
@@ -57,7 +58,7 @@ pub struct Shell {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct CommandFacts {
-    /// The longest among its runs, in seconds. `None` where a parameter decides.
+    /// The longest that a run may take and is waited for, in seconds. `None` where a parameter decides.
     pub timeout: Option<u32>,
     /// Whether the stack waits for its exit code.
     pub is_sync: bool,
@@ -68,42 +69,50 @@ pub struct CommandFacts {
 ///
 /// # Errors
 /// If the parameters are refused, so that there is no stack to look at.
-pub fn survey(template: &Template, options: &Options) -> Result<Vec<ScriptFacts>, Error> {
+pub fn survey(template: &dyn Readable, options: &Options) -> Result<Vec<ScriptFacts>, Error> {
     let inputs = Inputs { invent: true, ..options.inputs.clone() };
     on_a_large_stack(|| survey_level(template, &Options { inputs: inputs.clone(), ..*options }, 0))
 }
 
 fn survey_level(
-    template: &Template,
+    template: &dyn Readable,
     options: &Options,
     level: usize,
 ) -> Result<Vec<ScriptFacts>, Error> {
     let variants = variants::plans(template, options, &BTreeSet::new())?;
     let mut plans = Vec::from_iter(variants.into_iter().map(|it| (it.plan, false)));
-    for forced in arms(template).iter().filter(|_| options.vary) {
-        let takes_it = |(plan, _): &(Plan, bool)| {
-            let holding = plan.true_conditions();
+    for (template, forced) in template
+        .as_ros()
+        .filter(|_| options.vary)
+        .iter()
+        .flat_map(|&it| arms(it).into_iter().map(move |arm| (it, arm)))
+    {
+        let takes_it = |(plan, _): &(Box<dyn Lowered>, bool)| {
+            let holding = plan.as_ros().map(Plan::true_conditions).unwrap_or_default();
             forced.iter().all(|(name, value)| holding.contains(name) == *value)
         };
-        if plans.len() < MAX_FORCED_PLANS && !plans.iter().any(takes_it) {
-            plans.extend(template.forced_plan(&options.inputs, forced).map(|it| (it, true)));
+        if plans.len() < MAX_FORCED_PLANS
+            && !plans.iter().any(takes_it)
+            && let Ok(plan) = template.forced_plan(&options.inputs, &forced)
+        {
+            plans.push((Box::new(plan), true));
         }
     }
     let (nesting, mut cache) = (Nesting { level, ..Nesting::default() }, Cache::default());
     let (mut all, mut nested_seen) = (Vec::new(), BTreeSet::new());
     for (plan, is_forced) in &plans {
-        let stack = Stack::new(plan, options.preinstalled, &nesting, &mut cache);
-        all.extend(stack.scripts.iter().filter_map(|it| facts(&stack, it, *is_forced)));
+        let stack = Stack::new(&**plan, options.preinstalled, &nesting, &mut cache);
+        all.extend(stack.scripts.iter().map(|it| facts(&stack, it, *is_forced)));
         for (index, spec) in stack.all_specs() {
             if let Spec::Stack(nested) = spec
-                && std::ptr::eq(nested.template.source(), template.source())
+                && std::ptr::eq(&**nested.template.source(), template.source())
                 && nested_seen.insert(stack.name(index).to_owned())
             {
                 let inputs =
                     Inputs { parameters: nested.parameters.clone(), ..options.inputs.clone() };
-                let look = |inputs| {
-                    survey_level(&nested.template, &Options { inputs, ..*options }, level + 1)
-                };
+                let inner = nested.template.clone().into_readable()?;
+                let look =
+                    |inputs| survey_level(&*inner, &Options { inputs, ..*options }, level + 1);
                 // What the parent passes may be a placeholder, which the child is free to refuse.
                 let bare = Inputs { parameters: Default::default(), ..inputs.clone() };
                 for mut script in look(inputs).or_else(|_| look(bare))? {
@@ -155,7 +164,7 @@ fn arms(template: &Template) -> Vec<Vec<(&str, bool)>> {
     all
 }
 
-fn facts(stack: &Stack, script: &Script, is_forced: bool) -> Option<ScriptFacts> {
+fn facts(stack: &Stack, script: &Script, is_forced: bool) -> ScriptFacts {
     let (behaviour, text) = (&script.behaviour, script.text.as_str());
     let first_line = text.lines().next().filter(|line| line.starts_with("#!")).unwrap_or_default();
     let shell = match &script.start {
@@ -175,30 +184,32 @@ fn facts(stack: &Stack, script: &Script, is_forced: bool) -> Option<ScriptFacts>
         Start::Broken(_) => Err("its first line is broken, so it never runs"),
     };
     let endings = || behaviour.endings.iter();
-    let secrets = stack.plan.template().parameters().iter().filter(|it| it.no_echo);
-    let mut readers = script.runs.iter().map(|run| (run.starter, "Parameters"));
+    let secrets = stack.plan.parameters().iter().filter(|it| it.no_echo);
+    let mut readers =
+        script.runs.iter().map(|run| (run.starter, stack.key(run.starter, Role::Parameters)));
     let mut read = stack.parameters_in(script.owner, script.property);
     read.extend(readers.by_ref().flat_map(|(index, key)| stack.parameters_in(index, key)));
-    Some(ScriptFacts {
+    ScriptFacts {
         resource: script.name.clone(),
         starters: script.runs.iter().map(|run| stack.name(run.starter).to_owned()).collect(),
         hosts: script.runs.iter().flat_map(|run| run.hosts.clone()).collect(),
-        property: stack.property(script.owner, script.property)?.clone(),
+        property: stack.property(script.owner, script.property).cloned(),
+        limit: stack.plan.script_limit(&script.name),
         text: script.text.clone(),
         shell,
         guard: Guard::find(text),
         is_supervised: behaviour.is_supervised
             || behaviour.sites.iter().any(|it| matches!(it.form, Form::Run(_) | Form::Submit)),
         waits: awaited::all(stack, script),
-        command: (script.property != "UserData").then(|| command(stack, script)),
+        command: (!script.is_user_data).then(|| command(stack, script)),
         gives_up_by_code: endings()
             .any(|it| matches!(it.cause, Cause::ErrExit(_)) || it.status.is_failure())
             && !endings().any(|it| matches!(it.last, Some(Last::Test(_)))),
         reboots: endings().any(|it| matches!(it.cause, Cause::Shutdown(_)))
             || ["reboot", "shutdown", "exit 193", "exit 194"].iter().any(|it| text.contains(it)),
-        reads_a_secret: secrets.into_iter().any(|it| read.contains(&it.name.as_str())),
+        reads_a_secret: secrets.into_iter().any(|it| read.contains(&it.name)),
         is_forced,
-    })
+    }
 }
 
 fn command(stack: &Stack, script: &Script) -> CommandFacts {
@@ -207,9 +218,13 @@ fn command(stack: &Stack, script: &Script) -> CommandFacts {
         _ => None,
     });
     let mut timers = script.runs.iter().map(|run| run.starter).chain([script.owner]);
-    let is_fixed = timers.all(|index| stack.parameters_in(index, "Timeout").is_empty());
+    let is_fixed =
+        timers.all(|index| stack.parameters_in(index, stack.key(index, Role::Timeout)).is_empty());
+    let patience =
+        invocations.clone().map(|it| it.patience.map_or(u32::MAX, |it| it.seconds)).max();
+    let longest = script.runs.iter().filter_map(|run| run.timeout).max();
     CommandFacts {
-        timeout: script.runs.iter().filter_map(|run| run.timeout).max().filter(|_| is_fixed),
+        timeout: longest.filter(|_| is_fixed).map(|it| it.min(patience.unwrap_or(it))),
         is_sync: invocations.clone().any(|it| it.sync && it.repeat == Repeat::Once),
         is_root: invocations.clone().all(|it| it.username.as_ref().is_none_or(|it| it == "root")),
     }

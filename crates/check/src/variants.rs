@@ -3,7 +3,8 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use ros_template::{Error, Plan, Template};
+use ros_template::inspect::{Lowered, Readable};
+use ros_template::{Error, Plan};
 
 use crate::Options;
 
@@ -11,21 +12,24 @@ const MAX_VARIANTS: usize = 16;
 const MAX_TRIES: usize = 100;
 
 pub(crate) struct Variant {
-    pub plan: Plan,
+    pub plan: Box<dyn Lowered>,
     /// The `Name=value` that sets it apart from the first.
     pub setting: Option<String>,
 }
 
 /// `made_up` names the given parameters whose values a parent stack made up.
 pub(crate) fn plans(
-    template: &Template,
+    template: &dyn Readable,
     options: &Options,
     made_up: &BTreeSet<String>,
 ) -> Result<Vec<Variant>, Error> {
+    let Some(template) = template.as_ros() else {
+        return Ok(vec![Variant { plan: template.lower(&options.inputs)?, setting: None }]);
+    };
     let plan = template.lenient_plan(&options.inputs, made_up)?;
     let outcome = |plan: &Plan| plan.true_conditions().join("/");
     let mut seen = HashSet::from([outcome(&plan)]);
-    let mut variants = vec![Variant { plan, setting: None }];
+    let mut variants = vec![Variant { plan: Box::new(plan), setting: None }];
     let mut choices = if options.vary { template.choices() } else { Vec::new() };
     choices.retain(|(name, _)| !options.inputs.parameters.contains_key(*name));
     let settings =
@@ -36,7 +40,8 @@ pub(crate) fn plans(
         if let Ok(plan) = template.lenient_plan(&inputs, made_up)
             && seen.insert(outcome(&plan))
         {
-            variants.push(Variant { plan, setting: Some(format!("{name}={value}")) });
+            variants
+                .push(Variant { plan: Box::new(plan), setting: Some(format!("{name}={value}")) });
         }
         if variants.len() == MAX_VARIANTS {
             break;

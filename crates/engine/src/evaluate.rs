@@ -58,7 +58,7 @@ pub(crate) fn are_outputs_ready(cx: &Context, path: &ResourcePath) -> bool {
 /// The attributes that are really simulated, by name.
 pub(crate) fn attributes(cx: &Context, resource: &Resource) -> Map<String, Value> {
     let created = created(cx, resource);
-    created.map(|it| cx.environment.dialect.attributes(resource.kind, &it)).unwrap_or_default()
+    created.map(|it| cx.environment.dialect.attributes(&resource.r#type, &it)).unwrap_or_default()
 }
 
 pub(crate) fn created<'a>(cx: &'a Context, resource: &'a Resource) -> Option<Created<'a>> {
@@ -178,7 +178,7 @@ pub(crate) fn validate(
     let blueprint = environment.dialect.parse(&source.template)?.bind(&source.inputs(identity))?;
     let url = environment.signer.issue(&identity.name, &identity.id, "", 0).url;
     let handle = Created::Handle { url: &url, region: &identity.region };
-    let handle = environment.dialect.attributes(Kind::Handle, &handle);
+    let handle = environment.dialect.attributes(environment.dialect.handle_type(), &handle);
     for resource in blueprint.resources() {
         let early = Early {
             blueprint: &*blueprint,

@@ -63,7 +63,7 @@ impl Record {
     pub(crate) fn next_timeout(&self) -> Option<Millis> {
         let own = self.working().filter_map(|resource| match &resource.state {
             State::Wait(wait) => Some(wait.condition.deadline),
-            State::Nested => resource.due,
+            State::Nested | State::Invocation(_) => resource.due,
             _ => None,
         });
         let deadlines = own.chain(self.operation_deadline().filter(|_| self.in_progress()));

@@ -115,8 +115,9 @@ fn begin(cx: &mut Context, path: &ResourcePath) -> Progress {
         return keep(cx, path, &spec);
     }
 
-    let change = exists
-        .then(|| cx.environment.dialect.change(resource.kind, &resource.properties, &properties));
+    let change = exists.then(|| {
+        cx.environment.dialect.change(&resource.r#type, &resource.properties, &properties)
+    });
     let (now, resource) = (cx.history.now, cx.resource_mut(path));
     (resource.step, resource.properties) = (Step::Working, properties);
     resource.unknown_inputs = reads.unknown_inputs.take();
@@ -150,6 +151,11 @@ fn start(
     change: Option<Change>,
     is_guessed: bool,
 ) -> Result<State, ResourceFailure> {
+    if let Spec::RunCommand(_, run) | Spec::Invocation(run) = &spec
+        && let Some(patience) = run.patience
+    {
+        set_due(cx, path, patience.seconds.into());
+    }
     match spec {
         Spec::Handle(handle) => wait::open_handle(cx, path, &handle),
         Spec::WaitCondition(condition) => wait::start(cx, path, &condition, change),
@@ -236,7 +242,10 @@ fn poll(cx: &mut Context, path: &ResourcePath) -> Progress {
     match &resource.state {
         State::Wait(_) => wait::poll(cx, path),
         State::Servers(made) => Ok(servers::are_ready(cx, made)),
-        State::Invocation(invocation) => command::poll(&cx.record, path, invocation),
+        State::Invocation(invocation) => match command::poll(&cx.record, path, invocation) {
+            Ok(false) if is_due && resource.due.is_some() => command::stop_waiting(cx, path),
+            progress => progress,
+        },
         State::Nested => {
             let inside = || cx.record.resources.values().filter(|it| it.scope == *path);
             if inside().all(|it| it.step == Step::Dropped || it.is_complete())

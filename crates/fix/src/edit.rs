@@ -26,7 +26,7 @@ pub(crate) fn apply(file: &[u8], source: &Source, edits: &[Edit]) -> Vec<u8> {
     for Edit { range, text } in edits {
         let Some(kept) = file.get(done..source.file_offset(range.start)) else { continue };
         new.extend(kept);
-        new.extend(text.replace('\n', source.line_end()).bytes());
+        new.extend(text.replace('\n', source.line_end(range.start)).bytes());
         done = source.file_offset(range.end);
     }
     new.extend(&file[done..]);

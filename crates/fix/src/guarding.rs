@@ -1,22 +1,24 @@
 //! Takes the scripts of a template one by one, and keeps each edit that holds.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use ros_check::survey::{ScriptFacts, survey};
-use ros_template::inspect::Node;
-use ros_template::{Error, MAX_TEMPLATE_BYTES, Template};
+use ros_template::inspect::{Node, Open, Readable};
+use ros_template::{Error, MAX_TEMPLATE_BYTES};
 
 use crate::deadline::Deadline;
 use crate::duty::{Duty, Means, Options};
 use crate::edit::{self, Edit};
-use crate::place::{Place, Writer};
+use crate::place::Place;
+use crate::spot::Writer;
 use crate::verify::{self, PREFIX};
 use crate::{form, notify_guard, receipt, shell_guard};
 
 /// Many templates have Fn::Replace turn this word into a CurlCli, which would spoil the program's name.
 const PROGRAM: &str = "ros-notify";
 const RENAMED: &str = "ROS_CURL_CLI";
-const NO_PLACE: &str = "no guard can be put after its first line without changing what it says; write it under Fn::Sub";
+const NO_PLACE: &str = "no guard can be put after its first line without changing what it says";
 
 pub struct ScriptReport {
     pub resource: String,
@@ -42,7 +44,8 @@ pub enum Outcome {
 }
 
 struct Job<'a> {
-    template: Template,
+    template: Arc<dyn Readable>,
+    open: Open,
     file: Vec<u8>,
     scripts: Vec<ScriptFacts>,
     checking: &'a ros_check::Options,
@@ -50,10 +53,11 @@ struct Job<'a> {
 
 pub(crate) fn guard_all(
     file: Vec<u8>,
+    open: Open,
     checking: &ros_check::Options,
     options: &Options,
 ) -> Result<(Vec<u8>, Vec<ScriptReport>), Error> {
-    let mut job = Job::read(file, checking)?;
+    let mut job = Job::read(file, open, checking)?;
     // The versions of one script start at the same place.
     let mut groups: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
     for (index, script) in job.scripts.iter().enumerate() {
@@ -70,6 +74,11 @@ pub(crate) fn guard_all(
     Ok((job.file, reports))
 }
 
+/// For an attempt that made more edits than the guard's, one of which is the likelier cause.
+fn in_other_words(why: String, words: &str) -> String {
+    if why.starts_with(NO_PLACE) { words.into() } else { why }
+}
+
 fn signals_after_a_reboot(script: &ScriptFacts) -> bool {
     script.reboots
         && !script.is_supervised
@@ -77,9 +86,9 @@ fn signals_after_a_reboot(script: &ScriptFacts) -> bool {
 }
 
 impl<'a> Job<'a> {
-    fn read(file: Vec<u8>, checking: &'a ros_check::Options) -> Result<Self, Error> {
-        let template = Template::parse(&file)?;
-        Ok(Self { scripts: survey(&template, checking)?, template, file, checking })
+    fn read(file: Vec<u8>, open: Open, checking: &'a ros_check::Options) -> Result<Self, Error> {
+        let template = open(&file)?;
+        Ok(Self { scripts: survey(&*template, checking)?, template, open, file, checking })
     }
 
     fn guard(
@@ -110,7 +119,7 @@ impl<'a> Job<'a> {
             return Ok(kept());
         }
         let Some(mut duty) = Duty::of(&versions, options)? else { return Ok(Outcome::NotAwaited) };
-        let place = Place::of(&self.template, script).ok_or("its text is not in the template")?;
+        let place = Place::of(&*self.template, script).ok_or("its text is not in the template")?;
         let mut fixed = None;
         if !matches!(options.means, Means::Shell) && script.guard.is_none() {
             let by_program = match notify_guard::obstacle(&duty, &options.means) {
@@ -187,7 +196,7 @@ impl<'a> Job<'a> {
             }
         }
         self.with_shell(place, indices, &Duty { outlasts_reboots: true, ..duty.clone() }, &edits)
-            .map_err(|why| why.replace(NO_PLACE, "no option can be put after its CurlCli"))
+            .map_err(|why| in_other_words(why, "no option can be put after its CurlCli"))
     }
 
     /// Also puts ros-notify before each signal, so that the `run` above hears of it.
@@ -227,7 +236,7 @@ impl<'a> Job<'a> {
         let guard = |has_region| notify_guard::text(duty, fetch, has_region);
         let new = self
             .attempt(place, indices, duty, &guard, &edits)
-            .map_err(|why| why.replace(NO_PLACE, "ros-notify cannot be put before its signal"))?;
+            .map_err(|why| in_other_words(why, "ros-notify cannot be put before its signal"))?;
         let refused = new.refused_calls();
         match refused > 0 && refused > self.refused_calls() {
             true => Err("ros-notify does not take the options that it gives to curl".into()),
@@ -236,7 +245,7 @@ impl<'a> Job<'a> {
     }
 
     fn refused_calls(&self) -> usize {
-        let findings = ros_check::check(&self.template, self.checking).unwrap_or_default();
+        let findings = ros_check::check(&*self.template, self.checking).unwrap_or_default();
         findings.iter().filter(|it| it.rule == "bad-option").count()
     }
 
@@ -261,12 +270,12 @@ impl<'a> Job<'a> {
             }
             let edits = [&candidate.edits, others].concat();
             let file = edit::apply(&self.file, self.template.source(), &edits);
-            if file.len() > MAX_TEMPLATE_BYTES {
+            if self.template.envelope().is_some() && file.len() > MAX_TEMPLATE_BYTES {
                 return Err(format!(
                     "the file would pass ROS's limit of {MAX_TEMPLATE_BYTES} bytes"
                 ));
             }
-            let Ok(new) = Self::read(file, self.checking) else { continue };
+            let Ok(new) = Self::read(file, self.open, self.checking) else { continue };
             let pairs = || self.scripts.iter().zip(&new.scripts).enumerate();
             let holds = |(index, (old, new)): (usize, (&ScriptFacts, &ScriptFacts))| {
                 let region = self.checking.inputs.region();
@@ -279,6 +288,8 @@ impl<'a> Job<'a> {
                 return Ok(new);
             }
         }
-        Err(NO_PLACE.into())
+        let advice =
+            if matches!(place, Place::Scalar(_)) { "under Fn::Sub" } else { "as a here-document" };
+        Err(format!("{NO_PLACE}; write it {advice}"))
     }
 }

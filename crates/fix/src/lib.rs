@@ -14,10 +14,13 @@ mod notify_guard;
 mod place;
 mod quoting;
 mod receipt;
+mod scalar;
 mod shell_guard;
+mod spot;
 mod verify;
 
-use ros_template::{Error, Inputs, Template};
+use ros_template::inspect::Open;
+use ros_template::{Error, Inputs};
 
 pub use crate::deadline::Deadline;
 pub use crate::duty::{Fetch, Means, Options};
@@ -33,10 +36,11 @@ pub struct Fixed {
 
 /// # Errors
 /// If the template cannot be read, or its parameters are refused.
-pub fn fix(file: &[u8], inputs: Inputs, options: &Options) -> Result<Fixed, Error> {
+pub fn fix(file: &[u8], open: Open, inputs: Inputs, options: &Options) -> Result<Fixed, Error> {
     let preinstalled = matches!(options.means, Means::Preinstalled);
     let checking = ros_check::Options { inputs, preinstalled, vary: true };
-    let (file, mends) = mends::apply(file, &Template::parse(file)?, &checking)?;
-    let (file, scripts) = guarding::guard_all(file, &checking, options)?;
+    let (file, mends, added_lines) = mends::apply(file, open, &checking)?;
+    let (file, mut scripts) = guarding::guard_all(file, open, &checking, options)?;
+    scripts.iter_mut().for_each(|it| it.line = added_lines.line_before(it.line));
     Ok(Fixed { file, mends, scripts })
 }

@@ -1,9 +1,14 @@
 //! The edits that come with the checker's findings.
 
+use std::collections::BTreeMap;
+use std::fmt;
+
 use ros_check::Mend;
-use ros_template::{Error, Template};
+use ros_template::Error;
+use ros_template::inspect::Open;
 
 use crate::edit::{self, Edit};
+use crate::quoting::Quoting;
 
 /// How far behind a finding's position its word may stand, as in a Fn::GetAtt of three lines.
 const REACH: usize = 300;
@@ -15,36 +20,73 @@ pub struct Mended {
     pub new: String,
 }
 
+impl fmt::Display for Mended {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { old, new, rule, .. } = self;
+        match new.strip_suffix(old).filter(|added| added.contains(' ')) {
+            Some(added) => write!(
+                formatter,
+                "{} is added ({rule})",
+                Vec::from_iter(added.split_whitespace()).join(" ")
+            ),
+            None => write!(formatter, "{old} is now {new} ({rule})"),
+        }
+    }
+}
+
+/// For each round of edits, how many lines it added after which.
+#[derive(Default)]
+pub(crate) struct AddedLines(Vec<BTreeMap<usize, usize>>);
+
+impl AddedLines {
+    /// Where a line stood before any was added.
+    pub(crate) fn line_before(&self, line: usize) -> usize {
+        self.0.iter().rev().fold(line, |line, round| undone(round, line))
+    }
+}
+
+fn undone(added: &BTreeMap<usize, usize>, line: usize) -> usize {
+    added.iter().fold(line, |line, (&after, &count)| line - count.min(line.saturating_sub(after)))
+}
+
 /// A round of edits is kept if their findings are then gone.
 pub(crate) fn apply(
     file: &[u8],
-    template: &Template,
+    open: Open,
     options: &ros_check::Options,
-) -> Result<(Vec<u8>, Vec<Mended>), Error> {
-    let (mut file, mut template, mut done) = (file.to_vec(), template.clone(), Vec::new());
-    let mut findings = ros_check::check(&template, options)?;
+) -> Result<(Vec<u8>, Vec<Mended>, AddedLines), Error> {
+    let (mut file, mut template, mut done) = (file.to_vec(), open(file)?, Vec::new());
+    let mut findings = ros_check::check(&*template, options)?;
+    let mut added = AddedLines::default();
     // Mending a type can bring its misspelt properties to light, so each round looks again.
     loop {
         let (source, mut edits, mut mended) = (template.source(), Vec::new(), Vec::new());
         for finding in &findings {
-            let Some(Mend { old, new }) = finding.mend.clone() else { continue };
-            let from = source.offset(finding.position);
+            let Some(Mend { from, old, new }) = finding.mend.clone() else { continue };
+            let from = from.unwrap_or_else(|| source.offset(finding.position));
             let near = &source.text()[from..source.text().floor_char_boundary(from + REACH)];
             let Some(at) = near.find(&old).map(|at| from + at) else { continue };
-            edits.push(Edit { range: at..at + old.len(), text: new.clone() });
+            let file =
+                new.contains(['"', '\n']).then(|| Quoting::of_file_at(&*template, at)).flatten();
+            let text = file.map_or(new.clone(), |it| it.write(&new));
+            edits.push(Edit { range: at..at + old.len(), text });
             mended.push(Mended { line: finding.position.line, rule: finding.rule, old, new });
         }
+        let lines =
+            |it: &Edit| (source.position(it.range.start).line, it.text.matches('\n').count());
+        let growth = BTreeMap::from_iter(edits.iter().map(lines));
         let new_file = edit::apply(&file, source, &edits);
-        let checked = Template::parse(&new_file).ok().filter(|_| !edits.is_empty());
-        let checked = checked.and_then(|it| Some((ros_check::check(&it, options).ok()?, it)));
+        let checked = open(&new_file).ok().filter(|_| !edits.is_empty());
+        let checked = checked.and_then(|it| Some((ros_check::check(&*it, options).ok()?, it)));
         let is_gone = |mend: &Mended, left: &[ros_check::Finding]| {
-            let mut here = left.iter().filter(|it| it.position.line == mend.line);
+            let mut here = left.iter().filter(|it| undone(&growth, it.position.line) == mend.line);
             !here.any(|it| it.mend.as_ref().is_some_and(|it| it.old == mend.old))
         };
         match checked.filter(|(left, _)| mended.iter().all(|it| is_gone(it, left))) {
             Some(next) => ((findings, template), file) = (next, new_file),
-            None => return Ok((file, done)),
+            None => return Ok((file, done, added)),
         }
-        done.extend(mended);
+        done.extend(mended.into_iter().map(|it| Mended { line: added.line_before(it.line), ..it }));
+        added.0.push(growth);
     }
 }

@@ -1,6 +1,8 @@
 //! Writes lines of shell as YAML or JSON has them in each style of scalar.
 
-use ros_template::inspect::{Style, Written};
+use ros_template::inspect::{Node, Readable, Style, Written};
+
+use crate::spot::path_to;
 
 /// Where new text goes: inside a scalar of some style.
 pub(crate) struct Quoting {
@@ -18,6 +20,16 @@ impl Quoting {
         let column = source[line..].len() - source[line..].trim_start_matches(skipped).len();
         let margin = " ".repeat(if is_block { column } else { column + 2 });
         Self { style: scalar.style, margin: (!is_json(source)).then_some(margin) }
+    }
+
+    /// For a file of another dialect that is written as a scalar, if one holds the offset `at`.
+    pub(crate) fn of_file_at(template: &dyn Readable, at: usize) -> Option<Self> {
+        let holds_it = |node: &Node| node.written.as_ref().is_some_and(|it| it.span.contains(&at));
+        let scalar = path_to(template.envelope()?.root(), &holds_it)?.pop()?.written.as_ref()?;
+        let source = template.source().text();
+        let text = &source[scalar.span.clone()];
+        // The file's own indenting is a part of what is written, so the margin is that of its first line.
+        Some(Self::inside(source, scalar, scalar.span.end - text.trim_start().len()))
     }
 
     pub(crate) fn write(&self, text: &str) -> String {

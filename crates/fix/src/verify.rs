@@ -2,14 +2,10 @@
 
 use ros_check::guard::Guard;
 use ros_check::survey::ScriptFacts;
-use ros_template::spec::{
-    DOCUMENTED_COMMAND_BYTES, DOCUMENTED_USER_DATA_BYTES, MAX_COMMAND_BYTES, MAX_USER_DATA_BYTES,
-    base64_length,
-};
 
 use crate::form::{CLI, REGION};
-use crate::place::first_line;
 use crate::receipt;
+use crate::spot::first_line;
 
 /// What stands before a CurlCli, so that ros-notify sends it.
 pub(crate) const PREFIX: &str = "ros-notify ";
@@ -59,17 +55,16 @@ fn without_guard(script: &ScriptFacts) -> &str {
 
 /// The limit that the guard would take the script past, in words.
 pub(crate) fn passed_limit(old: &ScriptFacts, guard: &str, handle: &str) -> Option<String> {
-    let (size, limits, unit): (fn(&str) -> usize, _, _) = match old.command {
-        Some(_) => (base64_length, [DOCUMENTED_COMMAND_BYTES, MAX_COMMAND_BYTES], " in Base64"),
-        None => (str::len, [DOCUMENTED_USER_DATA_BYTES, MAX_USER_DATA_BYTES], ""),
-    };
     let wait = old.waits.iter().find(|it| it.handle == handle);
     let guard = guard.replace(CLI, wait.map_or("", |it| &it.curl_cli));
     let receipts = wait.filter(|_| guard.contains(receipt::FOLDER));
     let receipts = receipts.and_then(|it| receipt::places(old, it).ok()).unwrap_or_default();
     let options = receipt::OPTION.repeat(receipts.len());
     let new = format!("{}\n{guard}{}{options}", first_line(old.text.as_str()), without_guard(old));
-    let (before, after) = (size(old.text.as_str()), size(&new));
-    let limit = limits.into_iter().find(|&limit| before <= limit && after > limit)?;
-    Some(format!("with a guard it would have {after} bytes{unit}, and the limit is {limit}"))
+    let (before, after) = (old.limit.measure(old.text.as_str()), old.limit.measure(&new));
+    let limit = old.limit.bytes.into_iter().find(|&limit| before <= limit && after > limit)?;
+    Some(format!(
+        "with a guard it would have {after} {}, and the limit is {limit}",
+        old.limit.unit()
+    ))
 }

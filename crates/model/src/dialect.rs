@@ -8,20 +8,29 @@ use crate::blueprint::Document;
 use crate::created::Created;
 use crate::error::Error;
 
-/// `properties` are always those of [`crate::Evaluated`].
-pub trait Dialect: Send + Sync {
-    fn parse(&self, text: &str) -> Result<Arc<dyn Document>, Error>;
+/// What a dialect knows of its resource types. `properties` are always those of [`crate::Evaluated`].
+pub trait Types: Send + Sync {
     fn kind(&self, r#type: &str) -> Kind;
+    /// What a resource that makes servers asks of them.
+    fn machine(&self, r#type: &str, properties: &Map<String, Value>) -> Machine;
+    /// The size in GiB of a [`Kind::Disk`].
+    fn disk_size(&self, r#type: &str, properties: &Map<String, Value>) -> u32;
+    fn change(
+        &self,
+        r#type: &str,
+        before: &Map<String, Value>,
+        after: &Map<String, Value>,
+    ) -> Change;
+    /// The attributes that follow from what exists, by name.
+    fn attributes(&self, r#type: &str, created: &Created) -> Map<String, Value>;
+}
+
+pub trait Dialect: Types {
+    fn parse(&self, text: &str) -> Result<Arc<dyn Document>, Error>;
+    /// The type of a [`Kind::Handle`].
+    fn handle_type(&self) -> &'static str;
     /// The type under which events name the stack itself.
     fn stack_type(&self) -> &'static str;
-    /// What a resource that makes servers asks of them.
-    fn machine(&self, properties: &Map<String, Value>) -> Machine;
-    /// The size in GiB of a [`Kind::Disk`].
-    fn disk_size(&self, properties: &Map<String, Value>) -> u32;
-    fn change(&self, kind: Kind, before: &Map<String, Value>, after: &Map<String, Value>)
-    -> Change;
-    /// The attributes that follow from what exists, by name.
-    fn attributes(&self, kind: Kind, created: &Created) -> Map<String, Value>;
     /// Whether this attribute of an invocation has a value only once its commands have ended.
     fn needs_results(&self, attribute: &str) -> bool;
     /// The marks in a template that another service replaces before the stack is made.
@@ -73,6 +82,7 @@ pub struct StandIn {
     pub value: String,
 }
 
+#[derive(Default)]
 pub struct Machine {
     pub image: Option<String>,
     pub instance_type: Option<String>,

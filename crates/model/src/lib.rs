@@ -22,7 +22,7 @@ pub mod time;
 pub use blueprint::{Blueprint, Document, Evaluated, Output, Resolver, Resource};
 pub use cause::{Cause, Diagnosis, Gap, Lack};
 pub use created::{CommandResult, Created, Gathered};
-pub use dialect::{Change, Dialect, Kind, Machine, StandIn};
+pub use dialect::{Change, Dialect, Kind, Machine, StandIn, Types};
 pub use error::{Error, ErrorKind, Position};
 pub use host::{
     CommandEvent, HostEvent, HostSpec, ScriptStep, Server, StepFault, StepPlace, System,

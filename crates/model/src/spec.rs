@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -76,8 +77,13 @@ pub struct Instances {
     pub instance_name: Option<String>,
     pub private_ip: Option<String>,
     pub zone_id: Option<String>,
-    /// Judged by the ImageId.
     pub windows: bool,
+}
+
+/// Judged by the image's name or id.
+pub fn is_windows_image(image: &str) -> bool {
+    let image = image.to_lowercase();
+    image.starts_with("win") || image.contains("windows")
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -100,7 +106,19 @@ pub struct Invocation {
     pub timeout: Option<u32>,
     pub username: Option<String>,
     pub parameters: BTreeMap<String, String>,
+    /// Variables for the script.
+    pub environment: Vec<(String, String)>,
     pub repeat: Repeat,
+    /// `None` if it waits for as long as its command runs.
+    pub patience: Option<Patience>,
+}
+
+/// How long an invocation waits for its command.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Patience {
+    pub seconds: u32,
+    /// If not, it then counts as a success.
+    pub then_fails: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -203,6 +221,7 @@ impl Command {
             username: invocation.username.clone(),
             enable_parameter: self.enable_parameter,
             parameters: invocation.parameters.clone().into_iter().chain(built_in).collect(),
+            environment: invocation.environment.clone(),
         }
     }
 }

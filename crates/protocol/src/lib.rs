@@ -68,6 +68,9 @@ pub struct Command {
     pub enable_parameter: bool,
     /// The user's own, and the built-in `ACS::` ones.
     pub parameters: BTreeMap<String, String>,
+    /// Variables for the script.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub environment: Vec<(String, String)>,
 }
 
 /// How a task ended, in the fields of an ECS invocation result.

@@ -88,6 +88,7 @@ mod tests {
             working_dir: None,
             username: None,
             enable_parameter: true,
+            environment: Vec::new(),
             parameters: parameters.iter().map(|&(k, v)| (k.into(), v.into())).collect(),
         }
     }

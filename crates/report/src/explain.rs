@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use indexmap::{IndexMap, IndexSet};
-use ros_engine::{Happening, ScriptId, ScriptKind, ScriptView, SenderView, View, WaitView};
+use ros_engine::{Happening, Phase, ScriptId, ScriptKind, ScriptView, SenderView, View, WaitView};
 use ros_model::System;
 use ros_model::text::{count, last_lines, one_line};
 use ros_model::time::{SECOND, stopwatch};
@@ -149,6 +149,24 @@ fn evidence(script: &ScriptView, went_wrong: bool) -> Vec<String> {
         details.extend(script.blame().map(|note| format!("note:    {note}")));
     }
     details
+}
+
+/// A sentence for each resource whose user data went wrong with nothing waiting for it.
+pub(crate) fn unnoticed_failures(stack: &View) -> Vec<String> {
+    let told: HashSet<_> = stack.waits().flat_map(|wait| wait.senders()).collect();
+    let mut all = IndexMap::new();
+    let is_unwatched = |it: &ScriptView| it.kind == ScriptKind::UserData && !told.contains(&it.id);
+    for script in stack.scripts().filter(is_unwatched).filter(|it| it.has_ended_badly()) {
+        let advice = match script.excuses().is_empty() {
+            true => "--strict makes that a failure",
+            false => "That may be for what a sandbox lacks",
+        };
+        let (resource, outcome) = (script.resource, one_line(&script.outcome(), 200));
+        let sentence =
+            || format!("the user data of {resource} {outcome}, and nothing waits for it. {advice}");
+        all.entry(resource).or_insert_with(sentence);
+    }
+    all.into_values().filter(|_| stack.status().phase == Phase::Complete).collect()
 }
 
 /// What the user should know whatever the verdict.

@@ -22,12 +22,23 @@ const MEANINGS: [&str; 4] = [
 #[serde(rename_all = "PascalCase")]
 pub struct Rehearsed {
     pub resource: String,
+    /// The one that holds the line, where a template has several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
     pub line: usize,
     pub command: String,
     pub fault: StepFault,
     pub result: Reaction,
     /// What the stack said.
     pub reason: String,
+}
+
+impl Rehearsed {
+    fn heading(&self) -> String {
+        self.file
+            .as_ref()
+            .map_or(self.resource.clone(), |file| format!("{}, in {file}", self.resource))
+    }
 }
 
 /// The rows of one step: its `fail` and its `hang`.
@@ -56,10 +67,10 @@ pub fn rehearsal_summary(rows: &[Rehearsed]) -> String {
 }
 
 pub fn rehearsal_text(rows: &[Rehearsed], colours: bool) -> String {
-    let (mut text, mut resource) = (String::new(), "");
+    let (mut text, mut heading) = (String::new(), String::new());
     for (step, faults) in steps(rows) {
-        if std::mem::replace(&mut resource, &step.resource) != step.resource {
-            text += &format!("{}\n   line  if it fails  if it hangs\n", one_line(resource, 200));
+        if std::mem::replace(&mut heading, step.heading()) != heading {
+            text += &format!("{}\n   line  if it fails  if it hangs\n", one_line(&heading, 200));
         }
         let [fails, hangs] = faults.map(|row| {
             let word = console::style(format!("{:11}", row.map_or("-", |it| it.result.word())));
@@ -84,8 +95,8 @@ pub fn rehearsal_page(title: &str, rows: &[Rehearsed]) -> String {
                 tr { th class=(class(result)) { (result.word()) } td { (tally(rows, result)) ": " (meaning) } }
             }
         }
-        @for rows in rows.chunk_by(|a, b| a.resource == b.resource) {
-            h2 { (rows[0].resource) }
+        @for rows in rows.chunk_by(|a, b| a.heading() == b.heading()) {
+            h2 { (rows[0].heading()) }
             table.steps {
                 tr { th { "Line" } th { "Step" } th { "If it fails" } th { "If it hangs" } }
                 @for (step, faults) in steps(rows) {

@@ -28,6 +28,8 @@ pub struct Summary {
     #[serde(serialize_with = "each_as_text")]
     pub(crate) explanation: Vec<Finding>,
     pub warnings: Vec<String>,
+    /// The user data that failed without holding the stack up.
+    pub unnoticed_failures: Vec<String>,
     pub commands: Tally,
     pub not_run: IndexMap<String, String>,
     /// How many of the hosts were.
@@ -111,6 +113,7 @@ impl Summary {
                 .collect(),
             explanation: explain::explain(stack),
             warnings,
+            unnoticed_failures: explain::unnoticed_failures(stack),
             commands: Tally {
                 ran: sum(|it| it.ran_count),
                 stubbed: sum(|it| it.stubbed_count),
@@ -137,6 +140,7 @@ impl Summary {
             placeholders: IndexMap::new(),
             explanation: Vec::new(),
             warnings: Vec::new(),
+            unnoticed_failures: Vec::new(),
             commands: Tally::default(),
             not_run: IndexMap::new(),
             virtual_machines: 0,
@@ -198,6 +202,9 @@ impl Summary {
                 self.status_reason.trim_end().replace('\n', "\n  ")
             ),
         };
+        if self.status.phase == Phase::Complete {
+            text.extend(self.unnoticed_failures.iter().map(|it| format!("BUT {it}\n")));
+        }
         let Tally { ran, stubbed, failed } = self.commands;
         if self.status.phase == Phase::Complete && ran == 0 && self.virtual_machines > 0 {
             text += &format!(

@@ -50,6 +50,7 @@ impl Reaction {
             limit.is_some_and(|it| stack.status_since() >= stack.created() + it);
         if stack.waits().any(|it| it.has_timed_out)
             || ended(InvocationStatus::Timeout).is_some()
+            || stack.resources().any(|it| it.has_stopped_waiting())
             || is_past_its_limit
         {
             return Some((Self::Silent, reason));

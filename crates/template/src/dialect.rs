@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ros_model::{
     Binding, Blueprint, Change, Created, Dialect, Document, Error, Evaluated, Inputs, Kind,
-    Machine, Output, Resolver, Resource,
+    Machine, Output, Resolver, Resource, Types,
 };
 use serde_json::{Map, Value};
 
@@ -14,11 +14,7 @@ use crate::{Plan, Template, attributes, resource_types};
 /// The template language of Alibaba Cloud ROS.
 pub struct Ros;
 
-impl Dialect for Ros {
-    fn parse(&self, text: &str) -> Result<Arc<dyn Document>, Error> {
-        Ok(Arc::new(Template::parse(text.as_bytes())?))
-    }
-
+impl Types for Ros {
     fn kind(&self, r#type: &str) -> Kind {
         let starts = |prefix| r#type.starts_with(prefix);
         match r#type {
@@ -45,21 +41,18 @@ impl Dialect for Ros {
         }
     }
 
-    fn stack_type(&self) -> &'static str {
-        "ALIYUN::ROS::Stack"
-    }
-
-    fn machine(&self, properties: &Map<String, Value>) -> Machine {
+    fn machine(&self, r#type: &str, properties: &Map<String, Value>) -> Machine {
         let text = |key| properties.get(key).and_then(Value::as_str).map(str::to_owned);
         let option = properties.get("ImageOptions").and_then(|it| it.get("LoginAsNonRoot"));
         let has_user = option.and_then(crate::convert::boolean).unwrap_or(false);
         let users = Vec::from_iter(has_user.then(|| "ecs-user".to_owned()));
         let disks = properties.get("DiskMappings").and_then(Value::as_array).into_iter().flatten();
-        let data_disks = disks.filter_map(Value::as_object).map(|it| self.disk_size(it)).collect();
+        let data_disks =
+            disks.filter_map(Value::as_object).map(|it| self.disk_size(r#type, it)).collect();
         Machine { image: text("ImageId"), instance_type: text("InstanceType"), users, data_disks }
     }
 
-    fn disk_size(&self, properties: &Map<String, Value>) -> u32 {
+    fn disk_size(&self, _: &str, properties: &Map<String, Value>) -> u32 {
         /// For a disk that is made from a snapshot, or has yet to be evaluated.
         const USUAL: u32 = 40;
         let size =
@@ -69,13 +62,13 @@ impl Dialect for Ros {
 
     fn change(
         &self,
-        kind: Kind,
+        r#type: &str,
         before: &Map<String, Value>,
         after: &Map<String, Value>,
     ) -> Change {
         let differs = |key: &str| before.get(key) != after.get(key);
         let fixed = ["Handle", "Timeout", "ShowProgressEvent"].into_iter().find(|key| differs(key));
-        match fixed.filter(|_| kind == Kind::Wait) {
+        match fixed.filter(|_| self.kind(r#type) == Kind::Wait) {
             Some(key) => Change::Replacement(key),
             None if after.keys().all(|key| key == "InstanceIds" || !differs(key)) => {
                 Change::OnlyHosts
@@ -84,8 +77,22 @@ impl Dialect for Ros {
         }
     }
 
-    fn attributes(&self, kind: Kind, created: &Created) -> Map<String, Value> {
-        attributes::of(kind, created)
+    fn attributes(&self, r#type: &str, created: &Created) -> Map<String, Value> {
+        attributes::of(self.kind(r#type), created)
+    }
+}
+
+impl Dialect for Ros {
+    fn parse(&self, text: &str) -> Result<Arc<dyn Document>, Error> {
+        Ok(Arc::new(Template::parse(text.as_bytes())?))
+    }
+
+    fn handle_type(&self) -> &'static str {
+        "ALIYUN::ROS::WaitConditionHandle"
+    }
+
+    fn stack_type(&self) -> &'static str {
+        "ALIYUN::ROS::Stack"
     }
 
     fn needs_results(&self, attribute: &str) -> bool {
@@ -103,11 +110,17 @@ impl Dialect for Ros {
 
 impl Document for Template {
     fn has_parameter(&self, name: &str) -> bool {
-        self.parameters().iter().any(|parameter| parameter.name == name)
+        match self.transformed() {
+            Some(other) => other.is_ok_and(|it| it.has_parameter(name)),
+            None => self.parameters().iter().any(|it| it.name == name),
+        }
     }
 
     fn bind(&self, inputs: &Inputs) -> Result<Box<dyn Blueprint>, Error> {
-        Ok(Box::new(self.plan(inputs)?))
+        match self.transformed() {
+            Some(other) => other?.bind(inputs),
+            None => Ok(Box::new(self.plan(inputs)?)),
+        }
     }
 }
 
@@ -134,7 +147,9 @@ impl Blueprint for Plan {
             resource.walk(&mut |node| {
                 // A nested template that is text, or computed, is read only once its turn has come.
                 let body = node.get("Properties").and_then(|it| it.get("TemplateBody"));
-                let is_unread = body.is_some() && resource_types::inline_body(node).is_none();
+                let is_unread = body.is_some()
+                    && resource_types::inline_body(node)
+                        .is_none_or(|it| it.get("Transform").is_some());
                 let kind = Ros.kind(type_of(node));
                 found |= kind.has_hosts() || kind == Kind::Stack && is_unread;
             });

@@ -6,12 +6,15 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 pub use crate::bind::as_typed;
-pub use crate::error::closest;
 use crate::error::{Error, Result};
+pub use crate::error::{closest, suggestion};
 pub use crate::eval::split_attribute;
 use crate::eval::{Evaluator, Part, sub_parts};
+use crate::invent::Inventor;
+pub use crate::lowered::{Lowered, Mend, Open, Readable, Remark, Role, Severity, SizeLimit};
 pub use crate::node::type_of;
 pub use crate::node::{Entry, Kind, Node, Style, Written};
+pub use crate::plausible::Plausible;
 use crate::prepare::Mode;
 pub use crate::resource_types::inline_body;
 use crate::scan::Scan;
@@ -19,7 +22,7 @@ pub use crate::scan::{AttributeRead, Use};
 pub use crate::schema::{Names, Schema};
 pub use crate::source::Source;
 pub use crate::spec::Invalid;
-pub use crate::text::Text;
+pub use crate::text::{Spelling, Text};
 use crate::{Binding, Inputs, Parameter, Plan, Template, bind};
 
 /// The names that an expression reads.
@@ -43,6 +46,16 @@ pub fn locate_all(text: &str, at: usize, quote: Option<char>, source: &str) -> V
     crate::node::Scalar { text: text.into(), at, quote }.locate_all(source)
 }
 
+/// A value for the last of `parameters`, each of which is a name and a declaration as ROS has them.
+pub fn invent(parameters: &[(&str, Value)], inputs: &Inputs) -> Option<Value> {
+    let all = Value::from_iter(parameters.iter().cloned());
+    let source = Source::decode(all.to_string().as_bytes()).ok()?;
+    let root = source.parse().ok()?;
+    let read = root.entries().map(|(name, entry)| Parameter::read(&source, name, entry).ok());
+    let all = read.collect::<Option<Vec<_>>>()?;
+    Inventor::new(&all, all.len().checked_sub(1)?, inputs.seed, inputs.region()).invent()
+}
+
 /// The names between `${` and `}` in the text of an Fn::Sub.
 pub fn sub_variables(text: &str) -> impl Iterator<Item = &str> {
     sub_parts(text).into_iter().filter_map(|(_, part)| match part {
@@ -52,6 +65,12 @@ pub fn sub_variables(text: &str) -> impl Iterator<Item = &str> {
 }
 
 impl Node {
+    /// For a text, the offset in `source` of each of its bytes.
+    pub fn offsets(&self, source: &Source) -> Option<Vec<usize>> {
+        let Kind::Text(scalar) = &self.kind else { return None };
+        Some(scalar.locate_all(source.text()))
+    }
+
     /// The misspelt functions in this node and below it.
     pub fn misspelt_functions(&self) -> Vec<Misspelt<'_>> {
         let mut found = Vec::new();
@@ -73,6 +92,11 @@ impl Parameter {
 }
 
 impl Template {
+    /// The values of its Parameters.
+    pub fn bindings(&self, inputs: &Inputs) -> Result<Vec<Binding>> {
+        bind::bind(self, inputs)
+    }
+
     /// Every misuse of a name, under any condition, with the declaration that holds it.
     pub fn name_errors(&self) -> Vec<(&str, Error)> {
         let scans = self.scans(false);

@@ -32,6 +32,8 @@ mod function_names;
 #[doc(hidden)]
 pub mod inspect;
 mod invent;
+mod lowered;
+mod lowering;
 mod node;
 mod parameter;
 mod pattern;

@@ -55,7 +55,7 @@ const PLAIN_PLURALS: &[&str] = &[
 ];
 
 #[derive(Clone, Copy)]
-pub(crate) struct Plausible<'a> {
+pub struct Plausible<'a> {
     pub seed: u64,
     pub region: &'a str,
     /// The name of the resource or parameter.
@@ -65,19 +65,19 @@ pub(crate) struct Plausible<'a> {
 }
 
 impl Plausible<'_> {
-    pub(crate) fn rng(self, name: &str) -> Rng {
+    pub fn rng(self, name: &str) -> Rng {
         let bytes = self.owner.bytes().chain([0]).chain(name.bytes());
         // FNV-1a, since the standard hasher may change between releases.
         let step = |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
         Rng::with_seed(bytes.fold(self.seed ^ 0xcbf2_9ce4_8422_2325, step))
     }
 
-    pub(crate) fn token(self, name: &str, length: usize) -> String {
+    pub fn token(self, name: &str, length: usize) -> String {
         let mut rng = self.rng(name);
         (0..length).map(|_| rng.digit(36)).collect()
     }
 
-    pub(crate) fn zone(self, ordinal: usize) -> String {
+    pub fn zone(self, ordinal: usize) -> String {
         let letter = char::from(b'h' + (ordinal % 19) as u8);
         let dash = if self.region.ends_with(|c: char| c.is_ascii_digit()) { "" } else { "-" };
         format!("{}{dash}{letter}", self.region)
@@ -145,14 +145,14 @@ impl Plausible<'_> {
         record
     }
 
-    pub(crate) fn scalar(self, name: &str) -> String {
+    pub fn scalar(self, name: &str) -> String {
         let name = name.to_lowercase();
         let name = name.trim_end_matches(|c: char| c.is_ascii_digit());
         self.recognised(name).unwrap_or_else(|| self.word(name))
     }
 
     /// A value that says nothing but is safe anywhere.
-    pub(crate) fn word(self, name: &str) -> String {
+    pub fn word(self, name: &str) -> String {
         let stem: String = self.owner.chars().filter(char::is_ascii_alphabetic).take(10).collect();
         format!(
             "{}{}",

@@ -24,8 +24,12 @@ pub struct Source {
 
 impl Source {
     pub fn decode(bytes: &[u8]) -> Result<Self> {
-        if bytes.len() > MAX_TEMPLATE_BYTES {
-            let message = format!("the file is over the limit of {MAX_TEMPLATE_BYTES} bytes");
+        Self::decode_within(bytes, MAX_TEMPLATE_BYTES)
+    }
+
+    pub fn decode_within(bytes: &[u8], limit: usize) -> Result<Self> {
+        if bytes.len() > limit {
+            let message = format!("the file is over the limit of {limit} bytes");
             return Err(Error::new(ErrorKind::InvalidSchema, message));
         }
         str::from_utf8(bytes).map(Self::new).map_err(|error| {
@@ -56,9 +60,13 @@ impl Source {
         self.mark_length + offset + self.wide_ends.partition_point(|&end| end < offset)
     }
 
-    /// What ends the file's first line, and so should end any that is added.
-    pub fn line_end(&self) -> &'static str {
-        self.line_end
+    /// What ends the line that holds `offset`, and so should end any that is added there.
+    pub fn line_end(&self, offset: usize) -> &'static str {
+        match self.text[self.text.floor_char_boundary(offset)..].find('\n') {
+            Some(end) if self.wide_ends.binary_search(&(offset + end)).is_ok() => "\r\n",
+            Some(_) if self.line_end != "\r" => "\n",
+            _ => self.line_end,
+        }
     }
 
     pub fn text(&self) -> &str {
@@ -85,7 +93,7 @@ impl Source {
         start.and_then(|&start| self.text[start..].lines().next()).unwrap_or_default()
     }
 
-    pub(crate) fn error(&self, kind: ErrorKind, at: usize, message: impl Into<String>) -> Error {
+    pub fn error(&self, kind: ErrorKind, at: usize, message: impl Into<String>) -> Error {
         let (position, mut message) = (self.position(at), message.into());
         // The parser, or the reader of a section, stumbles a line before or after the cause.
         let mut near = position.line - 1..=position.line + 1;

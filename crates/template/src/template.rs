@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::Parameter;
 use crate::error::{Error, ErrorKind, Result};
+use crate::lowered::Readable;
 use crate::node::{Entry, Node, type_of};
 use crate::source::Source;
 
@@ -23,7 +24,11 @@ struct Inner {
     parameters: Vec<Parameter>,
     /// How many stacks this one is nested in.
     level: usize,
+    transform: Option<Transform>,
 }
+
+/// Reads what a template with a Transform carries.
+pub(crate) type Transform = fn(&Template) -> Result<Arc<dyn Readable>>;
 
 impl PartialEq for Template {
     fn eq(&self, other: &Self) -> bool {
@@ -34,30 +39,49 @@ impl PartialEq for Template {
 impl Template {
     /// Reads YAML or JSON.
     pub fn parse(bytes: &[u8]) -> Result<Template> {
-        Self::parse_at_level(bytes, 0)
+        Self::parse_at_level(bytes, 0, None)
     }
 
-    fn parse_at_level(bytes: &[u8], level: usize) -> Result<Template> {
+    /// The same, where it and the stacks inside it may carry another dialect.
+    #[doc(hidden)]
+    pub fn parse_with(bytes: &[u8], transform: Transform) -> Result<Template> {
+        Self::parse_at_level(bytes, 0, Some(transform))
+    }
+
+    fn parse_at_level(
+        bytes: &[u8],
+        level: usize,
+        transform: Option<Transform>,
+    ) -> Result<Template> {
         let source = Arc::new(Source::decode(bytes)?);
-        Self::new(source.parse()?, source, level)
+        Self::new(source.parse()?, source, level, transform)
     }
 
     /// The template of a nested stack, written as a part of this one.
     pub(crate) fn nested(&self, body: &Node) -> Result<Template> {
-        Self::new(body.clone(), self.0.source.clone(), self.0.level + 1)
+        Self::new(body.clone(), self.0.source.clone(), self.0.level + 1, self.0.transform)
     }
 
     /// The template of a nested stack, given as text.
     pub(crate) fn nested_text(&self, body: &str) -> Result<Template> {
-        Self::parse_at_level(body.as_bytes(), self.0.level + 1)
+        Self::parse_at_level(body.as_bytes(), self.0.level + 1, self.0.transform)
     }
 
-    fn new(root: Node, source: Arc<Source>, level: usize) -> Result<Template> {
+    pub(crate) fn transform(&self) -> Option<Transform> {
+        self.0.transform
+    }
+
+    fn new(
+        root: Node,
+        source: Arc<Source>,
+        level: usize,
+        transform: Option<Transform>,
+    ) -> Result<Template> {
         check_sections(&source, &root, level)?;
         let declared = root.get("Parameters").into_iter().flat_map(Node::entries);
         let parameters = declared.map(|(name, entry)| Parameter::read(&source, name, entry));
         let parameters = parameters.collect::<Result<_>>()?;
-        let template = Self(Arc::new(Inner { source, root, parameters, level }));
+        let template = Self(Arc::new(Inner { source, root, parameters, level, transform }));
         template.check_declarations()?;
         Ok(template)
     }
@@ -83,7 +107,7 @@ impl Template {
     }
 
     #[doc(hidden)]
-    pub fn source(&self) -> &Source {
+    pub fn source(&self) -> &Arc<Source> {
         &self.0.source
     }
 

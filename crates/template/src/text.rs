@@ -29,6 +29,30 @@ struct Piece {
 enum Anchor {
     Source(usize),
     Scalar(Arc<Scalar>, usize),
+    Table(Arc<Table>, usize),
+}
+
+/// Where each byte of a literal of another dialect stands.
+#[derive(Debug)]
+struct Table {
+    offsets: Vec<usize>,
+    spelling: Spelling,
+}
+
+/// How more text must be written to become a part of such a literal.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Spelling {
+    /// The first of each pair is written as the second, in this order.
+    pub escapes: &'static [(&'static str, &'static str)],
+    /// What stands before each line, and is no part of it.
+    pub margin: usize,
+}
+
+impl Spelling {
+    pub fn write(&self, text: &str) -> String {
+        let escaped = self.escapes.iter().fold(text.to_owned(), |text, (a, b)| text.replace(a, b));
+        escaped.replace('\n', &format!("\n{}", " ".repeat(self.margin)))
+    }
 }
 
 impl Piece {
@@ -36,6 +60,9 @@ impl Piece {
         match &self.anchor {
             Anchor::Scalar(scalar, from) if self.literal => {
                 Anchor::Scalar(scalar.clone(), from + offset - self.start)
+            }
+            Anchor::Table(table, from) if self.literal => {
+                Anchor::Table(table.clone(), from + offset - self.start)
             }
             anchor => anchor.clone(),
         }
@@ -54,9 +81,20 @@ impl Text {
         Self { text: text.into(), pieces: vec![piece], plain: None }
     }
 
-    pub(crate) fn encoded(&self, at: usize) -> Self {
+    /// A literal, with the source offset of each of its bytes.
+    pub fn written(text: String, offsets: Vec<usize>, spelling: Spelling) -> Self {
+        let anchor = Anchor::Table(Arc::new(Table { offsets, spelling }), 0);
+        Self { text, pieces: vec![Piece { start: 0, anchor, literal: true }], plain: None }
+    }
+
+    pub fn encoded(&self, at: usize) -> Self {
+        self.packed(self.text.as_bytes(), at)
+    }
+
+    /// The Base64 of `bytes`, which stand for this text.
+    pub fn packed(&self, bytes: &[u8], at: usize) -> Self {
         let plain = Some(Arc::new(self.clone()));
-        Self { plain, ..Self::computed(BASE64_STANDARD.encode(&self.text), at) }
+        Self { plain, ..Self::computed(BASE64_STANDARD.encode(bytes), at) }
     }
 
     /// What `Fn::Base64Encode` made this text from, if it did.
@@ -73,6 +111,17 @@ impl Text {
         match self.anchor_at(offset) {
             Anchor::Source(at) => at,
             Anchor::Scalar(scalar, offset) => scalar.locate(source.text(), offset),
+            Anchor::Table(table, offset) => {
+                table.offsets.get(offset).or(table.offsets.last()).copied().unwrap_or(0)
+            }
+        }
+    }
+
+    /// That of the literal which holds the byte at `offset`, if [`Self::written`] made it.
+    pub fn spelling(&self, offset: usize) -> Option<Spelling> {
+        match self.anchor_at(offset) {
+            Anchor::Table(table, _) if self.is_literal(offset) => Some(table.spelling.clone()),
+            _ => None,
         }
     }
 
@@ -90,11 +139,11 @@ impl Text {
         piece.map_or(Anchor::Source(0), |piece| piece.anchor_at(offset))
     }
 
-    pub(crate) fn push(&mut self, other: &Text) {
+    pub fn push(&mut self, other: &Text) {
         self.push_part(other, 0..other.text.len());
     }
 
-    pub(crate) fn push_part(&mut self, other: &Text, part: Range<usize>) {
+    pub fn push_part(&mut self, other: &Text, part: Range<usize>) {
         if part.is_empty() {
             return;
         }
@@ -109,7 +158,7 @@ impl Text {
 
     /// Appends `value` in place of the placeholder at `offset` of `host`. What was computed then
     /// points at the placeholder, which is the line of the script that a reader looks for.
-    pub(crate) fn push_instead(&mut self, value: &Text, host: &Text, offset: usize) {
+    pub fn push_instead(&mut self, value: &Text, host: &Text, offset: usize) {
         let first = self.pieces.len();
         self.push(value);
         for piece in self.pieces[first..].iter_mut() {

@@ -7,6 +7,7 @@ use ros_model::text::one_line;
 use ros_report::{Summary, plain};
 use ros_template::Template;
 use ros_template::inspect::Node;
+use ros_template::inspect::Readable;
 use serde_json::Value;
 
 use super::reader::Reader;
@@ -38,7 +39,7 @@ enum Test {
 }
 
 impl Expectations {
-    pub(super) fn read(reader: &Reader, node: &Node, template: &Template) -> Result<Self> {
+    pub(super) fn read(reader: &Reader, node: &Node, template: &dyn Readable) -> Result<Self> {
         let (mut all, keys) = (Self::default(), ["status", "reason", "data", "outputs"]);
         for (key, entry) in reader.known_entries(node, "the keys of expect", &keys)? {
             let node = &entry.value;
@@ -46,8 +47,7 @@ impl Expectations {
                 "status" => all.status = Some(reader.parsed(node, status)?),
                 "reason" => all.add(reader, &Subject::Reason, node)?,
                 "outputs" => {
-                    let names =
-                        Vec::from_iter(template.declared_outputs().into_iter().map(|it| it.0));
+                    let names = template.output_names();
                     for (name, it) in
                         reader.known_entries(node, "the template's outputs", &names)?
                     {
@@ -60,8 +60,12 @@ impl Expectations {
         Ok(all)
     }
 
-    fn add_data(&mut self, reader: &Reader, node: &Node, template: &Template) -> Result<()> {
-        let waits = template.declared_resources().into_iter().filter(|it| it.1 == WAIT);
+    fn add_data(&mut self, reader: &Reader, node: &Node, template: &dyn Readable) -> Result<()> {
+        let waits = template
+            .as_ros()
+            .into_iter()
+            .flat_map(Template::declared_resources)
+            .filter(|it| it.1 == WAIT);
         let mut names = Vec::from_iter(waits.map(|it| it.0));
         // One in a nested stack, or a copy, is known only once the stack runs.
         names.extend(node.entries().map(|it| it.0.to_owned()).filter(|it| it.contains(['/', '['])));

@@ -7,7 +7,8 @@ use glob::Pattern;
 
 use super::case::Case;
 use super::{iact3, test_file};
-use crate::commands::files;
+use crate::commands::files::{self, real};
+use crate::commands::template_file::TemplateFile;
 use crate::commands::trial::Request;
 
 /// With every mistake that was met.
@@ -48,7 +49,7 @@ pub(super) fn cases(
         Vec::from_iter(paths.iter().filter(|it| !is_a_list_of_cases(it) || !it.exists()).cloned());
     for found in files::templates(&others, excluded) {
         match found {
-            Ok((path, _)) if covered.insert(real(&path)) => {
+            Ok(TemplateFile { path, .. }) if covered.insert(real(&path)) => {
                 cases.push(Case::new(
                     &path,
                     "completes",
@@ -64,8 +65,4 @@ pub(super) fn cases(
 
 fn is_a_list_of_cases(path: &Path) -> bool {
     test_file::stem(path).is_some() || path.ends_with(iact3::FILE_NAME)
-}
-
-fn real(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| path.to_owned())
 }

@@ -8,6 +8,7 @@ use ros_template::inspect::Node;
 
 use super::case::Case;
 use super::reader::Reader;
+use crate::commands::template_file::TemplateFile;
 use crate::commands::trial::Request;
 use crate::commands::{files, inputs};
 
@@ -44,7 +45,8 @@ pub(super) fn cases(path: &Path, base: &Request) -> Result<Vec<Case>> {
                 _ => format!("{name}, {}", template.file_name().unwrap_or_default().display()),
             };
             let parameters =
-                inputs::for_reading(&inputs::parse_template(template)?, &parameters).parameters;
+                inputs::for_reading(&*TemplateFile::read(template)?.open()?, &parameters)
+                    .parameters;
             let request = Request {
                 template: template.clone(),
                 parameters,
@@ -67,7 +69,8 @@ fn templates(reader: &Reader, config: Option<&Node>) -> Result<Vec<PathBuf>> {
         Some(None) => return Ok(Vec::new()),
         None => reader.path.with_file_name("."),
     };
-    let found = files::templates(std::slice::from_ref(&location), &[]).map(|it| it.map(|it| it.0));
+    let found =
+        files::templates(std::slice::from_ref(&location), &[]).map(|it| it.map(|it| it.path));
     let mut found = found.collect::<Result<Vec<_>>>()?;
     found.retain(|it| *it == location || it.parent() == Some(&location));
     Ok(found)

@@ -8,7 +8,7 @@ use anyhow::{Result, anyhow};
 use ros_template::inspect::{Entry, Kind, Node, Source, as_typed, closest};
 use serde_json::Value;
 
-use crate::commands::inputs::{self, located};
+use crate::commands::template_file::{self, TemplateFile};
 
 pub(super) struct Reader {
     pub path: PathBuf,
@@ -18,8 +18,9 @@ pub(super) struct Reader {
 
 impl Reader {
     pub(super) fn open(path: &Path) -> Result<Self> {
-        let source = Source::decode(&inputs::read(path)?).map_err(|it| located(path, &it))?;
-        let root = source.parse().map_err(|it| located(path, &it))?;
+        let file = TemplateFile::new(path, template_file::read(path)?);
+        let source = Source::decode(&file.bytes).map_err(|it| file.located(&it))?;
+        let root = source.parse().map_err(|it| file.located(&it))?;
         Ok(Self { path: path.to_owned(), source, root })
     }
 

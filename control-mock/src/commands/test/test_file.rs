@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use anyhow::Result;
 use ros_engine::Phase;
 use ros_hosts::{Download, Override};
-use ros_template::Template;
+use ros_model::ResourcePath;
+use ros_template::inspect::Readable;
 use ros_template::inspect::{Entry, Node};
 use serde_json::Value;
 
@@ -16,6 +18,7 @@ use super::case::Case;
 use super::expect::Expectations;
 use super::reader::Reader;
 use crate::commands::inputs;
+use crate::commands::template_file::TemplateFile;
 use crate::commands::trial::{Change, Request};
 
 /// They may stand at the top of the file too, for all its cases.
@@ -73,11 +76,11 @@ fn case(reader: &Reader, node: &Node, number: usize, base: &Request) -> Result<C
     let mut case = Case::new(&reader.path, &name, Request { template: path, ..base.clone() });
     let is_alone = reader.root.get("cases").is_some_and(|it| it.items().len() == 1);
     for (key, entry) in reader.root.entries() {
-        let replaced = set(reader, (key, entry), &template, &mut case.request)?;
+        let replaced = set(reader, (key, entry), &*template, &mut case.request)?;
         case.own_stand_ins.extend(replaced.into_iter().filter(|_| is_alone));
     }
     for &(key, entry) in &entries {
-        case.own_stand_ins.extend(set(reader, (key, entry), &template, &mut case.request)?);
+        case.own_stand_ins.extend(set(reader, (key, entry), &*template, &mut case.request)?);
     }
     for update in
         node.get("updates").map(|it| reader.list(it, "updates")).transpose()?.unwrap_or_default()
@@ -88,12 +91,12 @@ fn case(reader: &Reader, node: &Node, number: usize, base: &Request) -> Result<C
             let (path, next) = template_at(reader, node)?;
             (change.template, template) = (Some(path), next);
         }
-        let given = update.get("parameters").map(|it| parameters(reader, it, &template));
+        let given = update.get("parameters").map(|it| parameters(reader, it, &*template));
         change.parameters = given.transpose()?.unwrap_or_default();
         case.request.updates.push(change);
     }
     if let Some(expect) = node.get("expect") {
-        case.expect = Expectations::read(reader, expect, &template)?;
+        case.expect = Expectations::read(reader, expect, &*template)?;
     }
     if let Some(rehearse) = node.get("rehearse") {
         case.rehearses = reader.switch(rehearse)?;
@@ -110,7 +113,7 @@ fn case(reader: &Reader, node: &Node, number: usize, base: &Request) -> Result<C
 fn set(
     reader: &Reader,
     (key, Entry { value: node, .. }): (&str, &Entry),
-    template: &Template,
+    template: &dyn Readable,
     request: &mut Request,
 ) -> Result<Vec<String>> {
     let (hosts, mut replaced) = (&mut request.simulation.hosts, Vec::new());
@@ -132,7 +135,12 @@ fn set(
                     "stubs" => {
                         let stub =
                             Override::from_str(&format!("{name}={value}")).map_err(mistake)?;
-                        let is_declared = |target| template.declared("Resources", target).is_some();
+                        let is_declared = |target: &str| {
+                            template.resource_names().iter().any(|it| {
+                                ResourcePath::new(target).lies_in(it)
+                                    || target.starts_with(&format!("{it}."))
+                            })
+                        };
                         if let Some(target) = stub.resource().filter(|it| !is_declared(it)) {
                             return Err(mistake(format!("the template has no resource {target}")));
                         }
@@ -171,27 +179,28 @@ fn syntax_error(script: &str) -> Option<String> {
 fn parameters(
     reader: &Reader,
     node: &Node,
-    template: &Template,
+    template: &dyn Readable,
 ) -> Result<BTreeMap<String, Value>> {
-    let names = Vec::from_iter(template.parameters().iter().map(|it| &it.name));
+    let names = template.parameter_names();
     Ok(reader.values(reader.known_entries(node, "the template's parameters", &names)?))
 }
 
-fn template_at(reader: &Reader, node: &Node) -> Result<(PathBuf, Template)> {
+fn template_at(reader: &Reader, node: &Node) -> Result<(PathBuf, Arc<dyn Readable>)> {
     let path = reader.path(node)?;
-    let template =
-        inputs::parse_template(&path).map_err(|it| reader.mistake(node.at, format!("{it:#}")))?;
+    let template = TemplateFile::read(&path)
+        .and_then(|it| it.open())
+        .map_err(|it| reader.mistake(node.at, format!("{it:#}")))?;
     Ok((path, template))
 }
 
 /// The template of `NAME.test.yml` that names none.
-fn sibling(reader: &Reader) -> Result<(PathBuf, Template)> {
+fn sibling(reader: &Reader) -> Result<(PathBuf, Arc<dyn Readable>)> {
     let name = stem(&reader.path).unwrap_or_default();
-    let paths =
-        ["yml", "yaml", "json"].map(|end| reader.path.with_file_name(format!("{name}.{end}")));
+    let paths = ["yml", "yaml", "json", "tf", "tf.json"]
+        .map(|end| reader.path.with_file_name(format!("{name}.{end}")));
     let missing = || {
         reader.mistake(reader.root.at, format!("it names no template, and there is no {name}.yml"))
     };
     let path = paths.into_iter().find(|it| it.is_file()).ok_or_else(missing)?;
-    inputs::parse_template(&path).map(|template| (path, template))
+    TemplateFile::read(&path).and_then(|it| it.open()).map(|template| (path, template))
 }

@@ -1,3 +1,5 @@
+use ros_template::Plan;
+
 use super::{Rule, Test};
 use crate::finding::{Findings, Severity};
 use crate::script::Script;
@@ -12,7 +14,7 @@ pub(super) const RULE: Rule = Rule {
 
 fn check(stack: &Stack, findings: &mut Findings) {
     check_units(stack, findings);
-    if let Some(cycle) = stack.plan.cycle() {
+    if let Some(cycle) = stack.ros().and_then(Plan::cycle) {
         let names: Vec<_> = cycle.iter().map(|resource| resource.name.as_str()).collect();
         let message = format!("resources depend on each other: {}", names.join(" -> "));
         let texts = [&message, super::REFUSED, "remove one of these dependencies"];
@@ -65,12 +67,12 @@ fn check(stack: &Stack, findings: &mut Findings) {
 fn check_units(stack: &Stack, findings: &mut Findings) {
     let is_lost = |script: &Script, mark| {
         let mut sites = script.behaviour.sites.iter().filter(|site| site.handle == Some(mark));
-        script.property == "UserData"
+        script.is_user_data
             && !script.behaviour.stuck_starts.is_empty()
             && !script.behaviour.unbounded.contains(&mark)
             && sites.all(|site| site.is_stuck || !site.may_succeed)
     };
-    for script in stack.scripts.iter().filter(|script| script.property == "UserData") {
+    for script in stack.scripts.iter().filter(|script| script.is_user_data) {
         let Some(start) = script.behaviour.stuck_starts.first() else { continue };
         let (severity, effect) = match stack.starved_wait(script, is_lost) {
             Some(wait) => (Severity::Error, format!("the command never returns: {}", wait.hangs())),
@@ -92,9 +94,9 @@ fn check_units(stack: &Stack, findings: &mut Findings) {
 fn last_link(stack: &Stack, from: usize, wait: usize) -> (usize, usize) {
     let on_the_way = (0..stack.specs.len()).filter(|&index| stack.follows(from, index));
     let link = |index| {
-        let mut uses = stack.plan.uses(stack.name(index)).iter();
-        let used =
-            uses.find(|used| stack.plan.used(used).iter().any(|name| name == stack.name(wait)))?;
+        let plan = stack.ros()?;
+        let mut uses = plan.uses(stack.name(index)).iter();
+        let used = uses.find(|used| plan.used(used).iter().any(|name| name == stack.name(wait)))?;
         Some((index, used.at))
     };
     [from].into_iter().chain(on_the_way).find_map(link).unwrap_or((from, 0))

@@ -1,3 +1,5 @@
+use ros_template::Plan;
+
 use super::{Rule, Test};
 use crate::finding::{Findings, Severity};
 use crate::stack::{Stack, Wait};
@@ -7,16 +9,16 @@ pub(super) const RULE: Rule = Rule {
     name: "depends-on-handle",
     severity: Severity::Warning,
     summary: "DependsOn names the handle, where the wait condition is meant",
-    test: Test::Stack(check),
+    test: Test::Ros(check),
 };
 
-fn check(stack: &Stack, findings: &mut Findings) {
+fn check(stack: &Stack, plan: &Plan, findings: &mut Findings) {
     for index in (0..stack.specs.len())
         .filter(|&index| ![Kind::Wait, Kind::Handle].contains(&stack.kind(index)))
     {
         let name = stack.name(index);
-        for used in stack.plan.uses(name).iter().filter(|used| used.depends_on) {
-            let named = stack.plan.used(used);
+        for used in plan.uses(name).iter().filter(|used| used.depends_on) {
+            let named = plan.used(used);
             let mut waits =
                 stack.waits.iter().filter(|wait| named.contains(&wait.spec.handle)).peekable();
             if let Some(&wait) = waits.peek()

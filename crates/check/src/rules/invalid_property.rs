@@ -1,9 +1,5 @@
 use ros_template::inspect::{Invalid, Misspelt, Node};
-use ros_template::spec::{
-    self, DOCUMENTED_COMMAND_BYTES, DOCUMENTED_USER_DATA_BYTES, MAX_COMMAND_BYTES,
-    MAX_USER_DATA_BYTES, base64_length,
-};
-use ros_template::{ErrorKind, Spec};
+use ros_template::{ErrorKind, Plan, Spec, spec};
 
 use super::{Rule, Test};
 use crate::finding::{Findings, Severity};
@@ -15,13 +11,13 @@ pub(super) const RULE: Rule = Rule {
     name: "invalid-property",
     severity: Severity::Error,
     summary: "A simulated resource has a property that ROS refuses, or a script is too large",
-    test: Test::Stack(check),
+    test: Test::Ros(check),
 };
 
 const FAILS: &str = "ROS refuses the resource, and the stack is not created";
 const SHORTEN: &str = "shorten the script, or have it download the rest";
 
-fn check(stack: &Stack, findings: &mut Findings) {
+fn check(stack: &Stack, plan: &Plan, findings: &mut Findings) {
     for (index, read) in stack.specs.iter().enumerate() {
         let is_ours = super::is_wait_or_command(stack.type_name(index));
         match read {
@@ -33,7 +29,7 @@ fn check(stack: &Stack, findings: &mut Findings) {
             }
             Err(error) if error.kind == ErrorKind::NotSimulated => {}
             Err(error) if is_ours || stack.property(index, "UserData").is_some() => {
-                let position = error.position.unwrap_or(stack.plan.resources()[index].position);
+                let position = error.position.unwrap_or(plan.resources()[index].position);
                 let texts = [&error.message, FAILS, "mend the function's arguments"];
                 findings.add(stack.name(index), position, texts);
             }
@@ -65,11 +61,9 @@ fn report(stack: &Stack, index: usize, invalid: &Invalid, findings: &mut Finding
 
 /// Warns of a script that is within what ECS takes, but over what ROS documents.
 fn check_documented_size(stack: &Stack, script: &Script, findings: &mut Findings) {
-    let text = script.text.as_str();
-    let (size, unit, documented, limit) = match script.property {
-        "UserData" => (text.len(), "bytes", DOCUMENTED_USER_DATA_BYTES, MAX_USER_DATA_BYTES),
-        _ => (base64_length(text), "bytes in Base64", DOCUMENTED_COMMAND_BYTES, MAX_COMMAND_BYTES),
-    };
+    let allowed = stack.plan.script_limit(&script.name);
+    let (size, unit, [documented, limit]) =
+        (allowed.measure(script.text.as_str()), allowed.unit(), allowed.bytes);
     if size > documented && size <= limit {
         let message = format!("{} of {} has {size} {unit}", script.property, script.name);
         let effect = format!(
@@ -103,7 +97,8 @@ fn check_spec(stack: &Stack, index: usize, spec: &Spec, findings: &mut Findings)
                     Some(Kind::Stack | Kind::Installer)
                 )
             };
-            let is_elsewhere = !stack.plan.reads(name, node).resources.iter().any(is_own);
+            let is_elsewhere =
+                stack.ros().is_some_and(|it| !it.reads(name, node).resources.iter().any(is_own));
             let is_handle =
                 stack.index(&wait.handle).is_some_and(|handle| stack.kind(handle) == Kind::Handle);
             if node.call().is_none() || !(is_handle || is_elsewhere) {

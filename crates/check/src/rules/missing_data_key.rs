@@ -1,3 +1,4 @@
+use ros_template::Plan;
 use ros_template::Position;
 use ros_template::inspect::{Node, split_attribute};
 
@@ -10,22 +11,20 @@ pub(super) const RULE: Rule = Rule {
     name: "missing-data-key",
     severity: Severity::Error,
     summary: "Data is read by an id that no signal has",
-    test: Test::Stack(check),
+    test: Test::Ros(check),
 };
 
-fn check(stack: &Stack, findings: &mut Findings) {
-    let template = stack.plan.template();
-    let resources =
-        stack.plan.resources().iter().map(|r| (&r.name, stack.plan.declaration(&r.name)));
-    let outputs =
-        stack.plan.outputs().iter().map(|o| (&o.name, template.declared("Outputs", &o.name)));
+fn check(stack: &Stack, plan: &Plan, findings: &mut Findings) {
+    let template = plan.template();
+    let resources = plan.resources().iter().map(|r| (&r.name, plan.declaration(&r.name)));
+    let outputs = plan.outputs().iter().map(|o| (&o.name, template.declared("Outputs", &o.name)));
     for (owner, declaration) in resources.chain(outputs) {
         let Some(declaration) = declaration
             .filter(|node| node.get("Properties").is_none_or(|p| p.get("TemplateBody").is_none()))
         else {
             continue;
         };
-        stack.plan.walk(declaration, &mut |node| {
+        plan.walk(declaration, &mut |node| {
             if let Some((condition, key, at)) = read_of_data(node)
                 && let Some(wait) = stack.waits.iter().find(|wait| wait.name == condition)
             {

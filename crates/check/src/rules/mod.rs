@@ -26,12 +26,14 @@ mod over_limit;
 mod pipe_hides_failure;
 mod placeholder;
 mod races_user_data;
+mod remarks;
 mod secret_leak;
 mod silent_path;
 mod stack_timeout;
 mod sync_hides_failure;
 mod syntax_error;
 mod timeout_order;
+mod unawaited_user_data;
 mod undefined_name;
 mod unescaped_json;
 mod unknown_attribute;
@@ -40,9 +42,9 @@ mod unknown_type;
 mod unquoted_password;
 mod validator_refuses;
 
-use ros_model::{Dialect, Kind};
+use ros_model::{Kind, Types};
 use ros_template::inspect::{Entry, type_of};
-use ros_template::{Ros, Template};
+use ros_template::{Plan, Ros, Template};
 
 use crate::finding::{Finding, Findings, Severity};
 use crate::stack::Stack;
@@ -59,11 +61,11 @@ pub struct Rule {
 impl Rule {
     pub(crate) fn findings<'a>(
         &self,
-        template: &'a Template,
+        envelope: Option<&'a Template>,
         found: &'a mut Vec<Finding>,
     ) -> Findings<'a> {
         let are_proofs = PROOFS.iter().any(|rule| rule.name == self.name);
-        Findings { rule: self.name, severity: self.severity, are_proofs, template, found }
+        Findings { rule: self.name, severity: self.severity, are_proofs, envelope, found }
     }
 }
 
@@ -75,6 +77,8 @@ pub const RULES: &[Rule] = &[
     unknown_attribute::RULE,
     invalid_property::RULE,
     over_limit::RULE,
+    remarks::NOT_BASE64,
+    remarks::FORBIDDEN,
     never_signalled::RULE,
     placeholder::RULE,
     bad_option::RULE,
@@ -98,6 +102,9 @@ pub const RULES: &[Rule] = &[
     races_user_data::RULE,
     timeout_order::RULE,
     stack_timeout::RULE,
+    remarks::SHORT_WAIT,
+    unawaited_user_data::RULE,
+    remarks::VOIDED_PASSWORD,
     not_installed::RULE,
     handle_leak::RULE,
     secret_leak::RULE,
@@ -125,10 +132,14 @@ const REFUSED: &str = "ROS refuses the template, and no stack is created";
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Test {
-    /// Looks at the template as written.
+    /// Looks at a ROS template as written.
     Text(fn(&Template, &mut Findings)),
     /// Looks at what one set of parameters makes of it.
+    Ros(fn(&Stack, &Plan, &mut Findings)),
+    /// The same, for a template in any dialect.
     Stack(fn(&Stack, &mut Findings)),
+    /// Only a dialect can tell, and says so in a remark.
+    Remarks,
 }
 
 /// The effect of a name that is not in our table.

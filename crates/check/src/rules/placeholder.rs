@@ -1,3 +1,5 @@
+use ros_template::Plan;
+
 use super::{Rule, Test};
 use crate::finding::{Findings, Severity};
 use crate::marks::CURL;
@@ -10,12 +12,12 @@ pub(super) const RULE: Rule = Rule {
     name: "placeholder",
     severity: Severity::Error,
     summary: "`ros-notify` is neither replaced nor given a handle, or Fn::Replace rewrites the program's name",
-    test: Test::Stack(check),
+    test: Test::Ros(check),
 };
 
 const NAME: &str = "ros-notify";
 
-fn check(stack: &Stack, findings: &mut Findings) {
+fn check(stack: &Stack, _: &Plan, findings: &mut Findings) {
     let unsignalled = stack.waits.iter().find(|wait| stack.most_signals(wait, |_| true) == 0);
     let is_stored = stack.scripts.iter().any(|script| script.behaviour.stores_handle);
     for script in &stack.scripts {
@@ -58,7 +60,7 @@ fn check(stack: &Stack, findings: &mut Findings) {
 
 /// The first place where a CurlCli stands for `ros-notify` though the program was meant.
 fn rewritten(stack: &Stack, script: &Script) -> Option<usize> {
-    let (text, source) = (script.text.as_str(), stack.plan.template().source());
+    let (text, source) = (script.text.as_str(), stack.plan.source());
     text.match_indices(CURL).map(|(at, _)| at).filter(|&at| !is_comment(text, at)).take(100).find(
         |&at| {
             let Some((mark, handle)) = Mark::Handle.find(&text[at..]).next() else { return false };

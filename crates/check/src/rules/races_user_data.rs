@@ -1,4 +1,5 @@
 use ros_template::Spec;
+use ros_template::inspect::Role;
 
 use super::{Rule, Test};
 use crate::finding::{Findings, Severity};
@@ -13,18 +14,15 @@ pub(super) const RULE: Rule = Rule {
     test: Test::Stack(check),
 };
 
-/// What a script holds that asks cloud-init whether it has ended.
-const ASKS_CLOUD_INIT: [&str; 3] = ["cloud-init status", "boot-finished", "cloud-final"];
-
 fn check(stack: &Stack, findings: &mut Findings) {
     let (boots, commands): (Vec<_>, Vec<_>) =
-        stack.scripts.iter().partition(|script| script.property == "UserData");
+        stack.scripts.iter().partition(|script| script.is_user_data);
     let does_work = |boot: &&&Script| match boot.start {
         Start::Shell { .. } => boot.behaviour.ignores_a_failure || boot.behaviour.endings.len() > 1,
         Start::Broken(_) => false,
         _ => true,
     };
-    for command in commands.iter().filter(|command| !waits_by_itself(command)) {
+    for command in commands.iter().filter(|command| !command.waits_by_itself()) {
         for run in &command.runs {
             let races = |boot: &&&Script| {
                 boot.runs.iter().any(|other| share_a_host(run, other))
@@ -38,15 +36,13 @@ fn check(stack: &Stack, findings: &mut Findings) {
                 "a host is complete once it runs, so the command may miss what user data sets up",
                 "start it with `cloud-init status --wait`, or make it depend on a wait that user data signals",
             ];
-            findings.add(name, stack.property_position(run.starter, "InstanceIds"), texts);
+            findings.add(
+                name,
+                stack.property_position(run.starter, stack.key(run.starter, Role::Hosts)),
+                texts,
+            );
         }
     }
-}
-
-/// A loop that sleeps is taken to poll for what the script needs.
-fn waits_by_itself(script: &Script) -> bool {
-    let text = script.text.as_str();
-    ASKS_CLOUD_INIT.iter().any(|it| text.contains(it)) || script.behaviour.polls
 }
 
 fn share_a_host(a: &ScriptRun, b: &ScriptRun) -> bool {
@@ -55,7 +51,7 @@ fn share_a_host(a: &ScriptRun, b: &ScriptRun) -> bool {
 
 /// Whether the run follows a wait that the user data, or a command that waits for it, signals.
 fn follows_a_signal(stack: &Stack, run: &ScriptRun, boot: &Script) -> bool {
-    let waiters = stack.scripts.iter().filter(|script| waits_by_itself(script));
+    let waiters = stack.scripts.iter().filter(|script| script.waits_by_itself());
     let mut waits = waiters.chain([boot]).flat_map(|script| stack.waits_of(script));
     waits.any(|wait| stack.follows(run.starter, wait.index))
 }

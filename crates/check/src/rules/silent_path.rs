@@ -28,9 +28,7 @@ fn check(stack: &Stack, findings: &mut Findings) {
                 continue;
             }
             for ending in behaviour.endings.iter().filter(|it| !it.signalled.contains(&wait.mark)) {
-                if matches!(ending.cause, Cause::AwaitsCloudInit(_))
-                    && script.property != "UserData"
-                {
+                if matches!(ending.cause, Cause::AwaitsCloudInit(_)) && !script.is_user_data {
                     continue;
                 }
                 let (at, message, help) = explain(ending.cause, site.at);

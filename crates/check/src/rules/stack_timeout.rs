@@ -1,4 +1,5 @@
 use ros_model::Kind;
+use ros_template::Plan;
 use ros_template::Spec;
 
 use super::{Rule, Test};
@@ -9,10 +10,10 @@ pub(super) const RULE: Rule = Rule {
     name: "stack-timeout",
     severity: Severity::Warning,
     summary: "A Timeout lies beyond that of the whole stack",
-    test: Test::Stack(check),
+    test: Test::Ros(check),
 };
 
-fn check(stack: &Stack, findings: &mut Findings) {
+fn check(stack: &Stack, _: &Plan, findings: &mut Findings) {
     let Some(limit) = stack.nesting.time_limit else { return };
     let mut report = |index, key, timeout: u32| {
         if timeout <= limit || stack.is_guessed(index, key) || stack.is_refused(index, key) {

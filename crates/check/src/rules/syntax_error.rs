@@ -49,8 +49,9 @@ fn surely_broken<'a>(stack: &Stack, script: &'a Script) -> Option<&'a Broken> {
         return Some(broken);
     }
     // An empty value leaves no trace in the text, but may be a command that is yet to be given.
-    let reads = stack.plan.reads(&script.name, stack.property(script.owner, script.property)?);
-    let may_be_filled = reads.parameters.iter().any(|it| it.value.is_null());
+    let read = stack.parameters_in(script.owner, script.property);
+    let may_be_filled =
+        stack.plan.parameters().iter().any(|it| it.value.is_null() && read.contains(&it.name));
     if may_be_filled && broken.fault.is_a_gap {
         return None;
     }

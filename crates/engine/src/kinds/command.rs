@@ -38,6 +38,7 @@ pub(crate) fn start(
         scripts: Vec::new(),
         sync: run.sync,
         not_run: None,
+        patience: run.patience,
     };
     let Some(defined) = defined else {
         // A public command, or one made outside the stack: we do not have its text.
@@ -117,4 +118,29 @@ pub(crate) fn poll(record: &Record, path: &ResourcePath, invocation: &Invocation
     };
     let text = format!("on {}, the command {}", script.host, script.outcome());
     Err(ResourceFailure { unknowns, ..ResourceFailure::certain(&ending.error_code, path, text) })
+}
+
+/// For an invocation whose patience has run out while its command still runs.
+pub(crate) fn stop_waiting(cx: &mut Context, path: &ResourcePath) -> Progress {
+    let State::Invocation(Invocation { patience: Some(patience), scripts, .. }) =
+        &cx.record.resources[path].state
+    else {
+        return Ok(false);
+    };
+    let open =
+        Vec::from_iter(scripts.iter().map(|&id| &cx.record.fleet[id]).filter(|it| it.is_open()));
+    let Some(first) = open.first() else { return Ok(false) };
+    let text = format!(
+        "it stopped waiting after {} s, and the command still ran on {}",
+        patience.seconds, first.host
+    );
+    if !patience.then_fails {
+        cx.history.warn(format!("{path} counts as a success, though {text}"));
+        return Ok(true);
+    }
+    let each = open.iter().map(|it| unknowns::of_script(&cx.record, it, Trouble::Exit));
+    Err(ResourceFailure {
+        unknowns: unknowns::of_all(each),
+        ..ResourceFailure::certain("Timeout", path, text)
+    })
 }

@@ -95,7 +95,9 @@ fn users(cx: &Context, id: &HostId) -> Vec<String> {
         return named.filter(|name| !name.is_empty() && !name.contains([':', '/', '\n'])).collect();
     };
     let owner = cx.record.resources.get(owner);
-    owner.map(|it| cx.environment.dialect.machine(&it.properties).users).unwrap_or_default()
+    owner
+        .map(|it| cx.environment.dialect.machine(&it.r#type, &it.properties).users)
+        .unwrap_or_default()
 }
 
 /// The disks that the stack will attach to `server`. An attachment cannot be evaluated until its
@@ -110,7 +112,7 @@ fn attached_disks(cx: &Context, server: &Server) -> Vec<u32> {
     let size = |attachment: &Resource| {
         let mut read = attachment.depends_on.iter().flat_map(|it| resources.get(it));
         let disk = read.find(|it| it.kind == Kind::Disk).unwrap_or(attachment);
-        cx.environment.dialect.disk_size(&disk.properties)
+        cx.environment.dialect.disk_size(&disk.r#type, &disk.properties)
     };
     attachments.skip(server.index).step_by(group).map(size).collect()
 }
@@ -173,6 +175,7 @@ pub(crate) fn booted(cx: &mut Context, id: &HostId, boot_script: Option<String>)
             working_dir: Some("/".into()),
             username: None,
             enable_parameter: false,
+            environment: Vec::new(),
             parameters: Default::default(),
         };
         cx.queue(&resource, id, ScriptKind::RcLocal, Work::Command(command));

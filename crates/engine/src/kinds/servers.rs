@@ -62,7 +62,8 @@ pub(crate) fn resize(
     };
     // The newest go first. They are released when the update succeeds.
     hosts.truncate(spec.amount as usize);
-    let machine = cx.environment.dialect.machine(&cx.record.resources[from].properties);
+    let described = &cx.record.resources[from];
+    let machine = cx.environment.dialect.machine(&described.r#type, &described.properties);
     let user_data = cx.record.options.user_data.as_ref().or(spec.user_data.as_ref()).cloned();
 
     let earlier = |id| {

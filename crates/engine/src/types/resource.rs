@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use ros_model::spec::Patience;
 use ros_model::time::Millis;
 use ros_model::{Gathered, HostId, Kind, ResourcePath};
 
@@ -33,7 +34,7 @@ pub(crate) struct Resource {
     #[serde(rename = "borrowed")]
     pub unknown_inputs: Vec<String>,
     pub state: State,
-    /// When a pause ends, or a nested stack times out.
+    /// When a pause ends, or a nested stack or an invocation stops waiting.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub due: Option<Millis>,
 }
@@ -98,6 +99,8 @@ pub(crate) struct Invocation {
     pub sync: bool,
     /// Why it was not run on some host, if it was not.
     pub not_run: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub patience: Option<Patience>,
 }
 
 impl Resource {

@@ -53,6 +53,19 @@ impl<'a> ResourceView<'a> {
         self.view.mask().log(&self.resource.reason)
     }
 
+    /// Whether it is an invocation that has failed because its command outlasted its patience.
+    pub fn has_stopped_waiting(&self) -> bool {
+        let Resource { state: State::Invocation(invocation), due: Some(due), .. } = self.resource
+        else {
+            return false;
+        };
+        let mut endings =
+            invocation.scripts.iter().map(|&id| &self.view.cx.record.fleet[id].ending);
+        self.resource.has_failed()
+            && self.view.status_since() >= *due
+            && endings.any(|ending| ending.as_ref().is_none_or(|it| it.at >= *due))
+    }
+
     pub fn is_nested(&self) -> bool {
         !self.resource.scope.is_empty()
     }

@@ -63,16 +63,23 @@ impl<'a> ScriptView<'a> {
         self.script.succeeded()
     }
 
+    /// Whether it exited with an error, or could not start.
+    pub fn has_ended_badly(&self) -> bool {
+        let is_unstarted =
+            matches!(self.ended, Some((_, InvocationStatus::Error | InvocationStatus::Invalid)));
+        is_unstarted || self.exit_code.is_some_and(is_fault)
+    }
+
     /// Whether it, or any command in it, has failed.
     pub fn has_a_fault(&self) -> bool {
-        self.failed_count > 0 || self.exit_code.is_some_and(is_fault)
+        self.failed_count > 0 || self.has_ended_badly()
     }
 
     /// What the simulation lacks that may explain each of those faults. Empty if one is its own.
     pub fn excuses(&self) -> Vec<String> {
         let command = self.script.seen.worst_command.as_ref();
         let troubles = (command.map(|(_, cause)| Trouble::Failure(cause, "")).into_iter())
-            .chain(self.exit_code.is_some_and(is_fault).then_some(Trouble::Exit));
+            .chain(self.has_ended_badly().then_some(Trouble::Exit));
         let each = troubles.map(|it| unknowns::of_script(&self.view.cx.record, self.script, it));
         unknowns::of_all(each).iter().map(|it| self.view.mask().log(it)).collect()
     }

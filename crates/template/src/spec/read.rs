@@ -104,8 +104,7 @@ impl Fields<'_> {
     }
 
     fn is_windows(&self) -> bool {
-        let image = self.id("ImageId").unwrap_or_default().to_lowercase();
-        image.starts_with("win") || image.contains("windows")
+        ros_model::spec::is_windows_image(&self.id("ImageId").unwrap_or_default())
     }
 
     fn user_data(&self) -> Option<String> {
@@ -181,6 +180,8 @@ impl Fields<'_> {
                 .iter()
                 .map(|(key, value)| (key.clone(), pasted(value)))
                 .collect(),
+            environment: Vec::new(),
+            patience: None,
             repeat: if self.text("Frequency").is_some() { Repeat::Period } else { repeat },
         }
     }

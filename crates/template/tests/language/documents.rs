@@ -213,6 +213,6 @@ fn each_scalar_can_be_found_in_the_file_however_that_was_saved() {
             ("1", Style::Plain),
         ];
         assert_eq!(found, expected.map(|(text, style)| (text.to_owned(), style)));
-        assert_eq!(source.line_end(), end);
+        assert_eq!(source.line_end(0), end);
     }
 }

@@ -1,0 +1,151 @@
+//! A template as the command line names it: a file, a folder or a zip.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, anyhow};
+use ros_dialects::files::{self, Folder, MAX_ZIP_BYTES, Places};
+use ros_model::{Error, ErrorKind, Inputs, Position};
+use ros_template::MAX_TEMPLATE_BYTES;
+use ros_template::inspect::Readable;
+
+pub(crate) struct TemplateFile {
+    pub path: PathBuf,
+    /// Those of the file, or the bundle of a configuration's files.
+    pub bytes: Vec<u8>,
+    places: Places,
+}
+
+impl TemplateFile {
+    pub(crate) fn new(path: &Path, bytes: Vec<u8>) -> Self {
+        Self { path: path.to_owned(), places: Places::of(&bytes), bytes }
+    }
+
+    pub(crate) fn read(path: &Path) -> Result<Self> {
+        let name = name_of(path);
+        let bundle = match () {
+            () if path.is_dir() => files::gather(&Disk(path), None),
+            () if files::is_a_zip(&name) => files::unzip(&read_within(path, MAX_ZIP_BYTES)?),
+            () if files::is_a_part(&name) => {
+                read_within(path, 0).map(|_| gather_around(path, &name))?
+            }
+            () => return Ok(Self::new(path, read(path)?)),
+        };
+        Ok(Self::new(path, bundle.map_err(|error| anyhow!("{}: {error}", path.display()))?.into()))
+    }
+
+    pub(crate) fn open(&self) -> Result<Arc<dyn Readable>> {
+        ros_dialects::open(&self.bytes).map_err(|error| self.located(&error))
+    }
+
+    /// As a stack keeps it.
+    pub(crate) fn text(&self) -> Result<String> {
+        // The parser has the better message for bytes that are not text. What is not simulated gets no verdict later.
+        let error =
+            ros_dialects::open(&self.bytes).err().filter(|it| it.kind != ErrorKind::NotSimulated);
+        error.map_or_else(
+            || Ok(encoding_rs::UTF_8.decode(&self.bytes).0.into_owned()),
+            |it| Err(self.located(&it)),
+        )
+    }
+
+    pub(crate) fn is_a_zip(&self) -> bool {
+        !self.path.is_dir() && files::is_a_zip(&name_of(&self.path))
+    }
+
+    /// The user's own file that a position lies in, and the position there.
+    pub(crate) fn locate(&self, position: Position) -> (PathBuf, Position) {
+        let (name, position) = self.places.locate(position);
+        (name.map_or(self.path.clone(), |name| self.path_of(name)), position)
+    }
+
+    /// The error as `FILE:LINE:COLUMN: cause`.
+    pub(crate) fn located(&self, error: &Error) -> anyhow::Error {
+        match error.position.map(|it| self.locate(it)) {
+            Some((path, at)) => anyhow!("{}:{}:{}: {error}", path.display(), at.line, at.column),
+            None => anyhow!("{}: {error}", self.path.display()),
+        }
+    }
+
+    /// Each of the user's files in `bytes`, which are its own or an edit of them.
+    pub(crate) fn files<'a>(&self, bytes: &'a [u8]) -> Vec<(PathBuf, &'a [u8])> {
+        match files::unpack(bytes) {
+            Some(all) => all.into_iter().map(|(name, bytes)| (self.path_of(name), bytes)).collect(),
+            None => vec![(self.path.clone(), bytes)],
+        }
+    }
+
+    fn path_of(&self, name: &str) -> PathBuf {
+        if self.path.is_dir() || self.is_a_zip() {
+            self.path.join(name)
+        } else {
+            self.path.with_file_name(name)
+        }
+    }
+}
+
+pub(crate) fn name_of(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// A part of a configuration stands for its whole folder, unless it declares all that it reads.
+fn gather_around(path: &Path, name: &str) -> Result<String, Error> {
+    let folder = Disk(path.parent().unwrap_or(path));
+    let alone = files::gather(&folder, Some(name))?;
+    let planned = ros_dialects::open(alone.as_bytes()).and_then(|it| it.lower(&Inputs::default()));
+    match planned.is_err_and(|it| it.kind == ErrorKind::InvalidTemplateReference) {
+        true => files::gather(&folder, None),
+        false => Ok(alone),
+    }
+}
+
+/// Reads one byte past the largest template and no more, so that a parser can refuse it quickly.
+pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
+    read_within(path, MAX_TEMPLATE_BYTES)
+}
+
+fn read_within(path: &Path, limit: usize) -> Result<Vec<u8>> {
+    read_start(path, limit + 1).with_context(|| format!("cannot read {}", path.display()))
+}
+
+fn read_start(path: &Path, length: usize) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    File::open(path)?.take(length as u64).read_to_end(&mut bytes).map(|_| bytes)
+}
+
+struct Disk<'a>(&'a Path);
+
+impl Disk<'_> {
+    fn path(&self, path: &str) -> PathBuf {
+        Path::new(".").join(self.0).join(path)
+    }
+}
+
+impl Folder for Disk<'_> {
+    fn list(&self, path: &str) -> io::Result<Vec<String>> {
+        let mut names = Vec::new();
+        for entry in fs::read_dir(self.path(path))? {
+            let path = entry?.path();
+            // A pipe or a device would never end.
+            names.extend(
+                path.is_dir()
+                    .then(|| name_of(&path) + "/")
+                    .or(path.is_file().then(|| name_of(&path))),
+            );
+        }
+        names.sort();
+        Ok(names)
+    }
+
+    fn read(&self, path: &str, limit: usize) -> io::Result<Vec<u8>> {
+        read_start(&self.path(path), limit)
+    }
+
+    fn leads_out(&self, path: &str, module: &str) -> bool {
+        let real = |path| self.path(path).canonicalize().ok();
+        self.path(path).is_symlink()
+            && !real(path).zip(real(module)).is_some_and(|(file, folder)| file.starts_with(folder))
+    }
+}

@@ -1,0 +1,109 @@
+//! Every dialect as one.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use ros_model::{Change, Created, Dialect, Document, Error, Kind, Machine, StandIn, Types};
+use ros_template::inspect::{Readable, Source};
+use ros_template::{Ros, Template};
+use serde_json::{Map, Value};
+
+use crate::files::bundle;
+use crate::providers::Providers;
+use crate::terraform::{self, Configuration};
+use crate::{aos, workspace};
+
+/// Takes a template in any dialect.
+pub static ALL: &dyn Dialect = &Dialects(open);
+/// Takes only what the ROS API does.
+pub static ON_ROS: &dyn Dialect = &Dialects(open_ros);
+
+/// Reads a template in any dialect, or a bundle that [`crate::files`] has made.
+pub fn open(bytes: &[u8]) -> Result<Arc<dyn Readable>, Error> {
+    if bundle::is_one(bytes) {
+        Ok(terraform::document(Configuration::of_bundle(bytes)?))
+    } else if is_a_blueprint(&String::from_utf8_lossy(bytes)) {
+        Ok(terraform::document(aos::read(Source::decode(bytes)?)?))
+    } else {
+        open_ros(bytes)
+    }
+}
+
+fn open_ros(bytes: &[u8]) -> Result<Arc<dyn Readable>, Error> {
+    Template::parse_with(bytes, workspace::read)?.into_readable()
+}
+
+/// Whether a file of YAML or JSON is a template in a dialect other than ROS. It is not parsed, and may be broken.
+pub fn is_a_blueprint(text: &str) -> bool {
+    text.contains(aos::VERSION_KEY)
+        && text.contains(aos::VERSION)
+        && !text.contains("ROSTemplateFormatVersion")
+}
+
+/// Reads a file of values for parameters, in the form that its name stands for.
+pub fn parse_parameters(name: &str, bytes: &[u8]) -> Result<BTreeMap<String, Value>, Error> {
+    match name.to_lowercase().ends_with(".tfvars") {
+        true => terraform::read_values(&Source::decode(bytes)?),
+        false => ros_template::parse_parameters(bytes),
+    }
+}
+
+struct Dialects(ros_template::inspect::Open);
+
+/// A stack in one dialect can hold a stack in another, so each type is taken to the one that knows it.
+fn owner(r#type: &str) -> &'static dyn Types {
+    if Providers.kind(r#type) == Kind::Other { &Ros } else { &Providers }
+}
+
+impl Types for Dialects {
+    fn kind(&self, r#type: &str) -> Kind {
+        owner(r#type).kind(r#type)
+    }
+
+    fn machine(&self, r#type: &str, properties: &Map<String, Value>) -> Machine {
+        owner(r#type).machine(r#type, properties)
+    }
+
+    fn disk_size(&self, r#type: &str, properties: &Map<String, Value>) -> u32 {
+        owner(r#type).disk_size(r#type, properties)
+    }
+
+    fn change(
+        &self,
+        r#type: &str,
+        before: &Map<String, Value>,
+        after: &Map<String, Value>,
+    ) -> Change {
+        owner(r#type).change(r#type, before, after)
+    }
+
+    fn attributes(&self, r#type: &str, created: &Created) -> Map<String, Value> {
+        owner(r#type).attributes(r#type, created)
+    }
+}
+
+impl Dialect for Dialects {
+    fn parse(&self, text: &str) -> Result<Arc<dyn Document>, Error> {
+        Ok(self.0(text.as_bytes())?)
+    }
+
+    fn handle_type(&self) -> &'static str {
+        Ros.handle_type()
+    }
+
+    fn stack_type(&self) -> &'static str {
+        Ros.stack_type()
+    }
+
+    fn needs_results(&self, attribute: &str) -> bool {
+        Ros.needs_results(attribute)
+    }
+
+    fn stand_ins(&self, template: &str) -> Vec<StandIn> {
+        Ros.stand_ins(template)
+    }
+
+    fn output_name<'a>(&self, attribute: &'a str) -> &'a str {
+        Ros.output_name(attribute)
+    }
+}

@@ -1,0 +1,285 @@
+//! A configuration as the engine and the checker see any dialect.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::{Arc, OnceLock};
+
+use ros_model::{
+    Binding, Blueprint, Document, Error, ErrorKind, Evaluated, Inputs, Output, Resolver, Resource,
+    Types,
+};
+use ros_template::Template;
+use ros_template::inspect::{
+    Invalid, Lowered, Readable, Remark, Role, Severity, SizeLimit, Source, Text,
+};
+use serde_json::{Map, Value as Json};
+
+use super::configuration::{Configuration, Service};
+use super::instance::Script;
+use super::module::Mode;
+use super::order::{self, Site};
+use super::plan::Plan;
+use super::{forbidden, inputs, remarks};
+use crate::address::Scope;
+use crate::files::Places;
+use crate::hcl::eval::Budget;
+use crate::hcl::problem::{Problem, Result};
+use crate::hcl::value::Value;
+use crate::made_up::{MadeUp, Owner};
+use crate::providers::{Arguments, Providers};
+
+struct Parsed {
+    configuration: Arc<Configuration>,
+    needs: OnceLock<Result<HashMap<Site, BTreeSet<Site>>>>,
+}
+
+pub(crate) fn document(configuration: Configuration) -> Arc<dyn Readable> {
+    Arc::new(Parsed { configuration: Arc::new(configuration), needs: OnceLock::new() })
+}
+
+impl Parsed {
+    fn plan(&self, inputs: &Inputs) -> Result<Plan, Error> {
+        let configuration = &self.configuration;
+        let needs =
+            self.needs.get_or_init(|| order::of(configuration)).as_ref().map_err(|problem| {
+                let error = problem.clone().into_error(&configuration.source);
+                let is_of_a_name = error.kind == ErrorKind::StackValidationFailed;
+                Error {
+                    kind: if is_of_a_name {
+                        ErrorKind::InvalidTemplateReference
+                    } else {
+                        error.kind
+                    },
+                    ..error
+                }
+            });
+        Plan::new(configuration, needs?, inputs)
+    }
+}
+
+impl Document for Parsed {
+    fn has_parameter(&self, name: &str) -> bool {
+        self.parameter_names().iter().any(|it| it == name)
+    }
+
+    fn bind(&self, inputs: &Inputs) -> Result<Box<dyn Blueprint>, Error> {
+        match forbidden::remarks(&self.configuration)
+            .into_iter()
+            .find(|it| it.severity == Severity::Error)
+        {
+            Some(Remark { at, texts: [message, ..], .. }) => {
+                Err(self.source().error(ErrorKind::StackValidationFailed, at, message))
+            }
+            None => Ok(Box::new(self.plan(inputs)?)),
+        }
+    }
+}
+
+impl Readable for Parsed {
+    fn source(&self) -> &Source {
+        &self.configuration.source
+    }
+
+    fn envelope(&self) -> Option<&Template> {
+        if let Service::Ros(template) = &self.configuration.service { Some(template) } else { None }
+    }
+
+    fn parameter_names(&self) -> Vec<String> {
+        let described =
+            self.envelope().into_iter().flat_map(Template::parameters).map(|it| &it.name);
+        self.configuration.modules[0].variables.keys().chain(described).cloned().collect()
+    }
+
+    fn output_names(&self) -> Vec<String> {
+        self.configuration.modules[0].outputs.keys().cloned().collect()
+    }
+
+    fn resource_names(&self) -> Vec<String> {
+        let all = self.configuration.modules[0].declarations.iter();
+        all.filter(|(_, it)| it.mode != Mode::Data).map(|(name, _)| name.clone()).collect()
+    }
+
+    fn lower(&self, inputs: &Inputs) -> Result<Box<dyn Lowered>, Error> {
+        Ok(Box::new(self.plan(inputs)?))
+    }
+}
+
+impl Plan {
+    /// For the engine, which would give a line of the bundle.
+    fn error(&self, problem: Problem) -> Error {
+        let error = problem.into_error(self.source());
+        let places = Places::of_source(self.source());
+        match error.position.map(|it| places.locate(it)) {
+            Some((Some(file), at)) => {
+                Error::new(error.kind, format!("{error} ({file}, line {})", at.line))
+            }
+            _ => error,
+        }
+    }
+
+    fn lowered<T>(
+        &self,
+        resource: &str,
+        stack: &dyn Resolver,
+    ) -> Result<(Map<String, Json>, ros_model::spec::Spec<T>)> {
+        let lowered = self.with_instance(resource, stack, |instance| {
+            let properties = instance.properties()?;
+            instance.spec(&properties).map(|spec| (properties, spec))
+        });
+        lowered.unwrap_or_else(|| Ok((Map::new(), ros_model::spec::Spec::Other(Map::new()))))
+    }
+
+    fn reads(&self, resource: &str, key: &str, stack: &dyn Resolver) -> super::evaluator::Reads {
+        let reads = self.with_instance(resource, stack, |it| {
+            it.evaluator.tracked(|| (it.holder_of(key) as &dyn Arguments).get(key)).1
+        });
+        reads.unwrap_or_default()
+    }
+}
+
+impl Blueprint for Plan {
+    fn description(&self) -> String {
+        if let Service::Ros(template) = &self.bound.configuration.service {
+            template.description()
+        } else {
+            String::new()
+        }
+    }
+
+    fn parameters(&self) -> &[Binding] {
+        &self.bindings
+    }
+
+    fn resources(&self) -> &[Resource] {
+        &self.resources
+    }
+
+    fn outputs(&self) -> &[Output] {
+        &self.outputs
+    }
+
+    fn may_have_hosts(&self) -> bool {
+        self.resources.iter().any(|it| Providers.kind(&it.r#type).has_hosts())
+    }
+
+    fn evaluate(&self, resource: &str, stack: &dyn Resolver) -> Result<Evaluated, Error> {
+        let (properties, spec) = self.lowered(resource, stack).map_err(|it| self.error(it))?;
+        Ok(Evaluated { properties, spec })
+    }
+
+    fn output(&self, name: &str, stack: &dyn Resolver) -> Result<Json, Error> {
+        let missing = || {
+            Error::new(
+                ErrorKind::InvalidTemplateAttribute,
+                format!("the template has no output {name}"),
+            )
+        };
+        let index = self.outputs.iter().position(|it| it.name == name).ok_or_else(missing)?;
+        let evaluator = self.evaluator(stack);
+        evaluator
+            .excused(|| {
+                evaluator.written_out(&evaluator.output(&Scope::default(), index)?)?.to_json()
+            })
+            .map_err(|it| self.error(it))
+    }
+
+    fn placeholder(&self, resource: &str, attribute: Option<&str>) -> Json {
+        let (inputs, declaration) = (
+            &self.bound.inputs,
+            self.address(resource).map(|it| self.bound.configuration.declaration(it)),
+        );
+        let r#type = declaration.map(|it| it.r#type.clone()).unwrap_or_default();
+        let owner = Owner {
+            seed: inputs.seed,
+            region: inputs.region().into(),
+            name: resource.into(),
+            r#type,
+            finds: Vec::new(),
+        };
+        Value::made_up(MadeUp::attribute_of(Arc::new(owner), attribute.unwrap_or("id")))
+            .to_json()
+            .unwrap_or_default()
+    }
+
+    fn account_id(&self) -> String {
+        inputs::account_id(&self.bound.inputs)
+    }
+}
+
+impl Lowered for Plan {
+    fn types(&self) -> &'static dyn Types {
+        &Providers
+    }
+
+    fn source(&self) -> &Source {
+        &self.bound.configuration.source
+    }
+
+    fn read(
+        &self,
+        resource: &str,
+        stack: &dyn Resolver,
+    ) -> Result<(ros_template::Spec, Vec<Invalid>), Error> {
+        Ok((
+            self.lowered(resource, stack).map_err(|it| it.into_error(self.source()))?.1,
+            Vec::new(),
+        ))
+    }
+
+    fn key(&self, resource: &str, role: Role) -> &'static str {
+        match role {
+            Role::Script => {
+                self.r#type(resource).and_then(|it| it.script.as_ref()).map_or("", |it| it.key)
+            }
+            Role::Timeout => "timeout",
+            Role::Hosts => "instance_id",
+            Role::Parameters => "parameters",
+        }
+    }
+
+    fn place(&self, resource: &str, key: &str) -> Option<usize> {
+        Some(self.bound.configuration.declaration(self.address(resource)?).body().find(key)?.at)
+    }
+
+    fn script(&self, resource: &str, stack: &dyn Resolver) -> Option<Text> {
+        if let Ok(Script::Text(text)) = self.with_instance(resource, stack, |it| it.script())? {
+            Some(text)
+        } else {
+            None
+        }
+    }
+
+    fn script_limit(&self, resource: &str) -> SizeLimit {
+        self.r#type(resource)
+            .and_then(|it| it.script.as_ref())
+            .map_or(SizeLimit::USER_DATA, |it| it.limit)
+    }
+
+    fn is_guessed(&self, resource: &str, key: &str, stack: &dyn Resolver) -> bool {
+        self.reads(resource, key, stack).is_guessed
+    }
+
+    fn parameters_in(&self, resource: &str, key: &str, stack: &dyn Resolver) -> Vec<String> {
+        self.reads(resource, key, stack)
+            .variables
+            .into_iter()
+            .map(|index| self.bindings[index].name.clone())
+            .collect()
+    }
+
+    fn allows(&self, parameter: &str, text: &str) -> bool {
+        let configuration = &self.bound.configuration;
+        let is_refused_by_ros = matches!(&configuration.service, Service::Ros(template)
+            if template.parameters().iter().any(|it| it.name == parameter && !it.allows(text)));
+        let variable = configuration.modules[0].variables.get(parameter);
+        !is_refused_by_ros
+            && variable.is_some_and(|it| {
+                it.accept(parameter, &Value::text(text, 0), &Budget::default()).is_ok()
+            })
+    }
+
+    fn remarks(&self, stack: &dyn Resolver) -> Vec<Remark> {
+        let each =
+            self.resources.iter().filter_map(|it| self.with_instance(&it.name, stack, remarks::of));
+        each.flatten().chain(forbidden::remarks(&self.bound.configuration)).collect()
+    }
+}

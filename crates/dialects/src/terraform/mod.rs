@@ -1,0 +1,17 @@
+//! A configuration: its declarations, the order between them, and their values.
+
+mod configuration;
+mod document;
+mod evaluator;
+mod forbidden;
+mod inputs;
+mod instance;
+pub(crate) mod module;
+mod order;
+mod plan;
+mod remarks;
+mod variable;
+
+pub(crate) use self::configuration::{Configuration, Files, Service};
+pub(crate) use self::document::document;
+pub(crate) use self::variable::{Variable, read_values};

@@ -1,0 +1,162 @@
+//! What is wrong with one resource, by the rules of its provider.
+
+use ros_model::spec::{Invocation, Patience, Spec};
+use ros_template::inspect::{Mend, Remark, Severity};
+
+use super::configuration::Service;
+use super::instance::{Instance, Script};
+use crate::hcl::ast::Form;
+use crate::hcl::problem::Class;
+use crate::providers::{Arguments, WAIT};
+
+/// What a mended wait leaves for the command to start and to be reported, in seconds.
+const MARGIN: u32 = 60;
+
+pub(super) fn of(instance: &Instance) -> Vec<Remark> {
+    let spec = instance.properties().and_then(|it| instance.spec::<()>(&it));
+    let own = match &spec {
+        Err(problem) if problem.class == Class::Wrong => {
+            let texts = [
+                &problem.message,
+                "the plan fails, and nothing is created",
+                "mend this expression",
+            ];
+            Some(remark(
+                instance,
+                ("invalid-property", Severity::Error),
+                problem.at.unwrap_or(instance.place("")),
+                texts,
+            ))
+        }
+        Ok(Spec::Invocation(it) | Spec::RunCommand(_, it)) => short_wait(instance, it),
+        Ok(Spec::Instances(it)) if it.user_data.is_some() && !it.windows => {
+            voided_password(instance)
+        }
+        _ => None,
+    };
+    own.into_iter().chain(script(instance)).collect()
+}
+
+fn remark(
+    instance: &Instance,
+    (rule, severity): (&'static str, Severity),
+    at: usize,
+    texts: [&str; 3],
+) -> Remark {
+    Remark {
+        rule,
+        severity,
+        resource: instance.address.name.clone(),
+        at,
+        texts: texts.map(str::to_owned),
+        mend: None,
+    }
+}
+
+fn script(instance: &Instance) -> Option<Remark> {
+    let (r#type, configuration) = (instance.r#type()?, &instance.evaluator.bound.configuration);
+    let key = r#type.script.as_ref()?.key;
+    match instance.script().ok()? {
+        Script::Unencoded => {
+            let texts = [
+                &format!("{key} is not Base64"),
+                "the provider sends it as it is, and the apply fails",
+                "wrap it in base64encode()",
+            ];
+            let value = instance.declaration().body().get(key)?;
+            let name = matches!(&value.form, Form::Path(_, steps) if steps.len() == 1)
+                .then(|| value.words().join("."));
+            let is_in_json = instance.declaration().block.end.is_none();
+            let mend = name.filter(|_| !is_in_json).map(|old| Mend {
+                from: Some(value.at),
+                new: format!("base64encode({old})"),
+                old,
+            });
+            Some(Remark {
+                mend,
+                ..remark(instance, ("not-base64", Severity::Error), instance.place(key), texts)
+            })
+        }
+        // YAML makes all line ends alike, and cloud-init mends those of user data.
+        Script::Text(text)
+            if key != "user_data"
+                && !key.ends_with(".user_data")
+                && matches!(configuration.service, Service::Folder | Service::Zip) =>
+        {
+            let end = text.as_str().find('\n').filter(|&it| text.is_literal(it))?;
+            let at = text.locate(&configuration.source, end);
+            let texts = [
+                &format!("{key} comes from a file with Windows line ends"),
+                "Terraform keeps them, and the shell takes each for a part of a word. Here they are dropped",
+                "save the file with LF line ends",
+            ];
+            let is_a_line_end = configuration.source.text()[at..].starts_with('\n');
+            (is_a_line_end && configuration.source.line_end(at) == "\r\n")
+                .then(|| remark(instance, ("not-a-script", Severity::Warning), at, texts))
+        }
+        _ => None,
+    }
+}
+
+fn short_wait(instance: &Instance, invocation: &Invocation) -> Option<Remark> {
+    let Patience { seconds, then_fails } = invocation.patience.filter(|_| invocation.sync)?;
+    let timeout = invocation.timeout.filter(|&it| it > seconds)?;
+    let wanted = format!("{}m", timeout.saturating_add(MARGIN).div_ceil(60));
+    let effect = match then_fails {
+        true => "in a slow run the apply fails while the command is still at work",
+        false => "in a slow run the apply goes on as if the command had succeeded",
+    };
+    let message = format!(
+        "{} waits {seconds} s, but its command may run for {timeout} s",
+        instance.address.name
+    );
+    let help = format!("give it timeouts {{ create = \"{wanted}\" }}, as `ros-mock fix` does");
+    let found = remark(
+        instance,
+        ("short-wait", Severity::Warning),
+        instance.place(WAIT),
+        [&message, effect, &help],
+    );
+    Some(Remark { mend: longer_wait(instance, &wanted), ..found })
+}
+
+fn longer_wait(instance: &Instance, wanted: &str) -> Option<Mend> {
+    let block = &instance.declaration().block;
+    let before = |from, old: &str, added: String| {
+        Some(Mend { from: Some(from), old: old.into(), new: added + old })
+    };
+    match (block.body.find(WAIT), block.body.blocks("timeouts").next(), block.end) {
+        (Some(written), ..) => Some(Mend {
+            from: Some(written.value.at),
+            old: written.value.as_literal()?.into(),
+            new: wanted.into(),
+        }),
+        (None, Some(timeouts), _) => {
+            before(timeouts.end?, "}", format!("  create = \"{wanted}\"\n  "))
+        }
+        (None, None, Some(end)) => {
+            before(end, "}", format!("  timeouts {{\n    create = \"{wanted}\"\n  }}\n"))
+        }
+        (None, None, None) => before(
+            block.body.attributes.first()?.at,
+            "\"",
+            format!(r#""timeouts": {{"create": "{wanted}"}}, "#),
+        ),
+    }
+}
+
+fn voided_password(instance: &Instance) -> Option<Remark> {
+    let key = instance.r#type()?.voided_password?;
+    (instance.holder_of(instance.r#type()?.script.as_ref()?.key) as &dyn Arguments)
+        .text(key)
+        .ok()??;
+    let Ok(Script::Text(script)) = instance.script() else { return None };
+    let texts = [
+        &format!("{key} has no effect, since the server has user data"),
+        "nobody can log in with that password",
+        "set it in the user data, with chpasswd, or use a key pair",
+    ];
+    (!script.as_str().contains("passwd")).then(|| {
+        remark(instance, ("voided-password", Severity::Warning), instance.place(key), texts)
+    })
+}
