@@ -3,4 +3,4 @@
   description: Find what would make an Alibaba Cloud ROS stack hang. Needs ros-mock on PATH.
   entry: ros-mock check --allow-none
   language: system
-  files: (?i)\.(ya?ml|json|template)$
+  files: (?i)\.(ya?ml|json|template|tf)$

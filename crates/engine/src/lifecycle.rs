@@ -52,7 +52,10 @@ pub(crate) fn give_up(cx: &mut Context, reasons: Vec<String>) {
 pub(crate) fn succeed(cx: &mut Context) {
     let minutes = cx.history.now.saturating_sub(cx.record.updated.unwrap_or(cx.record.created))
         / (60 * SECOND);
-    if cx.record.options.timeout_minutes.is_none() && minutes >= DEFAULT_TIMEOUT_MINUTES.into() {
+    if cx.record.options.timeout_minutes.is_none()
+        && cx.blueprint().has_a_default_timeout()
+        && minutes >= DEFAULT_TIMEOUT_MINUTES.into()
+    {
         cx.history.warn(format!(
             "the stack took {minutes} minutes, and CreateStack gives up after {DEFAULT_TIMEOUT_MINUTES} by default. Give it a TimeoutInMinutes, which --timeout-in-minutes tries here"
         ));

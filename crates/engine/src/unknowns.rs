@@ -44,6 +44,14 @@ pub(crate) fn of_script(record: &Record, script: &Script, trouble: Trouble) -> V
         let lack = lack_on_a_vm(record, script, trouble).map(|lack| format!("{path}: {lack}"));
         return lack.into_iter().chain(of_resource(record, path)).collect();
     }
+    // A script that asks cloud-init passes on what became of the user data.
+    let mut others = record.fleet.scripts_of(&script.host).map(|(_, it)| it);
+    if let Some(user_data) = others.find(|it| it.kind == ScriptKind::UserData && !it.succeeded())
+        && script.seen.asked_cloud_init
+        && script.kind != ScriptKind::UserData
+    {
+        return of_script(record, user_data, Trouble::Exit);
+    }
     // What runs after a reboot goes on with the script's work, and the user has broken that.
     let is_broken_later = trouble != Trouble::Exit
         && record.fleet.scripts_of(&script.host).any(|(_, it)| {

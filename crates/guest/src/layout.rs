@@ -59,3 +59,7 @@ pub fn download_name(url: &str) -> String {
     use sha2::Digest;
     hex::encode(sha2::Sha256::digest(url))
 }
+
+/// Locked while the user data runs.
+pub(crate) const USER_DATA_LOCK: &str = "/.ros-mock/run/user-data.lock";
+pub(crate) const USER_DATA_RESULT: &str = "/.ros-mock/run/user-data.json";

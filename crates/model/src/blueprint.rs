@@ -24,6 +24,10 @@ pub trait Blueprint: Send + Sync {
     fn outputs(&self) -> &[Output];
     /// Whether it, or any stack inside it, could have a server or run a command.
     fn may_have_hosts(&self) -> bool;
+    /// Whether ROS makes the stack, and so gives up on it after [`crate::DEFAULT_TIMEOUT_MINUTES`].
+    fn has_a_default_timeout(&self) -> bool {
+        true
+    }
     fn evaluate(&self, resource: &str, stack: &dyn Resolver) -> Result<Evaluated, Error>;
     fn output(&self, name: &str, stack: &dyn Resolver) -> Result<Value, Error>;
     /// A made-up reference (for `None`) or attribute of any resource, the same for each seed.

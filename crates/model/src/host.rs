@@ -149,6 +149,8 @@ pub enum CommandEvent {
     NotRun(String),
     /// It would have written to another host.
     ReachedOut,
+    /// It asked how its host's user data has ended.
+    AskedCloudInit,
     Diagnosed(Box<Diagnosis>),
     /// It called this program of ours, which no stock image holds.
     Unfetched(String),

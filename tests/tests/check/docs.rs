@@ -46,19 +46,24 @@ fn the_first_example_prints_what_the_page_shows() {
 #[test]
 fn each_rule_has_an_example_that_raises_it() {
     let (page, folder) = (page(), tempfile::tempdir().unwrap());
-    let template = first_block(&page, "yaml");
-    let run = |text: &str, format| {
-        fs::write(folder.path().join("stack.yml"), text).unwrap();
-        check(folder.path(), &["stack.yml", "--format", format]).json()
+    let run = |(name, text): (&str, &str), format| {
+        fs::write(folder.path().join(name), text).unwrap();
+        check(folder.path(), &[name, "--format", format]).json()
     };
-    assert_eq!(run(template, "json"), serde_json::json!([]));
+    let (ros, terraform) =
+        (("stack.yml", first_block(&page, "yaml")), ("main.tf", first_block(&page, "hcl")));
+    assert_eq!(
+        [run(ros, "json"), run(terraform, "json")],
+        [serde_json::json!([]), serde_json::json!([])]
+    );
 
-    let sarif = run(template, "sarif");
+    let sarif = run(ros, "sarif");
     for rule in sarif["runs"][0]["tool"]["driver"]["rules"].as_array().unwrap() {
         let name = rule["id"].as_str().unwrap();
-        let (_, section) =
+        let (before, section) =
             page.split_once(&format!("\n### {name}\n")).unwrap_or_else(|| panic!("no {name}"));
-        let findings = run(&patched(template, first_block(section, "diff")), "json");
+        let (file, template) = if before.contains("```hcl") { terraform } else { ros };
+        let findings = run((file, &patched(template, first_block(section, "diff"))), "json");
         assert!(
             findings.as_array().unwrap().iter().any(|f| f["Rule"] == name),
             "{name}: {findings:#}"

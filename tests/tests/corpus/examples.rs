@@ -28,3 +28,19 @@ fn a_broken_first_line_is_named() {
     let result = up(&path("official/resources/ecs/vpc-case2.yml"), &[]).exits(1).json();
     assert!(result["Explanation"].to_string().contains("#!/bin/shcd /opt"), "{result}");
 }
+
+#[test]
+#[cfg_attr(not(has_labels), ignore = "ROS_TEMPLATES has only Alibaba's repository, or is not set")]
+fn a_huawei_solution_runs_the_script_that_it_downloads() {
+    let solution = path("huawei/solution-obs-nginx");
+    let stubbed = |arguments: &[&str]| {
+        up(&solution, arguments).exits(0).json()["Scripts"][0]["Stubbed"].to_string()
+    };
+    let bare = stubbed(&[]);
+    let url = bare
+        .split([' ', '"'])
+        .find(|it| it.ends_with("/install_nginx.sh") && it.starts_with("https:"))
+        .unwrap();
+    let download = format!("{url}={}", solution.join("userdata/install_nginx.sh").display());
+    assert!(!bare.contains("yum") && stubbed(&["--download", &download]).contains("yum"));
+}

@@ -13,6 +13,7 @@ mod state;
 mod stubs;
 mod support;
 mod templates;
+mod terraform;
 mod updates;
 mod user_data;
 mod verdicts;

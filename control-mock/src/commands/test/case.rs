@@ -28,7 +28,13 @@ pub(super) struct Case {
 impl Case {
     /// One that must complete.
     pub(super) fn new(file: &std::path::Path, name: &str, request: Request) -> Self {
-        let file = file.strip_prefix(".").unwrap_or(file).display().to_string();
+        let file = file
+            .strip_prefix(".")
+            .ok()
+            .filter(|it| it.iter().next().is_some())
+            .unwrap_or(file)
+            .display()
+            .to_string();
         let (name, expect) = (name.to_owned(), Expectations::default());
         Self { file, name, request, expect, own_stand_ins: Vec::new(), rehearses: false }
     }

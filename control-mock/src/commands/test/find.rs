@@ -4,11 +4,12 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use glob::Pattern;
+use ros_dialects::files::is_a_part;
 
 use super::case::Case;
 use super::{iact3, test_file};
 use crate::commands::files::{self, real};
-use crate::commands::template_file::TemplateFile;
+use crate::commands::template_file::{TemplateFile, name_of};
 use crate::commands::trial::Request;
 
 /// With every mistake that was met.
@@ -40,7 +41,16 @@ pub(super) fn cases(
             let is_wanted = |case: &Case| !is_named || real(&case.request.template) == real(path);
             for case in found.into_iter().filter(is_wanted) {
                 let updates = case.request.updates.iter().filter_map(|it| it.template.as_deref());
-                covered.extend(updates.chain([&*case.request.template]).map(real));
+                for template in updates.chain([&*case.request.template]).map(real) {
+                    // One file of a configuration stands for its folder.
+                    covered.extend(
+                        template
+                            .parent()
+                            .filter(|_| is_a_part(&name_of(&template)))
+                            .map(Path::to_owned),
+                    );
+                    covered.insert(template);
+                }
                 cases.extend(seen.insert((real(list), case.name.clone())).then_some(case));
             }
         }

@@ -125,7 +125,7 @@ impl Body {
 }
 
 impl Loop {
-    fn names(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
         self.key.as_deref().into_iter().chain([&*self.value])
     }
 }

@@ -20,6 +20,8 @@ const MAX_DEPTH: usize = 200;
 
 pub(crate) trait World {
     fn budget(&self) -> &Budget;
+    /// Whether the evaluation has read a value that was made up.
+    fn has_guessed(&self) -> &Cell<bool>;
     /// The value of the name that `words` start with, and how many of them that name has.
     fn lookup(&self, words: &[&str]) -> Result<(Value, usize)>;
     fn attribute(&self, instance: &Arc<Address>, name: &str) -> Result<Value>;
@@ -95,15 +97,24 @@ impl<'a> Eval<'a> {
         Self { names: None, is_closed: true, ..self }.with(names, |inside| inside.value(&template))
     }
 
+    /// Evaluates parts that do not rest on each other. If one fails, what the others have guessed does not excuse it.
+    fn apart<T, U>(self, parts: &[T], mut each: impl FnMut(&T) -> Result<U>) -> Result<Vec<U>> {
+        let guessed = self.world.has_guessed();
+        let (before, mut any) = (guessed.get(), guessed.get());
+        let one = |part| {
+            guessed.set(before);
+            each(part).inspect(|_| any |= guessed.get())
+        };
+        parts.iter().map(one).collect::<Result<_>>().inspect(|_| guessed.set(any))
+    }
+
     fn form(self, expr: &Expr) -> Result<Value> {
         match &expr.form {
             Form::Null => Ok(Value::Null),
             Form::Bool(it) => Ok(Value::Bool(*it)),
             Form::Number(it) => operators::finite(*it),
             Form::Template(parts) => self.template(parts),
-            Form::Tuple(items) => {
-                Value::list(Shape::Mixed, items.iter().map(|it| deferred(self.value(it))))
-            }
+            Form::Tuple(items) => self.tuple(items),
             Form::Object(entries) => self.object(entries),
             Form::Name(_) | Form::Declared(_) => self.path(expr, expr, &[]),
             Form::Path(root, steps) => self.path(expr, root, steps),
@@ -124,11 +135,18 @@ impl<'a> Eval<'a> {
         operators::apply(operator, left, || self.value(right))
     }
 
+    fn tuple(self, items: &[Expr]) -> Result<Value> {
+        Value::list(
+            Shape::Mixed,
+            self.apart(items, |it| deferred(self.value(it)))?.into_iter().map(Ok),
+        )
+    }
+
     fn object(self, entries: &[(Expr, Expr)]) -> Result<Value> {
         let entry = |(key, value): &(Expr, Expr)| {
             Ok((self.value(key)?.to_string()?, deferred(self.value(value))?))
         };
-        Value::map(Shape::Mixed, entries.iter().map(entry))
+        Value::map(Shape::Mixed, self.apart(entries, entry)?.into_iter().map(Ok))
     }
 
     fn choose(self, [condition, yes, no]: &[Expr; 3]) -> Result<Value> {
@@ -137,7 +155,8 @@ impl<'a> Eval<'a> {
         let value = self.value(taken)?;
         // Both arms get one type, so the other can make a string of this one.
         let is_converted = matches!(value, Value::Number(_) | Value::Bool(_))
-            && matches!(self.value(other), Ok(Value::Text(_)));
+            && (matches!(&other.form, Form::Template(parts) if !matches!(parts[..], [Part::Value(_)]))
+                || matches!(self.value(other), Ok(Value::Text(_))));
         if is_converted { value.to_text().map(Value::Text) } else { Ok(value) }
     }
 
@@ -153,7 +172,7 @@ impl<'a> Eval<'a> {
     }
 
     fn write(self, parts: &[Part], text: &mut Text) -> Result<()> {
-        for part in parts {
+        let written = self.apart(parts, |part| {
             let before = text.as_str().len();
             match part {
                 Part::Literal(literal) => text.push(literal),
@@ -167,9 +186,9 @@ impl<'a> Eval<'a> {
                 Part::For(head, body) => self.repeat(head, |inside| inside.write(body, text))?,
             }
             check_weight(text.as_str().len())?;
-            self.world.budget().spend((text.as_str().len() - before) / 64)?;
-        }
-        Ok(())
+            self.world.budget().spend((text.as_str().len() - before) / 64)
+        });
+        written.map(drop)
     }
 
     /// The key and the value of each item of a collection.
@@ -218,6 +237,14 @@ impl<'a> Eval<'a> {
 
     fn comprehension(self, it: &Comprehension) -> Result<Value> {
         let (mut items, mut groups, mut weight) = (Vec::new(), BTreeMap::<_, Vec<_>>::new(), 0);
+        if let Some(condition) = &it.condition {
+            // It is tried once with no item, so a fault in it shows even where there is none.
+            let unknown = |name: &str| (name.to_owned(), Value::Unknown(Arc::new(lacking(""))));
+            let tried = self.with(&it.head.names().map(unknown).collect(), |inside| {
+                inside.value(condition)?.to_bool()
+            });
+            tried.err().filter(|it| !it.is_an_unknown()).map_or(Ok(()), Err)?;
+        }
         self.repeat(&it.head, |inside| {
             if !it.condition.as_ref().map_or(Ok(true), |it| inside.value(it)?.to_bool())? {
                 return Ok(());
@@ -352,7 +379,7 @@ impl<'a> Eval<'a> {
             ("can", [_]) => return Ok(Value::Bool(self.first_that_works(arguments)?.is_some())),
             _ => {}
         }
-        let mut values = arguments.iter().map(|it| self.value(it)).collect::<Result<Vec<_>>>()?;
+        let mut values = self.apart(arguments, |it| self.value(it))?;
         if let Some(last) = values.pop_if(|_| expands_last) {
             values.extend(last.items()?.iter().cloned());
         }

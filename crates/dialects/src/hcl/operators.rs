@@ -1,7 +1,7 @@
 //! The operators between two values.
 
 use super::ast::Operator;
-use super::problem::{Result, lacking, wrong};
+use super::problem::{Class, Result, lacking, wrong};
 use super::value::Value;
 
 /// `right` is evaluated only where it is needed.
@@ -11,14 +11,15 @@ pub(super) fn apply(
     right: impl FnOnce() -> Result<Value>,
 ) -> Result<Value> {
     if let Operator::And | Operator::Or = operator {
-        // Either side can decide alone, even if the other has no value. OpenTofu 1.10 and Terraform 1.12 began that.
+        // Either side can decide alone, even if the other has no value. Older versions of Terraform refuse that.
         let deciding = operator == Operator::Or;
         let left = left.and_then(|it| it.to_bool());
         if left == Ok(deciding) {
             return Ok(Value::Bool(deciding));
         }
         let right = right().and_then(|it| it.to_bool());
-        let decides = right == Ok(deciding) && left.as_ref().is_err_and(|it| it.is_an_unknown());
+        let decides =
+            right == Ok(deciding) && !left.as_ref().is_err_and(|it| it.class == Class::TooLarge);
         return if decides { right } else { left.and(right) }.map(Value::Bool);
     }
     let (left, right) = (left?, right()?);

@@ -65,14 +65,15 @@ impl Types for Providers {
     /// Under names of our own, which each type maps its provider's names to.
     fn attributes(&self, _: &str, created: &Created) -> Map<String, Json> {
         let Created::Servers { servers, .. } = created else { return Map::new() };
-        let fields: [(&str, fn(&Server) -> &str); 5] = [
+        type Field = fn(&Server) -> &str;
+        let fields: [(&str, Field); 5] = [
             ("id", |it| &it.id),
             ("private_ip", |it| &it.private_ip),
             ("public_ip", |it| &it.public_ip),
             ("host_name", |it| &it.host_name),
             ("name", |it| &it.instance_name),
         ];
-        let each = |(name, field): (&str, fn(&Server) -> &str)| {
+        let each = |(name, field): (&str, Field)| {
             let all = Json::from_iter(servers.iter().map(|it| field(it)));
             // The plain name gives a list only where there are several.
             [

@@ -128,9 +128,9 @@ impl Plan {
         lowered.unwrap_or_else(|| Ok((Map::new(), ros_model::spec::Spec::Other(Map::new()))))
     }
 
-    fn reads(&self, resource: &str, key: &str, stack: &dyn Resolver) -> super::evaluator::Reads {
+    fn reads(&self, resource: &str, key: &str, stack: &dyn Resolver) -> super::memory::Reads {
         let reads = self.with_instance(resource, stack, |it| {
-            it.evaluator.tracked(|| (it.holder_of(key) as &dyn Arguments).get(key)).1
+            it.evaluator.memory.tracked(|| (it.holder_of(key) as &dyn Arguments).get(key)).1
         });
         reads.unwrap_or_default()
     }
@@ -161,6 +161,10 @@ impl Blueprint for Plan {
         self.resources.iter().any(|it| Providers.kind(&it.r#type).has_hosts())
     }
 
+    fn has_a_default_timeout(&self) -> bool {
+        matches!(self.bound.configuration.service, Service::Ros(_))
+    }
+
     fn evaluate(&self, resource: &str, stack: &dyn Resolver) -> Result<Evaluated, Error> {
         let (properties, spec) = self.lowered(resource, stack).map_err(|it| self.error(it))?;
         Ok(Evaluated { properties, spec })
@@ -176,6 +180,7 @@ impl Blueprint for Plan {
         let index = self.outputs.iter().position(|it| it.name == name).ok_or_else(missing)?;
         let evaluator = self.evaluator(stack);
         evaluator
+            .memory
             .excused(|| {
                 evaluator.written_out(&evaluator.output(&Scope::default(), index)?)?.to_json()
             })

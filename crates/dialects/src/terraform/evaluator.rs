@@ -1,21 +1,21 @@
 //! The values of a configuration's names, each evaluated when it is first read.
 
-use std::cell::RefCell;
-use std::collections::{BTreeSet, HashMap};
+use std::cell::Cell;
 use std::sync::Arc;
 
-use parking_lot::Mutex;
 use ros_model::{Inputs, Origin, Resolver};
 
+use super::blocks::{argument_names, member};
 use super::configuration::Configuration;
-use super::module::{Declaration, META, Mode, Named, iterator_of, kind_of};
+use super::memory::{Memory, Reads, Settled};
+use super::module::{Declaration, Mode, Named};
 use crate::address::{Address, Key, Scope};
-use crate::hcl::ast::{Block, Body, Expr};
+use crate::hcl::ast::Expr;
 use crate::hcl::eval::{Budget, Eval, World};
 use crate::hcl::file::File;
-use crate::hcl::problem::{Class, Problem, Result, lacking, too_large, wrong};
+use crate::hcl::problem::{Result, lacking, too_large, wrong};
 use crate::hcl::value::{Shape, Value, deferred};
-use crate::made_up::{MadeUp, Owner};
+use crate::made_up::Owner;
 
 pub(super) const MAX_COPIES: usize = 1000;
 
@@ -25,20 +25,7 @@ pub(super) struct Bound {
     pub inputs: Inputs,
     pub variables: Vec<(Value, Origin)>,
     /// What is the same whichever resources exist.
-    pub settled: Mutex<Memory>,
-}
-
-type Memory = HashMap<String, (Result<Value>, Reads)>;
-
-/// What an evaluation has come across.
-#[derive(Debug, Clone, Default)]
-pub(super) struct Reads {
-    /// A value that was made up.
-    pub is_guessed: bool,
-    /// A value that comes with a resource.
-    pub is_late: bool,
-    /// Those of the root module, by index.
-    pub variables: BTreeSet<usize>,
+    pub settled: Settled,
 }
 
 /// An attribute that is no argument, or that a provider computes though it is one.
@@ -50,8 +37,7 @@ pub(super) struct Evaluator<'a> {
     pub stack: Option<&'a dyn Resolver>,
     computed: Computed,
     budget: Budget,
-    reads: RefCell<Reads>,
-    memory: RefCell<Memory>,
+    pub memory: Memory<'a>,
 }
 
 impl<'a> Evaluator<'a> {
@@ -65,57 +51,8 @@ impl<'a> Evaluator<'a> {
             stack,
             computed,
             budget: Budget::default(),
-            reads: RefCell::default(),
-            memory: RefCell::default(),
+            memory: Memory::new(&bound.settled),
         }
-    }
-
-    pub(super) fn note(&self, reads: &Reads) {
-        let mut all = self.reads.borrow_mut();
-        all.is_guessed |= reads.is_guessed;
-        all.is_late |= reads.is_late;
-        all.variables.extend(&reads.variables);
-    }
-
-    /// With what `work` alone has read.
-    pub(super) fn tracked<T>(&self, work: impl FnOnce() -> T) -> (T, Reads) {
-        let outer = self.reads.take();
-        let result = work();
-        let own = self.reads.replace(outer);
-        self.note(&own);
-        (result, own)
-    }
-
-    /// What goes wrong with made-up values may well be right with real ones.
-    pub(super) fn excused<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        match self.tracked(work) {
-            (Err(Problem { class: Class::Wrong, at, message }), Reads { is_guessed: true, .. }) => {
-                Err(Problem { at, ..lacking(format!("with made-up values, {message}")) })
-            }
-            (result, _) => result,
-        }
-    }
-
-    fn remembered(&self, name: String, work: impl FnOnce() -> Result<Value>) -> Result<Value> {
-        let known = self
-            .memory
-            .borrow()
-            .get(&name)
-            .cloned()
-            .or_else(|| self.bound.settled.lock().get(&name).cloned());
-        if let Some((result, reads)) = known {
-            self.note(&reads);
-            return result;
-        }
-        let (result, reads) = self.tracked(work);
-        // Whether a limit is met depends on who asks.
-        let is_settled =
-            !reads.is_late && !result.as_ref().is_err_and(|it| it.class == Class::TooLarge);
-        match is_settled {
-            true => self.bound.settled.lock().insert(name, (result.clone(), reads)),
-            false => self.memory.borrow_mut().insert(name, (result.clone(), reads)),
-        };
-        result
     }
 
     fn configuration(&self) -> &'a Configuration {
@@ -142,14 +79,14 @@ impl<'a> Evaluator<'a> {
         match (named, &scope.caller) {
             (Named::Variable(index), None) => {
                 let (value, origin) = &self.bound.variables[index];
-                self.note(&Reads {
+                self.memory.note(&Reads {
                     is_guessed: *origin == Origin::Invented,
                     is_late: false,
                     variables: [index].into(),
                 });
                 Ok(value.clone())
             }
-            _ => self.remembered(scope.qualify(&format!("{named:?}")), || match named {
+            _ => self.memory.remembered(scope.qualify(&format!("{named:?}")), || match named {
                 Named::Local(index) => value(&module.locals[index].value),
                 Named::Output(index) => {
                     module.outputs[index].get("value").map_or(Ok(Value::Null), value)
@@ -246,7 +183,7 @@ impl<'a> Evaluator<'a> {
 
     /// The value of a `for_each`, as a map.
     fn each(&self, scope: &Scope, index: usize, expr: &Expr) -> Result<Value> {
-        self.remembered(scope.qualify(&format!("each {index}")), || {
+        self.memory.remembered(scope.qualify(&format!("each {index}")), || {
             match self.inside(scope, None, |eval| eval.value(expr))? {
                 Value::List(set) if set.shape == Shape::Set => Value::map(
                     Shape::Mixed,
@@ -280,7 +217,7 @@ impl<'a> Evaluator<'a> {
             return Ok(Value::Null);
         }
         let owner = self.owner(address, Vec::new());
-        self.remembered(format!("{} {name}", address.name), || {
+        self.memory.remembered(format!("{} {name}", address.name), || {
             self.inside(&address.scope, Some(address), |eval| member(eval, body, name, &owner))
         })
     }
@@ -330,58 +267,6 @@ impl<'a> Evaluator<'a> {
     }
 }
 
-/// A name may come more than once.
-pub(super) fn argument_names(body: &Body) -> impl Iterator<Item = &str> {
-    let names =
-        body.attributes.iter().map(|it| it.name.as_str()).chain(body.blocks.iter().map(kind_of));
-    names.filter(|name| !META.contains(name))
-}
-
-/// An attribute of `body`, or else its blocks of that kind.
-fn member(eval: Eval, body: &Body, name: &str, owner: &Arc<Owner>) -> Result<Value> {
-    if let Some(expr) = body.get(name) {
-        return eval.value(expr);
-    }
-    // The provider may add attributes to a block.
-    let record = |eval: Eval, body: &Body| {
-        let names = BTreeSet::from_iter(argument_names(body)).into_iter();
-        let known = Value::map(
-            Shape::Mixed,
-            names.map(|it| Ok((it.to_owned(), deferred(member(eval, body, it, owner))?))),
-        )?;
-        let Value::Map(known) = known else { unreachable!("it was made as a map") };
-        Ok(Value::MadeUp(Arc::new(MadeUp::attribute_of(owner.clone(), name)), known))
-    };
-    let mut all = Vec::new();
-    for block in body.blocks.iter().filter(|it| kind_of(it) == name) {
-        match block {
-            Block { may_be_a_map: true, .. } if argument_names(&block.body).next().is_none() => {
-                return Value::map(Shape::Mixed, []);
-            }
-            Block { may_be_a_map: true, .. } => return record(eval, &block.body),
-            _ if block.kind != "dynamic" => all.push(record(eval, &block.body)?),
-            _ => {
-                let parts = block.body.get("for_each").zip(block.body.blocks("content").next());
-                let (each, content) = parts.ok_or_else(|| {
-                    wrong("a dynamic block needs for_each and content").at(block.at)
-                })?;
-                for (key, value) in eval.pairs(&eval.value(each)?).map_err(|it| it.at(each.at))? {
-                    let item = Value::map(
-                        Shape::Mixed,
-                        [Ok(("key".into(), key)), Ok(("value".into(), value))],
-                    )?;
-                    all.push(
-                        eval.with(&[(iterator_of(block).to_owned(), item)].into(), |eval| {
-                            record(eval, &content.body)
-                        })?,
-                    );
-                }
-            }
-        }
-    }
-    Value::list(Shape::Mixed, all.into_iter().map(Ok))
-}
-
 /// Where an expression stands.
 struct Frame<'a> {
     evaluator: &'a Evaluator<'a>,
@@ -392,6 +277,10 @@ struct Frame<'a> {
 impl World for Frame<'_> {
     fn budget(&self) -> &Budget {
         &self.evaluator.budget
+    }
+
+    fn has_guessed(&self) -> &Cell<bool> {
+        &self.evaluator.memory.is_guessed
     }
 
     fn lookup(&self, words: &[&str]) -> Result<(Value, usize)> {

@@ -7,7 +7,9 @@ use ros_model::spec::{Assertion, Spec};
 use ros_template::inspect::Text;
 use serde_json::{Map, Value as Json};
 
-use super::evaluator::{Evaluator, Reads, argument_names};
+use super::blocks::argument_names;
+use super::evaluator::Evaluator;
+use super::memory::Reads;
 use super::module::{Declaration, Mode};
 use crate::address::Address;
 use crate::hcl::file::File;
@@ -44,7 +46,7 @@ pub(super) fn attribute(
         .and_then(|it| it.attributes.iter().find(|it| it.0 == name))
         .map(|it| it.1);
     let is_an_id = *mode == Mode::Resource && name == "id";
-    evaluator.note(&Reads {
+    evaluator.memory.note(&Reads {
         is_late: simulated.is_some() || is_an_id || *mode == Mode::Module,
         ..Reads::default()
     });
@@ -72,7 +74,7 @@ pub(super) fn attribute(
     if !given.is_null() {
         return Ok(given);
     }
-    evaluator.note(&Reads { is_guessed: true, ..Reads::default() });
+    evaluator.memory.note(&Reads { is_guessed: true, ..Reads::default() });
     let finds = if *mode == Mode::Data { providers::finds(r#type, &instance) } else { Vec::new() };
     Ok(Value::made_up(MadeUp::attribute_of(evaluator.owner(address, finds), name)))
 }
@@ -108,6 +110,7 @@ impl<'a> Instance<'a> {
             if !all.contains_key(name) {
                 let value = self
                     .evaluator
+                    .memory
                     .excused(|| self.evaluator.argument(self.address, name)?.to_json());
                 all.insert(
                     name.into(),
@@ -155,7 +158,7 @@ impl<'a> Instance<'a> {
             .blocks("lifecycle")
             .flat_map(|it| it.body.blocks("precondition"));
         conditions.find_map(|it| {
-            let (holds, reads) = self.evaluator.tracked(|| {
+            let (holds, reads) = self.evaluator.memory.tracked(|| {
                 self.evaluator
                     .value_in(self.address, it.body.get("condition")?)
                     .ok()?
@@ -176,7 +179,7 @@ impl<'a> Instance<'a> {
         };
         let (key, holder) = (how.key, self.holder_of(how.key));
         let at = holder.place(key);
-        let (value, reads) = self.evaluator.tracked(|| holder.get(key));
+        let (value, reads) = self.evaluator.memory.tracked(|| holder.get(key));
         let text = match value? {
             Value::Null => return Ok(Script::None),
             value => value.to_text().map_err(|it| it.of(key).at(at))?,
@@ -229,7 +232,7 @@ impl<'a> Instance<'a> {
 
 impl Arguments for Instance<'_> {
     fn convert(&self, key: &str, convert: &mut dyn FnMut(&Value) -> Result<()>) -> Result<()> {
-        self.evaluator.excused(|| {
+        self.evaluator.memory.excused(|| {
             let mut parts = key.split('.');
             let mut value =
                 self.evaluator.argument(self.address, parts.next().unwrap_or_default())?;
@@ -251,7 +254,7 @@ impl Arguments for Instance<'_> {
     }
 
     fn owner(&self) -> Arc<Owner> {
-        self.evaluator.note(&Reads { is_guessed: true, ..Reads::default() });
+        self.evaluator.memory.note(&Reads { is_guessed: true, ..Reads::default() });
         self.evaluator.owner(self.address, Vec::new())
     }
 

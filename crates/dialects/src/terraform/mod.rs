@@ -1,11 +1,13 @@
 //! A configuration: its declarations, the order between them, and their values.
 
+mod blocks;
 mod configuration;
 mod document;
 mod evaluator;
 mod forbidden;
 mod inputs;
 mod instance;
+mod memory;
 pub(crate) mod module;
 mod order;
 mod plan;

@@ -109,7 +109,7 @@ fn expand(
     for (index, declaration) in configuration.module(scope.call).declarations.values().enumerate() {
         let is_a_placeholder =
             declaration.mode != Mode::Module && Providers.kind(&declaration.r#type) == Kind::Other;
-        let copies = match evaluator.excused(|| evaluator.instances(scope, index)) {
+        let copies = match evaluator.memory.excused(|| evaluator.instances(scope, index)) {
             // Whatever reads it meets the same problem.
             Err(problem) if problem.class == Class::Lacking && is_a_placeholder => continue,
             copies => copies?,

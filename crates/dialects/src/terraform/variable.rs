@@ -1,5 +1,6 @@
 //! An input variable: its type, its default and its validation.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -68,7 +69,7 @@ impl Variable {
             _ => value,
         };
         let value = self.r#type.convert(value)?;
-        let world = Alone { budget, variable: Some((name, &value)) };
+        let world = Alone { budget, has_guessed: Cell::default(), variable: Some((name, &value)) };
         for (condition, message) in &self.validations {
             match Eval::new(&world).value(condition).and_then(|it| it.to_bool()) {
                 Ok(false) => {
@@ -87,7 +88,7 @@ impl Variable {
 
 /// The value of an expression that may read nothing.
 pub(super) fn constant(expr: &Expr, budget: &Budget) -> Result<Value> {
-    Eval::new(&Alone { budget, variable: None }).value(expr)
+    Eval::new(&Alone { budget, has_guessed: Cell::default(), variable: None }).value(expr)
 }
 
 /// The values in a .tfvars file.
@@ -105,12 +106,17 @@ pub(crate) fn read_values(source: &Source) -> Result<BTreeMap<String, serde_json
 /// A world with at most one variable in it.
 struct Alone<'a> {
     budget: &'a Budget,
+    has_guessed: Cell<bool>,
     variable: Option<(&'a str, &'a Value)>,
 }
 
 impl World for Alone<'_> {
     fn budget(&self) -> &Budget {
         self.budget
+    }
+
+    fn has_guessed(&self) -> &Cell<bool> {
+        &self.has_guessed
     }
 
     fn lookup(&self, words: &[&str]) -> Result<(Value, usize)> {

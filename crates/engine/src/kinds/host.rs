@@ -261,6 +261,7 @@ pub(crate) fn ran_a_command(cx: &mut Context, id: &HostId, job: &JobId, event: C
             script.seen.steps.push(step);
         }
         CommandEvent::ReachedOut => script.seen.reached_out = true,
+        CommandEvent::AskedCloudInit => script.seen.asked_cloud_init = true,
         CommandEvent::Diagnosed(diagnosis) => script.seen.diagnosis = *diagnosis,
         CommandEvent::HandedOver { stub, signature } => {
             _ = script.seen.handed_over.insert((stub, signature))

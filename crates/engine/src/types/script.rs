@@ -64,6 +64,7 @@ pub(crate) struct Seen {
     pub replaced: BTreeSet<String>,
     /// It would have written to another host.
     pub reached_out: bool,
+    pub asked_cloud_init: bool,
     pub parts_not_run: Vec<String>,
     pub steps: Vec<ros_model::ScriptStep>,
     /// When its virtual machine came up, if it had to wait for that.

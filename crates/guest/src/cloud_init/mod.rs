@@ -21,14 +21,15 @@ use ros_userdata::FileToWrite;
 use rustix::process::Pid;
 
 use self::steps::{Action, Plan, Step};
-use crate::layout::{BIN, CLOUD_INIT_FLAG, METADATA};
+use crate::layout::{BIN, CLOUD_INIT_FLAG, METADATA, USER_DATA_LOCK, USER_DATA_RESULT};
 use crate::stubs::note;
 
 const SCRIPTS: &str = "/var/lib/cloud/instance/scripts";
 /// Holds a file for each stage that has begun and is not to run again.
 const BEGUN: &str = "/var/lib/cloud/instance/sem";
 const LOG: &str = "/.ros-mock/run/user-data.log";
-const RESULT: &str = "/.ros-mock/run/user-data.json";
+/// Where scripts look for what user data has printed.
+const PUBLIC_LOG: &str = "/var/log/cloud-init-output.log";
 /// The log is cut back to its head and tail at this size.
 const MAX_LOG: u64 = 1 << 20;
 
@@ -36,13 +37,17 @@ const MAX_LOG: u64 = 1 << 20;
 pub(crate) fn start(job: &JobId, environment: &[(String, String)]) -> Result<Pid> {
     let mut command = Command::new(format!("{BIN}/ros-mock"));
     command.arg(CLOUD_INIT_FLAG).env("ROS_AGENT_JOB", &**job).envs(environment.iter().cloned());
-    let child = command.stdin(Stdio::null()).stdout(Stdio::null()).spawn();
+    // As its input, the lock lasts as long as the process does. Its scripts get another input.
+    let lock = File::create(USER_DATA_LOCK)?;
+    lock.lock()?;
+    let child = command.stdin(lock).stdout(Stdio::null()).spawn();
     Ok(Pid::from_child(&child.context("cannot start the user data")?))
 }
 
 /// Call it once the process has ended.
 pub(crate) fn result(job: &JobId) -> TaskResult {
-    let stored = fs::read(RESULT).ok().and_then(|json| serde_json::from_slice(&json).ok());
+    let stored =
+        fs::read(USER_DATA_RESULT).ok().and_then(|json| serde_json::from_slice(&json).ok());
     let killed = || {
         let mut said = Capture::default();
         said.push(&output());
@@ -109,7 +114,7 @@ pub(crate) fn run(is_a_later_boot: bool) -> Result<ExitCode> {
     };
     match is_a_later_boot {
         true => std::io::stdout().write_all(&output())?,
-        false => fs::write(RESULT, serde_json::to_vec(&result)?)?,
+        false => fs::write(USER_DATA_RESULT, serde_json::to_vec(&result)?)?,
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -117,7 +122,10 @@ pub(crate) fn run(is_a_later_boot: bool) -> Result<ExitCode> {
 async fn carry_out(plan: &Plan) -> Result<TaskResult> {
     let mut supervisor = Supervisor::new(&RunOptions::default())?;
     supervisor.kill_only_the_direct_child();
-    let mut output = Output::merged(Log(File::create(LOG)?, Capture::default()), &Mask::default())?;
+    // A script may have removed its folder.
+    let public = File::options().create(true).append(true).open(PUBLIC_LOG).ok();
+    let mut output =
+        Output::merged(Log(File::create(LOG)?, Capture::default(), public), &Mask::default())?;
     for warning in &plan.warnings {
         output.note(&format!("cloud-init: warning: {warning}"));
     }
@@ -206,12 +214,15 @@ pub(crate) fn task_result(
     }
 }
 
-/// The log, and what is kept of it when it grows too long.
-struct Log(File, Capture);
+/// The log, what is kept of it when it grows too long, and its copy for scripts, which ends at that size.
+struct Log(File, Capture, Option<File>);
 
 impl Sink for Log {
     fn write(&mut self, bytes: &[u8]) {
-        let Self(file, kept) = self;
+        let Self(file, kept, public) = self;
+        public.take_if(|it| {
+            it.write_all(bytes).and_then(|()| it.stream_position()).unwrap_or(MAX_LOG) >= MAX_LOG
+        });
         kept.push(bytes);
         let _ = match file.stream_position() {
             Ok(MAX_LOG..) => file

@@ -40,9 +40,9 @@ const CATALOG: [(Kind, &str); 5] = [
         Kind::Pretend,
         "systemctl service reboot poweroff halt shutdown init sudo su runuser useradd adduser groupadd \
          hostname hostnamectl ifconfig ip getenforce blkid lsblk dd fallocate ssh-keygen git find \
-         uuidgen lsb_release cloud-init",
+         uuidgen lsb_release",
     ),
-    (Kind::Native, "sh sleep date timeout curl wget ros-notify ros-agent"),
+    (Kind::Native, "sh sleep date timeout curl wget cloud-init ros-notify ros-agent"),
 ];
 
 /// The commands whose real programs their stubs fall back on.

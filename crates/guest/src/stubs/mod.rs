@@ -1,6 +1,7 @@
 //! The commands that stand in for what an offline sandbox cannot do.
 
 pub mod catalog;
+mod cloud_init;
 mod download;
 pub(super) mod handover;
 mod packages;
@@ -49,6 +50,10 @@ pub(super) fn run(name: &str, arguments: &[OsString]) -> Result<ExitCode> {
         (_, "sleep") => time::sleep(arguments)?,
         (_, "date") => time::date(arguments),
         (_, "timeout") => time::timeout(arguments)?,
+        (_, "cloud-init") if arguments.first().is_some_and(|it| it == "status") => {
+            note("asked-cloud-init", "");
+            cloud_init::status(arguments)?
+        }
         (_, "ros-notify" | "ros-agent") => {
             note("unfetched", name);
             // A package or an image starts the service. A program that was merely fetched does not.

@@ -220,7 +220,6 @@ pretend_lsb_release() {
 
 case $name in
 uuidgen) printf '%s\n' "$(</proc/sys/kernel/random/uuid)" ;;
-cloud-init) tell stubbed && if [[ ${1-} == status ]]; then echo 'status: done'; fi ;;
 reboot) halt_host reboot ;;
 poweroff | halt) halt_host poweroff ;;
 init) if [[ ${1-} == 6 ]]; then halt_host reboot; elif [[ ${1-} == 0 ]]; then halt_host poweroff; fi ;;

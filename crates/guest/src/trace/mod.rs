@@ -69,6 +69,7 @@ impl Tracer {
             }
             "used" => events.push(CommandEvent::Replaced(text.clone())),
             "downloaded" => self.downloaded(job, first, rest),
+            "asked-cloud-init" => events.push(CommandEvent::AskedCloudInit),
             "reached-out" => events.push(CommandEvent::ReachedOut),
             "unfetched" => events.push(CommandEvent::Unfetched(text.clone())),
             "handed-over" => {

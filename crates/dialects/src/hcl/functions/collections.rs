@@ -13,11 +13,14 @@ pub(super) const ALL: &[Function] = &[
     Function("chunklist", 2..=2, chunks),
     Function("coalesce", 1..=MANY, coalesce),
     Function("coalescelist", 1..=MANY, |it| {
+        (0..it.arguments.len())
+            .filter(|&nth| !it[nth].is_null())
+            .try_for_each(|nth| it.sequence(nth).map(drop))?;
         let mut lists = it.arguments.iter().filter(|it| !it.is_null());
         let first = lists
             .find(|it| !it.items().is_ok_and(|it| it.is_empty()))
             .ok_or_else(|| wrong("every list is empty"))?;
-        first.items().map(|_| first.clone())
+        Ok(first.clone())
     }),
     Function("compact", 1..=1, |it| {
         let texts = strings(&it[0])?
@@ -26,7 +29,10 @@ pub(super) const ALL: &[Function] = &[
         list(Shape::Uniform, texts)
     }),
     Function("concat", 1..=MANY, concat),
-    Function("contains", 2..=2, |it| Ok(Value::Bool(position(&it[0].items()?, &it[1])?.is_some()))),
+    Function("contains", 2..=2, |it| match it[1] {
+        Value::Null => Err(it[1].mistyped("a value to look for")),
+        _ => Ok(Value::Bool(position(&it[0].items()?, &it[1])?.is_some())),
+    }),
     Function("distinct", 1..=1, distinct),
     Function("element", 2..=2, |it| {
         let items = it.sequence(0)?;

@@ -44,8 +44,8 @@ fn range(call: &Call) -> Result<Value> {
         [] => return Err(wrong("it has too few arguments")),
     };
     let step = step.unwrap_or(if end < start { -1.0 } else { 1.0 });
-    let count = ((end - start) / step).ceil();
-    if !(0.0..=MAX_RANGE as f64).contains(&count) {
+    let count = if start == end { 0.0 } else { ((end - start) / step).ceil() };
+    if (end - start) * step < 0.0 || !(0.0..=MAX_RANGE as f64).contains(&count) {
         return Err(wrong(format!("its step must reach the end within {MAX_RANGE} numbers")));
     }
     Value::list(Shape::Uniform, (0..count as usize).map(|nth| finite(start + step * nth as f64)))

@@ -36,7 +36,7 @@ pub(super) const ALL: &[Function] = &[
         let suffix = it.string(1)?;
         part(it, |text| text.strip_suffix(&suffix).unwrap_or(text))
     }),
-    Function("upper", 1..=1, |it| it.text(it.string(0)?.to_uppercase())),
+    Function("upper", 1..=1, |it| it.text(String::from_iter(it.string(0)?.chars().map(upper)))),
 ];
 
 /// What `cut` leaves of the first argument.
@@ -130,9 +130,15 @@ fn title(call: &Call) -> Result<Value> {
     let (mut text, mut starts_a_word) = (String::new(), true);
     for letter in call.string(0)?.chars() {
         match std::mem::replace(&mut starts_a_word, !letter.is_alphanumeric() && letter != '_') {
-            true => text.extend(letter.to_uppercase()),
+            true => text.push(upper(letter)),
             false => text.push(letter),
         }
     }
     call.text(text)
+}
+
+/// Go leaves a letter alone if its capital would be two.
+fn upper(letter: char) -> char {
+    let mut capital = letter.to_uppercase();
+    capital.next().filter(|_| capital.next().is_none()).unwrap_or(letter)
 }
