@@ -158,7 +158,7 @@ fn check_nested(
     // What the parent passes may be a placeholder, which the child is free to refuse.
     let check =
         |it: Arc<dyn Readable>| check_level(&*it, &Options { inputs, ..*options }, &nesting);
-    let found = nested.template.clone().into_readable().and_then(check);
+    let found = ros_dialects::unpack(&nested.template).and_then(check);
     found.unwrap_or_else(|_| check_text(&nested.template))
 }
 

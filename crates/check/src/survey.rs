@@ -110,7 +110,7 @@ fn survey_level(
             {
                 let inputs =
                     Inputs { parameters: nested.parameters.clone(), ..options.inputs.clone() };
-                let inner = nested.template.clone().into_readable()?;
+                let inner = ros_dialects::unpack(&nested.template)?;
                 let look =
                     |inputs| survey_level(&*inner, &Options { inputs, ..*options }, level + 1);
                 // What the parent passes may be a placeholder, which the child is free to refuse.

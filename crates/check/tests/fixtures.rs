@@ -6,11 +6,10 @@ use std::fs;
 use std::path::Path;
 
 use ros_check::{Finding, Options, RULES, Severity, check};
-use ros_template::Template;
 
 fn findings(text: &str) -> Vec<Finding> {
     let options = Options { vary: true, ..Options::default() };
-    check(&Template::parse(text.as_bytes()).unwrap(), &options).unwrap()
+    check(&*ros_dialects::open(text.as_bytes()).unwrap(), &options).unwrap()
 }
 
 #[test]

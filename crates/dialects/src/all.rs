@@ -30,7 +30,15 @@ pub fn open(bytes: &[u8]) -> Result<Arc<dyn Readable>, Error> {
 }
 
 fn open_ros(bytes: &[u8]) -> Result<Arc<dyn Readable>, Error> {
-    Template::parse_with(bytes, workspace::read)?.into_readable()
+    unpack(&Template::parse_with(bytes, |it| Ok(workspace::read(it)?))?)
+}
+
+/// The template of another dialect that a ROS template carries, or else that template itself.
+pub fn unpack(template: &Template) -> Result<Arc<dyn Readable>, Error> {
+    match template.root().get("Transform") {
+        Some(_) => workspace::read(template),
+        None => Ok(Arc::new(template.clone())),
+    }
 }
 
 /// Whether a file of YAML or JSON is a template in a dialect other than ROS. It is not parsed, and may be broken.

@@ -14,4 +14,4 @@ mod providers;
 mod terraform;
 mod workspace;
 
-pub use all::{ALL, ON_ROS, is_a_blueprint, open, parse_parameters};
+pub use all::{ALL, ON_ROS, is_a_blueprint, open, parse_parameters, unpack};

@@ -135,15 +135,3 @@ pub struct Mend {
     pub old: String,
     pub new: String,
 }
-
-impl Template {
-    /// The template of another dialect that it carries, if it has a Transform that can be read.
-    pub fn transformed(&self) -> Option<Result<Arc<dyn Readable>, Error>> {
-        self.root().get("Transform").and(self.transform()).map(|transform| transform(self))
-    }
-
-    /// Itself, or else what it carries.
-    pub fn into_readable(self) -> Result<Arc<dyn Readable>, Error> {
-        self.transformed().unwrap_or_else(|| Ok(Arc::new(self)))
-    }
-}

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use ros_model::Document;
+
 use crate::Parameter;
 use crate::error::{Error, ErrorKind, Result};
-use crate::lowered::Readable;
 use crate::node::{Entry, Node, type_of};
 use crate::source::Source;
 
@@ -28,7 +29,7 @@ struct Inner {
 }
 
 /// Reads what a template with a Transform carries.
-pub(crate) type Transform = fn(&Template) -> Result<Arc<dyn Readable>>;
+pub(crate) type Transform = fn(&Template) -> Result<Arc<dyn Document>>;
 
 impl PartialEq for Template {
     fn eq(&self, other: &Self) -> bool {
@@ -67,8 +68,9 @@ impl Template {
         Self::parse_at_level(body.as_bytes(), self.0.level + 1, self.0.transform)
     }
 
-    pub(crate) fn transform(&self) -> Option<Transform> {
-        self.0.transform
+    /// The template of another dialect that it carries, if it has a Transform that can be read.
+    pub(crate) fn transformed(&self) -> Option<Result<Arc<dyn Document>>> {
+        self.root().get("Transform").and(self.0.transform).map(|transform| transform(self))
     }
 
     fn new(

@@ -76,7 +76,7 @@ fn only_templates_are_checked_and_a_broken_one_hides_no_other() {
         ("b/STACK.YML", STACK),
         (
             "b/terraform.yml",
-            "ROSTemplateFormatVersion: '2015-09-01'\nTransform: Aliyun::Terraform-v1.5",
+            "ROSTemplateFormatVersion: '2015-09-01'\nTransform: Aliyun::Serverless-2018-04-03",
         ),
         ("chart.yaml", "{{ not yaml\n# see ROSTemplateFormatVersion\n"),
         (".git/stack.yml", STACK),
@@ -95,7 +95,8 @@ fn only_templates_are_checked_and_a_broken_one_hides_no_other() {
 
 #[test]
 fn with_no_template_to_check_there_is_no_verdict() {
-    let transformed = "ROSTemplateFormatVersion: '2015-09-01'\nTransform: Aliyun::Terraform-v1.5";
+    let transformed =
+        "ROSTemplateFormatVersion: '2015-09-01'\nTransform: Aliyun::Serverless-2018-04-03";
     let folder =
         folder(&[("docs/chart.yaml", "a: 1"), ("tf.yml", transformed), ("stack.yml", STACK)]);
     let run = |arguments: &[&str]| check(folder.path(), arguments);

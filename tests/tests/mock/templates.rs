@@ -149,7 +149,8 @@ fn a_signal_from_what_is_not_simulated_gives_no_verdict() {
 #[test]
 fn a_template_of_which_nothing_can_run_gives_the_same_keys() {
     let keys = |run: Finished| run.json().as_object().unwrap().keys().cloned().collect::<Vec<_>>();
-    let terraform = Template::waiting(1, 600).set("Transform", json!("Aliyun::Terraform-v1.5"));
+    let terraform =
+        Template::waiting(1, 600).set("Transform", json!("Aliyun::Serverless-2018-04-03"));
     assert_eq!(keys(terraform.up(&[]).exits(3)), keys(Template::waiting(1, 600).up(&[]).exits(1)));
 }
 
