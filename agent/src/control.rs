@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use ros_protocol::{POLL_HOLD, RESULTS_PATH, TASKS_PATH, Task, TaskResult, Tasks};
+use ros_protocol::{
+    OUTPUT_PATH, POLL_HOLD, RESULTS_PATH, TASKS_PATH, TaskOutput, TaskResult, Tasks,
+};
 use ros_signal::http::{Client, Method, Route};
 use ros_signal::{Mask, retry};
 
@@ -30,13 +32,21 @@ impl ControlPlane {
     }
 
     /// One long poll.
-    pub(crate) async fn tasks(&self, after: u64) -> Result<Vec<Task>> {
+    pub(crate) async fn tasks(&self, after: u64) -> Result<Tasks> {
         let url = join(&self.settings.url, &format!("{TASKS_PATH}?after={after}"))?;
         let request = self.client.request(Method::GET, &url).bearer_auth(&self.settings.token);
         let answer = self.client.fetch(request, POLL_HOLD + TRY_LIMIT, MAX_ANSWER).await?;
-        Ok(serde_json::from_slice::<Tasks>(&answer)
-            .context("the answer is not a list of tasks")?
-            .tasks)
+        serde_json::from_slice(&answer).context("the answer is not a list of tasks")
+    }
+
+    /// One try.
+    pub(crate) async fn show(&self, output: &TaskOutput) -> Result<()> {
+        let url = join(&self.settings.url, OUTPUT_PATH)?;
+        let request = self.client.request(Method::POST, &url).bearer_auth(&self.settings.token);
+        let request =
+            request.header("Content-Type", "application/json").body(serde_json::to_string(output)?);
+        self.client.fetch(request, TRY_LIMIT, MAX_ANSWER).await?;
+        Ok(())
     }
 
     /// Posts `result`, trying for up to `period`.

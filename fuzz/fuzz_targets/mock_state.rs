@@ -6,9 +6,10 @@ use serde_json::Value;
 
 libfuzzer_sys::fuzz_target!(|text: &[u8]| {
     let Ok((record, events)) = serde_json::from_slice::<(Value, Vec<Value>)>(text) else { return };
-    let environment = Environment { dialect: &ros_template::Ros, signer: Signer::new("", "") };
+    let environment = Environment::new(&ros_template::Ros, Signer::new("", ""));
     let events = events.iter().map(Value::to_string);
-    let Ok(mut stack) = Stack::restore(&record.to_string(), events, environment, 0) else { return };
+    let restored = Stack::restore(&record.to_string(), events, Vec::new(), environment, 0);
+    let Ok(mut stack) = restored else { return };
     stack.view().resources().for_each(|resource| _ = resource.attributes());
     stack.apply(Input::Delete, 1).unwrap();
     assert_eq!(stack.view().resources().count(), 0);

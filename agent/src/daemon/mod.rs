@@ -4,6 +4,7 @@
 mod drafts;
 mod follow;
 mod metadata;
+mod output;
 mod shortage;
 mod systemd;
 mod tasks;

@@ -4,16 +4,17 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, ensure};
-use ros_protocol::{Task, Work as TaskWork};
+use ros_protocol::{Task, Tasks, Work as TaskWork};
 use ros_usage::agent::check_name;
 use tokio::sync::oneshot;
 
 use super::Daemon;
 use super::follow::Slot;
+use super::output::LiveOutput;
 use crate::config::Control;
 use crate::control::ControlPlane;
 use crate::outbox::{self, Verdict};
-use crate::store::{JobSpec, Recipient, Work};
+use crate::store::{Job, JobSpec, Recipient, Work};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
@@ -22,18 +23,23 @@ const DEFAULT_TIMEOUT: u64 = 60;
 const LONGEST_TIMEOUT: u64 = 366 * 24 * 3600;
 
 pub(super) async fn serve(daemon: Rc<Daemon>, control: ControlPlane) {
+    let control = Rc::new(control);
+    let output = Rc::new(LiveOutput::new(control.clone()));
     let (mut after, mut pause, mut failing) = (0, FIRST_PAUSE, false);
     loop {
         let asked = Instant::now();
         let before = after;
         match control.tasks(after).await {
-            Ok(tasks) => {
+            Ok(Tasks { tasks, wants_output }) => {
                 if std::mem::take(&mut failing) {
                     tracing::info!("the control plane answers again");
                 }
                 for task in tasks {
                     after = after.max(task.seq);
-                    accept(&daemon, control.settings(), task).await;
+                    let job = accept(&daemon, control.settings(), task).await;
+                    if let Some(job) = job.filter(|_| wants_output) {
+                        tokio::task::spawn_local(output.clone().follow(job));
+                    }
                 }
             }
             Err(error) => {
@@ -57,7 +63,7 @@ pub(super) async fn serve(daemon: Rc<Daemon>, control: ControlPlane) {
 }
 
 /// Returns once the task has been stored and started, or refused.
-async fn accept(daemon: &Rc<Daemon>, settings: &Control, task: Task) {
+async fn accept(daemon: &Rc<Daemon>, settings: &Control, task: Task) -> Option<Job> {
     let spec = spec(settings, task.work);
     let stored = || -> Result<bool> {
         check_name(&task.id).map_err(|why| anyhow!("bad id: {why}"))?;
@@ -79,7 +85,7 @@ async fn accept(daemon: &Rc<Daemon>, settings: &Control, task: Task) {
         Err(error) => {
             tracing::error!("task {:?} was not run: {error:#}", task.id);
             // A bad id must not become a path.
-            let job = crate::store::Job { name: task.id, ..daemon.store.job(".none") };
+            let job = Job { name: task.id, ..daemon.store.job(".none") };
             let verdict = Verdict::fault(&job, &format!("was not run: {error:#}"));
             tokio::task::spawn_local(async move {
                 outbox::deliver(
@@ -89,8 +95,10 @@ async fn accept(daemon: &Rc<Daemon>, settings: &Control, task: Task) {
                 )
                 .await;
             });
+            return None;
         }
     }
+    Some(daemon.store.job(&task.id))
 }
 
 fn spec(settings: &Control, work: TaskWork) -> JobSpec {

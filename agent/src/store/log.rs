@@ -24,10 +24,14 @@ pub(crate) enum Piece<'a> {
 impl Log {
     /// A sink that goes on from the end, and keeps the whole log within `limit` bytes.
     pub(crate) fn writer(&self, limit: u64) -> impl Sink + use<> {
-        let length = |start| fs::metadata(self.path(start)).map_or(0, |metadata| metadata.len());
-        let start = self.segments().last().copied().unwrap_or(0);
-        let offset = start + length(start);
+        let (start, offset) = (self.segments().last().copied().unwrap_or(0), self.end());
         Writer { log: self.clone(), size: limit / 3, start, offset, file: self.append_to(start) }
+    }
+
+    /// How many bytes it has been given.
+    pub(crate) fn end(&self) -> u64 {
+        let start = self.segments().last().copied().unwrap_or(0);
+        start + fs::metadata(self.path(start)).map_or(0, |metadata| metadata.len())
     }
 
     /// Hands `take` all that lies after `offset`, and moves `offset` past it.

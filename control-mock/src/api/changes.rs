@@ -1,112 +1,129 @@
 //! The actions that change a stack.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
-
 use axum::http::StatusCode;
+use ros_engine::{
+    Arrival, Identity, Input, Operation, Options, Phase, Settings, Source, Update, View, ids,
+};
 use ros_signal::{Signal, Status};
+use ros_sim::http::Problem;
+use ros_sim::{LiveStack, Plane};
+use ros_template::Template;
 use serde_json::{Value, json};
 
-use super::Api;
-use super::request::{ApiRequest, invalid, missing, unsupported};
-use ros_engine::ids;
-use ros_engine::{Identity, Input, Operation, Options, Phase, Source, Update, View};
-use ros_sim::LiveStack;
-use ros_sim::http::Problem;
+use super::request::{ApiRequest, check_name, invalid};
+use super::{Api, settings, target};
 
-const MAX_PARAMETERS: usize = 200;
-
-pub(super) fn create_stack(
-    api: &Api,
-    request: &ApiRequest,
-) -> Result<(Arc<LiveStack>, Value), Problem> {
-    let (name, region, client_token) =
-        (request.required("StackName")?, request.required("RegionId")?, client_token(request)?);
-    refuse_dry_run(request)?;
-    if !is_name(name) {
-        return Err(invalid(
-            "StackName",
-            "must be at most 255 letters, digits, hyphens and underscores",
-        ));
-    }
+pub(super) async fn create_stack(api: &Api, request: &ApiRequest) -> Result<Value, Problem> {
+    let (name, region) =
+        (check_name("StackName", request.required("StackName")?)?, request.required("RegionId")?);
+    let client_token = client_token(request)?;
+    request.only("DryRun", "false")?;
+    request.only("CreateOption", "KeepStackOnCreationComplete")?;
+    request.only("CreateOptions", "KeepStackOnCreationComplete")?;
     if !Identity::is_region(region) {
         return Err(invalid("RegionId", "is not the id of a region"));
     }
-    let repeated =
-        |stack: &View| client_token.is_some() && stack.identity().client_token == client_token;
-    let live = match api.plane.find(|stack| request.can_see(stack) && repeated(stack)) {
-        Some(live) => live,
-        None if api
-            .plane
-            .find(|it| request.can_see(it) && it.identity().name == name && !it.is_gone())
-            .is_some() =>
-        {
-            return Err(Problem::new(
-                StatusCode::CONFLICT,
-                "StackExists",
-                format!("The Stack ({name}) already exists."),
-            ));
-        }
-        None => {
-            let identity = Identity {
-                id: ids::random(),
-                name: name.to_owned(),
-                region: region.to_owned(),
-                tags: request.pairs("Tags", "Key", "Value"),
-                client_token,
-                deletion_protection: request
-                    .choice("DeletionProtection", &["Disabled", "Enabled"])?
-                    == "Enabled",
-                is_bare_wait: false,
-            };
-            let template =
-                template_body(request)?.ok_or_else(|| missing("TemplateBody"))?.to_owned();
-            let source = Source {
-                template,
-                parameters: parameters(request)?,
-                invent: false,
-                seed: fastrand::u64(..),
-            };
-            api.create(
-                identity,
-                source,
-                Options { roll_back: !request.flag("DisableRollback")?, ..options(request)? },
-            )?
-        }
+    let is_a_repeat =
+        |it: &View| client_token.is_some() && it.identity().client_token == client_token;
+    if let Some(live) = api.plane.find(|it| request.can_see(it) && is_a_repeat(it)) {
+        api.plane.durable(&live).await?;
+        return Ok(json!({"StackId": live.lock().view().identity().id}));
+    }
+    if api
+        .plane
+        .find(|it| request.can_see(it) && it.identity().name == name && !it.is_gone())
+        .is_some()
+    {
+        return Err(Problem::new(
+            StatusCode::CONFLICT,
+            "StackExists",
+            format!("The Stack ({name}) already exists."),
+        ));
+    }
+    let (id, roll_back) = (ids::random(), !request.flag("DisableRollback")?);
+    let identity = Identity {
+        id: id.clone(),
+        name: name.to_owned(),
+        region: region.to_owned(),
+        client_token,
+        settings: settings::given(
+            request,
+            Settings { disable_rollback: Some(false), ..Settings::default() },
+        )?,
+        is_bare_wait: false,
     };
-    let reply = json!({"StackId": live.lock().view().identity().id});
-    Ok((live, reply))
+    let source = Source {
+        template: request.required("TemplateBody")?.to_owned(),
+        parameters: request.template_parameters()?,
+        invent: false,
+        seed: fastrand::u64(..),
+    };
+    let timeout_minutes = Some(request.timeout_minutes(None)?);
+    api.create(identity, source, Options { roll_back, timeout_minutes, ..Options::default() })
+        .await?;
+    Ok(json!({"StackId": id}))
 }
 
-pub(super) fn update_stack(live: &LiveStack, request: &ApiRequest) -> Result<Value, Problem> {
-    refuse_dry_run(request)?;
+pub(super) fn update_stack(
+    plane: &Plane,
+    live: &LiveStack,
+    request: &ApiRequest,
+) -> Result<Value, Problem> {
+    request.only("DryRun", "false")?;
+    let (client_token, locked) = (client_token(request)?, live.lock());
+    let stack = &locked.view();
+    let (identity, before) = (stack.identity(), stack.options());
+    let reply = json!({"StackId": identity.id});
+    if client_token.is_some() && client_token == before.client_token {
+        return Ok(reply);
+    }
+    check_updatable(stack)?;
+    request.only("StackName", &identity.name)?;
+    settings::check_policy(request, &identity.settings)?;
     let options = Options {
         // ROS ignores DisableRollback here.
         roll_back: true,
+        timeout_minutes: Some(request.timeout_minutes(before.timeout_minutes)?),
         replace: request.choice("ReplacementOption", &["Disabled", "Enabled"])? == "Enabled",
-        client_token: client_token(request)?,
-        ..options(request)?
+        client_token,
+        ..Options::default()
     };
-    let is_a_repeat = options.client_token.is_some()
-        && options.client_token == live.lock().view().options().client_token;
-    if !is_a_repeat {
-        check_updatable(&live.lock().view())?;
-        live.apply(Input::Update(Update {
-            template: template_body(request)?.map(str::to_owned),
-            keeps_parameters: request.flag("UsePreviousParameters")?,
-            parameters: parameters(request)?,
-            options,
-        }))?;
-    }
-    Ok(json!({"StackId": live.lock().view().identity().id}))
+    let earlier = Settings {
+        disable_rollback: identity.settings.disable_rollback.or(Some(!before.roll_back)),
+        ..identity.settings.clone()
+    };
+    let (settings, template) =
+        (settings::given(request, earlier.clone())?, request.get("TemplateBody"));
+    let parse = |text: &str| Template::parse(text.as_bytes()).ok();
+    let is_the_same =
+        |new: &str| parse(new).is_some_and(|new| Some(new) == parse(stack.template()));
+    let update = Update {
+        template: template.map(str::to_owned),
+        keeps_parameters: request.flag("UsePreviousParameters")?,
+        parameters: request.template_parameters()?,
+        needs_a_new_value: settings == earlier
+            && options.timeout_minutes == before.timeout_minutes
+            && template.is_none_or(is_the_same),
+        options,
+    };
+    drop(locked);
+    plane.make_room(Some(live), template.map_or(0, str::len))?;
+    live.apply(Input::Update(update))?;
+    live.apply(Input::Configure(settings))?;
+    Ok(reply)
 }
 
-pub(super) fn delete_stack(live: &LiveStack, _: &ApiRequest) -> Result<Value, Problem> {
-    let Identity { name, deletion_protection, .. } = live.lock().view().identity().clone();
+pub(super) fn delete_stack(
+    _: &Plane,
+    live: &LiveStack,
+    request: &ApiRequest,
+) -> Result<Value, Problem> {
+    request.only("RetainAllResources", "false")?;
+    let Identity { name, settings, .. } = live.lock().view().identity().clone();
     if live.lock().view().is_gone() {
         return Err(Problem::no_stack(&name));
     }
-    if deletion_protection {
+    if settings.deletion_protection {
         let message = format!("The Stack ({name}) is protected from deletion.");
         return Err(Problem::bad("DeletionProtectionEnabled", message));
     }
@@ -114,7 +131,9 @@ pub(super) fn delete_stack(live: &LiveStack, _: &ApiRequest) -> Result<Value, Pr
     Ok(json!({}))
 }
 
-pub(super) fn signal_resource(live: &LiveStack, request: &ApiRequest) -> Result<Value, Problem> {
+pub(super) async fn signal_resource(api: &Api, request: &ApiRequest) -> Result<Value, Problem> {
+    let stack_id = request.required("StackId")?;
+    let live = target::find(&api.plane, request, stack_id)?;
     let (name, id) = (request.required("LogicalResourceId")?, request.required("UniqueId")?);
     request.required("Status")?;
     let status = match request.choice("Status", &["SUCCESS", "FAILURE", "WARNING"])? {
@@ -125,36 +144,14 @@ pub(super) fn signal_resource(live: &LiveStack, request: &ApiRequest) -> Result<
     if id.chars().count() > 64 {
         return Err(invalid("UniqueId", "must have 1 to 64 characters"));
     }
-    let handle = live.lock().view().handle_of(name);
+    let handle = {
+        let locked = live.lock();
+        let stack = &locked.view();
+        stack.handle_of(&target::Target::of(stack, stack_id)?.path_of(name))
+    };
     let signal = Signal { status, id: Some(id.to_owned()), reason: None, data: Value::Null };
-    live.apply(Input::Signal { handle, signal, from: None })?;
+    api.plane.signal(&live, Arrival::new(handle, signal, None), None).await?;
     Ok(json!({}))
-}
-
-/// Fit for a stack or a wait.
-pub(super) fn is_name(text: &str) -> bool {
-    (1..=255).contains(&text.len())
-        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
-}
-
-/// We fetch nothing and keep no templates, so only a body will do.
-pub(super) fn template_body(request: &ApiRequest) -> Result<Option<&str>, Problem> {
-    let other = ["TemplateURL", "TemplateId", "TemplateScratchId"]
-        .into_iter()
-        .find(|name| request.get(name).is_some());
-    match (request.get("TemplateBody"), other) {
-        (body, None) => Ok(body),
-        (None, Some(other)) => Err(unsupported(other)),
-        (Some(_), Some(other)) => Err(Problem::bad(
-            "MultipleParameter",
-            format!("Give only one of TemplateBody and {other}."),
-        )),
-    }
-}
-
-/// To ignore it would make the change that the caller only meant to ask about.
-fn refuse_dry_run(request: &ApiRequest) -> Result<(), Problem> {
-    if request.flag("DryRun")? { Err(unsupported("DryRun")) } else { Ok(()) }
 }
 
 fn check_updatable(stack: &View) -> Result<(), Problem> {
@@ -177,26 +174,6 @@ fn check_updatable(stack: &View) -> Result<(), Problem> {
     }
 }
 
-fn options(request: &ApiRequest) -> Result<Options, Problem> {
-    Ok(Options {
-        timeout_minutes: Some(request.number("TimeoutInMinutes", 10..=1440, 60)?),
-        ..Options::default()
-    })
-}
-
 fn client_token(request: &ApiRequest) -> Result<Option<String>, Problem> {
-    match request.get("ClientToken") {
-        Some(token) if token.len() > 64 => {
-            Err(invalid("ClientToken", "must have at most 64 characters"))
-        }
-        token => Ok(token.map(str::to_owned)),
-    }
-}
-
-fn parameters(request: &ApiRequest) -> Result<BTreeMap<String, Value>, Problem> {
-    let pairs = request.pairs("Parameters", "ParameterKey", "ParameterValue");
-    if pairs.len() > MAX_PARAMETERS {
-        return Err(invalid("Parameters", &format!("must have at most {MAX_PARAMETERS} entries")));
-    }
-    Ok(pairs.into_iter().map(|(name, value)| (name, value.into())).collect())
+    Ok(request.short("ClientToken", 64)?.map(str::to_owned))
 }

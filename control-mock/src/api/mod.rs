@@ -1,11 +1,16 @@
-//! What `serve` adds to the routes of hosts: the ROS API, waits without a template, and the page.
+//! What `serve` adds to the routes of hosts: the ROS API, waits without a template, real machines, and the pages.
 
 mod access;
+mod actions;
 mod changes;
 mod key;
+mod machines;
 mod page;
 mod request;
+mod settings;
 mod signature;
+mod target;
+mod templates;
 mod views;
 mod waits;
 
@@ -15,15 +20,16 @@ use axum::extract::{Request, State};
 use axum::http::{Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{any, get};
-use axum::{Json, Router, middleware};
+use axum::{Router, middleware};
 use serde_json::Value;
 
 pub(crate) use self::access::Access;
 pub(crate) use self::key::AccessKey;
 use self::request::ApiRequest;
-use ros_engine::{Identity, Options, Source};
+use self::target::Target;
+use ros_engine::{Identity, Input, Options, Source};
 use ros_sim::http::{self, Problem};
-use ros_sim::{LiveStack, Plane};
+use ros_sim::{LiveStack, NotStored, Plane};
 
 /// How many stacks and waits may exist at once.
 const MAX_STACKS: usize = 1000;
@@ -39,6 +45,8 @@ pub(crate) fn routes(plane: Arc<Plane>, access: Access) -> Router {
     let api = Arc::new(Api { plane: plane.clone(), access });
     Router::new()
         .route("/waits/{name}", get(waits::status).post(waits::create).delete(waits::delete))
+        .route("/hosts", get(machines::list))
+        .route("/hosts/{id}", get(machines::status).post(machines::enrol).delete(machines::revoke))
         .route("/stacks/{id}", get(page::stack))
         .route("/page.js", get(page::script))
         .route_layer(middleware::from_fn_with_state(api.clone(), access::require_key))
@@ -62,51 +70,58 @@ async fn root(State(api): State<Arc<Api>>, request: Request) -> Response {
                 .unwrap_or_else(|| page::list(&api.plane)));
         }
         api.access.check_call(&request)?;
-        let mut reply = api.dispatch(&request).await?;
+        let mut reply = actions::dispatch(&api, &request).await?;
         reply["RequestId"] = http::request_id().into();
-        Ok::<_, Problem>(Json(reply).into_response())
+        Ok::<_, Problem>(http::json(&reply))
     };
     // So that the next request, too, may have a query of any length.
     ([(header::CONNECTION, "close")], answer.await).into_response()
 }
 
 impl Api {
-    async fn dispatch(&self, request: &ApiRequest) -> Result<Value, Problem> {
-        let action = request.action().ok_or_else(|| request::missing("Action"))?;
-        request.check_version_and_format()?;
-        let on_stack = match action {
-            "ListStacks" => return views::list_stacks(&self.plane, request),
-            "ValidateTemplate" => return views::validate_template(&self.plane, request),
-            "CreateStack" => {
-                let (live, reply) = changes::create_stack(self, request)?;
-                self.plane.durable(&live).await?;
-                return Ok(reply);
-            }
-            "UpdateStack" => changes::update_stack,
-            "DeleteStack" => changes::delete_stack,
-            "SignalResource" => changes::signal_resource,
-            "GetStack" => views::get_stack,
-            "GetStackResource" => views::get_stack_resource,
-            "GetTemplate" => views::get_template,
-            "ListStackEvents" => views::list_stack_events,
-            "ListStackResources" => views::list_stack_resources,
-            other => {
-                return Err(Problem::bad(
-                    "NotSupported",
-                    format!("ros-mock does not implement the action {other}."),
-                ));
-            }
-        };
+    /// For an action that only reads. It shows nothing that a crash could take back.
+    async fn read(
+        &self,
+        request: &ApiRequest,
+        show: fn(&Target, &ApiRequest) -> Result<Value, Problem>,
+    ) -> Result<Value, Problem> {
         let id = request.required("StackId")?;
-        let live = self.plane.stack(id).filter(|live| request.can_see(&live.lock().view()));
-        let live = live.ok_or_else(|| Problem::no_stack(id))?;
-        let reply = on_stack(&live, request)?;
+        let live = target::find(&self.plane, request, id)?;
+        // First too, so that large answers do not pile up while they wait for the disk.
+        self.plane.durable(&live).await?;
+        let reply = show(&Target::of(&live.lock().view(), id)?, request)?;
         self.plane.durable(&live).await?;
         Ok(reply)
     }
 
-    /// Creates a stack or a wait, within the limits.
-    fn create(
+    /// For an action that changes the stack with the request's StackId.
+    async fn change(
+        &self,
+        request: &ApiRequest,
+        make: impl FnOnce(&Plane, &LiveStack, &ApiRequest) -> Result<Value, Problem>,
+    ) -> Result<Value, Problem> {
+        let live = target::find_own(&self.plane, request, request.required("StackId")?)?;
+        self.storing(&live, || make(&self.plane, &live, request)).await
+    }
+
+    /// Makes a change that cannot be taken back, unless it could not be stored.
+    async fn storing<T>(
+        &self,
+        live: &Arc<LiveStack>,
+        change: impl FnOnce() -> Result<T, Problem>,
+    ) -> Result<T, Problem> {
+        self.plane.check_store().await?;
+        let reply = change()?;
+        let unsaved = |error: NotStored| Problem {
+            message: format!("The change has been made, but a restart may lose it. {error}"),
+            ..error.into()
+        };
+        self.plane.durable(live).await.map_err(unsaved)?;
+        Ok(reply)
+    }
+
+    /// Creates a stack or a wait, within the limits. One that cannot be stored is taken back.
+    async fn create(
         &self,
         identity: Identity,
         source: Source,
@@ -120,12 +135,16 @@ impl Api {
                 format!("ros-mock holds at most {MAX_STACKS} stacks and waits. Delete some."),
             ));
         }
-        for live in
-            deleted.iter().rev().skip(MAX_DELETED).filter(|live| !live.lock().has_running_hosts())
-        {
-            let id = live.lock().view().identity().id.clone();
+        deleted.iter().rev().skip(MAX_DELETED).for_each(|live| self.plane.forget_if_gone(live));
+        self.plane.make_room(None, source.bytes())?;
+        let id = identity.id.clone();
+        let live = ros_sim::create_stack(&self.plane, identity, source, options)?;
+        if let Err(error) = self.plane.durable(&live).await {
+            live.tell(Input::Delete);
+            live.stopped().await;
             self.plane.forget(&id);
+            return Err(error.into());
         }
-        Ok(ros_sim::create_stack(&self.plane, identity, source, options)?)
+        Ok(live)
     }
 }

@@ -1,73 +1,151 @@
-//! The pages: the list of stacks and waits, and the report of each.
+//! The pages: the list of stacks, waits and machines, and the report of each stack.
 
 use std::sync::Arc;
 
-use axum::extract::{Path, State};
-use axum::http::header;
+use axum::extract::{Path, Query, State};
+use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{Html, IntoResponse, Response};
 use maud::{Markup, html};
+use ros_engine::View;
+use ros_model::text::short_line;
+use ros_model::time::{Millis, api_format};
+use ros_report::Detail;
+use ros_sim::http::Problem;
+use ros_sim::{Machine, Notes, Plane, Verdict, time_of_day};
+use serde::Deserialize;
 
 use super::Api;
-use ros_engine::View;
-use ros_model::text::one_line;
-use ros_model::time::api_format;
-use ros_sim::Plane;
-use ros_sim::http::Problem;
-use ros_sim::{Notes, Verdict};
 
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'self'; connect-src 'self'; frame-ancestors 'none'";
 
+#[derive(Deserialize)]
+pub(super) struct Refresh {
+    /// The numbers of the scripts whose rows are open, with dots between them.
+    open: Option<String>,
+}
+
 pub(super) fn list(plane: &Plane) -> Response {
-    let stacks = plane.stacks();
+    let (stacks, machines) = (plane.stacks(), plane.machines.all());
     let content = html! {
-        h1 { "ros-mock" }
+        h1 #title { "ros-mock" }
         @for (title, bare) in [("Stacks", false), ("Waits", true)] {
-            h2 { (title) }
-            @let chosen: Vec<_> = stacks.iter().rev().filter(|live| live.lock().view().identity().is_bare_wait == bare).collect();
-            @if chosen.is_empty() { p.hint { "None yet." } }
-            table.list { @for live in chosen { (row(&live.lock().view())) } }
+            @let chosen = stacks.iter().rev().map(|live| live.lock()).filter(|it| it.view().identity().is_bare_wait == bare);
+            (table(title, &["Name", "Status", "Created (UTC)", "Signals and reason"], chosen.map(|it| stack_row(&it.view(), it.now())).collect()))
         }
+        (table("Machines", &["Instance id", "State", "Enrolled (UTC)", "Last seen (UTC)"], machines.iter().map(machine_row).collect()))
     };
-    respond("Stacks and waits", ".", &content)
+    respond("Stacks, waits and machines", Some("."), &content)
 }
 
 pub(super) async fn stack(
     State(api): State<Arc<Api>>,
     Path(id): Path<String>,
-) -> Result<Response, Problem> {
-    let live = api.plane.stack(&id).ok_or_else(|| Problem::no_stack(&id))?;
+    Query(Refresh { open }): Query<Refresh>,
+    headers: HeaderMap,
+) -> Response {
+    let back = html! { nav #back { a href="../" { "All stacks and waits" } } };
+    let Some(live) = api.plane.stack(&id) else {
+        if headers.get(header::ACCEPT).is_some_and(|it| it == "application/json") {
+            return Problem::no_stack(&id).into_response();
+        }
+        let content = html! {
+            (back)
+            h1 #title { "No such stack" }
+            p { "This server has no stack with the id " code { (short_line(&id, 100)) } ". It may have been deleted, or the server restarted without --state." }
+        };
+        return (StatusCode::NOT_FOUND, respond("No such stack", None, &content)).into_response();
+    };
+    let detail =
+        open.map_or(Detail::All, |it| Detail::Only(it.split('.').flat_map(str::parse).collect()));
     let locked = live.lock();
     let stack = &locked.view();
-    let report = ros_report::report(
-        stack,
-        Verdict::of(stack, false),
-        &Notes::of(stack, &*api.plane.hosts),
-        locked.now(),
-    );
-    let content = html! { a href="../" { "All stacks and waits" } (report) };
-    Ok(respond(&stack.identity().name, "..", &content))
+    let (verdict, notes) = (Verdict::of(stack, false), Notes::of(stack, &*api.plane.hosts));
+    let report = ros_report::report(stack, verdict, &notes, locked.now(), &detail);
+    respond(
+        &format!("{} {}", stack.identity().name, stack.status()),
+        Some(".."),
+        &html! { (back) (report) },
+    )
 }
 
 pub(super) async fn script() -> Response {
     ([(header::CONTENT_TYPE, "text/javascript")], include_str!("page.js")).into_response()
 }
 
-fn row(stack: &View) -> Markup {
+fn table(title: &str, columns: &[&str], rows: Vec<Markup>) -> Markup {
     html! {
-        tr {
-            td { a href={ "stacks/" (stack.identity().id) } { (stack.identity().name) } }
-            td { (ros_report::badge(stack.status())) }
-            td { (api_format(stack.created())) "Z" }
-            td { @for wait in stack.waits() { div { (wait.received) " of " (wait.count) " received" } } }
-            td { (one_line(&stack.reason(), 300)) }
+        section id=(title) {
+            h2 { (title) }
+            @if rows.is_empty() { p.hint { "None yet." } } @else {
+                table.list.stacked {
+                    thead { tr { @for column in columns { th scope="col" { (column) } } } }
+                    tbody { @for row in rows { (row) } }
+                }
+            }
         }
     }
 }
 
-/// Links are relative, so that the pages work behind a proxy that adds a path. `root` leads to `/`.
-fn respond(title: &str, root: &str, content: &Markup) -> Response {
-    let page =
-        ros_report::page(title, &html! { script defer src={ (root) "/page.js" } {} }, content);
-    ([(header::CONTENT_SECURITY_POLICY, POLICY), (header::CACHE_CONTROL, "no-store")], Html(page))
+fn stack_row(stack: &View, now: Millis) -> Markup {
+    let (stack, identity) = (&stack.for_a_page(), stack.identity());
+    html! {
+        tr id=(identity.id) {
+            td { a href={ "stacks/" (identity.id) } { (identity.name) } }
+            td { (ros_report::badge(stack, Verdict::of(stack, false))) }
+            td { (moment(stack.created())) }
+            td {
+                @for wait in stack.waits() {
+                    div {
+                        @if !identity.is_bare_wait { (wait.path) ": " }
+                        (wait.received) " of " (wait.count) " received"
+                        @if wait.is_waiting { ", " span.left { (ros_report::time_left(wait.deadline, now)) } }
+                    }
+                }
+                @if stack.has_failed() { p.bad { (short_line(&stack.reason(), 300)) } }
+            }
+        }
+    }
+}
+
+fn machine_row(machine: &Machine) -> Markup {
+    let (state, tone) = match machine.last_seen {
+        _ if machine.is_connected => ("connected", "good"),
+        Some(_) => ("not connected", "caution"),
+        None => ("never seen", "faint"),
+    };
+    html! {
+        tr id={ "machine-" (machine.id) } {
+            td { (machine.id) }
+            td { span class={ "badge " (tone) } { (state) } }
+            td { (moment(machine.enrolled)) }
+            td { @match machine.last_seen {
+                _ if machine.is_connected => "now",
+                Some(at) => { (moment(at)) ", " (ago(at)) },
+                None => "never",
+            } }
+        }
+    }
+}
+
+fn moment(at: Millis) -> String {
+    api_format(at).replace('T', " ")
+}
+
+fn ago(at: Millis) -> String {
+    match time_of_day().saturating_sub(at) / 1000 {
+        seconds @ ..120 => format!("{seconds} s ago"),
+        seconds @ ..7200 => format!("{} min ago", seconds / 60),
+        seconds => format!("{} h ago", seconds / 3600),
+    }
+}
+
+/// Links are relative, so that the pages work behind a proxy that adds a path. `root` leads to `/`, for a page that is live.
+fn respond(title: &str, root: Option<&str>, content: &Markup) -> Response {
+    let head = html! { @if let Some(root) = root { script defer src={ (root) "/page.js" } {} } };
+    let page = ros_report::page(title, &head, content).into_boxed_str();
+    (
+        [(header::CONTENT_SECURITY_POLICY, POLICY), (header::CACHE_CONTROL, "no-store")],
+        Html(page.into_string()),
+    )
         .into_response()
 }

@@ -8,16 +8,22 @@ use axum::http::request::Parts;
 use serde_json::{Value, json};
 
 use ros_engine::View;
-use ros_sim::http::{LongQuery, Problem, read_body};
+use ros_model::DEFAULT_TIMEOUT_MINUTES;
+use ros_model::text::short_line;
+use ros_sim::budget::API_REQUESTS;
+use ros_sim::http::{Buffered, LongQuery, Problem, read_body};
 
 const VERSION: &str = "2019-09-10";
 /// The largest template, with every byte escaped, and room for parameters.
 const MAX_FORM: usize = 2 << 20;
+/// Well above what any action takes.
+const MAX_PAIRS: usize = 2000;
+const MAX_PARAMETERS: usize = 200;
 
 pub(super) struct ApiRequest {
     pub head: Parts,
     pub query: BTreeMap<String, String>,
-    pub body: Vec<u8>,
+    pub body: Buffered,
     /// Those of the query and of the form together.
     pub parameters: BTreeMap<String, String>,
 }
@@ -25,14 +31,20 @@ pub(super) struct ApiRequest {
 impl ApiRequest {
     pub(super) async fn read(request: Request) -> Result<Self, Problem> {
         let (head, body) = request.into_parts();
-        let body = read_body(body, MAX_FORM).await?;
-        let decode = |bytes| {
+        let body = read_body(body, MAX_FORM, &API_REQUESTS).await?;
+        let decode = |bytes: &[u8]| {
+            if bytes.iter().filter(|&&byte| byte == b'&').count() >= MAX_PAIRS {
+                return Err(Problem::bad(
+                    "InvalidParameter",
+                    format!("A request has at most {MAX_PAIRS} parameters."),
+                ));
+            }
             serde_urlencoded::from_bytes::<BTreeMap<String, String>>(bytes)
                 .map_err(|error| Problem::bad("InvalidParameter", error))
         };
-        let long = head.extensions.get::<LongQuery>().map(|query| query.0.as_str());
-        let query = decode(long.or(head.uri.query()).unwrap_or_default().as_bytes())?;
-        let parameters = decode(&body)?.into_iter().chain(query.clone()).collect();
+        let long = head.extensions.get::<LongQuery>().map(LongQuery::bytes).transpose()?;
+        let query = decode(long.unwrap_or(head.uri.query().unwrap_or_default().as_bytes()))?;
+        let parameters = decode(&body.bytes)?.into_iter().chain(query.clone()).collect();
         Ok(Self { head, query, body, parameters })
     }
 
@@ -74,6 +86,47 @@ impl ApiRequest {
 
     pub(super) fn required(&self, name: &str) -> Result<&str, Problem> {
         self.get(name).ok_or_else(|| missing(name))
+    }
+
+    pub(super) fn short(&self, name: &str, most: usize) -> Result<Option<&str>, Problem> {
+        match self.get(name) {
+            Some(text) if text.len() > most => {
+                Err(invalid(name, &format!("must have at most {most} characters")))
+            }
+            text => Ok(text),
+        }
+    }
+
+    /// For a parameter of whose values we honour only one.
+    pub(super) fn only(&self, name: &str, honoured: &str) -> Result<(), Problem> {
+        match self
+            .get(name)
+            .into_iter()
+            .chain(self.list(name))
+            .all(|it| it.eq_ignore_ascii_case(honoured))
+        {
+            true => Ok(()),
+            false => Err(Problem::bad(
+                "NotSupported",
+                format!("ros-mock implements the parameter {name} only with the value {honoured}."),
+            )),
+        }
+    }
+
+    /// Those for the template.
+    pub(super) fn template_parameters(&self) -> Result<BTreeMap<String, Value>, Problem> {
+        let pairs = self.pairs("Parameters", "ParameterKey", "ParameterValue");
+        if pairs.len() > MAX_PARAMETERS {
+            return Err(invalid(
+                "Parameters",
+                &format!("must have at most {MAX_PARAMETERS} entries"),
+            ));
+        }
+        Ok(pairs.into_iter().map(|(name, value)| (name, value.into())).collect())
+    }
+
+    pub(super) fn timeout_minutes(&self, default: Option<u32>) -> Result<u32, Problem> {
+        self.number("TimeoutInMinutes", 10..=1440, default.unwrap_or(DEFAULT_TIMEOUT_MINUTES))
     }
 
     pub(super) fn flag(&self, name: &str) -> Result<bool, Problem> {
@@ -124,19 +177,17 @@ impl ApiRequest {
     pub(super) fn page<T>(
         &self,
         key: &str,
-        items: &[T],
-        show: impl Fn(&T) -> Value,
+        items: impl Iterator<Item = T>,
+        show: impl Fn(T) -> Value,
     ) -> Result<Value, Problem> {
         let (number, size) =
             (self.number("PageNumber", 1..=u32::MAX, 1)?, self.number("PageSize", 1..=50, 10)?);
-        let page: Vec<_> = items
-            .chunks(size as usize)
-            .nth(number as usize - 1)
-            .unwrap_or_default()
-            .iter()
-            .map(show)
-            .collect();
-        Ok(json!({key: page, "PageNumber": number, "PageSize": size, "TotalCount": items.len()}))
+        let (mut page, mut total) = (Vec::new(), 0u32);
+        for item in items {
+            page.extend((total / size + 1 == number).then(|| show(item)));
+            total += 1;
+        }
+        Ok(json!({key: page, "PageNumber": number, "PageSize": size, "TotalCount": total}))
     }
 
     fn numbered(&self, name: &str, suffix: &str) -> BTreeMap<u32, &str> {
@@ -147,6 +198,17 @@ impl ApiRequest {
             .iter()
             .filter_map(|(key, value)| Some((number(key)?, value.as_str())))
             .collect()
+    }
+}
+
+/// Fit for a stack, a wait or a machine.
+pub(super) fn check_name<'a>(parameter: &str, text: &'a str) -> Result<&'a str, Problem> {
+    let is_plain = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
+    match is_plain && (1..=255).contains(&text.len()) {
+        true => Ok(text),
+        false => {
+            Err(invalid(parameter, "must be at most 255 letters, digits, hyphens and underscores"))
+        }
     }
 }
 
@@ -162,5 +224,8 @@ pub(super) fn invalid(name: &str, why: &str) -> Problem {
 }
 
 pub(super) fn unsupported(name: &str) -> Problem {
-    Problem::bad("NotSupported", format!("ros-mock does not implement the parameter {name}."))
+    Problem::bad(
+        "NotSupported",
+        format!("ros-mock does not implement the parameter {}.", short_line(name, 100)),
+    )
 }

@@ -69,7 +69,7 @@ fn in_header<'a>(request: &'a ApiRequest, fields: &'a str, key: &AccessKey) -> S
         &canonical_query(&request.query),
         &headers?,
         names,
-        &hex::encode(Sha256::digest(&request.body)),
+        &hex::encode(Sha256::digest(&request.body.bytes)),
     ];
     let text = format!("{ACS3}\n{}", hex::encode(Sha256::digest(canonical.join("\n"))));
     let matches =

@@ -1,193 +1,161 @@
-//! The actions that only read.
+//! The actions that only read a stack.
 
 use axum::http::StatusCode;
-use ros_template::{ErrorKind, Template};
+use ros_engine::{Happening, Phase, ResourceView, ids};
+use ros_model::time::api_format;
+use ros_report::plain;
+use ros_sim::Plane;
+use ros_sim::http::{Problem, check_room_for_an_answer};
 use serde_json::{Value, json};
 use wildmatch::WildMatch;
 
-use super::changes::template_body;
-use super::request::{ApiRequest, invalid, missing};
-use ros_engine::ids;
-use ros_engine::{HIDDEN, Happening, Phase, ResourceView, Source, Stack, View};
-use ros_model::time::api_format;
-use ros_report::{Summary, plain};
-use ros_sim::http::Problem;
-use ros_sim::{LiveStack, Plane};
+use super::request::{ApiRequest, invalid};
+use super::settings::has_tags;
+use super::target::Target;
 
-pub(super) fn get_stack(live: &LiveStack, request: &ApiRequest) -> Result<Value, Problem> {
-    let locked = live.lock();
-    let stack = &locked.view();
-    let mut reply = stack_fields(stack);
-    reply["Description"] = stack.description().into();
+pub(super) fn get_stack(stack: &Target, request: &ApiRequest) -> Result<Value, Problem> {
+    request.only("ShowResourceProgress", "Disabled")?;
+    let (Target { root, nested }, mut reply) = (stack, stack_fields(stack));
+    let (description, own) = match nested {
+        Some(nested) => (nested.description(), nested.parameters()),
+        None => (root.description(), root.parameters()),
+    };
+    reply["Description"] = description.into();
     let pseudo = [
-        ("ALIYUN::StackName", stack.identity().name.clone()),
-        ("ALIYUN::StackId", stack.identity().id.clone()),
-        ("ALIYUN::Region", stack.identity().region.clone()),
-        ("ALIYUN::AccountId", stack.account_id()),
+        ("ALIYUN::StackName", stack.name().to_owned()),
+        ("ALIYUN::StackId", stack.id().to_owned()),
+        ("ALIYUN::Region", root.identity().region.clone()),
+        ("ALIYUN::AccountId", root.account_id()),
     ];
-    let own = stack.parameters().into_iter().map(|it| (it.name, plain(&it.value)));
+    let own = own.into_iter().map(|it| (it.name, plain(&it.value)));
     let parameters = own.chain(pseudo.map(|(name, value)| (name.to_owned(), value)));
     reply["Parameters"] = parameters
         .map(|(name, value)| json!({"ParameterKey": name, "ParameterValue": value}))
         .collect();
-
     if request.choice("OutputOption", &["Enabled", "Disabled"])? == "Enabled" {
-        // As on ROS, a stack that is still being created has none yet.
-        let ready = stack.status().phase != Phase::InProgress || stack.updated().is_some();
-        let values =
-            if ready { Summary::outputs(stack, &mut Vec::new()) } else { Default::default() };
-        let show = |(output, _): (&ros_model::Output, _)| {
-            Some(
-                json!({"OutputKey": output.name, "OutputValue": values.get(&output.name)?, "Description": output.description}),
-            )
-        };
-        reply["Outputs"] = stack.outputs().into_iter().filter_map(show).collect();
+        reply["Outputs"] = outputs(stack)?;
     }
     Ok(reply)
+}
+
+fn outputs(Target { root, nested }: &Target) -> Result<Value, Problem> {
+    let (status, updated) = nested.as_ref().map_or((Some(root.status()), root.updated()), |it| {
+        (it.resource.status, it.resource.updated)
+    });
+    let phase = status.map_or(Phase::InProgress, |it| it.phase);
+    // As on ROS, a stack that is still being created has none yet.
+    if phase == Phase::InProgress && updated.is_none() {
+        return Ok(json!([]));
+    }
+    check_room_for_an_answer(root.data_bytes())?;
+    let all = nested.as_ref().map_or_else(|| root.outputs(), |it| it.outputs());
+    let shown = all.into_iter().filter(|(_, value)| value.is_ok() || phase == Phase::Complete).map(|(output, value)| {
+        let mut fields = json!({"OutputKey": output.name, "OutputValue": null, "Description": output.description});
+        match value {
+            Ok(value) => fields["OutputValue"] = value,
+            Err(why) => fields["OutputError"] = why.into(),
+        }
+        fields
+    });
+    Ok(shown.collect())
 }
 
 pub(super) fn list_stacks(plane: &Plane, request: &ApiRequest) -> Result<Value, Problem> {
     let (statuses, tags, mut ids) =
         (request.list("Status"), request.pairs("Tag", "Key", "Value"), request.list("StackIds"));
     ids.extend(request.get("StackId"));
-    let names = request.list("StackName");
+    let (names, parent, group) =
+        (request.list("StackName"), request.get("ParentStackId"), request.get("ResourceGroupId"));
     if names.len() > 5 || names.iter().any(|name| name.len() > 255) {
         return Err(invalid("StackName", "must have at most 5 entries of 255 characters"));
     }
-    let wanted = |stack: &View| {
-        let has_tag = |(key, value): &(String, String)| {
-            stack
-                .identity()
-                .tags
-                .iter()
-                .any(|it| it.0 == *key && (value.is_empty() || it.1 == *value))
-        };
-        request.can_see(stack)
+    let shows_nested = request.flag("ShowNestedStack")? || parent.is_some();
+    let wanted = |stack: &Target| {
+        let settings = &stack.root.identity().settings;
+        request.can_see(stack.root)
+            && (shows_nested || stack.nested.is_none())
+            && parent.is_none_or(|id| stack.nested.as_ref().is_some_and(|it| it.parent_id == id))
             // Deleted stacks are listed only for those who ask for them.
-            && if statuses.is_empty() { !stack.is_gone() } else { allows(&statuses, &stack.status().to_string()) }
-            && allows(&ids, &stack.identity().id)
-            && (names.is_empty() || names.iter().any(|name| WildMatch::new(name).matches(&stack.identity().name)))
-            && tags.iter().all(has_tag)
+            && if statuses.is_empty() { !stack.root.is_gone() } else { allows(&statuses, &stack.status()) }
+            && allows(&ids, stack.id())
+            && (names.is_empty() || names.iter().any(|name| WildMatch::new(name).matches(stack.name())))
+            && group.is_none_or(|it| settings.resource_group_id.as_deref() == Some(it))
+            && has_tags(settings, &tags)
     };
-    let stacks: Vec<_> =
-        plane.stacks().into_iter().rev().filter(|live| wanted(&live.lock().view())).collect();
-    request.page("Stacks", &stacks, |live| stack_fields(&live.lock().view()))
+    let mut found = Vec::new();
+    for live in plane.stacks().into_iter().rev() {
+        let locked = live.lock();
+        found.extend(
+            Target::all_in(&locked.view())
+                .filter(wanted)
+                .map(|it| (live.clone(), it.id().to_owned())),
+        );
+    }
+    request.page("Stacks", found.into_iter(), |(live, id)| {
+        Target::of(&live.lock().view(), &id).map(|it| stack_fields(&it)).unwrap_or_default()
+    })
 }
 
-pub(super) fn list_stack_events(live: &LiveStack, request: &ApiRequest) -> Result<Value, Problem> {
-    let locked = live.lock();
-    let stack = &locked.view();
+pub(super) fn list_stack_events(stack: &Target, request: &ApiRequest) -> Result<Value, Problem> {
     let (statuses, types, names) =
         (request.list("Status"), request.list("ResourceType"), request.list("LogicalResourceId"));
-    let rows = stack.events().enumerate().rev().filter_map(|(number, event)| {
+    let rows = stack.root.events().enumerate().rev().filter_map(|(number, event)| {
         let Happening::Status { status, reason, r#type, physical_id, .. } = event.what else {
             return None;
         };
-        let name =
-            if event.resource.is_empty() { stack.identity().name.as_str() } else { event.resource };
-        let wanted = allows(&statuses, &status.to_string())
+        let name = Some(stack.inner_name(event.resource)?)
+            .filter(|it| !it.is_empty())
+            .unwrap_or(stack.name());
+        let wanted = (statuses.is_empty() || allows(&statuses, &status.to_string()))
             && allows(&types, r#type)
             && allows(&names, name);
         wanted.then_some((number, event.at, name, status, reason, r#type, physical_id))
     });
-    request.page(
-        "Events",
-        &rows.collect::<Vec<_>>(),
-        |&(number, at, name, status, reason, r#type, physical_id)| {
-            json!({
-                "EventId": ids::derived_uuid(&[&stack.identity().id, &number.to_string()]),
-                "StackId": stack.identity().id,
-                "StackName": stack.identity().name,
-                "LogicalResourceId": name,
-                "PhysicalResourceId": physical_id,
-                "ResourceType": r#type,
-                "Status": status.to_string(),
-                "StatusReason": reason.to_string(),
-                "CreateTime": api_format(at),
-            })
-        },
+    request.page("Events", rows, |(number, at, name, status, reason, r#type, physical_id)| {
+        json!({
+            "EventId": ids::derived_uuid(&[stack.id(), &number.to_string()]),
+            "StackId": stack.id(),
+            "StackName": stack.name(),
+            "LogicalResourceId": name,
+            "PhysicalResourceId": physical_id,
+            "ResourceType": r#type,
+            "Status": status.to_string(),
+            "StatusReason": reason.to_string(),
+            "CreateTime": api_format(at),
+        })
+    })
+}
+
+pub(super) fn list_stack_resources(stack: &Target, _: &ApiRequest) -> Result<Value, Problem> {
+    Ok(
+        json!({"Resources": stack.resources().map(|it| resource_fields(stack, &it)).collect::<Value>()}),
     )
 }
 
-pub(super) fn list_stack_resources(live: &LiveStack, _: &ApiRequest) -> Result<Value, Problem> {
-    let locked = live.lock();
-    let stack = &locked.view();
-    let own = stack.resources().filter(|resource| !resource.is_nested());
-    Ok(json!({"Resources": own.map(|it| resource_fields(stack, &it)).collect::<Value>()}))
-}
-
-pub(super) fn get_stack_resource(live: &LiveStack, request: &ApiRequest) -> Result<Value, Problem> {
-    let locked = live.lock();
-    let (stack, name) = (&locked.view(), request.required("LogicalResourceId")?);
-    let resource = stack.resource(name).ok_or_else(|| {
+pub(super) fn get_stack_resource(stack: &Target, request: &ApiRequest) -> Result<Value, Problem> {
+    let name = request.required("LogicalResourceId")?;
+    let resource = stack.root.resource(&stack.path_of(name)).ok_or_else(|| {
         let message =
-            format!("The Resource ({name}) could not be found in Stack {}.", stack.identity().name);
+            format!("The Resource ({name}) could not be found in Stack {}.", stack.name());
         Problem::new(StatusCode::NOT_FOUND, "ResourceNotFound", message)
     })?;
     let mut reply = resource_fields(stack, &resource);
     (reply["Description"], reply["Metadata"]) = (json!(""), json!({}));
-    if request.flag("ShowResourceAttributes")? {
-        let show =
-            |(name, value)| json!({"ResourceAttributeKey": name, "ResourceAttributeValue": value});
-        reply["ResourceAttributes"] = resource.attributes().into_iter().map(show).collect();
+    let wanted = request.list("ResourceAttributes");
+    if request.flag("ShowResourceAttributes")? || !wanted.is_empty() {
+        check_room_for_an_answer(resource.wait().map_or(0, |_| stack.root.data_bytes()))?;
+        let attributes =
+            resource.attributes().into_iter().filter(|(name, _)| allows(&wanted, name));
+        // Not json!, which would copy the value.
+        let show = |(name, value): (String, _)| {
+            Value::from_iter([
+                ("ResourceAttributeKey", name.into()),
+                ("ResourceAttributeValue", value),
+            ])
+        };
+        reply["ResourceAttributes"] = attributes.map(show).collect();
     }
     Ok(reply)
-}
-
-/// Both stages are the text as it was given, since no Transform is ever applied.
-pub(super) fn get_template(live: &LiveStack, request: &ApiRequest) -> Result<Value, Problem> {
-    request.choice("TemplateStage", &["Processed", "Original"])?;
-    let locked = live.lock();
-    let stack = &locked.view();
-    Ok(
-        json!({"TemplateBody": stack.template(), "StackId": stack.identity().id, "RegionId": stack.identity().region}),
-    )
-}
-
-pub(super) fn validate_template(plane: &Plane, request: &ApiRequest) -> Result<Value, Problem> {
-    let body = template_body(request)?.ok_or_else(|| missing("TemplateBody"))?;
-    let checked = Template::parse(body.as_bytes()).and_then(|template| {
-        let source = Source {
-            template: body.to_owned(),
-            parameters: Default::default(),
-            invent: true,
-            seed: 0,
-        };
-        match Stack::validate(&source, &Default::default(), &plane.environment) {
-            // We could not make up values that it takes, which is no fault of the template.
-            Err(error) if error.kind != ErrorKind::UserParameterMissing => Err(error),
-            _ => Ok(template),
-        }
-    });
-    let template = checked.map_err(|error| Problem { code: "InvalidTemplate", ..error.into() })?;
-
-    let parameters = template.parameters().iter().map(|it| {
-        let mut fields = json!({
-            "ParameterKey": it.name, "Type": it.r#type, "Label": it.label, "Description": it.description, "NoEcho": it.no_echo.to_string(),
-        });
-        if let Some(default) = &it.default {
-            fields["Default"] = if it.no_echo { HIDDEN.into() } else { default.clone() };
-        }
-        fields
-    });
-    let mut by_type = indexmap::IndexMap::<_, Vec<_>>::new();
-    for (name, r#type) in template.declared_resources() {
-        by_type.entry(r#type).or_default().push(name);
-    }
-    let of_kind = |data: bool| {
-        by_type.keys().filter(|it| it.starts_with("DATASOURCE::") == data).collect::<Vec<_>>()
-    };
-    let outputs = template
-        .declared_outputs()
-        .into_iter()
-        .map(|(name, text)| json!({"OutputKey": name, "Description": text}));
-    Ok(json!({
-        "Description": template.description(),
-        "Parameters": parameters.collect::<Value>(),
-        "Outputs": outputs.collect::<Value>(),
-        "ResourceTypes": {"Resources": of_kind(false), "DataSources": of_kind(true)},
-        "Resources": by_type.iter().map(|(kind, names)| json!({"ResourceType": kind, "LogicalResourceIdPattern": names})).collect::<Value>(),
-    }))
 }
 
 /// An empty filter allows everything.
@@ -195,36 +163,50 @@ fn allows(filter: &[&str], value: &str) -> bool {
     filter.is_empty() || filter.contains(&value)
 }
 
-fn stack_fields(stack: &View) -> Value {
+fn stack_fields(stack: &Target) -> Value {
+    let (root, settings) = (stack.root, &stack.root.identity().settings);
+    let (reason, created, updated) = match &stack.nested {
+        Some(nested) => {
+            (nested.resource.reason(), nested.resource.created, nested.resource.updated)
+        }
+        None => (root.reason(), root.created(), root.updated()),
+    };
     let mut fields = json!({
-        "StackId": stack.identity().id,
-        "StackName": stack.identity().name,
-        "RegionId": stack.identity().region,
+        "StackId": stack.id(),
+        "StackName": stack.name(),
+        "RegionId": root.identity().region,
         "StackType": "ROS",
-        "Status": stack.status().to_string(),
-        "StatusReason": stack.reason(),
-        "CreateTime": api_format(stack.created()),
-        "DisableRollback": !stack.options().roll_back,
-        "TimeoutInMinutes": stack.options().timeout_minutes,
-        "DeletionProtection": if stack.identity().deletion_protection { "Enabled" } else { "Disabled" },
-        "Tags": stack.identity().tags.iter().map(|(key, value)| json!({"Key": key, "Value": value})).collect::<Value>(),
+        "Status": stack.status(),
+        "StatusReason": reason,
+        "CreateTime": api_format(created),
+        "DisableRollback": settings.disable_rollback.unwrap_or(!root.options().roll_back),
+        "TimeoutInMinutes": root.options().timeout_minutes,
+        "DeletionProtection": if settings.deletion_protection { "Enabled" } else { "Disabled" },
+        "Tags": settings.tags.iter().map(|(key, value)| json!({"Key": key, "Value": value})).collect::<Value>(),
     });
-    if let Some(at) = stack.updated() {
-        fields["UpdateTime"] = api_format(at).into();
+    let optional = [
+        ("UpdateTime", updated.map(api_format)),
+        ("RamRoleName", settings.ram_role_name.clone()),
+        ("ResourceGroupId", settings.resource_group_id.clone()),
+        ("ParentStackId", stack.nested.as_ref().map(|it| it.parent_id.to_owned())),
+        ("RootStackId", stack.nested.as_ref().map(|_| root.identity().id.clone())),
+    ];
+    for (key, value) in optional {
+        value.into_iter().for_each(|value| fields[key] = value.into());
     }
     fields
 }
 
-fn resource_fields(stack: &View, resource: &ResourceView) -> Value {
+fn resource_fields(stack: &Target, resource: &ResourceView) -> Value {
     let mut fields = json!({
-        "StackId": stack.identity().id,
-        "StackName": stack.identity().name,
-        "LogicalResourceId": resource.path,
+        "StackId": stack.id(),
+        "StackName": stack.name(),
+        "LogicalResourceId": stack.inner_name(resource.path),
         "PhysicalResourceId": resource.physical_id,
         "ResourceType": resource.r#type,
         "Status": resource.status_text(),
         "StatusReason": resource.reason(),
-        "CreateTime": api_format(resource.created.max(stack.created())),
+        "CreateTime": api_format(resource.created.max(stack.root.created())),
     });
     if let Some(at) = resource.updated {
         fields["UpdateTime"] = api_format(at).into();

@@ -11,15 +11,15 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Api;
-use super::changes::is_name;
-use super::request::invalid;
+use super::request::{check_name, invalid};
 use crate::single_wait;
 use ros_engine::ids;
 use ros_engine::{Identity, Input, Options, Stack, View};
 use ros_model::DEFAULT_REGION;
 use ros_report::ConditionSummary;
 use ros_sim::LiveStack;
-use ros_sim::http::{Problem, read_body};
+use ros_sim::budget::{API_REQUESTS, LONG_POLLS};
+use ros_sim::http::{self, Problem, read_body};
 
 /// Any values, since `"2"` and `2.0` are 2 here as in a template.
 #[derive(Deserialize)]
@@ -48,16 +48,11 @@ pub(super) async fn create(
     Path(name): Path<String>,
     body: Body,
 ) -> Result<Json<Value>, Problem> {
-    let body = read_body(body, 1 << 20).await?;
+    let body = read_body(body, 1 << 20, &API_REQUESTS).await?.bytes;
     let body = if body.trim_ascii().is_empty() { b"{}" } else { &body[..] };
     let Wanted { count, timeout } =
         serde_json::from_slice(body).map_err(|error| Problem::bad("InvalidParameter", error))?;
-    if !is_name(&name) {
-        return Err(invalid(
-            "NAME",
-            "must be at most 255 letters, digits, hyphens and underscores",
-        ));
-    }
+    check_name("NAME", &name)?;
     let (count, timeout) = (whole("Count", &count)?, whole("Timeout", &timeout)?);
     let source = single_wait::source(count, timeout.into(), 0);
     let live = match find(&api, &name) {
@@ -80,7 +75,7 @@ pub(super) async fn create(
             // A place in a template that the caller never saw would only confuse.
             Stack::validate(&source, &identity, &api.plane.environment)
                 .map_err(|error| Problem::bad("InvalidParameter", error))?;
-            api.create(identity, source, Options::default())?
+            api.create(identity, source, Options::default()).await?
         }
     };
     api.plane.durable(&live).await?;
@@ -105,20 +100,31 @@ pub(super) async fn status(
     let live = find(&api, &name)?;
     let patience = patience.wait.as_deref().map(ros_clock::duration::parse).transpose();
     let patience = patience.map_err(|why| invalid("wait", &format!("is wrong: {why}")))?;
-    let _ = tokio::time::timeout(patience.unwrap_or_default(), live.verdict()).await;
+    if let Some(patience) = patience.filter(|it| !it.is_zero() && live.lock().view().in_progress())
+    {
+        let Some(_place) = LONG_POLLS.take(1) else {
+            return Ok(
+                ([(header::CONNECTION, "close")], Problem::busy("long polls open")).into_response()
+            );
+        };
+        let _ = tokio::time::timeout(patience, live.verdict()).await;
+    }
 
+    // First too, so that large answers do not pile up while they wait for the disk.
+    api.plane.durable(&live).await?;
     let (pending, summary) = {
         let locked = live.lock();
         let stack = &locked.view();
+        http::check_room_for_an_answer(stack.data_bytes())?;
         let condition = stack.resource(single_wait::CONDITION).ok_or_else(|| not_found(&name))?;
-        (stack.in_progress(), Json(ConditionSummary::of(&condition)))
+        (stack.in_progress(), http::json(&ConditionSummary::of(&condition)))
     };
     api.plane.durable(&live).await?;
     Ok(match pending {
         true => {
             (StatusCode::SERVICE_UNAVAILABLE, [(header::RETRY_AFTER, "1")], summary).into_response()
         }
-        false => summary.into_response(),
+        false => summary,
     })
 }
 
@@ -127,8 +133,7 @@ pub(super) async fn delete(
     Path(name): Path<String>,
 ) -> Result<StatusCode, Problem> {
     let live = find(&api, &name)?;
-    live.apply(Input::Delete)?;
-    api.plane.durable(&live).await?;
+    api.storing(&live, || Ok(live.apply(Input::Delete)?)).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, ensure};
 use ros_userdata::{Form, Gunzip};
 
 use super::flags::{self, Common, HostFlags};
+use super::page::Page;
 use super::presenter;
 use super::{inputs, template_file};
 use crate::single_wait;
@@ -37,6 +38,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) async fn run(args: Args) -> Result<ExitCode> {
+    let report = Page::claim(args.common.report.as_deref())?;
     let user_data = unpack(template_file::read(&args.user_data)?)
         .with_context(|| args.user_data.display().to_string())?;
     let stray = args
@@ -57,7 +59,8 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
     let options = Options { closed: true, user_data: Some(user_data), ..Options::default() };
     let source = single_wait::source(args.count, args.timeout, args.count);
     let stack = (inputs::identity("boot", args.common.faults.seed), source);
-    let (scenario, presenter) = presenter::prepare(&args.common, args.simulation, stack, options)?;
+    let (scenario, presenter) =
+        presenter::prepare(&args.common, report, args.simulation, stack, options)?;
     presenter.show(&ros_sim::run(scenario, presenter::observer()).await?)
 }
 

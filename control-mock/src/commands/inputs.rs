@@ -84,7 +84,7 @@ pub(crate) fn for_reading(template: &dyn Readable, given: &BTreeMap<String, Valu
 /// For a stack that is looked at and not run. Its handles are the same dummies on every run.
 pub(crate) fn dry_environment() -> Environment {
     let signer = Signer::new(&format!("http://127.0.0.1:{}", ros_sim::SANDBOX_PORT), "");
-    Environment { dialect: ros_dialects::ALL, signer }
+    Environment::new(ros_dialects::ALL, signer)
 }
 
 pub(crate) fn identity(name: &str, seed: u64) -> Identity {

@@ -30,6 +30,7 @@ pub(super) struct Presenter {
 /// For a stack that is made once, from no file.
 pub(super) fn prepare(
     common: &Common,
+    report: Option<Page>,
     simulation: HostFlags,
     (identity, source): (Identity, Source),
     options: Options,
@@ -37,6 +38,7 @@ pub(super) fn prepare(
     let (faults, seed) = (common.faults.faults.clone(), common.faults.seed);
     Presenter::of(
         common,
+        report,
         Trial { identity, steps: vec![(source, options)], faults, seed, simulation },
     )
 }
@@ -49,10 +51,13 @@ pub(super) fn observer() -> impl FnMut(&View, Millis) {
 
 impl Presenter {
     /// Checks the flags first, so that a bad path costs no run.
-    pub(super) fn of(common: &Common, trial: Trial) -> Result<(Scenario, Self)> {
+    pub(super) fn of(
+        common: &Common,
+        report: Option<Page>,
+        trial: Trial,
+    ) -> Result<(Scenario, Self)> {
         let (interrupts, keep) = (Interrupts::catch()?, trial.simulation.hosts.keep.clone());
         let scenario = trial.scenario(interrupts.token.clone())?;
-        let report = common.report.as_deref().map(Page::open).transpose()?;
         Ok((
             scenario,
             Self { local_scripts: Vec::new(), json: common.json, report, keep, interrupts },

@@ -7,7 +7,6 @@ use ros_model::text::{count, printable};
 use ros_sim::Verdict;
 
 use super::NO_VERDICT;
-use super::page::Page;
 use super::rehearsal::{Findings, rehearse};
 use super::trial::Prepared;
 use super::up;
@@ -36,6 +35,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) async fn run(args: Args) -> Result<ExitCode> {
+    let page = args.stack.claim_report()?;
     let (request, common) = args.stack.into_request()?;
     let (title, is_strict) = (request.template.display().to_string(), request.simulation.strict);
     let jobs = args.jobs.on(&request.simulation.hosts)?;
@@ -48,7 +48,6 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
         Prepared::Refused => return Ok(ExitCode::from(2)),
         Prepared::NotSimulated(why) => return Ok(no_verdict(&format!("No verdict: {why}"))?.into()),
     };
-    let page = common.report.as_deref().map(Page::open).transpose()?;
     let code = Workers::start(jobs, move |workers| {
         let findings = rehearse(trial, workers)?;
         if let Some(code) = workers.interrupts.exit_code() {

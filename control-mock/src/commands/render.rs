@@ -95,7 +95,7 @@ fn pretend_success(stack: &mut Stack) -> bool {
         inputs.extend((wait.received..MAX_STAND_INS.min(wait.count as usize)).map(|number| {
             let data = format!("<data of signal {} to {}>", number + 1, wait.path).into();
             let signal = Signal { status: Status::Success, id: None, reason: None, data };
-            Input::Signal { handle: wait.handle.clone(), signal, from: None }
+            Input::Signal(ros_engine::Arrival::new(wait.handle.clone(), signal, None))
         }));
     }
     // What is rejected shows in the stack's not completing.

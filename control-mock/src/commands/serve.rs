@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 
 use ros_engine::{Environment, Signer, ids};
 use ros_hosts::Settings;
-use ros_sim::{Plane, StoreFile, http};
+use ros_sim::{Plane, Store, StoreFile, http};
 
 use super::flags::FaultFlags;
 use super::interrupts::Interrupts;
@@ -25,7 +25,7 @@ pub(crate) struct Args {
     #[arg(long, default_value = "127.0.0.1:0", value_name = "ADDR", value_parser = address)]
     listen: SocketAddr,
 
-    /// Keep stacks, waits and signals in this SQLite file, so that they survive a restart
+    /// Keep stacks, waits, signals and enrolled machines in this SQLite file, so that they survive a restart
     #[arg(long, value_name = "FILE")]
     state: Option<PathBuf>,
 
@@ -33,7 +33,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "URL", value_parser = base_url)]
     advertise: Option<Uri>,
 
-    /// Require this key: as the API's signing key, and as user and password for the page and waits
+    /// Require this key: as the API's signing key, and as user and password for the pages, waits and machines
     #[arg(long, env = "ROS_MOCK_ACCESS_KEY", hide_env_values = true, value_name = "ID:SECRET")]
     access_key: Option<AccessKey>,
 
@@ -54,7 +54,8 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
     let unusable =
         || format!("cannot use {} as the state", args.state.clone().unwrap_or_default().display());
     let mut file = args.state.as_deref().map(StoreFile::open).transpose().with_context(unusable)?;
-    let stored = file.as_mut().map(StoreFile::load).transpose().with_context(unusable)?;
+    let stored = file.as_mut().map(StoreFile::stacks).transpose().with_context(unusable)?;
+    let machines = file.as_ref().map(StoreFile::machines).transpose().with_context(unusable)?;
 
     let mut address = args.listen;
     if address.port() == 0 {
@@ -77,10 +78,14 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
     let key = file.as_ref().map_or_else(ids::random, |file| file.signing_key.clone());
     let signer =
         Signer::new(&args.advertise.map_or_else(|| url.clone(), |it| it.to_string()), &key);
-    let environment = Environment { dialect: ros_dialects::ON_ROS, signer };
+    let environment = Environment::new(ros_dialects::ON_ROS, signer);
     let mut plane = Plane::new(environment, address.port(), ros_hosts::of(args.hosts), faults);
     plane.store =
-        file.map(|file| file.start_writing(address.port())).transpose().with_context(unusable)?;
+        file.map(|file| Store::start(file, address.port())).transpose().with_context(unusable)?;
+    plane.is_watched = true;
+    for (id, enrolment) in machines.unwrap_or_default() {
+        plane.machines.restore(id, enrolment);
+    }
     let plane = Arc::new(plane);
     for stack in stored.unwrap_or_default() {
         let context = format!("cannot restore the stack {}", stack.id);

@@ -160,6 +160,7 @@ impl Trial {
             template: Some(template),
             parameters,
             keeps_parameters: false,
+            needs_a_new_value: false,
             options,
         };
         Ok(Scenario {

@@ -11,6 +11,7 @@ use ros_sim::Verdict;
 use super::NO_VERDICT;
 use super::flags::{Common, HostFlags};
 use super::inputs::{self, StackInput};
+use super::page::Page;
 use super::presenter::{self, Presenter, print_summary};
 use super::trial::{Change, Prepared, Request};
 
@@ -40,6 +41,10 @@ pub(crate) struct Args {
 }
 
 impl Args {
+    pub(super) fn claim_report(&self) -> Result<Option<Page>> {
+        Page::claim(self.common.report.as_deref())
+    }
+
     pub(super) fn into_request(self) -> Result<(Request, Common)> {
         let Self { input, updates, timeout_in_minutes, compute_nest, common, simulation } = self;
         let request = Request {
@@ -58,6 +63,7 @@ impl Args {
 }
 
 pub(crate) async fn run(args: Args) -> Result<ExitCode> {
+    let report = args.claim_report()?;
     let ((request, common), mut errors) = (args.into_request()?, 0);
     let prepared = request.prepare(|foreseen| {
         foreseen.print();
@@ -71,7 +77,7 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
             return Ok(NO_VERDICT.into());
         }
     };
-    let (scenario, presenter) = Presenter::of(&common, trial)?;
+    let (scenario, presenter) = Presenter::of(&common, report, trial)?;
     let mut outcome = ros_sim::run(scenario, presenter::observer()).await?;
     // They have long scrolled away.
     if errors > 0 && outcome.verdict == Verdict::Complete {

@@ -11,6 +11,7 @@ use tokio::process::{Child, Command};
 
 use super::flags::{self, Common};
 use super::inputs;
+use super::page::Page;
 use super::presenter;
 use crate::single_wait;
 use ros_engine::Options;
@@ -36,10 +37,11 @@ pub(crate) struct Args {
 }
 
 pub(crate) async fn run(args: Args) -> Result<ExitCode> {
+    let report = Page::claim(args.common.report.as_deref())?;
     let identity = inputs::identity("wait", args.common.faults.seed);
     let stack = (identity, single_wait::source(args.count, args.timeout, 0));
     let (scenario, mut presenter) =
-        presenter::prepare(&args.common, Default::default(), stack, Options::default())?;
+        presenter::prepare(&args.common, report, Default::default(), stack, Options::default())?;
     let mut simulation = Simulation::start(scenario, presenter::observer()).await?;
     let variables = simulation.stack.lock().view().handle_variables();
 
@@ -70,6 +72,7 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
     presenter.local_scripts.push(ScriptSummary {
         resource: "Command".into(),
         host: "localhost".into(),
+        host_name: "localhost".into(),
         exit_code: status.and_then(|status| status.code()),
         outcome: status.map_or("was still running, and was stopped".into(), |status| {
             format!("ended with {status}")

@@ -99,6 +99,10 @@ impl Dialect for Dialects {
         Ros.handle_type()
     }
 
+    fn wait_type(&self) -> &'static str {
+        Ros.wait_type()
+    }
+
     fn stack_type(&self) -> &'static str {
         Ros.stack_type()
     }

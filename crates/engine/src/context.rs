@@ -1,6 +1,7 @@
 //! The parts of a stack, which the engine's steps work on together.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use ros_model::{Blueprint, Dialect, HostId, ResourcePath, StandIn};
 use ros_protocol::{Command, Work};
@@ -9,17 +10,28 @@ use crate::fleet::NewScript;
 use crate::history::History;
 use crate::inbox::Inbox;
 use crate::record::Tracked;
-use crate::types::{Resource, ScriptId, ScriptKind, Status, What};
+use crate::types::{Resource, ScriptId, ScriptKind, Sentence, Status, StatusChange, What};
 use crate::wait::Signer;
 
 /// The reason that ROS gives for a resource's every ordinary change of status.
-pub(crate) const STATE_CHANGED: &str = "state changed";
+pub(crate) fn state_changed() -> Sentence {
+    Sentence::own("state changed")
+}
 
 /// What a stack needs of the process that it is in, and so does not store.
 #[derive(Clone)]
 pub struct Environment {
     pub dialect: &'static dyn Dialect,
     pub signer: Signer,
+    /// Whether a real machine is enrolled under this id. Any other host is simulated.
+    pub is_enrolled: Arc<dyn Fn(&HostId) -> bool + Send + Sync>,
+}
+
+impl Environment {
+    /// With no real machines.
+    pub fn new(dialect: &'static dyn Dialect, signer: Signer) -> Self {
+        Self { dialect, signer, is_enrolled: Arc::new(|_| false) }
+    }
 }
 
 pub(crate) struct Context {
@@ -66,35 +78,26 @@ impl Context {
         &mut self.record.edit().resources[path]
     }
 
-    pub(crate) fn set_status(&mut self, status: Status, reason: String) {
+    pub(crate) fn set_status(&mut self, status: Status, reason: Sentence) {
         let record = self.record.edit();
         (record.status, record.reason) = (status, reason.clone());
         let (r#type, physical_id) =
             (self.environment.dialect.stack_type().into(), record.identity.id.clone());
-        self.history
-            .log(&ResourcePath::default(), What::Status { status, reason, r#type, physical_id });
+        let change = StatusChange { status, reason, r#type, physical_id };
+        self.history.log(&ResourcePath::default(), What::Status(Box::new(change)));
     }
 
     pub(crate) fn set_resource_status(
         &mut self,
         path: &ResourcePath,
         status: Status,
-        reason: &str,
+        reason: Sentence,
     ) {
         let resource = self.resource_mut(path);
-        (resource.status, resource.reason) = (Some(status), reason.to_owned());
-        self.log_resource_status(path, status, reason.to_owned());
-    }
-
-    pub(crate) fn log_resource_status(
-        &mut self,
-        path: &ResourcePath,
-        status: Status,
-        reason: String,
-    ) {
-        let resource = &self.record.resources[path];
+        (resource.status, resource.reason) = (Some(status), reason.clone());
         let (r#type, physical_id) = (resource.r#type.clone(), resource.physical_id.clone());
-        self.history.log(path, What::Status { status, reason, r#type, physical_id });
+        let change = StatusChange { status, reason, r#type, physical_id };
+        self.history.log(path, What::Status(Box::new(change)));
     }
 
     /// Gives `host` a script of `resource`.

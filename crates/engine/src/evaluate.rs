@@ -41,9 +41,9 @@ pub(crate) fn definitions(cx: &Context) -> impl Iterator<Item = (&ResourcePath, 
     cx.record.resources.iter().filter(|(_, it)| matches!(it.state, State::Definition))
 }
 
-pub(crate) fn output(cx: &Context, name: &str) -> Result<Value, Error> {
-    cx.blueprint()
-        .output(name, &Scope { cx, path: &ResourcePath::default(), reads: &Reads::default() })
+/// Of the stack at `path`.
+pub(crate) fn output(cx: &Context, path: &ResourcePath, name: &str) -> Result<Value, Error> {
+    cx.blueprints[path].output(name, &Scope { cx, path, reads: &Reads::default() })
 }
 
 pub(crate) fn are_outputs_ready(cx: &Context, path: &ResourcePath) -> bool {
@@ -97,7 +97,7 @@ fn result(script: &Script) -> CommandResult<'_> {
         started: script.started.unwrap_or(script.queued),
         ended: ending.map(|ending| (ending.at, ending.status)),
         exit_code: ending.and_then(|ending| ending.exit_code),
-        output: &script.output,
+        output: &script.output.text,
         dropped: ending.map_or(0, |ending| ending.dropped),
         error_code: ending.map_or("", |ending| &ending.error_code),
         error_info: ending.map_or("", |ending| &ending.error_info),

@@ -1,16 +1,20 @@
 //! A stack's hosts, and the scripts that they are given.
 
+use std::collections::{HashMap, HashSet};
 use std::ops::Index;
 
 use indexmap::IndexMap;
 use ros_model::time::Millis;
-use ros_model::{HostId, JobId, ResourcePath};
+use ros_model::{HostId, JobId, ResourcePath, Server};
 use ros_protocol::{InvocationStatus, Task, Work};
 use serde::{Deserialize, Serialize};
 
 use crate::history::History;
 use crate::live_output::LiveOutput;
-use crate::types::{Commands, Ending, Host, Power, Script, ScriptId, ScriptKind, Sender, What};
+use crate::types::{
+    Commands, Ending, Host, Output, Power, Script, ScriptId, ScriptKind, Sender, Sentence, What,
+    default_host_name,
+};
 
 /// What the engine asks of whoever drives it.
 #[derive(Debug, Clone, PartialEq)]
@@ -84,6 +88,35 @@ impl Fleet {
         self.hosts[host].server.owner.clone().or_else(first_script).unwrap_or_default()
     }
 
+    /// What people know each host by: the host name that the template gives it, if no other has that.
+    pub(crate) fn names(&self) -> HashMap<HostId, String> {
+        let mut places = HashMap::<_, HashSet<_>>::new();
+        for Host { server, .. } in self.hosts.values() {
+            places.entry(&server.host_name).or_default().insert(server.label());
+        }
+        let name = |server: &Server| match server.host_name != default_host_name(&server.id) {
+            true if places[&server.host_name].len() == 1 => server.host_name.clone(),
+            true => format!("{} ({})", server.host_name, server.label()),
+            false => server.label(),
+        };
+        self.hosts.iter().map(|(id, host)| (id.clone(), name(&host.server))).collect()
+    }
+
+    /// Shows what a host itself has done.
+    pub(crate) fn log(&self, host: &HostId, words: &str, history: &mut History) {
+        let what = What::Host { host: host.clone(), text: Sentence::own(words) };
+        history.log(&self.resource_of(host), what);
+    }
+
+    /// A host's id. That of an existing instance is the template's text.
+    pub(crate) fn mention(&self, host: &HostId) -> Sentence {
+        if self.hosts[host].server.owner.is_some() {
+            Sentence::own(&**host)
+        } else {
+            Sentence::quoting(&**host)
+        }
+    }
+
     /// Puts a signal from `host` down to the script that holds the handle, or else to the latest.
     pub(crate) fn sender(&self, host: &HostId, signature: &str) -> Sender {
         let script = self.scripts_of(host).max_by_key(|(_, script)| {
@@ -116,7 +149,7 @@ impl Fleet {
             queued: history.now,
             started: None,
             ending: None,
-            output: String::new(),
+            output: Output::default(),
             stubbed: Commands::default(),
             failed: Commands::default(),
             unfetched: Vec::new(),
@@ -128,7 +161,9 @@ impl Fleet {
             _ if !self[id].is_open() => {}
             Power::Cold => {
                 self.hosts[host].power = Power::On;
-                self.actions.push(Action::StartHost(host.clone()));
+                let action =
+                    if self.hosts[host].is_real { Action::OfferTasks } else { Action::StartHost };
+                self.actions.push(action(host.clone()));
             }
             Power::On => self.actions.push(Action::OfferTasks(host.clone())),
             Power::Off | Power::Released => {
@@ -146,7 +181,7 @@ impl Fleet {
         let script = self.script_mut(id);
         if script.is_open() {
             script.ending = Some(ending);
-            let text = format!("{} {}", script.label(), script.outcome());
+            let text = Sentence::own(format!("{} ", script.label())).then(script.outcome());
             history.log(&script.resource, What::Host { host: script.host.clone(), text });
         }
     }
@@ -155,6 +190,21 @@ impl Fleet {
     pub(crate) fn abort(&mut self, id: ScriptId, code: &str, info: &str, history: &mut History) {
         let ending = Ending::without_a_result(InvocationStatus::Aborted, code, info, history.now);
         self.end(id, ending, history);
+    }
+
+    /// For a host that the stack no longer needs.
+    pub(crate) fn release(&mut self, id: &HostId, power: Power, history: &mut History) {
+        let (status, why) = (InvocationStatus::Aborted, "was released");
+        let ending = Ending::without_a_result(
+            status,
+            "InstanceNotRunning",
+            &format!("the host {why}"),
+            history.now,
+        );
+        for script in self.hosts[id].scripts.clone() {
+            self.end(script, Ending { is_cut_short: true, ..ending.clone() }, history);
+        }
+        self.switch_off(id, power, why, history);
     }
 
     /// `why` follows the words "the host".

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use ros_model::ResourcePath;
 use ros_model::time::Millis;
 
-use crate::types::{Event, What};
+use crate::types::{Event, Sentence, What};
 
 /// How many refused requests are shown. Anyone who knows the stack's name can add one.
 const MAX_REFUSALS: usize = 1000;
@@ -18,12 +18,15 @@ pub(crate) struct History {
     pub(crate) faulted: HashSet<ResourcePath>,
     events: Vec<Event>,
     refusals: usize,
+    /// About how much memory the events take.
+    pub(crate) bytes: usize,
 }
 
 impl History {
     pub(crate) fn of(events: Vec<Event>, now: Millis) -> Self {
         let refusals = events.iter().filter(|it| matches!(it.what, What::Refused { .. })).count();
-        Self { now, events, refusals, faulted: HashSet::new() }
+        let bytes = events.iter().map(Event::bytes).sum();
+        Self { now, events, refusals, bytes, faulted: HashSet::new() }
     }
 
     pub(crate) fn events(&self) -> &[Event] {
@@ -31,10 +34,17 @@ impl History {
     }
 
     pub(crate) fn log(&mut self, resource: &ResourcePath, what: What) {
-        self.events.push(Event { at: self.now, resource: resource.clone(), what });
+        let event = Event { at: self.now, resource: resource.clone(), what };
+        self.bytes += event.bytes();
+        self.events.push(event);
     }
 
-    pub(crate) fn warn(&mut self, text: String) {
+    /// In words of our own.
+    pub(crate) fn warn(&mut self, words: String) {
+        self.warn_of(Sentence::own(words));
+    }
+
+    pub(crate) fn warn_of(&mut self, text: Sentence) {
         self.log(&ResourcePath::default(), What::Warning { text });
     }
 

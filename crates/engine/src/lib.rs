@@ -28,8 +28,11 @@ pub use context::Environment;
 pub use fleet::Action;
 pub use restore::{RestoreError, Snapshot};
 pub use stack::{Input, Rejection, Stack, Update};
-pub use types::{Identity, Operation, Options, Phase, ScriptId, ScriptKind, Source, Status};
-pub use view::{
-    EventView, HIDDEN, Happening, Masked, ResourceView, ScriptView, SenderView, View, WaitView,
+pub use types::{
+    Identity, Operation, Options, Phase, ScriptId, ScriptKind, Settings, Source, Status,
 };
-pub use wait::{Claim, SIGNAL_PATH, Signer};
+pub use view::{
+    EventView, HIDDEN, Happening, Masked, NestedView, ResourceView, ScriptView, SenderView,
+    SignalView, View, WaitView,
+};
+pub use wait::{Arrival, Claim, SENDER_PATH, SIGNAL_PATH, Signer};

@@ -8,9 +8,9 @@ use ros_model::time::SECOND;
 use ros_model::{Blueprint, DEFAULT_TIMEOUT_MINUTES, Document, Error, Inputs, ResourcePath, Spec};
 use serde_json::Value;
 
-use crate::context::{Context, STATE_CHANGED};
+use crate::context::{Context, state_changed};
 use crate::graph::Graph;
-use crate::types::{Operation, Options, Phase, Power, Resource, Source, State, Step};
+use crate::types::{Operation, Options, Phase, Power, Resource, Sentence, Source, State, Step};
 use crate::{evaluate, ids};
 
 pub(crate) fn start(cx: &mut Context, operation: Operation, blueprint: Box<dyn Blueprint>) {
@@ -21,31 +21,31 @@ pub(crate) fn start(cx: &mut Context, operation: Operation, blueprint: Box<dyn B
 pub(crate) fn start_update(
     cx: &mut Context,
     source: Source,
+    blueprint: Box<dyn Blueprint>,
     options: Options,
-) -> Result<(), Error> {
-    let blueprint = evaluate::validate(&source, &cx.record.identity, &cx.environment)?;
+) {
     let record = cx.record.edit();
+    record.undone = None;
     let earlier = std::mem::replace(&mut record.source, source);
     record.before_update = Some((earlier, record.resources.clone()));
     (record.options, record.updated) = (options, Some(cx.history.now));
     record.resources.values_mut().for_each(|resource| resource.step = Step::Dropped);
     start(cx, Operation::Update, blueprint);
-    Ok(())
 }
 
 pub(crate) fn delete(cx: &mut Context) {
     abort_working(cx);
-    remove_all(cx, Operation::Delete, "Stack DELETE completed successfully".into());
+    remove_all(cx, Operation::Delete, Sentence::own("Stack DELETE completed successfully"));
 }
 
 /// Ends the operation because the simulation cannot go on.
 pub(crate) fn give_up(cx: &mut Context, reasons: Vec<String>) {
     if cx.record.in_progress() && cx.record.options.closed {
         let record = cx.record.edit();
-        record.reason = format!("No verdict: {}", reasons.join("; "));
+        record.reason = Sentence::own("No verdict: ").then(Sentence::quoting(reasons.join("; ")));
         record.not_simulated = reasons;
     } else if cx.record.in_progress() {
-        fail(cx, reasons.join("; "));
+        fail(cx, Sentence::quoting(reasons.join("; ")));
     }
 }
 
@@ -68,10 +68,10 @@ pub(crate) fn succeed(cx: &mut Context) {
         Operation::Update => "Stack successfully updated",
         _ => "Stack CREATE completed successfully",
     };
-    cx.set_status(operation.at(Phase::Complete), reason.into());
+    cx.set_status(operation.at(Phase::Complete), Sentence::own(reason));
 }
 
-pub(crate) fn fail(cx: &mut Context, reason: String) {
+pub(crate) fn fail(cx: &mut Context, reason: Sentence) {
     abort_working(cx);
     cx.set_status(cx.record.status.operation.at(Phase::Failed), reason.clone());
     if cx.record.options.roll_back {
@@ -118,7 +118,7 @@ fn bind_nested(
         parameters: nested.parameters,
         // The parent alone supplies a nested stack's parameters; a gap is the template's fault.
         invent: false,
-        stack_name: format!("{}-{}", identity.name, path.replace('/', "-")),
+        stack_name: identity.nested_name(path),
         stack_id: ids::derived_uuid(&[&identity.id, path]),
         ..cx.record.source.inputs(identity)
     })
@@ -145,7 +145,10 @@ fn adopt(cx: &mut Context, scope: &ResourcePath, blueprint: Box<dyn Blueprint>) 
 }
 
 fn announce(cx: &mut Context, operation: Operation) {
-    cx.set_status(operation.at(Phase::InProgress), format!("Stack {operation} started"));
+    cx.set_status(
+        operation.at(Phase::InProgress),
+        Sentence::own(format!("Stack {operation} started")),
+    );
 }
 
 fn abort_working(cx: &mut Context) {
@@ -155,11 +158,16 @@ fn abort_working(cx: &mut Context) {
             resource.step = Step::Done;
         }
         let operation = resource.operation();
-        cx.set_resource_status(&path, operation.at(Phase::Failed), &format!("{operation} aborted"));
+        cx.set_resource_status(
+            &path,
+            operation.at(Phase::Failed),
+            Sentence::own(operation.aborted()),
+        );
     }
 }
 
-fn undo_update(cx: &mut Context, (source, resources): (Source, Graph), cause: String) {
+fn undo_update(cx: &mut Context, (source, resources): (Source, Graph), cause: Sentence) {
+    keep_as_undone(cx);
     announce(cx, Operation::Rollback);
     remove(cx, |resource| !resources.contains_key(&resource.path()));
     let record = cx.record.edit();
@@ -168,11 +176,21 @@ fn undo_update(cx: &mut Context, (source, resources): (Source, Graph), cause: St
     release_unused_hosts(cx);
     match rebind(cx) {
         Ok(()) => cx.set_status(Operation::Rollback.at(Phase::Complete), cause),
-        Err(error) => cx.set_status(Operation::Rollback.at(Phase::Failed), error.to_string()),
+        Err(error) => cx.set_status(
+            Operation::Rollback.at(Phase::Failed),
+            Sentence::quoting(error.to_string()),
+        ),
     }
 }
 
-fn remove_all(cx: &mut Context, operation: Operation, reason: String) {
+fn keep_as_undone(cx: &mut Context) {
+    if !cx.record.resources.is_empty() {
+        cx.record.edit().undone = Some(cx.record.resources.clone());
+    }
+}
+
+fn remove_all(cx: &mut Context, operation: Operation, reason: Sentence) {
+    keep_as_undone(cx);
     announce(cx, operation);
     cx.record.edit().before_update = None;
     remove(cx, |_| true);
@@ -184,7 +202,7 @@ fn remove(cx: &mut Context, is_to_go: impl Fn(&Resource) -> bool) {
     for path in cx.record.resources.paths(is_to_go).iter().rev() {
         if cx.record.resources[path].status.is_some() {
             for phase in [Phase::InProgress, Phase::Complete] {
-                cx.set_resource_status(path, Operation::Delete.at(phase), STATE_CHANGED);
+                cx.set_resource_status(path, Operation::Delete.at(phase), state_changed());
             }
         }
         cx.record.edit().resources.shift_remove(path);
@@ -209,7 +227,7 @@ fn release_unused_hosts(cx: &mut Context) {
     {
         // An instance that the stack did not make stays, but need not run.
         let power = if is_owned { Power::Released } else { Power::Cold };
-        cx.record.edit().fleet.switch_off(&id, power, "was released", &mut cx.history);
+        cx.record.edit().fleet.release(&id, power, &mut cx.history);
     }
 }
 

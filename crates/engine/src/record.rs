@@ -9,7 +9,12 @@ use serde::{Deserialize, Serialize};
 use crate::fleet::Fleet;
 use crate::graph::Graph;
 use crate::ids;
-use crate::types::{Identity, Operation, Options, Phase, Resource, Source, State, Status, Step};
+use crate::types::{
+    Identity, Operation, Options, Phase, Resource, Script, Sentence, Source, State, Status, Step,
+};
+
+/// A shorter NoEcho value may stand in a text by chance.
+pub(crate) const SHORTEST_SECRET: usize = 4;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Record {
@@ -17,7 +22,7 @@ pub(crate) struct Record {
     pub source: Source,
     pub options: Options,
     pub status: Status,
-    pub reason: String,
+    pub reason: Sentence,
     pub created: Millis,
     /// When the latest update began.
     pub updated: Option<Millis>,
@@ -30,6 +35,9 @@ pub(crate) struct Record {
     pub secrets: Vec<String>,
     /// What a failed update goes back to.
     pub before_update: Option<(Source, Graph)>,
+    /// The resources as they stood before the latest rollback or delete. What failed is explained from them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub undone: Option<Graph>,
 }
 
 impl Record {
@@ -41,6 +49,25 @@ impl Record {
     /// Whether its resources are gone.
     pub(crate) fn is_deleted(&self) -> bool {
         matches!(self.status.operation, Operation::Delete | Operation::CreateRollback)
+    }
+
+    /// Whether its latest create or update has failed, rolled back or not.
+    pub(crate) fn has_failed(&self) -> bool {
+        self.status.phase == Phase::Failed
+            || matches!(self.status.operation, Operation::CreateRollback | Operation::Rollback)
+    }
+
+    /// Its resources, and the copies of them that it keeps.
+    pub(crate) fn graphs(&self) -> impl Iterator<Item = &Graph> {
+        let earlier = self.before_update.iter().map(|(_, graph)| graph);
+        [&self.resources].into_iter().chain(earlier).chain(&self.undone)
+    }
+
+    /// About how much memory it takes, with the parsed template.
+    fn bytes(&self) -> usize {
+        let resources = self.graphs().flat_map(|graph| graph.values()).map(Resource::bytes);
+        let scripts = self.fleet.scripts.iter().map(Script::bytes);
+        self.source.bytes() + self.reason.bytes() + resources.chain(scripts).sum::<usize>()
     }
 
     /// The id of the invocation at `path`. The names of any resource's jobs start with it.
@@ -84,6 +111,8 @@ impl Record {
 pub(crate) struct Tracked {
     record: Record,
     revision: u64,
+    /// [`Record::bytes`], and the revision that it is of.
+    measured: (usize, u64),
 }
 
 impl Deref for Tracked {
@@ -96,11 +125,18 @@ impl Deref for Tracked {
 
 impl Tracked {
     pub(crate) fn new(record: Record) -> Self {
-        Self { record, revision: 1 }
+        Self { record, revision: 1, measured: (0, 0) }
     }
 
     pub(crate) fn revision(&self) -> u64 {
         self.revision
+    }
+
+    pub(crate) fn cached_bytes(&mut self) -> usize {
+        if self.measured.1 != self.revision {
+            self.measured = (self.record.bytes(), self.revision);
+        }
+        self.measured.0
     }
 
     pub(crate) fn edit(&mut self) -> &mut Record {

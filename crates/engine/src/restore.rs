@@ -1,5 +1,6 @@
 //! A stack as it is stored, and taken up again in a new process.
 
+use ros_model::HostId;
 use ros_model::time::Millis;
 
 use crate::context::{Context, Environment};
@@ -7,7 +8,7 @@ use crate::history::History;
 use crate::inbox::Inbox;
 use crate::lifecycle;
 use crate::record::{Record, Tracked};
-use crate::types::{Event, Power, State, Step, What};
+use crate::types::{Event, Power, Sentence, State, Step, What};
 
 /// What has changed of a stack, for the store alone: its secrets are not masked.
 pub struct Snapshot {
@@ -47,7 +48,6 @@ pub enum RestoreError {
     Template(#[from] ros_model::Error),
 }
 
-/// The hosts that it ran are gone, so an operation that was using them fails.
 pub(crate) fn restore(
     record: &str,
     events: impl IntoIterator<Item = String>,
@@ -62,8 +62,12 @@ pub(crate) fn restore(
         return Err(RestoreError::Dangling(what));
     }
     let earlier = record.before_update.iter_mut().flat_map(|(_, graph)| graph.values_mut());
-    for resource in record.resources.values_mut().chain(earlier) {
+    let undone = record.undone.iter_mut().flat_map(|graph| graph.values_mut());
+    for resource in record.resources.values_mut().chain(earlier).chain(undone) {
         resource.kind = environment.dialect.kind(&resource.r#type);
+    }
+    for script in &mut record.fleet.scripts {
+        script.output.recall_cut(script.ending.as_ref().map_or(0, |it| it.dropped));
     }
     let mut cx = Context {
         record: Tracked::new(record),
@@ -78,21 +82,26 @@ pub(crate) fn restore(
     if cx.record.in_progress() && live.any(|it| !cx.blueprints.contains_key(&it.scope)) {
         return Err(RestoreError::Dangling("nested stack"));
     }
-
-    let running = cx.record.fleet.hosts.iter().filter(|(_, host)| host.power == Power::On);
-    let running = Vec::from_iter(running.map(|(id, _)| id.clone()));
-    for id in &running {
-        cx.record.edit().fleet.switch_off(
-            id,
-            Power::Cold,
-            "died when ros-mock stopped",
-            &mut cx.history,
-        );
-    }
-    if !running.is_empty() && cx.record.in_progress() {
-        lifecycle::fail(&mut cx, "its simulated hosts died when ros-mock stopped".into());
-    }
     Ok(cx)
+}
+
+pub(crate) fn simulated_hosts(cx: &Context) -> Vec<HostId> {
+    let running =
+        cx.record.fleet.hosts.iter().filter(|(_, it)| it.power == Power::On && !it.is_real);
+    running.map(|(id, _)| id.clone()).collect()
+}
+
+/// They are gone with the process that ran them, so an operation that was using them fails.
+pub(crate) fn lose_hosts(cx: &mut Context, hosts: &[HostId]) {
+    const WHY: &str = "died when ros-mock stopped";
+    for id in hosts {
+        if cx.record.fleet.hosts[id].power == Power::On {
+            cx.record.edit().fleet.switch_off(id, Power::Cold, WHY, &mut cx.history);
+        }
+    }
+    if !hosts.is_empty() && cx.record.in_progress() {
+        lifecycle::fail(cx, Sentence::own(format!("its simulated hosts {WHY}")));
+    }
 }
 
 fn dangling(record: &Record, events: &[Event]) -> Option<&'static str> {
@@ -100,9 +109,7 @@ fn dangling(record: &Record, events: &[Event]) -> Option<&'static str> {
     let mut hosts: Vec<_> = fleet.scripts.iter().map(|script| &script.host).collect();
     let mut scripts: Vec<_> = fleet.hosts.values().flat_map(|host| &host.scripts).collect();
     hosts.extend(fleet.hosts.values().map(|host| &host.server.id));
-    for graph in
-        [&record.resources].into_iter().chain(record.before_update.iter().map(|(_, it)| it))
-    {
+    for graph in record.graphs() {
         for resource in graph.values() {
             if !resource.depends_on.iter().all(|path| graph.contains_key(path)) {
                 return Some("resource");

@@ -5,10 +5,10 @@ use ros_model::time::{Millis, SECOND};
 use ros_model::{Change, Evaluated, ResourcePath, Spec};
 use serde_json::Value;
 
-use crate::context::{Context, STATE_CHANGED};
+use crate::context::{Context, state_changed};
 use crate::evaluate::{self, Reads};
 use crate::kinds::{Progress, ResourceFailure, command, servers, wait};
-use crate::types::{Operation, Phase, Resource, State, Step};
+use crate::types::{Operation, Phase, Resource, Sentence, State, Step};
 use crate::{ids, lifecycle, unknowns};
 
 /// Does everything that is due.
@@ -23,7 +23,10 @@ pub(crate) fn advance(cx: &mut Context) {
         let failure = each(cx, Step::Working, poll).or_else(|| each(cx, Step::Pending, begin));
         if let Some(reason) = failure {
             let operation = cx.record.status.operation;
-            return lifecycle::fail(cx, format!("Resource {operation} failed: {reason}"));
+            return lifecycle::fail(
+                cx,
+                Sentence::own(format!("Resource {operation} failed: ")).then(reason),
+            );
         }
         if cx.record.revision() == revision {
             return conclude(cx);
@@ -36,20 +39,21 @@ fn each(
     cx: &mut Context,
     step: Step,
     act: fn(&mut Context, &ResourcePath) -> Progress,
-) -> Option<String> {
+) -> Option<Sentence> {
     let mut first = None;
     for path in cx.record.resources.paths(|resource| resource.step == step) {
         match act(cx, &path) {
             Ok(false) => {}
-            Ok(true) => finish(cx, &path, Phase::Complete, STATE_CHANGED),
+            Ok(true) => finish(cx, &path, Phase::Complete, state_changed()),
             Err(ResourceFailure { unknowns, .. })
                 if cx.record.options.takes_excuses() && !unknowns.is_empty() =>
             {
                 let resource = cx.resource_mut(&path);
-                (resource.step, resource.reason) = (Step::Undecided, unknowns.join("; "));
+                (resource.step, resource.reason) =
+                    (Step::Undecided, Sentence::quoting(unknowns.join("; ")));
             }
             Err(ResourceFailure { reason, .. }) => {
-                finish(cx, &path, Phase::Failed, &reason);
+                finish(cx, &path, Phase::Failed, reason.clone());
                 first.get_or_insert(reason);
             }
         }
@@ -57,7 +61,7 @@ fn each(
     first
 }
 
-fn finish(cx: &mut Context, path: &ResourcePath, phase: Phase, reason: &str) {
+fn finish(cx: &mut Context, path: &ResourcePath, phase: Phase, reason: Sentence) {
     let resource = cx.resource_mut(path);
     resource.step = Step::Done;
     let status = resource.operation().at(phase);
@@ -74,7 +78,7 @@ fn conclude(cx: &mut Context) {
         let named = |path: &ResourcePath, why: &str| {
             format!("{path}: {}", why.strip_prefix(&format!("{path}: ")).unwrap_or(why))
         };
-        let reasons = undecided.map(|(path, it)| named(path, &it.reason)).collect();
+        let reasons = undecided.map(|(path, it)| named(path, &it.reason.to_string())).collect();
         end_in_doubt(cx, reasons);
     } else if !any(Step::Pending)
         && !any(Step::Working)
@@ -86,14 +90,20 @@ fn conclude(cx: &mut Context) {
             unknowns if cx.record.options.takes_excuses() && !unknowns.is_empty() => {
                 end_in_doubt(cx, unknowns)
             }
-            _ => lifecycle::fail(cx, format!("Stack {} timed out", cx.record.status.operation)),
+            _ => lifecycle::fail(
+                cx,
+                Sentence::own(format!("Stack {} timed out", cx.record.status.operation)),
+            ),
         }
     }
 }
 
 fn end_in_doubt(cx: &mut Context, doubts: Vec<String>) {
     match cx.record.options.proof_of_failure.clone() {
-        Some(proof) => lifecycle::fail(cx, format!("It would fail on any server: {proof}")),
+        Some(proof) => lifecycle::fail(
+            cx,
+            Sentence::own("It would fail on any server: ").then(Sentence::quoting(proof)),
+        ),
         None => lifecycle::give_up(cx, doubts),
     }
 }
@@ -126,7 +136,7 @@ fn begin(cx: &mut Context, path: &ResourcePath) -> Progress {
         false => resource.created = now,
     }
     let operation = if exists { Operation::Update } else { Operation::Create };
-    cx.set_resource_status(path, operation.at(Phase::InProgress), STATE_CHANGED);
+    cx.set_resource_status(path, operation.at(Phase::InProgress), state_changed());
     cx.resource_mut(path).state = start(cx, path, spec, change, is_guessed)?;
     cx.resource_mut(path).physical_id = physical_id(cx, path);
     poll(cx, path)
@@ -137,7 +147,7 @@ fn keep(cx: &mut Context, path: &ResourcePath, spec: &Spec) -> Progress {
     // A handle's signals are sorted out all the same.
     if let Spec::Handle(handle) = spec {
         cx.resource_mut(path).state = wait::open_handle(cx, path, handle).inspect_err(|_| {
-            cx.set_resource_status(path, Operation::Update.at(Phase::InProgress), STATE_CHANGED);
+            cx.set_resource_status(path, Operation::Update.at(Phase::InProgress), state_changed());
         })?;
     }
     cx.resource_mut(path).step = Step::Done;
@@ -186,7 +196,7 @@ fn start(
                 unknowns: Vec::from_iter(
                     unknown.or_else(|| unknowns::of_results(&cx.record, path)),
                 ),
-                ..ResourceFailure::certain("AssertionFailed", path, why)
+                ..ResourceFailure::certain("AssertionFailed", path, Sentence::quoting(why))
             })
         }
         Spec::Assertion(assertion) => Ok(State::Assertion(assertion.failure)),
@@ -267,7 +277,7 @@ fn poll(cx: &mut Context, path: &ResourcePath) -> Progress {
                 ..ResourceFailure::certain(
                     "Timeout",
                     path,
-                    "the nested stack passed its TimeoutMins",
+                    Sentence::own("the nested stack passed its TimeoutMins"),
                 )
             })
         }

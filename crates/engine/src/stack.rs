@@ -5,17 +5,17 @@ use std::collections::BTreeMap;
 use ros_model::time::Millis;
 use ros_model::{Error, HostEvent, HostId, HostSpec, JobId, ResourcePath};
 use ros_protocol::Task;
-use ros_signal::Signal;
 use serde_json::Value;
 
 use crate::context::{Context, Environment};
 use crate::fleet::Action;
 use crate::history::History;
-use crate::kinds::{host, wait};
+use crate::kinds::{host, machine, wait};
 use crate::record::{Record, Tracked};
 use crate::restore::{self, RestoreError, Snapshot};
-use crate::types::{Identity, Operation, Options, Phase, Power, Source};
+use crate::types::{Identity, Operation, Options, Phase, Power, Sentence, Settings, Source};
 use crate::view::View;
+use crate::wait::Arrival;
 use crate::{evaluate, lifecycle, schedule};
 
 /// Something that happens to a stack.
@@ -27,12 +27,8 @@ pub enum Input {
     /// Apply it only to a stack that is neither in progress nor deleted.
     Update(Update),
     Delete,
-    /// `from` is the simulated host that sent it.
-    Signal {
-        handle: ResourcePath,
-        signal: Signal,
-        from: Option<HostId>,
-    },
+    Configure(Settings),
+    Signal(Arrival),
     /// A request to a handle was turned away, perhaps because the user asked for faults.
     Refused {
         handle: ResourcePath,
@@ -40,6 +36,8 @@ pub enum Input {
         is_injected: bool,
     },
     Host(HostId, HostEvent),
+    /// The machine is no longer enrolled.
+    Revoked(HostId),
     /// Something about the simulation that bears on how far to trust the verdict.
     Warning(String),
     /// The simulation ends before the verdict, for this reason.
@@ -52,6 +50,8 @@ pub struct Update {
     pub parameters: BTreeMap<String, Value>,
     /// Those that are not given keep their values, if the template still has them.
     pub keeps_parameters: bool,
+    /// Nothing else changes, so the update is refused unless a parameter does.
+    pub needs_a_new_value: bool,
     pub options: Options,
 }
 
@@ -66,6 +66,9 @@ pub enum Rejection {
     Full(String),
     #[error("This host has no such task.")]
     NoTask,
+    /// In ROS's own words, which its CDK looks for.
+    #[error("Update the completely same stack is not supported.")]
+    Unchanged,
     #[error(transparent)]
     Template(#[from] Error),
 }
@@ -96,7 +99,7 @@ impl Stack {
             source,
             options,
             status: Operation::Create.at(Phase::InProgress),
-            reason: String::new(),
+            reason: Sentence::default(),
             created: now,
             updated: None,
             resources: Default::default(),
@@ -104,6 +107,7 @@ impl Stack {
             not_simulated: Vec::new(),
             secrets: Vec::new(),
             before_update: None,
+            undone: None,
         };
         let mut cx = Context {
             record: Tracked::new(record),
@@ -118,16 +122,25 @@ impl Stack {
         Ok(Self(cx))
     }
 
-    /// Takes up a stack from the JSON of its [`Snapshot`]s.
+    /// Takes up a stack from the JSON of its [`Snapshot`]s, and the signals that came after the last of them.
     pub fn restore(
         record: &str,
         events: impl IntoIterator<Item = String>,
+        signals: Vec<(Millis, Arrival)>,
         environment: Environment,
         now: Millis,
     ) -> Result<Self, RestoreError> {
-        let mut cx = restore::restore(record, events, environment, now)?;
-        schedule::advance(&mut cx);
-        Ok(Self(cx))
+        let mut stack = Self(restore::restore(record, events, environment, now)?);
+        let running = restore::simulated_hosts(&stack.0);
+        machine::await_results(&mut stack.0);
+        for (at, signal) in signals {
+            // One that is rejected now was rejected then.
+            let _ = stack.apply(Input::Signal(signal), at);
+        }
+        stack.0.history.now = now;
+        restore::lose_hosts(&mut stack.0, &running);
+        schedule::advance(&mut stack.0);
+        Ok(stack)
     }
 
     /// Even an input that is rejected may leave actions to take, since time has passed.
@@ -140,7 +153,8 @@ impl Stack {
             Input::Tick
                 | Input::AllIdle
                 | Input::Update(_)
-                | Input::Signal { .. }
+                | Input::Signal(_)
+                | Input::Revoked(_)
                 | Input::Host(
                     _,
                     HostEvent::Booted { .. } | HostEvent::Ended(_) | HostEvent::Halted { .. }
@@ -150,7 +164,9 @@ impl Stack {
             Input::Tick | Input::AllIdle => {}
             Input::Update(update) => start_update(cx, update)?,
             Input::Delete => lifecycle::delete(cx),
-            Input::Signal { handle, signal, from } => receive(cx, handle, signal, from.as_ref())?,
+            Input::Configure(settings) => cx.record.edit().identity.settings = settings,
+            Input::Signal(arrival) => receive(cx, arrival)?,
+            Input::Revoked(id) => machine::revoked(cx, &id),
             Input::Refused { handle, reason, is_injected } => {
                 cx.history
                     .faulted
@@ -174,7 +190,7 @@ impl Stack {
                 host::booted(cx, &id, boot_script)
             }
             Input::Host(id, HostEvent::TasksTaken(seq)) => host::tasks_taken(cx, &id, seq),
-            Input::Host(id, HostEvent::Output(job, text)) => host::printed(cx, &id, &job, text),
+            Input::Host(id, HostEvent::Output(printed)) => host::printed(cx, &id, &printed),
             Input::Host(id, HostEvent::Halted { reboot }) => host::halted(cx, &id, reboot),
             Input::Host(id, HostEvent::Ended(result)) => {
                 let script =
@@ -188,7 +204,7 @@ impl Stack {
                 }
             }
             Input::Warning(text) | Input::Host(_, HostEvent::Warning(text)) => {
-                cx.history.warn(text)
+                cx.history.warn_of(Sentence::quoting(text))
             }
             Input::GiveUp(why) => lifecycle::give_up(cx, vec![why]),
         }
@@ -196,6 +212,21 @@ impl Stack {
             schedule::advance(cx);
         }
         Ok(())
+    }
+
+    /// Whether a signal would be taken, as things stand.
+    pub fn check_signal(&self, signal: &Arrival) -> Result<(), Rejection> {
+        check_signal(&self.0, signal)
+    }
+
+    /// It grows with each change that is to be stored.
+    pub fn version(&self) -> u64 {
+        self.0.record.revision() + self.0.history.events().len() as u64
+    }
+
+    /// About how much memory it takes.
+    pub fn bytes(&mut self) -> usize {
+        self.0.record.cached_bytes() + self.0.history.bytes
     }
 
     /// What is to be done since the last call, in order.
@@ -232,6 +263,16 @@ impl Stack {
         self.0.record.fleet.tasks(host, after)
     }
 
+    /// The open tasks of an enrolled machine, for it alone. The stack need not know the machine.
+    pub fn machine_tasks(&self, machine: &HostId) -> Vec<Task> {
+        machine::tasks(&self.0, machine)
+    }
+
+    /// Whether it has given this task to an enrolled machine.
+    pub fn has_given(&self, machine: &HostId, task: &str) -> bool {
+        machine::is_real(&self.0, machine) && self.0.record.fleet.job(machine, task).is_some()
+    }
+
     /// For a caller that stands in for the hosts: each job that still owes a result.
     pub fn open_jobs(&self) -> Vec<(HostId, JobId)> {
         let open = self.0.record.fleet.scripts.iter().filter(|script| script.is_open());
@@ -241,14 +282,12 @@ impl Stack {
     /// The host's jobs that have started, and whose output no result has brought.
     pub fn unreported_jobs(&self, host: &HostId) -> Vec<JobId> {
         let scripts = self.0.record.fleet.scripts_of(host).map(|(_, script)| script);
-        let silent = scripts.filter(|it| {
-            it.started.is_some() && it.ending.as_ref().is_none_or(|it| it.exit_code.is_none())
-        });
+        let silent = scripts.filter(|it| it.started.is_some() && !it.has_a_result());
         silent.map(|script| script.job.clone()).collect()
     }
 }
 
-fn start_update(cx: &mut Context, update: Update) -> Result<(), Error> {
+fn start_update(cx: &mut Context, update: Update) -> Result<(), Rejection> {
     let earlier = &cx.record.source;
     let template = update.template.unwrap_or_else(|| earlier.template.clone());
     let mut parameters = BTreeMap::new();
@@ -258,24 +297,32 @@ fn start_update(cx: &mut Context, update: Update) -> Result<(), Error> {
         parameters.retain(|name, _| document.has_parameter(name));
     }
     parameters.extend(update.parameters);
-    lifecycle::start_update(cx, Source { template, parameters, ..*earlier }, update.options)
+    let source = Source { template, parameters, ..*earlier };
+    let blueprint = evaluate::validate(&source, &cx.record.identity, &cx.environment)?;
+    let mut pairs = blueprint.parameters().iter().zip(cx.blueprint().parameters());
+    if update.needs_a_new_value && pairs.all(|(new, old)| new.value == old.value) {
+        return Err(Rejection::Unchanged);
+    }
+    lifecycle::start_update(cx, source, blueprint, update.options);
+    Ok(())
 }
 
-fn receive(
-    cx: &mut Context,
-    handle: ResourcePath,
-    signal: Signal,
-    from: Option<&HostId>,
-) -> Result<(), Rejection> {
+fn receive(cx: &mut Context, signal: Arrival) -> Result<(), Rejection> {
     // So that a late signal is not counted.
     if cx.record.next_timeout().is_some_and(|deadline| cx.history.now >= deadline) {
         schedule::advance(cx);
     }
+    check_signal(cx, &signal)?;
+    wait::receive(cx, signal);
+    Ok(())
+}
+
+fn check_signal(cx: &Context, Arrival { handle, .. }: &Arrival) -> Result<(), Rejection> {
     if cx.record.is_deleted() {
         return Err(Rejection::StackGone(cx.record.identity.name.clone()));
     }
-    if cx.record.resources.handle(&handle).is_none() {
-        return Err(Rejection::NoHandle(handle));
+    if cx.record.resources.handle(handle).is_none() {
+        return Err(Rejection::NoHandle(handle.clone()));
     }
-    wait::receive(cx, &handle, signal, from).map_err(|full| Rejection::Full(full.to_string()))
+    cx.inbox.of(handle).check_room().map_err(|full| Rejection::Full(full.to_string()))
 }

@@ -4,7 +4,7 @@ use ros_model::{Cause, Gap, Kind, Lack, ResourcePath};
 use ros_protocol::InvocationStatus;
 
 use crate::record::Record;
-use crate::types::{Resource, Script, ScriptId, ScriptKind, State, Step};
+use crate::types::{Handle, Resource, Script, ScriptId, ScriptKind, State, Step};
 use crate::vm_lacks::Evidence;
 
 /// The scripts that were given `handle`.
@@ -12,7 +12,14 @@ pub(crate) fn senders<'a>(
     record: &'a Record,
     handle: &ResourcePath,
 ) -> impl Iterator<Item = (ScriptId, &'a Script)> + use<'a> {
-    let signature = record.resources.handle(handle).map(|it| &it.url.signature);
+    holders(record, record.resources.handle(handle))
+}
+
+pub(crate) fn holders<'a>(
+    record: &'a Record,
+    handle: Option<&'a Handle>,
+) -> impl Iterator<Item = (ScriptId, &'a Script)> {
+    let signature = handle.map(|it| &it.url.signature);
     record.fleet.all().filter(move |(_, script)| {
         signature.is_some_and(|it| record.options.user_data.is_some() || script.text().contains(it))
     })
@@ -90,7 +97,8 @@ fn lack_on_a_vm(record: &Record, script: &Script, trouble: Trouble) -> Option<La
     let said = if let Trouble::Failure(_, said) = trouble { said } else { "" };
     let scripts = || record.fleet.scripts_of(&script.host).map(|(_, it)| it);
     let text = Vec::from_iter(scripts().map(Script::text)).join("\n");
-    let output = Vec::from_iter(scripts().map(|it| it.output.as_str()).chain([said])).join("\n");
+    let output =
+        Vec::from_iter(scripts().map(|it| it.output.text.as_str()).chain([said])).join("\n");
     let refused = host.vm.as_ref()?.refused.as_deref();
     Evidence { server: &host.server, text: &text, output: &output, refused }.lack()
 }
@@ -115,7 +123,7 @@ fn lack_of_unseen(record: &Record, script: &Script) -> Option<Lack> {
         // Its user, or its folder.
         Some(ending) => could_be_prepared
             .then(|| Lack::Image(format!("what it needs to start ({})", ending.error_info))),
-        None => Lack::in_output(&script.output),
+        None => Lack::in_output(&script.output.text),
     }
 }
 

@@ -5,6 +5,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use ros_model::JobId;
+use ros_supervise::Capture;
 use rustix::process::{Pid, WaitOptions};
 
 use crate::cloud_init;
@@ -32,6 +33,10 @@ impl Children {
         let service =
             Path::new(SERVICE_IS_ENABLED).exists().then(|| daemon(boot, false)).transpose()?;
         Ok(Self { assistant: daemon(boot, true)?, service, agent_exits: 0, cloud_init })
+    }
+
+    pub(super) fn running_user_data(&self) -> Option<&JobId> {
+        self.cloud_init.as_ref().map(|(_, job)| job)
     }
 
     pub(super) fn start_service(&mut self, boot: &Boot) -> Result<()> {
@@ -64,11 +69,13 @@ impl Children {
 }
 
 /// What a job has printed so far.
-pub(super) fn output(boot: &Boot, job: &JobId) -> Result<Vec<u8>> {
+pub(super) fn output(boot: &Boot, job: &JobId) -> Result<Capture> {
     if boot.user_data_job.as_ref() == Some(job) {
         return Ok(cloud_init::output());
     }
-    Ok(agent(true).arg("logs").arg(&**job).output()?.stdout)
+    let mut said = Capture::default();
+    said.push(&agent(true).arg("logs").arg(&**job).output()?.stdout);
+    Ok(said)
 }
 
 fn agent(is_assistant: bool) -> Command {

@@ -5,7 +5,7 @@ use std::io::Write;
 use std::os::fd::AsFd;
 use std::process::ExitCode;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result};
 use ros_model::{CommandEvent, HostEvent, JobId, Lack};
@@ -65,6 +65,8 @@ struct Init {
     limits: Limits,
     watcher: Watcher,
     has_told_of_cron: bool,
+    /// When the user data's output was last looked at, and when it had then been written.
+    output_seen: (Instant, Option<SystemTime>),
 }
 
 async fn serve() -> Result<()> {
@@ -94,6 +96,7 @@ async fn serve() -> Result<()> {
         limits,
         watcher: Watcher::new(),
         has_told_of_cron: false,
+        output_seen: (Instant::now(), None),
     };
 
     let (mut asked, mut limits_due) = (None, tokio::time::Instant::now() + LIMITS_EVERY);
@@ -128,6 +131,7 @@ async fn serve() -> Result<()> {
             () = tokio::time::sleep_until(limits_due) => {
                 limits_due = tokio::time::Instant::now() + LIMITS_EVERY;
                 init.enforce_limits(false)?;
+                init.report_new_output()?;
                 init.report_all()?;
             }
             arrival = init.calls.arrival() => {
@@ -222,12 +226,22 @@ impl Init {
         report(HostEvent::Warning(lack.to_string()))
     }
 
+    /// That of commands is the agent's to send.
+    fn report_new_output(&mut self) -> Result<()> {
+        let (looked, written) = &mut self.output_seen;
+        let is_due = self.boot.sends_output && looked.elapsed() >= ros_protocol::OUTPUT_EVERY;
+        let Some(job) = self.children.running_user_data().filter(|_| is_due) else { return Ok(()) };
+        *looked = Instant::now();
+        if std::mem::replace(written, cloud_init::last_output()) == *written {
+            return Ok(());
+        }
+        report(cloud_init::printed(job, &cloud_init::output()))
+    }
+
     fn collect(&mut self, jobs: Vec<JobId>) -> Result<()> {
         self.report_all()?;
         for job in jobs {
-            let log = children::output(&self.boot, &job)?;
-            let tail = &log[log.len().saturating_sub(ros_protocol::OUTPUT_LIMIT)..];
-            report(HostEvent::Output(job, String::from_utf8_lossy(tail).into_owned()))?;
+            report(cloud_init::printed(&job, &children::output(&self.boot, &job)?))?;
         }
         Ok(())
     }

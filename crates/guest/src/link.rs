@@ -25,6 +25,8 @@ pub struct Boot {
     /// The made-up values that its scripts may hold.
     pub made_up: Vec<(String, Lack)>,
     pub lists_steps: bool,
+    /// The user data's output is reported while it runs.
+    pub sends_output: bool,
     pub disk_mib: u64,
     pub memory_mib: u64,
 }

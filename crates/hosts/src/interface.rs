@@ -54,6 +54,8 @@ pub struct Uplink {
     pub token: String,
     /// The sum of the clock's jumps so far.
     pub skipped: Millis,
+    /// Someone may be watching, so scripts' output is to be sent while they run.
+    pub wants_output: bool,
 }
 
 impl Uplink {

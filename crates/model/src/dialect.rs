@@ -29,6 +29,8 @@ pub trait Dialect: Types {
     fn parse(&self, text: &str) -> Result<Arc<dyn Document>, Error>;
     /// The type of a [`Kind::Handle`].
     fn handle_type(&self) -> &'static str;
+    /// The type of a [`Kind::Wait`].
+    fn wait_type(&self) -> &'static str;
     /// The type under which events name the stack itself.
     fn stack_type(&self) -> &'static str;
     /// Whether this attribute of an invocation has a value only once its commands have ended.

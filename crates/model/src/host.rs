@@ -118,8 +118,8 @@ pub enum HostEvent {
     /// A command of this job, or of the latest if the stack has no such job.
     Command(JobId, CommandEvent),
     Ended(TaskResult),
-    /// What a job that has given no result had printed.
-    Output(JobId, String),
+    /// All that a job which has given no result has printed so far.
+    Output(ros_protocol::TaskOutput),
     /// The clock is about to jump, or a deadline to fall, although its scripts may be at work.
     ClockForced,
     /// The clock is about to jump past a timer of a process in the background.

@@ -3,6 +3,7 @@
 use std::borrow::Borrow;
 use std::fmt;
 use std::ops::Deref;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -11,11 +12,11 @@ macro_rules! id {
         $(#[$doc])*
         #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
         #[serde(transparent)]
-        pub struct $name(String);
+        pub struct $name(Arc<str>);
 
         impl $name {
             pub fn new(text: impl Into<String>) -> Self {
-                Self(text.into())
+                Self(text.into().into())
             }
         }
 
@@ -59,7 +60,7 @@ impl ResourcePath {
     /// The resource `name` inside this stack. No name may hold a `/`.
     #[must_use]
     pub fn join(&self, name: &str) -> Self {
-        Self(if self.is_empty() { name.to_owned() } else { format!("{self}/{name}") })
+        Self::new(if self.is_empty() { name.to_owned() } else { format!("{self}/{name}") })
     }
 
     /// Whether it is the resource `name`, one of its counted copies, or inside it.

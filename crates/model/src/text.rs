@@ -19,6 +19,20 @@ pub fn one_line(text: &str, most: usize) -> String {
     }
 }
 
+/// `text` with its middle left out, if it has over `most` characters. An error is mostly at the end.
+pub fn shortened(text: &str, most: usize) -> String {
+    let head = text.char_indices().nth(most / 3).map_or(text.len(), |(at, _)| at);
+    match text[head..].char_indices().nth_back(most - most / 3) {
+        Some((at, last)) => format!("{} … {}", &text[..head], &text[head + at + last.len_utf8()..]),
+        None => text.to_owned(),
+    }
+}
+
+/// Like [`one_line`], but it keeps the end.
+pub fn short_line(text: &str, most: usize) -> String {
+    shortened(&one_line(text, usize::MAX), most)
+}
+
 /// The last `count` lines that are not blank.
 pub fn last_lines(text: &str, count: usize) -> Vec<&str> {
     let mut lines: Vec<_> =
@@ -50,5 +64,11 @@ mod tests {
         assert!(text.starts_with("red\n") && text.ends_with("over\ttab"), "{text:?}");
         assert!(!text.contains(|it: char| it.is_control() && !"\n\t".contains(it)), "{text:?}");
         assert_eq!(one_line("é1\né2\n", 6), "é1 | é…");
+    }
+
+    #[test]
+    fn a_long_text_keeps_both_ends() {
+        assert_eq!(shortened("é23456", 6), "é23456");
+        assert_eq!(shortened("é234567é9", 6), "é2 … 67é9");
     }
 }

@@ -1,13 +1,15 @@
 //! What ros-agent and its control plane say to each other. This protocol is our own: on real ROS,
 //! Cloud Assistant delivers commands.
 //!
-//! Both routes take `Authorization: Bearer <the host's token>`.
+//! Each route takes `Authorization: Bearer <the host's token>`.
 //!
 //! - `GET` [`TASKS_PATH`]`?after=N` answers with the host's [`Tasks`] whose `Seq` is above N and
 //!   which have no result yet. With none, it waits for up to [`POLL_HOLD`]. N is the highest `Seq`
 //!   that this run of the agent has stored, so the next poll acknowledges the last one. An agent
 //!   that restarts asks from 0 and knows a redelivered task by its `Id`.
 //! - `POST` [`RESULTS_PATH`] takes a [`TaskResult`], and may be repeated.
+//! - `POST` [`OUTPUT_PATH`] takes the [`TaskOutput`] of a task that still runs, if the control plane
+//!   has asked for that. Nothing rests on it, so it is not retried.
 
 mod parameters;
 
@@ -22,16 +24,25 @@ pub use parameters::ParameterError;
 pub const TASKS_PATH: &str = "/agent/v1/tasks";
 /// The route that takes results.
 pub const RESULTS_PATH: &str = "/agent/v1/results";
+/// The route that takes the output of running tasks.
+pub const OUTPUT_PATH: &str = "/agent/v1/output";
+/// How often a host sends that output, if it has changed.
+pub const OUTPUT_EVERY: Duration = Duration::from_secs(1);
 /// The longest that the control plane holds a poll: below the 60 s at which proxies commonly give up.
 pub const POLL_HOLD: Duration = Duration::from_secs(50);
 /// Cloud Assistant's limit on the output of one command, in bytes.
 pub const OUTPUT_LIMIT: usize = 24 * 1024;
+/// How much of that is the head, where the middle is left out.
+pub const OUTPUT_HEAD: usize = 6 * 1024;
 
 /// The answer to a poll.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "PascalCase")]
 pub struct Tasks {
     pub tasks: Vec<Task>,
+    /// Someone may be watching, so their output is to be sent while they run.
+    #[serde(default)]
+    pub wants_output: bool,
 }
 
 /// One script for one host.
@@ -71,6 +82,15 @@ pub struct Command {
     /// Variables for the script.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub environment: Vec<(String, String)>,
+}
+
+/// What a task has printed so far. The fields are those of a [`TaskResult`].
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "PascalCase")]
+pub struct TaskOutput {
+    pub invoke_id: String,
+    pub output: String,
+    pub dropped: u64,
 }
 
 /// How a task ended, in the fields of an ECS invocation result.

@@ -1,154 +1,151 @@
 //! Says in words why a stack ended as it did, and how far a success can be trusted.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use indexmap::{IndexMap, IndexSet};
-use ros_engine::{Happening, Phase, ScriptId, ScriptKind, ScriptView, SenderView, View, WaitView};
+use ros_engine::{Phase, ScriptId, ScriptKind, ScriptView, View, WaitView};
 use ros_model::System;
-use ros_model::text::{count, last_lines, one_line};
+use ros_model::text::{count, last_lines, one_line, short_line};
 use ros_model::time::{SECOND, stopwatch};
-use ros_signal::Status;
 use ros_sim::Notes;
+
+use crate::stories::{self, Standing, Story};
 
 /// How many commands, and lines of output, are shown for one script. `--json` has them all.
 const SHOWN: usize = 8;
 
 /// A paragraph: a sentence, and indented lines of evidence.
 pub(crate) struct Finding {
-    pub headline: String,
-    pub details: Vec<String>,
-    /// The script that it is about, if any.
-    script: Option<ScriptId>,
-}
-
-/// What is to be said of one script.
-struct Story<'a> {
-    script: ScriptView<'a>,
-    text: String,
-    went_wrong: bool,
+    /// Who it is about, if about scripts, and then what is said.
+    pub subject: String,
+    pub text: String,
+    pub stubbed: Vec<String>,
+    pub evidence: Vec<String>,
+    /// The evidence is that of the first.
+    pub scripts: Vec<ScriptId>,
+    /// The place of its wait among those that have started. Those with none come last.
+    pub wait: usize,
+    pub standing: Standing,
+    pub is_earlier: bool,
 }
 
 pub(crate) fn explain(stack: &View) -> Vec<Finding> {
-    let mut findings = Vec::from_iter(stack.waits().flat_map(|wait| explain_wait(stack, &wait)));
-    // A script that holds no handle can still be why a stack failed, or be quietly broken.
-    let told: HashSet<_> = stack.waits().flat_map(|wait| wait.senders()).collect();
-    let stories =
-        stack.scripts().filter(|script| !told.contains(&script.id)).filter_map(|script| {
-            let went_wrong = script.failed_count > 0 || !script.succeeded();
-            let text = match script.stubbed_count {
-                _ if went_wrong => script.outcome(),
-                // Where no script signals, nothing else would list what was stubbed.
-                stubbed @ 1.. if told.is_empty() => {
-                    format!("{} after {}", script.outcome(), count(stubbed, "stubbed command"))
-                }
-                _ => return None,
-            };
-            Some(Story { script, text, went_wrong })
-        });
-    findings.extend(grouped(stories));
+    let (mut findings, mut told) = (Vec::new(), HashSet::new());
+    for (index, wait) in stack.waits().enumerate() {
+        let stories = stories::of_wait(stack, &wait);
+        told.extend(stories.iter().map(|story| story.script.id));
+        findings.extend(timeout(stack, &wait, stories.is_empty()));
+        findings.extend(grouped(stories, index));
+    }
+    findings.extend(grouped(stories::of_others(stack, &told), stack.waits().count()));
+    findings.sort_by_key(|finding| finding.is_earlier);
 
     // A script that holds two handles has two findings, and one showing of its evidence is enough.
     let mut shown = HashSet::new();
-    for finding in &mut findings {
-        if !shown.insert((finding.script, finding.details.clone())) {
-            finding.details.clear();
+    for Finding { subject, text, stubbed, evidence, scripts, .. } in &mut findings {
+        if !shown.insert((scripts.first().copied(), stubbed.clone(), evidence.clone())) {
+            (*stubbed, *evidence) = Default::default();
         }
-        for line in finding.details.iter_mut().chain([&mut finding.headline]) {
-            *line = one_line(line, 300);
+        for line in stubbed.iter_mut().chain(evidence).chain([subject, text]) {
+            *line = short_line(line, 300);
         }
     }
     findings
 }
 
-fn explain_wait(stack: &View, wait: &WaitView) -> Vec<Finding> {
-    let (path, sent, mut senders) = (wait.path, sent_to(stack, wait), wait.senders());
-    senders.extend(sent.keys());
-    senders.sort_unstable();
-    senders.dedup();
-
-    let mut findings = Vec::new();
-    if wait.has_timed_out && !wait.is_undecided {
-        let seconds = wait.timeout_seconds;
-        let headline =
-            format!("{path} timed out after {seconds} s ({}).", stopwatch(seconds * SECOND));
-        let mut details =
-            Vec::from_iter(wait.unstarted_senders().into_iter().map(|(sender, blockers)| {
-                let blockers = Vec::from_iter(blockers.into_iter().map(|it| &**it)).join(" and ");
-                format!("{sender} holds the handle but never started: it waits for {blockers}")
-            }));
-        if senders.is_empty() && details.is_empty() && stack.options().closed {
-            details.push(format!("no script that was started holds the URL of {}", wait.handle));
-        }
-        findings.push(Finding { headline, details, script: None });
+fn timeout(stack: &View, wait: &WaitView, has_no_senders: bool) -> Option<Finding> {
+    if !wait.has_timed_out || wait.is_undecided {
+        return None;
     }
-
-    let stories = senders.into_iter().map(|id| {
-        let (script, outcome) = (stack.script(id), stack.script(id).outcome());
-        let Some((status, SenderView { failed, stubbed, .. })) = sent.get(&id) else {
-            let text = format!("{outcome}; no signal came from it for {path}");
-            return Story { script, text, went_wrong: true };
-        };
-        let after = match script.is_on_a_vm && failed + stubbed == 0 {
-            true => String::new(),
-            false => format!(" after {failed} failed and {}", count(*stubbed, "stubbed command")),
-        };
-        let text = format!("signalled {status}{after}, and {outcome}");
-        Story { script, text, went_wrong: *status == Status::Failure }
-    });
-    findings.extend(grouped(stories));
-    findings
+    let seconds = wait.timeout_seconds;
+    let mut evidence =
+        Vec::from_iter(wait.unstarted_senders().into_iter().map(|(sender, blockers)| {
+            let blockers = Vec::from_iter(blockers.into_iter().map(|it| &**it)).join(" and ");
+            format!("{sender} holds the handle but never started: it waits for {blockers}")
+        }));
+    if has_no_senders && evidence.is_empty() && stack.options().closed {
+        evidence.push(format!("no script that was started holds the URL of {}", wait.handle));
+    }
+    Some(Finding {
+        subject: wait.path.to_string(),
+        text: format!("timed out after {seconds} s ({}).", stopwatch(seconds * SECOND)),
+        stubbed: Vec::new(),
+        evidence,
+        scripts: Vec::new(),
+        wait: 0,
+        standing: Standing::WentWrong,
+        is_earlier: false,
+    })
 }
 
-/// Each script's first FAILURE to the wait's handle, or else its last signal.
-fn sent_to<'a>(stack: &'a View, wait: &WaitView) -> HashMap<ScriptId, (Status, SenderView<'a>)> {
-    let mut sent = HashMap::new();
-    for event in stack.events().filter(|event| event.resource == wait.handle) {
-        if let Happening::Signal { status, sender: Some(sender), .. } = event.what
-            && let Some(script) = sender.script
-            && !matches!(sent.get(&script), Some((Status::Failure, _)))
-        {
-            sent.insert(script, (status, sender));
-        }
+/// One finding for all the hosts of a resource with the same story and the same cause. What went wrong comes first.
+fn grouped(stories: Vec<Story>, wait: usize) -> Vec<Finding> {
+    let mut groups = IndexMap::<_, Vec<Story>>::new();
+    for story in stories {
+        let Story { script, standing, is_earlier, .. } = story;
+        let cause = (standing == Standing::WentWrong).then(|| cause(&story));
+        groups
+            .entry((standing, is_earlier, script.resource, script.label, story.text.clone(), cause))
+            .or_default()
+            .push(story);
     }
-    sent
-}
-
-/// One finding for all the hosts of a resource with the same story. What went wrong comes first.
-fn grouped<'a>(stories: impl Iterator<Item = Story<'a>>) -> Vec<Finding> {
-    let mut groups = IndexMap::<_, Vec<ScriptView>>::new();
-    for Story { script, text, went_wrong } in stories {
-        groups.entry((script.resource, script.label, text, went_wrong)).or_default().push(script);
-    }
-    groups.sort_by_cached_key(|(.., went_wrong), _| !went_wrong);
-    let findings = groups.into_iter().map(|((resource, label, text, went_wrong), scripts)| {
-        let (first, more) = (&scripts[0], scripts.len() - 1);
-        let others =
-            if more > 0 { format!(" and {}", count(more, "more host")) } else { String::new() };
-        Finding {
-            headline: format!("{resource} on {}{others}: {label} {text}", first.host),
-            details: evidence(first, went_wrong),
-            script: Some(first.id),
-        }
-    });
+    // A host that has sent a FAILURE has ended the wait, so it comes before those that were only silent.
+    groups.sort_by_cached_key(|(standing, ..), stories| (*standing, stories[0].signal.is_none()));
+    let findings =
+        groups.into_iter().map(|((standing, is_earlier, resource, label, text, _), stories)| {
+            let (first, more) = (&stories[0], stories.len() - 1);
+            let others =
+                if more > 0 { format!(" and {}", count(more, "more host")) } else { String::new() };
+            Finding {
+                subject: format!("{resource} on {}{others}:", first.script.host_name),
+                text: format!("{label} {text}"),
+                stubbed: last_commands("stubbed:", &first.script.stubbed()),
+                evidence: evidence(first),
+                scripts: stories.iter().map(|story| story.script.id).collect(),
+                wait,
+                standing,
+                is_earlier,
+            }
+        });
     findings.collect()
 }
 
-fn evidence(script: &ScriptView, went_wrong: bool) -> Vec<String> {
-    let mut details = Vec::new();
-    for (word, lines) in [("stubbed:", script.stubbed()), ("failed: ", script.failed())] {
-        // The last ones, which are nearest to how it ended.
-        let hidden = lines.len().saturating_sub(SHOWN);
-        details.extend((hidden > 0).then(|| format!("{word} … {hidden} before these")));
-        details.extend(lines[hidden..].iter().map(|line| format!("{word} {line}")));
-    }
-    if went_wrong {
-        details.extend(
+/// What tells one failure from another: the last command to fail, and the last words. The host's own name does not.
+fn cause(Story { script, signal, .. }: &Story) -> String {
+    let (failed, output) = (script.failed().pop(), script.output());
+    let said = signal.filter(|_| failed.is_none()).map(|it| it.reason.to_string());
+    // A program's own error may hold the time, or a process id.
+    let last = last_lines(&output, 1)
+        .concat()
+        .replace(|it: char| it.is_ascii_digit() && failed.is_some(), "");
+    let all = [failed.unwrap_or_default(), said.unwrap_or_default(), last].join("\n");
+    let name = script.host_name.to_string();
+    let names =
+        [script.host.to_string(), name.clone(), name.replace(|it: char| it.is_ascii_digit(), "")];
+    names.iter().fold(all, |all, name| all.replace(name, ""))
+}
+
+/// Those are nearest to how it ended.
+fn last_commands(word: &str, lines: &[String]) -> Vec<String> {
+    let hidden = lines.len().saturating_sub(SHOWN);
+    let before = (hidden > 0).then(|| format!("{word} … {hidden} before these"));
+    before.into_iter().chain(lines[hidden..].iter().map(|line| format!("{word} {line}"))).collect()
+}
+
+fn evidence(Story { script, standing, .. }: &Story) -> Vec<String> {
+    let mut lines = last_commands("failed: ", &script.failed());
+    if *standing == Standing::WentWrong {
+        // There we see no commands, and its agent does.
+        let error =
+            script.error().filter(|_| script.is_on_a_real_machine && script.exit_code.is_some());
+        lines.extend(error.map(|error| format!("failed:  {error}")));
+        lines.extend(
             last_lines(&script.output(), SHOWN).iter().map(|line| format!("output:  {line}")),
         );
-        details.extend(script.failure_in_doubt().map(|said| format!("reason:  {said}")));
-        details.extend(script.blame().map(|note| format!("note:    {note}")));
+        lines.extend(script.failure_in_doubt().map(|said| format!("reason:  {said}")));
+        lines.extend(script.blame().map(|note| format!("note:    {note}")));
     }
-    details
+    lines
 }
 
 /// A sentence for each resource whose user data went wrong with nothing waiting for it.
@@ -190,10 +187,6 @@ pub(crate) fn warnings(stack: &View, notes: &Notes) -> Vec<String> {
             ));
         }
     }
-    for event in stack.events() {
-        if let Happening::Warning(text) = event.what {
-            warnings.insert(text.to_string());
-        }
-    }
+    warnings.extend(stack.warnings());
     warnings.into_iter().collect()
 }

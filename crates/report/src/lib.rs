@@ -6,12 +6,12 @@ mod explain;
 mod html;
 mod lines;
 mod rehearsal;
+mod stories;
 mod summary;
 mod terminal;
-mod timeline;
 
 pub use self::cases::{CaseResult, CaseVerdict, cases_summary, junit};
-pub use self::html::{badge, page, report, report_page};
+pub use self::html::{Detail, badge, page, report, report_page, time_left};
 pub use self::rehearsal::{Rehearsed, rehearsal_page, rehearsal_summary, rehearsal_text};
 pub use self::summary::{ConditionSummary, ScriptSummary, Summary, plain};
 pub use self::terminal::Terminal;

@@ -2,7 +2,7 @@
 
 use ros_signal::Status;
 
-use ros_engine::{EventView, Happening, Phase, View};
+use ros_engine::{EventView, Happening, Operation, Phase, View};
 use ros_model::text::{count, one_line};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -11,12 +11,15 @@ pub(crate) enum Tone {
     Good,
     Caution,
     Bad,
+    /// It was stopped, through no fault of its own.
+    Faint,
 }
 
 pub(crate) struct Row {
     pub subject: String,
     /// A status such as CREATE_COMPLETE, or in lower case something that ROS would not show.
     pub label: String,
+    /// Whole, and not yet fit for a terminal.
     pub text: String,
     pub tone: Tone,
 }
@@ -43,22 +46,28 @@ impl From<Status> for Tone {
 
 pub(crate) fn row(stack: &View, event: &EventView) -> Row {
     let (label, text, tone) = match &event.what {
-        Happening::Status { status, reason, .. } => {
-            (status.to_string(), reason.to_string(), status.phase.into())
+        Happening::Status { status, reason, is_aborted, .. } => {
+            let tone = match status.operation {
+                _ if *is_aborted => Tone::Faint,
+                Operation::Create | Operation::Update => status.phase.into(),
+                Operation::Delete | Operation::CreateRollback | Operation::Rollback => Tone::Faint,
+            };
+            (status.to_string(), reason.to_string(), tone)
         }
-        Happening::Signal { id, status, reason, replaced, sender } => {
+        Happening::Signal { signal, replaced, sender } => {
             let from =
                 sender.as_ref().map(|sender| format!(" from {}", sender.host)).unwrap_or_default();
-            let again =
-                if *replaced { ", which replaces an earlier signal with that id" } else { "" };
-            let text = format!("id {:?}{from}{again}: {reason}", id.to_string());
-            (
-                format!("signal {status}"),
-                text,
-                if *replaced { Tone::Caution } else { (*status).into() },
-            )
+            let remark = match (signal.is_late, replaced) {
+                (true, _) => ", too late to count",
+                (_, true) => ", which replaces an earlier signal with that id",
+                _ => "",
+            };
+            let text = format!("id {:?}{from}{remark}: {}", signal.id.to_string(), signal.reason);
+            let label =
+                format!("{}signal {}", if signal.is_late { "late " } else { "" }, signal.status);
+            (label, text, if remark.is_empty() { signal.status.into() } else { Tone::Caution })
         }
-        Happening::Refused(reason) => ("signal refused".into(), reason.to_string(), Tone::Bad),
+        Happening::Refused(reason) => ("signal refused".into(), reason.to_string(), Tone::Caution),
         Happening::Forgot(signals) => {
             ("update".into(), format!("deleted {}", count(*signals, "signal")), Tone::Plain)
         }
@@ -67,5 +76,5 @@ pub(crate) fn row(stack: &View, event: &EventView) -> Row {
     };
     let subject =
         if event.resource.is_empty() { stack.identity().name.as_str() } else { event.resource };
-    Row { subject: one_line(subject, 100), label, text: one_line(&text, 400), tone }
+    Row { subject: one_line(subject, 100), label, text, tone }
 }

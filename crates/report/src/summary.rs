@@ -7,7 +7,7 @@ use serde::{Serialize, Serializer};
 use serde_json::Value;
 
 use ros_engine::{Operation, Phase, ResourceView, ScriptView, Status, View};
-use ros_model::text::{count, one_line, printable};
+use ros_model::text::{count, printable, short_line};
 use ros_model::{Gathered, Kind};
 use ros_sim::{Notes, Verdict};
 
@@ -62,6 +62,7 @@ pub struct ConditionSummary {
 pub struct ScriptSummary {
     pub resource: String,
     pub host: String,
+    pub host_name: String,
     pub exit_code: Option<i32>,
     pub outcome: String,
     pub output: String,
@@ -77,24 +78,11 @@ impl Summary {
             stack.not_run().into_iter().map(|(path, why)| (path.to_string(), why)),
         );
         let mut not_simulated = stack.not_simulated();
-        let (status, status_reason) = match verdict {
-            Verdict::FailedStrictly(id) => {
-                (stack.status().operation.at(Phase::Failed), strict_reason(&stack.script(id)))
-            }
-            Verdict::UndecidedStrictly => {
-                // The hosts of a group have the same excuse.
-                let excuses = IndexSet::<_>::from_iter(stack.scripts().flat_map(|it| it.excuses()));
-                let why = match excuses.first() {
-                    Some(excuse) => format!("a command failed: {excuse}"),
-                    None => "not all of the stack's work was run".into(),
-                };
-                not_simulated.extend(excuses);
-                not_simulated.extend(not_run.iter().map(|(path, why)| format!("{path} {why}")));
-                let status = stack.status().operation.at(Phase::InProgress);
-                (status, format!("No verdict: --strict, and {why}"))
-            }
-            _ => (stack.status(), stack.reason()),
-        };
+        if verdict == Verdict::UndecidedStrictly {
+            not_simulated.extend(excuses(stack));
+            not_simulated.extend(not_run.iter().map(|(path, why)| format!("{path} {why}")));
+        }
+        let (status, status_reason) = status(stack, verdict);
         let sum = |count: fn(ScriptView) -> usize| stack.scripts().map(count).sum();
         let conditions = stack.resources().filter(|resource| resource.kind == Kind::Wait);
         let placeholders = stack.resources().filter(ResourceView::is_placeholder);
@@ -243,8 +231,9 @@ impl ScriptSummary {
         Self {
             resource: script.resource.to_string(),
             host: script.host.to_string(),
+            host_name: script.host_name.to_string(),
             exit_code: script.exit_code,
-            outcome: one_line(&format!("{} {}", script.label, script.outcome()), 400),
+            outcome: short_line(&format!("{} {}", script.label, script.outcome()), 400),
             output: script.output(),
             stubbed: script.stubbed(),
             failed: script.failed(),
@@ -252,8 +241,32 @@ impl ScriptSummary {
     }
 }
 
+/// The stack's own status and reason, unless `--strict` overrules them.
+pub(crate) fn status(stack: &View, verdict: Verdict) -> (Status, String) {
+    let operation = stack.status().operation;
+    match verdict {
+        Verdict::FailedStrictly(id) => {
+            (operation.at(Phase::Failed), strict_reason(&stack.script(id)))
+        }
+        Verdict::UndecidedStrictly => {
+            let why = match excuses(stack).first() {
+                Some(excuse) => format!("a command failed: {excuse}"),
+                None => "not all of the stack's work was run".into(),
+            };
+            (operation.at(Phase::InProgress), format!("No verdict: --strict, and {why}"))
+        }
+        _ => (stack.status(), stack.reason()),
+    }
+}
+
+/// The hosts of a group have the same one.
+fn excuses(stack: &View) -> IndexSet<String> {
+    stack.scripts().flat_map(|it| it.excuses()).collect()
+}
+
 fn strict_reason(script: &ScriptView) -> String {
-    let ScriptSummary { resource, host, failed, outcome, .. } = ScriptSummary::of(script);
+    let ScriptSummary { resource, host_name: host, failed, outcome, .. } =
+        ScriptSummary::of(script);
     let what = script.worst_command().map_or(outcome, |worst| {
         let which = if failed.first() == Some(&worst) { "the first being" } else { "among them" };
         format!("{}, {which} `{worst}`", count(failed.len(), "failed command"))
@@ -263,8 +276,12 @@ fn strict_reason(script: &ScriptView) -> String {
 
 impl fmt::Display for Finding {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.headline)?;
-        self.details.iter().try_for_each(|detail| write!(formatter, "\n  {detail}"))
+        let when = if self.is_earlier { "Earlier, before the latest update: " } else { "" };
+        write!(formatter, "{when}{} {}", self.subject, self.text)?;
+        self.stubbed
+            .iter()
+            .chain(&self.evidence)
+            .try_for_each(|line| write!(formatter, "\n  {line}"))
     }
 }
 

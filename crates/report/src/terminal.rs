@@ -10,7 +10,7 @@ use ros_model::{Origin, ResourcePath};
 use crate::lines::{Tone, row};
 use crate::summary::plain;
 use ros_engine::View;
-use ros_model::text::{count, one_line, printable};
+use ros_model::text::{count, one_line, printable, short_line};
 use ros_model::time::{Millis, stopwatch};
 
 #[derive(Default)]
@@ -65,7 +65,7 @@ impl Terminal {
         let line = |event| {
             let row = row(stack, &event);
             let style = match row.tone {
-                Tone::Plain => Style::new(),
+                Tone::Plain | Tone::Faint => Style::new(),
                 Tone::Good => Style::new().green(),
                 Tone::Caution => Style::new().yellow(),
                 Tone::Bad => Style::new().red(),
@@ -74,7 +74,7 @@ impl Terminal {
                 stopwatch(event.at.saturating_sub(stack.created())),
                 style.for_stderr().apply_to(row.label),
             );
-            format!("{at:>8}  {:width$}  {label:18}  {}\n", row.subject, row.text)
+            format!("{at:>8}  {:width$}  {label:18}  {}\n", row.subject, short_line(&row.text, 400))
         };
         stack.events_from(self.shown).map(line).collect()
     }

@@ -10,4 +10,4 @@ mod signal;
 
 #[cfg(feature = "delivery")]
 pub use delivery::*;
-pub use signal::{BodyError, MAX_BODY, Signal, Status};
+pub use signal::{BodyError, CUT, MAX_BODY, Signal, Status};

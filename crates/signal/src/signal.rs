@@ -9,6 +9,9 @@ use serde_json::Value;
 /// The largest body that a handle takes, in bytes.
 pub const MAX_BODY: usize = 1024 * 1024;
 
+/// Stands where the middle of a text was left out.
+pub const CUT: &str = "\n[... cut ...]\n";
+
 /// How much of a sender's text an error quotes, in characters.
 const QUOTED: usize = 60;
 

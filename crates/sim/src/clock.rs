@@ -48,6 +48,10 @@ pub(crate) struct SimClock {
     has_warned: bool,
 }
 
+pub fn time_of_day() -> Millis {
+    millis(SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default())
+}
+
 impl RunningHost {
     pub(crate) fn new(commands: mpsc::UnboundedSender<ToGuest>) -> Self {
         Self {
@@ -97,10 +101,8 @@ impl RunningHost {
 
 impl SimClock {
     pub(crate) fn new() -> Self {
-        let time_of_day =
-            SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
         Self {
-            started: (Instant::now(), millis(time_of_day)),
+            started: (Instant::now(), time_of_day()),
             skipped: 0,
             hosts: HashMap::new(),
             events_at_jump: 0,

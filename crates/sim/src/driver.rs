@@ -29,8 +29,13 @@ pub fn create_stack(
 
 pub fn restore_stack(plane: &Arc<Plane>, stored: Stored) -> Result<(), RestoreError> {
     let clock = SimClock::new();
-    let stack =
-        Stack::restore(&stored.record, stored.events, plane.environment.clone(), clock.now())?;
+    let stack = Stack::restore(
+        &stored.record,
+        stored.events,
+        stored.signals,
+        plane.environment.clone(),
+        clock.now(),
+    )?;
     start(plane, stack, clock);
     Ok(())
 }
@@ -53,9 +58,9 @@ impl Driver {
     async fn run(mut self) {
         let (live, mut logged) = (self.live.clone(), None);
         loop {
-            let (pause, is_finished) = {
+            let (pause, is_stored, is_finished) = {
                 let state = &mut *live.state();
-                self.tick(state);
+                state.track(|state| self.tick(state));
                 let view = state.stack.view();
                 if logged.replace(view.status()) != Some(view.status()) {
                     tracing::info!("{} is {}", view.identity().name, view.status());
@@ -63,10 +68,11 @@ impl Driver {
                 let deadline = state.stack.next_deadline().filter(|_| !state.is_stopping);
                 let pause =
                     deadline.map(|at| Duration::from_millis(at.saturating_sub(state.clock.now())));
-                (pause, view.is_gone() && state.clock.hosts.is_empty())
+                state.has_stopped = view.is_gone() && state.clock.hosts.is_empty();
+                (pause, state.is_stored(), state.has_stopped)
             };
             live.changed.send_replace(());
-            if let Some(store) = &self.plane.store {
+            if let Some(store) = self.plane.store.as_ref().filter(|_| !is_stored) {
                 store.save_soon(&live);
             }
             if is_finished {
@@ -78,7 +84,7 @@ impl Driver {
         }
     }
 
-    fn tick(&mut self, State { stack, clock, is_stopping }: &mut State) {
+    fn tick(&mut self, State { stack, clock, is_stopping, .. }: &mut State) {
         if *is_stopping {
             return clock.hosts.values_mut().for_each(RunningHost::stop);
         }
@@ -113,11 +119,8 @@ impl Driver {
                     clock.hosts.get_mut(&id).into_iter().for_each(RunningHost::stop);
                 }
                 Action::OfferTasks(id) => {
-                    clock
-                        .hosts
-                        .get(&id)
-                        .into_iter()
-                        .for_each(|it| it.tasks_waiting.notify_waiters());
+                    clock.hosts.get(&id).inspect(|it| it.tasks_waiting.notify_waiters());
+                    self.plane.machines.wake(&id);
                 }
             }
         }
@@ -161,6 +164,7 @@ impl Owner for HostOwner {
                 address: self.plane.hosts.plane_address(self.plane.port),
                 token: self.token.clone(),
                 skipped: state.clock.skipped(),
+                wants_output: self.plane.is_watched,
             };
             Some((state.stack.host_spec(&self.host.id)?, uplink))
         })

@@ -7,13 +7,15 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 use indexmap::IndexMap;
 use parking_lot::Mutex;
-use ros_engine::{Environment, View};
+use ros_engine::{Arrival, Environment, Input, Rejection, View};
 use ros_hosts::Hosts;
 use ros_model::HostId;
 
+use crate::budget::{SMALL_STACK, STACKS, STACKS_RESERVE, Share};
 use crate::faults::Faults;
 use crate::live::LiveStack;
-use crate::store::Store;
+use crate::machines::{EnrolError, Machines};
+use crate::store::{NotStored, Store};
 
 /// How many hosts run at once, over all stacks. Each takes a few MB.
 const MAX_RUNNING_HOSTS: usize = 1000;
@@ -23,6 +25,9 @@ pub struct Plane {
     pub hosts: Arc<dyn Hosts>,
     /// Without one, everything lives in memory only.
     pub store: Option<Store>,
+    pub machines: Arc<Machines>,
+    /// Whether people may look at a stack while it runs.
+    pub is_watched: bool,
     /// Whether stacks' clocks jump when nothing can happen.
     pub skips_time: bool,
     /// The loopback port at which simulated hosts find us.
@@ -49,8 +54,13 @@ impl Plane {
         faults: Faults,
     ) -> Self {
         environment.signer = environment.signer.with_simulated_address(hosts.plane_address(port));
+        let machines = Arc::new(Machines::default());
+        let known = machines.clone();
+        environment.is_enrolled = Arc::new(move |id| known.has(id));
         Self {
             environment,
+            machines,
+            is_watched: false,
             hosts,
             store: None,
             skips_time: false,
@@ -75,7 +85,18 @@ impl Plane {
         self.stacks().into_iter().rfind(|stack| wanted(&stack.lock().view()))
     }
 
-    /// Drops all memory of a deleted stack.
+    /// Drops all memory of a stack, if it has been deleted and its hosts have stopped.
+    pub fn forget_if_gone(&self, stack: &LiveStack) {
+        let mut state = stack.state();
+        if state.has_stopped {
+            // Not left until the stack is dropped, which the caller may be holding up.
+            state.memory.set(0);
+            let id = state.stack.view().identity().id.clone();
+            drop(state);
+            self.forget(&id);
+        }
+    }
+
     pub fn forget(&self, id: &str) {
         self.stacks.lock().shift_remove(id);
         if let Some(store) = &self.store {
@@ -86,8 +107,63 @@ impl Plane {
     /// Returns once all that has happened to the stack would survive a crash. Call it before telling
     /// anyone of a change.
     pub async fn durable(&self, stack: &Arc<LiveStack>) -> Result<(), NotStored> {
+        match &self.store {
+            Some(store) if !stack.state().is_stored() => store.save(stack).await,
+            _ => Ok(()),
+        }
+    }
+
+    /// Call it before a change that cannot be taken back, so that a full disk refuses it.
+    pub async fn check_store(&self) -> Result<(), NotStored> {
         let Some(store) = &self.store else { return Ok(()) };
-        store.save(stack).await.map_err(NotStored)
+        store.try_writing().await
+    }
+
+    /// Whether `stack`, or a new one, may grow by about `bytes`. Deleted stacks give way to it.
+    pub fn make_room(&self, stack: Option<&LiveStack>, bytes: usize) -> Result<(), Refusal> {
+        let is_small = stack.map_or(0, |it| it.state().memory.size()) + bytes <= SMALL_STACK;
+        let has_room = || STACKS.free() > bytes + if is_small { 0 } else { STACKS_RESERVE };
+        if has_room() {
+            return Ok(());
+        }
+        for live in self.stacks() {
+            if has_room() {
+                break;
+            }
+            self.forget_if_gone(&live);
+        }
+        if has_room() { Ok(()) } else { Err(Refusal::Full) }
+    }
+
+    /// Gives a stack a signal. With a store, it counts only once it is on disk, so one that is refused never does.
+    /// `memory` is what its body has taken.
+    pub async fn signal(
+        &self,
+        stack: &Arc<LiveStack>,
+        signal: Arrival,
+        memory: Option<Share>,
+    ) -> Result<(), Refusal> {
+        stack.state().stack.check_signal(&signal)?;
+        self.make_room(Some(stack), signal.bytes())?;
+        let Some(store) = &self.store else { return Ok(stack.apply(Input::Signal(signal))?) };
+        let outcome = store.signal(stack, signal, memory).await?;
+        if outcome.is_err() {
+            // The stack has changed meanwhile, and a restart must find it so.
+            self.durable(stack).await?;
+        }
+        Ok(outcome?)
+    }
+
+    /// Gives the machine's token. From now on, commands for this instance id go to the machine.
+    pub async fn enrol(&self, id: &HostId) -> Result<String, EnrolError> {
+        self.machines.enrol(id, self.store.as_ref()).await
+    }
+
+    /// Its token stops working, and the commands that it still owes a result for fail.
+    pub async fn revoke(&self, id: &HostId) -> Result<(), EnrolError> {
+        self.machines.revoke(id, self.store.as_ref()).await?;
+        self.stacks().iter().for_each(|stack| stack.tell(Input::Revoked(id.clone())));
+        Ok(())
     }
 
     /// Stops every host, and returns once no process or file of theirs is left.
@@ -128,6 +204,13 @@ impl Plane {
     }
 }
 
-/// Why the state could not be stored.
-#[derive(Debug)]
-pub struct NotStored(pub(crate) String);
+/// Why a change is not made.
+#[derive(Debug, thiserror::Error)]
+pub enum Refusal {
+    #[error(transparent)]
+    Rejected(#[from] Rejection),
+    #[error(transparent)]
+    NotStored(#[from] NotStored),
+    #[error("The server's stacks and signals take all of their {} MiB. Delete some stacks or waits.", STACKS.limit >> 20)]
+    Full,
+}

@@ -97,7 +97,7 @@ impl<Observe: FnMut(&View, Millis)> Simulation<Observe> {
         let port =
             listener.as_ref().map_or(Ok(SANDBOX_PORT), |it| it.local_addr().map(|at| at.port()))?;
         let signer = Signer::new(&format!("http://127.0.0.1:{port}"), &ids::random());
-        let mut plane = Plane::new(Environment { dialect, signer }, port, hosts, faults);
+        let mut plane = Plane::new(Environment::new(dialect, signer), port, hosts, faults);
         plane.skips_time = !real_time && !is_on_the_network && !plane.hosts.settings().uses_vms();
         let options = Options { is_told_of_idleness: plane.skips_time, ..options };
         let plane = Arc::new(plane);

@@ -91,6 +91,10 @@ impl Dialect for Ros {
         "ALIYUN::ROS::WaitConditionHandle"
     }
 
+    fn wait_type(&self) -> &'static str {
+        "ALIYUN::ROS::WaitCondition"
+    }
+
     fn stack_type(&self) -> &'static str {
         "ALIYUN::ROS::Stack"
     }

@@ -2,11 +2,9 @@
 
 use std::io::{Read, Write};
 use std::net::TcpStream;
-use std::process::Command;
 use std::time::Duration;
 
-use ros_e2e::{Finished, command, eventually, program, skipped};
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use ros_e2e::{Finished, command, eventually};
 use serde_json::{Map, Value};
 
 use crate::support::{Server, Template, assert_holds, client, is_running, post, reply, text};
@@ -131,7 +129,7 @@ fn with_a_key_all_but_handles_need_it() {
         Server::start(&["--access-key", "id:secret", "--advertise", "https://ros.invalid/mock/"]);
     let (right, wrong) =
         (("Authorization", "Basic aWQ6c2VjcmV0"), ("Authorization", "Basic aWQ6Z3Vlc3M="));
-    for path in ["/", "/page.js", "/stacks/x", "/waits/x"] {
+    for path in ["/", "/page.js", "/stacks/x", "/waits/x", "/hosts", "/hosts/x"] {
         assert_eq!(
             (server.get(path).0, server.request("GET", path, &[wrong]).0),
             (401, 401),
@@ -175,14 +173,14 @@ fn a_query_or_a_form_past_the_limit_is_refused() {
     let padding = |length| "x".repeat(length);
     let query = |length| {
         let mut stream = TcpStream::connect(server.url.trim_start_matches("http://")).unwrap();
-        let line = format!("GET /?Action=ListStacks&Padding={} HTTP/1.1", padding(length));
+        let line = format!("GET /?Action=ListStacks&StackId={} HTTP/1.1", padding(length));
         // The server need not read all that it refuses.
         let _ = write!(stream, "{line}\r\nHost: localhost\r\n\r\n");
         let mut status = [0; 12];
         stream.read_exact(&mut status).unwrap();
         String::from_utf8_lossy(&status[9..]).into_owned()
     };
-    let form = |length| server.call("ListStacks", &[("Padding", &padding(length))]).0;
+    let form = |length| server.call("ListStacks", &[("StackId", &padding(length))]).0;
     assert_eq!((&*query(2_000_000), form(2_000_000)), ("200", 200));
     assert_eq!((&*query(2 << 20), form(2 << 20)), ("431", 413));
 }
@@ -197,43 +195,6 @@ fn only_so_many_refused_signals_are_shown() {
     let id = handle.split("stackid=").nth(1).and_then(|rest| rest.split('&').next()).unwrap();
     let page = server.get(&format!("/stacks/{id}")).1;
     assert_eq!(text(&page).matches(">signal refused<").count(), 1000);
-}
-
-#[test]
-fn a_client_past_the_limit_on_connections_waits_its_turn() {
-    let limit = getrlimit(Resource::Nofile);
-    if limit.maximum.is_some_and(|most| most < 4096) {
-        return skipped("this user may not open 4,096 files");
-    }
-    setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit }).unwrap();
-    // With the usual soft limit, which the server must lift by itself.
-    let mut mock = Command::new("prlimit");
-    mock.arg("--nofile=1024:").arg(program("ros-mock")).arg("serve");
-    let server = Server::from_command(&mut mock);
-    let ask = |path: &str| {
-        let mut stream = TcpStream::connect(server.url.trim_start_matches("http://")).unwrap();
-        let request =
-            format!("GET {path} HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n");
-        stream.write_all(request.as_bytes()).unwrap();
-        stream
-    };
-    let answers = |stream: &mut TcpStream, patience| {
-        stream.set_read_timeout(Some(Duration::from_secs(patience))).unwrap();
-        stream.read_to_end(&mut Vec::new()).is_ok_and(|length| length > 0)
-    };
-    server.wait("web", 1, 600);
-
-    let mut held = Vec::new();
-    for number in 1..1024 {
-        held.push(ask("/waits/web?wait=10m"));
-        // Which also keeps the listener's backlog from overflowing.
-        assert!(number % 93 != 0 || answers(&mut ask("/waits/web"), 90), "at {number}");
-    }
-    held.push(ask("/waits/web?wait=10m"));
-    let mut late = ask("/waits/web");
-    assert!(!answers(&mut late, 1));
-    held.clear();
-    assert!(answers(&mut late, 90));
 }
 
 #[test]

@@ -7,30 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use ros_e2e::{Finished, command, eventually, root};
 use serde_json::{Map, Value, json};
 
-use crate::support::{Server, Template, assert_holds, client, is_running, post, reply, text};
-
-struct State {
-    folder: tempfile::TempDir,
-    path: String,
-}
-
-impl State {
-    fn new() -> Self {
-        let folder = tempfile::tempdir().unwrap();
-        Self { path: folder.path().join("state.db").to_str().unwrap().to_owned(), folder }
-    }
-
-    /// On an address of its own, so that no other test can take its port while it is down.
-    fn serve(&self) -> Server {
-        let [.., high, low] = std::fs::metadata(self.folder.path()).unwrap().ino().to_be_bytes();
-        Server::start(&[
-            "--state",
-            &self.path,
-            "--listen",
-            &format!("127.1.{high}.{}:0", low.clamp(1, 254)),
-        ])
-    }
-}
+use crate::support::{State, Template, assert_holds, client, is_running, post, reply, text};
 
 #[test]
 fn fifty_kills_under_load_lose_no_acknowledged_signal() {
@@ -140,9 +117,33 @@ fn format_1_opens_whole() {
             &server.get(&format!("/stacks/{}", text(&stack["StackId"]))).1,
             "yum install -y nginx",
         );
+        assert_eq!(server.request("POST", "/hosts/i-real", &[]).0, 200);
     }
-    load("PRAGMA user_version = 2");
+    assert_eq!(state.serve().get("/waits/done").1["JoinedErrorData"], "no disk");
+    load("PRAGMA user_version = 3");
     Finished::run(command("ros-mock").args(["serve", "--state", &state.path]))
         .exits(2)
-        .says("format 2");
+        .says("format 3");
+}
+
+/// The dump holds a machine, a stack that was rolled back, and a wait whose last signal is not yet among its events.
+#[test]
+fn format_2_opens_whole() {
+    let state = State::new();
+    let dump = std::fs::read_to_string(root().join("tests/fixtures/mock-state-2.sql")).unwrap();
+    rusqlite::Connection::open(&state.path).unwrap().execute_batch(&dump).unwrap();
+    for _ in 0..2 {
+        let server = state.serve();
+        let verdict = server.get("/waits/done").1;
+        assert_eq!(
+            [&verdict["Status"], &verdict["Data"]],
+            ["CREATE_COMPLETE", r#"{"1": "one", "2": "two"}"#]
+        );
+        assert_eq!(server.get("/hosts").1["Hosts"][0]["InstanceId"], "i-real");
+        let stack = &server.call("ListStacks", &[]).1["Stacks"][0];
+        assert_eq!([&stack["RamRoleName"], &stack["Tags"][0]["Value"]], ["deployer", "web"]);
+        let page = server.get(&format!("/stacks/{}", text(&stack["StackId"]))).1;
+        assert_holds(&page, "Web on web-1:");
+        assert_holds(&page, "Ready: 0 of 2 received");
+    }
 }

@@ -1,6 +1,7 @@
 //! Templates to run, and a server to talk to.
 
 use std::io::{BufRead, BufReader};
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
@@ -240,4 +241,31 @@ pub(crate) fn reply(
 ) -> Result<(u16, Value), ureq::Error> {
     let body = response.body_mut().read_to_string()?;
     Ok((response.status().as_u16(), serde_json::from_str(&body).unwrap_or(body.into())))
+}
+
+/// A file for `serve --state`.
+pub(crate) struct State {
+    folder: tempfile::TempDir,
+    pub path: String,
+}
+
+impl State {
+    pub(crate) fn new() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        Self { path: folder.path().join("state.db").to_str().unwrap().to_owned(), folder }
+    }
+
+    /// For an address of its own, so that no other test can take its port while it is down.
+    pub(crate) fn arguments(&self) -> [String; 3] {
+        let [.., high, low] = std::fs::metadata(self.folder.path()).unwrap().ino().to_be_bytes();
+        [
+            "serve".into(),
+            format!("--state={}", self.path),
+            format!("--listen=127.1.{high}.{}:0", low.clamp(1, 254)),
+        ]
+    }
+
+    pub(crate) fn serve(&self) -> Server {
+        Server::from_command(command("ros-mock").args(self.arguments()))
+    }
 }

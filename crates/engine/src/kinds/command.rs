@@ -7,7 +7,7 @@ use ros_protocol::{InvocationStatus, Work};
 use super::{Progress, ResourceFailure, servers};
 use crate::context::Context;
 use crate::record::Record;
-use crate::types::{Invocation, OnReboot, ScriptKind, State, is_fault};
+use crate::types::{Invocation, OnReboot, ScriptKind, Sentence, State, is_fault};
 use crate::unknowns::Trouble;
 use crate::{evaluate, ids, unknowns};
 
@@ -116,7 +116,10 @@ pub(crate) fn poll(record: &Record, path: &ResourcePath, invocation: &Invocation
     else {
         return Ok(true);
     };
-    let text = format!("on {}, the command {}", script.host, script.outcome());
+    let text = Sentence::own("on ")
+        .then(record.fleet.mention(&script.host))
+        .then(Sentence::own(", the command "))
+        .then(script.outcome());
     Err(ResourceFailure { unknowns, ..ResourceFailure::certain(&ending.error_code, path, text) })
 }
 
@@ -130,12 +133,12 @@ pub(crate) fn stop_waiting(cx: &mut Context, path: &ResourcePath) -> Progress {
     let open =
         Vec::from_iter(scripts.iter().map(|&id| &cx.record.fleet[id]).filter(|it| it.is_open()));
     let Some(first) = open.first() else { return Ok(false) };
-    let text = format!(
-        "it stopped waiting after {} s, and the command still ran on {}",
-        patience.seconds, first.host
-    );
+    let waited =
+        format!("it stopped waiting after {} s, and the command still ran on ", patience.seconds);
+    let text = Sentence::own(waited).then(cx.record.fleet.mention(&first.host));
     if !patience.then_fails {
-        cx.history.warn(format!("{path} counts as a success, though {text}"));
+        cx.history
+            .warn_of(Sentence::own(format!("{path} counts as a success, though ")).then(text));
         return Ok(true);
     }
     let each = open.iter().map(|it| unknowns::of_script(&cx.record, it, Trouble::Exit));

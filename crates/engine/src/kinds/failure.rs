@@ -1,14 +1,14 @@
 //! Why a resource cannot complete.
 
-use std::fmt::Display;
-
 use ros_model::{Error, ErrorKind, ResourcePath};
+
+use crate::types::Sentence;
 
 /// `Ok(true)` once a resource is complete.
 pub(crate) type Progress = Result<bool, ResourceFailure>;
 
 pub(crate) struct ResourceFailure {
-    pub(crate) reason: String,
+    pub(crate) reason: Sentence,
     /// What is not simulated, and might have prevented it.
     pub(crate) unknowns: Vec<String>,
 }
@@ -16,12 +16,15 @@ pub(crate) struct ResourceFailure {
 impl ResourceFailure {
     /// Only for a closed stack, in which an unknown is never turned into a failure.
     pub(crate) fn undecided(unknown: String) -> Self {
-        Self { reason: String::new(), unknowns: vec![unknown] }
+        Self { reason: Sentence::default(), unknowns: vec![unknown] }
     }
 
     /// One that nothing outside the simulation could have prevented.
-    pub(crate) fn certain(code: &str, path: &ResourcePath, text: impl Display) -> Self {
-        Self { reason: format!("{code}: resources.{path}: {text}"), unknowns: Vec::new() }
+    pub(crate) fn certain(code: &str, path: &ResourcePath, text: Sentence) -> Self {
+        Self {
+            reason: Sentence::own(format!("{code}: resources.{path}: ")).then(text),
+            unknowns: Vec::new(),
+        }
     }
 
     /// `is_guessed` says that a made-up value went into the properties.
@@ -34,6 +37,7 @@ impl ResourceFailure {
                 is_guessed.then(|| format!("with made-up values for what is not simulated, {text}"))
             }
         };
+        let text = Sentence::quoting(error.to_string()).then(Sentence::own(line));
         Self { unknowns: Vec::from_iter(unknown), ..Self::certain(error.kind.code(), path, text) }
     }
 }

@@ -1,12 +1,11 @@
 //! What a host is told when it boots, and what follows from its reports.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use ros_model::time::SECOND;
 use ros_model::{CommandEvent, HostId, HostSpec, JobId, Kind, Lack, Origin, Server};
-use ros_protocol::{Command, TaskResult, Work};
+use ros_protocol::{Command, TaskOutput, TaskResult, Work};
 
 use crate::context::Context;
-use crate::types::{Ending, OnReboot, Power, Resource, ScriptId, ScriptKind, State, Vm, What};
+use crate::types::{Ending, OnReboot, Output, Power, Resource, ScriptId, ScriptKind, State, Vm};
 use crate::{evaluate, ids};
 
 /// A host that boots more often than this is taken to be in a reboot loop.
@@ -121,8 +120,7 @@ pub(crate) fn powered_on(cx: &mut Context, id: &HostId, is_offline: bool) {
     let fleet = &mut cx.record.edit().fleet;
     fleet.hosts[id].vm =
         Some(Vm { refused: is_offline.then(Vec::new), powered_on: cx.history.now });
-    cx.history
-        .log(&fleet.resource_of(id), What::Host { host: id.clone(), text: "is booting".into() });
+    fleet.log(id, "is booting", &mut cx.history);
 }
 
 pub(crate) fn refused(cx: &mut Context, id: &HostId, target: String) {
@@ -145,7 +143,7 @@ pub(crate) fn booted(cx: &mut Context, id: &HostId, boot_script: Option<String>)
     if fleet.hosts[id].boots == 1 {
         if let Some(Vm { powered_on, .. }) = fleet.hosts[id].vm {
             let text = format!("is up, after {} s", (cx.history.now - powered_on) / SECOND);
-            cx.history.log(&fleet.resource_of(id), What::Host { host: id.clone(), text });
+            fleet.log(id, &text, &mut cx.history);
             // So that a command's time does not run while its host boots.
             for script in fleet.hosts[id].scripts.clone() {
                 fleet.script_mut(script).seen.host_up = cx.history.now;
@@ -158,7 +156,7 @@ pub(crate) fn booted(cx: &mut Context, id: &HostId, boot_script: Option<String>)
     let due = fleet.hosts[id].on_reboot.clone();
     fleet.hosts[id].on_reboot.retain(|command| command.every);
     let resource = fleet.resource_of(id);
-    cx.history.log(&resource, What::Host { host: id.clone(), text: "rebooted".into() });
+    fleet.log(id, "rebooted", &mut cx.history);
     if let Some(script) = user_data {
         fleet.abort(
             script,
@@ -193,8 +191,7 @@ pub(crate) fn halted(cx: &mut Context, id: &HostId, reboot: bool) {
     }
     let text =
         if reboot { format!("was left off after {MAX_BOOTS} boots") } else { "powered off".into() };
-    cx.history
-        .log(&cx.record.fleet.resource_of(id), What::Host { host: id.clone(), text: text.clone() });
+    cx.record.fleet.log(id, &text, &mut cx.history);
     cx.record.edit().fleet.switch_off(id, Power::Off, &text, &mut cx.history);
 }
 
@@ -215,21 +212,22 @@ pub(crate) fn ended(cx: &mut Context, id: ScriptId, result: TaskResult) {
     } = result;
     let (fleet, at) = (&mut cx.record.edit().fleet, cx.history.now);
     let script = fleet.script_mut(id);
-    let output = BASE64_STANDARD.decode(&result.output).unwrap_or_default();
-    script.output = String::from_utf8_lossy(&output).into_owned();
+    script.output = Output::decode(&result.output, dropped);
     script.started.get_or_insert(at);
     fleet.end(
         id,
-        Ending { at, status, exit_code, dropped, error_code, error_info },
+        Ending { at, status, exit_code, dropped, error_code, error_info, is_cut_short: false },
         &mut cx.history,
     );
 }
 
-pub(crate) fn printed(cx: &mut Context, id: &HostId, job: &JobId, output: String) {
+pub(crate) fn printed(cx: &mut Context, id: &HostId, printed: &TaskOutput) {
     let fleet = &cx.record.fleet;
-    if let Some(script) = fleet.job(id, job).filter(|&script| fleet[script].output.is_empty()) {
-        cx.record.edit().fleet.script_mut(script).output = output;
-    }
+    let script = fleet.job(id, &printed.invoke_id).filter(|&script| !fleet[script].has_a_result());
+    let Some(script) = script.filter(|_| !printed.output.is_empty()) else { return };
+    // While it runs, more comes each second.
+    let record = if fleet[script].is_open() { cx.record.edit_quietly() } else { cx.record.edit() };
+    record.fleet.script_mut(script).output = Output::decode(&printed.output, printed.dropped);
 }
 
 pub(crate) fn printed_lines(cx: &mut Context, id: &HostId, job: &JobId, lines: &str) {

@@ -3,6 +3,7 @@
 pub(crate) mod command;
 mod failure;
 pub(crate) mod host;
+pub(crate) mod machine;
 pub(crate) mod servers;
 pub(crate) mod wait;
 

@@ -9,7 +9,7 @@ use ros_protocol::Work;
 
 use super::ResourceFailure;
 use crate::context::Context;
-use crate::types::{Host, ScriptKind, Servers, State};
+use crate::types::{Host, Power, ScriptKind, Sentence, Servers, State, default_host_name};
 use crate::{evaluate, ids};
 
 /// How many hosts a stack may have had. It is also the largest MaxAmount that ROS takes.
@@ -121,12 +121,23 @@ pub(crate) fn add_existing(
     id: &HostId,
 ) -> Result<(), ResourceFailure> {
     if id.parse::<Ipv4Addr>().is_ok() {
-        let text = format!("{id} is an address, not an instance id");
+        let text = Sentence::quoting(format!("{id} is an address, not an instance id"));
         return Err(ResourceFailure::certain("InstanceNotExists", path, text));
     }
     if !cx.record.fleet.hosts.contains_key(id) {
         let server = plain_server(cx, path, id)?;
         cx.record.edit().fleet.hosts.insert(id.clone(), Host { server, ..Host::default() });
+    }
+    let host = &cx.record.fleet.hosts[id];
+    let is_enrolled = host.server.owner.is_none() && (cx.environment.is_enrolled)(id);
+    if host.is_real && !is_enrolled {
+        let text = cx.record.fleet.mention(id).then(Sentence::own(" is no longer enrolled"));
+        return Err(ResourceFailure::certain("InstanceNotExists", path, text));
+    }
+    if is_enrolled && !host.is_real {
+        let fleet = &mut cx.record.edit().fleet;
+        fleet.switch_off(id, Power::Cold, "gave way to an enrolled machine", &mut cx.history);
+        fleet.hosts[id].is_real = true;
     }
     Ok(())
 }
@@ -136,12 +147,11 @@ fn plain_server(cx: &Context, path: &ResourcePath, id: &HostId) -> Result<Server
     let count = cx.record.fleet.hosts.len();
     if count >= MAX_HOSTS {
         let text = format!("a simulated stack has at most {MAX_HOSTS} hosts");
-        let failure = ResourceFailure::certain("QuotaExceeded", path, &text);
+        let failure = ResourceFailure::certain("QuotaExceeded", path, Sentence::own(&text));
         return Err(ResourceFailure { unknowns: vec![text], ..failure });
     }
     let address = |base: Ipv4Addr| Ipv4Addr::from_bits(base.to_bits() + count as u32).to_string();
-    let letters = id.trim_start_matches("i-").chars().filter(char::is_ascii_alphanumeric);
-    let name = format!("iZ{}Z", String::from_iter(letters.take(40)));
+    let name = default_host_name(id);
     Ok(Server {
         id: id.clone(),
         host_name: name.clone(),

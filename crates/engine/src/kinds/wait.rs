@@ -2,17 +2,17 @@
 
 use std::sync::Arc;
 
-use ros_model::{Change, Gathered, HostId, ResourcePath, spec};
-use ros_signal::{Signal, Status};
+use ros_model::{Change, Gathered, ResourcePath, spec};
+use ros_signal::Status;
 
 use super::{Progress, ResourceFailure};
 use crate::context::Context;
-use crate::types::{Handle, Operation, Phase, ScriptId, State, Step, Wait, What};
+use crate::record::SHORTEST_SECRET;
+use crate::types::{
+    Handle, Operation, Phase, Resource, ScriptId, Sentence, State, Step, Wait, What,
+};
 use crate::unknowns;
-use crate::wait::{Condition, Full, Keep, Received, Verdict};
-
-/// A shorter one may stand in a signal by chance.
-const SHORTEST_SECRET: usize = 4;
+use crate::wait::{Arrival, Condition, Keep, Received, Verdict};
 
 /// Creates a handle, or readies one for an update.
 pub(crate) fn open_handle(
@@ -30,7 +30,11 @@ pub(crate) fn open_handle(
             if let Some(id) = signals.non_integer_id() {
                 let text =
                     format!("the handle has a Count, and the signal id {id:?} is not an integer");
-                return Err(ResourceFailure::certain("InvalidSignalId", path, text));
+                return Err(ResourceFailure::certain(
+                    "InvalidSignalId",
+                    path,
+                    Sentence::quoting(text),
+                ));
             }
             Some(Keep::IdsUpTo(count))
         }
@@ -71,11 +75,15 @@ pub(crate) fn start(
     }
     if record.resources.handle(&handle).is_none() {
         let text = format!("{handle} is not a valid wait condition handle.");
-        return Err(ResourceFailure::certain("StackValidationFailed", path, text));
+        return Err(ResourceFailure::certain(
+            "StackValidationFailed",
+            path,
+            Sentence::quoting(text),
+        ));
     }
     if let Some(Change::Replacement(key)) = change.filter(|_| !record.options.replace) {
         let text = format!("{key} cannot be updated without replacing the resource");
-        return Err(ResourceFailure::certain("NotSupported", path, text));
+        return Err(ResourceFailure::certain("NotSupported", path, Sentence::own(text)));
     }
     let show_progress = match spec.progress {
         spec::Progress::Disabled => false,
@@ -133,11 +141,10 @@ fn is_open_to_a_race(cx: &Context, path: &ResourcePath) -> bool {
 /// Notes what a simulated host's signal says about its script.
 fn note_sender(cx: &mut Context, id: ScriptId, handle: &ResourcePath, signal: &Received) {
     let said = format!("{}\n{}", signal.reason, signal.data_text().unwrap_or_default());
-    let has_a_secret = cx
-        .record
-        .secrets
-        .iter()
-        .any(|it| it.len() >= SHORTEST_SECRET && (said.contains(it) || signal.id.contains(it)));
+    let has_a_secret =
+        cx.record.secrets.iter().any(|it| {
+            it.len() >= SHORTEST_SECRET && (said.contains(it) || signal.id.contains(&**it))
+        });
     let script = cx.record.edit_quietly().fleet.script_mut(id);
     if has_a_secret {
         cx.history.warn(format!(
@@ -154,32 +161,29 @@ fn note_sender(cx: &mut Context, id: ScriptId, handle: &ResourcePath, signal: &R
     }
 }
 
-/// Stores a signal for `handle`, which is open. `host` is the simulated host that sent it.
-pub(crate) fn receive(
-    cx: &mut Context,
-    handle: &ResourcePath,
-    signal: Signal,
-    host: Option<&HostId>,
-) -> Result<(), Full> {
-    let open = cx.record.resources.handle(handle);
-    let sender =
-        host.zip(open).map(|(host, it)| Box::new(cx.record.fleet.sender(host, &it.url.signature)));
-    let signals = cx.inbox.open(handle);
-    let signal = Arc::new(signals.admit(signal)?);
+/// Stores a signal for a handle that is open and has room.
+pub(crate) fn receive(cx: &mut Context, mut arrival: Arrival) {
+    let (resources, fleet) = (&cx.record.resources, &cx.record.fleet);
+    // The stack's own copy of the name, which all the events then share.
+    let Some((handle, Resource { state: State::Handle(open), .. })) =
+        resources.get_key_value(&arrival.handle)
+    else {
+        return;
+    };
+    let host = arrival.from.take().filter(|host| fleet.hosts.contains_key(host));
+    let sender = host.map(|host| Box::new(fleet.sender(&host, &open.url.signature)));
+    let (handle, signals) = (handle.clone(), cx.inbox.open(handle));
+    let signal = Arc::new(signals.complete(arrival, cx.record.has_failed()));
     let (replaced, received) = (signals.store(signal.clone()), signals.counted());
     let script = sender.as_ref().and_then(|it| it.script);
-    cx.history.log(handle, What::Signal { signal: signal.clone(), replaced, sender });
-    script.into_iter().for_each(|id| note_sender(cx, id, handle, &signal));
+    cx.history.log(&handle, What::Signal { signal: signal.clone(), replaced, sender });
+    script.into_iter().for_each(|id| note_sender(cx, id, &handle, &signal));
 
-    let resources = &cx.record.resources;
-    let shown = resources.waits().filter(|(path, wait)| {
-        wait.show_progress && wait.handle == *handle && resources[*path].step == Step::Working
-    });
-    for (path, count) in
-        Vec::from_iter(shown.map(|(path, wait)| (path.clone(), wait.condition.count)))
-    {
-        let status = cx.record.resources[&path].operation().at(Phase::InProgress);
-        cx.log_resource_status(&path, status, format!("{received} of {count} received"));
+    for (path, wait) in cx.record.resources.waits() {
+        let resource = &cx.record.resources[path];
+        if wait.show_progress && wait.handle == handle && resource.step == Step::Working {
+            let status = resource.operation().at(Phase::InProgress);
+            cx.history.log(path, What::Progress { status, received, count: wait.condition.count });
+        }
     }
-    Ok(())
 }

@@ -12,6 +12,9 @@ pub(crate) struct Host {
     #[serde(flatten)]
     pub server: Server,
     pub power: Power,
+    /// It is an enrolled machine, which we neither start nor stop.
+    #[serde(default)]
+    pub is_real: bool,
     pub boots: u32,
     /// A task's `Seq` is its place here, from 1.
     pub scripts: Vec<ScriptId>,
@@ -54,4 +57,10 @@ pub(crate) struct OnReboot {
     pub resource: ResourcePath,
     pub command: Command,
     pub every: bool,
+}
+
+/// What ECS calls a server that was given no name.
+pub(crate) fn default_host_name(id: &str) -> String {
+    let letters = id.trim_start_matches("i-").chars().filter(char::is_ascii_alphanumeric);
+    format!("iZ{}Z", String::from_iter(letters.take(40)))
 }

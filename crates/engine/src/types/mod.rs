@@ -2,16 +2,20 @@
 
 mod event;
 mod host;
+mod output;
 mod resource;
 mod script;
+mod sentence;
 mod source;
 mod status;
 
 pub(crate) use event::Sender;
-pub(crate) use event::{Event, What};
-pub(crate) use host::{Host, OnReboot, Power, Vm};
-pub(crate) use resource::{Handle, Invocation, Resource, Servers, State, Step, Wait};
+pub(crate) use event::{Event, StatusChange, What};
+pub(crate) use host::{Host, OnReboot, Power, Vm, default_host_name};
+pub(crate) use output::Output;
+pub(crate) use resource::{Handle, Invocation, Resource, Servers, State, Step, Wait, value_bytes};
 pub(crate) use script::{Commands, Ending, Script, is_fault};
 pub use script::{ScriptId, ScriptKind};
-pub use source::{Identity, Options, Source};
+pub(crate) use sentence::Sentence;
+pub use source::{Identity, Options, Settings, Source};
 pub use status::{Operation, Phase, Status};

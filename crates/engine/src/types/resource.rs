@@ -7,7 +7,7 @@ use ros_model::spec::Patience;
 use ros_model::time::Millis;
 use ros_model::{Gathered, HostId, Kind, ResourcePath};
 
-use super::{Operation, Phase, ScriptId, Status};
+use super::{Operation, Phase, ScriptId, Sentence, Status};
 use crate::wait::{Condition, HandleUrl};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -24,7 +24,7 @@ pub(crate) struct Resource {
     pub step: Step,
     /// `None` until it starts.
     pub status: Option<Status>,
-    pub reason: String,
+    pub reason: Sentence,
     pub physical_id: String,
     pub created: Millis,
     pub updated: Option<Millis>,
@@ -121,6 +121,19 @@ impl Resource {
         self.status.is_some_and(|status| status.phase == Phase::Failed)
     }
 
+    /// About how much memory it takes.
+    pub(crate) fn bytes(&self) -> usize {
+        let last = match &self.state {
+            State::Handle(Handle { last, .. }) => last.data.len() + 2 * last.error_data.len(),
+            _ => 0,
+        };
+        // A condition holds its reason twice.
+        size_of::<Self>()
+            + last
+            + 2 * self.reason.bytes()
+            + self.properties.values().map(value_bytes).sum::<usize>()
+    }
+
     /// Whether it holds `text`, such as a handle's signature, in some property.
     pub(crate) fn mentions(&self, text: &str) -> bool {
         fn holds(value: &Value, text: &str) -> bool {
@@ -133,4 +146,15 @@ impl Resource {
         }
         self.properties.values().any(|value| holds(value, text))
     }
+}
+
+/// About how much memory a value takes.
+pub(crate) fn value_bytes(value: &Value) -> usize {
+    size_of::<Value>()
+        + match value {
+            Value::String(text) => text.len(),
+            Value::Array(items) => items.iter().map(value_bytes).sum(),
+            Value::Object(map) => map.iter().map(|(key, it)| key.len() + value_bytes(it)).sum(),
+            _ => 0,
+        }
 }

@@ -3,11 +3,13 @@
 use std::collections::BTreeSet;
 
 use ros_model::{Cause, Diagnosis, Gap, HostId, JobId, Lack, ResourcePath};
-use ros_protocol::{InvocationStatus, Work};
+use ros_protocol::{Command, InvocationStatus, OUTPUT_LIMIT, Work};
 use ros_userdata::Form;
 use serde::{Deserialize, Serialize};
 
 use ros_model::time::{Millis, SECOND};
+
+use super::{Output, Sentence};
 
 /// How many stubbed, and how many failed, commands of a script are listed. The rest are counted.
 const MAX_LISTED: usize = 200;
@@ -32,7 +34,8 @@ pub(crate) struct Script {
     pub queued: Millis,
     pub started: Option<Millis>,
     pub ending: Option<Ending>,
-    pub output: String,
+    #[serde(flatten)]
+    pub output: Output,
     pub stubbed: Commands,
     pub failed: Commands,
     /// Those of our programs that it called without having fetched them.
@@ -67,7 +70,7 @@ pub(crate) struct Seen {
     pub asked_cloud_init: bool,
     pub parts_not_run: Vec<String>,
     pub steps: Vec<ros_model::ScriptStep>,
-    /// When its virtual machine came up, if it had to wait for that.
+    /// When its host came within reach, if it had to wait for that.
     pub host_up: Millis,
 }
 
@@ -87,6 +90,9 @@ pub(crate) struct Ending {
     pub dropped: u64,
     pub error_code: String,
     pub error_info: String,
+    /// We stopped it, since the stack no longer needed its host.
+    #[serde(default)]
+    pub is_cut_short: bool,
 }
 
 /// Command lines, in order. A loop that repeats one adds it to the list once.
@@ -116,6 +122,7 @@ impl Ending {
             dropped: 0,
             error_code: code.into(),
             error_info: info.into(),
+            is_cut_short: false,
         }
     }
 }
@@ -142,15 +149,23 @@ impl Script {
         self.failed.add(line);
     }
 
-    /// Keeps the last lines. A command's result has all that it printed already.
+    /// A command's result has all that it printed already.
     pub(crate) fn add_output(&mut self, lines: &str) {
         if self.is_open() || self.kind == ScriptKind::UserData {
-            self.output += lines;
-            let excess = self.output.len().saturating_sub(ros_protocol::OUTPUT_LIMIT);
-            // By whole lines, so that no secret is cut in two and then missed by the mask.
-            let rest = self.output.as_bytes()[excess..].iter().position(|&it| it == b'\n');
-            self.output.drain(..rest.filter(|_| excess > 0).map_or(0, |at| excess + at + 1));
+            self.output.add_lines(lines);
         }
+    }
+
+    /// Whether its output is final, as that of a result is.
+    pub(crate) fn has_a_result(&self) -> bool {
+        self.ending.as_ref().is_some_and(|it| it.exit_code.is_some())
+    }
+
+    /// About how much memory it will take, with all the output that is kept.
+    pub(crate) fn bytes(&self) -> usize {
+        let (Work::UserData(text) | Work::Command(Command { command_content: text, .. })) =
+            &self.work;
+        size_of::<Self>() + text.len() + OUTPUT_LIMIT
     }
 
     /// `is_windows` is what the host's image says.
@@ -189,25 +204,27 @@ impl Script {
     }
 
     /// How it ended, to follow its label.
-    pub(crate) fn outcome(&self) -> String {
+    pub(crate) fn outcome(&self) -> Sentence {
         let Some(ending) = &self.ending else {
-            return match (&self.not_run, self.started) {
+            return Sentence::own(match (&self.not_run, self.started) {
                 (Some(why), _) => format!("was not run: it {why}"),
                 (None, Some(_)) => "was still running".into(),
                 (None, None) => "had not started".into(),
-            };
+            });
+        };
+        let because = |words| {
+            Sentence::own(words).then(Sentence::quoting(format!("({})", ending.error_info)))
         };
         match (ending.status, ending.exit_code, &self.work) {
+            _ if ending.is_cut_short => Sentence::own("was cut short"),
             (InvocationStatus::Success | InvocationStatus::Failed, Some(code), _) => {
-                format!("exited {code}")
+                Sentence::own(format!("exited {code}"))
             }
             (InvocationStatus::Timeout, _, Work::Command(command)) => {
-                format!("was killed at its Timeout of {} s", command.timeout)
+                Sentence::own(format!("was killed at its Timeout of {} s", command.timeout))
             }
-            (InvocationStatus::Invalid | InvocationStatus::Error, ..) => {
-                format!("did not run ({})", ending.error_info)
-            }
-            _ => format!("did not finish ({})", ending.error_info),
+            (InvocationStatus::Invalid | InvocationStatus::Error, ..) => because("did not run "),
+            _ => because("did not finish "),
         }
     }
 
@@ -220,9 +237,15 @@ impl Script {
         self.ending.is_none() && self.not_run.is_none()
     }
 
-    pub(crate) fn deadline(&self) -> Option<Millis> {
+    /// When a command that is open reaches its Timeout.
+    pub(crate) fn timeout_at(&self) -> Option<Millis> {
         let Work::Command(command) = &self.work else { return None };
         let start = self.started.unwrap_or(self.queued.max(self.seen.host_up));
-        self.is_open().then(|| start + command.timeout * SECOND + RESULT_GRACE)
+        self.is_open().then(|| start + command.timeout * SECOND)
+    }
+
+    /// When its result is due.
+    pub(crate) fn deadline(&self) -> Option<Millis> {
+        Some(self.timeout_at()?.max(self.seen.host_up) + RESULT_GRACE)
     }
 }

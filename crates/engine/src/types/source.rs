@@ -6,17 +6,30 @@ use ros_model::Inputs;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-/// What a stack is given when it is created, and keeps.
+/// What a stack is given when it is created.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Identity {
     pub id: String,
     pub name: String,
     pub region: String,
-    pub tags: Vec<(String, String)>,
     pub client_token: Option<String>,
-    pub deletion_protection: bool,
+    #[serde(flatten)]
+    pub settings: Settings,
     /// It only carries a wait that was made without a template, and the ROS API does not show it.
     pub is_bare_wait: bool,
+}
+
+/// What the API keeps about a stack. It can change at any time, and no resource rests on it.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Settings {
+    pub tags: Vec<(String, String)>,
+    pub deletion_protection: bool,
+    /// As it was last given. Only a create obeys it.
+    pub disable_rollback: Option<bool>,
+    pub ram_role_name: Option<String>,
+    pub resource_group_id: Option<String>,
+    pub stack_policy: Option<Value>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -59,6 +72,11 @@ pub struct Options {
 }
 
 impl Identity {
+    /// The name of the stack inside it at `path`.
+    pub(crate) fn nested_name(&self, path: &str) -> String {
+        format!("{}-{}", self.name, path.replace('/', "-"))
+    }
+
     /// A region's id goes into CurlCli, and so into shells.
     pub fn is_region(text: &str) -> bool {
         (1..=64).contains(&text.len())
@@ -67,6 +85,13 @@ impl Identity {
 }
 
 impl Source {
+    /// About how much memory it takes, once it is parsed.
+    pub fn bytes(&self) -> usize {
+        const PER_BYTE: usize = 32;
+        let parameters = self.parameters.values().filter_map(Value::as_str).map(str::len);
+        (self.template.len() + parameters.sum::<usize>()) * PER_BYTE
+    }
+
     pub fn inputs(&self, identity: &Identity) -> Inputs {
         Inputs {
             parameters: self.parameters.clone(),

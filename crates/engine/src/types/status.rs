@@ -33,6 +33,11 @@ impl Operation {
     pub fn at(self, phase: Phase) -> Status {
         Status { operation: self, phase }
     }
+
+    /// The reason of a resource that was still under way when another failed.
+    pub(crate) fn aborted(self) -> String {
+        format!("{self} aborted")
+    }
 }
 
 impl fmt::Display for Operation {

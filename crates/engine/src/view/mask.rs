@@ -1,22 +1,44 @@
-//! Hides NoEcho values and handles' signatures.
+//! Hides NoEcho values and handles' signatures in users' text.
 
 use std::fmt;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use ros_model::text::printable;
 use serde_json::Value;
 
+use crate::record::SHORTEST_SECRET;
+use crate::types::Sentence;
+
 pub const HIDDEN: &str = "******";
+const SIGNATURE: &str = "signature=";
+/// A shorter run of its letters is too often a plain word.
+const SHORTEST_BASE64: usize = 16;
+/// A shorter piece of a secret gives little away, and would be found in every text.
+const SHORTEST_PIECE: usize = 3;
 
 pub(super) struct Mask {
     /// Longest first, so that one that holds another goes whole.
     secrets: Vec<String>,
+    /// Those that may stand in a text by chance.
+    short_secrets: Vec<String>,
     /// Even from results.
     hides_all_handles: bool,
 }
 
-/// Users' text, which can only be had masked: by showing it.
+/// Text that can only be had masked: by showing it.
 #[derive(Clone, Copy)]
-pub struct Masked<'a>(pub(super) &'a str, pub(super) &'a Mask);
+pub struct Masked<'a>(pub(super) Text<'a>, pub(super) &'a Mask);
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Text<'a> {
+    Own(&'a str),
+    Quoted(&'a str),
+    /// Of a host. To mask each `1` in those would leave no way to tell hosts apart.
+    Name(&'a str),
+    Sentence(&'a Sentence),
+    /// How many signals a condition has, and how many it wants.
+    Progress(usize, u32),
+}
 
 impl PartialEq for Masked<'_> {
     fn eq(&self, other: &Self) -> bool {
@@ -26,66 +48,169 @@ impl PartialEq for Masked<'_> {
 
 impl fmt::Display for Masked<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.pad(&self.1.log(self.0))
+        let Self(text, mask) = *self;
+        formatter.pad(&match text {
+            Text::Own(words) => words.to_owned(),
+            Text::Quoted(text) => mask.log(text),
+            Text::Name(name) => mask.hide_plainly(name.to_owned(), true),
+            Text::Sentence(sentence) => mask.sentence(sentence),
+            Text::Progress(received, count) => format!("{received} of {count} received"),
+        })
     }
 }
 
 impl Mask {
-    pub(super) fn new(values: &[String], hides_all_handles: bool) -> Self {
-        let mut secrets = Vec::new();
+    /// `cuts` has the two sides of each place where the middle of some output was left out.
+    pub(super) fn new<'a>(
+        values: &[String],
+        cuts: impl Iterator<Item = (&'a str, &'a str)>,
+        hides_all_handles: bool,
+    ) -> Self {
+        let mut forms = Vec::new();
         for value in values {
             let quoted = Value::from(value.as_str()).to_string();
             // As `set -x` shows it.
-            secrets.push(value.replace('\'', r"'\''"));
+            forms.push(value.replace('\'', r"'\''"));
             // A key of many lines is often shown a line at a time.
             let lines = value.lines().map(str::trim).filter(|line| line.len() >= 8);
-            secrets.extend(
+            forms.extend(
                 [value, &quoted[1..quoted.len() - 1]].into_iter().chain(lines).map(str::to_owned),
             );
         }
+        let (mut secrets, short_secrets): (Vec<_>, _) =
+            forms.into_iter().partition(|it| it.len() >= SHORTEST_SECRET);
+        let pieces = cuts.flat_map(|(head, tail)| {
+            [piece_at_end(head, &secrets), piece_at_start(tail, &secrets)]
+        });
+        let pieces =
+            Vec::from_iter(pieces.filter(|it| it.len() >= SHORTEST_PIECE).map(str::to_owned));
+        secrets.extend(pieces);
         secrets.sort_by(|a, b| b.len().cmp(&a.len()).then(a.cmp(b)));
         secrets.dedup();
-        Self { secrets, hides_all_handles }
+        Self { secrets, short_secrets, hides_all_handles }
     }
 
     /// For a result, in which a template may mean to give out a handle.
-    pub(super) fn result(&self, text: &str) -> String {
-        if self.hides_all_handles { self.log(text) } else { self.without_secrets(text) }
-    }
-
-    fn without_secrets(&self, text: &str) -> String {
-        self.secrets.iter().fold(text.to_owned(), |text, secret| text.replace(secret, HIDDEN))
+    pub(super) fn result(&self, text: impl Into<String>) -> String {
+        self.hide(text.into(), self.hides_all_handles)
     }
 
     /// For logs and pages, where a handle has no business.
     pub(super) fn log(&self, text: &str) -> String {
-        let mut pieces = text.split("signature=");
-        let mut masked = pieces.next().unwrap_or_default().to_owned();
-        for piece in pieces {
-            let rest = piece.trim_start_matches(|it: char| it.is_ascii_hexdigit());
-            masked.extend(["signature=", if rest.len() < piece.len() { HIDDEN } else { "" }, rest]);
-        }
-        self.without_secrets(&masked)
+        self.hide(text.to_owned(), true)
     }
 
-    /// [`Mask::result`] throughout a value. InvokeResults holds output in Base64, so that is read too.
+    pub(super) fn sentence(&self, sentence: &Sentence) -> String {
+        sentence
+            .parts()
+            .map(|(part, is_ours)| if is_ours { part.to_owned() } else { self.log(part) })
+            .collect()
+    }
+
+    /// [`Mask::result`] throughout a value.
     pub(super) fn value(&self, value: Value) -> Value {
-        let holds_secret = |text: &str| self.secrets.iter().any(|secret| text.contains(secret));
+        let mut all = self.secrets.iter().chain(&self.short_secrets).peekable();
         match value {
-            Value::String(text) => match BASE64_STANDARD.decode(&text).map(String::from_utf8) {
-                Ok(Ok(decoded)) if holds_secret(&decoded) => {
-                    BASE64_STANDARD.encode(self.result(&decoded)).into()
-                }
-                _ => self.result(&text).into(),
-            },
-            Value::Number(number) if self.secrets.contains(&number.to_string()) => HIDDEN.into(),
+            _ if all.peek().is_none() && !self.hides_all_handles => value,
+            // InvokeResults holds output in Base64, however short.
+            Value::String(text) => within_base64(&text, |it| self.result(it))
+                .unwrap_or_else(|| self.result(text))
+                .into(),
+            Value::Number(number) if all.any(|it| *it == number.to_string()) => HIDDEN.into(),
             Value::Array(items) => items.into_iter().map(|item| self.value(item)).collect(),
             Value::Object(map) => {
-                map.into_iter().map(|(key, item)| (self.result(&key), self.value(item))).collect()
+                map.into_iter().map(|(key, item)| (self.result(key), self.value(item))).collect()
             }
             other => other,
         }
     }
+
+    fn hide(&self, mut text: String, hides_handles: bool) -> String {
+        if hides_handles || !self.secrets.is_empty() {
+            text = self.hide_in_base64(self.hide_in_colours(text, hides_handles), hides_handles);
+        }
+        self.short_secrets.iter().fold(text, |text, secret| replace(text, secret))
+    }
+
+    fn hide_in_base64(&self, text: String, hides_handles: bool) -> String {
+        let is_outside = |it: char| !it.is_ascii_alphanumeric() && !"+/=".contains(it);
+        let runs = text
+            .split(is_outside)
+            .map(|run| run.trim_end_matches('=').rfind('=').map_or(run, |at| &run[at + 1..]));
+        let (mut masked, mut done) = (String::new(), 0);
+        for run in runs.filter(|run| run.len() >= SHORTEST_BASE64) {
+            if let Some(safe) = within_base64(run, |it| self.hide_in_colours(it, hides_handles)) {
+                let start = run.as_ptr().addr() - text.as_ptr().addr();
+                masked.extend([&text[done..start], &safe]);
+                done = start + run.len();
+            }
+        }
+        if done == 0 { text } else { masked + &text[done..] }
+    }
+
+    /// Colour codes can stand in the middle of a secret, and are dropped when the text is shown.
+    fn hide_in_colours(&self, text: String, hides_handles: bool) -> String {
+        let text = self.hide_plainly(text, hides_handles);
+        if !text.contains('\x1b') {
+            return text;
+        }
+        let plain = printable(&text);
+        Some(self.hide_plainly(plain.clone(), hides_handles))
+            .filter(|it| *it != plain)
+            .unwrap_or(text)
+    }
+
+    fn hide_plainly(&self, mut text: String, hides_handles: bool) -> String {
+        if hides_handles && text.contains(SIGNATURE) {
+            let mut pieces = text.split(SIGNATURE);
+            let mut masked = pieces.next().unwrap_or_default().to_owned();
+            for piece in pieces {
+                let rest = piece.trim_start_matches(|it: char| it.is_ascii_hexdigit());
+                masked.extend([
+                    SIGNATURE,
+                    if rest.len() < piece.len() { HIDDEN } else { "" },
+                    rest,
+                ]);
+            }
+            text = masked;
+        }
+        text = self.secrets.iter().fold(text, |text, secret| replace(text, secret));
+        // ros-notify cuts long output too, and does not know the stack's secrets.
+        if let Some((head, tail)) = text.split_once(ros_signal::CUT) {
+            let [last, first] =
+                [piece_at_end(head, &self.secrets), piece_at_start(tail, &self.secrets)];
+            let stars = |piece: &str| if piece.is_empty() { "" } else { HIDDEN };
+            let (head, tail) = (&head[..head.len() - last.len()], &tail[first.len()..]);
+            text = [head, stars(last), ros_signal::CUT, stars(first), tail].concat();
+        }
+        text
+    }
+}
+
+/// It makes no copy of a text that lacks the secret, and a text can be as large as all of a handle's Data.
+fn replace(text: String, secret: &str) -> String {
+    if text.contains(secret) { text.replace(secret, HIDDEN) } else { text }
+}
+
+/// `None` unless `encoded` is Base64 of a text that `hide` changes.
+fn within_base64(encoded: &str, hide: impl Fn(String) -> String) -> Option<String> {
+    // What is not Base64 mostly shows that at once, before room is made for all of it.
+    encoded.bytes().next().filter(|it| it.is_ascii_alphanumeric() || b"+/".contains(it))?;
+    let text = String::from_utf8(BASE64_STANDARD.decode(encoded).ok()?).ok()?;
+    Some(hide(text.clone())).filter(|it| *it != text).map(|it| BASE64_STANDARD.encode(it))
+}
+
+/// The longest start of a secret with which `text` ends.
+fn piece_at_end<'a>(text: &'a str, secrets: &[String]) -> &'a str {
+    let starts = secrets.iter().flat_map(|it| it.char_indices().map(|(at, _)| &it[..at]));
+    let longest = starts.filter(|it| text.ends_with(it)).map(str::len).max();
+    &text[text.len() - longest.unwrap_or(0)..]
+}
+
+/// The longest end of a secret with which `text` starts.
+fn piece_at_start<'a>(text: &'a str, secrets: &[String]) -> &'a str {
+    let ends = secrets.iter().flat_map(|it| it.char_indices().skip(1).map(|(at, _)| &it[at..]));
+    &text[..ends.filter(|it| text.starts_with(it)).map(str::len).max().unwrap_or(0)]
 }
 
 #[cfg(test)]
@@ -96,7 +221,7 @@ mod tests {
 
     #[test]
     fn secrets_go_in_every_form() {
-        let mask = Mask::new(&["pa\"ss".into(), "pa\"ssword".into()], false);
+        let mask = Mask::new(&["pa\"ss".into(), "pa\"ssword".into()], [].into_iter(), false);
         assert_eq!(
             mask.log(r#"pa"ssword {"1": "pa\"ss"} ?signature=0a1f&x"#),
             r#"****** {"1": "******"} ?signature=******&x"#
@@ -106,5 +231,30 @@ mod tests {
             mask.value(json!([{"Output": encoded("a pa\"ss")}])),
             json!([{"Output": encoded("a ******")}])
         );
+        assert_eq!(mask.log("\x1b[1mpa\x1b[m\"ss"), HIDDEN);
+        assert_eq!(
+            mask.log(&format!("URL={} x", encoded("http://a/?signature=0a1f"))),
+            format!("URL={} x", encoded("http://a/?signature=******"))
+        );
+    }
+
+    #[test]
+    fn both_halves_of_a_cut_secret_go() {
+        let mask = Mask::new(
+            &["Admin@2024Secret".into()],
+            [("a Admin@2", "4Secret b")].into_iter(),
+            false,
+        );
+        assert_eq!(mask.log("a Admin@24Secret b"), "a ************ b");
+        assert_eq!(mask.log("a Ad\n[... cut ...]\nt b"), "a ******\n[... cut ...]\n****** b");
+    }
+
+    #[test]
+    fn our_own_words_and_the_names_of_hosts_keep_a_short_secret() {
+        let mask = Mask::new(&["1".into()], [].into_iter(), false);
+        let sentence =
+            Sentence::own("1 of 1: ").then(Sentence::quoting("pin 1")).then(Sentence::own(" 1"));
+        assert_eq!(mask.sentence(&sentence), "1 of 1: pin ****** 1");
+        assert_eq!(Masked(Text::Name("web-1"), &mask).to_string(), "web-1");
     }
 }

@@ -6,50 +6,74 @@
 
 mod event;
 mod mask;
+mod nested;
 mod resource;
 mod script;
 
 use std::cell::OnceCell;
+use std::collections::HashMap;
 
 use indexmap::IndexMap;
 use ros_model::time::Millis;
-use ros_model::{Binding, Error, Kind, Output, ResourcePath};
+use ros_model::{Binding, Error, HostId, Kind, Output, ResourcePath};
 use serde_json::Value;
 
-pub use self::event::{EventView, Happening, SenderView};
-use self::mask::Mask;
+pub use self::event::{EventView, Happening, SenderView, SignalView};
 pub use self::mask::{HIDDEN, Masked};
+use self::mask::{Mask, Text};
+pub use self::nested::NestedView;
 pub use self::resource::{ResourceView, WaitView};
 pub use self::script::ScriptView;
 use crate::context::Context;
 use crate::evaluate;
+use crate::graph::Graph;
 use crate::kinds::host;
-use crate::types::{Identity, Operation, Options, ScriptId, State, Status, What};
+use crate::types::{Identity, Operation, Options, ScriptId, State, Status, What, value_bytes};
+
+/// How much of a stack's outputs is worked out. Each of 200 could be a copy of all its Data.
+const MAX_OUTPUT_BYTES: usize = 64 << 20;
 
 pub struct View<'a> {
     cx: &'a Context,
+    resources: &'a Graph,
     hides_all_handles: bool,
     mask: OnceCell<Mask>,
+    host_names: OnceCell<HashMap<HostId, String>>,
 }
 
 impl<'a> View<'a> {
     pub(crate) fn of(cx: &'a Context) -> Self {
-        Self { cx, hides_all_handles: false, mask: OnceCell::new() }
+        let (mask, host_names) = Default::default();
+        Self { cx, resources: &cx.record.resources, hides_all_handles: false, mask, host_names }
     }
 
-    /// For a page. Otherwise an output, Data or a script's text may give out a handle, as a template
-    /// can mean it to.
+    /// It has the resources as they stood before any rollback or delete. And it hides handles even in
+    /// an output, Data or a script's text, where a template can mean to give one out.
     #[must_use]
-    pub fn without_handles(&self) -> Self {
-        Self { hides_all_handles: true, ..Self::of(self.cx) }
+    pub fn for_a_page(&self) -> Self {
+        let resources = self.cx.record.undone.as_ref().unwrap_or(self.resources);
+        Self { resources, hides_all_handles: true, ..Self::of(self.cx) }
     }
 
     fn mask(&self) -> &Mask {
-        self.mask.get_or_init(|| Mask::new(&self.cx.record.secrets, self.hides_all_handles))
+        self.mask.get_or_init(|| {
+            let record = &self.cx.record;
+            let cuts = record.fleet.scripts.iter().filter_map(|it| it.output.around_cut());
+            Mask::new(
+                &record.secrets,
+                cuts.map(|(head, _, tail)| (head, tail)),
+                self.hides_all_handles,
+            )
+        })
     }
 
-    fn masked<'s>(&'s self, text: &'s str) -> Masked<'s> {
+    fn masked<'s>(&'s self, text: Text<'s>) -> Masked<'s> {
         Masked(text, self.mask())
+    }
+
+    fn host_name<'s>(&'s self, id: &'s HostId) -> Masked<'s> {
+        let names = self.host_names.get_or_init(|| self.cx.record.fleet.names());
+        self.masked(Text::Name(names.get(id).map_or(&**id, String::as_str)))
     }
 
     pub fn identity(&self) -> &'a Identity {
@@ -78,7 +102,7 @@ impl<'a> View<'a> {
     }
 
     pub fn reason(&self) -> String {
-        self.mask().log(&self.cx.record.reason)
+        self.mask().sentence(&self.cx.record.reason)
     }
 
     /// Why there is no verdict.
@@ -89,6 +113,25 @@ impl<'a> View<'a> {
     /// Whether a create or update is still on its way to a verdict.
     pub fn in_progress(&self) -> bool {
         self.cx.record.in_progress()
+    }
+
+    /// Whether its latest create or update has failed, rolled back or not.
+    pub fn has_failed(&self) -> bool {
+        self.cx.record.has_failed()
+    }
+
+    /// When the create or update that is under way would time out.
+    pub fn deadline(&self) -> Option<Millis> {
+        self.cx.record.operation_deadline().filter(|_| self.in_progress())
+    }
+
+    /// About how large the Data of one of its conditions can be.
+    pub fn data_bytes(&self) -> usize {
+        self.resources
+            .waits()
+            .map(|(_, wait)| self.cx.inbox.of(&wait.handle).bytes())
+            .max()
+            .unwrap_or(0)
     }
 
     /// Whether its resources are gone.
@@ -113,29 +156,48 @@ impl<'a> View<'a> {
     /// When its status last changed.
     pub fn status_since(&self) -> Millis {
         let mut events = self.cx.history.events().iter();
-        let own =
-            events.rfind(|it| it.resource.is_empty() && matches!(it.what, What::Status { .. }));
+        let own = events.rfind(|it| it.resource.is_empty() && matches!(it.what, What::Status(_)));
         own.map_or(self.created(), |event| event.at)
     }
 
     pub fn parameters(&self) -> Vec<Binding> {
+        self.parameters_of(&ResourcePath::default())
+    }
+
+    fn parameters_of(&self, stack: &ResourcePath) -> Vec<Binding> {
         let shown = |it: &Binding| Binding {
             value: self.shown(it.value.clone(), it.no_echo),
             ..it.clone()
         };
-        self.cx.blueprint().parameters().iter().map(shown).collect()
+        self.cx.blueprints[stack].parameters().iter().map(shown).collect()
     }
 
     /// Each with its value, or why it has none. A deleted stack has no outputs.
     pub fn outputs(&self) -> Vec<(&'a Output, Result<Value, String>)> {
-        let value = |output: &Output| {
-            let value = evaluate::output(self.cx, &output.name);
-            value
-                .map(|it| self.shown(it, output.no_echo))
-                .map_err(|it: Error| self.mask().log(&it.message))
+        self.outputs_of(&ResourcePath::default())
+    }
+
+    fn outputs_of(&self, stack: &ResourcePath) -> Vec<(&'a Output, Result<Value, String>)> {
+        let mut bytes = 0;
+        let mut value = |output: &Output| {
+            if bytes >= MAX_OUTPUT_BYTES {
+                return Err(format!(
+                    "the outputs before it hold over {} MiB",
+                    MAX_OUTPUT_BYTES >> 20
+                ));
+            }
+            let value = evaluate::output(self.cx, stack, &output.name);
+            let value = value.map_err(|it: Error| self.mask().log(&it.message))?;
+            bytes += value_bytes(&value);
+            Ok(self.shown(value, output.no_echo))
         };
-        let declared = self.cx.blueprint().outputs().iter().filter(|_| !self.is_deleted());
+        let declared = self.cx.blueprints[stack].outputs().iter().filter(|_| !self.is_deleted());
         declared.map(|output| (output, value(output))).collect()
+    }
+
+    /// The stacks inside it that have started, at any depth.
+    pub fn nested_stacks(&self) -> impl Iterator<Item = NestedView<'_>> {
+        self.resources().filter_map(NestedView::of)
     }
 
     fn shown(&self, value: Value, is_secret: bool) -> Value {
@@ -145,13 +207,13 @@ impl<'a> View<'a> {
     /// What `wait` gives its caller, so that it can signal.
     pub fn handle_variables(&self) -> IndexMap<String, String> {
         let variables = host::handle_variables(self.cx).into_iter();
-        variables.map(|(name, value)| (name, self.mask().result(&value))).collect()
+        variables.map(|(name, value)| (name, self.mask().result(value))).collect()
     }
 
     /// Each host's id, the resource that made it, and its place in that one's group.
     pub fn hosts(&self) -> impl Iterator<Item = (Masked<'_>, Option<&'a ResourcePath>, usize)> {
         let servers = self.cx.record.fleet.hosts.values().map(|host| &host.server);
-        servers.map(|it| (self.masked(&it.id), it.owner.as_ref(), it.index))
+        servers.map(|it| (self.masked(Text::Name(&it.id)), it.owner.as_ref(), it.index))
     }
 
     /// The hosts that have run a script, those on which most went wrong first.
@@ -173,16 +235,20 @@ impl<'a> View<'a> {
     pub fn live_output(&self, first: usize) -> impl Iterator<Item = (usize, String, String)> {
         let fleet = &self.cx.record.fleet;
         fleet.live_output.from(first).map(|(number, (host, line))| {
-            (number, self.mask().log(&fleet.hosts[host].server.label()), self.mask().log(line))
+            (
+                number,
+                self.masked(Text::Name(&fleet.hosts[host].server.label())).to_string(),
+                self.mask().log(line),
+            )
         })
     }
 
     pub fn resources(&self) -> impl Iterator<Item = ResourceView<'_>> {
-        self.cx.record.resources.iter().map(|(path, it)| ResourceView::new(self, path, it))
+        self.resources.iter().map(|(path, it)| ResourceView::new(self, path, it))
     }
 
     pub fn resource(&self, path: &str) -> Option<ResourceView<'_>> {
-        let (path, resource) = self.cx.record.resources.get_key_value(path)?;
+        let (path, resource) = self.resources.get_key_value(path)?;
         Some(ResourceView::new(self, path, resource))
     }
 
@@ -235,6 +301,21 @@ impl<'a> View<'a> {
         first: usize,
     ) -> impl DoubleEndedIterator<Item = EventView<'_>> + ExactSizeIterator {
         self.cx.history.events()[first..].iter().map(|event| EventView::new(self, event))
+    }
+
+    /// The events in which a status changes, oldest first. Those that only count signals are left out.
+    pub fn status_changes(&self) -> impl Iterator<Item = EventView<'_>> {
+        let changes =
+            self.cx.history.events().iter().filter(|it| matches!(it.what, What::Status(_)));
+        changes.map(|event| EventView::new(self, event))
+    }
+
+    /// What bears on how far to trust the verdict.
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        self.cx.history.events().iter().filter_map(|event| match &event.what {
+            What::Warning { text } => Some(self.mask().sentence(text)),
+            _ => None,
+        })
     }
 
     /// The handle that a signal to the resource `name` is meant for: a condition's, or else itself.

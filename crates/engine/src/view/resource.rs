@@ -4,15 +4,17 @@ use ros_model::time::Millis;
 use ros_model::{Gathered, Kind, ResourcePath};
 use serde_json::{Map, Value};
 
-use super::View;
+use super::{SignalView, View};
 use crate::types::{Resource, ScriptId, State, Status, Step, Wait};
 use crate::wait::Verdict;
 use crate::{evaluate, unknowns};
 
 pub struct ResourceView<'a> {
-    view: &'a View<'a>,
-    resource: &'a Resource,
+    pub(super) view: &'a View<'a>,
+    pub(super) resource: &'a Resource,
     pub path: &'a ResourcePath,
+    /// The nested stack that holds it.
+    pub scope: &'a ResourcePath,
     pub r#type: &'a str,
     pub kind: Kind,
     /// `None` until it starts.
@@ -20,6 +22,9 @@ pub struct ResourceView<'a> {
     pub physical_id: &'a str,
     pub created: Millis,
     pub updated: Option<Millis>,
+    pub is_under_way: bool,
+    /// When a pause ends, or a nested stack or an invocation stops waiting.
+    pub due: Option<Millis>,
 }
 
 /// A condition that has started.
@@ -28,20 +33,36 @@ pub struct WaitView<'a> {
     pub path: &'a ResourcePath,
     pub handle: &'a ResourcePath,
     pub count: u32,
+    /// Once it has failed, later signals are left out.
     pub received: usize,
     pub timeout_seconds: u64,
     pub deadline: Millis,
     pub is_waiting: bool,
     pub has_timed_out: bool,
+    pub is_met: bool,
     /// It would fail, but only for want of something that is not simulated.
     pub is_undecided: bool,
 }
 
 impl<'a> ResourceView<'a> {
     pub(super) fn new(view: &'a View<'a>, path: &'a ResourcePath, resource: &'a Resource) -> Self {
-        let Resource { kind, status, created, updated, .. } = *resource;
+        let Resource { kind, status, created, updated, due, .. } = *resource;
         let (r#type, physical_id) = (&resource.r#type, &resource.physical_id);
-        Self { view, resource, path, r#type, kind, status, physical_id, created, updated }
+        let (scope, is_under_way) = (&resource.scope, resource.step == Step::Working);
+        Self {
+            view,
+            resource,
+            path,
+            scope,
+            r#type,
+            kind,
+            status,
+            physical_id,
+            created,
+            updated,
+            is_under_way,
+            due,
+        }
     }
 
     /// Its status, or what ROS calls a resource that has not started.
@@ -50,7 +71,7 @@ impl<'a> ResourceView<'a> {
     }
 
     pub fn reason(&self) -> String {
-        self.view.mask().log(&self.resource.reason)
+        self.view.mask().sentence(&self.resource.reason)
     }
 
     /// Whether it is an invocation that has failed because its command outlasted its patience.
@@ -64,10 +85,6 @@ impl<'a> ResourceView<'a> {
         self.resource.has_failed()
             && self.view.status_since() >= *due
             && endings.any(|ending| ending.as_ref().is_none_or(|it| it.at >= *due))
-    }
-
-    pub fn is_nested(&self) -> bool {
-        !self.resource.scope.is_empty()
     }
 
     /// Whether it is complete with nothing of it simulated.
@@ -88,7 +105,10 @@ impl<'a> ResourceView<'a> {
             path: self.path,
             handle,
             count: condition.count,
-            received: self.view.cx.inbox.of(handle).counted(),
+            received: condition
+                .received_at_failure()
+                .unwrap_or_else(|| self.view.cx.inbox.of(handle).counted()),
+            is_met: condition.verdict() == Some(&Verdict::Complete),
             timeout_seconds: condition.timeout_seconds(),
             deadline: condition.deadline,
             is_waiting: self.resource.step == Step::Working,
@@ -99,7 +119,7 @@ impl<'a> ResourceView<'a> {
 
     /// A condition's handle. One that has not started knows it only as a dependency.
     pub(super) fn handle(&self) -> Option<ResourcePath> {
-        let resources = &self.view.cx.record.resources;
+        let resources = self.view.resources;
         let planned =
             self.resource.depends_on.iter().find(|it| resources[*it].kind == Kind::Handle);
         self.wait().map(|wait| wait.handle).or(planned).filter(|_| self.kind == Kind::Wait).cloned()
@@ -110,20 +130,26 @@ impl<'a> WaitView<'a> {
     pub fn gathered(&self) -> Gathered {
         let (all, mask) = (self.view.cx.inbox.of(self.handle).gather(), self.view.mask());
         Gathered {
-            data: mask.result(&all.data),
-            error_data: mask.result(&all.error_data),
-            joined_error_data: mask.result(&all.joined_error_data),
+            data: mask.result(all.data),
+            error_data: mask.result(all.error_data),
+            joined_error_data: mask.result(all.joined_error_data),
         }
+    }
+
+    /// Those that its handle holds, in the order of its Data.
+    pub fn signals(&self) -> impl ExactSizeIterator<Item = SignalView<'a>> {
+        self.view.cx.inbox.of(self.handle).all().map(|signal| SignalView::new(self.view, signal))
     }
 
     /// The scripts that were given its handle.
     pub fn senders(&self) -> Vec<ScriptId> {
-        unknowns::senders(&self.view.cx.record, self.handle).map(|(id, _)| id).collect()
+        let handle = self.view.resources.handle(self.handle);
+        unknowns::holders(&self.view.cx.record, handle).map(|(id, _)| id).collect()
     }
 
     /// The resources that read its handle and never started, each with those that it waits for.
     pub fn unstarted_senders(&self) -> Vec<(&'a ResourcePath, Vec<&'a ResourcePath>)> {
-        let graph = &self.view.cx.record.resources;
+        let graph = self.view.resources;
         graph.unstarted_senders(self.handle).map(|(path, it)| (path, graph.blockers(it))).collect()
     }
 }

@@ -4,9 +4,13 @@ use ros_model::time::Millis;
 use ros_model::{Cause, JobId, ResourcePath, ScriptStep, System};
 use ros_protocol::InvocationStatus;
 
+use super::mask::Text;
 use super::{Masked, View};
 use crate::types::{Commands, Script, ScriptId, ScriptKind, Step, is_fault};
 use crate::unknowns::{self, Trouble};
+
+/// A longer one is kept beside a cut, since it may be most of what there is.
+const LONGEST_HALF_LINE: usize = 1024;
 
 #[derive(Clone, Copy)]
 pub struct ScriptView<'a> {
@@ -18,15 +22,21 @@ pub struct ScriptView<'a> {
     pub resource: &'a ResourcePath,
     /// Its instance id, which for an existing instance is the template's text.
     pub host: Masked<'a>,
+    pub host_name: Masked<'a>,
     pub kind: ScriptKind,
     pub label: &'static str,
     pub queued: Millis,
     pub started: Option<Millis>,
     pub ended: Option<(Millis, InvocationStatus)>,
     pub exit_code: Option<i32>,
+    /// When a command that is open reaches its Timeout.
+    pub deadline: Option<Millis>,
     /// Its host still owes a result for it.
     pub is_open: bool,
+    /// We stopped it, since the stack no longer needed its host.
+    pub is_cut_short: bool,
     pub is_on_a_vm: bool,
+    pub is_on_a_real_machine: bool,
     pub ran_count: usize,
     pub failed_count: usize,
     pub stubbed_count: usize,
@@ -43,7 +53,10 @@ impl<'a> ScriptView<'a> {
             id,
             job: &script.job,
             resource: &script.resource,
-            host: view.masked(&script.host),
+            host: view.masked(Text::Name(&script.host)),
+            host_name: view.host_name(&script.host),
+            is_cut_short: script.ending.as_ref().is_some_and(|it| it.is_cut_short),
+            is_on_a_real_machine: view.cx.record.fleet.hosts[&script.host].is_real,
             kind: script.kind,
             label: script.label(),
             queued: script.queued,
@@ -51,6 +64,7 @@ impl<'a> ScriptView<'a> {
             ended: script.ending.as_ref().map(|ending| (ending.at, ending.status)),
             exit_code: script.ending.as_ref().and_then(|ending| ending.exit_code),
             is_open: script.is_open(),
+            deadline: script.timeout_at(),
             is_on_a_vm: view.cx.record.fleet.hosts[&script.host].vm.is_some(),
             ran_count: script.ran,
             failed_count: script.failed.count,
@@ -95,16 +109,38 @@ impl<'a> ScriptView<'a> {
 
     /// As its host runs it.
     pub fn text(&self) -> String {
-        self.view.mask().result(&self.script.text())
+        self.view.mask().result(self.script.text())
     }
 
     /// How it ended, to follow its label.
     pub fn outcome(&self) -> String {
-        self.view.mask().log(&self.script.outcome())
+        self.view.mask().sentence(&self.script.outcome())
     }
 
+    /// A line marks what is left out. The two half lines beside that go too, since they would mislead.
     pub fn output(&self) -> String {
-        self.view.mask().log(&self.script.output)
+        let (output, mask) = (&self.script.output, self.view.mask());
+        let Some((head, missing, tail)) = output.around_cut() else {
+            return mask.log(&output.text);
+        };
+        if head.is_empty() {
+            return format!("[… {missing} bytes left out …]\n{}", mask.log(tail));
+        }
+        let halves = [head.rsplit('\n').next(), tail.split_inclusive('\n').next()];
+        let [last, first] = halves
+            .map(|half| half.map(str::len).filter(|&it| it <= LONGEST_HALF_LINE).unwrap_or(0));
+        let (head, tail) = (mask.log(&head[..head.len() - last]), mask.log(&tail[first..]));
+        let missing = missing.saturating_add((last + first) as u64);
+        format!(
+            "{}\n[… {missing} bytes left out …]\n{tail}",
+            head.strip_suffix('\n').unwrap_or(&head)
+        )
+    }
+
+    /// Why it did not succeed, as its host's agent put it.
+    pub fn error(&self) -> Option<String> {
+        let ending = self.script.ending.as_ref().filter(|it| !it.error_info.is_empty())?;
+        Some(self.view.mask().log(&ending.error_info))
     }
 
     /// Whether it used the user's stub for this command, or file for this URL.

@@ -4,6 +4,7 @@ use ros_signal::Status;
 use serde::{Deserialize, Serialize};
 
 use super::Signals;
+use crate::types::Sentence;
 use ros_model::time::{Millis, SECOND};
 
 /// One wait, from the moment its clock starts.
@@ -18,8 +19,15 @@ pub(crate) struct Condition {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Verdict {
     Complete,
-    Failure { text: String },
-    Timeout { received: usize },
+    Failure {
+        text: Sentence,
+        /// Format 1 lacks it.
+        #[serde(default)]
+        received: Option<usize>,
+    },
+    Timeout {
+        received: usize,
+    },
 }
 
 impl Condition {
@@ -46,17 +54,27 @@ impl Condition {
         self.verdict.as_ref()
     }
 
-    /// The status reason of the condition called `name`, if it has failed.
-    pub(crate) fn failure(&self, name: &str) -> Option<String> {
+    /// How many signals had counted when it failed.
+    pub(crate) fn received_at_failure(&self) -> Option<usize> {
         match self.verdict.as_ref()? {
             Verdict::Complete => None,
-            Verdict::Failure { text } => {
-                Some(format!("WaitConditionFailure: resources.{name}: {text}"))
-            }
-            Verdict::Timeout { received } => Some(format!(
+            Verdict::Failure { received, .. } => *received,
+            Verdict::Timeout { received } => Some(*received),
+        }
+    }
+
+    /// The status reason of the condition called `name`, if it has failed.
+    pub(crate) fn failure(&self, name: &str) -> Option<Sentence> {
+        match self.verdict.as_ref()? {
+            Verdict::Complete => None,
+            Verdict::Failure { text, .. } => Some(
+                Sentence::own(format!("WaitConditionFailure: resources.{name}: "))
+                    .then(text.clone()),
+            ),
+            Verdict::Timeout { received } => Some(Sentence::own(format!(
                 "WaitConditionTimeout: resources.{name}: {received} of {} received",
                 self.count
-            )),
+            ))),
         }
     }
 
@@ -76,7 +94,5 @@ impl Condition {
 }
 
 fn failure(signals: &Signals, blamed: Status) -> Verdict {
-    let reasons: Vec<_> = signals.with(blamed).map(|signal| signal.reason.as_str()).collect();
-    let (reasons, data) = (reasons.join(";"), signals.joined_error_data());
-    Verdict::Failure { text: if data.is_empty() { reasons } else { format!("{reasons}:{data}") } }
+    Verdict::Failure { text: signals.blame(blamed), received: Some(signals.counted()) }
 }

@@ -10,6 +10,8 @@ use sha1::Sha1;
 use ros_model::time::{Millis, SECOND};
 
 pub const SIGNAL_PATH: &str = "/waitcondition";
+/// With a host's id, it goes before that path in the URLs that an enrolled machine is given.
+pub const SENDER_PATH: &str = "/from/";
 
 /// In seconds: what the one published URL shows, a little above the longest Timeout.
 const LIFETIME: u64 = 12 * 3600 + 81;
@@ -62,6 +64,12 @@ impl Signer {
     /// The one for a stack with simulated hosts, which could not reach any other address.
     pub(crate) fn for_simulated_hosts(&self) -> Self {
         Self { base: self.simulated_base.clone(), ..self.clone() }
+    }
+
+    /// What comes before the query in a handle's URL, for an enrolled machine. It names the machine,
+    /// since nothing else would tell us who has signalled.
+    pub(crate) fn place_for(&self, machine: &str) -> String {
+        format!("{}{SENDER_PATH}{machine}{SIGNAL_PATH}", self.base)
     }
 
     pub(crate) fn issue(&self, name: &str, id: &str, resource: &str, now: Millis) -> HandleUrl {

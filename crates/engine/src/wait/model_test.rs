@@ -107,14 +107,14 @@ proptest! {
                 Step::Pass { millis } => now += millis,
                 Step::Send { status, id, data } => {
                     let signal = Signal { status, id: id.map(|id| id.to_string()), reason: None, data: json!(data) };
-                    signals.store(Arc::new(signals.admit(signal).unwrap()));
+                    signals.store(Arc::new(signals.complete(super::Arrival::new(Default::default(), signal, None), false)));
                     model.add(status, id, data);
                 }
             }
             model.look(count as usize, now);
             let outcome = condition.as_mut().and_then(|condition| {
                 condition.observe(&signals, now)?;
-                Some(condition.failure("W"))
+                Some(condition.failure("W").map(|it| it.to_string()))
             });
             prop_assert_eq!(&outcome, &model.outcome);
 

@@ -1,35 +1,65 @@
 //! The signals that one handle holds.
 
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use indexmap::IndexMap;
+use indexmap::IndexSet;
 use ros_model::Gathered;
-use ros_signal::{Signal, Status};
+use ros_signal::Status;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+
+use super::Arrival;
+use crate::types::Sentence;
 
 /// How many signals a handle takes in its life, replaced ones included.
 const MAX_SIGNALS: usize = 1_000_000;
 /// How many bytes of ids, reasons and data it takes.
 const MAX_BYTES: usize = 64 << 20;
+/// The memory that a signal takes besides its texts: its allocations, and its place in the index.
+const OVERHEAD: usize = 200;
 
 /// A signal with its defaults filled in.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Received {
-    pub id: String,
+    pub id: Box<str>,
     pub status: Status,
-    pub reason: String,
+    pub reason: Box<str>,
     /// JSON text, which takes a fraction of the memory of a parsed value.
-    pub data: String,
+    pub data: Box<str>,
+    /// It came after the stack had failed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_late: bool,
 }
 
 impl Received {
+    /// The number that we gave it, if its reason is the default one.
+    pub(crate) fn default_number(&self) -> Option<&str> {
+        let number = self.reason.strip_prefix("Signal ")?.strip_suffix(" received")?;
+        number.parse::<u32>().is_ok().then_some(number)
+    }
+
+    fn reason(&self) -> Sentence {
+        match self.default_number() {
+            Some(_) => Sentence::own(&*self.reason),
+            None => Sentence::quoting(&*self.reason),
+        }
+    }
+
+    fn length(&self) -> usize {
+        self.id.len() + self.reason.len() + self.data.len()
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        OVERHEAD + self.length()
+    }
+
     /// The data for people to read: a string without its quotes, and nothing for null.
     pub(crate) fn data_text(&self) -> Option<String> {
         match serde_json::from_str(&self.data) {
             Ok(Value::Null) => None,
             Ok(Value::String(text)) => Some(text),
-            _ => Some(self.data.clone()),
+            _ => Some(self.data.to_string()),
         }
     }
 }
@@ -45,10 +75,28 @@ pub(crate) enum Keep {
 #[error("a handle takes at most {MAX_SIGNALS} signals and {} MiB", MAX_BYTES >> 20)]
 pub(crate) struct Full;
 
+/// Equal to any other with its id.
+#[derive(Debug)]
+struct ById(Arc<Received>);
+
+impl PartialEq for ById {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.id == other.0.id
+    }
+}
+
+impl Eq for ById {}
+
+impl Hash for ById {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.0.id.hash(hasher);
+    }
+}
+
 /// Signals by id, in order of arrival. The tallies keep a verdict's cost constant.
 #[derive(Debug, Default)]
 pub(crate) struct Signals {
-    by_id: IndexMap<String, Arc<Received>>,
+    by_id: IndexSet<ById>,
     failures: usize,
     warnings: usize,
     taken: usize,
@@ -56,27 +104,34 @@ pub(crate) struct Signals {
 }
 
 impl Signals {
-    /// Fills in a signal's defaults, unless the handle is full.
-    pub(crate) fn admit(&self, signal: Signal) -> Result<Received, Full> {
-        if self.taken >= MAX_SIGNALS || self.bytes >= MAX_BYTES {
-            return Err(Full);
-        }
+    pub(crate) fn check_room(&self) -> Result<(), Full> {
+        if self.taken >= MAX_SIGNALS || self.bytes >= MAX_BYTES { Err(Full) } else { Ok(()) }
+    }
+
+    /// Fills in a signal's defaults.
+    pub(crate) fn complete(&self, signal: Arrival, is_late: bool) -> Received {
         let number = self.by_id.len() + 1;
-        Ok(Received {
-            id: signal.id.unwrap_or_else(|| number.to_string()),
+        Received {
+            id: signal.id.unwrap_or_else(|| number.to_string()).into(),
             status: signal.status,
-            reason: signal.reason.unwrap_or_else(|| format!("Signal {number} received")),
-            data: signal.data.to_string(),
-        })
+            reason: signal.reason.unwrap_or_else(|| format!("Signal {number} received")).into(),
+            data: signal.data,
+            is_late,
+        }
+    }
+
+    /// Those of all the signals that it has taken.
+    pub(crate) fn bytes(&self) -> usize {
+        self.bytes
     }
 
     /// Stores a signal, and says whether it replaced one with the same id.
     pub(crate) fn store(&mut self, signal: Arc<Received>) -> bool {
         self.taken += 1;
-        self.bytes += signal.id.len() + signal.reason.len() + signal.data.len();
+        self.bytes += signal.length();
         self.failures += usize::from(signal.status == Status::Failure);
         self.warnings += usize::from(signal.status == Status::Warning);
-        let Some(earlier) = self.by_id.insert(signal.id.clone(), signal) else { return false };
+        let Some(ById(earlier)) = self.by_id.replace(ById(signal)) else { return false };
         self.failures -= usize::from(earlier.status == Status::Failure);
         self.warnings -= usize::from(earlier.status == Status::Warning);
         true
@@ -85,9 +140,9 @@ impl Signals {
     /// Forgets the signals that an update deletes, and says how many they were.
     pub(crate) fn retain(&mut self, keep: Keep) -> usize {
         let before = self.by_id.len();
-        self.by_id.retain(|id, _| match keep {
+        self.by_id.retain(|ById(signal)| match keep {
             Keep::None => false,
-            Keep::IdsUpTo(last) => id.parse::<i128>().is_ok_and(|id| id <= i128::from(last)),
+            Keep::IdsUpTo(last) => signal.id.parse::<i128>().is_ok_and(|id| id <= i128::from(last)),
         });
         self.failures = self.with(Status::Failure).count();
         self.warnings = self.with(Status::Warning).count();
@@ -95,7 +150,7 @@ impl Signals {
     }
 
     pub(crate) fn non_integer_id(&self) -> Option<&str> {
-        self.by_id.keys().map(String::as_str).find(|id| id.parse::<i128>().is_err())
+        self.all().map(|signal| &*signal.id).find(|id| id.parse::<i128>().is_err())
     }
 
     /// The signals that count toward Count: all but the FAILUREs.
@@ -111,7 +166,17 @@ impl Signals {
         self.warnings == self.by_id.len()
     }
 
-    pub(crate) fn with(&self, status: Status) -> impl Iterator<Item = &Received> {
+    /// The reasons of the signals with this status, and then any JoinedErrorData.
+    pub(crate) fn blame(&self, status: Status) -> Sentence {
+        let join = |all: Sentence, next| all.then(Sentence::own(";")).then(next);
+        let reasons = self.with(status).map(Received::reason).reduce(join).unwrap_or_default();
+        match self.joined_error_data() {
+            data if data.is_empty() => reasons,
+            data => reasons.then(Sentence::own(":")).then(Sentence::quoting(data)),
+        }
+    }
+
+    fn with(&self, status: Status) -> impl Iterator<Item = &Received> + Clone {
         self.all().filter(move |signal| signal.status == status)
     }
 
@@ -123,30 +188,42 @@ impl Signals {
         }
     }
 
-    pub(crate) fn joined_error_data(&self) -> String {
+    fn joined_error_data(&self) -> String {
         self.with(Status::Failure).filter_map(Received::data_text).collect::<Vec<_>>().join("\n")
     }
 
-    fn all(&self) -> impl Iterator<Item = &Received> {
-        self.by_id.values().map(Arc::as_ref)
+    pub(crate) fn all(&self) -> impl ExactSizeIterator<Item = &Received> + Clone {
+        self.by_id.iter().map(|ById(signal)| &**signal)
     }
 }
 
 /// One line, spaced as Python writes it, since scripts cut it with `awk` as well as `jq`.
-fn object<'a>(signals: impl Iterator<Item = &'a Received>) -> String {
-    let entry = |signal: &Received| format!("{}: {}", Value::from(&*signal.id), signal.data);
-    format!("{{{}}}", signals.map(entry).collect::<Vec<_>>().join(", "))
+fn object<'a>(signals: impl Iterator<Item = &'a Received> + Clone) -> String {
+    // It can be as large as all the signals together, so it is not left to grow by doubling.
+    let length: usize =
+        signals.clone().map(|it| it.id.len() + it.data.len() + r#""": , "#.len()).sum();
+    let mut text = String::with_capacity(length + 2) + "{";
+    for (index, signal) in signals.enumerate() {
+        let comma = if index > 0 { ", " } else { "" };
+        text.extend([comma, &Value::from(&*signal.id).to_string(), ": ", &signal.data]);
+    }
+    text + "}"
 }
 
 #[cfg(test)]
 mod tests {
+    use ros_signal::Signal;
+
     use super::*;
+
+    fn arrival(body: &str) -> Arrival {
+        Arrival::new(Default::default(), Signal::parse(body.as_bytes()).unwrap(), None)
+    }
 
     fn holding(bodies: &[&str]) -> Signals {
         let mut signals = Signals::default();
         for body in bodies {
-            let signal = signals.admit(Signal::parse(body.as_bytes()).unwrap()).unwrap();
-            signals.store(Arc::new(signal));
+            signals.store(Arc::new(signals.complete(arrival(body), false)));
         }
         signals
     }
@@ -179,12 +256,11 @@ mod tests {
     #[test]
     fn a_full_handle_refuses() {
         let large = format!(r#"{{"id": "same", "data": "{}"}}"#, "x".repeat(1_000_000));
-        let signal = Signal::parse(large.as_bytes()).unwrap();
         let mut signals = Signals::default();
-        let stored = Arc::new(signals.admit(signal.clone()).unwrap());
+        let stored = Arc::new(signals.complete(arrival(&large), false));
         for _ in 0..68 {
             signals.store(stored.clone());
         }
-        assert_eq!(signals.admit(signal), Err(Full));
+        assert_eq!(signals.check_room(), Err(Full));
     }
 }

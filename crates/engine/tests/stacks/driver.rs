@@ -17,7 +17,7 @@ pub(crate) struct Driver {
 }
 
 pub(crate) fn environment() -> Environment {
-    Environment { dialect: &ros_template::Ros, signer: Signer::new("http://127.0.0.1", "key") }
+    Environment::new(&ros_template::Ros, Signer::new("http://127.0.0.1", "key"))
 }
 
 pub(crate) fn rolling_back() -> Options {
@@ -55,7 +55,13 @@ impl Driver {
         self.changes();
         self.stack.take_actions();
         let (template, parameters) = (Some(template(sections)), Default::default());
-        self.apply(Input::Update(Update { template, parameters, keeps_parameters: true, options }));
+        self.apply(Input::Update(Update {
+            template,
+            parameters,
+            keeps_parameters: true,
+            needs_a_new_value: false,
+            options,
+        }));
     }
 
     pub(crate) fn wait(&mut self, seconds: u64) {
@@ -66,7 +72,11 @@ impl Driver {
     /// To the resource called Handle.
     pub(crate) fn signal(&mut self, body: Value) {
         let signal = Signal::parse(body.to_string().as_bytes()).unwrap();
-        self.apply(Input::Signal { handle: ResourcePath::new("Handle"), signal, from: None });
+        self.apply(Input::Signal(ros_engine::Arrival::new(
+            ResourcePath::new("Handle"),
+            signal,
+            None,
+        )));
     }
 
     pub(crate) fn host(&self, index: usize) -> HostId {

@@ -73,7 +73,9 @@ fn a_rollback_stops_the_hosts_and_keeps_the_cause() {
     assert_eq!(driver.stack.view().resources().count(), 0);
 
     let (handle, signal) = (ResourcePath::new("Handle"), Signal::new(Status::Success));
-    let late = driver.stack.apply(Input::Signal { handle, signal, from: None }, driver.now);
+    let late = driver
+        .stack
+        .apply(Input::Signal(ros_engine::Arrival::new(handle, signal, None)), driver.now);
     assert_eq!(late, Err(Rejection::StackGone("test".into())));
 }
 

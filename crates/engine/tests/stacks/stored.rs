@@ -24,7 +24,7 @@ fn under_way() -> Value {
 
 fn restore(stored: &Value) -> Result<Stack, RestoreError> {
     let events = stored[1].as_array().unwrap().iter().map(Value::to_string);
-    Stack::restore(&stored[0].to_string(), events, environment(), 1)
+    Stack::restore(&stored[0].to_string(), events, Vec::new(), environment(), 1)
 }
 
 fn leaves(value: &mut Value) -> Vec<&mut Value> {

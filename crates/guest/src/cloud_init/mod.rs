@@ -10,11 +10,12 @@ use std::io::{Seek, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use ros_model::JobId;
-use ros_protocol::{InvocationStatus, TaskResult};
+use ros_model::{HostEvent, JobId};
+use ros_protocol::{InvocationStatus, TaskOutput, TaskResult};
 use ros_signal::Mask;
 use ros_supervise::{Capture, Ending, Output, RunOptions, Sink, Supervisor};
 use ros_userdata::FileToWrite;
@@ -32,6 +33,8 @@ const LOG: &str = "/.ros-mock/run/user-data.log";
 const PUBLIC_LOG: &str = "/var/log/cloud-init-output.log";
 /// The log is cut back to its head and tail at this size.
 const MAX_LOG: u64 = 1 << 20;
+/// Holds the number of bytes that the log has lost in that way.
+const DROPPED: &str = "/.ros-mock/run/user-data.dropped";
 
 /// Starts the process. The stubs put what they see down to the job in its environment.
 pub(crate) fn start(job: &JobId, environment: &[(String, String)]) -> Result<Pid> {
@@ -49,16 +52,30 @@ pub(crate) fn result(job: &JobId) -> TaskResult {
     let stored =
         fs::read(USER_DATA_RESULT).ok().and_then(|json| serde_json::from_slice(&json).ok());
     let killed = || {
-        let mut said = Capture::default();
-        said.push(&output());
-        task_result(InvocationStatus::Aborted, None, "lost cloud-init, which was killed", &said)
+        task_result(InvocationStatus::Aborted, None, "lost cloud-init, which was killed", &output())
     };
     TaskResult { invoke_id: job.to_string(), ..stored.unwrap_or_else(killed) }
 }
 
 /// What the user data has printed so far.
-pub(crate) fn output() -> Vec<u8> {
-    fs::read(LOG).unwrap_or_default()
+pub(crate) fn output() -> Capture {
+    let (log, mut said) = (fs::read(LOG).unwrap_or_default(), Capture::default());
+    let (head, rest) = log.split_at(log.len().min(ros_protocol::OUTPUT_HEAD));
+    said.push(head);
+    said.skip(fs::read_to_string(DROPPED).ok().and_then(|it| it.parse().ok()).unwrap_or(0));
+    said.push(rest);
+    said
+}
+
+/// When it last printed.
+pub(crate) fn last_output() -> Option<SystemTime> {
+    fs::metadata(LOG).and_then(|it| it.modified()).ok()
+}
+
+/// The report of what a job without a result has printed.
+pub(crate) fn printed(job: &JobId, said: &Capture) -> HostEvent {
+    let output = BASE64_STANDARD.encode(said.bytes());
+    HostEvent::Output(TaskOutput { invoke_id: job.to_string(), output, dropped: said.dropped() })
 }
 
 /// What cloud-init and systemd have to run at a boot after the first, if anything.
@@ -113,7 +130,7 @@ pub(crate) fn run(is_a_later_boot: bool) -> Result<ExitCode> {
         }
     };
     match is_a_later_boot {
-        true => std::io::stdout().write_all(&output())?,
+        true => std::io::stdout().write_all(&fs::read(LOG).unwrap_or_default())?,
         false => fs::write(USER_DATA_RESULT, serde_json::to_vec(&result)?)?,
     }
     Ok(ExitCode::SUCCESS)
@@ -122,6 +139,7 @@ pub(crate) fn run(is_a_later_boot: bool) -> Result<ExitCode> {
 async fn carry_out(plan: &Plan) -> Result<TaskResult> {
     let mut supervisor = Supervisor::new(&RunOptions::default())?;
     supervisor.kill_only_the_direct_child();
+    let _ = fs::remove_file(DROPPED);
     // A script may have removed its folder.
     let public = File::options().create(true).append(true).open(PUBLIC_LOG).ok();
     let mut output =
@@ -228,7 +246,8 @@ impl Sink for Log {
             Ok(MAX_LOG..) => file
                 .set_len(0)
                 .and_then(|()| file.rewind())
-                .and_then(|()| file.write_all(&kept.bytes())),
+                .and_then(|()| file.write_all(&kept.bytes()))
+                .and_then(|()| fs::write(DROPPED, kept.dropped().to_string())),
             _ => file.write_all(bytes),
         };
     }

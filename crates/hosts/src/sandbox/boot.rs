@@ -36,6 +36,7 @@ pub(super) fn message(host: &HostSpec, uplink: &Uplink, settings: &Settings) -> 
         port: (!settings.network).then_some(uplink.address.port()),
         environment: host.environment.clone(),
         skipped: uplink.skipped,
+        sends_output: uplink.wants_output,
         user_data_job: host.user_data_job.clone(),
         has_a_stock_image: host.server.has_a_stock_image(),
         made_up: host.made_up.clone(),

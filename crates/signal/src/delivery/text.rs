@@ -1,7 +1,6 @@
 //! Turns what programs print into text that is fit for a signal or a log.
 
-/// Stands where the middle of a text was left out.
-pub const CUT: &str = "\n[... cut ...]\n";
+pub use crate::signal::CUT;
 
 /// `bytes` without a leading byte order mark.
 pub fn without_bom(bytes: &[u8]) -> &[u8] {

@@ -1,23 +1,15 @@
-//! Errors in the shape of the ROS API, and reading a body within limits.
+//! Answers, and errors in the shape of the ROS API.
 
-use std::time::Duration;
-
-use axum::Json;
-use axum::body::Body;
-use axum::http::StatusCode;
+use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use futures_util::StreamExt;
 use ros_engine::Rejection;
+use serde::Serialize;
 use serde_json::json;
 
-use crate::plane::NotStored;
-
-/// How long a client may take over a body.
-const BODY_TIMEOUT: Duration = Duration::from_secs(30);
-
-/// How much of an oversized body is read and thrown away. Closing on a client that is still sending
-/// resets the connection, and it never sees why it was refused.
-const MAX_DISCARDED: usize = 16 << 20;
+use crate::budget;
+use crate::machines::EnrolError;
+use crate::plane::Refusal;
+use crate::store::NotStored;
 
 #[derive(Debug)]
 pub struct Problem {
@@ -37,6 +29,23 @@ impl Problem {
 
     pub fn forbidden(message: impl ToString) -> Self {
         Self::new(StatusCode::FORBIDDEN, "Forbidden", message)
+    }
+
+    /// `load` is what the server has too much of. It will pass, so the client is asked to try again.
+    pub fn busy(load: &str) -> Self {
+        Self::new(
+            StatusCode::SERVICE_UNAVAILABLE,
+            "ServerBusy",
+            format!("The server has too many {load}. Try again."),
+        )
+    }
+
+    pub(super) fn too_many_large_requests() -> Self {
+        Self::busy("large requests on their way in")
+    }
+
+    pub(super) fn too_many_large_answers() -> Self {
+        Self::busy("large answers that clients have yet to read")
     }
 
     pub fn no_stack(name: &str) -> Self {
@@ -65,51 +74,62 @@ impl From<Rejection> for Problem {
             Rejection::NoTask => Self::new(StatusCode::NOT_FOUND, "InvocationNotFound", rejection),
             // Not 429: trying again will not help.
             Rejection::Full(_) => Self::bad("LimitExceeded", rejection),
+            Rejection::Unchanged => Self::bad("NotSupported", rejection),
             Rejection::Template(error) => error.into(),
         }
     }
 }
 
 impl From<NotStored> for Problem {
-    fn from(NotStored(why): NotStored) -> Self {
-        Self::new(
-            StatusCode::INTERNAL_SERVER_ERROR,
-            "InternalError",
-            format!("The state cannot be stored: {why}"),
-        )
+    fn from(error: NotStored) -> Self {
+        Self::new(StatusCode::INTERNAL_SERVER_ERROR, "InternalError", error)
+    }
+}
+
+impl From<Refusal> for Problem {
+    fn from(refusal: Refusal) -> Self {
+        match refusal {
+            Refusal::Rejected(rejection) => rejection.into(),
+            Refusal::NotStored(error) => error.into(),
+            Refusal::Full => Self::bad("LimitExceeded", refusal),
+        }
+    }
+}
+
+impl From<EnrolError> for Problem {
+    fn from(error: EnrolError) -> Self {
+        match error {
+            EnrolError::Exists(_) => Self::new(StatusCode::CONFLICT, "HostExists", error),
+            EnrolError::Unknown(_) => Self::new(StatusCode::NOT_FOUND, "HostNotFound", error),
+            EnrolError::TooMany => Self::bad("LimitExceeded", error),
+            EnrolError::NotStored(error) => error.into(),
+        }
     }
 }
 
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
         let body = json!({"Code": self.code, "Message": self.message, "RequestId": request_id()});
-        (self.status, Json(body)).into_response()
+        let mut response = (self.status, json(&body)).into_response();
+        if self.code == "ServerBusy" {
+            response.headers_mut().insert(header::RETRY_AFTER, HeaderValue::from_static("1"));
+        }
+        response
     }
+}
+
+/// Unlike axum's, it holds no more memory than its length, which is what its budget counts.
+pub fn json(value: &impl Serialize) -> Response {
+    let body = serde_json::to_vec(value).expect("our answers have only strings as keys");
+    ([(header::CONTENT_TYPE, "application/json")], body.into_boxed_slice()).into_response()
+}
+
+/// Call it before the work of making an answer of about this size, which would only be refused.
+pub fn check_room_for_an_answer(bytes: usize) -> Result<(), Problem> {
+    budget::for_an_answer(bytes).map(drop).ok_or_else(Problem::too_many_large_answers)
 }
 
 /// A RequestId. It guards nothing, so it need not cost a system call.
 pub fn request_id() -> String {
     format!("{:X}", uuid::Builder::from_random_bytes(fastrand::u128(..).to_be_bytes()).into_uuid())
-}
-
-pub async fn read_body(body: Body, limit: usize) -> Result<Vec<u8>, Problem> {
-    let read = async {
-        let (mut chunks, mut bytes, mut length) = (body.into_data_stream(), Vec::new(), 0);
-        while let Some(chunk) = chunks.next().await.filter(|_| length <= limit + MAX_DISCARDED) {
-            let chunk = chunk.map_err(|error| Problem::bad("InvalidBody", error))?;
-            length += chunk.len();
-            if length <= limit {
-                bytes.extend_from_slice(&chunk);
-            }
-        }
-        if length > limit {
-            let message =
-                format!("The body is too large: the limit is {} MiB ({limit} bytes).", limit >> 20);
-            return Err(Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "RequestTooLarge", message));
-        }
-        Ok(bytes)
-    };
-    let late =
-        |_| Problem::new(StatusCode::REQUEST_TIMEOUT, "RequestTimeout", "The body took too long.");
-    tokio::time::timeout(BODY_TIMEOUT, read).await.map_err(late)?
 }

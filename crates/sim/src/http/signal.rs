@@ -8,12 +8,13 @@ use axum::Extension;
 use axum::extract::{Request, State};
 use axum::http::{Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use ros_engine::{Claim, Input};
-use ros_model::{ResourcePath, text};
+use ros_engine::{Arrival, Claim, Input, SENDER_PATH, SIGNAL_PATH};
+use ros_model::{HostId, ResourcePath, text};
 use ros_signal::{MAX_BODY, Signal};
 
 use super::server::HangUp;
-use super::{Problem, read_body, request_id};
+use super::{Buffered, Problem, read_body, request_id};
+use crate::budget::FROM_HOSTS;
 use crate::faults::Fate;
 use crate::plane::{HostRef, Plane};
 
@@ -26,7 +27,9 @@ pub(super) async fn receive(State(plane): State<Arc<Plane>>, request: Request) -
             state.clock.skipped()
         })
     });
-    let body = read_body(body, MAX_BODY).await;
+    let claim = claim(&plane, query);
+    // A stranger's body is read only to be thrown away.
+    let body = read_body(body, if claim.is_ok() { MAX_BODY } else { 0 }, &FROM_HOSTS).await;
     let fate = plane.faults.draw(plane.started.elapsed() + Duration::from_millis(skipped));
     let is_injected = matches!(fate, Fate::Dropped | Fate::Error);
     let refuse = |reason: String| log_refusal(&plane, query, host, reason, is_injected);
@@ -45,7 +48,9 @@ pub(super) async fn receive(State(plane): State<Arc<Plane>>, request: Request) -
             "MethodNotAllowed",
             format!("A signal is a POST, not a {}.", head.method),
         )),
-        Fate::Served | Fate::ReplyLost => store(&plane, query, host, body).await,
+        Fate::Served | Fate::ReplyLost => {
+            async { store(&plane, claim?, (host, head.uri.path()), body).await }.await
+        }
     };
     if let Err(problem) = &outcome {
         refuse(format!("{} {}: {}", problem.status.as_u16(), problem.code, problem.message));
@@ -65,12 +70,7 @@ pub(super) async fn receive(State(plane): State<Arc<Plane>>, request: Request) -
     }
 }
 
-async fn store(
-    plane: &Plane,
-    query: &str,
-    host: Option<&HostRef>,
-    body: Result<Vec<u8>, Problem>,
-) -> Result<(), Problem> {
+fn claim(plane: &Plane, query: &str) -> Result<Claim, Problem> {
     let claim: Claim = serde_urlencoded::from_str(query).map_err(|error| {
         Problem::forbidden(format!(
             "The URL is not a whole handle URL ({error}). An unquoted & would cut it short."
@@ -79,16 +79,27 @@ async fn store(
     if !plane.environment.signer.issued(&claim) {
         return Err(Problem::forbidden("The URL's signature does not match."));
     }
+    Ok(claim)
+}
+
+/// A simulated host is known by its socket, and an enrolled machine by the path that it was given.
+async fn store(
+    plane: &Plane,
+    claim: Claim,
+    (host, path): (Option<&HostRef>, &str),
+    body: Result<Buffered, Problem>,
+) -> Result<(), Problem> {
     let live = plane.stack(&claim.stackid).ok_or_else(|| Problem::no_stack(&claim.stackid))?;
-    let signal = body.and_then(|body| {
-        Signal::parse(&body).map_err(|error| Problem::bad("InvalidSignal", error))
-    });
     if claim.expired(live.lock().now()) {
         return Err(Problem::forbidden("The handle's URL has expired."));
     }
+    let Buffered { bytes, memory } = body?;
+    let signal = Signal::parse(&bytes).map_err(|error| Problem::bad("InvalidSignal", error))?;
+    drop(bytes);
+    let machine = || Some(HostId::new(path.strip_prefix(SENDER_PATH)?.strip_suffix(SIGNAL_PATH)?));
     let from = host.filter(|host| Arc::ptr_eq(&host.stack, &live)).map(|host| host.id.clone());
-    live.apply(Input::Signal { handle: ResourcePath::new(claim.resource), signal: signal?, from })?;
-    Ok(plane.durable(&live).await?)
+    let signal = Arrival::new(ResourcePath::new(claim.resource), signal, from.or_else(machine));
+    Ok(plane.signal(&live, signal, Some(memory)).await?)
 }
 
 /// Shows a refusal in the events of the stack that the request was most likely meant for.

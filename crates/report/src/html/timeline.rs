@@ -1,0 +1,87 @@
+//! Draws the lanes. That of a script opens into its output.
+
+use std::collections::HashSet;
+
+use maud::{Markup, html};
+use ros_engine::{ScriptView, View};
+use ros_model::time::{Millis, stopwatch};
+
+use super::lanes::{self, Axis, Bar, Lane, Shape};
+use super::parts::{class, clean, key, text_box, text_ending};
+use crate::explain::Finding;
+
+/// Which scripts' rows a page has the insides of. With 1,000 hosts those are most of it.
+pub enum Detail {
+    All,
+    Only(HashSet<usize>),
+}
+
+pub(super) fn draw(stack: &View, findings: &[Finding], now: Millis, detail: &Detail) -> Markup {
+    let lanes = lanes::of(stack, findings, now);
+    let axis = Axis::over(&lanes, stack.created());
+    html! {
+        h2 { "Timeline" }
+        p.hint {
+            "Minutes and seconds; long gaps are drawn short. Stripes are a condition's clock, and an outline is the time that it has left. "
+            "A diamond is a signal, and a ring one that was refused or late. Grey was cut short or deleted. A host's row opens into its output."
+        }
+        div.timeline {
+            div.lane.axis aria-hidden="true" {
+                div {}
+                div.track { @for (at, place) in axis.ticks() { span style={ "left:" (percent(place)) } { (stopwatch(at.saturating_sub(stack.created()))) } } }
+            }
+            @for lane in &lanes {
+                @match lane.script {
+                    Some(id) => details id={ "script-" (id.0) } data-script=(id.0) {
+                        summary.lane { (row(lane, &axis)) }
+                        @match detail {
+                            Detail::Only(open) if !open.contains(&id.0) => div.script id={ "script-" (id.0) "-body" } data-keep {},
+                            _ => div.script id={ "script-" (id.0) "-body" } { (insides(&stack.script(id))) },
+                        }
+                    },
+                    None => div.lane id={ "lane-" (key(&lane.name)) } { (row(lane, &axis)) },
+                }
+            }
+        }
+    }
+}
+
+fn row(lane: &Lane, axis: &Axis) -> Markup {
+    let shape = |bar: &Bar| {
+        let (left, right) = (axis.place(bar.from), axis.place(bar.to));
+        let kind = match bar.shape {
+            Shape::Bar => "bar",
+            Shape::Clock => "bar clock",
+            Shape::TimeLeft => "bar left",
+            Shape::Signal => "mark",
+            Shape::Uncounted => "mark uncounted",
+        };
+        html! { i class={ (kind) " " (class(bar.tone)) } title=(bar.title) style={ "left:" (percent(left)) ";width:" (percent(right - left)) } {} }
+    };
+    html! {
+        div.name { (clean(&lane.name)) " " small { (lane.note) } }
+        div.track { @for bar in lane.bars.iter().chain(&lane.marks) { (shape(bar)) } }
+    }
+}
+
+fn insides(script: &ScriptView) -> Markup {
+    let id = |part: &str| format!("script-{}-{}", script.id.0, key(part));
+    let outcome = if script.is_open && script.started.is_some() {
+        "is running".into()
+    } else {
+        script.outcome()
+    };
+    let (output, failed, stubbed) =
+        (script.output(), script.failed().join("\n"), script.stubbed().join("\n"));
+    html! {
+        p { "The " (script.label) " of " (script.resource) " on " (clean(&script.host.to_string())) " " (clean(&outcome)) "." }
+        @if !output.is_empty() { div id=(id("Output")) { h3 { "Output" } (text_ending("Output", &output)) } }
+        @for (title, text) in [("Failed commands", failed), ("Stubbed commands", stubbed), ("Script", script.text())] {
+            @if !text.is_empty() { div id=(id(title)) { h3 { (title) } (text_box(title, &text)) } }
+        }
+    }
+}
+
+fn percent(place: f64) -> String {
+    format!("{place:.2}%")
+}

@@ -1,0 +1,97 @@
+//! What the stack waits for: how many signals, from which hosts, and for how much longer.
+
+use maud::{Markup, html};
+use ros_engine::{ResourceView, ScriptId, View, WaitView};
+use ros_model::text::{last_lines, short_line};
+use ros_model::time::{Millis, SECOND, api_format};
+
+use super::parts::{clock, host_links, key, link, time_left};
+use crate::stories;
+
+/// With so few hosts left, there is room for the last line of each.
+const FEW: usize = 6;
+
+pub(super) fn all(stack: &View, now: Millis) -> Markup {
+    let is_other_work =
+        |it: &ResourceView| it.is_under_way && it.wait().is_none() && stack.in_progress();
+    html! {
+        @for wait in stack.waits() { (condition(stack, &wait, now)) }
+        @for resource in stack.resources().filter(is_other_work) { (work(stack, &resource, now)) }
+    }
+}
+
+fn condition(stack: &View, wait: &WaitView, now: Millis) -> Markup {
+    let (id, is_waiting) =
+        (format!("wait-{}", key(wait.path)), wait.is_waiting && stack.in_progress());
+    let stories = stories::of_wait(stack, wait).into_iter();
+    let silent = Vec::from_iter(
+        stories.filter(|it| it.signal.is_none() && !it.is_earlier).map(|it| it.script.id),
+    );
+    // The stack's own limit may come first.
+    let deadline = wait.deadline.min(stack.deadline().unwrap_or(Millis::MAX));
+    html! {
+        div.wait id=(id) {
+            h2 {
+                (wait.path) ": " (wait.received) " of " (wait.count) " received"
+                @if is_waiting { ", " span.left { (time_left(deadline, now)) } }
+            }
+            @if is_waiting {
+                p.hint id={ (id) "-clock" } {
+                    progress aria-label="Time used" max=(wait.timeout_seconds) value=(wait.timeout_seconds.saturating_sub(wait.deadline.saturating_sub(now) / SECOND)) {}
+                    @if deadline < wait.deadline { " The stack's TimeoutInMinutes ends at " } @else { " Its Timeout of " (clock(wait.timeout_seconds)) " ends at " }
+                    (api_format(deadline).replace('T', " ")) " UTC."
+                }
+                @for (sender, blockers) in wait.unstarted_senders() {
+                    p id={ (id) "-" (key(sender)) } { (sender) " holds the handle, and has yet to start. It waits for " (Vec::from_iter(blockers.iter().map(|it| &***it)).join(" and ")) "." }
+                }
+            }
+            @if !silent.is_empty() && !wait.is_met {
+                div id={ (id) "-silent" } {
+                    h3 { @if is_waiting { "No signal yet from" } @else { "No signal came from" } }
+                    (hosts(stack, &format!("{id}-silent"), &silent, is_waiting))
+                }
+            }
+        }
+    }
+}
+
+fn work(stack: &View, resource: &ResourceView, now: Millis) -> Markup {
+    let id = format!("work-{}", key(resource.path));
+    let running =
+        Vec::from_iter(stack.scripts().filter(|it| it.resource == resource.path && it.is_open));
+    let deadline = running.iter().filter_map(|it| it.deadline).max().or(resource.due);
+    html! {
+        div.wait id=(id) {
+            h2 {
+                (resource.path) ": " (resource.status_text())
+                @if let Some(deadline) = deadline { ", " span.left { (time_left(deadline, now)) } }
+            }
+            // The hosts of user data are named by the condition that waits for it.
+            @if running.iter().any(|it| it.deadline.is_some()) {
+                h3 { "No result yet from" }
+                (hosts(stack, &id, &Vec::from_iter(running.iter().map(|it| it.id)), true))
+            }
+        }
+    }
+}
+
+fn hosts(stack: &View, id: &str, scripts: &[ScriptId], is_live: bool) -> Markup {
+    if !is_live || scripts.len() > FEW {
+        return host_links(stack, id, scripts);
+    }
+    html! {
+        ul.latest {
+            @for script in scripts.iter().map(|&it| stack.script(it)) {
+                li id={ (id) "-" (script.id.0) } {
+                    (link(script.id, script.host_name)) " "
+                    @match script.started {
+                        None if script.is_open && script.is_on_a_real_machine => "has yet to take its command",
+                        None if script.is_open => "is starting",
+                        _ if script.is_open => code { (short_line(&last_lines(&script.output(), 1).concat(), 160)) },
+                        _ => (short_line(&script.outcome(), 160)),
+                    }
+                }
+            }
+        }
+    }
+}
