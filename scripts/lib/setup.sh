@@ -65,10 +65,9 @@ set_up_opentofu() {
   micromamba create --quiet --yes --prefix "$tools/tofu" --channel conda-forge opentofu terraform-provider-http >/dev/null
 }
 
-# On Ubuntu, Chromium is a snap, which apt cannot install everywhere. Without it, its tests are skipped.
-set_up_chromium() {
-  command -v chromium >/dev/null && return
-  if grep -qx 'ID=debian' /etc/os-release; then apt_install chromium; else say "chromium is missing"; fi
+# On Ubuntu these are snaps, which apt cannot install everywhere. Without one, its tests are skipped.
+set_up_browsers() {
+  if grep -qx 'ID=debian' /etc/os-release; then apt_install chromium firefox-esr; else say "this is not Debian, so no browser is installed"; fi
 }
 
 # A linker and a Rust library for aarch64: from rustup where it has them, else from conda-forge.

@@ -16,20 +16,30 @@ for variable in [name for name in os.environ if name.lower().endswith("_proxy")]
     del os.environ[variable]
 
 
+class Servers:
+    """Call it to start one. It gives the URL."""
+
+    def __init__(self):
+        self.running = []
+
+    def __call__(self, *arguments):
+        command = [BIN / "ros-mock", "serve", *arguments]
+        self.running.append(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
+        return self.running[-1].stdout.readline().strip()
+
+    def stop(self):
+        while self.running:
+            server = self.running.pop()
+            server.terminate()
+            server.communicate()
+            assert server.returncode == 0
+
+
 @pytest.fixture
 def serve():
-    servers = []
-
-    def start(*arguments):
-        command = [BIN / "ros-mock", "serve", *arguments]
-        servers.append(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
-        return servers[-1].stdout.readline().strip()
-
-    yield start
-    for server in servers:
-        server.terminate()
-        server.communicate()
-        assert server.returncode == 0
+    servers = Servers()
+    yield servers
+    servers.stop()
 
 
 def post(url, body):

@@ -4,66 +4,8 @@ import json
 import time
 
 import pytest
-from alibabacloud_ros20190910 import models
-from alibabacloud_ros20190910.client import Client
-from alibabacloud_tea_openapi.models import Config, OpenApiRequest, Params
-from alibabacloud_tea_util.models import RuntimeOptions
 from conftest import post, waiting
-
-REGION = "cn-beijing"
-
-
-class Ros:
-    """Calls an action with its wire names, through the SDK's own request and response models."""
-
-    def __init__(self, url, style=None, key="id", secret="secret"):
-        config = Config(
-            access_key_id=key,
-            access_key_secret=secret,
-            endpoint=url.removeprefix("http://"),
-            protocol="http",
-            signature_algorithm=style,
-        )
-        self.client = Client(config)
-
-    def __call__(self, action, **fields):
-        request = getattr(models, f"{action}Request")().from_map({"RegionId": REGION, **fields})
-        method = "".join(f"_{c.lower()}" if c.isupper() else c for c in action)[1:]
-        return getattr(self.client, method)(request).body.to_map()
-
-    def create(self, name, template=None, count=1, **fields):
-        body = json.dumps(template or waiting(), ensure_ascii=False)
-        parameters = [{"ParameterKey": "Count", "ParameterValue": str(count)}]
-        reply = self("CreateStack", StackName=name, TemplateBody=body, Parameters=parameters, **fields)
-        return reply["StackId"]
-
-    def update(self, stack, count, **fields):
-        parameters = [{"ParameterKey": "Count", "ParameterValue": str(count)}]
-        self("UpdateStack", StackId=stack, Parameters=parameters, **fields)
-
-    def signal(self, stack, unique, status="SUCCESS", resource="Ready"):
-        self("SignalResource", StackId=stack, LogicalResourceId=resource, Status=status, UniqueId=unique)
-
-    def settled(self, stack):
-        for _ in range(2400):
-            reply = self("GetStack", StackId=stack)
-            if not reply["Status"].endswith("IN_PROGRESS"):
-                return reply
-            time.sleep(0.05)
-        raise AssertionError("the stack never settled")
-
-    def attributes(self, stack, name):
-        reply = self("GetStackResource", StackId=stack, LogicalResourceId=name, ShowResourceAttributes=True)
-        return {a["ResourceAttributeKey"]: a["ResourceAttributeValue"] for a in reply["ResourceAttributes"]}
-
-    def refusal(self, action, **fields):
-        with pytest.raises(Exception, match="code: 4") as caught:
-            self(action, **fields)
-        return caught.value.code
-
-
-def outputs(stack):
-    return {output["OutputKey"]: output["OutputValue"] for output in stack["Outputs"]}
+from sdk import Ros, outputs
 
 
 @pytest.fixture(params=[None, "v2"], ids=["acs3", "hmac-sha1"])
@@ -128,7 +70,7 @@ def test_a_failed_update_rolls_back_and_its_errors_become_the_last_ones(ros):
     assert reply["Status"] == "ROLLBACK_COMPLETE"
     assert {"ParameterKey": "Count", "ParameterValue": "1"} in reply["Parameters"]
 
-    ros.update(stack, 1)
+    ros.update(stack, 1, TimeoutInMinutes=30)
     ros.signal(stack, "b")
     last = outputs(ros.settled(stack))
     assert (last["LastErrorData"], last["JoinedLastErrorData"]) == ('{"1": "no disk"}', "no disk")
@@ -192,22 +134,10 @@ def test_errors_have_the_real_codes(ros):
 
 def test_a_large_template_may_come_in_the_query(ros):
     """As version 3.2 of the SDK sends it."""
-    call = Params(
-        action="ValidateTemplate",
-        version="2019-09-10",
-        protocol="HTTP",
-        pathname="/",
-        method="POST",
-        auth_type="AK",
-        style="RPC",
-        req_body_type="formData",
-        body_type="json",
-    )
     template = {**waiting(), "Description": "{ }" * 100_000}
-    request = OpenApiRequest(query={"TemplateBody": json.dumps(template)})
     for _ in range(2):
-        reply = ros.client.call_api(call, request, RuntimeOptions())
-        assert reply["body"]["Description"] == template["Description"]
+        reply = ros.send("ValidateTemplate", query={"TemplateBody": json.dumps(template)})
+        assert reply["Description"] == template["Description"]
 
 
 @pytest.mark.parametrize("style", [None, "v2"])
@@ -225,3 +155,68 @@ def test_only_a_stack_that_has_hosts_gets_a_loopback_handle(serve):
     for name, body, start in [("a", commented, "https://ros.invalid"), ("b", with_hosts, "http://127.0.0.1")]:
         stack = ros("CreateStack", StackName=name, TemplateBody=body)["StackId"]
         assert ros.attributes(stack, "Handle")["URL"].startswith(start)
+
+
+def test_a_parameter_that_is_not_honoured_is_refused_and_changes_nothing(ros):
+    stack, good = ros.create("web"), json.dumps(waiting())
+    for fields in [
+        {"NotificationURLs": ["https://hook.invalid"]},
+        {"CreateOption": "AbandonStackOnCreationComplete"},
+        {"Parallelism": 2},
+        {"TemplateVersion": "v1"},
+        {"StackPolicyURL": "oss://bucket/key"},
+    ]:
+        with pytest.raises(Exception, match=f"NotSupported.*{next(iter(fields))}"):
+            ros("CreateStack", StackName="new", TemplateBody=good, **fields)
+    for fields in [{"RetainAllResources": True}, {"RetainResources": ["Ready"]}]:
+        assert ros.refusal("DeleteStack", StackId=stack, **fields) == "NotSupported"
+    with pytest.raises(Exception, match="NotSupported.*DisableRolback"):
+        ros.send("CreateStack", form={"StackName": "new", "TemplateBody": good, "DisableRolback": "true"})
+    assert [it["StackName"] for it in ros("ListStacks")["Stacks"]] == ["web"]
+
+
+def test_protection_can_be_lifted_and_a_policy_is_never_ignored(ros):
+    allow = {"Effect": "Allow", "Action": "Update:*", "Principal": "*", "Resource": "*"}
+    policy = {"Statement": [allow, {**allow, "Effect": "Deny", "Resource": "LogicalResourceId/Ready"}]}
+    stack = ros.create("web", DeletionProtection="Enabled", StackPolicyBody=json.dumps(policy))
+    ros.signal(stack, "a")
+    assert ros("GetStackPolicy", StackId=stack)["StackPolicyBody"] == policy
+    assert ros.refusal("UpdateStack", StackId=stack, TimeoutInMinutes=30) == "NotSupported"
+    ros.update(stack, 2, StackPolicyDuringUpdateBody=json.dumps({"Statement": [allow]}))
+    assert ros.refusal("DeleteStack", StackId=stack) == "DeletionProtectionEnabled"
+    ros("SetDeletionProtection", StackId=stack, DeletionProtection="Disabled")
+    ros("DeleteStack", StackId=stack)
+
+
+def test_a_nested_stack_can_be_listed_read_and_signalled(ros):
+    inner = {"Type": "ALIYUN::ROS::Stack", "Properties": {"TemplateBody": waiting()}}
+    template = {**waiting(), "Resources": {"Inner": inner}, "Outputs": {}}
+    outer = ros.create("web", template)
+    assert ros("ListStacks")["TotalCount"] == 1
+    [listed] = ros("ListStacks", ParentStackId=outer)["Stacks"]
+    nested = ros("GetStackResource", StackId=outer, LogicalResourceId="Inner")["PhysicalResourceId"]
+    assert (listed["StackId"], listed["Status"]) == (nested, "CREATE_IN_PROGRESS")
+    ros.signal(nested, "a")
+    reply = ros.settled(nested)
+    assert (reply["ParentStackId"], outputs(reply)["Data"]) == (outer, '{"a": null}')
+    assert [it["LogicalResourceId"] for it in ros("ListStackResources", StackId=nested)["Resources"]] == [
+        "Handle",
+        "Ready",
+    ]
+    chosen = ros(
+        "GetStackResource", StackId=nested, LogicalResourceId="Ready", ResourceAttributes=["ErrorData"]
+    )
+    assert chosen["ResourceAttributes"] == [
+        {"ResourceAttributeKey": "ErrorData", "ResourceAttributeValue": "{}"}
+    ]
+    assert ros.refusal("DeleteStack", StackId=nested) == "NotSupported"
+
+
+def test_a_preview_creates_nothing(ros):
+    preview = ros("PreviewStack", StackName="web", TemplateBody=json.dumps(waiting()))["Stack"]
+    assert [(it["LogicalResourceId"], it["RequiredBy"]) for it in preview["Resources"]] == [
+        ("Handle", ["Ready"]),
+        ("Ready", []),
+    ]
+    assert {"ParameterKey": "Password", "ParameterValue": "******"} in preview["Parameters"]
+    assert ros("ListStacks")["TotalCount"] == 0

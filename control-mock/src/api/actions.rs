@@ -112,6 +112,15 @@ pub(super) async fn dispatch(api: &Api, request: &ApiRequest) -> Result<Value, P
 }
 
 fn refuse_others(request: &ApiRequest, lists: &[&str]) -> Result<(), Problem> {
+    let other = ["TemplateURL", "TemplateId", "TemplateScratchId"]
+        .into_iter()
+        .find(|name| request.get(name).is_some());
+    if let Some(other) = other.filter(|_| request.get("TemplateBody").is_some()) {
+        return Err(Problem::bad(
+            "MultipleParameter",
+            format!("Give only one of TemplateBody and {other}."),
+        ));
+    }
     for name in request.parameters.keys().filter(|name| request.get(name).is_some()) {
         let parts =
             name.split('.').map(|part| if part.parse::<u32>().is_ok() { "N" } else { part });

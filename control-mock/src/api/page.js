@@ -36,8 +36,10 @@ addEventListener("click", (event) => {
   const id = event.target.closest?.("a[href^='#script-']")?.hash.slice(1);
   const row = id && document.getElementById(id)?.closest("details");
   if (!row) return;
+  event.preventDefault();
   row.open = true;
-  setTimeout(() => row.querySelector("summary").focus({ preventScroll: true }));
+  row.querySelector("summary").focus({ preventScroll: true });
+  row.scrollIntoView();
 });
 
 function isSelected(node) {

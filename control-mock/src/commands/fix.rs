@@ -107,6 +107,11 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
                 }
                 fixed => fixed.map_err(|error| file.located(&error))?,
             };
+            if file.is_a_zip() && !args.write && fixed.file != file.bytes {
+                anstream::eprintln!(
+                    "note: --write does not change a zip; unzip it, and fix the folder"
+                );
+            }
             let pairs = file.files(&file.bytes).into_iter().zip(file.files(&fixed.file));
             for ((path, old), (_, new)) in pairs.filter(|(old, new)| old != new) {
                 match args.write {

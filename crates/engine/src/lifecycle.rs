@@ -60,6 +60,7 @@ pub(crate) fn succeed(cx: &mut Context) {
             "the stack took {minutes} minutes, and CreateStack gives up after {DEFAULT_TIMEOUT_MINUTES} by default. Give it a TimeoutInMinutes, which --timeout-in-minutes tries here"
         ));
     }
+    note_secrets(cx, &ResourcePath::default());
     remove(cx, |resource| resource.step == Step::Dropped);
     release_unused_hosts(cx);
     cx.record.edit().before_update = None;
@@ -142,6 +143,14 @@ fn adopt(cx: &mut Context, scope: &ResourcePath, blueprint: Box<dyn Blueprint>) 
         collect_texts(&binding.value, &mut record.secrets);
     }
     cx.blueprints.insert(scope.clone(), blueprint);
+    note_secrets(cx, scope);
+}
+
+/// Call it after an evaluation in the stack at `scope`, and before anything of that is shown.
+pub(crate) fn note_secrets(cx: &mut Context, scope: &ResourcePath) {
+    for secret in cx.blueprints[scope].secrets() {
+        collect_texts(&secret, &mut cx.record.edit().secrets);
+    }
 }
 
 fn announce(cx: &mut Context, operation: Operation) {

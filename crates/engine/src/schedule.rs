@@ -128,6 +128,8 @@ fn begin(cx: &mut Context, path: &ResourcePath) -> Progress {
     let change = exists.then(|| {
         cx.environment.dialect.change(&resource.r#type, &resource.properties, &properties)
     });
+    let scope = resource.scope.clone();
+    lifecycle::note_secrets(cx, &scope);
     let (now, resource) = (cx.history.now, cx.resource_mut(path));
     (resource.step, resource.properties) = (Step::Working, properties);
     resource.unknown_inputs = reads.unknown_inputs.take();

@@ -70,8 +70,25 @@ pub(crate) fn guard_all(
             job.guard(&versions, options, &mut shortfalls).unwrap_or_else(Outcome::LeftAlone);
         ScriptReport { resource, line: source.source().position(start).line, outcome, shortfalls }
     };
-    let reports = groups.into_iter().map(report).collect();
+    let mut reports = Vec::from_iter(groups.into_iter().map(report));
+    reports.extend(unread(&*source, checking));
     Ok((job.file, reports))
+}
+
+/// The scripts whose text could not be worked out, which only other dialects have.
+fn unread(
+    template: &dyn Readable,
+    checking: &ros_check::Options,
+) -> impl Iterator<Item = ScriptReport> {
+    let findings = template.as_ros().is_none().then(|| ros_check::check(template, checking));
+    findings.into_iter().flatten().flatten().filter(|it| it.rule == "unread-script").map(|it| {
+        ScriptReport {
+            resource: it.resource,
+            line: it.position.line,
+            outcome: Outcome::LeftAlone(it.message),
+            shortfalls: Vec::new(),
+        }
+    })
 }
 
 /// For an attempt that made more edits than the guard's, one of which is the likelier cause.
@@ -119,6 +136,9 @@ impl<'a> Job<'a> {
             return Ok(kept());
         }
         let Some(mut duty) = Duty::of(&versions, options)? else { return Ok(Outcome::NotAwaited) };
+        if let Some(why) = self.shared_file(&versions) {
+            return Err(format!("{why}; give each use a file of its own"));
+        }
         let place = Place::of(&*self.template, script).ok_or("its text is not in the template")?;
         let mut fixed = None;
         if !matches!(options.means, Means::Shell) && script.guard.is_none() {
@@ -159,6 +179,22 @@ impl<'a> Job<'a> {
         }
         *self = fixed;
         Ok(Outcome::Guarded { deadline: duty.deadline, notes: duty.notes })
+    }
+
+    /// Why no one guard suits every use of the file that holds a script.
+    fn shared_file(&self, versions: &[&ScriptFacts]) -> Option<String> {
+        let first = versions.first().filter(|it| it.property.is_none())?;
+        let is_awaited = |it: &ScriptFacts| it.command.as_ref().is_some_and(|it| it.is_sync);
+        if let Some(other) = versions.iter().find(|it| is_awaited(it) != is_awaited(first)) {
+            return Some(format!(
+                "{} has the same text, and only one of them is waited for",
+                other.resource
+            ));
+        }
+        let start = first.text.locate(self.template.source(), 0);
+        self.template
+            .is_read_in_two_ways(start)
+            .then(|| "its file is read both as it is and by templatefile".into())
     }
 
     fn with_shell(

@@ -28,6 +28,10 @@ pub trait Blueprint: Send + Sync {
     fn has_a_default_timeout(&self) -> bool {
         true
     }
+    /// The values, other than its parameters, that evaluation has found to be secret so far.
+    fn secrets(&self) -> Vec<Value> {
+        Vec::new()
+    }
     fn evaluate(&self, resource: &str, stack: &dyn Resolver) -> Result<Evaluated, Error>;
     fn output(&self, name: &str, stack: &dyn Resolver) -> Result<Value, Error>;
     /// A made-up reference (for `None`) or attribute of any resource, the same for each seed.

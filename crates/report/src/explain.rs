@@ -19,14 +19,22 @@ pub(crate) struct Finding {
     /// Who it is about, if about scripts, and then what is said.
     pub subject: String,
     pub text: String,
-    pub stubbed: Vec<String>,
-    pub evidence: Vec<String>,
+    pub evidence: Evidence,
     /// The evidence is that of the first.
     pub scripts: Vec<ScriptId>,
     /// The place of its wait among those that have started. Those with none come last.
     pub wait: usize,
     pub standing: Standing,
     pub is_earlier: bool,
+}
+
+/// Lines, each ready to be shown.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Evidence {
+    pub stubbed: Vec<String>,
+    pub failed: Vec<String>,
+    pub output: Vec<String>,
+    pub notes: Vec<String>,
 }
 
 pub(crate) fn explain(stack: &View) -> Vec<Finding> {
@@ -42,11 +50,12 @@ pub(crate) fn explain(stack: &View) -> Vec<Finding> {
 
     // A script that holds two handles has two findings, and one showing of its evidence is enough.
     let mut shown = HashSet::new();
-    for Finding { subject, text, stubbed, evidence, scripts, .. } in &mut findings {
-        if !shown.insert((scripts.first().copied(), stubbed.clone(), evidence.clone())) {
-            (*stubbed, *evidence) = Default::default();
+    for Finding { subject, text, evidence, scripts, .. } in &mut findings {
+        if !shown.insert((scripts.first().copied(), evidence.clone())) {
+            *evidence = Evidence::default();
         }
-        for line in stubbed.iter_mut().chain(evidence).chain([subject, text]) {
+        let Evidence { stubbed, failed, output, notes } = evidence;
+        for line in [stubbed, failed, output, notes].into_iter().flatten().chain([subject, text]) {
             *line = short_line(line, 300);
         }
     }
@@ -58,19 +67,18 @@ fn timeout(stack: &View, wait: &WaitView, has_no_senders: bool) -> Option<Findin
         return None;
     }
     let seconds = wait.timeout_seconds;
-    let mut evidence =
+    let mut notes =
         Vec::from_iter(wait.unstarted_senders().into_iter().map(|(sender, blockers)| {
             let blockers = Vec::from_iter(blockers.into_iter().map(|it| &**it)).join(" and ");
             format!("{sender} holds the handle but never started: it waits for {blockers}")
         }));
-    if has_no_senders && evidence.is_empty() && stack.options().closed {
-        evidence.push(format!("no script that was started holds the URL of {}", wait.handle));
+    if has_no_senders && notes.is_empty() && stack.options().closed {
+        notes.push(format!("no script that was started holds the URL of {}", wait.handle));
     }
     Some(Finding {
         subject: wait.path.to_string(),
         text: format!("timed out after {seconds} s ({}).", stopwatch(seconds * SECOND)),
-        stubbed: Vec::new(),
-        evidence,
+        evidence: Evidence { notes, ..Evidence::default() },
         scripts: Vec::new(),
         wait: 0,
         standing: Standing::WentWrong,
@@ -99,7 +107,6 @@ fn grouped(stories: Vec<Story>, wait: usize) -> Vec<Finding> {
             Finding {
                 subject: format!("{resource} on {}{others}:", first.script.host_name),
                 text: format!("{label} {text}"),
-                stubbed: last_commands("stubbed:", &first.script.stubbed()),
                 evidence: evidence(first),
                 scripts: stories.iter().map(|story| story.script.id).collect(),
                 wait,
@@ -132,35 +139,40 @@ fn last_commands(word: &str, lines: &[String]) -> Vec<String> {
     before.into_iter().chain(lines[hidden..].iter().map(|line| format!("{word} {line}"))).collect()
 }
 
-fn evidence(Story { script, standing, .. }: &Story) -> Vec<String> {
-    let mut lines = last_commands("failed: ", &script.failed());
-    if *standing == Standing::WentWrong {
-        // There we see no commands, and its agent does.
-        let error =
-            script.error().filter(|_| script.is_on_a_real_machine && script.exit_code.is_some());
-        lines.extend(error.map(|error| format!("failed:  {error}")));
-        lines.extend(
-            last_lines(&script.output(), SHOWN).iter().map(|line| format!("output:  {line}")),
-        );
-        lines.extend(script.failure_in_doubt().map(|said| format!("reason:  {said}")));
-        lines.extend(script.blame().map(|note| format!("note:    {note}")));
+fn evidence(Story { script, standing, .. }: &Story) -> Evidence {
+    let stubbed = last_commands("stubbed:", &script.stubbed());
+    let mut failed = last_commands("failed: ", &script.failed());
+    if *standing != Standing::WentWrong {
+        return Evidence { stubbed, failed, ..Evidence::default() };
     }
-    lines
+    // There we see no commands, and its agent does.
+    let error =
+        script.error().filter(|_| script.is_on_a_real_machine && script.exit_code.is_some());
+    failed.extend(error.map(|error| format!("failed:  {error}")));
+    let output =
+        last_lines(&script.output(), SHOWN).iter().map(|line| format!("output:  {line}")).collect();
+    let reason = script.failure_in_doubt().map(|said| format!("reason:  {said}"));
+    let notes =
+        reason.into_iter().chain(script.blame().map(|note| format!("note:    {note}"))).collect();
+    Evidence { stubbed, failed, output, notes }
 }
 
-/// A sentence for each resource whose user data went wrong with nothing waiting for it.
+/// A sentence for each resource whose script went wrong, or never ended, with nothing waiting for it.
 pub(crate) fn unnoticed_failures(stack: &View) -> Vec<String> {
     let told: HashSet<_> = stack.waits().flat_map(|wait| wait.senders()).collect();
     let mut all = IndexMap::new();
-    let is_unwatched = |it: &ScriptView| it.kind == ScriptKind::UserData && !told.contains(&it.id);
-    for script in stack.scripts().filter(is_unwatched).filter(|it| it.has_ended_badly()) {
+    let is_current = |it: &ScriptView| stack.updated().is_none_or(|update| it.queued >= update);
+    for script in stack.scripts().filter(|it| !told.contains(&it.id) && is_current(it)) {
         let advice = match script.excuses().is_empty() {
+            _ if script.is_open && stack.options().closed => "It may hang, or fail later",
+            _ if !script.has_ended_badly() => continue,
             true => "--strict makes that a failure",
             false => "That may be for what a sandbox lacks",
         };
-        let (resource, outcome) = (script.resource, one_line(&script.outcome(), 200));
+        let (ScriptView { resource, label, .. }, outcome) =
+            (script, one_line(&script.outcome(), 200));
         let sentence =
-            || format!("the user data of {resource} {outcome}, and nothing waits for it. {advice}");
+            || format!("the {label} of {resource} {outcome}, and nothing waits for it. {advice}");
         all.entry(resource).or_insert_with(sentence);
     }
     all.into_values().filter(|_| stack.status().phase == Phase::Complete).collect()

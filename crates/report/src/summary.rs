@@ -11,7 +11,7 @@ use ros_model::text::{count, printable, short_line};
 use ros_model::{Gathered, Kind};
 use ros_sim::{Notes, Verdict};
 
-use crate::explain::{self, Finding};
+use crate::explain::{self, Evidence, Finding};
 
 #[derive(Serialize)]
 #[serde(rename_all = "PascalCase")]
@@ -28,7 +28,7 @@ pub struct Summary {
     #[serde(serialize_with = "each_as_text")]
     pub(crate) explanation: Vec<Finding>,
     pub warnings: Vec<String>,
-    /// The user data that failed without holding the stack up.
+    /// The scripts that failed, or did not end, without holding the stack up.
     pub unnoticed_failures: Vec<String>,
     pub commands: Tally,
     pub not_run: IndexMap<String, String>,
@@ -80,6 +80,7 @@ impl Summary {
         let mut not_simulated = stack.not_simulated();
         if verdict == Verdict::UndecidedStrictly {
             not_simulated.extend(excuses(stack));
+            not_simulated.extend(IndexSet::<_>::from_iter(unfinished(stack)));
             not_simulated.extend(not_run.iter().map(|(path, why)| format!("{path} {why}")));
         }
         let (status, status_reason) = status(stack, verdict);
@@ -251,12 +252,20 @@ pub(crate) fn status(stack: &View, verdict: Verdict) -> (Status, String) {
         Verdict::UndecidedStrictly => {
             let why = match excuses(stack).first() {
                 Some(excuse) => format!("a command failed: {excuse}"),
-                None => "not all of the stack's work was run".into(),
+                None => {
+                    unfinished(stack).next().unwrap_or("not all of the stack's work was run".into())
+                }
             };
             (operation.at(Phase::InProgress), format!("No verdict: --strict, and {why}"))
         }
         _ => (stack.status(), stack.reason()),
     }
+}
+
+fn unfinished(stack: &View) -> impl Iterator<Item = String> {
+    stack
+        .unawaited_open_scripts()
+        .map(|it| format!("the {} of {} did not end", it.label, it.resource))
 }
 
 /// The hosts of a group have the same one.
@@ -278,9 +287,10 @@ impl fmt::Display for Finding {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let when = if self.is_earlier { "Earlier, before the latest update: " } else { "" };
         write!(formatter, "{when}{} {}", self.subject, self.text)?;
-        self.stubbed
-            .iter()
-            .chain(&self.evidence)
+        let Evidence { stubbed, failed, output, notes } = &self.evidence;
+        [stubbed, failed, output, notes]
+            .into_iter()
+            .flatten()
             .try_for_each(|line| write!(formatter, "\n  {line}"))
     }
 }

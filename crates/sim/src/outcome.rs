@@ -21,7 +21,7 @@ pub enum Verdict {
     Failed,
     /// The stack is complete, but the run is strict and something failed in this script.
     FailedStrictly(ScriptId),
-    /// The stack is complete, but the run is strict. Some work was not run, or failed for what the sandbox lacks.
+    /// The stack is complete, but the run is strict. Some work was not run, did not end, or failed for what the sandbox lacks.
     UndecidedStrictly,
     /// The result rests on something that is not simulated, or is yet to come.
     None,
@@ -37,7 +37,10 @@ impl Verdict {
                 let faulty = || stack.scripts().filter(|script| script.has_a_fault());
                 match faulty().find(|script| script.excuses().is_empty()) {
                     Some(script) => Self::FailedStrictly(script.id),
-                    None if faulty().next().is_none() && stack.not_run().is_empty() => {
+                    None if faulty().next().is_none()
+                        && stack.not_run().is_empty()
+                        && stack.unawaited_open_scripts().next().is_none() =>
+                    {
                         Self::Complete
                     }
                     None => Self::UndecidedStrictly,

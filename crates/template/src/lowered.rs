@@ -24,6 +24,10 @@ pub trait Readable: Document {
     fn as_ros(&self) -> Option<&Template> {
         None
     }
+    /// Whether the file that holds this offset is read both as it is and as a template.
+    fn is_read_in_two_ways(&self, _offset: usize) -> bool {
+        false
+    }
     fn parameter_names(&self) -> Vec<String>;
     fn output_names(&self) -> Vec<String>;
     /// Whatever their conditions and counts.

@@ -87,7 +87,11 @@ fn a_flood_of_output_and_of_commands_is_cut_to_its_limit() {
         "echo first; yes | head -c 50M; for n in {1..250}; do chown $n x; done; echo last; NOTIFY";
     let run = Template::running(script).up(&[]).exits(0).says("250 stubbed commands");
     let output = first_output(&run);
-    assert!(output.len() <= (24 << 10) + "\n[… 1234567890 bytes left out …]\n".len() && output.starts_with("first") && output.ends_with("last\n"));
+    assert!(
+        output.len() <= (24 << 10) + "\n[… 1234567890 bytes left out …]\n".len()
+            && output.starts_with("first")
+            && output.ends_with("last\n")
+    );
     assert_eq!(run.json()["Scripts"][0]["Stubbed"].as_array().unwrap().len(), 200);
 }
 

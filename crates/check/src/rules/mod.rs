@@ -105,6 +105,7 @@ pub const RULES: &[Rule] = &[
     remarks::SHORT_WAIT,
     unawaited_user_data::RULE,
     remarks::VOIDED_PASSWORD,
+    remarks::UNREAD_SCRIPT,
     not_installed::RULE,
     handle_leak::RULE,
     secret_leak::RULE,

@@ -30,3 +30,10 @@ pub(super) const VOIDED_PASSWORD: Rule = Rule {
     summary: "A server has user data, and so does not get its password",
     test: Test::Remarks,
 };
+
+pub(super) const UNREAD_SCRIPT: Rule = Rule {
+    name: "unread-script",
+    severity: Severity::Warning,
+    summary: "A script rests on something that is not simulated, and so is not checked",
+    test: Test::Remarks,
+};

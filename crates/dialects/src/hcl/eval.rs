@@ -29,6 +29,7 @@ pub(crate) trait World {
     fn attributes(&self, instance: &Arc<Address>) -> Result<Value>;
     /// `None` if there is surely no such file.
     fn file(&self, path: &str) -> Result<Option<&File>>;
+    fn note_secret(&self, _value: &Value) {}
 }
 
 /// How much work has been done, so that no expression can take long or overflow the stack.
@@ -383,6 +384,7 @@ impl<'a> Eval<'a> {
         if let Some(last) = values.pop_if(|_| expands_last) {
             values.extend(last.items()?.iter().cloned());
         }
+        values.iter().filter(|_| name == "sensitive").for_each(|it| self.world.note_secret(it));
         let result = self.apply(name, values, at);
         result.map_err(
             |it| if it.at.is_some() || it.class == Class::Lacking { it } else { it.of(name) },

@@ -39,11 +39,31 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn parsed<T>(&self, parse: fn(&str) -> Result<T, parser::Error>) -> Result<T> {
-        let refuse = |error: parser::Error| -> Problem {
-            wrong(format!("not valid HCL: {}", error.message().replace('\n', "; ")))
-                .at(self.file.at(error.location().offset()))
+        parse(&self.file.text).map_err(|error| self.refusal(0, &error))
+    }
+
+    /// `error` is in the text from `start` on.
+    fn refusal(&self, start: usize, error: &parser::Error) -> Problem {
+        let (text, at) = (&self.file.text, start + error.location().offset());
+        // For a mistake inside a here-document, hcl-edit may only say that the document has no end.
+        let inside = text.get(at..).and_then(|it| parser::parse_template(it).err());
+        if let Some(inner) =
+            inside.filter(|_| start == 0 && at > 0 && error.message().contains("heredoc"))
+        {
+            return self.refusal(at, &inner);
+        }
+        let line = text
+            .lines()
+            .nth(text.bytes().take(at).filter(|&it| it == b'\n').count())
+            .unwrap_or_default();
+        let hint = match line.rfind("${").max(line.rfind("%{")).map(|open| &line[open..=open]) {
+            Some(mark) => {
+                format!(". If the {mark}{{ here is the script's own, write {mark}{mark}{{")
+            }
+            None => String::new(),
         };
-        parse(&self.file.text).map_err(refuse)
+        wrong(format!("not valid HCL: {}{hint}", error.message().replace('\n', "; ")))
+            .at(self.file.at(at))
     }
 
     fn whole_template(&self) -> Result<Expr> {

@@ -83,6 +83,23 @@ impl Readable for Parsed {
         if let Service::Ros(template) = &self.configuration.service { Some(template) } else { None }
     }
 
+    /// By the text alone, since the resource that renders it may have no copies.
+    fn is_read_in_two_ways(&self, offset: usize) -> bool {
+        let files =
+            self.configuration.files.iter().filter_map(|(name, it)| Some((name, it.as_ref()?)));
+        let Some((name, _)) =
+            files.clone().find(|(_, it)| (it.at(0)..it.at(it.text.len())).contains(&offset))
+        else {
+            return false;
+        };
+        let name = format!("{}\"", name.rsplit('/').next().unwrap_or(name));
+        let calls = files.flat_map(|(_, file)| {
+            file.text.match_indices(&name).filter_map(|(at, _)| file.text[..at].rsplit_once('('))
+        });
+        let calls = Vec::from_iter(calls.map(|(before, _)| before.ends_with("templatefile")));
+        calls.contains(&true) && calls.contains(&false)
+    }
+
     fn parameter_names(&self) -> Vec<String> {
         let described =
             self.envelope().into_iter().flat_map(Template::parameters).map(|it| &it.name);
@@ -143,6 +160,11 @@ impl Blueprint for Plan {
         } else {
             String::new()
         }
+    }
+
+    fn secrets(&self) -> Vec<serde_json::Value> {
+        let all = self.bound.secrets.lock().map(|it| it.clone()).unwrap_or_default();
+        all.iter().flat_map(|json| serde_json::from_str(json)).collect()
     }
 
     fn parameters(&self) -> &[Binding] {

@@ -1,7 +1,8 @@
 //! The values of a configuration's names, each evaluated when it is first read.
 
 use std::cell::Cell;
-use std::sync::Arc;
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex};
 
 use ros_model::{Inputs, Origin, Resolver};
 
@@ -26,6 +27,16 @@ pub(super) struct Bound {
     pub variables: Vec<(Value, Origin)>,
     /// What is the same whichever resources exist.
     pub settled: Settled,
+    /// What has gone through `sensitive()`, or into a sensitive variable of a module, as JSON.
+    pub secrets: Mutex<BTreeSet<String>>,
+}
+
+impl Bound {
+    fn note_secret(&self, value: &Value) {
+        if let (Ok(json), Ok(mut all)) = (value.to_json(), self.secrets.lock()) {
+            all.insert(json.to_string());
+        }
+    }
 }
 
 /// An attribute that is no argument, or that a provider computes though it is one.
@@ -101,6 +112,9 @@ impl<'a> Evaluator<'a> {
                         || Ok(variable.default.clone().unwrap_or_default()),
                         |it| self.value_in(caller, it),
                     )?;
+                    if variable.is_secret {
+                        self.bound.note_secret(&value);
+                    }
                     let at = given.map_or(variable.at, |it| it.at);
                     variable
                         .accept(name, &value, &self.budget)
@@ -275,6 +289,10 @@ struct Frame<'a> {
 }
 
 impl World for Frame<'_> {
+    fn note_secret(&self, value: &Value) {
+        self.evaluator.bound.note_secret(value);
+    }
+
     fn budget(&self) -> &Budget {
         &self.evaluator.budget
     }

@@ -42,6 +42,7 @@ impl Plan {
             inputs: inputs.clone(),
             variables,
             settled: Default::default(),
+            secrets: Default::default(),
         };
         let (evaluator, mut all) = (Evaluator::new(&bound, None, instance::attribute), Vec::new());
         expand(&evaluator, &Scope::default(), &mut all, &mut 0)

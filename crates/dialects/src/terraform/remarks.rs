@@ -56,7 +56,23 @@ fn remark(
 fn script(instance: &Instance) -> Option<Remark> {
     let (r#type, configuration) = (instance.r#type()?, &instance.evaluator.bound.configuration);
     let key = r#type.script.as_ref()?.key;
-    match instance.script().ok()? {
+    let script = match instance.script() {
+        Err(problem) if problem.class == Class::Lacking => {
+            let texts = [
+                &format!("{key} cannot be worked out: {}", problem.message),
+                "its script is not checked, guarded or run",
+                "give that value with -p, or write it in another way",
+            ];
+            return Some(remark(
+                instance,
+                ("unread-script", Severity::Warning),
+                instance.place(key),
+                texts,
+            ));
+        }
+        script => script.ok()?,
+    };
+    match script {
         Script::Unencoded => {
             let texts = [
                 &format!("{key} is not Base64"),
@@ -110,14 +126,16 @@ fn short_wait(instance: &Instance, invocation: &Invocation) -> Option<Remark> {
         "{} waits {seconds} s, but its command may run for {timeout} s",
         instance.address.name
     );
-    let help = format!("give it timeouts {{ create = \"{wanted}\" }}, as `ros-mock fix` does");
+    let mend = longer_wait(instance, &wanted);
+    let by_fix = if mend.is_some() { ", as `ros-mock fix` does" } else { "" };
+    let help = format!("give it timeouts {{ create = \"{wanted}\" }}{by_fix}");
     let found = remark(
         instance,
         ("short-wait", Severity::Warning),
         instance.place(WAIT),
         [&message, effect, &help],
     );
-    Some(Remark { mend: longer_wait(instance, &wanted), ..found })
+    Some(Remark { mend, ..found })
 }
 
 fn longer_wait(instance: &Instance, wanted: &str) -> Option<Mend> {
@@ -132,7 +150,15 @@ fn longer_wait(instance: &Instance, wanted: &str) -> Option<Mend> {
             new: wanted.into(),
         }),
         (None, Some(timeouts), _) => {
-            before(timeouts.end?, "}", format!("  create = \"{wanted}\"\n  "))
+            let (end, source) = (timeouts.end?, &instance.evaluator.bound.configuration.source);
+            match source.text()[timeouts.at..end].contains('\n') {
+                true => before(end, "}", format!("  create = \"{wanted}\"\n  ")),
+                // A block on one line can hold only one argument.
+                false if timeouts.body.attributes.is_empty() => {
+                    before(end, "}", format!(" create = \"{wanted}\" "))
+                }
+                false => None,
+            }
         }
         (None, None, Some(end)) => {
             before(end, "}", format!("  timeouts {{\n    create = \"{wanted}\"\n  }}\n"))

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use ros_model::text::printable;
 use serde_json::Value;
 
@@ -11,6 +12,8 @@ use crate::types::Sentence;
 
 pub const HIDDEN: &str = "******";
 const SIGNATURE: &str = "signature=";
+const URL_ESCAPED: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 /// A shorter run of its letters is too often a plain word.
 const SHORTEST_BASE64: usize = 16;
 /// A shorter piece of a secret gives little away, and would be found in every text.
@@ -71,6 +74,18 @@ impl Mask {
             let quoted = Value::from(value.as_str()).to_string();
             // As `set -x` shows it.
             forms.push(value.replace('\'', r"'\''"));
+            // As a template's functions can encode it.
+            if value.len() >= SHORTEST_SECRET {
+                let in_a_url = utf8_percent_encode(value, URL_ESCAPED).to_string();
+                let by_go =
+                    quoted.replace('&', r"\u0026").replace('<', r"\u003c").replace('>', r"\u003e");
+                forms.extend([
+                    BASE64_STANDARD.encode(value),
+                    in_a_url.replace("%20", "+"),
+                    in_a_url,
+                ]);
+                forms.push(by_go[1..by_go.len() - 1].to_owned());
+            }
             // A key of many lines is often shown a line at a time.
             let lines = value.lines().map(str::trim).filter(|line| line.len() >= 8);
             forms.extend(

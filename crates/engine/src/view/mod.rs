@@ -11,7 +11,7 @@ mod resource;
 mod script;
 
 use std::cell::OnceCell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexMap;
 use ros_model::time::Millis;
@@ -259,6 +259,12 @@ impl<'a> View<'a> {
 
     pub fn scripts(&self) -> impl Iterator<Item = ScriptView<'_>> {
         self.cx.record.fleet.all().map(|(id, _)| self.script(id))
+    }
+
+    /// Those that have yet to end, and hold no handle by which they could say how they fare.
+    pub fn unawaited_open_scripts(&self) -> impl Iterator<Item = ScriptView<'_>> {
+        let told = HashSet::<_>::from_iter(self.waits().flat_map(|wait| wait.senders()));
+        self.scripts().filter(move |it| it.is_open && !told.contains(&it.id))
     }
 
     pub fn script(&self, id: ScriptId) -> ScriptView<'_> {

@@ -5,11 +5,12 @@ use ros_engine::View;
 use ros_model::text::count;
 
 use super::parts::{host_links, key, link, text_ending};
-use crate::explain::Finding;
+use crate::explain::{Evidence, Finding};
 use crate::stories::Standing;
 
 /// More would push what the stack waits for off the first screen.
 const UNFOLDED: usize = 4;
+const LAST_FAILED: usize = 3;
 
 fn is_current_cause(finding: &Finding) -> bool {
     finding.standing == Standing::WentWrong && !finding.is_earlier
@@ -46,16 +47,16 @@ pub(super) fn others(stack: &View, findings: &[Finding]) -> Markup {
 }
 
 fn draw(stack: &View, finding: &Finding) -> Markup {
-    let Finding { subject, text, stubbed, evidence, scripts, .. } = finding;
+    let Finding { subject, text, evidence, scripts, .. } = finding;
     let id = format!(
         "finding-{}",
         scripts.first().map_or_else(|| key(subject), |it| format!("{}-{}", it.0, finding.wait))
     );
-    // A cause's row has what was stubbed. Here that would bury the error.
-    let lines = if is_current_cause(finding) {
-        evidence.clone()
-    } else {
-        [&stubbed[..], evidence].concat()
+    let Evidence { stubbed, failed, output, notes } = evidence;
+    // A cause's row has the rest. Here that would bury the error.
+    let commands = match is_current_cause(finding) {
+        true => failed[failed.len().saturating_sub(LAST_FAILED)..].join("\n"),
+        false => [&stubbed[..], failed].concat().join("\n"),
     };
     html! {
         div.finding.cause[is_current_cause(finding)] id=(id) {
@@ -64,7 +65,9 @@ fn draw(stack: &View, finding: &Finding) -> Markup {
                 " " (text)
             }
             @if scripts.len() > 1 && finding.standing == Standing::WentWrong { (host_links(stack, &id, scripts)) }
-            @if !lines.is_empty() { (text_ending(subject, &lines.join("\n"))) }
+            @if !commands.is_empty() { pre.commands { (commands) } }
+            @if !output.is_empty() { (text_ending(&format!("{subject} the end of the output"), &output.join("\n"))) }
+            @for note in notes { p.hint[!scripts.is_empty()] { (note) } }
         }
     }
 }

@@ -68,7 +68,20 @@ impl Axis {
             place += ((pair[1] - pair[0]) as f64 / 50.0).ln_1p();
             stops.push((pair[1], place));
         }
-        stops.iter_mut().for_each(|(_, at)| *at *= 100.0 / place.max(f64::MIN_POSITIVE.sqrt()));
+        // A wait that has just begun must not look nearly over, so the time to come gets nearer its true share.
+        let to_come =
+            lanes.iter().flat_map(|lane| &lane.bars).filter(|bar| bar.shape == Shape::TimeLeft);
+        let to_come = to_come.max_by_key(|bar| bar.to).filter(|bar| bar.to > bar.from.max(start));
+        let (present, share) =
+            to_come.map_or((place, 1.0), |Bar { from: now, to: end, .. }| {
+                let spent = now.saturating_sub(start) as f64 / (end - start) as f64;
+                (stops[stops.partition_point(|(at, _)| at < now)].1, spent.clamp(0.3, 0.95))
+            });
+        for (_, at) in &mut stops {
+            let past = at.min(present) / present.max(f64::EPSILON);
+            let future = (*at - present).max(0.0) / (place - present).max(f64::EPSILON);
+            *at = 100.0 * (share * past + (1.0 - share) * future);
+        }
         Self { stops }
     }
 

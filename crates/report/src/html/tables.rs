@@ -66,6 +66,7 @@ fn value(name: &str, text: &str, is_an_error: bool) -> Markup {
     match text.len() > 400 || text.lines().nth(10).is_some() {
         true if is_an_error => text_ending(name, text),
         true => text_box(name, text),
+        false if text.is_empty() => html! { span.faint { "(empty)" } },
         false => html! { pre { (clean(text)) } },
     }
 }

@@ -107,3 +107,34 @@ fn a_rehearsal_gives_each_step_its_file_and_line() {
     folder.mock(&["fix", ".", "--write"]).exits(0);
     assert_eq!(rehearse(0)["Result"], "named");
 }
+
+#[test]
+fn a_script_that_no_guard_can_suit_is_left_alone_and_named() {
+    let command = invoking(r#"filebase64("a.sh")"#, "", "");
+    for (main, why) in [
+        (
+            format!(
+                "{command}resource \"alicloud_instance\" \"other\" {{ user_data = file(\"a.sh\") }}"
+            ),
+            "only one of them is waited for",
+        ),
+        (
+            format!(
+                "{command}resource \"alicloud_instance\" \"off\" {{\ncount = 0\nuser_data = templatefile(\"a.sh\", {{}})\n}}"
+            ),
+            "by templatefile",
+        ),
+        (running(r#"echo ${uuidv5("dns", "a")}"#, "", ""), "uuidv5 is not simulated"),
+    ] {
+        let folder = Folder::of(&main).with("a.sh", "#!/bin/bash\necho a\n");
+        folder.mock(&["fix", "--write", "."]).exits(1).says(why);
+        assert_eq!(folder.text("a.sh"), "#!/bin/bash\necho a\n");
+    }
+}
+
+#[test]
+fn an_empty_block_of_timeouts_is_mended() {
+    let folder = Folder::of(&running("true", "timeout = 300", "timeouts {}"));
+    folder.mock(&["fix", "--write", "."]).exits(0);
+    assert!(folder.text("main.tf").contains(r#"timeouts { create = "6m" }"#));
+}

@@ -185,3 +185,28 @@ fn the_recipe_makes_an_apply_wait_for_user_data_and_fail_with_it() {
         folder.with("main.tf", text).up(&[]).exits(3);
     }
 }
+
+#[test]
+fn user_data_that_does_not_end_is_pointed_out_and_is_not_strictly_green() {
+    let folder = Folder::of(
+        r##"resource "alicloud_instance" "web" { user_data = "#!/bin/bash\nsleep 700; exit 1" }"##,
+    );
+    assert_holds(&folder.up(&[]).exits(0).json()["UnnoticedFailures"], "web was still running");
+    folder.up(&["--strict"]).exits(3).says("did not end");
+}
+
+#[test]
+fn a_value_is_masked_however_it_became_sensitive_and_however_it_is_encoded() {
+    let script = r#"echo '${sensitive("FirstTulip")} ${module.m.out} ${urlencode(var.key)} ${base64encode(var.key)} ${jsonencode(var.key)}'"#;
+    let main = running(script, "", "")
+        + "module \"m\" {\nsource = \"./m\"\nkey = \"SecondTulip\"\n}\nvariable \"key\" { sensitive = true }";
+    let folder = Folder::of(&main).with(
+        "m/main.tf",
+        "variable \"key\" { sensitive = true }\noutput \"out\" { value = var.key }",
+    );
+    let run = folder.up(&["-p", "key=Third&Tulip"]).exits(0);
+    assert_eq!(run.json()["Scripts"][0]["Output"], "****** ****** ****** ****** \"******\"\n");
+    assert!(
+        !folder.mock(&["render", ".", "-p", "key=Third&Tulip"]).exits(0).stdout.contains("Tulip")
+    );
+}

@@ -77,3 +77,13 @@ fn a_password_is_voided_unless_the_user_data_sets_it() {
         ["main.tf:3 warning unawaited-user-data"]
     );
 }
+
+#[test]
+fn a_scripts_own_braces_in_a_here_document_are_named_at_their_line() {
+    for (line, hint) in
+        [("curl -w '%{http_code}' a", "write %%{"), ("echo ${HOME:-x}", "write $${")]
+    {
+        let folder = Folder::of(&running(&format!("echo a\n{line}\necho b"), "", ""));
+        folder.mock(&["up", "."]).exits(2).says("main.tf:7:").says(hint);
+    }
+}
