@@ -10,7 +10,8 @@ use crate::fleet::NewScript;
 use crate::history::History;
 use crate::inbox::Inbox;
 use crate::record::Tracked;
-use crate::types::{Resource, ScriptId, ScriptKind, Sentence, Status, StatusChange, What};
+use crate::sentence::Sentence;
+use crate::types::{Resource, ScriptId, ScriptKind, Status, StatusChange, What};
 use crate::wait::Signer;
 
 /// The reason that ROS gives for a resource's every ordinary change of status.

@@ -11,8 +11,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::history::History;
 use crate::live_output::LiveOutput;
+use crate::sentence::Sentence;
 use crate::types::{
-    Commands, Ending, Host, Output, Power, Script, ScriptId, ScriptKind, Sender, Sentence, What,
+    Commands, Ending, Host, Output, Power, Script, ScriptId, ScriptKind, Sender, What,
     default_host_name,
 };
 

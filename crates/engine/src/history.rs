@@ -5,7 +5,8 @@ use std::collections::HashSet;
 use ros_model::ResourcePath;
 use ros_model::time::Millis;
 
-use crate::types::{Event, Sentence, What};
+use crate::sentence::Sentence;
+use crate::types::{Event, What};
 
 /// How many refused requests are shown. Anyone who knows the stack's name can add one.
 const MAX_REFUSALS: usize = 1000;

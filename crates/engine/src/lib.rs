@@ -17,6 +17,7 @@ mod live_output;
 mod record;
 mod restore;
 mod schedule;
+mod sentence;
 mod stack;
 mod types;
 mod unknowns;

@@ -10,7 +10,8 @@ use serde_json::Value;
 
 use crate::context::{Context, state_changed};
 use crate::graph::Graph;
-use crate::types::{Operation, Options, Phase, Power, Resource, Sentence, Source, State, Step};
+use crate::sentence::Sentence;
+use crate::types::{Operation, Options, Phase, Power, Resource, Source, State, Step};
 use crate::{evaluate, ids};
 
 pub(crate) fn start(cx: &mut Context, operation: Operation, blueprint: Box<dyn Blueprint>) {

@@ -9,8 +9,9 @@ use serde::{Deserialize, Serialize};
 use crate::fleet::Fleet;
 use crate::graph::Graph;
 use crate::ids;
+use crate::sentence::Sentence;
 use crate::types::{
-    Identity, Operation, Options, Phase, Resource, Script, Sentence, Source, State, Status, Step,
+    Identity, Operation, Options, Phase, Resource, Script, Source, State, Status, Step,
 };
 
 /// A shorter NoEcho value may stand in a text by chance.

@@ -8,7 +8,8 @@ use crate::history::History;
 use crate::inbox::Inbox;
 use crate::lifecycle;
 use crate::record::{Record, Tracked};
-use crate::types::{Event, Power, Sentence, State, Step, What};
+use crate::sentence::Sentence;
+use crate::types::{Event, Power, State, Step, What};
 
 /// What has changed of a stack, for the store alone: its secrets are not masked.
 pub struct Snapshot {

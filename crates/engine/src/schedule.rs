@@ -8,7 +8,8 @@ use serde_json::Value;
 use crate::context::{Context, state_changed};
 use crate::evaluate::{self, Reads};
 use crate::kinds::{Progress, ResourceFailure, command, servers, wait};
-use crate::types::{Operation, Phase, Resource, Sentence, State, Step};
+use crate::sentence::Sentence;
+use crate::types::{Operation, Phase, Resource, State, Step};
 use crate::{ids, lifecycle, unknowns};
 
 /// Does everything that is due.

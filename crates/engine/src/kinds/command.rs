@@ -7,7 +7,8 @@ use ros_protocol::{InvocationStatus, Work};
 use super::{Progress, ResourceFailure, servers};
 use crate::context::Context;
 use crate::record::Record;
-use crate::types::{Invocation, OnReboot, ScriptKind, Sentence, State, is_fault};
+use crate::sentence::Sentence;
+use crate::types::{Invocation, OnReboot, ScriptKind, State, is_fault};
 use crate::unknowns::Trouble;
 use crate::{evaluate, ids, unknowns};
 

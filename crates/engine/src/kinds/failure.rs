@@ -2,7 +2,7 @@
 
 use ros_model::{Error, ErrorKind, ResourcePath};
 
-use crate::types::Sentence;
+use crate::sentence::Sentence;
 
 /// `Ok(true)` once a resource is complete.
 pub(crate) type Progress = Result<bool, ResourceFailure>;

@@ -9,7 +9,8 @@ use ros_protocol::Work;
 
 use super::ResourceFailure;
 use crate::context::Context;
-use crate::types::{Host, Power, ScriptKind, Sentence, Servers, State, default_host_name};
+use crate::sentence::Sentence;
+use crate::types::{Host, Power, ScriptKind, Servers, State, default_host_name};
 use crate::{evaluate, ids};
 
 /// How many hosts a stack may have had. It is also the largest MaxAmount that ROS takes.

@@ -8,9 +8,8 @@ use ros_signal::Status;
 use super::{Progress, ResourceFailure};
 use crate::context::Context;
 use crate::record::SHORTEST_SECRET;
-use crate::types::{
-    Handle, Operation, Phase, Resource, ScriptId, Sentence, State, Step, Wait, What,
-};
+use crate::sentence::Sentence;
+use crate::types::{Handle, Operation, Phase, Resource, ScriptId, State, Step, Wait, What};
 use crate::unknowns;
 use crate::wait::{Arrival, Condition, Keep, Received, Verdict};
 

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{ScriptId, Sentence, Status};
+use super::{ScriptId, Status};
+use crate::sentence::Sentence;
 use crate::wait::{Keep, Received};
 use ros_model::time::Millis;
 use ros_model::{HostId, ResourcePath};

@@ -5,7 +5,6 @@ mod host;
 mod output;
 mod resource;
 mod script;
-mod sentence;
 mod source;
 mod status;
 
@@ -16,6 +15,5 @@ pub(crate) use output::Output;
 pub(crate) use resource::{Handle, Invocation, Resource, Servers, State, Step, Wait, value_bytes};
 pub(crate) use script::{Commands, Ending, Script, is_fault};
 pub use script::{ScriptId, ScriptKind};
-pub(crate) use sentence::Sentence;
 pub use source::{Identity, Options, Settings, Source};
 pub use status::{Operation, Phase, Status};

@@ -7,7 +7,8 @@ use ros_model::spec::Patience;
 use ros_model::time::Millis;
 use ros_model::{Gathered, HostId, Kind, ResourcePath};
 
-use super::{Operation, Phase, ScriptId, Sentence, Status};
+use super::{Operation, Phase, ScriptId, Status};
+use crate::sentence::Sentence;
 use crate::wait::{Condition, HandleUrl};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

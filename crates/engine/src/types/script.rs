@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use ros_model::time::{Millis, SECOND};
 
-use super::{Output, Sentence};
+use super::Output;
+use crate::sentence::Sentence;
 
 /// How many stubbed, and how many failed, commands of a script are listed. The rest are counted.
 const MAX_LISTED: usize = 200;

@@ -8,7 +8,7 @@ use ros_model::text::printable;
 use serde_json::Value;
 
 use crate::record::SHORTEST_SECRET;
-use crate::types::Sentence;
+use crate::sentence::Sentence;
 
 pub const HIDDEN: &str = "******";
 const SIGNATURE: &str = "signature=";

@@ -4,7 +4,7 @@ use ros_signal::Status;
 use serde::{Deserialize, Serialize};
 
 use super::Signals;
-use crate::types::Sentence;
+use crate::sentence::Sentence;
 use ros_model::time::{Millis, SECOND};
 
 /// One wait, from the moment its clock starts.

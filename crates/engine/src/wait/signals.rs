@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Arrival;
-use crate::types::Sentence;
+use crate::sentence::Sentence;
 
 /// How many signals a handle takes in its life, replaced ones included.
 const MAX_SIGNALS: usize = 1_000_000;

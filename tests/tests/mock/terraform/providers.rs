@@ -192,7 +192,7 @@ fn user_data_that_does_not_end_is_pointed_out_and_is_not_strictly_green() {
         r##"resource "alicloud_instance" "web" { user_data = "#!/bin/bash\nsleep 700; exit 1" }"##,
     );
     assert_holds(&folder.up(&[]).exits(0).json()["UnnoticedFailures"], "web was still running");
-    folder.up(&["--strict"]).exits(3).says("did not end");
+    assert_holds(&folder.up(&["--strict"]).exits(3).json()["StatusReason"], "did not end");
 }
 
 #[test]
