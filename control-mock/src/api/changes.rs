@@ -107,7 +107,7 @@ pub(super) fn update_stack(
         options,
     };
     drop(locked);
-    plane.make_room(Some(live), template.map_or(0, str::len))?;
+    plane.make_room(template.map_or(0, str::len))?;
     live.apply(Input::Update(update))?;
     live.apply(Input::Configure(settings))?;
     Ok(reply)

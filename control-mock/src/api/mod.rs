@@ -136,7 +136,7 @@ impl Api {
             ));
         }
         deleted.iter().rev().skip(MAX_DELETED).for_each(|live| self.plane.forget_if_gone(live));
-        self.plane.make_room(None, source.bytes())?;
+        self.plane.make_room(source.bytes())?;
         let id = identity.id.clone();
         let live = ros_sim::create_stack(&self.plane, identity, source, options)?;
         if let Err(error) = self.plane.durable(&live).await {

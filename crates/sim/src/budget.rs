@@ -11,10 +11,9 @@ use rustix::process::{Resource, getrlimit};
 const MIB: usize = 1 << 20;
 
 /// Stacks, with their events and signals.
-pub(crate) static STACKS: Budget = Budget::of(416 * MIB);
-/// The last part of that, which is kept for stacks that are no larger than [`SMALL_STACK`].
-pub(crate) const STACKS_RESERVE: usize = 32 * MIB;
-pub(crate) const SMALL_STACK: usize = 4 * MIB;
+pub(crate) static STACKS: Budget = Budget::of(384 * MIB);
+/// How many bytes of signals each stack may still take once that is used up, so that no other can starve it.
+pub(crate) const OVERDRAFT: usize = 128 * 1024;
 
 /// The bodies of signals and results that are on their way in.
 pub(crate) static FROM_HOSTS: Budget = Budget::of(32 * MIB);

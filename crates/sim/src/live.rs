@@ -26,6 +26,8 @@ pub(crate) struct State {
     /// Its version on disk.
     pub(crate) stored: u64,
     pub(crate) memory: Share,
+    /// The bytes of the signals that it has taken while the server was full.
+    pub(crate) overdraft: usize,
 }
 
 impl State {
@@ -70,6 +72,7 @@ impl LiveStack {
             must_store,
             stored: 0,
             memory,
+            overdraft: 0,
         });
         Self { state, wake_driver: Notify::new(), changed: watch::Sender::new(()) }
     }

@@ -11,7 +11,7 @@ use ros_engine::{Arrival, Environment, Input, Rejection, View};
 use ros_hosts::Hosts;
 use ros_model::HostId;
 
-use crate::budget::{SMALL_STACK, STACKS, STACKS_RESERVE, Share};
+use crate::budget::{OVERDRAFT, STACKS, Share};
 use crate::faults::Faults;
 use crate::live::LiveStack;
 use crate::machines::{EnrolError, Machines};
@@ -119,20 +119,16 @@ impl Plane {
         store.try_writing().await
     }
 
-    /// Whether `stack`, or a new one, may grow by about `bytes`. Deleted stacks give way to it.
-    pub fn make_room(&self, stack: Option<&LiveStack>, bytes: usize) -> Result<(), Refusal> {
-        let is_small = stack.map_or(0, |it| it.state().memory.size()) + bytes <= SMALL_STACK;
-        let has_room = || STACKS.free() > bytes + if is_small { 0 } else { STACKS_RESERVE };
-        if has_room() {
-            return Ok(());
+    /// Whether the stacks may grow by about `bytes`. Deleted ones give way.
+    pub fn make_room(&self, bytes: usize) -> Result<(), Refusal> {
+        let is_short = || STACKS.free() <= bytes;
+        if is_short() {
+            self.stacks()
+                .iter()
+                .take_while(|_| is_short())
+                .for_each(|live| self.forget_if_gone(live));
         }
-        for live in self.stacks() {
-            if has_room() {
-                break;
-            }
-            self.forget_if_gone(&live);
-        }
-        if has_room() { Ok(()) } else { Err(Refusal::Full) }
+        if is_short() { Err(Refusal::Full) } else { Ok(()) }
     }
 
     /// Gives a stack a signal. With a store, it counts only once it is on disk, so one that is refused never does.
@@ -143,9 +139,13 @@ impl Plane {
         signal: Arrival,
         memory: Option<Share>,
     ) -> Result<(), Refusal> {
-        stack.state().stack.check_signal(&signal)?;
-        self.make_room(Some(stack), signal.bytes())?;
+        if let Err(full) = self.make_room(signal.bytes()) {
+            let overdraft = &mut stack.state().overdraft;
+            *overdraft =
+                Some(*overdraft + signal.bytes()).filter(|&it| it <= OVERDRAFT).ok_or(full)?;
+        }
         let Some(store) = &self.store else { return Ok(stack.apply(Input::Signal(signal))?) };
+        stack.state().stack.check_signal(&signal)?;
         let outcome = store.signal(stack, signal, memory).await?;
         if outcome.is_err() {
             // The stack has changed meanwhile, and a restart must find it so.

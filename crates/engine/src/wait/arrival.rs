@@ -4,6 +4,9 @@ use ros_model::{HostId, ResourcePath};
 use ros_signal::{Signal, Status};
 use serde::{Deserialize, Serialize};
 
+/// The memory that a stored signal takes besides its texts: its allocations, and its place in the index.
+pub(super) const OVERHEAD: usize = 200;
+
 /// It can be stored before it is applied, so that it counts only once it would survive a crash.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Arrival {
@@ -23,8 +26,10 @@ impl Arrival {
         Self { handle, from, status, id, reason, data: data.to_string().into() }
     }
 
-    /// The length of its texts.
+    /// About how much memory it will take in a stack.
     pub fn bytes(&self) -> usize {
-        self.data.len() + self.id.iter().chain(&self.reason).map(String::len).sum::<usize>()
+        OVERHEAD
+            + self.data.len()
+            + self.id.iter().chain(&self.reason).map(String::len).sum::<usize>()
     }
 }

@@ -9,15 +9,13 @@ use ros_signal::Status;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Arrival;
+use super::arrival::{Arrival, OVERHEAD};
 use crate::sentence::Sentence;
 
 /// How many signals a handle takes in its life, replaced ones included.
 const MAX_SIGNALS: usize = 1_000_000;
 /// How many bytes of ids, reasons and data it takes.
 const MAX_BYTES: usize = 64 << 20;
-/// The memory that a signal takes besides its texts: its allocations, and its place in the index.
-const OVERHEAD: usize = 200;
 
 /// A signal with its defaults filled in.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
