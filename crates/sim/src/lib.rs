@@ -4,6 +4,7 @@
 //! Nothing is printed, and a stack is shown only as a [`ros_engine::View`].
 
 pub mod budget;
+mod claims;
 mod clock;
 mod driver;
 mod faults;

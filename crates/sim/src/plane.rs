@@ -12,6 +12,7 @@ use ros_hosts::Hosts;
 use ros_model::HostId;
 
 use crate::budget::{OVERDRAFT, STACKS, Share};
+use crate::claims::Claims;
 use crate::faults::Faults;
 use crate::live::LiveStack;
 use crate::machines::{EnrolError, Machines};
@@ -33,6 +34,7 @@ pub struct Plane {
     /// The loopback port at which simulated hosts find us.
     pub(crate) port: u16,
     pub(crate) faults: Faults,
+    pub(crate) claims: Claims,
     pub(crate) started: Instant,
     /// By stack id, oldest first.
     stacks: Mutex<IndexMap<String, Arc<LiveStack>>>,
@@ -66,6 +68,7 @@ impl Plane {
             skips_time: false,
             port,
             faults,
+            claims: Claims::default(),
             started: Instant::now(),
             stacks: Mutex::default(),
             running_hosts: Mutex::default(),

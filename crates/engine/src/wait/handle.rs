@@ -7,6 +7,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 use sha1::Sha1;
 
+use ros_model::ResourcePath;
 use ros_model::time::{Millis, SECOND};
 
 pub const SIGNAL_PATH: &str = "/waitcondition";
@@ -24,7 +25,7 @@ const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'
 pub struct Claim {
     stackname: String,
     pub stackid: String,
-    pub resource: String,
+    pub resource: ResourcePath,
     expire: u64,
     signature: String,
 }
@@ -127,7 +128,7 @@ mod tests {
         let handle = signer.issue("web", "id", "Handle[0]", 5 * SECOND);
         let good = claim(&handle.url);
         assert!(signer.issued(&good));
-        assert_eq!(good.resource, "Handle[0]");
+        assert_eq!(&*good.resource, "Handle[0]");
         assert!(!good.expired(handle.expires - 1) && good.expired(handle.expires));
 
         for (from, to) in

@@ -27,7 +27,7 @@ pub(super) async fn receive(State(plane): State<Arc<Plane>>, request: Request) -
             state.clock.skipped()
         })
     });
-    let claim = claim(&plane, query);
+    let claim = plane.claims.check(query, &plane.environment.signer).map_err(Problem::forbidden);
     // A stranger's body is read only to be thrown away.
     let body = read_body(body, if claim.is_ok() { MAX_BODY } else { 0 }, &FROM_HOSTS).await;
     let fate = plane.faults.draw(plane.started.elapsed() + Duration::from_millis(skipped));
@@ -70,22 +70,10 @@ pub(super) async fn receive(State(plane): State<Arc<Plane>>, request: Request) -
     }
 }
 
-fn claim(plane: &Plane, query: &str) -> Result<Claim, Problem> {
-    let claim: Claim = serde_urlencoded::from_str(query).map_err(|error| {
-        Problem::forbidden(format!(
-            "The URL is not a whole handle URL ({error}). An unquoted & would cut it short."
-        ))
-    })?;
-    if !plane.environment.signer.issued(&claim) {
-        return Err(Problem::forbidden("The URL's signature does not match."));
-    }
-    Ok(claim)
-}
-
 /// A simulated host is known by its socket, and an enrolled machine by the path that it was given.
 async fn store(
     plane: &Plane,
-    claim: Claim,
+    claim: Arc<Claim>,
     (host, path): (Option<&HostRef>, &str),
     body: Result<Buffered, Problem>,
 ) -> Result<(), Problem> {
@@ -98,7 +86,7 @@ async fn store(
     drop(bytes);
     let machine = || Some(HostId::new(path.strip_prefix(SENDER_PATH)?.strip_suffix(SIGNAL_PATH)?));
     let from = host.filter(|host| Arc::ptr_eq(&host.stack, &live)).map(|host| host.id.clone());
-    let signal = Arrival::new(ResourcePath::new(claim.resource), signal, from.or_else(machine));
+    let signal = Arrival::new(claim.resource.clone(), signal, from.or_else(machine));
     Ok(plane.signal(&live, signal, Some(memory)).await?)
 }
 

@@ -177,14 +177,16 @@ impl StoreFile {
                 self.connection.query_row(upsert, params![id, record], |row| row.get(0))?;
             saved.revision = snapshot.revision;
         }
-        let mut insert = self.connection.prepare("INSERT INTO events VALUES (?, ?, ?)")?;
+        let mut insert = self.connection.prepare_cached("INSERT INTO events VALUES (?, ?, ?)")?;
         for event in snapshot.events() {
             insert.execute(params![saved.number, i64::try_from(saved.events)?, event?])?;
             saved.events += 1;
         }
         let signals = serde_json::to_string(signals)?;
-        self.connection
-            .execute("REPLACE INTO signals VALUES (?, ?)", params![saved.number, signals])?;
+        let mut replace = self.connection.prepare_cached(
+            "INSERT INTO signals VALUES (?1, ?2) ON CONFLICT DO UPDATE SET signals = ?2",
+        )?;
+        replace.execute(params![saved.number, signals])?;
         Ok(saved)
     }
 
