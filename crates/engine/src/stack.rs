@@ -220,9 +220,14 @@ impl Stack {
         check_signal(&self.0, signal)
     }
 
+    /// It grows with each change to more than the events.
+    pub fn revision(&self) -> u64 {
+        self.0.record.revision()
+    }
+
     /// It grows with each change that is to be stored.
     pub fn version(&self) -> u64 {
-        self.0.record.revision() + self.0.history.events().len() as u64
+        self.revision() + self.0.history.events().len() as u64
     }
 
     /// About how much memory it takes.

@@ -84,14 +84,18 @@ impl LiveStack {
     /// For a signal that is on disk. A restart would apply it again, so what follows from it is as good as stored.
     pub(crate) fn apply_stored(&self, signal: Arrival) -> Result<(), Rejection> {
         let state = &mut *self.state.lock();
-        let (now, must_store) = (state.clock.now(), state.must_store);
+        let (now, must_store, revision) =
+            (state.clock.now(), state.must_store, state.stack.revision());
         // A deadline may have passed since the signal came, and that would not follow from it.
         let is_overdue = state.stack.next_timeout().is_some_and(|at| at <= now);
         let result = state.track(|state| state.stack.apply(Input::Signal(signal), now));
         if !is_overdue {
             state.must_store = must_store;
         }
-        self.wake_driver.notify_one();
+        // Most signals only add to a count, and to wake another thread costs more than that.
+        if state.stack.revision() != revision {
+            self.wake_driver.notify_one();
+        }
         result
     }
 
