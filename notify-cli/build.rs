@@ -8,7 +8,8 @@ fn main() {
     // Cargo tells a build script neither the profile's name nor its panic strategy. The output
     // folder is <profile>/build/<package>/out.
     let out = std::path::PathBuf::from(std::env::var_os("OUT_DIR").unwrap_or_default());
-    if out.ancestors().nth(3).is_some_and(|profile| profile.ends_with("small")) {
+    let is_for_linux = std::env::var("CARGO_CFG_TARGET_OS").is_ok_and(|system| system == "linux");
+    if is_for_linux && out.ancestors().nth(3).is_some_and(|profile| profile.ends_with("small")) {
         let folder = env!("CARGO_MANIFEST_DIR");
         // lld cannot drop the tables of one file alone.
         println!("cargo::rustc-link-arg-bins=-fuse-ld=bfd");

@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use crate::commands::{boot, check, fix, rehearse, render, serve, test, up, wait};
+use crate::commands::{NO_VERDICT, boot, check, fix, rehearse, render, serve, test, up, wait};
 
 const EXIT_CODES: &str = "\
 Exit codes:
@@ -44,6 +44,14 @@ pub(crate) enum Cli {
 
 impl Cli {
     pub(crate) fn run(self) -> anyhow::Result<ExitCode> {
+        let needs_hosts =
+            matches!(self, Self::Up(_) | Self::Boot(_) | Self::Rehearse(_) | Self::Test(_));
+        if let Some(why) = ros_hosts::UNAVAILABLE.filter(|_| needs_hosts) {
+            anstream::eprintln!(
+                "No verdict: {why}. Here you can use check, fix, render, wait and serve"
+            );
+            return Ok(NO_VERDICT.into());
+        }
         match self {
             Self::Up(args) => block_on(up::run(args)),
             Self::Boot(args) => block_on(boot::run(args)),

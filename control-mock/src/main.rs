@@ -10,7 +10,7 @@ use std::process::ExitCode;
 use clap::Parser;
 
 fn main() -> ExitCode {
-    ros_guest::play().or_else(ros_hosts::relay).unwrap_or_else(|| {
+    ros_hosts::play().unwrap_or_else(|| {
         cli::Cli::parse().run().unwrap_or_else(|error| {
             anstream::eprintln!("error: {}", ros_model::text::printable(&format!("{error:#}")));
             ExitCode::from(2)

@@ -7,12 +7,12 @@ mod send;
 use std::time::Duration;
 
 use ros_signal::{InputError, Mask, Undelivered};
-use ros_supervise::{claim, inherit};
+use ros_supervise::{ExitCode, claim, inherit};
 
 use cli::{Action, Invocation, Task};
 
 const RETRY_FOR: Duration = Duration::from_secs(600);
-const BAD_INPUT: u8 = 2;
+const BAD_INPUT: ExitCode = 2;
 
 #[derive(Debug, thiserror::Error)]
 enum Error {
@@ -34,17 +34,18 @@ enum Error {
 
 impl Error {
     /// Logs the error, and gives the exit code.
-    fn report(&self) -> u8 {
+    fn report(&self) -> ExitCode {
         tracing::error!("{}", Mask::default().apply_to_log(&self.to_string()));
         match self {
             Self::NoHandle | Self::Usage(_) | Self::Input(_) => BAD_INPUT,
-            Self::Undelivered(undelivered) => undelivered.exit_code(),
+            Self::Undelivered(undelivered) => undelivered.exit_code() as ExitCode,
             Self::Interrupted | Self::System(_) => 4,
         }
     }
 }
 
 fn main() {
+    ros_supervise::start_up();
     let invocation = cli::parse(std::env::args_os().collect());
     ros_supervise::log::init("ros-notify", invocation.as_ref().is_ok_and(|call| call.quiet));
     let handle = match &invocation {
@@ -62,10 +63,11 @@ fn main() {
         }
         code
     });
-    std::process::exit(code.into());
+    // Windows takes all 32 bits, whatever their sign.
+    std::process::exit(i64::from(code) as i32);
 }
 
-fn perform(invocation: Invocation) -> Result<u8, Error> {
+fn perform(invocation: Invocation) -> Result<ExitCode, Error> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let result = runtime.block_on(async {
         let (action, to) = match invocation.task {

@@ -1,6 +1,5 @@
 //! `run`: one signal, however the command ends.
 
-use std::io::{self, Write};
 use std::path::Path;
 use std::process::Command;
 use std::sync::Arc;
@@ -9,7 +8,7 @@ use std::time::Duration;
 use ros_signal::{Body, Destination, Handle, Mask, Status};
 use ros_supervise::claim::{self, Claims};
 use ros_supervise::{
-    Capture, Ending, Limit, Output, Report, RunOptions, Supervisor, Watch, inherit,
+    Capture, Ending, ExitCode, Limit, Output, Report, RunOptions, Supervisor, Watch, inherit,
 };
 
 use crate::Error;
@@ -28,7 +27,7 @@ struct Finished {
 }
 
 /// Returns the exit code.
-pub(crate) async fn run(to: &Destination, run: RunArgs) -> u8 {
+pub(crate) async fn run(to: &Destination, run: RunArgs) -> ExitCode {
     let mask = run.options.secrets(Some(to));
     let mut finished = supervise(&run, Some(to), &mask).await;
     let mut bodies = run.options.signals(&finished.report, &finished.claims, to);
@@ -58,7 +57,7 @@ pub(crate) async fn run(to: &Destination, run: RunArgs) -> u8 {
 }
 
 /// `run --no-handle`. Returns the exit code.
-pub(crate) async fn without_a_handle(run: RunArgs) -> u8 {
+pub(crate) async fn without_a_handle(run: RunArgs) -> ExitCode {
     // The script may have a handle of its own.
     let inherited = std::env::var("ROS_HANDLE").ok().and_then(|text| Handle::parse(&text).ok());
     let named = inherit::secrets(&run.options.mask, &run.options.mask_env);
@@ -69,7 +68,7 @@ pub(crate) async fn without_a_handle(run: RunArgs) -> u8 {
     let gap = if means.is_some_and(|(_, output)| output.is_mid_line()) { "\n" } else { "" };
     let has_failed = report.status == Status::Failure;
     if has_failed || !run.options.only_failure {
-        let _ = writeln!(io::stdout(), "{gap}{}", mask.apply_to_log(&report.reason));
+        ros_supervise::print_line(&format!("{gap}{}", mask.apply_to_log(&report.reason)));
     }
     ending.exit_code().max(has_failed.into())
 }

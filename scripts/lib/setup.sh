@@ -86,3 +86,20 @@ set_up_aarch64() {
   # Only these two, since the folder holds a C compiler too.
   export RUSTC=$tools/rust-aarch64/bin/rustc CARGO_TARGET_DIR=$PWD/target/aarch64
 }
+
+# A linker and a Rust library for Windows. Where rustup has none, cargo builds it from its source, which is unstable: so only
+# scripts/test-windows may call this.
+set_up_windows() {
+  local target=x86_64-pc-windows-gnu version
+  apt_install gcc-mingw-w64-x86-64-win32
+  [[ -d $(rustc --print target-libdir --target $target) ]] && return
+  version=$(rustc --version | cut -d' ' -f2)
+  if [[ ! -d $tools/rust-src-$version ]]; then
+    say "installing with rustup: the target $target"
+    rustup target add $target && return
+    say "installing with micromamba, in $tools/rust-src-$version: the source of Rust's library"
+    micromamba create --quiet --yes --no-deps --prefix "$tools/rust-src-$version" --channel conda-forge "rust-src=$version" >/dev/null
+  fi
+  export RUSTC_BOOTSTRAP=1 CARGO_UNSTABLE_BUILD_STD=std,panic_abort CARGO_TARGET_DIR=$PWD/target/windows
+  export __CARGO_TESTS_ONLY_SRC_ROOT=$tools/rust-src-$version/lib/rustlib/src/rust/library
+}

@@ -3,7 +3,6 @@
 use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
-use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
 #[derive(Clone, Default)]
@@ -16,14 +15,11 @@ pub(super) struct Interrupts {
 impl Interrupts {
     pub(super) fn catch() -> Result<Self> {
         let all = Self::default();
-        for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()] {
-            let (mut stream, all) = (signal(kind)?, all.clone());
-            tokio::spawn(async move {
-                stream.recv().await;
-                all.first.get_or_init(|| kind.as_raw_value() as u8);
-                all.token.cancel();
-            });
-        }
+        let shared = all.clone();
+        super::system::on_interrupt(move |number| {
+            shared.first.get_or_init(|| number);
+            shared.token.cancel();
+        })?;
         Ok(all)
     }
 

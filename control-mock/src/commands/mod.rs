@@ -13,6 +13,7 @@ mod rehearsal;
 pub(crate) mod rehearse;
 pub(crate) mod render;
 pub(crate) mod serve;
+mod system;
 mod template_file;
 pub(crate) mod test;
 mod trial;
@@ -22,7 +23,7 @@ mod workers;
 
 use std::io::{ErrorKind, Write};
 
-const NO_VERDICT: u8 = 3;
+pub(crate) const NO_VERDICT: u8 = 3;
 
 /// Writes a result to stdout. A reader that has seen enough, such as `head`, is no error.
 fn print(text: &str) -> std::io::Result<()> {

@@ -1,18 +1,17 @@
 //! `ros-mock wait`.
 
 use std::ffi::OsString;
-use std::io::IsTerminal;
 use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use rustix::process::{Pid, Signal};
-use tokio::process::{Child, Command};
+use tokio::process::Command;
 
 use super::flags::{self, Common};
 use super::inputs;
 use super::page::Page;
 use super::presenter;
+use super::system::{set_variable, start, stop};
 use crate::single_wait;
 use ros_engine::Options;
 use ros_report::ScriptSummary;
@@ -46,9 +45,8 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
     let variables = simulation.stack.lock().view().handle_variables();
 
     let Some((program, arguments)) = args.command.split_first() else {
-        // Neither value holds anything that a shell reads inside double quotes.
-        let lines: String =
-            variables.iter().map(|(name, value)| format!("export {name}=\"{value}\"\n")).collect();
+        let lines =
+            String::from_iter(variables.iter().map(|(name, value)| set_variable(name, value)));
         if args.common.json {
             anstream::eprint!("{lines}")
         } else {
@@ -80,29 +78,4 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
         ..ScriptSummary::default()
     });
     presenter.show(&simulation.finish().await?)
-}
-
-fn start(command: &mut Command) -> std::io::Result<Child> {
-    // A group of its own lets us stop all that it starts, but would cut it off from a terminal.
-    if !std::io::stdin().is_terminal() {
-        command.process_group(0);
-    }
-    #[expect(unsafe_code)]
-    // SAFETY: this is one bare system call.
-    unsafe {
-        command
-            .pre_exec(|| Ok(rustix::process::set_parent_process_death_signal(Some(Signal::TERM))?));
-    }
-    command.stdout(std::io::stderr()).kill_on_drop(true).spawn()
-}
-
-async fn stop(child: &mut Child) {
-    let Some(pid) = child.id().and_then(|id| Pid::from_raw(id.cast_signed())) else { return };
-    for signal in [Signal::TERM, Signal::KILL] {
-        let _ = rustix::process::kill_process_group(pid, signal)
-            .or_else(|_| rustix::process::kill_process(pid, signal));
-        if tokio::time::timeout(Duration::from_secs(1), child.wait()).await.is_ok() {
-            return;
-        }
-    }
 }

@@ -10,9 +10,7 @@ mod first_boot;
 mod forward;
 mod idle;
 mod init;
-pub mod layout;
 mod limits;
-pub mod link;
 mod stubs;
 mod timers;
 mod trace;
@@ -24,6 +22,7 @@ use std::process::ExitCode;
 use layout::{
     ALARM_FLAG, CLOUD_INIT_FLAG, INIT_FLAG, RUN, STUB_FLAG, VM_REPORTER_FLAG, VM_SETUP_FLAG,
 };
+use ros_link::{layout, link};
 pub use stubs::catalog;
 
 /// The shell sources, by their names in [`layout::HOME`].

@@ -4,13 +4,18 @@ use std::net::{Ipv4Addr, SocketAddrV4};
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
-use ros_guest::link::{IdleReport, ToGuest};
+use ros_link::link::{IdleReport, ToGuest};
 use ros_model::time::Millis;
 use ros_model::{HostEvent, HostId, HostSpec, JobId};
-use tokio::net::UnixListener;
 use tokio::sync::mpsc::UnboundedReceiver;
 
 use crate::settings::Settings;
+
+/// The socket on which one host reaches its control plane.
+#[cfg(unix)]
+pub type HostListener = tokio::net::UnixListener;
+#[cfg(not(unix))]
+pub type HostListener = tokio::net::TcpListener;
 
 /// A way of running hosts.
 pub trait Hosts: Send + Sync {
@@ -45,7 +50,7 @@ pub trait Owner: Send + Sync {
     /// The host is going down. Gives the jobs whose output it should still report.
     fn shutting_down(&self) -> Vec<JobId>;
     /// Serves the control plane to this host alone.
-    fn serve(self: Arc<Self>, listener: UnixListener) -> BoxFuture<'static, ()>;
+    fn serve(self: Arc<Self>, listener: HostListener) -> BoxFuture<'static, ()>;
 }
 
 /// How a host reaches its control plane, and what its clock says.

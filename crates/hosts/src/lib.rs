@@ -1,35 +1,30 @@
 //! Simulated hosts, seen from outside. They know nothing of stacks: each has an [`Owner`], which
 //! says what it is to be and hears what happens on it.
 
+// The flags are read on every system, so that a command there can say why it cannot run.
+#![cfg_attr(not(target_os = "linux"), expect(dead_code))]
+
 mod descriptors;
 mod download;
+#[cfg(not(target_os = "linux"))]
+mod elsewhere;
 mod interface;
-mod metadata;
+#[cfg(target_os = "linux")]
+mod linux;
 mod overrides;
-mod pipes;
-mod programs;
 mod rehearsal;
-mod sandbox;
 mod settings;
-mod vm;
 mod vm_settings;
-mod workspace;
 
-pub use descriptors::raise_descriptor_limit;
+pub use descriptors::{descriptor_limit, raise_descriptor_limit};
 pub use download::Download;
-pub use interface::{Hosts, Owner, Uplink};
+#[cfg(not(target_os = "linux"))]
+pub use elsewhere::{UNAVAILABLE, check_room, of, play};
+pub use interface::{HostListener, Hosts, Owner, Uplink};
+#[cfg(target_os = "linux")]
+pub use linux::{UNAVAILABLE, check_room, of, play};
 pub use overrides::Override;
 pub use rehearsal::Rehearsal;
-pub use ros_guest::link::{IdleReport, ToGuest};
-pub use sandbox::Sandboxes;
+pub use ros_link::link::{IdleReport, ToGuest};
 pub use settings::Settings;
-pub use vm::{check_room, relay};
 pub use vm_settings::VmSettings;
-
-/// The kind of host that `settings` ask for.
-pub fn of(settings: Settings) -> std::sync::Arc<dyn Hosts> {
-    match settings.uses_vms() {
-        true => std::sync::Arc::new(vm::Machines::new(settings)),
-        false => std::sync::Arc::new(Sandboxes::new(settings)),
-    }
-}

@@ -2,8 +2,8 @@
 
 use std::str::FromStr;
 
-use ros_guest::layout::OVERRIDES;
-use ros_guest::layout::{BIN, RUN, STUB_FLAG};
+use ros_link::layout::OVERRIDES;
+use ros_link::layout::{BIN, RUN, STUB_FLAG};
 use ros_model::{HostSpec, ResourcePath, Server};
 
 #[derive(Debug, Clone, PartialEq)]

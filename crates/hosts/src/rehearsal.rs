@@ -1,6 +1,6 @@
 //! What a host does for `ros-mock rehearse`.
 
-use ros_guest::layout::{FAULT, FAULT_STUB};
+use ros_link::layout::{FAULT, FAULT_STUB};
 use ros_model::{StepFault, StepPlace};
 
 #[derive(Debug, Clone)]

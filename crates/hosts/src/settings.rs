@@ -1,7 +1,6 @@
 //! How hosts are made.
 
 use std::fs::{self, DirBuilder};
-use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
@@ -98,8 +97,13 @@ impl Settings {
         }
         if let Some(folder) = &self.keep {
             // Private, since the hosts' files hold secrets unmasked.
-            let made = DirBuilder::new().recursive(true).mode(0o700).create(folder);
-            made.with_context(|| format!("cannot make {}", folder.display()))?;
+            let mut builder = DirBuilder::new();
+            #[cfg(unix)]
+            std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+            builder
+                .recursive(true)
+                .create(folder)
+                .with_context(|| format!("cannot make {}", folder.display()))?;
             ensure!(
                 fs::read_dir(folder)?.next().is_none(),
                 "--keep {} is not empty",

@@ -6,8 +6,6 @@
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use rustix::process::{Resource, getrlimit};
-
 const MIB: usize = 1 << 20;
 
 /// Stacks, with their events and signals.
@@ -29,7 +27,7 @@ const LARGE_ANSWER: usize = 8 * MIB;
 
 /// On one listener. Half of the descriptors are left for hosts and the state.
 pub(crate) static MAX_CONNECTIONS: LazyLock<usize> = LazyLock::new(|| {
-    let descriptors = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
+    let descriptors = ros_hosts::descriptor_limit().unwrap_or(u64::MAX);
     (descriptors / 2).clamp(4, 2048) as usize
 });
 /// Requests that wait for something to happen. They may not take every connection, or it never would.

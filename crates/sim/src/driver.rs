@@ -5,9 +5,8 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use ros_engine::{Action, Identity, Input, Options, RestoreError, Source, Stack, ids};
-use ros_hosts::{IdleReport, Owner, ToGuest, Uplink};
+use ros_hosts::{HostListener, IdleReport, Owner, ToGuest, Uplink};
 use ros_model::{HostEvent, HostId, HostSpec, JobId};
-use tokio::net::UnixListener;
 use tokio::sync::mpsc;
 
 use crate::clock::{RunningHost, SimClock};
@@ -187,7 +186,7 @@ impl Owner for HostOwner {
         })
     }
 
-    fn serve(self: Arc<Self>, listener: UnixListener) -> BoxFuture<'static, ()> {
+    fn serve(self: Arc<Self>, listener: HostListener) -> BoxFuture<'static, ()> {
         Box::pin(http::serve_host(listener, self.plane.clone(), self.host.clone()))
     }
 }

@@ -1,40 +1,53 @@
 //! Runs one script: its timeout, its process tree, its output and its verdict.
 //!
-//! A [`Supervisor`] takes over its process: it adopts orphans, reaps every child and handles the
-//! signals that ask a program to stop. So ros-notify has one, and the agent starts a process for
-//! each job.
+//! A [`Supervisor`] takes over its process: it sees to every child, and handles the requests to stop.
+//! So ros-notify has one, and the agent starts a process for each job.
+//!
+//! `linux` and `windows` each have all that differs, under the same names. Any other system gets only
+//! [`RunOptions`], which the checker reads.
 
-mod abandoned;
-mod account;
+#![cfg_attr(not(any(target_os = "linux", windows)), allow(dead_code))]
+
 mod capture;
-pub mod claim;
+mod claims;
 mod ending;
-pub mod inherit;
-mod launch;
-pub mod log;
-mod memory;
+mod limit;
 mod options;
-mod output;
-mod procfs;
-mod script;
 mod secrets;
-mod stop;
-mod supervisor;
-mod tree;
-mod watch;
-mod write_file;
 
-pub use abandoned::end_abandoned;
-pub use account::{Account, group_id};
 pub use capture::Capture;
-pub use ending::Ending;
-pub use launch::{command, fill_environment, in_memory};
+pub use claims::Claims;
+pub use ending::{Ending, ExitCode};
+pub use limit::Limit;
 pub use options::{Report, RunOptions};
-pub use output::{Output, Sink};
-pub use script::{Script, check_line_ends, first_line};
-pub use supervisor::{Limit, Supervisor};
-pub use watch::{Watch, script_of};
-pub use write_file::write_file;
+
+#[cfg(target_os = "linux")]
+mod linux;
+#[cfg(target_os = "linux")]
+use linux as system;
+#[cfg(target_os = "linux")]
+pub use linux::{
+    Account, Script, Sink, check_line_ends, end_abandoned, first_line, group_id, in_memory,
+    write_file,
+};
+
+#[cfg(windows)]
+mod windows;
+#[cfg(windows)]
+use windows as system;
+
+#[cfg(any(target_os = "linux", windows))]
+pub mod claim;
+#[cfg(any(target_os = "linux", windows))]
+pub mod inherit;
+#[cfg(any(target_os = "linux", windows))]
+pub mod log;
+#[cfg(any(target_os = "linux", windows))]
+mod ready;
+#[cfg(any(target_os = "linux", windows))]
+pub use system::{
+    Output, Supervisor, Watch, command, fill_environment, print_line, script_of, start_up,
+};
 
 #[cfg(test)]
 fn seeded() -> proptest::test_runner::Config {

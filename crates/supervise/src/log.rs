@@ -16,7 +16,7 @@ pub fn init(program: &'static str, quiet: bool) {
         .with_writer(std::io::stderr)
         // A closed stderr must not cost the signal.
         .log_internal_errors(false)
-        .event_format(Line { program, journal: stderr_is_the_journal() })
+        .event_format(Line { program, journal: crate::system::stderr_is_the_journal() })
         .init();
 }
 
@@ -35,14 +35,6 @@ pub fn exit_with_usage(error: &clap::Error, arguments: &[OsString]) -> ! {
         eprintln!("\nA whole curl command needs quotes: --handle \"${{Handle.CurlCli}}\"");
     }
     std::process::exit(2)
-}
-
-/// systemd names the journal's stream in a variable, which also reaches redirected children.
-fn stderr_is_the_journal() -> bool {
-    std::env::var("JOURNAL_STREAM").is_ok_and(|stream| {
-        let stderr = rustix::fs::fstat(std::io::stderr());
-        stderr.is_ok_and(|stat| stream == format!("{}:{}", stat.st_dev, stat.st_ino))
-    })
 }
 
 struct Line {

@@ -7,7 +7,7 @@ use ros_clock::duration;
 use ros_signal::{Body, Destination, MAX_BODY, Mask, Signal, Status, text};
 use serde::{Deserialize, Serialize};
 
-use crate::claim::Claims;
+use crate::claims::Claims;
 use crate::secrets::secrets;
 use crate::{Capture, Ending};
 

@@ -218,7 +218,7 @@ fn url_of(handle: &Handle) -> Result<Url, InputError> {
 
 /// This host's name.
 pub fn host_name() -> String {
-    text::one_line(&rustix::system::uname().nodename().to_string_lossy(), MAX_ID)
+    text::one_line(&super::system::host_name(), MAX_ID)
 }
 
 /// Twelve random hexadecimal digits.

@@ -102,7 +102,7 @@ impl Client {
         let proxy = route.proxy.clone().or_environment(url).resolve(url)?;
         // ROS gives an address, and then there is no look-up to prepare for.
         if url.domain().is_some() || proxy.is_some() {
-            avoid_nss_modules();
+            super::system::prepare_name_lookups();
         }
         let bad_proxy = |error| InputError::Proxy(root_cause(&error));
         if let Some(proxy) = proxy {
@@ -255,23 +255,4 @@ fn parse_retry_after(value: &str) -> Option<Duration> {
         .map(Duration::from_secs)
         .ok()
         .or_else(|| httpdate::parse_http_date(value).ok()?.duration_since(ros_clock::wall()).ok())
-}
-
-/// A static glibc that loads the host's NSS modules, built for another glibc, crashes. It reaches
-/// them when DNS gives no answer, which is when we are needed most. These two sources are built in.
-fn avoid_nss_modules() {
-    #[cfg(all(target_env = "gnu", target_feature = "crt-static"))]
-    #[expect(unsafe_code)]
-    {
-        use std::ffi::{c_char, c_int};
-        unsafe extern "C" {
-            fn __nss_configure_lookup(database: *const c_char, sources: *const c_char) -> c_int;
-        }
-        static ONCE: std::sync::Once = std::sync::Once::new();
-        // SAFETY: both strings are static and end in NUL. Every look-up is made by a `Client`, so
-        // none can be under way yet.
-        ONCE.call_once(|| unsafe {
-            __nss_configure_lookup(c"hosts".as_ptr(), c"files dns".as_ptr());
-        });
-    }
 }

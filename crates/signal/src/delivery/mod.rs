@@ -8,6 +8,7 @@ pub mod http;
 mod mask;
 mod proxy;
 mod retry;
+mod system;
 pub mod text;
 mod tls;
 mod url;
@@ -17,6 +18,8 @@ pub use destination::{Destination, DestinationArgs, host_name, random_hex};
 pub use handle::Handle;
 pub use mask::{Mask, MaskedStream};
 pub use retry::{Undelivered, retry};
+#[cfg(windows)]
+pub use system::{Encoding, Lines};
 pub use wire::Body;
 use wire::Protocol;
 
@@ -55,7 +58,7 @@ pub fn read_input(path: &std::path::Path, limit: usize) -> Result<Vec<u8>, Input
         if source.take(limit as u64 + 1).read_to_end(&mut bytes)? > limit {
             return Err(io::Error::other(format!("it is over the limit of {limit} bytes")));
         }
-        Ok(bytes)
+        Ok(system::to_utf8(bytes))
     };
     read().map_err(|cause| InputError::File { path: path.display().to_string(), cause })
 }

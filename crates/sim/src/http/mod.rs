@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use axum::routing::{any, get, post};
 use axum::{Extension, Router};
-use tokio::net::UnixListener;
+use ros_hosts::HostListener;
 use tokio_util::sync::CancellationToken;
 
 pub use self::body::{Buffered, read_body};
@@ -35,6 +35,6 @@ pub fn host_routes(plane: Arc<Plane>) -> Router {
 }
 
 /// Serves one simulated host on its own socket, so that we know whose each request is.
-pub(crate) async fn serve_host(listener: UnixListener, plane: Arc<Plane>, host: HostRef) {
+pub(crate) async fn serve_host(listener: HostListener, plane: Arc<Plane>, host: HostRef) {
     serve(listener, host_routes(plane).layer(Extension(host)), CancellationToken::new()).await;
 }

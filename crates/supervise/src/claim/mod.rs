@@ -1,64 +1,26 @@
 //! How a supervisor learns that its script has signalled the handle itself.
 //!
-//! The supervisor listens on an abstract socket named after its process id and the handle. Whoever
-//! is about to signal tells the ancestors that may be one. That needs no writable folder, and survives
-//! the `sudo` or `env -i` that would drop a variable. Any user can list such sockets, so a message
-//! starts with a proof that its sender knows the handle.
+//! The supervisor listens under a name made of its process id and the handle. Whoever is about to signal
+//! tells the ancestors that may be one. That needs no writable folder. Any user can list such names, so a
+//! message starts with a proof that its sender knows the handle. Its [`News`] follows, as JSON.
 
 mod rejection;
-mod stragglers;
 
-use std::io;
-use std::os::linux::net::SocketAddrExt;
-use std::os::unix::net::{SocketAddr, UnixDatagram};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
 
 use ros_signal::{Body, Destination, Handle, Status, Undelivered, text};
-use serde::{Deserialize, Serialize};
 
-use crate::tree;
+pub use crate::claims::Claims;
+use crate::claims::News;
+use crate::system::{Listener, Sender, Stragglers, possible_supervisors};
 pub use rejection::reject;
-use stragglers::Stragglers;
 
-/// The supervisor's process id, for a script in a root that has no /proc.
+/// The supervisor's process id, for a script that cannot look at its ancestors.
 pub(crate) const SUPERVISOR: &str = "ROS_NOTIFY_PID";
 /// Linux's usual limit on one datagram.
 const MAX_MESSAGE: usize = 212_992;
 /// How many characters of a cause join the supervisor's reason.
 const MAX_CAUSE: usize = 400;
-/// How long a sender waits for room at a supervisor that is not reading.
-const PATIENCE: Duration = Duration::from_secs(10);
-
-/// What follows the proof in a message, as JSON.
-#[derive(Serialize, Deserialize)]
-enum News {
-    /// The sender is about to signal.
-    Signalling,
-    /// This process is sending the signal that it announced.
-    Sending(u32),
-    /// The signal that it announced has arrived, and was a FAILURE.
-    Failed,
-    /// The signal that it announced did not get through, and is now the supervisor's to send.
-    HandedOver(Body),
-    /// The signal that it announced will never arrive, for this reason.
-    Withdrawn(String),
-    /// It announced nothing, because of this bad input.
-    Rejected(String),
-}
-
-/// What a script has done about the handle.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Claims {
-    /// The signals that it has sent, or set out to send.
-    signals: u32,
-    /// Those of them that it could not deliver, and left to us.
-    pub undelivered: Vec<Body>,
-    /// Why the first of its calls that came to nothing did so.
-    failed_call: Option<String>,
-    #[serde(default)]
-    delivered_failure: bool,
-}
 
 impl Claims {
     /// Runs `work`, and meanwhile takes in what our descendants say about `handle`. Reading cannot
@@ -74,13 +36,14 @@ impl Claims {
         work: impl Future<Output = T>,
         has_signalled: &AtomicBool,
     ) -> T {
-        let socket = match listen(handle) {
-            Ok(socket) => socket,
-            Err(error) => {
-                tracing::warn!("cannot see the script's own signals: {error}");
-                return work.await;
-            }
-        };
+        let socket =
+            match Listener::bind(&address(&handle.fingerprint("socket"), std::process::id())) {
+                Ok(socket) => socket,
+                Err(error) => {
+                    tracing::warn!("cannot see the script's own signals: {error}");
+                    return work.await;
+                }
+            };
         let (proof, mut buffer) = (handle.fingerprint("proof"), vec![0; MAX_MESSAGE]);
         let stragglers = Stragglers::default();
         let mut take = |message: &[u8]| {
@@ -104,49 +67,9 @@ impl Claims {
                 Ok(length) = socket.recv(&mut buffer) => take(&buffer[..length]),
             }
         };
-        // The runtime may not have noticed the last ones yet.
-        if let Ok(socket) = socket.into_std() {
-            while let Ok(length) = socket.recv(&mut buffer) {
-                take(&buffer[..length]);
-            }
-        }
+        socket.take_the_rest(&mut buffer, take);
         result
     }
-
-    pub fn signalled(&self) -> bool {
-        self.signals > 0
-    }
-
-    /// Whether one of the script's own signals is a FAILURE.
-    pub fn include_a_failure(&self) -> bool {
-        self.delivered_failure || self.undelivered.iter().any(|body| body.status == Status::Failure)
-    }
-
-    /// Why the script's calls came to nothing, if it made some and all of them did.
-    pub(crate) fn failure(&self) -> Option<&str> {
-        self.failed_call.as_deref().filter(|_| !self.signalled())
-    }
-
-    fn note(&mut self, news: News) {
-        match news {
-            News::Signalling => self.signals = self.signals.saturating_add(1),
-            News::Sending(_) => {}
-            News::Failed => self.delivered_failure = true,
-            News::HandedOver(body) => self.undelivered.push(body),
-            News::Withdrawn(why) => {
-                self.signals = self.signals.saturating_sub(1);
-                self.failed_call.get_or_insert(why);
-            }
-            News::Rejected(why) => _ = self.failed_call.get_or_insert(why),
-        }
-    }
-}
-
-fn listen(handle: &Handle) -> io::Result<tokio::net::UnixDatagram> {
-    let address = address(&handle.fingerprint("socket"), std::process::id())?;
-    let socket = UnixDatagram::bind_addr(&address)?;
-    socket.set_nonblocking(true)?;
-    tokio::net::UnixDatagram::from_std(socket)
 }
 
 /// Tells any supervisor above us that we are signalling `handle`, so that it adds no SUCCESS.
@@ -180,7 +103,7 @@ pub async fn deliver(to: &Destination, body: &Body) -> Result<Vec<u8>, Undeliver
 
 /// The nearest comes first.
 fn supervisors() -> Vec<u32> {
-    let mut pids = tree::possible_supervisors();
+    let mut pids = possible_supervisors();
     let named = std::env::var(SUPERVISOR).ok().and_then(|pid| pid.parse().ok());
     pids.extend(named.filter(|pid| !pids.contains(pid)));
     pids
@@ -193,19 +116,18 @@ fn tell_all(handle: &Handle, news: &News) {
 /// Sends `news` to one of `pids` after another, and yields each that was listening.
 fn tell(handle: &Handle, news: &News, pids: Vec<u32>) -> impl Iterator<Item = u32> + use<> {
     let letter = (!pids.is_empty()).then(|| {
-        let socket = UnixDatagram::unbound().ok()?;
-        socket.set_write_timeout(Some(PATIENCE)).ok()?;
+        let socket = Sender::new().ok()?;
         let json = serde_json::to_string(news).expect("news has no keys but strings");
         Some((socket, handle.fingerprint("socket"), handle.fingerprint("proof") + &json))
     });
     let letter = letter.flatten();
     pids.into_iter().filter(move |&pid| {
         letter.as_ref().is_some_and(|(socket, name, message)| {
-            address(name, pid).and_then(|to| socket.send_to_addr(message.as_bytes(), &to)).is_ok()
+            socket.send(&address(name, pid), message.as_bytes()).is_ok()
         })
     })
 }
 
-fn address(fingerprint: &str, pid: u32) -> io::Result<SocketAddr> {
-    SocketAddr::from_abstract_name(format!("ros-notify/{pid}/{fingerprint}"))
+fn address(fingerprint: &str, pid: u32) -> String {
+    format!("ros-notify/{pid}/{fingerprint}")
 }

@@ -6,7 +6,8 @@ use std::path::Path;
 
 use ros_signal::{Handle, text};
 
-use super::{MAX_CAUSE, News, tell_all};
+use super::{MAX_CAUSE, tell_all};
+use crate::claims::News;
 use crate::secrets::secrets;
 
 const COMMANDS: [&str; 4] = ["send", "run", "curl", "submit"];
@@ -43,7 +44,10 @@ fn values(words: &[String], option: &str) -> Vec<String> {
 
 /// Such as `ros-notify send`. The arguments stay out: they may hold passwords.
 fn name(words: &[String]) -> String {
-    let program = words.first().and_then(|path| path.rsplit('/').next()).unwrap_or_default();
+    let program = words
+        .first()
+        .and_then(|path| path.rsplit(std::path::is_separator).next())
+        .unwrap_or_default();
     match words.iter().find(|word| COMMANDS.contains(&word.as_str())) {
         Some(command) => format!("{program} {command}"),
         None => program.to_owned(),

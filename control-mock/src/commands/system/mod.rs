@@ -1,0 +1,11 @@
+//! What the commands do differently on Windows.
+
+#[cfg(unix)]
+mod unix;
+#[cfg(windows)]
+mod windows;
+
+#[cfg(unix)]
+pub(super) use unix::{on_interrupt, set_variable, start, stop};
+#[cfg(windows)]
+pub(super) use windows::{on_interrupt, set_variable, start, stop};

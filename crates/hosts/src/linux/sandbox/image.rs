@@ -1,0 +1,207 @@
+//! What all hosts share: the system's folders, the layer of stubs over them, and our own programs.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::layer;
+use crate::linux::workspace::{Workspace, make_folder};
+use crate::linux::{inherited, programs};
+use crate::settings::Settings;
+use ros_guest::SHELL_FILES;
+use ros_guest::catalog;
+
+/// All that a host sees of this machine. Its /etc, /var and /opt may hold secrets, so they stay out.
+const SYSTEM: [&str; 7] = ["usr", "bin", "sbin", "lib", "lib32", "lib64", "libx32"];
+/// What a root given with `--rootfs` adds.
+const DISTRIBUTION: [&str; 3] = ["etc", "var", "opt"];
+
+const CERTIFICATES: [&str; 2] =
+    ["/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt"];
+
+pub(super) const HOW_TO_GET_ONE: &str = "Simulated hosts need Linux, bubblewrap (apt-get install bubblewrap, or dnf \
+    install bubblewrap) and user namespaces. On Ubuntu 24.04, allow those with `sudo sysctl \
+    kernel.apparmor_restrict_unprivileged_userns=0`; in a container, its seccomp profile must allow them";
+
+pub(super) struct Image {
+    pub workspace: Workspace,
+    pub bwrap: PathBuf,
+    /// `/`, or the folder of `--rootfs`.
+    pub root: PathBuf,
+    /// The top folders taken from `root`, and those that are links there, with their targets.
+    pub folders: Vec<String>,
+    pub links: Vec<(String, PathBuf)>,
+    pub network: bool,
+    /// What differs, where overlays cannot be had.
+    pub limitation: Option<String>,
+    has_started: AtomicBool,
+}
+
+impl Image {
+    /// `no_overlays` is why they cannot be had.
+    pub(super) fn prepare(settings: &Settings, no_overlays: Option<String>) -> Result<Self> {
+        let Ok(bwrap) = which::which("bwrap") else {
+            bail!("there is no sandbox: bwrap is not on PATH. {HOW_TO_GET_ONE}");
+        };
+        inherited::raise_descriptor_limit();
+        inherited::withhold_inherited();
+        let root = settings.rootfs.as_deref().unwrap_or(Path::new("/")).canonicalize()?;
+        let extra = match (&settings.rootfs, &no_overlays) {
+            (Some(_), None) => &DISTRIBUTION[..],
+            _ => &[],
+        };
+        let (mut folders, mut links) = (Vec::new(), Vec::new());
+        for name in SYSTEM.iter().chain(extra).map(|name| name.to_string()) {
+            match fs::read_link(root.join(&name)) {
+                Ok(target) => links.push((name, target)),
+                Err(_) if root.join(&name).is_dir() => folders.push(name),
+                Err(_) => {}
+            }
+        }
+
+        let workspace = Workspace::for_sandboxes()?;
+        let image = Self {
+            workspace,
+            bwrap,
+            root,
+            folders,
+            links,
+            network: settings.network,
+            limitation: no_overlays.map(|why| format!(
+                "overlays are not available ({why}), so on the hosts /usr is read-only except for /usr/local \
+                 and systemd's units, and a --rootfs gives only its programs and libraries. bubblewrap 0.11 or later has overlays"
+            )),
+            has_started: AtomicBool::new(false),
+        };
+        let (home, layer) = std::thread::scope(|scope| {
+            let home = scope.spawn(|| image.fill_home(settings));
+            let layer = image.fill_layer(settings);
+            (home.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), layer)
+        });
+        home.and(layer.context("cannot make the stubs"))?;
+        Ok(image)
+    }
+
+    pub(super) fn note_start(&self) {
+        self.has_started.store(true, Ordering::Relaxed);
+    }
+
+    /// Whether any sandbox has come up on it.
+    pub(super) fn has_started(&self) -> bool {
+        self.has_started.load(Ordering::Relaxed)
+    }
+
+    /// What a host sees as /.ros-mock.
+    pub(super) fn home(&self) -> PathBuf {
+        self.workspace.path().join("home")
+    }
+
+    pub(super) fn layer(&self) -> PathBuf {
+        self.workspace.path().join("layer")
+    }
+
+    /// The system's folders in whose place each host has an empty one of its own.
+    pub(super) fn private_folders(&self) -> impl Iterator<Item = &str> {
+        let folders: &[_] = match &self.limitation {
+            // Where scripts write most.
+            Some(_) => &["usr/local", "usr/lib/systemd/system"],
+            // What the user has installed by hand is no part of a fresh server.
+            None if self.root == Path::new("/") => &["usr/local"],
+            None => &[],
+        };
+        folders.iter().copied().filter(|folder| self.root.join(folder).is_dir())
+    }
+
+    fn fill_layer(&self, settings: &Settings) -> std::io::Result<()> {
+        layer::build(&self.layer(), &self.root, &self.folders, settings)?;
+        if self.limitation.is_some() {
+            layer::link_real_commands(&self.layer(), &self.root)?;
+        }
+        self.workspace.hand_over(&self.layer())
+    }
+
+    fn fill_home(&self, settings: &Settings) -> Result<()> {
+        let home = self.home();
+        for folder in ["bin", "real", "run", "plane", "disk", "downloads", "etc/alternatives"] {
+            make_folder(&home.join(folder))?;
+        }
+        for folder in &self.folders {
+            make_folder(&home.join("system").join(folder))?;
+        }
+        for (name, target) in &self.links {
+            std::os::unix::fs::symlink(target, home.join("system").join(name))?;
+        }
+        for (name, text) in SHELL_FILES {
+            fs::write(home.join(name), text)?;
+            fs::set_permissions(home.join(name), fs::Permissions::from_mode(0o644))?;
+        }
+
+        // Of two for one URL, the later wins.
+        for download in settings.downloads.iter().rev() {
+            share(
+                &download.file,
+                &home.join("downloads").join(ros_link::layout::download_name(&download.url)),
+            )?;
+        }
+
+        for (name, program) in programs::ours()? {
+            share(&program, &home.join("bin").join(name))?;
+        }
+
+        let overridden =
+            settings.overrides.iter().map(|it| it.name.as_str()).filter(|name| !name.contains('/'));
+        for name in catalog::WRAPPED.into_iter().chain(overridden) {
+            if let Some(program) = self.find(name) {
+                share(&program, &home.join("real").join(name))?;
+            }
+        }
+        for needed in
+            ["bash", "curl"].into_iter().take(if settings.rootfs.is_some() { 1 } else { 2 })
+        {
+            ensure!(
+                self.find(needed).is_some(),
+                "simulated hosts need {needed} in {}",
+                self.root.join("usr/bin").display()
+            );
+        }
+
+        let mut settings_files = vec![(self.root.join("etc/ld.so.cache"), "ld.so.cache")];
+        if self.network {
+            settings_files.extend(CERTIFICATES.map(|path| (path.into(), "ca-certificates.crt")));
+        }
+        for (from, name) in settings_files.into_iter().filter(|(from, _)| from.is_file()) {
+            share(&from, &home.join("etc").join(name))?;
+        }
+        Ok(())
+    }
+
+    /// The system's own program called `name`.
+    fn find(&self, name: &str) -> Option<PathBuf> {
+        let real = |folder: &&str| self.root.join(folder).join(name).canonicalize().ok();
+        layer::COMMAND_FOLDERS
+            .iter()
+            .filter_map(real)
+            .find(|path| path.starts_with(&self.root) && path.is_file())
+    }
+}
+
+/// Puts a file where any user can read and run it; the original may lie in a private folder.
+fn share(from: &Path, to: &Path) -> Result<()> {
+    if to.exists() {
+        return Ok(());
+    }
+    let from = from.canonicalize()?;
+    let public = fs::metadata(&from)?.permissions().mode() & 0o6005 == 0o005;
+    // A link would change the link count and times of a system file, so only our own are linked.
+    if !(public
+        && to.parent().is_some_and(|it| it.ends_with("bin"))
+        && fs::hard_link(&from, to).is_ok())
+    {
+        fs::copy(&from, to).with_context(|| format!("cannot copy {}", from.display()))?;
+        fs::set_permissions(to, fs::Permissions::from_mode(0o755))?;
+    }
+    Ok(())
+}

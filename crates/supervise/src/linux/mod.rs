@@ -1,0 +1,47 @@
+//! Linux. A supervisor adopts orphans, reaps every child, and watches the steps of bash.
+
+mod abandoned;
+mod account;
+mod channel;
+mod launch;
+mod memory;
+mod output;
+mod procfs;
+mod script;
+mod stop;
+mod stragglers;
+mod supervisor;
+mod tree;
+mod watch;
+mod write_file;
+
+use std::io::Write;
+
+pub use self::abandoned::end_abandoned;
+pub use self::account::{Account, group_id};
+pub(crate) use self::channel::{Listener, Sender};
+pub(crate) use self::launch::shell;
+pub use self::launch::{command, fill_environment, in_memory};
+pub use self::output::{Output, Sink};
+pub use self::script::{Script, check_line_ends, first_line};
+pub(crate) use self::stragglers::Stragglers;
+pub use self::supervisor::Supervisor;
+pub(crate) use self::tree::possible_supervisors;
+pub use self::watch::{Watch, script_of};
+pub use self::write_file::write_file;
+
+/// What a program that supervises must do first. Only Windows needs anything.
+pub fn start_up() {}
+
+/// Writes to stdout, for whoever reads a script's output.
+pub fn print_line(text: &str) {
+    let _ = writeln!(std::io::stdout(), "{text}");
+}
+
+/// systemd names the journal's stream in a variable, which also reaches redirected children.
+pub(crate) fn stderr_is_the_journal() -> bool {
+    std::env::var("JOURNAL_STREAM").is_ok_and(|stream| {
+        let stderr = rustix::fs::fstat(std::io::stderr());
+        stderr.is_ok_and(|stat| stream == format!("{}:{}", stat.st_dev, stat.st_ino))
+    })
+}

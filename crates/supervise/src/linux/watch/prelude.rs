@@ -1,0 +1,76 @@
+//! Hands prelude.bash to a bash that is about to start, with the descriptors that it uses.
+
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::io::{self, PipeReader, PipeWriter};
+use std::os::fd::{AsRawFd, OwnedFd, RawFd};
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
+use rustix::process::{Resource, getrlimit};
+
+use super::outline::{Outline, Site};
+use crate::linux::launch;
+
+// Scripts take descriptors up to 9, and round numbers such as 200. Bash takes them from 10 up and
+// from 255 down. The prelude moves the last two to 241 and 243, and uses 244 for a moment.
+const PRELUDE: RawFd = 240;
+const RECORDS: RawFd = 245;
+const ANSWERS: RawFd = 246;
+
+pub(super) struct Prelude<'a> {
+    /// What starts each record.
+    pub(super) mark: String,
+    pub(super) outline: &'a Outline,
+    pub(super) records: PipeWriter,
+    /// Given only where the run is strict.
+    pub(super) answers: Option<PipeReader>,
+    /// The `BASH_ENV` that the script would have had.
+    pub(super) bash_env: Option<&'a OsStr>,
+    /// The name that bash was called by, if that makes it act as sh.
+    pub(super) as_sh: Option<&'a OsStr>,
+}
+
+impl Prelude<'_> {
+    /// After an error, `command` is as it was.
+    #[expect(unsafe_code)]
+    pub(super) fn give_to(self, command: &mut Command) -> io::Result<()> {
+        let is_open = |fd| std::fs::symlink_metadata(format!("/proc/self/fd/{fd}")).is_ok();
+        let has_room = getrlimit(Resource::Nofile).current.is_none_or(|limit| limit > 255);
+        if !has_room || !crate::linux::procfs::is_ours() || (PRELUDE..=ANSWERS).any(is_open) {
+            return Err(io::ErrorKind::Unsupported.into());
+        }
+        let file = launch::memory_file(self.text().as_bytes())?;
+
+        command.env("BASH_ENV", format!("/proc/self/fd/{PRELUDE}"));
+        command.envs(self.bash_env.map(|value| ("ROS_WATCH_BASH_ENV", value)));
+        command.envs(self.answers.is_some().then_some(("ROS_WATCH_STRICT", "1")));
+        if let Some(name) = self.as_sh {
+            // Called as sh, bash would read no BASH_ENV.
+            command.arg0("bash").env("ROS_WATCH_AS_SH", name);
+        }
+        let mut files = vec![(OwnedFd::from(file), PRELUDE), (self.records.into(), RECORDS)];
+        files.extend(self.answers.map(|answers| (answers.into(), ANSWERS)));
+        // SAFETY: between fork and exec the closure makes only system calls and allocates nothing.
+        // The descriptors that it replaces were found to be unused.
+        unsafe {
+            command.pre_exec(move || {
+                let copied = files.iter().all(|(file, to)| libc::dup2(file.as_raw_fd(), *to) >= 0);
+                if copied { Ok(()) } else { Err(io::Error::last_os_error()) }
+            });
+        }
+        Ok(())
+    }
+
+    fn text(&self) -> String {
+        let mut marks = BTreeMap::new();
+        let pipelines = self.outline.lines_of(Site::is_in_a_pipeline).map(|line| (line, ""));
+        let spared = self.outline.lines_of(|site| self.answers.is_some() && site.may_fail());
+        marks.extend(pipelines.chain(spared.map(|line| (line, "e"))));
+        let lines: String = marks.iter().map(|(line, e)| format!("[{line}]=\\|{e} ")).collect();
+        include_str!("prelude.bash")
+            .replace("WATCH_MARK", &self.mark)
+            .replace("WATCH_SUPERVISOR", &std::process::id().to_string())
+            .replace("WATCH_LINES", &lines)
+    }
+}

@@ -1,0 +1,81 @@
+//! Turns a command line into a command. Windows starts only programs and batch files by itself.
+
+use std::ffi::{OsStr, OsString};
+use std::os::windows::process::CommandExt;
+use std::path::{self, Path, PathBuf};
+use std::process::Command;
+
+use crate::Ending;
+
+/// Set if a failing command is to end a PowerShell script.
+pub(super) const STRICT: &str = "ROS_NOTIFY_STRICT";
+
+/// The command for `program`. An empty script, which a failed download leaves, does not start.
+pub fn command(program: &OsStr, arguments: &[OsString]) -> Result<Command, Ending> {
+    let refuse = |cause: &str, missing| Err(Ending::NotStarted { cause: cause.into(), missing });
+    let extension = Path::new(program).extension().unwrap_or_default().to_ascii_lowercase();
+    let is_a_script = ["ps1", "bat", "cmd"].iter().any(|it| extension == *it);
+    // As in cmd, a file in the current folder needs no `.\` before it.
+    let file = path::absolute(program).ok().filter(|it| it.is_file());
+    match &file {
+        Some(file) if file.metadata().is_ok_and(|it| it.len() == 0) => {
+            return refuse("it is empty", false);
+        }
+        None if is_a_script => return refuse("there is no such file", true),
+        Some(file) if extension == "ps1" => return Ok(powershell(file, arguments)),
+        _ => {}
+    }
+    let mut command = Command::new(file.map_or(program.into(), PathBuf::into_os_string));
+    command.args(arguments);
+    Ok(command)
+}
+
+/// The script's path and its arguments go through variables, so that PowerShell takes none of them for code.
+fn powershell(script: &Path, arguments: &[OsString]) -> Command {
+    let (mut command, mut words) = (Command::new("powershell.exe"), Vec::new());
+    for (number, argument) in arguments.iter().enumerate() {
+        let text = argument.to_string_lossy();
+        let is_a_name = |name: &str| {
+            name.starts_with(char::is_alphabetic)
+                && name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_')
+        };
+        if text.strip_prefix('-').is_some_and(is_a_name) {
+            words.push(text.into_owned());
+        } else {
+            command.env(format!("ROS_NOTIFY_ARGUMENT_{number}"), argument);
+            words.push(format!("([string]$env:ROS_NOTIFY_ARGUMENT_{number})"));
+        }
+    }
+    let lines = include_str!("wrapper.ps1").lines().filter(|line| !line.starts_with('#'));
+    let wrapper =
+        Vec::from_iter(lines.map(str::trim)).join(" ").replace("ARGUMENTS", &words.join(" "));
+    command.args([
+        "-NoLogo",
+        "-NoProfile",
+        "-NonInteractive",
+        "-ExecutionPolicy",
+        "Bypass",
+        "-Command",
+        &wrapper,
+    ]);
+    command.env("ROS_NOTIFY_SCRIPT", script);
+    command
+}
+
+/// The command that has cmd run `line`, as it is written.
+pub(crate) fn shell(line: &str) -> Command {
+    let mut command = Command::new("cmd.exe");
+    command.args(["/d", "/s", "/c"]).raw_arg(format!("\"{line}\""));
+    command
+}
+
+/// The script that an interpreter is given, which is a better subject for a reason than the interpreter.
+pub fn script_of(_program: &OsStr, arguments: &[OsString]) -> Option<PathBuf> {
+    let is_a_flag =
+        |word: &OsString| ["-file", "/c"].iter().any(|it| word.eq_ignore_ascii_case(it));
+    let after_a_flag = arguments.windows(2).find(|pair| is_a_flag(&pair[0]));
+    after_a_flag.map(|pair| PathBuf::from(&pair[1])).filter(|it| it.is_file())
+}
+
+/// Windows gives even a service all the usual variables.
+pub fn fill_environment(_: &mut Command) {}

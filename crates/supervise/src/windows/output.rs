@@ -1,0 +1,207 @@
+//! Carries a script's output from a pipe to where it is shown, and keeps its head and tail as UTF-8.
+//!
+//! Each pipe has a thread, so a reader that stalls holds up the script but never its timeout.
+
+use std::fs::File;
+use std::io::{self, IsTerminal, PipeReader, PipeWriter, Read, Write};
+use std::os::windows::io::{AsHandle, AsRawHandle, BorrowedHandle};
+use std::os::windows::process::CommandExt;
+use std::process::{Command, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use ros_signal::{Encoding, Lines, Mask};
+use tokio::sync::mpsc;
+use windows_sys::Win32::Foundation::{HANDLE_FLAG_INHERIT, SetHandleInformation};
+use windows_sys::Win32::System::Threading::{CREATE_NEW_PROCESS_GROUP, DETACHED_PROCESS};
+
+use crate::Capture;
+
+/// How long output may trail the script's end.
+const LINGER: Duration = Duration::from_millis(200);
+/// How long a signal waits for a stalled reader to take the last of the output.
+const READER_STALL: Duration = Duration::from_secs(1);
+/// Set for a copy of this program that only reads its input to the end.
+const ONLY_READ: &str = "ROS_NOTIFY_ONLY_READ";
+
+/// The stdout and stderr of scripts.
+pub struct Output {
+    streams: Vec<Arc<Stream>>,
+    writers: Vec<PipeWriter>,
+    /// Closes when the last thread ends.
+    running: mpsc::Receiver<()>,
+}
+
+struct Stream {
+    pipe: PipeReader,
+    /// `None` for output that is not shown.
+    onward: Option<File>,
+    mask: Mask,
+    lines: Mutex<Lines>,
+    capture: Arc<Mutex<Capture>>,
+    is_writing: AtomicBool,
+    is_mid_line: AtomicBool,
+}
+
+/// What a program that supervises must do first.
+pub fn start_up() {
+    if std::env::var_os(ONLY_READ).is_some() {
+        let _ = io::copy(&mut io::stdin(), &mut io::sink());
+        std::process::exit(0);
+    }
+}
+
+/// Writes to stdout, for whoever reads a script's output. Another program expects that in the code page.
+pub fn print_line(text: &str) {
+    let (mut stdout, line) = (io::stdout(), format!("{text}\r\n"));
+    let encoding = if stdout.is_terminal() { Encoding::Utf8 } else { Encoding::CodePage };
+    let _ = stdout.write_all(&encoding.encode(&line));
+}
+
+impl Output {
+    /// Passes each stream on to our own.
+    pub fn passed_through(mask: &Mask) -> io::Result<Self> {
+        Self::new(
+            mask,
+            vec![
+                keep_to_ourselves(io::stdout().as_handle()),
+                keep_to_ourselves(io::stderr().as_handle()),
+            ],
+        )
+    }
+
+    pub(crate) fn unseen(mask: &Mask) -> io::Result<Self> {
+        Self::new(mask, vec![None])
+    }
+
+    fn new(mask: &Mask, onward: Vec<Option<File>>) -> io::Result<Self> {
+        let ((alive, running), capture) = (mpsc::channel(1), Arc::default());
+        let mut output = Self { streams: Vec::new(), writers: Vec::new(), running };
+        for onward in onward {
+            let ((pipe, writer), (lines, is_writing, is_mid_line)) =
+                (io::pipe()?, Default::default());
+            let stream = Arc::new(Stream {
+                pipe,
+                onward,
+                mask: mask.clone(),
+                lines,
+                capture: Arc::clone(&capture),
+                is_writing,
+                is_mid_line,
+            });
+            output.streams.push(stream.clone());
+            output.writers.push(writer);
+            let alive = alive.clone();
+            std::thread::Builder::new().spawn(move || {
+                stream.pump();
+                drop((stream, alive));
+            })?;
+        }
+        Ok(output)
+    }
+
+    /// A stdout and a stderr for one command.
+    pub(super) fn writers(&self) -> io::Result<(PipeWriter, PipeWriter)> {
+        let (stdout, stderr) =
+            self.writers.first().zip(self.writers.last()).ok_or(io::ErrorKind::BrokenPipe)?;
+        Ok((stdout.try_clone()?, stderr.try_clone()?))
+    }
+
+    /// Whether what was passed through to our stdout lacks its last line end.
+    pub fn is_mid_line(&self) -> bool {
+        self.streams[0].is_mid_line.load(Ordering::Relaxed)
+    }
+
+    /// Ends the capture, without waiting for services that still hold the pipes.
+    pub async fn finish(&mut self) -> Capture {
+        self.writers.clear();
+        let _ = tokio::time::timeout(LINGER, self.running.recv()).await;
+        let _ = tokio::time::timeout(READER_STALL, self.flushed()).await;
+        // Its thread holds a stream until the pipe's last writer has gone.
+        for stream in self
+            .streams
+            .iter()
+            .filter(|it| Arc::strong_count(it) > 1 && !it.is_writing.load(Ordering::Relaxed))
+        {
+            stream.take(None);
+        }
+        lock(&self.streams[0].capture).clone()
+    }
+
+    /// Waits, after [`Self::finish`], until a slow reader has taken everything.
+    pub async fn flushed(&mut self) {
+        while self.streams.iter().any(|it| it.is_writing.load(Ordering::Relaxed)) {
+            let _ = tokio::time::timeout(Duration::from_millis(10), self.running.recv()).await;
+        }
+    }
+}
+
+/// With no reader, a service's next write would fail, and many then stop. So a process is left to read for it.
+impl Drop for Output {
+    fn drop(&mut self) {
+        for stream in
+            self.streams.iter().filter(|it| Arc::strong_count(it) > 1 && self.writers.is_empty())
+        {
+            let _ = std::env::current_exe().and_then(|program| {
+                let mut reader = Command::new(program);
+                reader
+                    .env(ONLY_READ, "1")
+                    .stdin(stream.pipe.try_clone()?)
+                    .stdout(Stdio::null())
+                    .stderr(Stdio::null());
+                reader
+                    .current_dir(std::env::temp_dir())
+                    .creation_flags(DETACHED_PROCESS | CREATE_NEW_PROCESS_GROUP)
+                    .spawn()
+            });
+        }
+    }
+}
+
+impl Stream {
+    fn pump(&self) {
+        let mut buffer = vec![0; 64 * 1024];
+        while let Ok(length @ 1..) = (&self.pipe).read(&mut buffer) {
+            self.take(Some(&buffer[..length]));
+        }
+        self.take(None);
+    }
+
+    /// `None` is the end. A line goes on as it came, unless it holds a secret.
+    fn take(&self, bytes: Option<&[u8]>) {
+        let mut shown = Vec::new();
+        let take = |line: &[u8], is_wide| {
+            let encoding = Encoding::of(line, is_wide);
+            let text = encoding.decode(line);
+            let masked = self.mask.apply_to_log(&text);
+            if masked == text {
+                shown.extend_from_slice(line)
+            } else {
+                shown.extend(encoding.encode(&masked))
+            }
+            lock(&self.capture).push(masked.as_bytes());
+            self.is_mid_line.store(!masked.ends_with('\n'), Ordering::Relaxed);
+        };
+        self.is_writing.store(true, Ordering::Relaxed);
+        match bytes {
+            Some(bytes) => lock(&self.lines).push(bytes, take),
+            None => lock(&self.lines).finish(take),
+        }
+        // If that fails, the script must go on.
+        let _ = self.onward.as_ref().map(|mut file| file.write_all(&shown));
+        self.is_writing.store(false, Ordering::Relaxed);
+    }
+}
+
+/// A copy of one of our own streams. No child inherits that stream from now on: whoever reads it would wait for a service to end.
+#[expect(unsafe_code)]
+fn keep_to_ourselves(handle: BorrowedHandle<'_>) -> Option<File> {
+    // SAFETY: it only changes a flag, and fails for a handle that is not open.
+    unsafe { SetHandleInformation(handle.as_raw_handle(), HANDLE_FLAG_INHERIT, 0) };
+    handle.try_clone_to_owned().ok().map(File::from)
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

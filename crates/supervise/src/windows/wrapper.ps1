@@ -1,0 +1,13 @@
+# PowerShell's -File exits 0 after a program has failed, so a script is started by this.
+# It goes on the command line: it has no double quotes, and its comments are left out.
+if ($env:ROS_NOTIFY_STRICT) { $ErrorActionPreference = 'Stop'; $PSNativeCommandUseErrorActionPreference = $true };
+$global:LASTEXITCODE = 0;
+try { & $env:ROS_NOTIFY_SCRIPT ARGUMENTS } catch {
+  $at = $_.InvocationInfo.ScriptLineNumber; $message = $_.Exception.Message;
+  if ($_.Exception -is [Management.Automation.ParseException]) {
+    $first = $_.Exception.Errors[0]; $at = $first.Extent.StartLineNumber; $message = $first.Message
+  };
+  [Console]::Error.WriteLine('ros-notify: error at line ' + $at + ': ' + ($message -replace '\s+', ' '));
+  exit 1
+};
+exit $global:LASTEXITCODE
