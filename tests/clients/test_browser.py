@@ -173,6 +173,18 @@ def test_output_is_live_and_an_update_disturbs_no_reader(serve, page):
     assert abs(after[0] - before[0]) <= 2 and after[1:] == before[1:] == ["line 2", True]
 
 
+def test_a_link_stays_under_a_resting_pointer(serve, page):
+    script = "[ $(hostname) = web-1 ] || sleep 500\nsleep 4\n${Handle.CurlCli}"
+    url = serve()
+    page.goto(f"{url}/stacks/{Ros(url).create('web', group(script), count=7)}")
+    link = page.locator("#waiting").get_by_role("link", name="web-4")
+    link.hover()
+    before = link.bounding_box()
+    expect(page.locator("#waiting h2").first).to_contain_text("1 of 7 received")
+    after = link.bounding_box()
+    assert abs(after["x"] - before["x"]) + abs(after["y"] - before["y"]) <= 2
+
+
 def test_a_page_says_when_it_is_not_current(serve, page):
     url = serve()
     handle = post(f"{url}/waits/web", {})["Handle"]["URL"]

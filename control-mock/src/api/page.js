@@ -13,6 +13,7 @@ document.documentElement.style.overflowAnchor = "none";
 let lastAnswer = new Date();
 let isPressed = false;
 let pointer = null;
+let hovered = null;
 let isHeldBack = false;
 let wake = () => {};
 
@@ -48,7 +49,7 @@ function isSelected(node) {
 }
 
 function isInUse(node) {
-  return isSelected(node) || node.contains(document.activeElement) || node.matches?.("details[open], :has(details[open])");
+  return isSelected(node) || node.contains(hovered) || node.contains(document.activeElement) || node.matches?.("details[open], :has(details[open])");
 }
 
 function patchText(old, fresh) {
@@ -63,9 +64,20 @@ function patchText(old, fresh) {
   }
 }
 
+function haveTheSameItems(...lists) {
+  const [first, second] = lists.map((list) => [list.className, ...[...list.children].map((item) => item.id)].join());
+  return first === second;
+}
+
 function patch(old, fresh) {
   if (old.nodeType === Node.TEXT_NODE) return patchText(old, fresh);
   if (fresh.hasAttribute("data-keep")) return;
+  if (old.matches(".hosts, .latest") && old.contains(hovered) && !haveTheSameItems(old, fresh)) {
+    // No scrolling could keep a link under the pointer while those beside it come and go.
+    for (const item of old.children) item.classList.toggle("gone", !fresh.ownerDocument.getElementById(item.id));
+    isHeldBack = true;
+    return;
+  }
   for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
     const value = fresh.getAttribute(name);
     if (name === "open" || value === old.getAttribute(name)) continue;
@@ -117,7 +129,7 @@ function places() {
   const isInView = (it) => it.getBoundingClientRect().bottom > 0 && it.getBoundingClientRect().top < innerHeight;
   const selection = getSelection();
   const used = [
-    pointer && document.elementFromPoint(...pointer)?.closest("a, summary, .box"),
+    hovered,
     !selection.isCollapsed && selection.anchorNode.parentElement,
     document.activeElement,
   ];
@@ -147,7 +159,7 @@ function say(text, isStale) {
 
 async function refresh() {
   const open = [...main.querySelectorAll("details[open][data-script]")].map((row) => row.dataset.script);
-  const since = () => `This is how things stood at ${lastAnswer.toLocaleTimeString()}.`;
+  const since = () => `This is how things stood at ${lastAnswer.toISOString().slice(11, 19)} UTC.`;
   let response, text;
   try {
     // Not location.href, which may hold the access key, and fetch refuses a URL that does.
@@ -163,6 +175,7 @@ async function refresh() {
   if (!response.ok || !fresh.querySelector("main #title")) return say(`The server cannot be reached: the answer is ${response.status}. ${since()}`, true);
   if (isPressed) return;
   [lastAnswer, isHeldBack, document.title] = [new Date(), false, fresh.title];
+  hovered = pointer && document.elementFromPoint(...pointer)?.closest("a, summary, .box");
   keepingPlace(() => patchChildren(main, fresh.querySelector("main")));
   const status = fresh.querySelector("h1 .badge")?.textContent;
   say(isHeldBack ? `The part that you have selected or are using is paused, and has changed since.${status ? ` The status is ${status}.` : ""}` : "", false);

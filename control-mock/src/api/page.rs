@@ -1,5 +1,6 @@
 //! The pages: the list of stacks, waits and machines, and the report of each stack.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use axum::extract::{Path, Query, State};
@@ -7,7 +8,7 @@ use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{Html, IntoResponse, Response};
 use maud::{Markup, html};
 use ros_engine::View;
-use ros_model::text::short_line;
+use ros_model::text::{printable, short_line, shortened};
 use ros_model::time::{Millis, api_format};
 use ros_report::Detail;
 use ros_sim::http::Problem;
@@ -57,9 +58,10 @@ pub(super) async fn stack(
     };
     let detail =
         open.map_or(Detail::All, |it| Detail::Only(it.split('.').flat_map(str::parse).collect()));
-    let locked = live.lock();
+    let (machines, locked) = (api.plane.machines.all(), live.lock());
     let stack = &locked.view();
-    let (verdict, notes) = (Verdict::of(stack, false), Notes::of(stack, &*api.plane.hosts));
+    let (verdict, mut notes) = (Verdict::of(stack, false), Notes::of(stack, &*api.plane.hosts));
+    notes.warnings.extend(absences(stack, &machines));
     let report = ros_report::report(stack, verdict, &notes, locked.now(), &detail);
     respond(
         &format!("{} {}", stack.identity().name, stack.status()),
@@ -70,6 +72,17 @@ pub(super) async fn stack(
 
 pub(super) async fn script() -> Response {
     ([(header::CONTENT_TYPE, "text/javascript")], include_str!("page.js")).into_response()
+}
+
+/// Of the machines that owe the stack a result.
+fn absences(stack: &View, machines: &[Machine]) -> Vec<String> {
+    let awaited = stack.scripts().filter(|it| it.is_open && it.is_on_a_real_machine);
+    let awaited = HashSet::<_>::from_iter(awaited.map(|it| it.host.to_string()));
+    let absent = machines.iter().filter(|it| !it.is_connected && awaited.contains(&*it.id));
+    let seen = |it: &Machine| {
+        it.last_seen.map_or("has never been seen".into(), |at| format!("was last seen {}", ago(at)))
+    };
+    absent.map(|it| format!("The machine {} is not connected, and {}", it.id, seen(it))).collect()
 }
 
 fn table(title: &str, columns: &[&str], rows: Vec<Markup>) -> Markup {
@@ -94,14 +107,8 @@ fn stack_row(stack: &View, now: Millis) -> Markup {
             td { (ros_report::badge(stack, Verdict::of(stack, false))) }
             td { (moment(stack.created())) }
             td {
-                @for wait in stack.waits() {
-                    div {
-                        @if !identity.is_bare_wait { (wait.path) ": " }
-                        (wait.received) " of " (wait.count) " received"
-                        @if wait.is_waiting { ", " span.left { (ros_report::time_left(wait.deadline, now)) } }
-                    }
-                }
-                @if stack.has_failed() { p.bad { (short_line(&stack.reason(), 300)) } }
+                (ros_report::progress(stack, now))
+                @if stack.has_failed() { p.bad { (printable(&shortened(stack.reason().trim(), 300))) } }
             }
         }
     }

@@ -109,12 +109,13 @@ impl Fleet {
         history.log(&self.resource_of(host), what);
     }
 
-    /// A host's id. That of an existing instance is the template's text.
+    /// A host's id, and any name that it was given. The id of an existing instance is the template's text too.
     pub(crate) fn mention(&self, host: &HostId) -> Sentence {
-        if self.hosts[host].server.owner.is_some() {
-            Sentence::own(&**host)
-        } else {
-            Sentence::quoting(&**host)
+        let Server { owner, host_name, .. } = &self.hosts[host].server;
+        match owner {
+            None => Sentence::quoting(&**host),
+            Some(_) if *host_name == default_host_name(host) => Sentence::own(&**host),
+            Some(_) => Sentence::own(&**host).then(Sentence::quoting(format!(" ({host_name})"))),
         }
     }
 

@@ -69,6 +69,11 @@ pub(crate) fn restore(
     }
     for script in &mut record.fleet.scripts {
         script.output.recall_cut(script.ending.as_ref().map_or(0, |it| it.dropped));
+        // Format 1 has only these words for it.
+        script
+            .ending
+            .iter_mut()
+            .for_each(|it| it.is_cut_short |= it.error_info == "the host was released");
     }
     let mut cx = Context {
         record: Tracked::new(record),

@@ -47,6 +47,9 @@ impl<'a> Trouble<'a> {
 /// What a script went without, from which its trouble may follow.
 pub(crate) fn of_script(record: &Record, script: &Script, trouble: Trouble) -> Vec<String> {
     let (cause, path) = (trouble.cause(script), &script.resource);
+    if record.fleet.hosts[&script.host].is_real {
+        return of_resource(record, path).into_iter().collect();
+    }
     if record.fleet.hosts[&script.host].vm.is_some() {
         let lack = lack_on_a_vm(record, script, trouble).map(|lack| format!("{path}: {lack}"));
         return lack.into_iter().chain(of_resource(record, path)).collect();

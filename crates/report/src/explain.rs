@@ -72,6 +72,7 @@ fn timeout(stack: &View, wait: &WaitView, has_no_senders: bool) -> Option<Findin
             let blockers = Vec::from_iter(blockers.into_iter().map(|it| &**it)).join(" and ");
             format!("{sender} holds the handle but never started: it waits for {blockers}")
         }));
+    notes.extend(repeated_ids(wait));
     if has_no_senders && notes.is_empty() && stack.options().closed {
         notes.push(format!("no script that was started holds the URL of {}", wait.handle));
     }
@@ -84,6 +85,13 @@ fn timeout(stack: &View, wait: &WaitView, has_no_senders: bool) -> Option<Findin
         standing: Standing::WentWrong,
         is_earlier: false,
     })
+}
+
+/// A common reason why a wait has fewer signals than were sent.
+pub(crate) fn repeated_ids(wait: &WaitView) -> Option<String> {
+    let signals = count(wait.replaced, "signal");
+    (wait.replaced > 0)
+        .then(|| format!("{signals} had the id of an earlier one, and each id counts once"))
 }
 
 /// One finding for all the hosts of a resource with the same story and the same cause. What went wrong comes first.
@@ -166,6 +174,7 @@ pub(crate) fn unnoticed_failures(stack: &View) -> Vec<String> {
         let advice = match script.excuses().is_empty() {
             _ if script.is_open && stack.options().closed => "It may hang, or fail later",
             _ if !script.has_ended_badly() => continue,
+            true if !stack.options().closed => "On ROS nobody would be told",
             true => "--strict makes that a failure",
             false => "That may be for what a sandbox lacks",
         };
@@ -175,7 +184,9 @@ pub(crate) fn unnoticed_failures(stack: &View) -> Vec<String> {
             || format!("the {label} of {resource} {outcome}, and nothing waits for it. {advice}");
         all.entry(resource).or_insert_with(sentence);
     }
-    all.into_values().filter(|_| stack.status().phase == Phase::Complete).collect()
+    let has_succeeded =
+        stack.status().phase == Phase::Complete && !stack.has_failed() && !stack.is_gone();
+    all.into_values().filter(|_| has_succeeded).collect()
 }
 
 /// What the user should know whatever the verdict.

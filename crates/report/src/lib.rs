@@ -11,7 +11,7 @@ mod summary;
 mod terminal;
 
 pub use self::cases::{CaseResult, CaseVerdict, cases_summary, junit};
-pub use self::html::{Detail, badge, page, report, report_page, time_left};
+pub use self::html::{Detail, badge, page, progress, report, report_page};
 pub use self::rehearsal::{Rehearsed, rehearsal_page, rehearsal_summary, rehearsal_text};
 pub use self::summary::{ConditionSummary, ScriptSummary, Summary, plain};
 pub use self::terminal::Terminal;

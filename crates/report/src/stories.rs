@@ -44,7 +44,7 @@ pub(crate) fn of_wait<'a>(stack: &'a View, wait: &WaitView) -> Vec<Story<'a>> {
     senders.sort_unstable();
     senders.dedup();
     let story = |id| {
-        let (script, outcome) = (stack.script(id), stack.script(id).outcome());
+        let (script, outcome) = (stack.script(id), outcome(stack, &stack.script(id)));
         let Some(&(signal, SenderView { failed, stubbed, .. })) = sent.get(&id) else {
             let is_unfinished = (script.is_open || script.is_cut_short)
                 && !wait.has_timed_out
@@ -78,7 +78,26 @@ pub(crate) fn of_wait<'a>(stack: &'a View, wait: &WaitView) -> Vec<Story<'a>> {
 
 /// A script that holds no handle can still be why a stack failed, or be quietly broken.
 pub(crate) fn of_others<'a>(stack: &'a View, told: &HashSet<ScriptId>) -> Vec<Story<'a>> {
+    // A state in format 1 no longer has the waits of a stack that was rolled back.
+    let events =
+        stack.scripts().any(|it| it.is_cut_short && !told.contains(&it.id)).then(|| stack.events());
+    let sent_a_failure = HashSet::<_>::from_iter(events.into_iter().flatten().filter_map(
+        |event| match event.what {
+            Happening::Signal { signal, sender, .. } if signal.status == Status::Failure => {
+                sender?.script
+            }
+            _ => None,
+        },
+    ));
     let story = |script: ScriptView<'a>| {
+        if sent_a_failure.contains(&script.id) {
+            return Some(Story::new(
+                stack,
+                script,
+                "signalled FAILURE".into(),
+                Standing::WentWrong,
+            ));
+        }
         let resource = stack.resource(script.resource);
         let standing = match script.is_cut_short || script.is_open && stack.in_progress() {
             _ if resource.is_some_and(|it| it.has_stopped_waiting()) && !script.succeeded() => {
@@ -89,7 +108,7 @@ pub(crate) fn of_others<'a>(stack: &'a View, told: &HashSet<ScriptId>) -> Vec<St
             false => Standing::Fine,
         };
         let text = match script.stubbed_count {
-            _ if standing != Standing::Fine => script.outcome(),
+            _ if standing != Standing::Fine => outcome(stack, &script),
             // Where no script signals, nothing else would list what was stubbed.
             stubbed @ 1.. if told.is_empty() => {
                 format!("{} after {}", script.outcome(), count(stubbed, "stubbed command"))
@@ -99,6 +118,15 @@ pub(crate) fn of_others<'a>(stack: &'a View, told: &HashSet<ScriptId>) -> Vec<St
         Some(Story::new(stack, script, text, standing))
     };
     stack.scripts().filter(|script| !told.contains(&script.id)).filter_map(story).collect()
+}
+
+/// On a server, the reader sees it as it goes on.
+pub(crate) fn outcome(stack: &View, script: &ScriptView) -> String {
+    match script.started {
+        _ if !script.is_open || stack.options().closed => script.outcome(),
+        Some(_) => "is still running".into(),
+        None => "has yet to start".into(),
+    }
 }
 
 fn sent_to<'a>(

@@ -99,6 +99,14 @@ impl LiveStack {
         result
     }
 
+    /// For an input on which nothing rests, so that no answer need wait until it is stored.
+    pub(crate) fn note(&self, input: Input) {
+        let state = &mut *self.state.lock();
+        let (now, must_store) = (state.clock.now(), state.must_store);
+        let _ = state.track(|state| state.stack.apply(input, now));
+        state.must_store = must_store;
+    }
+
     /// [`Self::apply`] for an input that is never rejected, or whose sender cannot be told.
     pub fn tell(&self, input: Input) {
         let _ = self.apply(input);

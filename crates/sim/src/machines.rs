@@ -4,6 +4,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 use ros_engine::ids;
@@ -17,6 +18,8 @@ use crate::clock::time_of_day;
 use crate::store::{Enrolment, NotStored, Store};
 
 const MAX_MACHINES: usize = 1000;
+/// An agent asks again within this long of an answer.
+const BETWEEN_POLLS: Millis = 1000;
 
 #[derive(Default)]
 pub struct Machines(Mutex<HashMap<HostId, Enrolled>>);
@@ -28,12 +31,29 @@ struct Enrolled {
     stored: Millis,
 }
 
-/// What the polls of one machine share. Each holds it for as long as it is open.
+/// What the requests of one machine share.
 #[derive(Default)]
 pub(crate) struct Link {
     /// Rings for a new task, and when the machine is revoked.
     pub(crate) changed: Notify,
     numbers: Mutex<Numbers>,
+    /// When its latest request ended.
+    left: AtomicU64,
+}
+
+/// One request of a machine, for as long as it lasts.
+pub(crate) struct Visit(pub(crate) Arc<Link>);
+
+impl Drop for Visit {
+    fn drop(&mut self) {
+        self.0.left.store(time_of_day(), Ordering::Relaxed);
+    }
+}
+
+impl Enrolled {
+    fn last_seen(&self) -> Option<Millis> {
+        self.enrolment.last_seen.map(|came| came.max(self.link.left.load(Ordering::Relaxed)))
+    }
 }
 
 /// Each stack counts a host's tasks by itself, and the agent needs one count over them all.
@@ -73,8 +93,9 @@ impl Machines {
     pub fn all(&self) -> Vec<Machine> {
         let now = time_of_day();
         let show = |(id, it): (&HostId, &Enrolled)| {
-            let is_connected = Arc::strong_count(&it.link) > 1;
-            let last_seen = if is_connected { Some(now) } else { it.enrolment.last_seen };
+            let is_connected = Arc::strong_count(&it.link) > 1
+                || now < it.link.left.load(Ordering::Relaxed) + BETWEEN_POLLS;
+            let last_seen = if is_connected { Some(now) } else { it.last_seen() };
             Machine { id: id.clone(), enrolled: it.enrolment.enrolled, last_seen, is_connected }
         };
         let mut all = Vec::from_iter(self.0.lock().iter().map(show));
@@ -124,6 +145,15 @@ impl Machines {
         Ok(())
     }
 
+    pub(crate) fn save_all_soon(&self, store: &Store) {
+        let now = time_of_day();
+        for (id, it) in self.0.lock().iter() {
+            let last_seen =
+                if Arc::strong_count(&it.link) > 1 { Some(now) } else { it.last_seen() };
+            store.save_machine_soon(id, Enrolment { last_seen, ..it.enrolment.clone() });
+        }
+    }
+
     pub(crate) fn has(&self, id: &HostId) -> bool {
         self.0.lock().contains_key(id)
     }
@@ -133,11 +163,7 @@ impl Machines {
     }
 
     /// The machine whose token this is, which now counts as seen.
-    pub(crate) fn recognise(
-        &self,
-        token: &str,
-        store: Option<&Store>,
-    ) -> Option<(HostId, Arc<Link>)> {
+    pub(crate) fn recognise(&self, token: &str, store: Option<&Store>) -> Option<(HostId, Visit)> {
         let (hash, now, mut all) = (hash(token), time_of_day(), self.0.lock());
         let (id, machine) = all.iter_mut().find(|(_, it)| it.enrolment.token_hash == hash)?;
         machine.enrolment.last_seen = Some(now);
@@ -146,7 +172,7 @@ impl Machines {
             machine.stored = now;
             store.save_machine_soon(id, machine.enrolment.clone());
         }
-        Some((id.clone(), machine.link.clone()))
+        Some((id.clone(), Visit(machine.link.clone())))
     }
 }
 

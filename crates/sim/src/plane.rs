@@ -177,8 +177,12 @@ impl Plane {
         }
         for stack in &stacks {
             stack.until(|state| state.clock.hosts.is_empty()).await;
-            // A failure has been logged, and was never acknowledged.
-            let _ = self.durable(stack).await;
+            self.store.iter().for_each(|store| store.save_soon(stack));
+        }
+        if let Some(store) = &self.store {
+            self.machines.save_all_soon(store);
+            // It comes after all of those. A failure has been logged, and was never acknowledged.
+            let _ = store.try_writing().await;
         }
         self.hosts.clean_up();
     }

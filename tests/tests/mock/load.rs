@@ -69,6 +69,7 @@ fn a_signal_that_a_full_disk_refuses_never_counts() {
         assert_eq!(status, 500);
         assert_holds(&refusal, "cannot be stored");
     }
+    assert_eq!(server.get("/waits/web").1["Received"], 1);
     assert_eq!(server.call("SignalResource", &signal).0, 500);
     assert_eq!(server.call("DeleteStack", &[("StackId", &id)]).0, 500);
     assert_eq!(

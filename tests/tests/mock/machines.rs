@@ -71,6 +71,7 @@ fn the_commands_of_any_stack_run_there_and_a_failure_names_the_step() {
     assert_eq!(server.get("/hosts/i-old").1["LastSeenTime"], json!(null));
     let early = server.create("early", &machine.stack("echo early >>ran; NOTIFY"));
     assert_holds(&page(&server, &early), "has yet to take its command");
+    assert_holds(&page(&server, &early), "i-old is not connected, and has never been seen");
 
     let _agent = machine.start_agent();
     assert_eq!(ending(&server, &early)["Status"], "CREATE_COMPLETE");
@@ -79,6 +80,11 @@ fn the_commands_of_any_stack_run_there_and_a_failure_names_the_step() {
         .create("broken", &machine.stack("set -e\necho broken >>ran\ncat missing.conf\nNOTIFY"));
     assert_holds(&ending(&server, &broken)["StatusReason"], "on i-old, the command exited 1");
     assert_holds(&page(&server, &broken), "line 4");
+    assert!(
+        !["sandbox", "nothing waits", "simulated"]
+            .iter()
+            .any(|it| text(&page(&server, &broken)).contains(it))
+    );
     assert_eq!(machine.read("ran"), "early\nbroken\n");
     eventually("it polls again", || server.get("/hosts").1["Hosts"][0]["Connected"] == true);
     assert_holds(&server.get("/").1, ">connected<");
@@ -123,6 +129,10 @@ fn revoking_it_fails_its_commands_and_ends_its_token() {
     let (server, token) = (state.serve(), format!("Bearer {}", machine.token));
     assert_eq!(server.request("GET", "/agent/v1/tasks", &[("Authorization", &token)]).0, 403);
     assert_eq!(server.request("DELETE", "/hosts/i-old", &[]).0, 404);
+    assert_holds(
+        &page(&server, &server.create("later", &machine.stack("true"))),
+        "i-old is no enrolled machine",
+    );
 }
 
 #[test]

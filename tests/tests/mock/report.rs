@@ -64,7 +64,7 @@ fn a_cut_is_marked_with_its_size_between_whole_lines() {
 
 #[test]
 fn a_secret_shows_neither_through_colours_nor_at_a_cut_nor_in_base64() {
-    let coloured = format!("set -x; echo '{PASSWORD}' | grep --color=always =; NOTIFY");
+    let coloured = format!("set -x; echo '{PASSWORD}' | grep --color=always '^.......'; NOTIFY");
     // With no line ends, and of a length at which both cuts fall inside a copy.
     let long = format!("for _ in $(seq 3000); do printf '%s,,' '{PASSWORD}'; done");
     let template = with_a_secret(Template::waiting(1, 60), PASSWORD)
@@ -80,7 +80,10 @@ fn a_secret_shows_neither_through_colours_nor_at_a_cut_nor_in_base64() {
             .flat_map(String::from_utf8)
             .collect()
     };
-    assert_holds(&decoded(&page).into(), "signature=******");
+    assert!(
+        decoded(&page).contains("signature=******")
+            && decoded(&run.stdout).contains("signature=******")
+    );
     for shown in [page.clone(), decoded(&page), decoded(&run.stdout), run.exits(0).stdout] {
         assert!(
             shown.contains("******")
@@ -176,4 +179,10 @@ fn no_verdict_has_a_badge_of_its_own() {
     );
     run.exits(3);
     assert!(page.contains(">NO VERDICT</span>"));
+}
+
+#[test]
+fn a_timeout_says_when_hosts_have_shared_an_id() {
+    let run = Template::waiting(2, 60).group(2, r#"NOTIFY -d '{"id": "same"}'"#).up(&[]).exits(1);
+    assert_holds(&run.json()["Explanation"][0], "1 signal had the id of an earlier one");
 }

@@ -128,6 +128,12 @@ pub(crate) fn add_existing(
     if !cx.record.fleet.hosts.contains_key(id) {
         let server = plain_server(cx, path, id)?;
         cx.record.edit().fleet.hosts.insert(id.clone(), Host { server, ..Host::default() });
+        // On a server the id may be that of a machine, mistyped or revoked.
+        if !cx.record.options.closed && !(cx.environment.is_enrolled)(id) {
+            let words =
+                Sentence::own(" is no enrolled machine, so its commands run on a simulated host");
+            cx.history.warn_of(cx.record.fleet.mention(id).then(words));
+        }
     }
     let host = &cx.record.fleet.hosts[id];
     let is_enrolled = host.server.owner.is_none() && (cx.environment.is_enrolled)(id);

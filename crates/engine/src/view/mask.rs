@@ -126,15 +126,22 @@ impl Mask {
     pub(super) fn value(&self, value: Value) -> Value {
         let mut all = self.secrets.iter().chain(&self.short_secrets).peekable();
         match value {
-            _ if all.peek().is_none() && !self.hides_all_handles => value,
-            // InvokeResults holds output in Base64, however short.
+            Value::String(_) if all.peek().is_none() && !self.hides_all_handles => value,
             Value::String(text) => within_base64(&text, |it| self.result(it))
                 .unwrap_or_else(|| self.result(text))
                 .into(),
             Value::Number(number) if all.any(|it| *it == number.to_string()) => HIDDEN.into(),
             Value::Array(items) => items.into_iter().map(|item| self.value(item)).collect(),
             Value::Object(map) => {
-                map.into_iter().map(|(key, item)| (self.result(key), self.value(item))).collect()
+                let entry = |(key, item): (String, Value)| {
+                    // That is where InvokeResults holds a script's output, in Base64.
+                    let output = item
+                        .as_str()
+                        .filter(|_| key == "Output")
+                        .and_then(|it| within_base64(it, |it| self.log(&it)));
+                    (self.result(key), output.map_or_else(|| self.value(item), Value::from))
+                };
+                map.into_iter().map(entry).collect()
             }
             other => other,
         }
@@ -165,14 +172,10 @@ impl Mask {
 
     /// Colour codes can stand in the middle of a secret, and are dropped when the text is shown.
     fn hide_in_colours(&self, text: String, hides_handles: bool) -> String {
-        let text = self.hide_plainly(text, hides_handles);
-        if !text.contains('\x1b') {
-            return text;
-        }
-        let plain = printable(&text);
-        Some(self.hide_plainly(plain.clone(), hides_handles))
-            .filter(|it| *it != plain)
-            .unwrap_or(text)
+        let plain =
+            text.contains('\x1b').then(|| self.hide_plainly(printable(&text), hides_handles));
+        let coloured = self.hide_plainly(text, hides_handles);
+        plain.filter(|plain| *plain != printable(&coloured)).unwrap_or(coloured)
     }
 
     fn hide_plainly(&self, mut text: String, hides_handles: bool) -> String {
@@ -260,6 +263,7 @@ mod tests {
             [("a Admin@2", "4Secret b")].into_iter(),
             false,
         );
+        assert_eq!(mask.log("\x1b[31mAdmin@2\x1b[m024Secret"), HIDDEN);
         assert_eq!(mask.log("a Admin@24Secret b"), "a ************ b");
         assert_eq!(mask.log("a Ad\n[... cut ...]\nt b"), "a ******\n[... cut ...]\n****** b");
     }

@@ -35,6 +35,8 @@ pub struct WaitView<'a> {
     pub count: u32,
     /// Once it has failed, later signals are left out.
     pub received: usize,
+    /// How many signals have taken the place of one with the same id.
+    pub replaced: usize,
     pub timeout_seconds: u64,
     pub deadline: Millis,
     pub is_waiting: bool,
@@ -109,6 +111,7 @@ impl<'a> ResourceView<'a> {
                 .received_at_failure()
                 .unwrap_or_else(|| self.view.cx.inbox.of(handle).counted()),
             is_met: condition.verdict() == Some(&Verdict::Complete),
+            replaced: self.view.cx.inbox.of(handle).replaced,
             timeout_seconds: condition.timeout_seconds(),
             deadline: condition.deadline,
             is_waiting: self.resource.step == Step::Working,

@@ -98,6 +98,8 @@ pub(crate) struct Signals {
     failures: usize,
     warnings: usize,
     taken: usize,
+    /// Since the last update, how many have taken the place of one with the same id.
+    pub(crate) replaced: usize,
     bytes: usize,
 }
 
@@ -130,6 +132,7 @@ impl Signals {
         self.failures += usize::from(signal.status == Status::Failure);
         self.warnings += usize::from(signal.status == Status::Warning);
         let Some(ById(earlier)) = self.by_id.replace(ById(signal)) else { return false };
+        self.replaced += 1;
         self.failures -= usize::from(earlier.status == Status::Failure);
         self.warnings -= usize::from(earlier.status == Status::Warning);
         true
@@ -138,6 +141,7 @@ impl Signals {
     /// Forgets the signals that an update deletes, and says how many they were.
     pub(crate) fn retain(&mut self, keep: Keep) -> usize {
         let before = self.by_id.len();
+        self.replaced = 0;
         self.by_id.retain(|ById(signal)| match keep {
             Keep::None => false,
             Keep::IdsUpTo(last) => signal.id.parse::<i128>().is_ok_and(|id| id <= i128::from(last)),

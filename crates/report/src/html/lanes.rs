@@ -214,14 +214,16 @@ fn script_lane(script: &ScriptView, standing: Option<Standing>, end: Millis) -> 
         Some(Standing::WentWrong) => (Tone::Bad, ", went wrong"),
         Some(Standing::Fine) if script.is_cut_short => (Tone::Good, ""),
         _ if script.is_cut_short => (Tone::Faint, ", cut short"),
+        _ if script.ended.is_none() && script.started.is_none() => (Tone::Plain, ", not started"),
         _ if script.ended.is_none() => (Tone::Plain, ", running"),
         _ if !script.succeeded() => (Tone::Bad, ", failed"),
         _ if script.failed_count > 0 => (Tone::Caution, ", a command failed"),
         _ => (Tone::Good, ""),
     };
+    let place = if script.is_on_a_real_machine { " on a real machine" } else { "" };
     let to = script.ended.map_or(end, |(at, _)| at);
     let from = script.started.unwrap_or(script.queued).min(to);
     let bar = Bar { from, to, tone, shape: Shape::Bar, title: short_line(&script.outcome(), 300) };
-    let (name, note) = (script.host_name.to_string(), format!("{}{state}", script.label));
+    let (name, note) = (script.host_name.to_string(), format!("{}{place}{state}", script.label));
     Lane { name, note, script: Some(script.id), bars: vec![bar], marks: Vec::new() }
 }

@@ -15,9 +15,9 @@ use ros_engine::{Operation, Phase, View};
 use ros_model::time::Millis;
 use ros_sim::{Notes, Verdict};
 
-pub use self::parts::time_left;
 use self::parts::{class, text_ending};
 pub use self::timeline::Detail;
+pub use self::waiting::progress;
 use crate::explain;
 use crate::lines::Tone;
 use crate::summary::{self, Summary};

@@ -69,7 +69,7 @@ pub(super) fn host_links(stack: &View, id: &str, scripts: &[ScriptId]) -> Markup
 }
 
 /// Such as `28:41 left`.
-pub fn time_left(deadline: Millis, now: Millis) -> String {
+pub(super) fn time_left(deadline: Millis, now: Millis) -> String {
     format!("{} left", clock(deadline.saturating_sub(now).div_ceil(SECOND)))
 }
 

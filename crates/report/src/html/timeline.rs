@@ -9,6 +9,7 @@ use ros_model::time::{Millis, stopwatch};
 use super::lanes::{self, Axis, Bar, Lane, Shape};
 use super::parts::{class, clean, key, text_box, text_ending};
 use crate::explain::Finding;
+use crate::stories;
 
 /// Which scripts' rows a page has the insides of. With 1,000 hosts those are most of it.
 pub enum Detail {
@@ -36,7 +37,7 @@ pub(super) fn draw(stack: &View, findings: &[Finding], now: Millis, detail: &Det
                         summary.lane { (row(lane, &axis)) }
                         @match detail {
                             Detail::Only(open) if !open.contains(&id.0) => div.script id={ "script-" (id.0) "-body" } data-keep {},
-                            _ => div.script id={ "script-" (id.0) "-body" } { (insides(&stack.script(id))) },
+                            _ => div.script id={ "script-" (id.0) "-body" } { (insides(stack, &stack.script(id))) },
                         }
                     },
                     None => div.lane id={ "lane-" (key(&lane.name)) } { (row(lane, &axis)) },
@@ -64,17 +65,14 @@ fn row(lane: &Lane, axis: &Axis) -> Markup {
     }
 }
 
-fn insides(script: &ScriptView) -> Markup {
+fn insides(stack: &View, script: &ScriptView) -> Markup {
     let id = |part: &str| format!("script-{}-{}", script.id.0, key(part));
-    let outcome = if script.is_open && script.started.is_some() {
-        "is running".into()
-    } else {
-        script.outcome()
-    };
+    let outcome = stories::outcome(stack, script);
+    let place = if script.is_on_a_real_machine { "the real machine" } else { "the simulated host" };
     let (output, failed, stubbed) =
         (script.output(), script.failed().join("\n"), script.stubbed().join("\n"));
     html! {
-        p { "The " (script.label) " of " (script.resource) " on " (clean(&script.host.to_string())) " " (clean(&outcome)) "." }
+        p { "The " (script.label) " of " (script.resource) " on " (place) " " (clean(&script.host.to_string())) " " (clean(&outcome)) "." }
         @if !output.is_empty() { div id=(id("Output")) { h3 { "Output" } (text_ending("Output", &output)) } }
         @for (title, text) in [("Failed commands", failed), ("Stubbed commands", stubbed), ("Script", script.text())] {
             @if !text.is_empty() { div id=(id(title)) { h3 { (title) } (text_box(title, &text)) } }

@@ -6,17 +6,54 @@ use ros_model::text::{last_lines, short_line};
 use ros_model::time::{Millis, SECOND, api_format};
 
 use super::parts::{clock, host_links, key, link, time_left};
+use crate::explain::repeated_ids;
 use crate::stories;
 
 /// With so few hosts left, there is room for the last line of each.
 const FEW: usize = 6;
 
 pub(super) fn all(stack: &View, now: Millis) -> Markup {
-    let is_other_work =
-        |it: &ResourceView| it.is_under_way && it.wait().is_none() && stack.in_progress();
     html! {
         @for wait in stack.waits() { (condition(stack, &wait, now)) }
-        @for resource in stack.resources().filter(is_other_work) { (work(stack, &resource, now)) }
+        @for resource in other_work(stack) { (work(stack, &resource, now)) }
+    }
+}
+
+/// One line for each thing that the stack waits for, or has waited for.
+pub fn progress(stack: &View, now: Millis) -> Markup {
+    html! {
+        @for wait in stack.waits() { div { (wait_line(stack, &wait, now)) } }
+        @for resource in other_work(stack) { div { (work_line(stack, &resource, now)) } }
+    }
+}
+
+fn other_work<'a>(stack: &'a View) -> impl Iterator<Item = ResourceView<'a>> {
+    stack.resources().filter(|it| it.is_under_way && it.wait().is_none() && stack.in_progress())
+}
+
+/// The stack's own limit may come first.
+fn first_deadline(stack: &View, own: Millis) -> Millis {
+    stack.deadline().map_or(own, |it| it.min(own))
+}
+
+fn wait_line(stack: &View, wait: &WaitView, now: Millis) -> Markup {
+    html! {
+        @if !stack.identity().is_bare_wait { (wait.path) ": " }
+        (wait.received) " of " (wait.count) " received"
+        @if wait.is_waiting && stack.in_progress() { ", " span.left { (time_left(first_deadline(stack, wait.deadline), now)) } }
+    }
+}
+
+fn work_line(stack: &View, resource: &ResourceView, now: Millis) -> Markup {
+    let deadlines =
+        stack.scripts().filter(|it| it.resource == resource.path).filter_map(|it| it.deadline);
+    html! {
+        (resource.path) ": " (resource.status_text())
+        @match deadlines.max().or(resource.due) {
+            Some(deadline) if deadline <= now => ", past its Timeout. A result may still come for two minutes",
+            Some(deadline) => { ", " span.left { (time_left(first_deadline(stack, deadline), now)) } },
+            None => {},
+        }
     }
 }
 
@@ -27,20 +64,17 @@ fn condition(stack: &View, wait: &WaitView, now: Millis) -> Markup {
     let silent = Vec::from_iter(
         stories.filter(|it| it.signal.is_none() && !it.is_earlier).map(|it| it.script.id),
     );
-    // The stack's own limit may come first.
-    let deadline = wait.deadline.min(stack.deadline().unwrap_or(Millis::MAX));
+    let deadline = first_deadline(stack, wait.deadline);
     html! {
         div.wait id=(id) {
-            h2 {
-                (wait.path) ": " (wait.received) " of " (wait.count) " received"
-                @if is_waiting { ", " span.left { (time_left(deadline, now)) } }
-            }
+            h2 { (wait_line(stack, wait, now)) }
             @if is_waiting {
                 p.hint id={ (id) "-clock" } {
                     progress aria-label="Time used" max=(wait.timeout_seconds) value=(wait.timeout_seconds.saturating_sub(wait.deadline.saturating_sub(now) / SECOND)) {}
                     @if deadline < wait.deadline { " The stack's TimeoutInMinutes ends at " } @else { " Its Timeout of " (clock(wait.timeout_seconds)) " ends at " }
                     (api_format(deadline).replace('T', " ")) " UTC."
                 }
+                @if let Some(note) = repeated_ids(wait) { p.caution id={ (id) "-repeated" } { (note) "." } }
                 @for (sender, blockers) in wait.unstarted_senders() {
                     p id={ (id) "-" (key(sender)) } { (sender) " holds the handle, and has yet to start. It waits for " (Vec::from_iter(blockers.iter().map(|it| &***it)).join(" and ")) "." }
                 }
@@ -59,13 +93,9 @@ fn work(stack: &View, resource: &ResourceView, now: Millis) -> Markup {
     let id = format!("work-{}", key(resource.path));
     let running =
         Vec::from_iter(stack.scripts().filter(|it| it.resource == resource.path && it.is_open));
-    let deadline = running.iter().filter_map(|it| it.deadline).max().or(resource.due);
     html! {
         div.wait id=(id) {
-            h2 {
-                (resource.path) ": " (resource.status_text())
-                @if let Some(deadline) = deadline { ", " span.left { (time_left(deadline, now)) } }
-            }
+            h2 { (work_line(stack, resource, now)) }
             // The hosts of user data are named by the condition that waits for it.
             @if running.iter().any(|it| it.deadline.is_some()) {
                 h3 { "No result yet from" }

@@ -1,7 +1,5 @@
 //! The tasks of an enrolled machine, which may come from any stack.
 
-use std::sync::Arc;
-
 use ros_engine::{Input, Rejection};
 use ros_model::{HostEvent, HostId};
 use ros_protocol::{POLL_HOLD, Task};
@@ -9,10 +7,10 @@ use tokio::time::Instant;
 
 use super::Problem;
 use crate::budget::LONG_POLLS;
-use crate::machines::Link;
+use crate::machines::{Link, Visit};
 use crate::plane::{HostRef, Plane};
 
-pub(super) fn authenticate(plane: &Plane, token: &str) -> Result<(HostId, Arc<Link>), Problem> {
+pub(super) fn authenticate(plane: &Plane, token: &str) -> Result<(HostId, Visit), Problem> {
     let machine = plane.machines.recognise(token, plane.store.as_ref());
     machine.ok_or_else(|| Problem::forbidden("The token is not that of a host."))
 }
@@ -22,9 +20,9 @@ pub(super) async fn tasks(plane: &Plane, token: &str, after: u64) -> Result<Vec<
     let (place, end) = (LONG_POLLS.take(1), Instant::now() + POLL_HOLD);
     loop {
         // Each time, since it may have been revoked.
-        let (id, link) = authenticate(plane, token)?;
+        let (id, Visit(link)) = &authenticate(plane, token)?;
         let changed = link.changed.notified();
-        let tasks = offer(plane, &id, &link, after).await?;
+        let tasks = offer(plane, id, link, after).await?;
         if !tasks.is_empty()
             || place.is_none()
             || tokio::time::timeout_at(end, changed).await.is_err()

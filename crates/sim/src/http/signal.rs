@@ -103,6 +103,6 @@ fn log_refusal(
     let live = host.map(|host| host.stack.clone()).or_else(|| plane.stack(field("stackid")));
     if let Some(live) = live.or_else(|| plane.find(|it| it.identity().name == field("stackname"))) {
         let (handle, reason) = (ResourcePath::new(field("resource")), text::one_line(&reason, 500));
-        live.tell(Input::Refused { handle, reason, is_injected });
+        live.note(Input::Refused { handle, reason, is_injected });
     }
 }

@@ -46,7 +46,7 @@ impl Image {
         let Ok(bwrap) = which::which("bwrap") else {
             bail!("there is no sandbox: bwrap is not on PATH. {HOW_TO_GET_ONE}");
         };
-        inherited::raise_descriptor_limit();
+        crate::descriptors::raise_descriptor_limit();
         inherited::withhold_inherited();
         let root = settings.rootfs.as_deref().unwrap_or(Path::new("/")).canonicalize()?;
         let extra = match (&settings.rootfs, &no_overlays) {
