@@ -3,6 +3,7 @@ name: CI
 on:
   push:
     branches: [main]
+    tags: ['v*']
   pull_request:
 
 permissions:
@@ -37,3 +38,58 @@ jobs:
             dist/*.rpm
             dist/*.tar.gz
             dist/SHA256SUMS
+
+  wine:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - uses: mamba-org/setup-micromamba@v2
+      - run: scripts/test-windows
+
+  laptop:
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - {os: windows-2022, target: x86_64-pc-windows-msvc}
+          - {os: macos-14, target: aarch64-apple-darwin}
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 30
+    defaults:
+      run: {shell: bash}
+    steps:
+      - uses: actions/checkout@v4
+      - run: scripts/build
+      - name: Guard a template, and wait for a signal
+        run: |
+          dist/bin/ros-mock fix --write examples/adopt/web.yml
+          dist/bin/ros-mock check --deny-warnings examples/adopt/web.yml
+          # shellcheck disable=SC2016
+          dist/bin/ros-mock wait --timeout 60s -- bash -c 'curl -sS -d "{}" "$ROS_HANDLE_URL"'
+      - name: Report a script under Windows PowerShell
+        if: runner.os == 'Windows'
+        run: |
+          echo "throw 'no disk'" >fails.ps1
+          dist/bin/ros-mock wait --json --timeout 60s -- dist/bin/ros-notify.exe run fails.ps1 >result.json || true
+          grep 'line 1: no disk' result.json
+      - run: tar --create --gzip --file "ros-${{ matrix.target }}.tar.gz" LICENSE -C dist/bin .
+      - uses: actions/upload-artifact@v4
+        with:
+          name: ${{ matrix.target }}
+          path: ros-*.tar.gz
+
+  release:
+    if: github.ref_type == 'tag'
+    needs: [test, package, wine, laptop]
+    runs-on: ubuntu-24.04
+    timeout-minutes: 10
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/download-artifact@v4
+        with: {merge-multiple: true}
+      - run: sha256sum -- *.deb *.rpm *.tar.gz >SHA256SUMS
+      - run: gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --draft --generate-notes -- *
+        env:
+          GH_TOKEN: ${{ github.token }}

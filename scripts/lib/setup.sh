@@ -70,21 +70,25 @@ set_up_browsers() {
   if grep -qx 'ID=debian' /etc/os-release; then apt_install chromium firefox-esr; else say "this is not Debian, so no browser is installed"; fi
 }
 
-# A linker and a Rust library for aarch64: from rustup where it has them, else from conda-forge.
-set_up_aarch64() {
-  local target=aarch64-unknown-linux-gnu
-  apt_install gcc-aarch64-linux-gnu libc6-dev-arm64-cross
-  export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc
-  [[ -d $(rustc --print target-libdir --target $target) ]] && return
-  if [[ ! -x $tools/rust-aarch64/bin/cargo ]]; then
+# set_up_target TRIPLE: Rust's library for it, from rustup where it has one, else from conda-forge.
+set_up_target() {
+  local target=$1
+  [[ -d $(rustc --print target-libdir --target "$target") ]] && return
+  if [[ ! -x $tools/rust-$target/bin/cargo ]]; then
     say "installing with rustup: the target $target"
-    rustup target add $target && return
-    say "installing with micromamba, in $tools/rust-aarch64: Rust 1.94 with that target"
-    micromamba create --quiet --yes --prefix "$tools/rust-aarch64" --channel conda-forge \
-      rust=1.94.0 rust-std-$target=1.94.0 >/dev/null
+    rustup target add "$target" && return
+    say "installing with micromamba, in $tools/rust-$target: Rust 1.94 with that target"
+    micromamba create --quiet --yes --prefix "$tools/rust-$target" --channel conda-forge \
+      rust=1.94.0 "rust-std-$target=1.94.0" >/dev/null
   fi
   # Only these two, since the folder holds a C compiler too.
-  export RUSTC=$tools/rust-aarch64/bin/rustc CARGO_TARGET_DIR=$PWD/target/aarch64
+  export RUSTC=$tools/rust-$target/bin/rustc CARGO_TARGET_DIR=$PWD/target/cross
+}
+
+set_up_aarch64() {
+  apt_install gcc-aarch64-linux-gnu libc6-dev-arm64-cross
+  export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc
+  set_up_target aarch64-unknown-linux-gnu
 }
 
 # A linker and a Rust library for Windows. Where rustup has none, cargo builds it from its source, which is unstable: so only

@@ -18,7 +18,7 @@ use windows_sys::Win32::System::JobObjects::{
     SetInformationJobObject, TerminateJobObject,
 };
 use windows_sys::Win32::System::Threading::{
-    CREATE_SUSPENDED, OpenProcess, OpenThread, PROCESS_QUERY_LIMITED_INFORMATION, ResumeThread,
+    CREATE_SUSPENDED, OpenProcess, OpenThread, PROCESS_QUERY_INFORMATION, ResumeThread,
     THREAD_SUSPEND_RESUME,
 };
 
@@ -89,7 +89,7 @@ impl Job {
         let mut is_inside = 0;
         // SAFETY: the process's handle is new, and both are open for the call.
         unsafe {
-            if let Ok(process) = owned(OpenProcess(PROCESS_QUERY_LIMITED_INFORMATION, 0, process)) {
+            if let Ok(process) = owned(OpenProcess(PROCESS_QUERY_INFORMATION, 0, process)) {
                 IsProcessInJob(process.as_raw_handle(), self.0.as_raw_handle(), &raw mut is_inside);
             }
         }

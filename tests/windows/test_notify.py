@@ -1,0 +1,208 @@
+"""ros-notify.exe: each ending gives exactly one signal."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+RUN = ["ros-notify.exe", "run"]
+CHINESE = {"LC_ALL": "zh_CN.UTF-8"}
+needs_powershell = pytest.mark.skipif(
+    not os.environ.get("ROS_POWERSHELL"), reason="no PowerShell is installed"
+)
+
+
+def only(signals, status):
+    assert [it["status"] for it in signals] == [status]
+    assert signals[0]["id"]
+    return signals[0]
+
+
+def appears(path):
+    deadline = time.monotonic() + 20
+    while not path.exists() and time.monotonic() < deadline:
+        time.sleep(0.05)
+    return path.exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "code", "cause"),
+    [
+        ("a.bat", "@echo done", 0, None),
+        ("a b.BAT", "@echo disk full\r\n@exit /b 3", 3, "disk full"),
+        ("a.cmd", "@actor.exe exit 7", 7, "exit code 7"),
+        ("a.bat", "", 126, "it is empty"),
+        ("a.exe", "not a program", 126, "a.exe"),
+        pytest.param("a.ps1", "Write-Output done", 0, None, marks=needs_powershell),
+        pytest.param("a's b.ps1", "$a = 1\r\nthrow 'no disk'", 1, "line 2: no disk", marks=needs_powershell),
+        pytest.param("a.ps1", "actor.exe exit 9", 9, "exit code 9", marks=needs_powershell),
+        pytest.param("a.ps1", "exit 4", 4, "exit code 4", marks=needs_powershell),
+        pytest.param("a.ps1", "\ufeff\r\n\r\nif (", 1, "line 3", marks=needs_powershell),
+    ],
+)
+def test_a_script_that_ends(wine, signals, tmp_path, name, text, code, cause):
+    (tmp_path / name).write_bytes(text.encode())
+    assert wine(*RUN, "--", name).code == code
+    signal = only(signals, "FAILURE" if cause else "SUCCESS")
+    assert not cause or cause in signal["reason"]
+
+
+@pytest.mark.parametrize("name", ["none.exe", "none.bat", "none.ps1"])
+def test_a_missing_file(wine, signals, name):
+    assert wine(*RUN, "--", name).code == 127
+    assert name in only(signals, "FAILURE")["reason"]
+
+
+@pytest.mark.parametrize(("code", "shown"), [("256", "256"), ("0xC0000005", "0xC0000005")])
+def test_an_exit_code_beyond_a_byte(wine, signals, code, shown):
+    wine(*RUN, "--", "actor.exe", "exit", code)
+    assert shown in only(signals, "FAILURE")["reason"]
+
+
+@needs_powershell
+def test_strict_stops_powershell_at_its_first_error(wine, signals, tmp_path):
+    (tmp_path / "a.ps1").write_text("Get-Item none.txt\nactor.exe touch later")
+    assert wine(*RUN, "--strict", "--", "a.ps1").code == 1
+    assert "line 1" in only(signals, "FAILURE")["reason"]
+    assert not (tmp_path / "later").exists()
+
+
+@needs_powershell
+def test_arguments_reach_powershell_as_text(wine, signals, tmp_path):
+    (tmp_path / "a.ps1").write_text("param($Name)\nWrite-Output $Name")
+    value = "a b; $(exit 5) 'c'"
+    assert value.encode() in wine(*RUN, "--", "a.ps1", "-Name", value).stdout
+    only(signals, "SUCCESS")
+
+
+def test_a_timeout_ends_the_whole_tree(wine, signals, tmp_path):
+    orphan = 'actor.exe start "actor.exe touch started await go touch survived"'
+    assert wine(*RUN, "--timeout", "3s", "--", "actor.exe", "start", orphan, "sleep", "60").code == 124
+    assert "it was running actor.exe" in only(signals, "FAILURE")["reason"]
+    assert (tmp_path / "started").exists()
+    (tmp_path / "go").touch()
+    time.sleep(1)
+    assert not (tmp_path / "survived").exists()
+
+
+def test_a_service_lives_on_and_can_still_print(wine, signals, tmp_path):
+    assert wine(*RUN, "--", "actor.exe", "start", "actor.exe await go print alive touch survived").code == 0
+    only(signals, "SUCCESS")
+    (tmp_path / "go").touch()
+    assert appears(tmp_path / "survived")
+
+
+@pytest.mark.parametrize(
+    ("event", "code", "cause"),
+    [("0", 130, "Ctrl-C"), ("1", 131, "Ctrl-Break"), ("2", 129, "clos"), ("6", 143, "shutdown")],
+)
+def test_a_request_to_stop(wine, signals, event, code, cause):
+    line = "ros-notify.exe run --grace 1s -- actor.exe touch started sleep 60"
+    assert wine("actor.exe", "event", event, "interrupt", line).code == code
+    assert cause in only(signals, "FAILURE")["reason"]
+
+
+def test_a_script_that_signals_by_itself_gets_no_second_signal(wine, signals, tmp_path):
+    (tmp_path / "a.bat").write_text("@ros-notify.exe send --data mine")
+    assert wine(*RUN, "--", "a.bat").code == 0
+    assert only(signals, "SUCCESS")["data"] == "mine"
+
+
+def test_a_check_of_readiness_that_never_passes(wine, signals):
+    assert (
+        wine(*RUN, "--timeout", "3s", "--ready", "actor.exe print refused exit 1", "--", "actor.exe").code
+        == 124
+    )
+    assert "refused" in json.dumps(only(signals, "FAILURE"))
+
+
+@pytest.mark.parametrize("encoding", ["gbk", "utf-16", "utf-16-le", "utf-8"])
+def test_output_arrives_readable_and_masked(wine, signals, encoding):
+    printed = "上传失败 Hunter2Hunter2\r\n".encode(encoding).hex()
+    actor = ["actor.exe", "print", "first", "hex", printed, "print", "last", "exit", "1"]
+    finished = wine(*RUN, "--mask", "Hunter2Hunter2", "--", *actor, **CHINESE)
+    assert only(signals, "FAILURE")["data"].split() == ["first", "上传失败", "***", "last"]
+    assert (
+        "上传失败 ***".encode(encoding.replace("utf-16-le", "utf-16")).removeprefix(b"\xff\xfe")
+        in finished.stdout
+    )
+
+
+@pytest.mark.parametrize("encoding", ["gbk", "utf-16", "utf-8-sig"])
+def test_a_data_file_as_windows_saves_it(wine, signals, tmp_path, encoding):
+    (tmp_path / "data.txt").write_bytes("安装完成".encode(encoding))
+    assert wine("ros-notify.exe", "send", "--data-file", "data.txt", **CHINESE).code == 0
+    assert only(signals, "SUCCESS")["data"] == "安装完成"
+
+
+def test_the_curl_like_form(wine, signals):
+    assert (
+        wine(
+            "ros-notify.exe", "curl", "-X", "POST", os.environ["ROS_HANDLE"], "-d", '{"status": "SUCCESS"}'
+        ).code
+        == 0
+    )
+    assert wine("ros-notify.exe", "-d", "{").code == 2
+    assert signals == [{"status": "SUCCESS"}]
+
+
+def test_200_signals_through_30_percent_faults(wine, tmp_path):
+    (tmp_path / "all.bat").write_text(
+        "@for /l %%i in (1,1,200) do @ros-notify.exe send -q --data n%%i\r\n@ros-notify.exe send -q --data end"
+    )
+    faults = [f"--fault={kind}=0.1" for kind in ["drop", "lose-reply", "error"]]
+    # A signal that counted twice would fill the count before the last one came.
+    finished = wine(
+        "ros-mock.exe",
+        "wait",
+        "--json",
+        "--count",
+        "201",
+        "--timeout",
+        "110s",
+        *faults,
+        "--",
+        "cmd.exe",
+        "/c",
+        "all.bat",
+    )
+    data = json.loads(json.loads(finished.stdout)["WaitConditions"]["WaitCondition"]["Data"])
+    assert sorted(data.values()) == sorted([f"n{it}" for it in range(1, 201)] + ["end"])
+
+
+@pytest.mark.parametrize("program", ["ros-notify.exe", "ros-mock.exe"])
+def test_it_needs_no_runtime(program):
+    headers = subprocess.check_output(
+        ["x86_64-w64-mingw32-objdump", "-p", Path(os.environ["ROS_BIN"], program)], text=True
+    )
+    libraries = set(re.findall(r"dll name: (\S+)", headers.lower()))
+    assert "kernel32.dll" in libraries
+    assert not [it for it in libraries if it.startswith(("lib", "vcruntime", "msvcp"))]
+
+
+@needs_powershell
+@pytest.mark.parametrize("recipe", ["user data", "command"])
+@pytest.mark.parametrize(("step", "status"), [("actor.exe", "SUCCESS"), ("throw 'no disk'", "FAILURE")])
+def test_the_recipes_of_the_manual(wine, signals, tmp_path, recipe, step, status):
+    page = (Path(__file__).parents[2] / "docs/windows.md").read_text()
+    block = page.split(f"<!-- example: {recipe} -->\n")[1].split("```")[1].split("Fn::Sub: |\n")[1]
+    lines = [line[4:] for line in block.splitlines() if line.strip() != "[powershell]"]
+    text = re.sub("Install-WindowsFeature.*", step, "\n".join(lines))
+    text = text.replace(
+        "${Handle.CurlCli}",
+        "curl -i -X POST -H 'Accept: application/json' '" + os.environ.pop("ROS_HANDLE") + "'",
+    )
+    text = text.replace("C:\\Tools", ".")
+    shutil.copy(Path(os.environ["ROS_BIN"], "ros-notify.exe"), tmp_path)
+    (tmp_path / "recipe.ps1").write_text(text)
+    finished = wine("powershell.exe", "-NoProfile", "-File", "recipe.ps1")
+    assert finished.code == (status == "FAILURE")
+    if recipe == "user data":
+        only(signals, status)
+    else:
+        assert (b"line 1: no disk" in finished.stdout) == (status == "FAILURE")
