@@ -17,6 +17,7 @@ mod stubs;
 mod support;
 mod templates;
 mod terraform;
+mod tutorial;
 mod updates;
 mod user_data;
 mod verdicts;
