@@ -38,6 +38,7 @@ def wine(tmp_path):
                 stdout=stdout,
                 stderr=stderr,
                 timeout=120,
+                check=False,
             )
             stdout.seek(0)
             stderr.seek(0)
