@@ -42,7 +42,7 @@ def wine(tmp_path):
             )
             stdout.seek(0)
             stderr.seek(0)
-            return Finished(process.returncode, stdout.read(), stderr.read().decode(errors="replace"))
+            return Finished(process.returncode, stdout.read(), stderr.read().decode("gbk", "replace"))
 
     yield run
     os.close(console)

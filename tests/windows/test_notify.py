@@ -41,6 +41,8 @@ def appears(path):
         pytest.param("a.ps1", "Write-Output done", 0, None, marks=needs_powershell),
         pytest.param("a's b.ps1", "$a = 1\r\nthrow 'no disk'", 1, "line 2: no disk", marks=needs_powershell),
         pytest.param("a.ps1", "actor.exe exit 9", 9, "exit code 9", marks=needs_powershell),
+        pytest.param("a.ps1", "actor.exe exit 7\r\nbreak", 7, "exit code 7", marks=needs_powershell),
+        pytest.param("a.ps1", "break\r\nexit 1", 0, None, marks=needs_powershell),
         pytest.param("a.ps1", "exit 4", 4, "exit code 4", marks=needs_powershell),
         pytest.param("a.ps1", "\ufeff\r\n\r\nif (", 1, "line 3", marks=needs_powershell),
     ],
@@ -73,10 +75,17 @@ def test_strict_stops_powershell_at_its_first_error(wine, signals, tmp_path):
 
 
 @needs_powershell
+def test_strict_notices_a_continue_that_ends_the_script(wine, signals, tmp_path):
+    (tmp_path / "a.ps1").write_text("1..3 | ForEach-Object { continue }\nWrite-Output installed")
+    assert wine(*RUN, "--strict", "--", "a.ps1").code == 1
+    assert "in no loop" in only(signals, "FAILURE")["reason"]
+
+
+@needs_powershell
 def test_arguments_reach_powershell_as_text(wine, signals, tmp_path):
-    (tmp_path / "a.ps1").write_text("param($Name)\nWrite-Output $Name")
+    (tmp_path / "a.ps1").write_text("param($Name, [switch]$Force)\nif ($Force) { Write-Output $Name }")
     value = "a b; $(exit 5) 'c'"
-    assert value.encode() in wine(*RUN, "--", "a.ps1", "-Name", value).stdout
+    assert value.encode() in wine(*RUN, "--", "a.ps1", "-Force:$true", "-Name", value).stdout
     only(signals, "SUCCESS")
 
 
@@ -140,6 +149,28 @@ def test_a_data_file_as_windows_saves_it(wine, signals, tmp_path, encoding):
     assert only(signals, "SUCCESS")["data"] == "安装完成"
 
 
+def test_a_secret_that_the_code_page_cannot_hold(wine, signals):
+    secret = "한Ab9한x12"
+    wine(
+        *RUN,
+        "--mask",
+        secret,
+        "--",
+        "actor.exe",
+        "hex",
+        secret.encode("gbk", "replace").hex(),
+        "exit",
+        "1",
+        **CHINESE,
+    )
+    assert only(signals, "FAILURE")["data"] == "***"
+
+
+def test_our_own_lines_have_the_encoding_of_the_scripts(wine, signals):
+    finished = wine(*RUN, "--", "actor.exe", "hex", "上传失败".encode("gbk").hex(), "exit", "1", **CHINESE)
+    assert "it last printed: 上传失败" in finished.stderr
+
+
 def test_the_curl_like_form(wine, signals):
     assert (
         wine(
@@ -198,8 +229,9 @@ def test_the_recipes_of_the_manual(wine, signals, tmp_path, recipe, step, status
         "curl -i -X POST -H 'Accept: application/json' '" + os.environ.pop("ROS_HANDLE") + "'",
     )
     text = text.replace("C:\\Tools", ".")
-    shutil.copy(Path(os.environ["ROS_BIN"], "ros-notify.exe"), tmp_path)
     (tmp_path / "recipe.ps1").write_text(text)
+    assert wine("powershell.exe", "-NoProfile", "-File", "recipe.ps1").code == 1, "the program is missing"
+    shutil.copy(Path(os.environ["ROS_BIN"], "ros-notify.exe"), tmp_path)
     finished = wine("powershell.exe", "-NoProfile", "-File", "recipe.ps1")
     assert finished.code == (status == "FAILURE")
     if recipe == "user data":

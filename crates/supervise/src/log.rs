@@ -13,7 +13,7 @@ use tracing_subscriber::registry::LookupSpan;
 pub fn init(program: &'static str, quiet: bool) {
     tracing_subscriber::fmt()
         .with_max_level(if quiet { Level::WARN } else { Level::INFO })
-        .with_writer(std::io::stderr)
+        .with_writer(crate::system::log_writer)
         // A closed stderr must not cost the signal.
         .log_internal_errors(false)
         .event_format(Line { program, journal: crate::system::stderr_is_the_journal() })

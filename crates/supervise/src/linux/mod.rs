@@ -16,6 +16,7 @@ mod watch;
 mod write_file;
 
 use std::io::Write;
+pub(crate) use std::io::stderr as log_writer;
 
 pub use self::abandoned::end_abandoned;
 pub use self::account::{Account, group_id};

@@ -39,7 +39,8 @@ fn powershell(script: &Path, arguments: &[OsString]) -> Command {
             name.starts_with(char::is_alphabetic)
                 && name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_')
         };
-        if text.strip_prefix('-').is_some_and(is_a_name) {
+        let switch = text.strip_suffix(":$true").or(text.strip_suffix(":$false"));
+        if switch.unwrap_or(&text).strip_prefix('-').is_some_and(is_a_name) {
             words.push(text.into_owned());
         } else {
             command.env(format!("ROS_NOTIFY_ARGUMENT_{number}"), argument);

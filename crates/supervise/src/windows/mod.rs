@@ -4,13 +4,16 @@ mod channel;
 mod job;
 mod launch;
 mod output;
+mod print;
 mod supervisor;
 mod watch;
 
 pub(crate) use self::channel::{Listener, Sender, Stragglers, possible_supervisors};
 pub(crate) use self::launch::shell;
 pub use self::launch::{command, fill_environment, script_of};
-pub use self::output::{Output, print_line, start_up};
+pub use self::output::{Output, start_up};
+pub(crate) use self::print::log_writer;
+pub use self::print::print_line;
 pub use self::supervisor::Supervisor;
 pub use self::watch::Watch;
 

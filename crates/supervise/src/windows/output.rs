@@ -3,7 +3,7 @@
 //! Each pipe has a thread, so a reader that stalls holds up the script but never its timeout.
 
 use std::fs::File;
-use std::io::{self, IsTerminal, PipeReader, PipeWriter, Read, Write};
+use std::io::{self, PipeReader, PipeWriter, Read, Write};
 use std::os::windows::io::{AsHandle, AsRawHandle, BorrowedHandle};
 use std::os::windows::process::CommandExt;
 use std::process::{Command, Stdio};
@@ -50,13 +50,6 @@ pub fn start_up() {
         let _ = io::copy(&mut io::stdin(), &mut io::sink());
         std::process::exit(0);
     }
-}
-
-/// Writes to stdout, for whoever reads a script's output. Another program expects that in the code page.
-pub fn print_line(text: &str) {
-    let (mut stdout, line) = (io::stdout(), format!("{text}\r\n"));
-    let encoding = if stdout.is_terminal() { Encoding::Utf8 } else { Encoding::CodePage };
-    let _ = stdout.write_all(&encoding.encode(&line));
 }
 
 impl Output {

@@ -94,7 +94,7 @@ impl Mask {
     }
 }
 
-/// `secret` as it is, and as bash's `set -x` writes it: between single quotes, or as `$'...'`.
+/// `secret` as it is, as the system may print it, and as bash's `set -x` writes it: between single quotes, or as `$'...'`.
 fn spellings(secret: &str) -> Vec<String> {
     let escape = |byte| match byte {
         b'\t' => r"\t".to_owned(),
@@ -103,6 +103,7 @@ fn spellings(secret: &str) -> Vec<String> {
         _ => format!("\\{byte:03o}"),
     };
     let mut all = vec![secret.to_owned()];
+    all.extend(super::system::damaged_by_printing(secret));
     all.extend(secret.contains('\'').then(|| secret.replace('\'', r"'\''")));
     let is_printable = secret.bytes().all(|byte| matches!(byte, b' '..=b'~'));
     all.extend((!is_printable).then(|| secret.bytes().map(escape).collect()));

@@ -9,6 +9,11 @@ pub(crate) fn to_utf8(file: Vec<u8>) -> Vec<u8> {
     file
 }
 
+/// Any text can be printed as it is.
+pub(crate) fn damaged_by_printing(_: &str) -> Option<String> {
+    None
+}
+
 /// A static glibc that loads the host's NSS modules, built for another glibc, crashes. It reaches
 /// them when DNS gives no answer, which is when we are needed most. These two sources are built in.
 pub(crate) fn prepare_name_lookups() {

@@ -115,6 +115,12 @@ pub(crate) fn to_utf8(file: Vec<u8>) -> Vec<u8> {
     text.into()
 }
 
+/// What is left of `text` in a code page that lacks some of its characters, unless that is only question marks.
+pub(crate) fn damaged_by_printing(text: &str) -> Option<String> {
+    let left = Encoding::CodePage.decode(&Encoding::CodePage.encode(text));
+    (left != text && left.contains(|it| it != '?')).then_some(left)
+}
+
 pub(crate) fn host_name() -> String {
     let (mut name, mut length) = ([0; 256], 256);
     // SAFETY: `length` is that of `name`.
