@@ -32,8 +32,9 @@ fn the_tutorial_is_true() {
         if finished.code == Some(3) && finished.stderr.contains("bubblewrap") {
             return skipped("there is no sandbox");
         }
-        let finished = finished.exits(code.trim().parse().unwrap());
-        let output = finished.stderr + &finished.stdout;
-        assert!(matches(shown, &output), "{line} printed:\n{output}");
+        let Finished { stdout, stderr, .. } = finished.exits(code.trim().parse().unwrap());
+        // Progress comes before the result, and a summary after it.
+        let outputs = [format!("{stderr}{stdout}"), format!("{stdout}{stderr}")];
+        assert!(outputs.iter().any(|it| matches(shown, it)), "{line} printed:\n{}", outputs[0]);
     }
 }

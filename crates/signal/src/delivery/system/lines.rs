@@ -57,7 +57,7 @@ fn first_line(bytes: &[u8], was_wide: bool) -> Option<(usize, bool)> {
                 Some(end) => Some(end).filter(is_whole).map(|end| (end, true)).or(narrow),
                 None if near.len() == bytes.len()
                     && is_whole(&near.len())
-                    && looks_wide(bytes, was_wide) =>
+                    && (was_wide || looks_wide(bytes, false)) =>
                 {
                     None
                 }
@@ -70,7 +70,7 @@ fn first_line(bytes: &[u8], was_wide: bool) -> Option<(usize, bool)> {
 /// For a text with no line end to go by.
 fn looks_wide(bytes: &[u8], was_wide: bool) -> bool {
     let has_wide_ascii = bytes.chunks_exact(2).any(|pair| pair[0] != 0 && pair[1] == 0);
-    bytes.starts_with(&BOM) || has_wide_ascii || was_wide && (bytes.len() < 2 || !bytes.is_ascii())
+    bytes.starts_with(&BOM) || has_wide_ascii || was_wide && !bytes.is_ascii()
 }
 
 #[cfg(test)]
