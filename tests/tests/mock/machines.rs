@@ -133,6 +133,14 @@ fn revoking_it_fails_its_commands_and_ends_its_token() {
         &page(&server, &server.create("later", &machine.stack("true"))),
         "i-old is no enrolled machine",
     );
+
+    // The command runs on, and its runner would outlive the test if it could not store the result.
+    std::fs::write(machine.file("go"), "").unwrap();
+    eventually("the command ends", || {
+        let mut status = command("ros-agent");
+        status.arg("--state-dir").arg(machine.file("state")).args(["status", "--json"]);
+        ros_e2e::Finished::run(&mut status).json()[0]["FinishedTime"].is_u64()
+    });
 }
 
 #[test]
