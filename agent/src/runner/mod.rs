@@ -8,7 +8,7 @@ mod facts;
 mod judge;
 mod setting;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use ros_protocol::InvocationStatus as Status;
 use ros_supervise::{Ending, Limit, Output, Script, Supervisor, Watch};
@@ -39,12 +39,26 @@ pub(crate) async fn run(store: &Store, args: RunnerArgs) -> Result<()> {
     let spec = job.spec()?.context("the job is settled")?;
     let mut state = job.state()?;
     let mut run = Runner { store, job: &job, spec: &spec, state: &mut state, args: &args };
-    let verdict = match run.perform().await {
+    let fault = |error| Verdict::fault(&job, &format!("could not run: {error:#}"));
+    let mut supervisor = match Supervisor::new(&spec.options) {
+        Ok(supervisor) => supervisor,
+        Err(error) => return outbox::conclude(&job, &spec, state, fault(error.into())).await,
+    };
+    let verdict = match run.perform(&mut supervisor).await {
         Ok(Some(verdict)) => verdict,
         Ok(None) => return Ok(()),
-        Err(error) => Verdict::fault(&job, &format!("could not run: {error:#}")),
+        Err(error) => fault(error),
     };
-    outbox::conclude(&job, &spec, state, verdict).await
+    // A result that cannot be stored is sent from here, which may take hours and must not hold up a shutdown.
+    let stopped = async {
+        supervisor.stop_requested().await;
+        ros_clock::sleep(spec.options.grace()).await;
+    };
+    tokio::select! {
+        biased;
+        result = outbox::conclude(&job, &spec, state, verdict) => result,
+        () = stopped => bail!("asked to stop, with a result that was neither stored nor delivered"),
+    }
 }
 
 /// Stops what a runner that was killed has left running. The caller holds the job's lock.
@@ -64,9 +78,8 @@ struct Runner<'a> {
 
 impl Runner<'_> {
     /// `None` where the verdict must wait for a reboot.
-    async fn perform(&mut self) -> Result<Option<Verdict>> {
+    async fn perform(&mut self, supervisor: &mut Supervisor) -> Result<Option<Verdict>> {
         let (job, spec, policy) = (self.job, self.spec, Policy::of(self.spec));
-        let mut supervisor = Supervisor::new(&spec.options)?;
         if !policy.stops_the_tree {
             supervisor.kill_only_the_direct_child();
         }
@@ -93,7 +106,7 @@ impl Runner<'_> {
         job.save(self.state).context("cannot note that it has started")?;
 
         let mut claims = self.state.claims.clone();
-        let work = self.execute(&plan, &setting, &mut supervisor);
+        let work = self.execute(&plan, &setting, supervisor);
         let ended = match spec.destination() {
             Some(to) => claims.gather_during(&to.handle, work).await?,
             None => work.await?,
@@ -236,7 +249,7 @@ fn plan(spec: &JobSpec) -> Result<Plan, Refusal> {
     }
 }
 
-/// Turns a ring into a TERM to ourselves, which the supervisor passes on to the whole tree.
+/// Turns a request to cancel into a TERM to ourselves, which the supervisor passes on to the whole tree.
 fn stop_at_wakeup(mut wakeups: Wakeups) {
     tokio::task::spawn_local(async move {
         if wakeups.next().await.is_ok() {

@@ -146,7 +146,8 @@ impl Report {
 }
 
 impl RunOptions {
-    pub(crate) fn grace(&self) -> Duration {
+    /// How long a program that is asked to stop may take.
+    pub fn grace(&self) -> Duration {
         self.grace.unwrap_or(GRACE)
     }
 

@@ -1,6 +1,6 @@
 //! A state folder that is full, or mounted noexec.
 
-use ros_e2e::Finished;
+use ros_e2e::{Finished, eventually};
 
 use crate::host::Host;
 use crate::loopback::*;
@@ -68,4 +68,17 @@ fn nobody_waits_for_a_result_that_can_never_be_stored() {
     host.submit("a", "--wait", script).exits(1).says("could not be stored");
     host.sh("timeout 90 ros-agent logs -f a").exits(1).says("could not be stored");
     host.handle.only("FAILURE", "sent from memory");
+}
+
+#[test]
+fn a_runner_that_can_neither_store_nor_deliver_still_stops_when_asked() {
+    let mut host = Host::stopped(Server::new(|_, _| reply("503 Busy", "")), "");
+    host.start();
+    let script = "echo $PPID > runner; mkdir $ROS_AGENT_STATE_DIR/jobs/a/state.new";
+    host.submit("a", "--grace 0.2", script).exits(0);
+    eventually("it tries to deliver", || !host.handle.requests().is_empty());
+    host.kill();
+    let runner = pid_in(&host.path("runner"));
+    kill("TERM", runner);
+    eventually("the runner has ended", || !is_alive(runner));
 }
