@@ -34,6 +34,10 @@ fn no_verdict_names_the_command_what_it_lacked_and_the_flag() {
             "dnf install -y httpd; mount /a /b\necho > /etc/httpd/x",
             ["`dnf install -y httpd` was a stub", "--stub 'dnf=SCRIPT'"],
         ),
+        (
+            "rpm -ivh mysql-release.rpm\nyum repolist all | grep mysql",
+            ["line 3, `yum repolist all`", "--stub 'yum=SCRIPT'"],
+        ),
         ("rare-tool --init", ["has no rare-tool", "--stub 'rare-tool=SCRIPT'"]),
         ("echo 1 > /proc/sys/net/ipv4/ip_forward", ["no kernel", "/proc/sys/net/ipv4/ip_forward"]),
         ("cat /etc/sysconfig/i18n", ["depends on the image", "--rootfs"]),

@@ -127,7 +127,7 @@ impl Job {
     }
 
     pub(super) fn stubbed(&mut self, program: &str, lack: Lack) {
-        self.caller(program).into_iter().for_each(|shell| shell.stubbed(lack.clone()));
+        self.caller(program).into_iter().for_each(|shell| shell.stubbed(program, lack.clone()));
     }
 
     pub(super) fn injected(&mut self, program: &str, line: &str) {

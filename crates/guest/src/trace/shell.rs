@@ -225,9 +225,11 @@ impl Shell {
         around.with(&Taint(Some(step.cause()))).0.unwrap_or_else(|| step.cause())
     }
 
-    /// Notes what a stub's answer to the running command lacks.
-    pub(super) fn stubbed(&mut self, lack: Lack) {
-        self.step_mut().into_iter().for_each(|step| _ = step.stub.get_or_insert(lack.clone()));
+    /// Notes what the answer of the stub `program` lacks. A pipeline's later commands may have begun by now.
+    pub(super) fn stubbed(&mut self, program: &str, lack: Lack) {
+        let Some(Frame { step, feeders }) = self.frames.last_mut() else { return };
+        let is_the_caller = |it: &&mut Step| it.command.program() == program && it.stub.is_none();
+        feeders.iter_mut().find(is_the_caller).unwrap_or(step).stub.get_or_insert(lack);
     }
 }
 
