@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use ros_e2e::{Finished, command, root, skipped};
+use ros_e2e::{command, root, skipped};
 
 /// Whether `output` is `shown`, in which `…` stands for any text.
 fn matches(shown: &str, output: &str) -> bool {
@@ -27,14 +27,16 @@ fn the_tutorial_is_true() {
     for step in steps {
         let (line, rest) = step.split_once('\n').unwrap();
         let (shown, code) = rest.split_once("$ echo $?\n").unwrap_or((rest, "0"));
+        // Both streams go to one file, in the order in which a terminal shows them.
+        let log = tempfile::NamedTempFile::new().unwrap();
         let mut mock = command("ros-mock");
-        let finished = Finished::run(mock.args(shlex::split(line).unwrap()).current_dir(&folder));
-        if finished.code == Some(3) && finished.stderr.contains("bubblewrap") {
+        mock.args(shlex::split(line).unwrap()).current_dir(&folder);
+        mock.stdout(log.as_file().try_clone().unwrap()).stderr(log.as_file().try_clone().unwrap());
+        let (status, output) = (mock.status().unwrap(), fs::read_to_string(&log).unwrap());
+        if status.code() == Some(3) && output.contains("bubblewrap") {
             return skipped("there is no sandbox");
         }
-        let Finished { stdout, stderr, .. } = finished.exits(code.trim().parse().unwrap());
-        // Progress comes before the result, and a summary after it.
-        let outputs = [format!("{stderr}{stdout}"), format!("{stdout}{stderr}")];
-        assert!(outputs.iter().any(|it| matches(shown, it)), "{line} printed:\n{}", outputs[0]);
+        assert!(matches(shown, &output), "{line} printed:\n{output}");
+        assert_eq!(status.code(), code.trim().parse().ok(), "{line}");
     }
 }
