@@ -1,6 +1,5 @@
 use super::{Rule, Test};
 use crate::finding::{Findings, Severity};
-use crate::shell::Mistake;
 use crate::stack::Stack;
 
 pub(super) const RULE: Rule = Rule {
@@ -17,8 +16,7 @@ fn check(stack: &Stack, findings: &mut Findings) {
             Some((script, all.find(|misfire| misfire.handle == wait.mark)?))
         });
         // What Windows makes of a command is only read, never run.
-        findings.are_proofs =
-            !misfire.is_some_and(|(_, it)| matches!(it.mistake, Mistake::Windows));
+        findings.are_proofs = !misfire.is_some_and(|(_, it)| it.mistake.is_on_windows());
         if let Some((script, misfire)) = misfire {
             let (why, help) = misfire.mistake.explain();
             let message = format!("nothing signals {}: {why}", wait.name);

@@ -23,6 +23,10 @@ pub(crate) enum Mistake {
     PowerShell,
     /// CurlCli, in PowerShell or a batch file.
     Windows,
+    /// `$env:ROS_HANDLE = "POWERSHELLCURLCLI"`, where the string ends before the URL.
+    WindowsQuotes,
+    /// `ros-notify.exe POWERSHELLCURLCLI`.
+    PowerShellArguments,
     /// `CURLCLI-d`, where the next word has become a part of the signature.
     NoBlank,
     /// `curl URL`, where each `&` ends a command.
@@ -30,6 +34,10 @@ pub(crate) enum Mistake {
 }
 
 impl Mistake {
+    pub(crate) fn is_on_windows(self) -> bool {
+        matches!(self, Self::Windows | Self::WindowsQuotes | Self::PowerShellArguments)
+    }
+
     /// Why nothing is sent, and how to mend it.
     pub(crate) fn explain(self) -> (String, &'static str) {
         match self {
@@ -48,6 +56,14 @@ impl Mistake {
         Self::Windows => (
             "this is CurlCli, whose quotes and `\\&` only a Unix shell understands".into(),
             "use PowerShellCurlCli in PowerShell, and WindowsCurlCli in a batch file",
+        ),
+        Self::WindowsQuotes => (
+            "the handle's command has quotes of its own, which end those around it".into(),
+            "put CurlCli in double quotes, and PowerShellCurlCli or WindowsCurlCli in single ones",
+        ),
+        Self::PowerShellArguments => (
+            "PowerShell cannot pass the headers of a PowerShellCurlCli to a program".into(),
+            "set $env:ROS_HANDLE to it, in single quotes, and call `ros-notify send`",
         ),
         Self::NoBlank => (
             "what follows the CurlCli runs into its URL, and spoils the signature".into(),

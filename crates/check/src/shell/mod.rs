@@ -42,7 +42,6 @@ pub(crate) use self::behaviour::{
 use self::behaviour::{Ending, ProgramCall, UnitStart};
 pub(crate) use self::grammar::{Overrun, Quoting, Reading};
 pub(crate) use self::jq::first_key;
-pub(crate) use self::mistake::Mistake;
 pub(crate) use self::start::{Flaw, Start};
 use self::state::{Flow, State};
 pub(crate) use self::traced::Traced;
@@ -84,7 +83,7 @@ fn follow(text: &str, start: &Start, parameters: bool, failing: &[String]) -> Be
             shell.script(Traced::script(text, parameters), state)
         }),
         Start::CloudConfig => walk(text, failing, |shell, state| shell.cloud_config(text, state)),
-        Start::Windows => windows::follow(text),
+        Start::Windows => windows::follow(text, parameters),
         Start::Foreign | Start::Broken(_) => unfollowed(text),
     }
 }

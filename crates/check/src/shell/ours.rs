@@ -97,11 +97,9 @@ impl Shell {
             if has(options, "--no-id") {
                 self.wrapper.numbered.extend(handle);
             }
-            let timeout = (value(options, "--signal-within").or(value(options, "--timeout")))
-                .map(|word| duration::parse(&word.text).map_or(0, |limit| limit.as_secs() as u32));
             let may_succeed = !has(options, "--only-failure") && !has(options, "--signal-within");
             let success = handle.filter(|_| may_succeed).map(|handle| (handle, id.clone()));
-            let site = self.site(at, handle, Form::Run(timeout), id, &state);
+            let site = self.site(at, handle, Form::Run(time_limit(options)), id, &state);
             self.record(Site { may_succeed, ..site }, &mut state);
             let wraps_itself = command.iter().any(|word| word.text == THIS_SCRIPT);
             if wraps_itself {
@@ -217,7 +215,7 @@ fn next_operand(words: &[Traced], from: usize) -> usize {
 }
 
 /// The subcommand of ros-notify, its own arguments, and the command that it runs.
-fn split_command(words: &[Traced]) -> (&str, &[Traced], &[Traced]) {
+pub(super) fn split_command(words: &[Traced]) -> (&str, &[Traced], &[Traced]) {
     let index = next_operand(words, 0);
     let verb = words.get(index).map_or("", |word| word.text.as_str());
     if verb != "run" {
@@ -230,6 +228,12 @@ fn split_command(words: &[Traced]) -> (&str, &[Traced], &[Traced]) {
             (verb, options, command)
         }
     }
+}
+
+/// The seconds that `run` gives its script to signal: 0 if only the script knows them.
+pub(super) fn time_limit(options: &[Traced]) -> Option<u32> {
+    let word = value(options, "--signal-within").or(value(options, "--timeout"))?;
+    Some(duration::parse(&word.text).map_or(0, |limit| limit.as_secs() as u32))
 }
 
 /// The status that `send` is told to give, if it is known.

@@ -1,22 +1,91 @@
 //! PowerShell and batch files, which are judged line by line and not followed.
 
-use super::mistake::{Misfire, Mistake};
-use super::{Behaviour, line_before, names_our_program};
-use crate::marks::CURL;
-use crate::marks::Mark;
+mod words;
 
-pub(super) fn follow(text: &str) -> Behaviour {
+use super::flags::has;
+use super::mistake::{Misfire, Mistake};
+use super::ours::{split_command, time_limit};
+use super::{Behaviour, Form, Id, Site, Traced, line_before, names_our_program, usage};
+use crate::marks::{self, CURL, Mark};
+
+/// How a PowerShellCurlCli starts.
+const POWERSHELL_CURL: &str = "curl -Uri \"";
+/// How each form of a handle starts, and the quotes that it holds.
+const FORMS: [(&str, char); 3] =
+    [(CURL, '\''), ("curl -i -X POST -H \"Content-Type", '"'), (POWERSHELL_CURL, '"')];
+
+/// `parameters` says whether Cloud Assistant replaces `{{name}}`.
+pub(super) fn follow(text: &str, parameters: bool) -> Behaviour {
     let mut behaviour = Behaviour { fetches: names_our_program(text), ..Behaviour::default() };
     for (mark, handle) in Mark::Handle.find(text) {
-        let line = line_before(text, mark).trim_start();
-        let at = mark - line.len();
-        if line.starts_with(CURL) && starts_a_command(&text[..at]) {
-            behaviour.misfires.push(Misfire { at, handle, mistake: Mistake::Windows });
-        } else if !is_comment(line) {
-            behaviour.unbounded.insert(handle);
+        if is_comment(line_before(text, mark).trim_start()) {
+            continue;
+        }
+        match mistake(text, mark) {
+            Some((at, mistake)) => behaviour.misfires.push(Misfire { at, handle, mistake }),
+            None => _ = behaviour.unbounded.insert(handle),
         }
     }
+    let mut in_the_variable = None;
+    for command in words::commands(&Traced::script(text, parameters)) {
+        if command.text.contains("ROS_HANDLE") && !is_comment(command.text.trim_start()) {
+            in_the_variable = marks::handles(&command.text).next().or(in_the_variable);
+        }
+        let handle = marks::handles(&command.text).next().or(in_the_variable);
+        note_call(&words::split(&command), handle, &mut behaviour);
+    }
     behaviour
+}
+
+/// What is wrong with the way in which the handle at `mark` is written, and where its command starts.
+fn mistake(text: &str, mark: usize) -> Option<(usize, Mistake)> {
+    let line = line_before(text, mark);
+    let found = FORMS.iter().filter_map(|&(form, quote)| Some((line.rfind(form)?, form, quote)));
+    let (start, form, quote) = found.max()?;
+    let (lead, at) = (line[..start].trim(), mark - line.len() + start);
+    let (before, mistake) = match text[..at].strip_suffix(quote) {
+        Some(before) => (before, Mistake::WindowsQuotes),
+        None if form == CURL && lead.is_empty() => (&text[..at], Mistake::Windows),
+        None if form == POWERSHELL_CURL && is_ros_notify(lead) => {
+            (&text[..at], Mistake::PowerShellArguments)
+        }
+        None => return None,
+    };
+    is_outside_strings(before).then_some((at, mistake))
+}
+
+/// Only `run` and `send` count, since a line of other text may start with the program's name too.
+fn note_call(words: &[Traced], handle: Option<usize>, behaviour: &mut Behaviour) {
+    let Some((program, words)) = words.split_first().filter(|(it, _)| is_ros_notify(&it.text))
+    else {
+        return;
+    };
+    let (verb, options, _) = split_command(words);
+    if verb != "run" && verb != "send" {
+        return;
+    }
+    behaviour.misuses.extend(usage::misuse("ros-notify", words));
+    if verb == "run" && has(options, "--no-handle") {
+        behaviour.is_supervised = true;
+    } else if verb == "run" && handle.is_some_and(|it| behaviour.unbounded.contains(&it)) {
+        behaviour.sites.push(Site {
+            at: program.origin(0),
+            handle,
+            form: Form::Run(time_limit(options)),
+            id: Id::Unknown,
+            may_succeed: !has(options, "--only-failure"),
+            may_fail: true,
+            slept: 0,
+            wrapped: false,
+            is_stuck: false,
+            is_in_the_main_flow: true,
+        });
+    }
+}
+
+fn is_ros_notify(path: &str) -> bool {
+    let name = path.rsplit(['\\', '/']).next().unwrap_or(path).to_ascii_lowercase();
+    name == "ros-notify.exe" || name == "ros-notify"
 }
 
 fn is_comment(line: &str) -> bool {
@@ -24,8 +93,8 @@ fn is_comment(line: &str) -> bool {
     ["#", "::", "rem ", "@rem "].iter().any(|mark| start.starts_with(mark)) && !line.contains("#>")
 }
 
-/// Whether what follows `before` is outside every string, and does not continue the last line.
-fn starts_a_command(before: &str) -> bool {
+/// Whether what follows `before` is outside every string, and is not escaped or a continued line.
+fn is_outside_strings(before: &str) -> bool {
     let is_closed = |quote| before.matches(quote).count().is_multiple_of(2);
     is_closed('"') && is_closed('\'') && !before.trim_end().ends_with(['^', '`'])
 }
