@@ -33,6 +33,14 @@ def test_check_fix_and_render(wine, template):
     assert b"FAILURE" in script
 
 
+def test_a_star_names_files(wine, template, tmp_path):
+    (tmp_path / "a [1]").mkdir()
+    for name in ["one.yml", "two.YML", "three.yaml"]:
+        shutil.copy(template, tmp_path / "a [1]" / name)
+    assert "2 templates checked" in wine("ros-mock.exe", "check", "a [1]\\*.yml").stderr
+    assert wine("ros-mock.exe", "check", "*.json").code == 2
+
+
 def test_a_terraform_folder(wine, tmp_path):
     shutil.copytree(EXAMPLES / "wait-for-user-data/alicloud", tmp_path / "a/b")
     assert b"#!/bin/bash" in wine("ros-mock.exe", "render", "a\\b").stdout

@@ -85,7 +85,7 @@ def test_strict_notices_a_continue_that_ends_the_script(wine, signals, tmp_path)
 def test_arguments_reach_powershell_as_text(wine, signals, tmp_path):
     (tmp_path / "a.ps1").write_text("param($Name, [switch]$Force)\nif ($Force) { Write-Output $Name }")
     value = "a b; $(exit 5) 'c'"
-    assert value.encode() in wine(*RUN, "--", "a.ps1", "-Force:$true", "-Name", value).stdout
+    assert wine(*RUN, "--", "a.ps1", "-Force:$true", "-Name", value).stdout == f"{value}\r\n".encode()
     only(signals, "SUCCESS")
 
 
@@ -180,6 +180,22 @@ def test_the_curl_like_form(wine, signals):
     )
     assert wine("ros-notify.exe", "-d", "{").code == 2
     assert signals == [{"status": "SUCCESS"}]
+
+
+@needs_powershell
+def test_a_powershell_curl_cli_works_in_the_variable_and_as_arguments_says_so(wine, signals, tmp_path):
+    cli = f'curl -Uri "{os.environ.pop("ROS_HANDLE")}" -Method Post -Headers @{{"x-acs-region-id"="r"}}'
+    (tmp_path / "a.ps1").write_text(f"ros-notify.exe {cli}\n$env:ROS_HANDLE = '{cli}'\nros-notify.exe send")
+    assert "Write $env:ROS_HANDLE" in wine("powershell.exe", "-NoProfile", "-File", "a.ps1").stderr
+    only(signals, "SUCCESS")
+
+
+def test_a_powershell_that_runs_nothing_is_no_success(wine, signals, tmp_path):
+    (tmp_path / "a.ps1").write_text("Write-Output installed")
+    (tmp_path / "idle.c").write_text("int main(void) { return 0; }")
+    subprocess.check_call(["x86_64-w64-mingw32-gcc", "-o", "powershell.exe", "idle.c"], cwd=tmp_path)
+    assert wine(*RUN, "--", "a.ps1", WINEPATH=f"{tmp_path};{os.environ['ROS_BIN']}").code == 126
+    assert "without running it" in only(signals, "FAILURE")["reason"]
 
 
 def test_200_signals_through_30_percent_faults(wine, tmp_path):

@@ -9,6 +9,7 @@ use ros_dialects::files::{is_a_part, is_a_zip, is_for_our_clouds};
 use ros_model::text::printable;
 use walkdir::{DirEntry, WalkDir};
 
+use super::system;
 use super::template_file::{TemplateFile, name_of, read};
 
 const EXTENSIONS: [&str; 4] = ["yml", "yaml", "json", "template"];
@@ -41,14 +42,14 @@ pub(super) fn walk(
     paths: &[PathBuf],
     excluded: &[Pattern],
 ) -> impl Iterator<Item = walkdir::Result<DirEntry>> {
-    let walk = move |path| {
+    let walk = move |path: PathBuf| {
         let is_hidden = |entry: &DirEntry| entry.file_name().as_encoded_bytes().starts_with(b".");
         let entries = WalkDir::new(path).sort_by_file_name().into_iter();
         entries.filter_entry(move |entry| {
             (entry.depth() == 0 || !is_hidden(entry)) && !is_excluded(entry.path(), excluded)
         })
     };
-    paths.iter().flat_map(walk)
+    paths.iter().flat_map(|path| system::expand(path)).flat_map(walk)
 }
 
 /// Whether a pattern matches some run of a path's parts. A file that is named may lie in a folder

@@ -1,11 +1,17 @@
 //! Linux and macOS.
 
 use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal};
 use tokio::process::{Child, Command};
 use tokio::signal::unix::{SignalKind, signal};
+
+/// The shell has expanded any `*` already.
+pub(crate) fn expand(path: &Path) -> Vec<PathBuf> {
+    vec![path.into()]
+}
 
 /// Calls `then` with the number of each signal that asks us to stop.
 pub(crate) fn on_interrupt(then: impl Fn(u8) + Clone + Send + 'static) -> io::Result<()> {

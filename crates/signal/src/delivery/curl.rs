@@ -22,6 +22,9 @@ pub fn split(command: &str) -> Result<Vec<String>, InputError> {
 
 /// Reads the words that follow `curl`.
 pub fn parse(words: &[String]) -> Result<Call, InputError> {
+    if let Some(why) = super::system::damaged_by_the_shell(words) {
+        return Err(refuse(why));
+    }
     let mut arguments = Arguments::read(words).map_err(|refusal| refuse(refusal.why))?;
     if arguments.headers.iter().any(|header| header.starts_with(['\'', '"'])) {
         return Err(refuse(

@@ -9,6 +9,10 @@ use crate::Ending;
 
 /// Set if a failing command is to end a PowerShell script.
 pub(super) const STRICT: &str = "ROS_NOTIFY_STRICT";
+/// The path of the PowerShell script.
+const SCRIPT: &str = "ROS_NOTIFY_SCRIPT";
+/// The first line that wrapper.ps1 prints.
+pub(super) const STARTED: &str = "ros-notify: started";
 
 /// The command for `program`. An empty script, which a failed download leaves, does not start.
 pub fn command(program: &OsStr, arguments: &[OsString]) -> Result<Command, Ending> {
@@ -59,8 +63,12 @@ fn powershell(script: &Path, arguments: &[OsString]) -> Command {
         "-Command",
         &wrapper,
     ]);
-    command.env("ROS_NOTIFY_SCRIPT", script);
+    command.env(SCRIPT, script);
     command
+}
+
+pub(super) fn runs_the_wrapper(command: &Command) -> bool {
+    command.get_envs().any(|(name, _)| name == SCRIPT)
 }
 
 /// The command that has cmd run `line`, as it is written.

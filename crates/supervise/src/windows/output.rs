@@ -16,12 +16,15 @@ use tokio::sync::mpsc;
 use windows_sys::Win32::Foundation::{HANDLE_FLAG_INHERIT, SetHandleInformation};
 use windows_sys::Win32::System::Threading::{CREATE_NEW_PROCESS_GROUP, DETACHED_PROCESS};
 
+use super::launch::STARTED;
 use crate::Capture;
 
 /// How long output may trail the script's end.
 const LINGER: Duration = Duration::from_millis(200);
 /// How long a signal waits for a stalled reader to take the last of the output.
 const READER_STALL: Duration = Duration::from_secs(1);
+/// How long a thread may take to read what is in its pipe already, on a host that is overloaded.
+const SLOWEST_READ: Duration = Duration::from_secs(5);
 /// Set for a copy of this program that only reads its input to the end.
 const ONLY_READ: &str = "ROS_NOTIFY_ONLY_READ";
 
@@ -40,6 +43,7 @@ struct Stream {
     mask: Mask,
     lines: Mutex<Lines>,
     capture: Arc<Mutex<Capture>>,
+    has_read: AtomicBool,
     is_writing: AtomicBool,
     is_mid_line: AtomicBool,
 }
@@ -72,7 +76,7 @@ impl Output {
         let ((alive, running), capture) = (mpsc::channel(1), Arc::default());
         let mut output = Self { streams: Vec::new(), writers: Vec::new(), running };
         for onward in onward {
-            let ((pipe, writer), (lines, is_writing, is_mid_line)) =
+            let ((pipe, writer), (lines, has_read, is_writing, is_mid_line)) =
                 (io::pipe()?, Default::default());
             let stream = Arc::new(Stream {
                 pipe,
@@ -80,6 +84,7 @@ impl Output {
                 mask: mask.clone(),
                 lines,
                 capture: Arc::clone(&capture),
+                has_read,
                 is_writing,
                 is_mid_line,
             });
@@ -99,6 +104,16 @@ impl Output {
         let (stdout, stderr) =
             self.writers.first().zip(self.writers.last()).ok_or(io::ErrorKind::BrokenPipe)?;
         Ok((stdout.try_clone()?, stderr.try_clone()?))
+    }
+
+    /// Whether the commands that have ended printed nothing.
+    pub(super) async fn stays_empty(&self) -> bool {
+        let some_output = async {
+            while !self.streams.iter().any(|it| it.has_read.load(Ordering::Relaxed)) {
+                tokio::time::sleep(Duration::from_millis(10)).await;
+            }
+        };
+        tokio::time::timeout(SLOWEST_READ, some_output).await.is_err()
     }
 
     /// Whether what was passed through to our stdout lacks its last line end.
@@ -156,6 +171,7 @@ impl Stream {
     fn pump(&self) {
         let mut buffer = vec![0; 64 * 1024];
         while let Ok(length @ 1..) = (&self.pipe).read(&mut buffer) {
+            self.has_read.store(true, Ordering::Relaxed);
             self.take(Some(&buffer[..length]));
         }
         self.take(None);
@@ -167,6 +183,9 @@ impl Stream {
         let take = |line: &[u8], is_wide| {
             let encoding = Encoding::of(line, is_wide);
             let text = encoding.decode(line);
+            if text.trim_end() == STARTED {
+                return;
+            }
             let masked = self.mask.apply_to_log(&text);
             if masked == text {
                 shown.extend_from_slice(line)

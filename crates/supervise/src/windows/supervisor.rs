@@ -12,7 +12,7 @@ use tokio::signal::windows::{self, CtrlBreak, CtrlC, CtrlClose, CtrlShutdown};
 use tokio::sync::Mutex;
 
 use super::job::Job;
-use super::launch::STRICT;
+use super::launch::{self, STRICT};
 use super::output::Output;
 use super::watch::Watch;
 use crate::limit::{self, Limit, UntilSignalled};
@@ -101,7 +101,12 @@ impl Supervisor {
     ) -> (Ending, Watch) {
         prepare(&mut command);
         command.env_remove(STRICT).envs(self.is_strict.then_some((STRICT, "1")));
-        let ending = self.run(command, output, limit).await;
+        let must_print = launch::runs_the_wrapper(&command);
+        let mut ending = self.run(command, output, limit).await;
+        if ending == Ending::SUCCESS && must_print && output.stays_empty().await {
+            let cause = "powershell.exe exited 0 without running it".into();
+            ending = Ending::NotStarted { cause, missing: false };
+        }
         (
             ending,
             Watch { quotes_output: self.quotes_output, running: std::mem::take(&mut self.stopped) },

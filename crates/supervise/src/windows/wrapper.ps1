@@ -1,5 +1,7 @@
 # PowerShell's -File exits 0 after a program has failed, so a script is started by this.
 # It goes on the command line: it has no double quotes, and its comments are left out.
+# The supervisor drops this line. With no output at all, it knows that PowerShell never got here.
+'ros-notify: started';
 if ($env:ROS_NOTIFY_STRICT) { $ErrorActionPreference = 'Stop'; $PSNativeCommandUseErrorActionPreference = $true };
 $global:LASTEXITCODE = 0;
 # A break or continue that is in no loop of the script ends all its callers too, with exit code 0. This loop stops it.

@@ -9,8 +9,12 @@ mod unix;
 mod windows;
 
 #[cfg(unix)]
-pub(super) use unix::{damaged_by_printing, host_name, prepare_name_lookups, to_utf8};
+pub(super) use unix::{
+    damaged_by_printing, damaged_by_the_shell, host_name, prepare_name_lookups, to_utf8,
+};
 #[cfg(windows)]
-pub(super) use windows::{damaged_by_printing, host_name, prepare_name_lookups, to_utf8};
+pub(super) use windows::{
+    damaged_by_printing, damaged_by_the_shell, host_name, prepare_name_lookups, to_utf8,
+};
 #[cfg(windows)]
 pub use {lines::Lines, windows::Encoding};

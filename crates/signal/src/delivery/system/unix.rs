@@ -14,6 +14,11 @@ pub(crate) fn damaged_by_printing(_: &str) -> Option<String> {
     None
 }
 
+/// A shell passes on every word of a CurlCli.
+pub(crate) fn damaged_by_the_shell(_: &[String]) -> Option<&'static str> {
+    None
+}
+
 /// A static glibc that loads the host's NSS modules, built for another glibc, crashes. It reaches
 /// them when DNS gives no answer, which is when we are needed most. These two sources are built in.
 pub(crate) fn prepare_name_lookups() {

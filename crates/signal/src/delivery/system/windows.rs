@@ -121,6 +121,14 @@ pub(crate) fn damaged_by_printing(text: &str) -> Option<String> {
     (left != text && left.contains(|it| it != '?')).then_some(left)
 }
 
+/// Why the words after `curl` cannot be used, if they are those of a PowerShellCurlCli.
+pub(crate) fn damaged_by_the_shell(words: &[String]) -> Option<&'static str> {
+    words.first().is_some_and(|it| it == "-Uri").then_some(
+        "PowerShell cannot pass the headers of a PowerShellCurlCli to a program. Write \
+         $env:ROS_HANDLE = '${Handle.PowerShellCurlCli}', and then call `ros-notify send`",
+    )
+}
+
 pub(crate) fn host_name() -> String {
     let (mut name, mut length) = ([0; 256], 256);
     // SAFETY: `length` is that of `name`.
