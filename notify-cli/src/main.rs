@@ -7,7 +7,7 @@ mod send;
 use std::time::Duration;
 
 use ros_signal::{InputError, Mask, Undelivered};
-use ros_supervise::{ExitCode, claim, inherit};
+use ros_supervise::{ExitCode, SET_THE_HANDLE, claim, inherit};
 
 use cli::{Action, Invocation, Task};
 
@@ -16,9 +16,7 @@ const BAD_INPUT: ExitCode = 2;
 
 #[derive(Debug, thiserror::Error)]
 enum Error {
-    #[error(
-        "no handle: set ROS_HANDLE or give --handle, as in: export ROS_HANDLE=\"${{Handle.CurlCli}}\""
-    )]
+    #[error("no handle: set ROS_HANDLE or give --handle, as in: {SET_THE_HANDLE}")]
     NoHandle,
     #[error("{0}")]
     Usage(&'static str),

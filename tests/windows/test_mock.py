@@ -33,6 +33,15 @@ def test_check_fix_and_render(wine, template):
     assert b"FAILURE" in script
 
 
+def test_paths_for_other_programs_have_slashes(wine, template):
+    whole = "Z:" + str(template).replace("/", "\\")
+    log = json.loads(wine("ros-mock.exe", "check", "--format", "sarif", whole).stdout)
+    place = log["runs"][0]["results"][0]["locations"][0]["physicalLocation"]
+    assert place["artifactLocation"]["uri"] == f"file:///Z:{template}"
+    found = wine("ros-mock.exe", "check", "--format", "github", f"..\\{template.parent.name}")
+    assert f" file=../{template.parent.name}/web.yml,".encode() in found.stdout
+
+
 def test_a_star_names_files(wine, template, tmp_path):
     (tmp_path / "a [1]").mkdir()
     for name in ["one.yml", "two.YML", "three.yaml"]:

@@ -37,12 +37,16 @@ def appears(path):
         ("a b.BAT", "@echo disk full\r\n@exit /b 3", 3, "disk full"),
         ("a.cmd", "@actor.exe exit 7", 7, "exit code 7"),
         ("a.bat", "", 126, "it is empty"),
+        ("a.ps1", "\ufeff\r\n", 126, "it is empty"),
         ("a.exe", "not a program", 126, "a.exe"),
         pytest.param("a.ps1", "Write-Output done", 0, None, marks=needs_powershell),
         pytest.param("a's b.ps1", "$a = 1\r\nthrow 'no disk'", 1, "line 2: no disk", marks=needs_powershell),
         pytest.param("a.ps1", "actor.exe exit 9", 9, "exit code 9", marks=needs_powershell),
         pytest.param("a.ps1", "actor.exe exit 7\r\nbreak", 7, "exit code 7", marks=needs_powershell),
         pytest.param("a.ps1", "break\r\nexit 1", 0, None, marks=needs_powershell),
+        pytest.param("a.ps1", "Get-Item none.txt", 0, None, marks=needs_powershell),
+        pytest.param("a.ps1", "actor.exe exit 3010\r\nexit 0", 0, None, marks=needs_powershell),
+        pytest.param("a.ps1", "$host.SetShouldExit(5)", 5, "exit code 5", marks=needs_powershell),
         pytest.param("a.ps1", "exit 4", 4, "exit code 4", marks=needs_powershell),
         pytest.param("a.ps1", "\ufeff\r\n\r\nif (", 1, "line 3", marks=needs_powershell),
     ],
@@ -64,6 +68,28 @@ def test_a_missing_file(wine, signals, name):
 def test_an_exit_code_beyond_a_byte(wine, signals, code, shown):
     wine(*RUN, "--", "actor.exe", "exit", code)
     assert shown in only(signals, "FAILURE")["reason"]
+
+
+@needs_powershell
+@pytest.mark.parametrize(("ending", "code"), [("", 0), ("exit 3", 3), ("throw 'no disk'", 1)])
+def test_a_table_and_what_follows_it_are_not_lost(wine, signals, tmp_path, ending, code):
+    (tmp_path / "a.ps1").write_text(f"[pscustomobject]@{{Drive='cell'}}\n'after'\n{ending}")
+    finished = wine(*RUN, "--", "a.ps1")
+    assert (finished.code, finished.stdout.split()[-2:]) == (code, [b"cell", b"after"])
+    only(signals, "FAILURE" if code else "SUCCESS")
+
+
+@needs_powershell
+def test_a_throw_in_another_file_names_that_file(wine, signals, tmp_path):
+    (tmp_path / "lib.ps1").write_text("\n\nthrow 'no disk'")
+    (tmp_path / "a.ps1").write_text(". ./lib.ps1")
+    assert wine(*RUN, "--", "a.ps1").code == 1
+    assert "line 3 of lib.ps1: no disk" in only(signals, "FAILURE")["reason"]
+
+
+def test_with_no_handle_it_says_how_powershell_sets_one(wine):
+    finished = wine("ros-notify.exe", "send")
+    assert (finished.code, "$env:ROS_HANDLE = " in finished.stderr) == (2, True)
 
 
 @needs_powershell

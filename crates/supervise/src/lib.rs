@@ -46,7 +46,8 @@ pub mod log;
 mod ready;
 #[cfg(any(target_os = "linux", windows))]
 pub use system::{
-    Output, Supervisor, Watch, command, fill_environment, print_line, script_of, start_up,
+    Output, SET_THE_HANDLE, Supervisor, Watch, command, fill_environment, print_line, script_of,
+    start_up,
 };
 
 #[cfg(test)]

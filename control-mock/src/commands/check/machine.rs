@@ -1,5 +1,7 @@
 //! Findings for other programs to read.
 
+use std::path::{MAIN_SEPARATOR, Path};
+
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use ros_check::{Finding, RULES, Severity};
 use serde_json::{Value, json};
@@ -46,8 +48,7 @@ pub(super) fn sarif<'a>(entries: impl Iterator<Item = &'a Entry>) -> String {
         })
     };
     let result = |Entry { file, finding, .. }: &Entry| {
-        let scheme = if file.starts_with('/') { "file://" } else { "" };
-        let uri = format!("{scheme}{}", utf8_percent_encode(file, ESCAPED_IN_PATH));
+        let uri = uri(file);
         let region =
             json!({"startLine": finding.position.line, "startColumn": finding.position.column});
         json!({
@@ -74,6 +75,19 @@ pub(super) fn sarif<'a>(entries: impl Iterator<Item = &'a Entry>) -> String {
     format!("{log:#}\n")
 }
 
+fn uri(file: &str) -> String {
+    let path = with_slashes(file);
+    // On Windows, a drive stands before the first slash.
+    let root = path.find('/').filter(|_| Path::new(file).is_absolute());
+    let (drive, rest) = path.split_at(root.unwrap_or(0));
+    let scheme = root.map_or("", |at| if at == 0 { "file://" } else { "file:///" });
+    format!("{scheme}{drive}{}", utf8_percent_encode(rest, ESCAPED_IN_PATH))
+}
+
+fn with_slashes(file: &str) -> String {
+    file.replace(MAIN_SEPARATOR, "/")
+}
+
 /// Workflow commands, escaped so that a template's text cannot issue one of its own.
 pub(super) fn github<'a>(entries: impl Iterator<Item = &'a Entry>) -> String {
     let escape = |text: &str| printable(text).replace('%', "%25").replace('\n', "%0A");
@@ -82,7 +96,7 @@ pub(super) fn github<'a>(entries: impl Iterator<Item = &'a Entry>) -> String {
             Severity::Note => "notice".into(),
             other => other.to_string(),
         };
-        let file = escape(file).replace(':', "%3A").replace(',', "%2C");
+        let file = escape(&with_slashes(file)).replace(':', "%3A").replace(',', "%2C");
         let (line, column, rule) = (finding.position.line, finding.position.column, finding.rule);
         format!(
             "::{level} file={file},line={line},col={column},title={rule}::{}\n",

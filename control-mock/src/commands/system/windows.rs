@@ -7,9 +7,12 @@ use glob::MatchOptions;
 use tokio::process::{Child, Command};
 use tokio::signal::windows::{ctrl_break, ctrl_c, ctrl_close};
 
-/// The files that a path with `*` names, since cmd and PowerShell leave that to the program.
+/// The files that a path with `*` or `?` names, since cmd and PowerShell leave that to the program.
 pub(crate) fn expand(path: &Path) -> Vec<PathBuf> {
-    let pattern = path.to_str().filter(|it| it.contains('*')).map(|it| it.replace('[', "[[]"));
+    let pattern = path
+        .to_str()
+        .filter(|it| it.contains(['*', '?']) && !path.exists())
+        .map(|it| it.replace('[', "[[]"));
     let options = MatchOptions { case_sensitive: false, ..MatchOptions::new() };
     let found = pattern.and_then(|it| glob::glob_with(&it, options).ok());
     let found = Vec::from_iter(found.into_iter().flatten().flatten());

@@ -31,6 +31,9 @@ pub(crate) use self::tree::possible_supervisors;
 pub use self::watch::{Watch, script_of};
 pub use self::write_file::write_file;
 
+/// The line of a template's script that gives the handle to our programs.
+pub const SET_THE_HANDLE: &str = r#"export ROS_HANDLE="${Handle.CurlCli}""#;
+
 /// What a program that supervises must do first. Only Windows needs anything.
 pub fn start_up() {}
 

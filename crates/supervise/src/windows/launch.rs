@@ -22,9 +22,7 @@ pub fn command(program: &OsStr, arguments: &[OsString]) -> Result<Command, Endin
     // As in cmd, a file in the current folder needs no `.\` before it.
     let file = path::absolute(program).ok().filter(|it| it.is_file());
     match &file {
-        Some(file) if file.metadata().is_ok_and(|it| it.len() == 0) => {
-            return refuse("it is empty", false);
-        }
+        Some(file) if is_empty(file) => return refuse("it is empty", false),
         None if is_a_script => return refuse("there is no such file", true),
         Some(file) if extension == "ps1" => return Ok(powershell(file, arguments)),
         _ => {}
@@ -32,6 +30,13 @@ pub fn command(program: &OsStr, arguments: &[OsString]) -> Result<Command, Endin
     let mut command = Command::new(file.map_or(program.into(), PathBuf::into_os_string));
     command.args(arguments);
     Ok(command)
+}
+
+/// `Set-Content` writes empty text as a byte order mark and a line end.
+fn is_empty(file: &Path) -> bool {
+    const MARKS_AND_BLANKS: &[u8] = b"\xEF\xBB\xBF\xFF\xFE\0 \t\r\n";
+    let is_blank = |bytes: Vec<u8>| bytes.iter().all(|it| MARKS_AND_BLANKS.contains(it));
+    file.metadata().is_ok_and(|it| it.len() <= 64) && std::fs::read(file).is_ok_and(is_blank)
 }
 
 /// The script's path and its arguments go through variables, so that PowerShell takes none of them for code.

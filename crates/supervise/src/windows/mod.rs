@@ -17,6 +17,9 @@ pub use self::print::print_line;
 pub use self::supervisor::Supervisor;
 pub use self::watch::Watch;
 
+/// The line of a template's script that gives the handle to our programs.
+pub const SET_THE_HANDLE: &str = r#"$env:ROS_HANDLE = "${Handle.CurlCli}""#;
+
 pub(crate) fn stderr_is_the_journal() -> bool {
     false
 }

@@ -1,21 +1,24 @@
 # PowerShell's -File exits 0 after a program has failed, so a script is started by this.
 # It goes on the command line: it has no double quotes, and its comments are left out.
-# The supervisor drops this line. With no output at all, it knows that PowerShell never got here.
+# The supervisor drops this first line of output. With no output at all, it knows that PowerShell never got here.
 'ros-notify: started';
 if ($env:ROS_NOTIFY_STRICT) { $ErrorActionPreference = 'Stop'; $PSNativeCommandUseErrorActionPreference = $true };
-$global:LASTEXITCODE = 0;
+$global:LASTEXITCODE = 0; $hasEnded = $false; $fault = $null;
 # A break or continue that is in no loop of the script ends all its callers too, with exit code 0. This loop stops it.
-$hasEnded = $false;
 try { do { & $env:ROS_NOTIFY_SCRIPT ARGUMENTS; $hasEnded = $true } while ($false) } catch {
-  $at = $_.InvocationInfo.ScriptLineNumber; $message = $_.Exception.Message;
+  $at = $_.InvocationInfo.ScriptLineNumber; $file = $_.InvocationInfo.ScriptName; $message = $_.Exception.Message;
   if ($_.Exception -is [Management.Automation.ParseException]) {
-    $first = $_.Exception.Errors[0]; $at = $first.Extent.StartLineNumber; $message = $first.Message
+    $first = $_.Exception.Errors[0]; $at = $first.Extent.StartLineNumber; $file = $first.Extent.File; $message = $first.Message
   };
-  [Console]::Error.WriteLine('ros-notify: error at line ' + $at + ': ' + ($message -replace '\s+', ' '));
-  exit 1
+  $fault = 'line ' + $at;
+  if ($file -and $file -ne $env:ROS_NOTIFY_SCRIPT) { $fault += ' of ' + (Split-Path -Leaf $file) };
+  $fault += ': ' + ($message -replace '\s+', ' ')
 };
-if ($env:ROS_NOTIFY_STRICT -and -not $hasEnded -and -not $global:LASTEXITCODE) {
-  [Console]::Error.WriteLine('ros-notify: error at a break or continue: it is in no loop, so it ended the script');
-  exit 1
+if ($env:ROS_NOTIFY_STRICT -and -not ($fault -or $hasEnded -or $global:LASTEXITCODE)) {
+  $fault = 'a break or continue: it is in no loop, so it ended the script'
 };
-exit $global:LASTEXITCODE
+if ($fault) { $global:LASTEXITCODE = 1; [Console]::Error.WriteLine('ros-notify: error at ' + $fault) };
+# An exit here would lose a table that PowerShell still holds back, and all that was printed after it.
+if ($global:LASTEXITCODE) { $host.SetShouldExit($global:LASTEXITCODE) };
+# Or the exit code is 1 if the script's last statement reported an error.
+$fault = $null
