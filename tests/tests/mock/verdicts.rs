@@ -38,6 +38,14 @@ fn no_verdict_names_the_command_what_it_lacked_and_the_flag() {
             "rpm -ivh mysql-release.rpm\nyum repolist all | grep mysql",
             ["line 3, `yum repolist all`", "--stub 'yum=SCRIPT'"],
         ),
+        (
+            "yum install -y shop\nwget -O /var/www/shop/index.html http://a.invalid/i",
+            ["line 3, `wget", "--stub 'yum=SCRIPT'"],
+        ),
+        (
+            "curl --create-dirs -so /srv/a/b/i http://a.invalid/i || exit 0\n[ -s /srv/a/b/i ]",
+            ["line 3, `[ -s /srv/a/b/i ]`", "--download 'http://a.invalid/i=FILE'"],
+        ),
         ("rare-tool --init", ["has no rare-tool", "--stub 'rare-tool=SCRIPT'"]),
         ("echo 1 > /proc/sys/net/ipv4/ip_forward", ["no kernel", "/proc/sys/net/ipv4/ip_forward"]),
         ("cat /etc/sysconfig/i18n", ["depends on the image", "--rootfs"]),
@@ -185,6 +193,23 @@ fn a_race_between_hosts_has_one_verdict_and_a_warning() {
         let result = Template::waiting(1, 600).group(2, &script).up(&[]).exits(1).json();
         assert_holds(&result["Warnings"], "Ready is a race");
     }
+}
+
+#[test]
+fn a_download_from_a_made_up_url_may_have_had_any_name() {
+    let template =
+        on_image("centos_7", "cd /root; wget '{{ computenest::file::shop }}'\ncat app-1.2.txt");
+    let download = ["--download", "https://compute-nest.invalid/shop=/etc/passwd"];
+    let result = template.up(&download).exits(3).json();
+    assert_holds(&result["StatusReason"], "--compute-nest file::shop=VALUE");
+}
+
+#[test]
+fn a_gap_that_stops_a_command_and_its_wait_is_named_once() {
+    let script = json!({"Fn::Sub": "rare-tool || { ${Handle.CurlCli} -d '{\"status\": \"FAILURE\"}'; exit 1; }\n${Handle.CurlCli}"});
+    let command = json!({"InstanceIds": ["i-old"], "Sync": true, "CommandContent": script});
+    let result = Template::waiting(1, 600).command("Run", "", command).up(&[]).exits(3).json();
+    assert_eq!(result["NotSimulated"].as_array().unwrap().len(), 1, "{result:#}");
 }
 
 #[test]

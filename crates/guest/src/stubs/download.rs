@@ -33,6 +33,8 @@ pub(super) fn run(program: &str, arguments: &[OsString]) -> Result<ExitCode> {
     note(if is_metadata { "stubbed" } else { "served" }, &line(program, &words));
     let mut code = 0;
     for url in &request.urls {
+        let destination = request.destination(url);
+        destination.iter().try_for_each(|file| fs::create_dir_all(request.folder_for(file)))?;
         let body = match given(url) {
             Some((its_url, file)) => {
                 note("used", its_url);
@@ -40,16 +42,15 @@ pub(super) fn run(program: &str, arguments: &[OsString]) -> Result<ExitCode> {
             }
             None if url.host == METADATA_HOST => metadata(url),
             None => Some(download(url)?)
-                .inspect(|body| note_if_empty(body, url, request.destination(url))),
+                .inspect(|body| note_if_empty(body, url, destination.as_deref())),
         };
         let status = if body.is_some() { "200" } else { "404" };
         if body.is_none() {
             code = request.code_on_error;
         }
         let body = body.unwrap_or_default();
-        match request.destination(url) {
+        match destination {
             Some(file) => {
-                fs::create_dir_all(request.folder())?;
                 fs::write(&file, body)
                     .with_context(|| format!("cannot write {}", file.display()))?;
             }
@@ -72,9 +73,10 @@ fn given(url: &Url) -> Option<(&str, PathBuf)> {
         .find(|(_, file)| file.exists())
 }
 
-fn note_if_empty(body: &[u8], url: &Url, file: Option<PathBuf>) {
+fn note_if_empty(body: &[u8], url: &Url, file: Option<&Path>) {
     let file = file.and_then(|it| std::path::absolute(it).ok()).unwrap_or_default();
-    if body.is_empty() {
+    // With no folder for it, the real file could not be written either.
+    if body.is_empty() && file.parent().is_none_or(Path::exists) {
         note("downloaded", &format!("{} {}", url.text.replace(' ', "%20"), file.display()));
     }
 }

@@ -1,6 +1,6 @@
 //! Reads just enough of a curl or wget command line to know what it fetches, and where that goes.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use ros_signal::curl_words::{self, Token};
 
@@ -19,6 +19,8 @@ pub(super) struct Request {
     /// Save under the URL's own file name.
     remote_name: bool,
     folder: PathBuf,
+    /// curl's `--create-dirs`.
+    makes_parents: bool,
     /// curl's `--write-out`.
     pub write_out: Option<String>,
     /// Exit with this code when the answer is an error.
@@ -76,6 +78,7 @@ impl Request {
                 (false, "--output-dir") | (true, "-P" | "--directory-prefix") => {
                     request.folder = value.into()
                 }
+                (false, "--create-dirs") => request.makes_parents = true,
                 (false, "-w" | "--write-out") => request.write_out = Some(value),
                 (false, "-f" | "--fail") => request.code_on_error = 22,
                 (true, "--spider") => request.output = Some("/dev/null".into()),
@@ -94,8 +97,9 @@ impl Request {
         }
     }
 
-    pub(super) fn folder(&self) -> &std::path::Path {
-        &self.folder
+    /// The folder that is made before `file` is saved. It may be empty.
+    pub(super) fn folder_for<'a>(&'a self, file: &'a Path) -> &'a Path {
+        file.parent().filter(|_| self.makes_parents).unwrap_or(&self.folder)
     }
 }
 

@@ -154,9 +154,6 @@ impl Host {
         let line = command.words.join(" ");
         let is_a_client = is_among(program, CLIENTS) || line.contains("/dev/tcp/");
         let is_a_signal = holds_a_handle(&line);
-        let value = || {
-            self.made_up.iter().find(|(value, _)| line.contains(value)).map(|(_, it)| it.clone())
-        };
         let lack = match touched().find(|path| is_the_kernels(path)) {
             _ if is_a_signal => None,
             _ if is_a_client && status != 0 => self.anything(program),
@@ -182,7 +179,12 @@ impl Host {
                 stock.map(|path| Lack::Image(shown(path)))
             }
         };
-        lack.or_else(|| value().filter(|_| !is_a_signal)).map(Finding::Lack)
+        lack.or_else(|| self.made_up_in(&line).filter(|_| !is_a_signal)).map(Finding::Lack)
+    }
+
+    /// The real value that `text` lacks, if it holds a made-up one.
+    pub(super) fn made_up_in(&self, text: &str) -> Option<Lack> {
+        self.made_up.iter().find(|(value, _)| text.contains(value)).map(|(_, it)| it.clone())
     }
 
     /// Whether what lies at `path` is this machine's or made up, where a server has its own.

@@ -67,7 +67,12 @@ impl Tracer {
                 }
                 events.push(CommandEvent::Stubbed(text.clone()));
             }
-            "used" => events.push(CommandEvent::Replaced(text.clone())),
+            "used" => {
+                // The real URL may end in another name, and so make any file that the script then misses.
+                let lack = self.host.made_up_in(text).filter(|_| text.contains("://"));
+                lack.into_iter().for_each(|lack| self.lacks(lack));
+                events.push(CommandEvent::Replaced(text.clone()));
+            }
             "downloaded" => self.downloaded(job, first, rest),
             "asked-cloud-init" => events.push(CommandEvent::AskedCloudInit),
             "reached-out" => events.push(CommandEvent::ReachedOut),
