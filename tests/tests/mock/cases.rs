@@ -52,6 +52,8 @@ cases:
   - name: a failed install says so
     stubs: {yum: echo no such package; exit 1}
     expect: {status: CREATE_FAILED, reason: {contains: no such package}}
+  - stubs: {hostname: echo lost >&2; exit 1}
+    expect: {status: CREATE_FAILED, printed: {contains: lost}}
   - name: it grows
     updates: [{parameters: {Size: 4}}]
     expect: {status: UPDATE_COMPLETE, outputs: {Url: http://web/4}, data: {Ready: {contains: web-3}}}
@@ -62,7 +64,7 @@ cases:
     write(&repository, "tests/version", "1.10");
     let run = test(&repository, &["."]).exits(0);
     assert!(
-        run.stdout.ends_with("4 cases: 4 passed, 0 failed, 0 with no verdict\n"),
+        run.stdout.ends_with("5 cases: 5 passed, 0 failed, 0 with no verdict\n"),
         "{}",
         run.stdout
     );
@@ -73,6 +75,7 @@ fn each_unmet_expectation_fails_its_case_and_says_what_was_found() {
     for (case, why) in [
         ("expect: {outputs: {Url: x}}", r#"the output Url to be "x", but it is "http://web/1""#),
         ("expect: {data: {Ready: {web-9: up}}}", "but there is none"),
+        ("expect: {printed: {contains: lost}}", "expected what the scripts printed to contain"),
         ("expect: {status: CREATE_FAILED}", "but it is CREATE_COMPLETE"),
         ("stubs: {yum: exit 1}", "expected CREATE_COMPLETE"),
         ("parameters: {Size: many}", "Size"),

@@ -25,6 +25,8 @@ pub(super) struct Expectations {
 #[derive(Clone)]
 enum Subject {
     Reason,
+    /// What all the scripts printed.
+    Printed,
     Output(String),
     /// That of a wait, as a whole or for one id.
     Data(String, Option<String>),
@@ -40,12 +42,13 @@ enum Test {
 
 impl Expectations {
     pub(super) fn read(reader: &Reader, node: &Node, template: &dyn Readable) -> Result<Self> {
-        let (mut all, keys) = (Self::default(), ["status", "reason", "data", "outputs"]);
+        let (mut all, keys) = (Self::default(), ["status", "reason", "printed", "data", "outputs"]);
         for (key, entry) in reader.known_entries(node, "the keys of expect", &keys)? {
             let node = &entry.value;
             match key {
                 "status" => all.status = Some(reader.parsed(node, status)?),
                 "reason" => all.add(reader, &Subject::Reason, node)?,
+                "printed" => all.add(reader, &Subject::Printed, node)?,
                 "outputs" => {
                     let names = template.output_names();
                     for (name, it) in
@@ -147,6 +150,10 @@ impl Subject {
     fn look_up(&self, summary: &Summary) -> (String, Option<Value>) {
         match self {
             Self::Reason => ("the reason".into(), Some(summary.status_reason.as_str().into())),
+            Self::Printed => {
+                let all = String::from_iter(summary.scripts.iter().map(|it| it.output.as_str()));
+                ("what the scripts printed".into(), Some(all.into()))
+            }
             Self::Output(name) => {
                 (format!("the output {name}"), summary.outputs.get(name).cloned())
             }
