@@ -15,6 +15,8 @@ pub struct Guard {
     /// Whether it is made of shell alone, and calls no ros-notify.
     pub is_shell: bool,
     pub is_strict: bool,
+    /// Whether a shell guard reports a script that exits 0 with no signal.
+    pub(crate) needs_signal: bool,
     /// Whether it goes on watching after a reboot.
     pub outlasts_reboots: bool,
     /// In seconds.
@@ -30,10 +32,13 @@ impl Guard {
             let rest = text.split_once(after)?.1;
             rest[..rest.find(|it: char| !it.is_ascii_digit())?].parse().ok()
         };
+        let outlasts_reboots = text.contains("/per-boot/");
         Some(Self {
             is_shell: text.contains("ROS_GUARD"),
             is_strict: text.lines().next().is_some_and(|line| line.contains("--strict")),
-            outlasts_reboots: text.contains("/per-boot/"),
+            needs_signal: outlasts_reboots
+                || !["if [[ $code", "&& [[ $code"].iter().any(|it| text.contains(it)),
+            outlasts_reboots,
             deadline: ["%s)+", "{ sleep ", "--signal-within ", "--timeout "]
                 .into_iter()
                 .find_map(number),

@@ -198,7 +198,7 @@ fn facts(stack: &Stack, script: &Script, is_forced: bool) -> ScriptFacts {
         text: script.text.clone(),
         shell,
         guard: Guard::find(text),
-        is_supervised: behaviour.is_supervised
+        is_supervised: !behaviour.runs_without_handle.is_empty()
             || behaviour.sites.iter().any(|it| matches!(it.form, Form::Run(_) | Form::Submit)),
         waits: awaited::all(stack, script),
         command: (!script.is_user_data).then(|| command(stack, script)),

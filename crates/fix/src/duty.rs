@@ -47,6 +47,7 @@ pub(crate) struct Duty {
     pub is_strict: bool,
     pub gives_up_by_code: bool,
     pub traps_errors: bool,
+    pub has_set_plus_e: bool,
     pub reboots: bool,
     /// Whether the guard goes on watching for the signal after one.
     pub outlasts_reboots: bool,
@@ -113,6 +114,7 @@ impl Duty {
             is_strict,
             gives_up_by_code: versions.iter().all(|it| it.gives_up_by_code),
             traps_errors: any(|it| own_trap(it, &["ERR"]).is_some()),
+            has_set_plus_e: any(|it| own_lines(it).any(|line| line.contains("set +e"))),
             reboots: any(|it| it.reboots),
             outlasts_reboots: false,
             reads_a_secret: any(|it| it.reads_a_secret),
@@ -179,9 +181,13 @@ fn limits_of(wait: &Awaited, script: &ScriptFacts, deadline: &Deadline) -> Vec<S
 
 /// The first of `events` for which the script, outside its guard, sets a trap.
 fn own_trap(script: &ScriptFacts, events: &[&'static str]) -> Option<&'static str> {
-    let text = script.text.as_str();
-    let body = &text[script.guard.as_ref().map_or(0, |it| it.span.end)..];
-    let lines = body.lines().filter(|line| line.contains("trap ") && !line.trim().starts_with('#'));
+    let lines = own_lines(script).filter(|line| line.contains("trap "));
     let mut words = lines.flat_map(|line| line.split([' ', '\t', ';']));
     words.find_map(|word| events.iter().copied().find(|event| word == *event))
+}
+
+/// Without its guard and its comments.
+fn own_lines(script: &ScriptFacts) -> impl Iterator<Item = &str> {
+    let body = &script.text.as_str()[script.guard.as_ref().map_or(0, |it| it.span.end)..];
+    body.lines().filter(|line| !line.trim().starts_with('#'))
 }

@@ -157,6 +157,10 @@ impl<'a> Job<'a> {
         if fixed.is_none() && duty.is_strict && duty.traps_errors {
             duty.notes.push("its own ERR trap decides what a failing command does".into());
         }
+        if fixed.is_none() && duty.is_strict && duty.has_set_plus_e {
+            let note = "the guard stops it even after `set +e`; write `|| true` after a command that may fail";
+            duty.notes.push(note.into());
+        }
         if signals_later {
             match self.through_reboots(&place, indices, &duty) {
                 Ok(job) => fixed = Some(job),

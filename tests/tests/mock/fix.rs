@@ -383,3 +383,26 @@ fn a_fetch_chooses_its_url_pins_its_checksum_and_says_why_it_failed() {
         .says("% escape");
     file.mock("fix", &["--fetch", url, "--programs", "/none"]).exits(2).says("/none");
 }
+
+#[test]
+fn a_strict_shell_guard_says_that_it_ignores_set_plus_e() {
+    let file =
+        File::with(&user_data("!Sub |\n  #!/bin/bash\n  set +e\n  rmdir /old\n  ${H.CurlCli}"));
+    file.mock("fix", &["--strict"]).exits(0).says("even after `set +e`");
+    for other in [&["--strict", "--preinstalled"][..], &[]] {
+        assert!(!file.mock("fix", other).exits(0).stderr.contains("set +e"));
+    }
+}
+
+#[test]
+fn check_goes_on_warning_of_what_the_guard_does_not_cure() {
+    for (signal, code) in [("${H.CurlCli}", 0), ("bash <<END\n  ${H.CurlCli}\n  END", 1)] {
+        let script = format!("!Sub |\n  #!/bin/sh\n  [[ -d /opt ]] || exit 0\n  {signal}");
+        let file = File::with(&user_data(&script));
+        file.mock("fix", &["--write"]).exits(0);
+        let flags = ["--deny-warnings", "--notes", "--allow", "missing-property"];
+        let found = file.mock("check", &flags).exits(code).stdout;
+        assert_eq!(found.contains("silent-path"), code == 1, "{found}");
+        assert!(!found.contains("bashism"), "{found}");
+    }
+}

@@ -11,7 +11,8 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(stack: &Stack, findings: &mut Findings) {
-    for script in &stack.scripts {
+    // A shell guard starts the script again under bash.
+    for script in stack.scripts.iter().filter(|it| it.shell_guard().is_none()) {
         let (why, help) = match script.start {
             Start::Shell { posix: true, .. } => {
                 ("the script asks for sh", "start it with #!/bin/bash")

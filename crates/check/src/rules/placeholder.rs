@@ -5,7 +5,7 @@ use crate::finding::{Findings, Severity};
 use crate::marks::CURL;
 use crate::marks::Mark;
 use crate::script::Script;
-use crate::shell::{Given, is_comment, line_before};
+use crate::shell::{Given, Start, is_comment, line_before};
 use crate::stack::{Stack, Wait};
 
 pub(super) const RULE: Rule = Rule {
@@ -35,6 +35,9 @@ fn check(stack: &Stack, _: &Plan, findings: &mut Findings) {
             word.filter(|_| unsignalled.is_some() && !has_handle && !text.contains("/ros-notify"));
         if let Some(at) = call.map(|call| call.at).or(stray) {
             let help = match call.map(|call| call.handle) {
+                _ if script.start == Start::Windows => {
+                    "put `$env:ROS_HANDLE = \"${Handle.CurlCli}\"` before it under Fn::Sub. A Sync command may use `run --no-handle`"
+                }
                 Some(Given::Unexported) => {
                     "ROS_HANDLE is set but not exported: put `export` before it"
                 }

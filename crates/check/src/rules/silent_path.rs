@@ -1,6 +1,6 @@
 use super::{Rule, Test};
 use crate::finding::{Findings, Severity};
-use crate::shell::Cause;
+use crate::shell::{Cause, Status};
 use crate::stack::Stack;
 
 pub(super) const RULE: Rule = Rule {
@@ -9,6 +9,8 @@ pub(super) const RULE: Rule = Rule {
     summary: "A branch, an `exit`, a reboot or `set -e` can end the script with no signal",
     test: Test::Stack(check),
 };
+
+const ENDS_HERE: &str = "the script can end here with no signal";
 
 fn check(stack: &Stack, findings: &mut Findings) {
     for script in stack.scripts.iter().filter(|script| !script.behaviour.wraps_itself) {
@@ -24,10 +26,17 @@ fn check(stack: &Stack, findings: &mut Findings) {
                 let (why, help) = misfire.mistake.explain();
                 report(misfire.at, &format!("this sends no signal: {why}"), help);
             }
-            if script.shell_guard().is_some() {
+            let silent = behaviour.endings.iter().filter(|it| !it.signalled.contains(&wait.mark));
+            if let Some(guard) = script.shell_guard() {
+                for ending in silent.filter(|it| !guard.needs_signal && it.status == Status::Zero) {
+                    if let Cause::Exit(at) = ending.cause {
+                        let help = "send a signal first: the guard takes exit code 0 for a good ending here";
+                        report(at, ENDS_HERE, help);
+                    }
+                }
                 continue;
             }
-            for ending in behaviour.endings.iter().filter(|it| !it.signalled.contains(&wait.mark)) {
+            for ending in silent {
                 if matches!(ending.cause, Cause::AwaitsCloudInit(_)) && !script.is_user_data {
                     continue;
                 }
@@ -41,11 +50,9 @@ fn check(stack: &Stack, findings: &mut Findings) {
 /// The place to show, what is wrong and how to mend it. `signal` is where the script does signal.
 fn explain(cause: Cause, signal: usize) -> (usize, &'static str, &'static str) {
     match cause {
-        Cause::Exit(at) => (
-            at,
-            "the script can end here with no signal",
-            "send a signal first, or let `ros-mock fix` guard the script",
-        ),
+        Cause::Exit(at) => {
+            (at, ENDS_HERE, "send a signal first, or let `ros-mock fix` guard the script")
+        }
         Cause::ErrExit(at) => (
             at,
             "under `set -e`, a command that fails ends the script with no signal",

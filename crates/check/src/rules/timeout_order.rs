@@ -25,6 +25,25 @@ fn check(stack: &Stack, findings: &mut Findings) {
             }
         }
     }
+    for script in &stack.scripts {
+        let timeout = script.runs.iter().filter_map(|run| run.timeout).min();
+        for &(at, own) in &script.behaviour.runs_without_handle {
+            if let Some(timeout) = timeout.filter(|&it| own.is_none_or(|own| own >= it)) {
+                let (message, help) = killed_first(timeout);
+                let effect = "if it hangs, Cloud Assistant kills it, and its output names no step";
+                findings.add(&script.name, stack.locate(script, at), [&message, effect, &help]);
+            }
+        }
+    }
+}
+
+/// The message and the help for a `ros-notify run` that its command's Timeout ends.
+fn killed_first(timeout: u32) -> (String, String) {
+    let (shown, advised) = (seconds(timeout), timeout - timeout.div_ceil(10));
+    (
+        format!("`ros-notify run` has no --timeout below the command's Timeout of {shown}"),
+        format!("add --timeout {advised}, or raise the command's Timeout"),
+    )
 }
 
 struct Case<'a> {
@@ -78,14 +97,7 @@ impl Case<'_> {
             (Form::Run(own), Some(timeout))
                 if own.is_none_or(|own| own.saturating_add(site.slept) >= timeout) =>
             {
-                let message = format!(
-                    "`ros-notify run` has no --timeout below the command's Timeout of {}",
-                    seconds(timeout)
-                );
-                let help = format!(
-                    "add --timeout {}, or raise the command's Timeout",
-                    timeout - timeout.div_ceil(10)
-                );
+                let (message, help) = killed_first(timeout);
                 findings.add(
                     name,
                     stack.locate(script, site.at),

@@ -21,8 +21,8 @@ pub(crate) struct Behaviour {
     /// Those of them that another process or a later boot may signal.
     pub handed_on: BTreeSet<usize>,
     pub endings: Vec<Ending>,
-    /// Whether it calls `ros-notify run --no-handle`.
-    pub is_supervised: bool,
+    /// The place and the time limit of each `ros-notify run --no-handle`.
+    pub runs_without_handle: Vec<(usize, Option<u32>)>,
     /// Whether the script starts itself again under `ros-notify run`.
     pub wraps_itself: bool,
     /// Commands that `set -x` prints with a handle in them.
@@ -204,6 +204,7 @@ impl Behaviour {
             items.retain(|item| seen.insert(item.clone()));
         }
         unique(&mut self.sites);
+        unique(&mut self.runs_without_handle);
         unique(&mut self.misfires);
         unique(&mut self.dooms);
         unique(&mut self.misuses);

@@ -55,7 +55,7 @@ impl Mistake {
         ),
         Self::Windows => (
             "this is CurlCli, whose quotes and `\\&` only a Unix shell understands".into(),
-            "use PowerShellCurlCli in PowerShell, and WindowsCurlCli in a batch file",
+            "to run it, use PowerShellCurlCli or WindowsCurlCli; for ros-notify, put it in double quotes",
         ),
         Self::WindowsQuotes => (
             "the handle's command has quotes of its own, which end those around it".into(),

@@ -82,7 +82,7 @@ impl Shell {
         self.note_misuse("ros-notify", words);
         let (verb, options, command) = split_command(words);
         if verb == "run" && has(options, "--no-handle") {
-            self.behaviour.is_supervised = true;
+            self.behaviour.runs_without_handle.push((at, time_limit(options)));
             self.behaviour.calls.push(ProgramCall {
                 at,
                 program: "ros-notify",

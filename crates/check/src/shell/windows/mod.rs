@@ -5,14 +5,21 @@ mod words;
 use super::flags::has;
 use super::mistake::{Misfire, Mistake};
 use super::ours::{split_command, time_limit};
-use super::{Behaviour, Form, Id, Site, Traced, line_before, names_our_program, usage};
-use crate::marks::{self, CURL, Mark};
+use super::{
+    Behaviour, Form, Given, Id, ProgramCall, Site, Traced, line_before, names_our_program, usage,
+};
+use crate::marks::{self, CURL, Mark, UNKNOWN};
 
 /// How a PowerShellCurlCli starts.
 const POWERSHELL_CURL: &str = "curl -Uri \"";
 /// How each form of a handle starts, and the quotes that it holds.
 const FORMS: [(&str, char); 3] =
     [(CURL, '\''), ("curl -i -X POST -H \"Content-Type", '"'), (POWERSHELL_CURL, '"')];
+/// The ways to put ROS_HANDLE in a script's environment, in lower case.
+const SETS: [&str; 5] =
+    ["env:ros_handle", r"env:\ros_handle", "set ros_handle", "set \"ros_handle", "/p ros_handle"];
+/// Those that may give it to later scripts too.
+const STORES: [&str; 2] = ["setx", "setenvironmentvariable"];
 
 /// `parameters` says whether Cloud Assistant replaces `{{name}}`.
 pub(super) fn follow(text: &str, parameters: bool) -> Behaviour {
@@ -26,13 +33,16 @@ pub(super) fn follow(text: &str, parameters: bool) -> Behaviour {
             None => _ = behaviour.unbounded.insert(handle),
         }
     }
+    let lower = text.to_lowercase();
+    behaviour.stores_handle = STORES.iter().any(|it| lower.contains(it));
+    let is_set = behaviour.stores_handle || SETS.iter().any(|it| lower.contains(it));
     let mut in_the_variable = None;
     for command in words::commands(&Traced::script(text, parameters)) {
         if command.text.contains("ROS_HANDLE") && !is_comment(command.text.trim_start()) {
             in_the_variable = marks::handles(&command.text).next().or(in_the_variable);
         }
         let handle = marks::handles(&command.text).next().or(in_the_variable);
-        note_call(&words::split(&command), handle, &mut behaviour);
+        note_call(&words::split(&command), handle, is_set, &mut behaviour);
     }
     behaviour
 }
@@ -45,7 +55,8 @@ fn mistake(text: &str, mark: usize) -> Option<(usize, Mistake)> {
     let (lead, at) = (line[..start].trim(), mark - line.len() + start);
     let (before, mistake) = match text[..at].strip_suffix(quote) {
         Some(before) => (before, Mistake::WindowsQuotes),
-        None if form == CURL && lead.is_empty() => (&text[..at], Mistake::Windows),
+        // After `--%`, PowerShell passes the rest of the line on as it is.
+        None if form == CURL && !lead.contains("--%") => (&text[..at], Mistake::Windows),
         None if form == POWERSHELL_CURL && is_ros_notify(lead) => {
             (&text[..at], Mistake::PowerShellArguments)
         }
@@ -55,7 +66,8 @@ fn mistake(text: &str, mark: usize) -> Option<(usize, Mistake)> {
 }
 
 /// Only `run` and `send` count, since a line of other text may start with the program's name too.
-fn note_call(words: &[Traced], handle: Option<usize>, behaviour: &mut Behaviour) {
+/// `is_set` says whether the script sets ROS_HANDLE in the environment.
+fn note_call(words: &[Traced], handle: Option<usize>, is_set: bool, behaviour: &mut Behaviour) {
     let Some((program, words)) = words.split_first().filter(|(it, _)| is_ros_notify(&it.text))
     else {
         return;
@@ -65,11 +77,17 @@ fn note_call(words: &[Traced], handle: Option<usize>, behaviour: &mut Behaviour)
         return;
     }
     behaviour.misuses.extend(usage::misuse("ros-notify", words));
+    let at = program.origin(0);
+    // A word that only the script knows may be `--handle`.
+    let may_be_given =
+        |it: &Traced| it.text.starts_with("--handle") || it.text == UNKNOWN.to_string();
     if verb == "run" && has(options, "--no-handle") {
-        behaviour.is_supervised = true;
+        behaviour.runs_without_handle.push((at, time_limit(options)));
+    } else if !is_set && !words.iter().any(may_be_given) {
+        behaviour.calls.push(ProgramCall { at, program: "ros-notify", handle: Given::No });
     } else if verb == "run" && handle.is_some_and(|it| behaviour.unbounded.contains(&it)) {
         behaviour.sites.push(Site {
-            at: program.origin(0),
+            at,
             handle,
             form: Form::Run(time_limit(options)),
             id: Id::Unknown,
@@ -95,6 +113,10 @@ fn is_comment(line: &str) -> bool {
 
 /// Whether what follows `before` is outside every string, and is not escaped or a continued line.
 fn is_outside_strings(before: &str) -> bool {
-    let is_closed = |quote| before.matches(quote).count().is_multiple_of(2);
-    is_closed('"') && is_closed('\'') && !before.trim_end().ends_with(['^', '`'])
+    let is_closed =
+        |text: &str| ['"', '\''].iter().all(|&it| text.matches(it).count().is_multiple_of(2));
+    // A quote in an earlier comment upsets the count of the whole, so the line must agree.
+    is_closed(before)
+        && is_closed(line_before(before, before.len()))
+        && !before.trim_end().ends_with(['^', '`'])
 }
