@@ -39,8 +39,9 @@ fn a_watched_script_behaves_as_it_does_alone() {
             let [alone, watched] = ["", "ros-notify run --no-handle"].map(|wrapper| {
                 let folder = tempfile::tempdir().unwrap();
                 script(folder.path(), "s", text);
-                let line =
-                    format!("ln -s \"$(command -v bash)\" sh; printf 'a\nb\n' | {wrapper} {start}");
+                // Tests that are started in the background ignore these two, and the wrapper undoes that on purpose.
+                let wrapped = format!("env --default-signal=INT,QUIT {wrapper} {start}");
+                let line = format!("ln -s \"$(command -v bash)\" sh; printf 'a\nb\n' | {wrapped}");
                 let finished = Finished::run(shell(&line).current_dir(&folder));
                 let mut stdout = finished.stdout.replace(folder.path().to_str().unwrap(), "HERE");
                 if !wrapper.is_empty() {
