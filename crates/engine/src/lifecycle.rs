@@ -41,11 +41,6 @@ pub(crate) fn delete(cx: &mut Context) {
 
 /// Ends the operation because the simulation cannot go on.
 pub(crate) fn give_up(cx: &mut Context, reasons: Vec<String>) {
-    // One gap may stop both a command and the wait that it was to signal.
-    let quoted =
-        HashSet::<_>::from_iter(reasons.iter().filter_map(|it| Some(it.split_once(": ")?.1)));
-    let reasons =
-        Vec::from_iter(reasons.iter().filter(|it| !quoted.contains(it.as_str())).cloned());
     if cx.record.in_progress() && cx.record.options.closed {
         let record = cx.record.edit();
         record.reason = Sentence::own("No verdict: ").then(Sentence::quoting(reasons.join("; ")));

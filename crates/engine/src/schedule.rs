@@ -1,5 +1,7 @@
 //! Takes each resource as far as it can go, in dependency order.
 
+use std::collections::HashSet;
+
 use ros_model::spec::Assertion;
 use ros_model::time::{Millis, SECOND};
 use ros_model::{Change, Evaluated, ResourcePath, Spec};
@@ -75,12 +77,8 @@ fn conclude(cx: &mut Context) {
     let any = |step| resources.values().any(|resource| resource.step == step);
     let works = |it: &Resource| it.step == Step::Working && !matches!(it.state, State::Nested);
     if any(Step::Undecided) && !resources.values().any(works) {
-        let undecided = resources.iter().filter(|(_, it)| it.step == Step::Undecided);
-        let named = |path: &ResourcePath, why: &str| {
-            format!("{path}: {}", why.strip_prefix(&format!("{path}: ")).unwrap_or(why))
-        };
-        let reasons = undecided.map(|(path, it)| named(path, &it.reason.to_string())).collect();
-        end_in_doubt(cx, reasons);
+        let doubts = doubts(cx);
+        end_in_doubt(cx, doubts);
     } else if !any(Step::Pending)
         && !any(Step::Working)
         && evaluate::are_outputs_ready(cx, &ResourcePath::default())
@@ -97,6 +95,20 @@ fn conclude(cx: &mut Context) {
             ),
         }
     }
+}
+
+/// Why each undecided resource has no verdict. A wait speaks for a command that the same gap stopped.
+fn doubts(cx: &Context) -> Vec<String> {
+    let undecided = || cx.record.resources.iter().filter(|(_, it)| it.step == Step::Undecided);
+    let is_a_wait = |it: &Resource| matches!(it.state, State::Wait(_));
+    let waits = undecided().filter(|(_, it)| is_a_wait(it));
+    let told = HashSet::<_>::from_iter(waits.map(|(_, it)| it.reason.to_string()));
+    let doubts = undecided().filter_map(|(path, resource)| {
+        let (name, why) = (format!("{path}: "), resource.reason.to_string());
+        (is_a_wait(resource) || !told.contains(&why))
+            .then(|| format!("{name}{}", why.strip_prefix(&name).unwrap_or(&why)))
+    });
+    doubts.collect()
 }
 
 fn end_in_doubt(cx: &mut Context, doubts: Vec<String>) {
