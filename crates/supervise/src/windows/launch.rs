@@ -13,6 +13,8 @@ pub(super) const STRICT: &str = "ROS_NOTIFY_STRICT";
 const SCRIPT: &str = "ROS_NOTIFY_SCRIPT";
 /// The first line that wrapper.ps1 prints.
 pub(super) const STARTED: &str = "ros-notify: started";
+/// How it starts the line that it prints for an error.
+pub(super) const ERROR_MARK: &str = "ros-notify: error at ";
 
 /// The command for `program`. An empty script, which a failed download leaves, does not start.
 pub fn command(program: &OsStr, arguments: &[OsString]) -> Result<Command, Ending> {
@@ -57,8 +59,11 @@ fn powershell(script: &Path, arguments: &[OsString]) -> Command {
         }
     }
     let lines = include_str!("wrapper.ps1").lines().filter(|line| !line.starts_with('#'));
-    let wrapper =
-        Vec::from_iter(lines.map(str::trim)).join(" ").replace("ARGUMENTS", &words.join(" "));
+    let wrapper = Vec::from_iter(lines.map(str::trim))
+        .join(" ")
+        .replace("@STARTED@", STARTED)
+        .replace("@ERROR_MARK@", ERROR_MARK)
+        .replace("@ARGUMENTS@", &words.join(" "));
     command.args([
         "-NoLogo",
         "-NoProfile",

@@ -2,10 +2,8 @@
 
 use ros_signal::text;
 
+use super::launch::ERROR_MARK;
 use crate::{Capture, Ending};
-
-/// How wrapper.ps1 starts the line that it prints for an error.
-const ERROR_MARK: &str = "ros-notify: error at ";
 
 /// What was seen of one script.
 #[derive(Default)]

@@ -1,11 +1,12 @@
 # PowerShell's -File exits 0 after a program has failed, so a script is started by this.
 # It goes on the command line: it has no double quotes, and its comments are left out.
+# launch.rs fills in each @NAME@.
 # The supervisor drops this first line of output. With no output at all, it knows that PowerShell never got here.
-'ros-notify: started';
+'@STARTED@';
 if ($env:ROS_NOTIFY_STRICT) { $ErrorActionPreference = 'Stop'; $PSNativeCommandUseErrorActionPreference = $true };
 $global:LASTEXITCODE = 0; $hasEnded = $false; $fault = $null;
 # A break or continue that is in no loop of the script ends all its callers too, with exit code 0. This loop stops it.
-try { do { & $env:ROS_NOTIFY_SCRIPT ARGUMENTS; $hasEnded = $true } while ($false) } catch {
+try { do { & $env:ROS_NOTIFY_SCRIPT @ARGUMENTS@; $hasEnded = $true } while ($false) } catch {
   $at = $_.InvocationInfo.ScriptLineNumber; $file = $_.InvocationInfo.ScriptName; $message = $_.Exception.Message;
   if ($_.Exception -is [Management.Automation.ParseException]) {
     $first = $_.Exception.Errors[0]; $at = $first.Extent.StartLineNumber; $file = $first.Extent.File; $message = $first.Message
@@ -17,7 +18,7 @@ try { do { & $env:ROS_NOTIFY_SCRIPT ARGUMENTS; $hasEnded = $true } while ($false
 if ($env:ROS_NOTIFY_STRICT -and -not ($fault -or $hasEnded -or $global:LASTEXITCODE)) {
   $fault = 'a break or continue: it is in no loop, so it ended the script'
 };
-if ($fault) { $global:LASTEXITCODE = 1; [Console]::Error.WriteLine('ros-notify: error at ' + $fault) };
+if ($fault) { $global:LASTEXITCODE = 1; [Console]::Error.WriteLine('@ERROR_MARK@' + $fault) };
 # An exit here would lose a table that PowerShell still holds back, and all that was printed after it.
 if ($global:LASTEXITCODE) { $host.SetShouldExit($global:LASTEXITCODE) };
 # Or the exit code is 1 if the script's last statement reported an error.
