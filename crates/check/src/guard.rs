@@ -4,6 +4,10 @@ use std::ops::Range;
 
 /// How a guard's first line starts.
 pub const START: &str = "# Guard by ros-mock fix";
+/// What that line says next of a guard that stops the script at a failed step.
+pub const STRICT: &str = " --strict";
+/// And of a shell guard that does not report a script that exits 0 with no signal.
+pub const EXIT_0_IS_FINE: &str = " (exit 0 is fine)";
 /// Its last line.
 pub const END: &str = "# End of the guard.";
 
@@ -32,13 +36,12 @@ impl Guard {
             let rest = text.split_once(after)?.1;
             rest[..rest.find(|it: char| !it.is_ascii_digit())?].parse().ok()
         };
-        let outlasts_reboots = text.contains("/per-boot/");
+        let says = |what| text.lines().next().is_some_and(|line| line.contains(what));
         Some(Self {
             is_shell: text.contains("ROS_GUARD"),
-            is_strict: text.lines().next().is_some_and(|line| line.contains("--strict")),
-            needs_signal: outlasts_reboots
-                || !["if [[ $code", "&& [[ $code"].iter().any(|it| text.contains(it)),
-            outlasts_reboots,
+            is_strict: says(STRICT),
+            needs_signal: !says(EXIT_0_IS_FINE),
+            outlasts_reboots: text.contains("/per-boot/"),
             deadline: ["%s)+", "{ sleep ", "--signal-within ", "--timeout "]
                 .into_iter()
                 .find_map(number),

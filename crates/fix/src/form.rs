@@ -17,11 +17,11 @@ pub(crate) fn fill(form: &str, holds: impl Fn(&str) -> bool, values: &[(&str, &s
     values.iter().fold(text, |text, (key, value)| text.replace(&format!("@{key}@"), value))
 }
 
-/// `body` between the lines by which a guard is known.
-pub(crate) fn frame(body: &str, is_strict: bool) -> String {
-    use ros_check::guard::{END, START};
-    let flag = if is_strict { " --strict" } else { "" };
-    format!("{START}{flag}{PURPOSE}\n{body}\n{END}")
+/// `body` between the lines by which a guard is known. `remark` is for the first of them.
+pub(crate) fn frame(body: &str, is_strict: bool, remark: &str) -> String {
+    use ros_check::guard::{END, START, STRICT};
+    let flag = if is_strict { STRICT } else { "" };
+    format!("{START}{flag}{remark}{PURPOSE}\n{body}\n{END}")
 }
 
 /// `guard` without what only a reader needs, for a script that is near its limit of size.

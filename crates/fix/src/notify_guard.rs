@@ -21,7 +21,7 @@ pub(crate) fn obstacle(duty: &Duty, means: &Means) -> Option<&'static str> {
 pub(crate) fn text(duty: &Duty, fetch: Option<&Fetch>, has_region: bool) -> String {
     let run = run(duty);
     let Some(Fetch { url, checksums }) = fetch else {
-        return frame(&format!("printenv ROS_NOTIFY_PID >/dev/null || {run}"), duty.is_strict);
+        return frame(&format!("printenv ROS_NOTIFY_PID >/dev/null || {run}"), duty.is_strict, "");
     };
     let holds = |name: &str| match name {
         "handle" => duty.wait.is_some(),
@@ -31,7 +31,7 @@ pub(crate) fn text(duty: &Duty, fetch: Option<&Fetch>, has_region: bool) -> Stri
     let url = url.replace("{arch}", "${arch}");
     let url = url.replace("{region}", if has_region { REGION } else { "${region}" });
     let values = [("SUMS", &*Vec::from_iter(sums).join("\n")), ("URL", &url), ("RUN", &run)];
-    frame(&fill(include_str!("fetch.sh.in"), holds, &values), duty.is_strict)
+    frame(&fill(include_str!("fetch.sh.in"), holds, &values), duty.is_strict, "")
 }
 
 fn run(duty: &Duty) -> String {

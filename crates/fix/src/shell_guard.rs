@@ -15,6 +15,8 @@
 //! is often lost. A process that has taken over the script's id ignores that signal. Only a trap can
 //! see how a shell's last command ends, so each shell gets one for EXIT.
 
+use ros_check::guard::EXIT_0_IS_FINE;
+
 use crate::duty::Duty;
 use crate::form::{fill, frame};
 use crate::receipt;
@@ -63,7 +65,8 @@ pub(crate) fn text(duty: &Duty) -> String {
         false => include_str!("watch.sh.in"),
     };
     let form = include_str!("guard.sh.in").replace("@WATCH@\n", watch);
-    frame(&fill(&form, holds, &values), duty.is_strict)
+    let remark = if duty.needs_signal || duty.outlasts_reboots { "" } else { EXIT_0_IS_FINE };
+    frame(&fill(&form, holds, &values), duty.is_strict, remark)
 }
 
 /// The test of `$code`, which is 124 at the deadline.
