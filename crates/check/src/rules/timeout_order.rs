@@ -27,23 +27,38 @@ fn check(stack: &Stack, findings: &mut Findings) {
     }
     for script in &stack.scripts {
         let timeout = script.runs.iter().filter_map(|run| run.timeout).min();
-        for &(at, own) in &script.behaviour.runs_without_handle {
-            if let Some(timeout) = timeout.filter(|&it| own.is_none_or(|own| own >= it)) {
-                let (message, help) = killed_first(timeout);
+        for site in &script.behaviour.runs_without_handle {
+            if let Some((message, help)) = killed_first(site, timeout) {
                 let effect = "if it hangs, Cloud Assistant kills it, and its output names no step";
-                findings.add(&script.name, stack.locate(script, at), [&message, effect, &help]);
+                findings.add(
+                    &script.name,
+                    stack.locate(script, site.at),
+                    [&message, effect, &help],
+                );
             }
         }
     }
 }
 
-/// The message and the help for a `ros-notify run` that its command's Timeout ends.
-fn killed_first(timeout: u32) -> (String, String) {
-    let (shown, advised) = (seconds(timeout), timeout - timeout.div_ceil(10));
-    (
-        format!("`ros-notify run` has no --timeout below the command's Timeout of {shown}"),
-        format!("add --timeout {advised}, or raise the command's Timeout"),
-    )
+/// The message and the help, if `site` is a `ros-notify run` that its command's `timeout` ends.
+fn killed_first(site: &Site, timeout: Option<u32>) -> Option<(String, String)> {
+    let (Form::Run(own), Some(timeout)) = (&site.form, timeout) else { return None };
+    let left = timeout.saturating_sub(site.slept);
+    if own.is_some_and(|own| own < left) {
+        return None;
+    }
+    let mut message = format!(
+        "`ros-notify run` has no --timeout below the command's Timeout of {}",
+        seconds(timeout)
+    );
+    if site.slept > 0 {
+        message += &format!(", less the {} of sleep before it", seconds(site.slept));
+    }
+    let help = match left - left.div_ceil(10) {
+        0 => "raise the command's Timeout".into(),
+        advised => format!("add --timeout {advised}, or raise the command's Timeout"),
+    };
+    Some((message, help))
 }
 
 struct Case<'a> {
@@ -93,17 +108,11 @@ impl Case<'_> {
             let texts = [&message, "a hang is not named", "run `ros-mock fix --deadline auto`"];
             findings.add(name, stack.locate(script, span.start), texts);
         }
+        if let Some((message, help)) = killed_first(site, run.timeout) {
+            let effect = format!("if it hangs, {killed}");
+            return findings.add(name, stack.locate(script, site.at), [&message, &effect, &help]);
+        }
         match (&site.form, run.timeout) {
-            (Form::Run(own), Some(timeout))
-                if own.is_none_or(|own| own.saturating_add(site.slept) >= timeout) =>
-            {
-                let (message, help) = killed_first(timeout);
-                findings.add(
-                    name,
-                    stack.locate(script, site.at),
-                    [&message, &format!("if it hangs, {killed}"), &help],
-                );
-            }
             (Form::Run(Some(own)), _) if is_running && *own >= limit => {
                 let message = format!(
                     "the --timeout of `ros-notify run` is not below the {} of {}",

@@ -21,8 +21,8 @@ pub(crate) struct Behaviour {
     /// Those of them that another process or a later boot may signal.
     pub handed_on: BTreeSet<usize>,
     pub endings: Vec<Ending>,
-    /// The place and the time limit of each `ros-notify run --no-handle`.
-    pub runs_without_handle: Vec<(usize, Option<u32>)>,
+    /// Each `ros-notify run --no-handle`.
+    pub runs_without_handle: Vec<Site>,
     /// Whether the script starts itself again under `ros-notify run`.
     pub wraps_itself: bool,
     /// Commands that `set -x` prints with a handle in them.
@@ -262,6 +262,24 @@ pub(crate) struct Site {
     pub is_stuck: bool,
     /// Whether it is neither in the background, in another shell nor in a trap.
     pub is_in_the_main_flow: bool,
+}
+
+impl Site {
+    /// One that may give either status, and that nothing comes before.
+    pub(super) fn new(at: usize, handle: Option<usize>, form: Form, id: Id) -> Self {
+        Self {
+            at,
+            handle,
+            form,
+            id,
+            may_succeed: true,
+            may_fail: true,
+            slept: 0,
+            wrapped: false,
+            is_stuck: false,
+            is_in_the_main_flow: true,
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]

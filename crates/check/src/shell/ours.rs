@@ -82,7 +82,8 @@ impl Shell {
         self.note_misuse("ros-notify", words);
         let (verb, options, command) = split_command(words);
         if verb == "run" && has(options, "--no-handle") {
-            self.behaviour.runs_without_handle.push((at, time_limit(options)));
+            let site = self.site(at, None, Form::Run(time_limit(options)), Id::None, &state);
+            self.behaviour.runs_without_handle.push(site);
             self.behaviour.calls.push(ProgramCall {
                 at,
                 program: "ros-notify",
@@ -97,7 +98,7 @@ impl Shell {
             if has(options, "--no-id") {
                 self.wrapper.numbered.extend(handle);
             }
-            let may_succeed = !has(options, "--only-failure") && !has(options, "--signal-within");
+            let may_succeed = sends_success(options);
             let success = handle.filter(|_| may_succeed).map(|handle| (handle, id.clone()));
             let site = self.site(at, handle, Form::Run(time_limit(options)), id, &state);
             self.record(Site { may_succeed, ..site }, &mut state);
@@ -228,6 +229,11 @@ pub(super) fn split_command(words: &[Traced]) -> (&str, &[Traced], &[Traced]) {
             (verb, options, command)
         }
     }
+}
+
+/// Whether `run` itself signals that its script has ended well.
+pub(super) fn sends_success(options: &[Traced]) -> bool {
+    !has(options, "--only-failure") && !has(options, "--signal-within")
 }
 
 /// The seconds that `run` gives its script to signal: 0 if only the script knows them.

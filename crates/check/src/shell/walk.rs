@@ -211,19 +211,7 @@ impl Shell {
         let (slept, is_stuck, wrapped) = (state.slept, state.is_stuck, self.context.wrapped);
         let Context { is_aside, other_shell, is_in_a_trap, .. } = self.context;
         let is_in_the_main_flow = !(is_aside || other_shell || is_in_a_trap);
-        let (may_succeed, may_fail) = (true, true);
-        Site {
-            at,
-            handle,
-            form,
-            id,
-            may_succeed,
-            may_fail,
-            slept,
-            wrapped,
-            is_stuck,
-            is_in_the_main_flow,
-        }
+        Site { slept, wrapped, is_stuck, is_in_the_main_flow, ..Site::new(at, handle, form, id) }
     }
 
     pub(super) fn within<T>(&mut self, context: Context, walk: impl FnOnce(&mut Self) -> T) -> T {

@@ -4,7 +4,7 @@ mod words;
 
 use super::flags::has;
 use super::mistake::{Misfire, Mistake};
-use super::ours::{split_command, time_limit};
+use super::ours::{sends_success, split_command, time_limit};
 use super::{
     Behaviour, Form, Given, Id, ProgramCall, Site, Traced, line_before, names_our_program, usage,
 };
@@ -33,18 +33,27 @@ pub(super) fn follow(text: &str, parameters: bool) -> Behaviour {
             None => _ = behaviour.unbounded.insert(handle),
         }
     }
-    let lower = text.to_lowercase();
-    behaviour.stores_handle = STORES.iter().any(|it| lower.contains(it));
-    let is_set = behaviour.stores_handle || SETS.iter().any(|it| lower.contains(it));
+    behaviour.stores_handle = holds_any(text, &STORES);
+    let is_set = sets_the_variable(text);
     let mut in_the_variable = None;
     for command in words::commands(&Traced::script(text, parameters)) {
-        if command.text.contains("ROS_HANDLE") && !is_comment(command.text.trim_start()) {
+        if sets_the_variable(&command.text) && !is_comment(command.text.trim_start()) {
             in_the_variable = marks::handles(&command.text).next().or(in_the_variable);
         }
         let handle = marks::handles(&command.text).next().or(in_the_variable);
         note_call(&words::split(&command), handle, is_set, &mut behaviour);
     }
     behaviour
+}
+
+fn sets_the_variable(text: &str) -> bool {
+    holds_any(text, &SETS) || holds_any(text, &STORES)
+}
+
+/// Windows minds no letter case, in a command or in a variable's name.
+fn holds_any(text: &str, pieces: &[&str]) -> bool {
+    let lower = text.to_lowercase();
+    pieces.iter().any(|it| lower.contains(it))
 }
 
 /// What is wrong with the way in which the handle at `mark` is written, and where its command starts.
@@ -78,26 +87,16 @@ fn note_call(words: &[Traced], handle: Option<usize>, is_set: bool, behaviour: &
     }
     behaviour.misuses.extend(usage::misuse("ros-notify", words));
     let at = program.origin(0);
+    let site = |handle| Site::new(at, handle, Form::Run(time_limit(options)), Id::Unknown);
     // A word that only the script knows may be `--handle`.
     let may_be_given =
         |it: &Traced| it.text.starts_with("--handle") || it.text == UNKNOWN.to_string();
     if verb == "run" && has(options, "--no-handle") {
-        behaviour.runs_without_handle.push((at, time_limit(options)));
+        behaviour.runs_without_handle.push(site(None));
     } else if !is_set && !words.iter().any(may_be_given) {
         behaviour.calls.push(ProgramCall { at, program: "ros-notify", handle: Given::No });
     } else if verb == "run" && handle.is_some_and(|it| behaviour.unbounded.contains(&it)) {
-        behaviour.sites.push(Site {
-            at,
-            handle,
-            form: Form::Run(time_limit(options)),
-            id: Id::Unknown,
-            may_succeed: !has(options, "--only-failure"),
-            may_fail: true,
-            slept: 0,
-            wrapped: false,
-            is_stuck: false,
-            is_in_the_main_flow: true,
-        });
+        behaviour.sites.push(Site { may_succeed: sends_success(options), ..site(handle) });
     }
 }
 
