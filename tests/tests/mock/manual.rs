@@ -5,6 +5,8 @@ use std::path::Path;
 
 use ros_e2e::{command, root, skipped};
 
+const EXIT_CODE: &str = "exit code: ";
+
 /// Whether `output` is `shown`, in which `…` stands for any text.
 fn matches(shown: &str, output: &str) -> bool {
     let parts = Vec::from_iter(shown.split('…').map(fancy_regex::escape));
@@ -25,9 +27,14 @@ fn the_tutorial_is_true() {
 
 #[test]
 fn the_first_examples_of_other_pages_are_true() {
-    for (page, commands) in
-        [("adopting.md", 1), ("templates.md", 2), ("testing.md", 2), ("verdicts.md", 2)]
-    {
+    for (page, commands) in [
+        ("adopting.md", 1),
+        ("fix.md", 1),
+        ("security.md", 2),
+        ("templates.md", 2),
+        ("testing.md", 2),
+        ("verdicts.md", 2),
+    ] {
         follow(page, root(), commands);
     }
 }
@@ -35,22 +42,28 @@ fn the_first_examples_of_other_pages_are_true() {
 fn follow(page: &str, folder: &Path, commands: usize) {
     let page = fs::read_to_string(root().join("docs").join(page)).unwrap();
     let blocks = page.split("```console\n").skip(1).map(|it| it.split_once("```").unwrap().0);
-    let console = String::from_iter(blocks);
-    let steps = Vec::from_iter(console.split("$ ros-mock ").skip(1));
+    // An `echo $?` belongs to the command before it.
+    let console = format!("\n{}", String::from_iter(blocks)).replace("$ echo $?\n", EXIT_CODE);
+    let steps = Vec::from_iter(console.trim_end().split("\n$ ").skip(1));
     assert_eq!(steps.len(), commands);
     for step in steps {
         let (line, rest) = step.split_once('\n').unwrap();
-        let (shown, code) = rest.split_once("$ echo $?\n").unwrap_or((rest, "0"));
+        let (shown, code) = rest.split_once(EXIT_CODE).unwrap_or((rest, "0"));
+        let mut words = shlex::split(line).unwrap();
+        let first = words.iter().position(|it| !it.contains('=')).unwrap();
+        let (arguments, mut program) = (words.split_off(first + 1), command(&words[first]));
+        program.envs(words.iter().filter_map(|it| it.split_once('=')));
+        program.args(arguments).current_dir(folder);
         // Both streams go to one file, in the order in which a terminal shows them.
         let log = tempfile::NamedTempFile::new().unwrap();
-        let mut mock = command("ros-mock");
-        mock.args(shlex::split(line).unwrap()).current_dir(folder);
-        mock.stdout(log.as_file().try_clone().unwrap()).stderr(log.as_file().try_clone().unwrap());
-        let (status, output) = (mock.status().unwrap(), fs::read_to_string(&log).unwrap());
+        program
+            .stdout(log.as_file().try_clone().unwrap())
+            .stderr(log.as_file().try_clone().unwrap());
+        let (status, output) = (program.status().unwrap(), fs::read_to_string(&log).unwrap());
         if status.code() == Some(3) && output.contains("bubblewrap") {
             return skipped("there is no sandbox");
         }
-        assert!(matches(shown, &output), "{line} printed:\n{output}");
+        assert!(matches(shown.trim_end(), output.trim_end()), "{line} printed:\n{output}");
         assert_eq!(status.code(), code.trim().parse().ok(), "{line}");
     }
 }
