@@ -157,7 +157,7 @@ impl Tally {
                 }
                 Outcome::AlreadyGuarded { keeps_shell_guard: false } => "already guarded".into(),
                 Outcome::AlreadyGuarded { keeps_shell_guard: true } => {
-                    "already guarded, by the shell guard; delete that to try ros-notify".into()
+                    "already guarded, by the shell guard; for ros-notify, start from the file as it was before".into()
                 }
                 Outcome::NotAwaited => {
                     "needs no guard, since the stack does not wait for it".into()

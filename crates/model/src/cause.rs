@@ -45,6 +45,12 @@ pub enum Lack {
     Download(String),
     /// What this command line would have done or said.
     Stub(String),
+    /// What this program does or says after a command line that was a stub. Which one that was
+    /// is a guess, so the way on is to replace the program.
+    AfterStub {
+        program: String,
+        line: String,
+    },
     /// This program.
     Program(String),
     /// This file or variable, as the image has it.
@@ -133,7 +139,7 @@ impl Lack {
     fn vm_advice(&self) -> &'static str {
         match self {
             Self::Download(_) => ", and --vm IMAGE --network fetches it",
-            Self::Stub(_) | Self::Program(_) => {
+            Self::Stub(_) | Self::AfterStub { .. } | Self::Program(_) => {
                 ". Or run it for real: --vm IMAGE, with --network for packages"
             }
             Self::Image(_) => ", and --vm IMAGE boots one",
@@ -165,6 +171,11 @@ impl fmt::Display for Lack {
             Self::Stub(line) => {
                 write!(f, "`{line}` was a stub, and did nothing. {} can do its work", stub(line))
             }
+            Self::AfterStub { program, line } => write!(
+                f,
+                "it probably needs `{line}`, which was a stub. {} stands in for {program}, and must print what the script reads from it",
+                stub(program)
+            ),
             Self::Program(name) => write!(
                 f,
                 "the sandbox has no {name}, which the image may have. {} stands in for it, and --rootfs DIR gives a real image's programs",

@@ -61,6 +61,19 @@ fn no_verdict_names_the_command_what_it_lacked_and_the_flag() {
 }
 
 #[test]
+fn the_advised_stub_for_a_missing_program_or_a_probe_settles_it() {
+    for (script, name, stand_in) in [
+        ("yum install -y shop\nshop-admin init || exit 1", "shop-admin", "true"),
+        ("yum install -y shop\n/opt/shop/bin/admin || exit 1", "/opt/shop/bin/admin", "true"),
+        ("git clone a\nmvn install\nps aux | grep -q '[s]hopd' || exit 1", "ps", "echo shopd"),
+    ] {
+        let result = run(script, &[]).exits(3).json();
+        assert_holds(&result["StatusReason"], &format!("--stub '{name}=SCRIPT' stands in"));
+        run(script, &["--stub", &format!("{name}={stand_in}")]).exits(0);
+    }
+}
+
+#[test]
 fn a_file_of_a_custom_image_is_not_put_down_to_a_stub() {
     let result =
         on_image("m-0a1b", "docker compose stop\ncp /srv/shop/compose.yml . || exit 1").up(&[]);

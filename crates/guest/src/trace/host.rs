@@ -24,7 +24,8 @@ const PLAIN_DEVICES: &str =
     "/dev /dev/null /dev/zero /dev/stdin /dev/stdout /dev/stderr /dev/random /dev/urandom";
 
 /// They ask what is running.
-const SERVICE_PROBES: &str = "ps pgrep pidof pkill killall netstat ss lsof fuser jps top";
+pub(super) const SERVICE_PROBES: &str =
+    "ps pgrep pidof pkill killall netstat ss lsof fuser jps top";
 /// They ask what is installed.
 const LOOKUPS: &str = "which command type hash whereis";
 const CLIENTS: &str = "curl wget nc ncat telnet";

@@ -4,7 +4,7 @@ use ros_model::text::one_line;
 use ros_model::{Cause, Gap, Lack, spelling};
 
 use super::command::Command;
-use super::host::{Finding, Host};
+use super::host::{Finding, Host, SERVICE_PROBES};
 use super::record::{Place, Record};
 use super::tokens::{holds_a_handle, is_among};
 
@@ -113,8 +113,22 @@ impl Step {
     }
 
     pub(super) fn blame(&mut self, lack: Option<Lack>) {
+        let lack = lack.map(|lack| match (lack, self.program_to_replace()) {
+            (Lack::Stub(line), Some(program)) => Lack::AfterStub { program: program.into(), line },
+            (lack, _) => lack,
+        });
         let gap = lack.map(|lack| Cause::Gap(Gap { place: self.place(), lack }));
         self.taint.add(&Taint(gap));
+    }
+
+    /// Its program as `--stub` names it, if that is missing or asks about a service. No stub of an
+    /// earlier command can easily change either.
+    fn program_to_replace(&self) -> Option<&str> {
+        let name = self.command.words.first()?;
+        let is_missing = self.status == Some(127) && !self.command.is_plain() && !self.is_a_call;
+        let is_a_name = name.starts_with('/') || !name.contains('/');
+        let needs_it = is_missing || is_among(self.command.program(), SERVICE_PROBES);
+        (needs_it && is_a_name && self.stub.is_none()).then_some(name)
     }
 
     /// Looks at what it touches, as it did when it ended with `status`.
