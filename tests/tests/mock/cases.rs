@@ -205,5 +205,5 @@ fn the_readmes_example_is_silent_until_it_is_fixed_and_then_passes_its_cases() {
     let page = fs::read_to_string(root().join("docs/testing.md")).unwrap();
     let (example, _) = page.split_once("```yaml\n").unwrap().1.split_once("```").unwrap();
     write(&repository, "page.test.yml", example);
-    assert!(test(&repository, &["."]).exits(0).stdout.contains("7 cases: 7 passed"));
+    assert!(test(&repository, &["."]).exits(0).stdout.contains("5 cases: 5 passed"));
 }

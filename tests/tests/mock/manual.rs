@@ -23,6 +23,9 @@ fn the_tutorial_is_true() {
         fs::copy(file.path(), folder.path().join(file.file_name())).unwrap();
     }
     follow("tutorial.md", folder.path(), 8);
+    let page = fs::read_to_string(root().join("docs/tutorial.md")).unwrap();
+    let (cases, _) = page.split_once("```yaml\n").unwrap().1.split_once("```").unwrap();
+    assert!(fs::read_to_string(folder.path().join("web.test.yml")).unwrap().contains(cases));
 }
 
 #[test]
