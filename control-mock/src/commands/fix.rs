@@ -167,9 +167,9 @@ impl Tally {
             match script.outcome {
                 Outcome::LeftAlone(_) => self.left_alone += 1,
                 Outcome::NotAwaited => {}
-                _ if !script.shortfalls.is_empty() => {
+                _ if !script.unguarded.is_empty() => {
                     self.left_alone += 1;
-                    said.extend(script.shortfalls.iter().map(|it| format!("\n  NOT guarded {it}")));
+                    said.extend(script.unguarded.iter().map(|it| format!("\n  NOT guarded {it}")));
                 }
                 _ => self.guarded += 1,
             }

@@ -77,8 +77,8 @@ fn conclude(cx: &mut Context) {
     let any = |step| resources.values().any(|resource| resource.step == step);
     let works = |it: &Resource| it.step == Step::Working && !matches!(it.state, State::Nested);
     if any(Step::Undecided) && !resources.values().any(works) {
-        let doubts = doubts(cx);
-        end_in_doubt(cx, doubts);
+        let reasons = undecided_reasons(cx);
+        end_in_doubt(cx, reasons);
     } else if !any(Step::Pending)
         && !any(Step::Working)
         && evaluate::are_outputs_ready(cx, &ResourcePath::default())
@@ -98,26 +98,26 @@ fn conclude(cx: &mut Context) {
 }
 
 /// Why each undecided resource has no verdict. A wait speaks for a command that the same gap stopped.
-fn doubts(cx: &Context) -> Vec<String> {
+fn undecided_reasons(cx: &Context) -> Vec<String> {
     let undecided = || cx.record.resources.iter().filter(|(_, it)| it.step == Step::Undecided);
     let is_a_wait = |it: &Resource| matches!(it.state, State::Wait(_));
     let waits = undecided().filter(|(_, it)| is_a_wait(it));
     let told = HashSet::<_>::from_iter(waits.map(|(_, it)| it.reason.to_string()));
-    let doubts = undecided().filter_map(|(path, resource)| {
+    let reasons = undecided().filter_map(|(path, resource)| {
         let (name, why) = (format!("{path}: "), resource.reason.to_string());
         (is_a_wait(resource) || !told.contains(&why))
             .then(|| format!("{name}{}", why.strip_prefix(&name).unwrap_or(&why)))
     });
-    doubts.collect()
+    reasons.collect()
 }
 
-fn end_in_doubt(cx: &mut Context, doubts: Vec<String>) {
+fn end_in_doubt(cx: &mut Context, reasons: Vec<String>) {
     match cx.record.options.proof_of_failure.clone() {
         Some(proof) => lifecycle::fail(
             cx,
             Sentence::own("It would fail on any server: ").then(Sentence::quoting(proof)),
         ),
-        None => lifecycle::give_up(cx, doubts),
+        None => lifecycle::give_up(cx, reasons),
     }
 }
 

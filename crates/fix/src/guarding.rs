@@ -26,7 +26,7 @@ pub struct ScriptReport {
     pub line: usize,
     pub outcome: Outcome,
     /// What it is not guarded against, though it has a guard.
-    pub shortfalls: Vec<String>,
+    pub unguarded: Vec<String>,
 }
 
 pub enum Outcome {
@@ -65,10 +65,10 @@ pub(crate) fn guard_all(
     }
     let source = job.template.clone();
     let report = |(start, versions): (usize, Vec<usize>)| {
-        let (resource, mut shortfalls) = (job.scripts[versions[0]].resource.clone(), Vec::new());
+        let (resource, mut unguarded) = (job.scripts[versions[0]].resource.clone(), Vec::new());
         let outcome =
-            job.guard(&versions, options, &mut shortfalls).unwrap_or_else(Outcome::LeftAlone);
-        ScriptReport { resource, line: source.source().position(start).line, outcome, shortfalls }
+            job.guard(&versions, options, &mut unguarded).unwrap_or_else(Outcome::LeftAlone);
+        ScriptReport { resource, line: source.source().position(start).line, outcome, unguarded }
     };
     let mut reports = Vec::from_iter(groups.into_iter().map(report));
     reports.extend(unread(&*source, checking));
@@ -86,7 +86,7 @@ fn unread(
             resource: it.resource,
             line: it.position.line,
             outcome: Outcome::LeftAlone(it.message),
-            shortfalls: Vec::new(),
+            unguarded: Vec::new(),
         }
     })
 }
@@ -112,7 +112,7 @@ impl<'a> Job<'a> {
         &mut self,
         indices: &[usize],
         options: &Options,
-        shortfalls: &mut Vec<String>,
+        unguarded: &mut Vec<String>,
     ) -> Result<Outcome, String> {
         // Forced conditions may make a stack that cannot be, so they count only where nothing else does.
         let mut versions = Vec::from_iter(indices.iter().map(|&it| &self.scripts[it]));
@@ -164,7 +164,7 @@ impl<'a> Job<'a> {
         if signals_later {
             match self.through_reboots(&place, indices, &duty) {
                 Ok(job) => fixed = Some(job),
-                Err(why) => shortfalls.push(format!(
+                Err(why) => unguarded.push(format!(
                     "after its reboot, since {why}. A job of ros-agent is reported through reboots"
                 )),
             }
@@ -172,7 +172,7 @@ impl<'a> Job<'a> {
         let fixed = match fixed.map_or_else(|| self.with_shell(&place, indices, &duty, &[]), Ok) {
             // The shorter guard still names a hang.
             Err(why) if duty.is_strict && !script.guard.as_ref().is_some_and(|it| it.is_strict) => {
-                shortfalls.push(format!("against a failing command, since {why}"));
+                unguarded.push(format!("against a failing command, since {why}"));
                 let lenient = Duty { is_strict: false, ..duty.clone() };
                 self.with_shell(&place, indices, &lenient, &[]).map_err(|_| why)?
             }
