@@ -1,14 +1,14 @@
 //! From a job's verdict to its recipient: stored first, then sent, then forgotten.
 //!
 //! A crash between sending and noting that it was sent makes us send again. The signal's id, fixed
-//! when the job was submitted, makes that count once.
+//! when the job was submitted, makes that count once. A SUCCESS with no id is not sent again.
 
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use ros_protocol::{InvocationStatus, TaskResult};
-use ros_signal::{Status, Undelivered};
+use ros_signal::{Body, Destination, Status, Try, Undelivered};
 use ros_supervise::claim::Claims;
 use ros_supervise::{Capture, Report};
 
@@ -63,14 +63,17 @@ impl Verdict {
 
     pub(crate) fn outcome(&self, job: &Job, spec: &JobSpec, started: Option<u64>) -> Outcome {
         let finished = store::now();
-        let reason = spec.secrets().apply_to_log(&self.report.reason);
-        let signalled = self.report.about(&format!("job {}", Report::subject(&job.name)));
+        let mask = spec.secrets();
+        let reason = self.report.masked_reason(&mask);
+        let signalled = self.report.clone().about(&format!("job {}", Report::subject(&job.name)));
         let delivery = match &spec.recipient {
             Recipient::Nobody => Delivery::NotNeeded,
-            Recipient::Handle(to) => match spec.options.signals(&signalled, &self.claims, to) {
-                none if none.is_empty() => Delivery::NotNeeded,
-                bodies => Delivery::Signals(bodies),
-            },
+            Recipient::Handle(to) => {
+                match signalled.signals(&spec.options, &self.claims, to, &mask) {
+                    none if none.is_empty() => Delivery::NotNeeded,
+                    bodies => Delivery::Signals(bodies),
+                }
+            }
             Recipient::ControlPlane(_) => Delivery::Result(TaskResult {
                 invoke_id: job.name.clone(),
                 invocation_status: self.status,
@@ -115,20 +118,20 @@ pub(crate) async fn conclude(
     }
     verdict.report.reason += &format!("; sent from memory, as the state folder failed: {error}");
     let mut outcome = verdict.outcome(job, spec, state.started);
-    deliver(spec, &mut outcome, &Queues::default()).await;
+    deliver(job, spec, &mut outcome, &Queues::default()).await;
     state.phase = Phase::Finished(outcome);
     Ok(job.settle_without_room(&state)?)
 }
 
 /// Sends what `outcome` holds for the recipient, and notes in it how that went.
-pub(crate) async fn deliver(spec: &JobSpec, outcome: &mut Outcome, queues: &Queues) {
+pub(crate) async fn deliver(job: &Job, spec: &JobSpec, outcome: &mut Outcome, queues: &Queues) {
     let waited = Duration::from_millis(store::now().saturating_sub(outcome.finished));
     let left = |all: Duration| all.saturating_sub(waited).max(all.min(AFTER_RESTART));
     let result = match (&outcome.delivery, &spec.recipient) {
         (Delivery::Signals(bodies), Recipient::Handle(to)) => {
             let mut to = to.clone();
             to.retry_for = left(to.retry_for);
-            to.deliver_all_in_turn(bodies, || queues.turn()).await.map_err(Into::into)
+            send(job, &to, bodies, queues).await
         }
         (Delivery::Result(result), Recipient::ControlPlane(settings)) => {
             async { ControlPlane::new(settings)?.report(result, left(RETRY_FOR)).await }.await
@@ -143,4 +146,28 @@ pub(crate) async fn deliver(spec: &JobSpec, outcome: &mut Outcome, queues: &Queu
         },
         |()| Delivery::Delivered,
     );
+}
+
+async fn send(job: &Job, to: &Destination, bodies: &[Body], queues: &Queues) -> Result<()> {
+    let make = async |one: Try<'_>| {
+        let _turn = queues.turn().await;
+        // On a full disk the signal still has to go.
+        let is_noted = one.is_sent_once && job.note_sending(true).is_ok();
+        let result = one.sending.await;
+        if is_noted && result.as_ref().is_err_and(|failure| !failure.may_have_arrived) {
+            let _ = job.note_sending(false);
+        }
+        result
+    };
+    let mut to_send = bodies.to_vec();
+    if job.was_sending() {
+        to_send.retain(|body| !to.is_sent_once(body));
+    }
+    to.deliver_all(&to_send, async |body| to.deliver_by(body, &make).await).await?;
+    ensure!(
+        to_send.len() == bodies.len(),
+        "not sent again after a restart, because the signal may already have arrived, and with no id \
+         it would count twice. Use --id in place of --no-id"
+    );
+    Ok(())
 }

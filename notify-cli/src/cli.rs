@@ -71,7 +71,9 @@ pub(crate) fn parse(mut arguments: Vec<OsString>) -> Result<Invocation, Error> {
     let action = match cli.command {
         None => Action::Verbatim(cli.body),
         Some(_) if cli.body != Verbatim::default() => {
-            return Err(Error::Usage("-d, --data-binary and -o cannot stand before a command"));
+            return Err(Error::Usage(
+                "curl's options, such as -d and -o, cannot stand before a command",
+            ));
         }
         Some(Command::Send(fields)) => Action::Send(fields),
         Some(Command::Run(run)) if run.no_handle => {

@@ -1,5 +1,6 @@
 //! ros-notify: sends a signal to a wait condition, or runs a command and signals how it ended.
 
+mod answer;
 mod cli;
 mod run;
 mod send;

@@ -5,10 +5,11 @@ use std::process::Command;
 use std::sync::Arc;
 use std::time::Duration;
 
-use ros_signal::{Body, Destination, Handle, Mask, Status};
+use ros_signal::{Destination, Handle, Mask, Status};
 use ros_supervise::claim::{self, Claims};
 use ros_supervise::{
-    Capture, Ending, ExitCode, Limit, Output, Report, RunOptions, Supervisor, Watch, inherit,
+    Capture, Ending, ExitCode, Findings, Launch, Limit, Output, Report, RunOptions, Supervisor,
+    Watch, inherit,
 };
 
 use crate::Error;
@@ -30,13 +31,15 @@ struct Finished {
 pub(crate) async fn run(to: &Destination, run: RunArgs) -> ExitCode {
     let mask = run.options.secrets(Some(to));
     let mut finished = supervise(&run, Some(to), &mask).await;
-    let mut bodies = run.options.signals(&finished.report, &finished.claims, to);
+    let mut bodies = finished.report.clone().signals(&run.options, &finished.claims, to, &mask);
     if run.signal_within.is_some() && finished.claims.signalled() && !run.options.strict {
         bodies.clone_from(&finished.claims.undelivered);
     }
     let delivery = tokio::select! {
         biased;
-        result = deliver_all(to, &bodies) => result,
+        result = to.deliver_all(&bodies, async |body| claim::deliver(to, body).await) => {
+            result.map_err(Error::from)
+        }
         () = async {
             match &finished.means {
                 Some((supervisor, _)) => supervisor.stop_requested().await,
@@ -48,7 +51,7 @@ pub(crate) async fn run(to: &Destination, run: RunArgs) -> ExitCode {
     finished.flush().await;
     let Finished { ending, report, .. } = finished;
     if report.status == Status::Failure {
-        tracing::error!("{}", mask.apply_to_log(&report.reason));
+        tracing::error!("{}", report.masked_reason(&mask));
     } else if bodies.is_empty() && !run.options.only_failure && run.signal_within.is_none() {
         tracing::info!("the script has signalled the handle itself, so no SUCCESS is added");
     }
@@ -60,15 +63,14 @@ pub(crate) async fn run(to: &Destination, run: RunArgs) -> ExitCode {
 pub(crate) async fn without_a_handle(run: RunArgs) -> ExitCode {
     // The script may have a handle of its own.
     let inherited = std::env::var("ROS_HANDLE").ok().and_then(|text| Handle::parse(&text).ok());
-    let named = inherit::secrets(&run.options.mask, &run.options.mask_env);
-    let mask = inherited.map(|handle| handle.mask()).unwrap_or_default().with(named);
+    let mask = inherit::mask(inherited.as_ref(), &run.options.mask, &run.options.mask_env);
     let mut finished = supervise(&run, None, &mask).await;
     finished.flush().await;
     let Finished { ending, report, means, .. } = finished;
     let gap = if means.is_some_and(|(_, output)| output.is_mid_line()) { "\n" } else { "" };
     let has_failed = report.status == Status::Failure;
     if has_failed || !run.options.only_failure {
-        ros_supervise::print_line(&format!("{gap}{}", mask.apply_to_log(&report.reason)));
+        ros_supervise::print_line(&format!("{gap}{}", report.masked_reason(&mask)));
     }
     ending.exit_code().max(has_failed.into())
 }
@@ -89,18 +91,24 @@ async fn supervise(run: &RunArgs, to: Option<&Destination>, mask: &Mask) -> Fini
         Err(error) => {
             let cause = format!("this host gives ros-notify no more files or threads: {error}");
             let ending = Ending::NotStarted { cause, missing: false };
-            let report = Report::new(&subject, &ending, Duration::ZERO, &[], &Capture::default());
+            let report = Report::of_ending(
+                &ending,
+                Duration::ZERO,
+                &Findings::default(),
+                &Capture::default(),
+            )
+            .about(&subject);
             return Finished { ending, report, claims, means: None };
         }
     };
-    let command = ros_supervise::command(program, arguments);
+    let launch = ros_supervise::command(program, arguments);
     let (started, has_signalled) = (ros_clock::now(), Arc::default());
     if let Some(length) = run.signal_within {
         supervisor.expect_a_signal(Limit::starting_now(length), Arc::clone(&has_signalled));
     }
     let work = async {
-        let (ending, watch) = match command {
-            Ok(command) => until_ready(command, options, to, mask, &mut supervisor, &output).await,
+        let (ending, watch) = match launch {
+            Ok(launch) => until_ready(launch, options, to, mask, &mut supervisor, &output).await,
             Err(ending) => (ending, Watch::default()),
         };
         (ending, watch, ros_clock::now() - started)
@@ -111,7 +119,9 @@ async fn supervise(run: &RunArgs, to: Option<&Destination>, mask: &Mask) -> Fini
     };
 
     let capture = output.finish().await;
-    let mut facts = watch.facts(&ending, &capture);
+    let mut findings = watch.findings(&ending, &capture, to.map(|to| &to.handle));
+    claims.add(&findings.own_signals);
+    let facts = &mut findings.facts;
     if ending != Ending::SUCCESS && supervisor.saw_a_kill_for_memory() {
         facts.push("the kernel killed a process: out of memory".into());
     }
@@ -120,17 +130,17 @@ async fn supervise(run: &RunArgs, to: Option<&Destination>, mask: &Mask) -> Fini
         facts
             .splice(..0, ["but it sent no signal".to_owned()].into_iter().chain(watch.last_step()));
     }
-    let mut report = Report::new(&subject, &ending, took, &facts, &capture);
+    let mut report = Report::of_ending(&ending, took, &findings, &capture).about(&subject);
     if is_silent {
         report.status = Status::Failure;
     }
-    let report = report.heeding(&claims).needing_data(options);
+    let report = report.heeding(&claims).with_data(|| options.read_data(), to);
     Finished { ending, report, claims, means: Some((supervisor, output)) }
 }
 
 /// Runs the command and then the ready check.
 async fn until_ready(
-    command: Command,
+    launch: Launch,
     options: &RunOptions,
     to: Option<&Destination>,
     mask: &Mask,
@@ -143,7 +153,7 @@ async fn until_ready(
         inherit::name_the_supervisor(command);
     };
     let limit = options.timeout.map(Limit::starting_now);
-    match supervisor.run_script(command, prepare, output, limit).await {
+    match supervisor.run_script(launch, prepare, output, limit).await {
         (Ending::SUCCESS, watch) => {
             (supervisor.until_ready(options, limit, mask, prepare).await, watch)
         }
@@ -163,12 +173,4 @@ impl Finished {
             }
         }
     }
-}
-
-async fn deliver_all(to: &Destination, bodies: &[Body]) -> Result<(), Error> {
-    let mut result = Ok(());
-    for body in bodies {
-        result = result.and(claim::deliver(to, body).await.map(drop));
-    }
-    Ok(result?)
 }

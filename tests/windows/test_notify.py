@@ -101,6 +101,29 @@ def test_strict_stops_powershell_at_its_first_error(wine, signals, tmp_path):
 
 
 @needs_powershell
+@pytest.mark.parametrize(
+    ("text", "code"),
+    [
+        ("if ($ErrorActionPreference -eq 'Stop') { exit 9 }; cmd.exe /c 'echo warning 1>&2' 2>&1", 0),
+        ("Get-Item none.txt; exit 0", 1),
+        ("function f { Write-Error no }; f; exit 0", 1),
+        ("No-Such-Command; exit 0", 1),
+        ("Get-Item none.txt -ErrorAction SilentlyContinue; exit 0", 0),
+        ("$ErrorActionPreference = 'Continue'; Get-Item none.txt; exit 0", 0),
+    ],
+)
+def test_strict_as_it_is_for_windows_powershell(wine, tmp_path, text, code):
+    """5.1 throws at `program 2>&1` under the preference Stop. Its branch of the wrapper runs here on 7."""
+    wrapper = (Path(__file__).parents[2] / "crates/supervise/src/windows/wrapper.ps1").read_text()
+    assert "'7.2'" in wrapper
+    lines = [it.strip() for it in wrapper.replace("'7.2'", "'99.0'").replace("@ARGUMENTS@", "").splitlines()]
+    line = " ".join(it for it in lines if not it.startswith("#"))
+    (tmp_path / "a.ps1").write_text(text)
+    variables = {"ROS_NOTIFY_STRICT": "1", "ROS_NOTIFY_SCRIPT": "./a.ps1"}
+    assert wine("powershell.exe", "-NoProfile", "-Command", line, **variables).code == code
+
+
+@needs_powershell
 def test_strict_notices_a_continue_that_ends_the_script(wine, signals, tmp_path):
     (tmp_path / "a.ps1").write_text("1..3 | ForEach-Object { continue }\nWrite-Output installed")
     assert wine(*RUN, "--strict", "--", "a.ps1").code == 1
@@ -125,11 +148,16 @@ def test_a_timeout_ends_the_whole_tree(wine, signals, tmp_path):
     assert not (tmp_path / "survived").exists()
 
 
-def test_a_service_lives_on_and_can_still_print(wine, signals, tmp_path):
-    assert wine(*RUN, "--", "actor.exe", "start", "actor.exe await go print alive touch survived").code == 0
+def test_a_service_lives_on_and_its_output_arrives(wine, signals, tmp_path):
+    service = "actor.exe await go print alive-Hunter2Hunter2 sleep 2 touch survived"
+    (tmp_path / "a.bat").write_text(
+        f'@ros-notify.exe run --mask Hunter2Hunter2 -- actor.exe start "{service}" >log'
+    )
+    assert wine("cmd.exe", "/c", "a.bat").code == 0
     only(signals, "SUCCESS")
     (tmp_path / "go").touch()
     assert appears(tmp_path / "survived")
+    assert (tmp_path / "log").read_bytes() == b"alive-***\r\n"
 
 
 @pytest.mark.parametrize(
@@ -148,6 +176,16 @@ def test_a_script_that_signals_by_itself_gets_no_second_signal(wine, signals, tm
     assert only(signals, "SUCCESS")["data"] == "mine"
 
 
+@needs_powershell
+@pytest.mark.parametrize(("condition", "status"), [("$true", "own"), ("$false", "SUCCESS")])
+def test_a_script_with_its_own_request_gets_no_second_success(wine, signals, tmp_path, condition, status):
+    body = '{"status": "own"}' if status == "own" else '{"status": "FAILURE"}'
+    call = f"Invoke-WebRequest -Uri '{os.environ['ROS_HANDLE']}' -Method Post -Body '{body}'"
+    (tmp_path / "a.ps1").write_text(f"if ({condition}) {{ {call} }}")
+    assert wine(*RUN, "--", "a.ps1").code == 0
+    assert [it["status"] for it in signals] == [status]
+
+
 def test_a_check_of_readiness_that_never_passes(wine, signals):
     assert (
         wine(*RUN, "--timeout", "3s", "--ready", "actor.exe print refused exit 1", "--", "actor.exe").code
@@ -156,23 +194,39 @@ def test_a_check_of_readiness_that_never_passes(wine, signals):
     assert "refused" in json.dumps(only(signals, "FAILURE"))
 
 
-@pytest.mark.parametrize("encoding", ["gbk", "utf-16", "utf-16-le", "utf-8"])
-def test_output_arrives_readable_and_masked(wine, signals, encoding):
-    printed = "上传失败 Hunter2Hunter2\r\n".encode(encoding).hex()
+def test_output_in_the_code_page_arrives_readable_and_masked(wine, signals):
+    printed = "上传失败 Hunter2Hunter2\r\n".encode("gbk").hex()
     actor = ["actor.exe", "print", "first", "hex", printed, "print", "last", "exit", "1"]
-    finished = wine(*RUN, "--mask", "Hunter2Hunter2", "--", *actor, **CHINESE)
+    finished = wine(*RUN, "--send-output", "--mask", "Hunter2Hunter2", "--", *actor, **CHINESE)
     assert only(signals, "FAILURE")["data"].split() == ["first", "上传失败", "***", "last"]
-    assert (
-        "上传失败 ***".encode(encoding.replace("utf-16-le", "utf-16")).removeprefix(b"\xff\xfe")
-        in finished.stdout
-    )
+    assert "上传失败 ***".encode("gbk") in finished.stdout
 
 
-@pytest.mark.parametrize("encoding", ["gbk", "utf-16", "utf-8-sig"])
+def test_a_secret_in_utf_16_output_is_masked(wine, signals):
+    printed = "error Hunter2Hunter2".encode("utf-16-le").hex()
+    finished = wine(*RUN, "--mask", "Hunter2Hunter2", "--", "actor.exe", "hex", printed, "exit", "1")
+    assert only(signals, "FAILURE")["data"] == "error ***"
+    assert b"Hunter" not in finished.stdout.replace(b"\0", b"")
+
+
+def test_a_failure_has_the_error_and_no_echo_of_a_command(wine, signals, tmp_path):
+    lines = ["set DB_PASSWORD=Tulip9Harbour", "echo private", "rem failed", "echo cannot use %DB_PASSWORD%"]
+    (tmp_path / "a.bat").write_text("\r\n".join([*lines, "exit /b 1"]))
+    assert wine(*RUN, "--", "a.bat").code == 1
+    assert only(signals, "FAILURE")["data"] == "cannot use ***"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-8-sig"])
 def test_a_data_file_as_windows_saves_it(wine, signals, tmp_path, encoding):
-    (tmp_path / "data.txt").write_bytes("安装完成".encode(encoding))
+    (tmp_path / "data.txt").write_bytes("安装完成\r\n".encode(encoding))
     assert wine("ros-notify.exe", "send", "--data-file", "data.txt", **CHINESE).code == 0
     assert only(signals, "SUCCESS")["data"] == "安装完成"
+
+
+def test_a_data_file_that_states_no_encoding_and_is_not_utf_8_is_refused(wine, signals, tmp_path):
+    (tmp_path / "data.txt").write_bytes("安装完成".encode("gbk"))
+    finished = wine("ros-notify.exe", "send", "--data-file", "data.txt", **CHINESE)
+    assert (finished.code, "save it as UTF-8" in finished.stderr, signals) == (2, True, [])
 
 
 def test_a_secret_that_the_code_page_cannot_hold(wine, signals):
@@ -194,7 +248,7 @@ def test_a_secret_that_the_code_page_cannot_hold(wine, signals):
 
 def test_our_own_lines_have_the_encoding_of_the_scripts(wine, signals):
     finished = wine(*RUN, "--", "actor.exe", "hex", "上传失败".encode("gbk").hex(), "exit", "1", **CHINESE)
-    assert "it last printed: 上传失败" in finished.stderr
+    assert "it printed: 上传失败" in finished.stderr
 
 
 def test_the_curl_like_form(wine, signals):

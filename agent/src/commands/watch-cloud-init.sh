@@ -16,6 +16,11 @@ awk -v boots="${ROS_AGENT_RUN:-1}" '
   END { for (n = 1; n <= count; n++) if (of[n] > boot - boots && shown++ < 30) print line[n] }
 ' /var/log/cloud-init.log 2>/dev/null
 
+# Up to 23.3, the warning "Invalid cloud-config" is about user data and the image's settings together.
+# This asks about user data alone. The error format-l1 only means that it holds no cloud-config.
+timeout 60 cloud-init schema --config-file /var/lib/cloud/instance/cloud-config.txt 2>&1 |
+  sed -n '/format-l1/d; s/.*Cloud config schema errors: */ERROR: the user data is not valid: /p'
+
 echo 'The end of /var/log/cloud-init-output.log:'
 tail -n 40 /var/log/cloud-init-output.log 2>/dev/null | cut -c -300
 

@@ -192,7 +192,7 @@ async fn settle(daemon: &Daemon, job: &Job, spec: &JobSpec, mut state: State) ->
             daemon.delivering.update(|count| count + 1);
             daemon.show_status();
             let queues = spec.destination().map(|to| daemon.turns.queues_for(&to.handle));
-            outbox::deliver(spec, outcome, &queues.unwrap_or_default()).await;
+            outbox::deliver(job, spec, outcome, &queues.unwrap_or_default()).await;
             daemon.delivering.update(|count| count - 1);
             if let Err(error) = outwait(async || Ok(job.save(&state)?)).await {
                 tracing::warn!("cannot note the delivery: {error}");
@@ -237,7 +237,7 @@ async fn switch(daemon: &Daemon, power: Power) -> Result<()> {
 /// The script may have run, so it is not run again; but the recipient must not wait in silence.
 async fn report_damage(job: &Job, spec: &JobSpec, error: anyhow::Error) -> Result<()> {
     let verdict = Verdict::fault(job, &format!("has a damaged record: {error:#}"));
-    outbox::deliver(spec, &mut verdict.outcome(job, spec, None), &Queues::default()).await;
+    outbox::deliver(job, spec, &mut verdict.outcome(job, spec, None), &Queues::default()).await;
     job.forget_secrets(false)?;
     Err(error)
 }

@@ -13,8 +13,8 @@ use ros_usage::agent::check_name;
 
 use super::Daemon;
 use crate::config::{Metadata, join};
-use crate::store::{self, JobSpec, Recipient, Work};
-use crate::{outbox, wakeup};
+use crate::store::{self, Recipient};
+use crate::{outbox, userdata, wakeup};
 
 const TRY_LIMIT: Duration = Duration::from_secs(5);
 const TOKEN: &str = "X-aliyun-ecs-metadata-token";
@@ -40,7 +40,7 @@ async fn fetch(daemon: &Daemon, settings: &Metadata) -> Result<()> {
         return Ok(());
     };
 
-    let mut spec = JobSpec::new(Work::user_data(&data));
+    let mut spec = userdata::job(&data);
     spec.options.timeout = settings.timeout;
     if let Some(handle) = &settings.handle {
         let to = DestinationArgs::default().resolve(Handle::load(handle)?, outbox::RETRY_FOR)?;
@@ -59,15 +59,15 @@ async fn get(settings: &Metadata, path: &str) -> Result<Option<Vec<u8>>> {
         let ask = client.request(Method::PUT, &token_url).header(TOKEN_LIFE.0, TOKEN_LIFE.1);
         let mut request = client.request(Method::GET, &url);
         match client.send(ask, limit).await {
-            Ok(token) => request = request.header(TOKEN, token.trim_ascii()),
+            Ok(token) => request = request.header(TOKEN, token.body.trim_ascii()),
             // A service that knows no tokens needs none.
-            Err(failure) if matches!(failure.status, Some(400..=405 | 501)) => {}
+            Err(failure) if matches!(failure.status(), Some(400..=405 | 501)) => {}
             Err(failure) => return Err(failure),
         }
         client.fetch(request, limit, ros_userdata::MAX_SIZE).await
     };
     match retry(outbox::RETRY_FOR, TRY_LIMIT, &attempt).await {
-        Err(error) if error.last().status == Some(404) => Ok(None),
+        Err(error) if error.last().status() == Some(404) => Ok(None),
         other => Ok(Some(other?)),
     }
 }

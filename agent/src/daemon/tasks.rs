@@ -15,6 +15,7 @@ use crate::config::Control;
 use crate::control::ControlPlane;
 use crate::outbox::{self, Verdict};
 use crate::store::{Job, JobSpec, Recipient, Work};
+use crate::userdata;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
@@ -89,6 +90,7 @@ async fn accept(daemon: &Rc<Daemon>, settings: &Control, task: Task) -> Option<J
             let verdict = Verdict::fault(&job, &format!("was not run: {error:#}"));
             tokio::task::spawn_local(async move {
                 outbox::deliver(
+                    &job,
                     &spec,
                     &mut verdict.outcome(&job, &spec, None),
                     &Default::default(),
@@ -103,7 +105,7 @@ async fn accept(daemon: &Rc<Daemon>, settings: &Control, task: Task) -> Option<J
 
 fn spec(settings: &Control, work: TaskWork) -> JobSpec {
     let mut spec = match work {
-        TaskWork::UserData(text) => JobSpec::new(Work::user_data(text.as_bytes())),
+        TaskWork::UserData(text) => userdata::job(text.as_bytes()),
         TaskWork::Command(command) => {
             let given = |text: &Option<String>| text.clone().filter(|text| !text.is_empty());
             let (user, folder) = (given(&command.username), given(&command.working_dir));

@@ -4,22 +4,25 @@
 //! done. For a stack, user data that was not carried out is a failure.
 
 use ros_signal::text;
+use ros_supervise::errors_in_mixed_output;
 
 /// What follows this line of watch-cloud-init.sh is the output of users' scripts.
 const OUTPUT_STARTS: &str = "The end of /var/log/cloud-init-output.log:";
 /// Words, in lower case, of the warnings that mean that some user data was not carried out.
-const NOT_CARRIED_OUT: [&str; 10] = [
+const NOT_CARRIED_OUT: [&str; 9] = [
     "boothook",
     "failed loading yaml",
     "failed at merging",
-    "invalid cloud-config",
-    "failed schema validation",
+    // "Invalid cloud-config" may be about the image's own settings, so the script asks which it is.
+    "cloud-config failed schema validation",
     "unhandled non-multipart",
     "failed to run module",
     "running module",
     "failed calling handler",
     "failed to render",
 ];
+/// A warning that holds one of these is about the settings of the cloud or of the image.
+const NOT_USER_DATA: [&str; 3] = ["network", "vendor", "/etc/cloud/"];
 const LEVELS: [&str; 5] = ["CRITICAL", "ERROR", "errors", "WARNING", "DEPRECATED"];
 const SHOWN: usize = 3;
 
@@ -45,9 +48,10 @@ impl Remarks {
                 (None, Some((message, level))) => (level, message),
             };
             let lower = message.to_lowercase();
+            let holds = |all: &[&str]| all.iter().any(|words| lower.contains(words));
             let is_fault = match level {
                 "DEPRECATED" => false,
-                "WARNING" => NOT_CARRIED_OUT.iter().any(|words| lower.contains(words)),
+                "WARNING" => holds(&NOT_CARRIED_OUT) && !holds(&NOT_USER_DATA),
                 _ => true,
             };
             let list = if is_fault { &mut remarks.faults } else { &mut remarks.warnings };
@@ -69,6 +73,11 @@ impl Remarks {
             if self.has_faults() { ("said", &self.faults) } else { ("warned", &self.warnings) };
         all.iter().take(SHOWN).map(|message| format!("cloud-init {lead}: {message}")).collect()
     }
+}
+
+/// The errors at the end of cloud-init's log of output, which users' scripts write to.
+pub(super) fn errors(output: &str) -> String {
+    output.split_once(OUTPUT_STARTS).map(|(_, log)| errors_in_mixed_output(log)).unwrap_or_default()
 }
 
 #[cfg(test)]

@@ -3,54 +3,64 @@
 use std::time::Duration;
 
 use ros_protocol::InvocationStatus as Status;
+use ros_signal::Handle;
 use ros_supervise::claim::Claims;
-use ros_supervise::{Capture, Ending, Report, Watch};
+use ros_supervise::{Capture, Ending, Findings, Report, Watch};
 
+use super::setting::Setting;
 use super::{RunnerArgs, facts};
 use crate::outbox::Verdict;
 use crate::policy::Policy;
 use crate::store::{JobSpec, Power, Recipient, Work};
-use crate::userdata::{Action, Plan, Step};
+use crate::userdata::{Action, Step};
 
 /// Cloud Assistant's exit codes.
-const POWER_OFF: Ending = Ending::Exited(193);
+pub(super) const POWER_OFF: Ending = Ending::Exited(193);
 pub(super) const REBOOT: Ending = Ending::Exited(194);
 
 const NO_DATA: &str = "NoData";
 
 /// One run of a job's steps and ready check.
 pub(super) struct Ended<'p> {
-    pub(super) plan: &'p Plan,
     pub(super) ending: Ending,
     /// The step that did not succeed.
     pub(super) step: Option<&'p Step>,
+    /// A step has ended with [`POWER_OFF`], which counts as its success.
+    pub(super) wants_power_off: bool,
     /// What was seen of its steps.
-    pub(super) facts: Vec<String>,
+    pub(super) findings: Findings,
     pub(super) took: Duration,
     pub(super) killed_for_memory: bool,
     pub(super) output: Capture,
+}
+
+/// Whether a script that has ended with [`POWER_OFF`] meant that. If we stop it at a command that
+/// fails, the code may be that command's, and the rest of the script was not run.
+pub(super) fn is_meant(code: &[u8], stops_at_a_failure: bool) -> bool {
+    !stops_at_a_failure || String::from_utf8_lossy(code).contains("exit 193")
 }
 
 /// The verdict on a job that will not run again.
 pub(super) fn verdict(
     spec: &JobSpec,
     args: &RunnerArgs,
-    ended: Ended<'_>,
+    setting: &Setting<'_>,
+    mut ended: Ended<'_>,
     claims: Claims,
 ) -> Verdict {
-    let power = power(spec, &ended.ending);
+    let power = power(spec, &ended);
     let judged = if power.is_some() { &Ending::SUCCESS } else { &ended.ending };
-    // The `exit` that asks for power is no failure to explain.
-    let mut facts = if power.is_some() { Vec::new() } else { ended.facts.clone() };
+    let mut findings = std::mem::take(&mut ended.findings);
     if *judged != Ending::SUCCESS {
-        facts.extend(causes(spec, args, &ended));
+        findings.facts.extend(causes(spec, args, setting, &ended));
     }
-    facts.extend(claims.include_a_failure().then(|| "it signalled FAILURE itself".into()));
-    facts.extend(ended.plan.omissions.iter().cloned());
-    let report = Report::of_ending(judged, ended.took, &facts, &ended.output);
+    if claims.include_a_failure() {
+        findings.facts.push("it signalled FAILURE itself".into());
+    }
+    let report = Report::of_ending(judged, ended.took, &findings, &ended.output);
     let report = report.heeding(&claims);
     let was_rejected = report.status == ros_signal::Status::Failure;
-    let report = report.needing_data(&spec.options);
+    let report = report.with_data(|| setting.read_data(), spec.destination());
     let (status, error_code) = match judged {
         Ending::Exited(0) if was_rejected => (Status::Failed, "SignalRejected"),
         Ending::Exited(0) if report.status == ros_signal::Status::Failure => {
@@ -75,40 +85,59 @@ pub(super) fn verdict(
 }
 
 /// What the script has asked to follow its success.
-fn power(spec: &JobSpec, ending: &Ending) -> Option<Power> {
-    match *ending {
-        POWER_OFF => Some(Power::Off),
+fn power(spec: &JobSpec, ended: &Ended<'_>) -> Option<Power> {
+    match ended.ending {
+        Ending::SUCCESS if ended.wants_power_off => Some(Power::Off),
         REBOOT if !Policy::of(spec).reruns_after_reboot => Some(Power::Reboot),
         _ => None,
     }
 }
 
 /// What the watches have seen: first of the step that `failed`, and then of those that succeeded.
-pub(super) fn facts_of_the_steps(
+pub(super) fn findings_of_the_steps(
     watches: &[(&Step, Watch)],
     failed: Option<&Step>,
     ending: &Ending,
     output: &Capture,
-) -> Vec<String> {
+    handle: Option<&Handle>,
+) -> Findings {
     let place = |step: &Step| (!step.label.is_empty()).then(|| format!("in {}", step.label));
-    let mut facts = Vec::from_iter(failed.and_then(place));
+    let mut all = Findings { facts: Vec::from_iter(failed.and_then(place)), ..Findings::default() };
     let has_failed = |step: &Step| failed.is_some_and(|failed| std::ptr::eq(failed, step));
     let (failures, successes): (Vec<_>, Vec<_>) =
         watches.iter().partition(|(step, _)| has_failed(step));
-    facts.extend(failures.iter().flat_map(|(_, watch)| watch.facts(ending, output)));
-    for (step, watch) in successes {
-        let hidden = watch.facts(&Ending::SUCCESS, output);
-        facts.extend(place(step).filter(|_| !hidden.is_empty()).into_iter().chain(hidden));
+    for (step, watch) in failures.into_iter().chain(successes) {
+        let found = watch.findings(
+            if has_failed(step) { ending } else { &Ending::SUCCESS },
+            output,
+            handle,
+        );
+        if !has_failed(step) && !found.facts.is_empty() {
+            all.facts.extend(place(step));
+        }
+        all.facts.extend(found.facts);
+        all.errors += &found.errors;
+        all.suspected.extend(found.suspected);
+        all.own_signals.extend(found.own_signals);
     }
-    facts
+    all
 }
 
 /// What the host adds to a failure's reason.
-fn causes(spec: &JobSpec, args: &RunnerArgs, ended: &Ended<'_>) -> Vec<String> {
+fn causes(
+    spec: &JobSpec,
+    args: &RunnerArgs,
+    setting: &Setting<'_>,
+    ended: &Ended<'_>,
+) -> Vec<String> {
     let mut causes = Vec::new();
     if Policy::of(spec).judges_the_host {
-        if ended.ending == REBOOT {
-            causes.push(format!("it asked for more than {} reboots", args.max_reruns));
+        match ended.ending {
+            POWER_OFF | REBOOT if !setting.has_our_rights() => {
+                causes.push("only a job of root's may reboot the host or power it off".into());
+            }
+            REBOOT => causes.push(format!("it asked for more than {} reboots", args.max_reruns)),
+            _ => {}
         }
         causes.extend(facts::of_the_host(ended.killed_for_memory));
     }
@@ -122,6 +151,7 @@ fn exit_code(spec: &JobSpec, ended: &Ended<'_>) -> Option<u8> {
     match &ended.ending {
         Ending::NotStarted { .. } if is_task || is_file => None,
         Ending::TimedOut(_) if matches!(spec.work, Work::Command(_)) => Some(1),
+        &Ending::SUCCESS if ended.wants_power_off => Some(POWER_OFF.exit_code()),
         ending => Some(ending.exit_code()),
     }
 }

@@ -11,9 +11,8 @@ mod setting;
 use anyhow::{Context, Result, bail};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use ros_protocol::InvocationStatus as Status;
-use ros_supervise::{Ending, Limit, Output, Script, Supervisor, Watch};
+use ros_supervise::{Ending, Launch, Limit, Output, Script, Supervisor, Watch};
 use ros_usage::agent::RunnerArgs;
-use ros_userdata::FileToWrite;
 use rustix::process::{self, Signal};
 
 use crate::outbox::{self, Verdict};
@@ -21,7 +20,7 @@ use crate::policy::Policy;
 use crate::store::{self, Job, JobSpec, Phase, State, Store, Work};
 use crate::userdata::{self, Action, Plan, Step};
 use crate::wakeup::Wakeups;
-use judge::{Ended, REBOOT};
+use judge::{Ended, POWER_OFF, REBOOT};
 use setting::Setting;
 
 /// The variable that tells the processes of one run from all others.
@@ -111,10 +110,11 @@ impl Runner<'_> {
             Some(to) => claims.gather_during(&to.handle, work).await?,
             None => work.await?,
         };
+        claims.add(&ended.findings.own_signals);
         if matches!(ended.ending, Ending::Interrupted(_)) {
-            let secrets = spec.secrets();
+            let secrets = spec.secrets().suspecting(&ended.findings.suspected);
             self.state.interrupted_in =
-                ended.facts.iter().map(|it| secrets.apply_to_log(it)).collect();
+                ended.findings.facts.iter().map(|it| secrets.apply_to_log(it)).collect();
         }
         match ended.ending {
             Ending::Interrupted(_) if job.is_cancelled() => Ok(Some(Verdict::cancelled(job))),
@@ -124,12 +124,16 @@ impl Runner<'_> {
                 let _ = job.save(self.state);
                 Ok(None)
             }
-            REBOOT if policy.reruns_after_reboot && self.state.runs <= self.args.max_reruns => {
+            REBOOT
+                if policy.reruns_after_reboot
+                    && setting.has_our_rights()
+                    && self.state.runs <= self.args.max_reruns =>
+            {
                 self.state.phase = Phase::Rebooting { boot_id };
                 self.state.claims = claims;
                 job.save(self.state).map(|()| None).context("cannot note its reboot")
             }
-            _ => Ok(Some(judge::verdict(spec, self.args, ended, claims))),
+            _ => Ok(Some(judge::verdict(spec, self.args, &setting, ended, claims))),
         }
     }
 
@@ -142,34 +146,35 @@ impl Runner<'_> {
     ) -> Result<Ended<'p>> {
         let (options, secrets) = (&self.spec.options, self.spec.secrets());
         let mut output = Output::merged(self.job.log().writer(self.args.log_bytes), &secrets)?;
-        for warning in plan.warnings.iter().chain(&plan.omissions) {
+        for warning in &plan.warnings {
             tracing::warn!("{warning}");
             output.note(&format!("ros-agent: warning: {warning}"));
         }
         let started = ros_clock::now();
         let limit = options.timeout.map(Limit::starting_now);
-        let mut watches = Vec::new();
-        let (mut ending, step) =
-            self.steps(plan, setting, supervisor, &output, limit, &mut watches).await?;
+        let Steps { mut ending, failed: step, watches, wants_power_off } =
+            self.steps(plan, setting, supervisor, &output, limit).await?;
         if ending == Ending::SUCCESS {
             let prepare = |command: &mut _| setting.apply(command);
             ending = supervisor.until_ready(options, limit, &secrets, prepare).await;
         }
         let took = ros_clock::now() - started;
         let output = output.finish().await;
-        let mut facts = judge::facts_of_the_steps(&watches, step, &ending, &output);
+        let handle = self.spec.destination().map(|to| &to.handle);
+        let mut findings = judge::findings_of_the_steps(&watches, step, &ending, &output, handle);
         if self.spec.watches_cloud_init {
             let remarks = cloud_init::Remarks::in_output(&output.text());
-            facts.splice(..0, remarks.facts());
+            findings.facts.splice(..0, remarks.facts());
             if ending == Ending::SUCCESS && remarks.has_faults() {
                 ending = CLOUD_INIT_WARNED;
             }
+            findings.errors = cloud_init::errors(&output.text());
         }
         let killed_for_memory = ending != Ending::SUCCESS && supervisor.saw_a_kill_for_memory();
-        Ok(Ended { plan, ending, step, facts, took, killed_for_memory, output })
+        Ok(Ended { ending, step, wants_power_off, findings, took, killed_for_memory, output })
     }
 
-    /// Runs the steps that are left. Returns the first ending that is no success, and its step.
+    /// Runs the steps that are left, up to the first that fails.
     async fn steps<'p>(
         &mut self,
         plan: &'p Plan,
@@ -177,34 +182,48 @@ impl Runner<'_> {
         supervisor: &mut Supervisor,
         output: &Output,
         limit: Option<Limit>,
-        watches: &mut Vec<(&'p Step, Watch)>,
-    ) -> Result<(Ending, Option<&'p Step>)> {
+    ) -> Result<Steps<'p>> {
+        let assists_scripts = Policy::of(self.spec).assists_scripts;
+        let mut steps = Steps {
+            ending: Ending::SUCCESS,
+            failed: None,
+            watches: Vec::new(),
+            wants_power_off: false,
+        };
         for (index, step) in plan.steps.iter().enumerate().skip(self.state.step) {
             if index > self.state.step {
                 self.state.step = index;
                 self.job.save(self.state).context("cannot note its progress")?;
             }
-            let ending = match &step.action {
-                Action::Run(text) => {
-                    let mut command = setting.command(index, text)?;
-                    let prepare = |command: &mut _| setting.apply(command);
-                    // The lines of a script that we have put together would mean nothing to a user.
-                    let is_ours = step.is_generated() || self.spec.watches_cloud_init;
-                    let (ending, watch) = if is_ours || !Policy::of(self.spec).assists_scripts {
-                        prepare(&mut command);
-                        supervisor.run_program(command, output, limit).await
-                    } else {
-                        supervisor.run_script(command, prepare, output, limit).await
-                    };
-                    watches.push((step, watch));
-                    ending
-                }
-                Action::Write(FileToWrite { path, content, mode, owner, append, .. }) => {
-                    ros_supervise::write_file(path, content, *mode, owner.as_deref(), *append)
-                }
+            let prepare = |command: &mut _| setting.apply(command);
+            let (script, code) = match &step.action {
+                Action::Run(script) => (script, &script[..]),
+                Action::RunEntries { script, entries } => (script, entries.as_bytes()),
+                Action::Write(file) => match setting.write(file) {
+                    Ending::SUCCESS => continue,
+                    ending => return Ok(Steps { ending, failed: Some(step), ..steps }),
+                },
             };
-            if ending != Ending::SUCCESS {
-                return Ok((ending, Some(step)));
+            let launch = setting.command(index, script)?;
+            // The lines of a script that we have put together would mean nothing to a user.
+            let are_entries = matches!(step.action, Action::RunEntries { .. });
+            let (ending, watch) = if are_entries || self.spec.watches_cloud_init || !assists_scripts
+            {
+                let Launch { mut command, .. } = launch;
+                prepare(&mut command);
+                supervisor.run_program(command, code, output, limit).await
+            } else {
+                supervisor.run_script(launch, prepare, output, limit).await
+            };
+            steps.watches.push((step, watch));
+            let stops_at_a_failure = are_entries || self.spec.options.strict;
+            if ending == POWER_OFF
+                && (setting.has_our_rights() || !assists_scripts)
+                && judge::is_meant(code, stops_at_a_failure)
+            {
+                steps.wants_power_off = true;
+            } else if ending != Ending::SUCCESS {
+                return Ok(Steps { ending, failed: Some(step), ..steps });
             }
         }
         // A reboot during the ready check must not repeat the last step.
@@ -212,8 +231,17 @@ impl Runner<'_> {
             self.state.step = plan.steps.len();
             self.job.save(self.state).context("cannot note its progress")?;
         }
-        Ok((Ending::SUCCESS, None))
+        Ok(steps)
     }
+}
+
+/// How a job's steps went.
+struct Steps<'p> {
+    /// That of the step that failed, if one did.
+    ending: Ending,
+    failed: Option<&'p Step>,
+    watches: Vec<(&'p Step, Watch)>,
+    wants_power_off: bool,
 }
 
 /// Why a job was not run.
@@ -226,7 +254,7 @@ struct Refusal {
 
 fn plan(spec: &JobSpec) -> Result<Plan, Refusal> {
     let invalid = |code, why| Refusal { status: Status::Invalid, code, why };
-    if let Some(why) = &spec.unreadable {
+    if let Some(why) = &spec.refusal {
         return Err(invalid("InvalidUserData", why.clone()));
     }
     match &spec.work {
@@ -242,7 +270,7 @@ fn plan(spec: &JobSpec) -> Result<Plan, Refusal> {
         Work::Command(command) => match command.script() {
             Ok(text) => Ok(Plan::of_script(match Policy::of(spec).assists_scripts {
                 true => Script::mend(text.as_bytes()),
-                false => Script { text: text.into(), warnings: Vec::new() },
+                false => Script::as_it_is(text.into()),
             })),
             Err(error) => Err(invalid("InvalidParameter", error.to_string())),
         },

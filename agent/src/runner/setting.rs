@@ -1,11 +1,13 @@
 //! As whom, where and with which variables a job's commands run.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use ros_protocol::InvocationStatus::Error;
-use ros_supervise::{Account, Script, inherit};
+use ros_supervise::{Account, Ending, Launch, Script, inherit};
+use ros_userdata::FileToWrite;
+use rustix::fs::{Access, AtFlags, CWD};
 
 use super::{MARK, Refusal};
 use crate::policy::Policy;
@@ -58,24 +60,53 @@ impl<'a> Setting<'a> {
             (None, Work::Command(_)) if account.home.is_dir() => account.home.clone(),
             (None, _) => "/".into(),
         };
+        let may_enter = |folder: &Path| {
+            let access = || rustix::fs::accessat(CWD, folder, Access::EXEC_OK, AtFlags::empty());
+            account.act(|| folder.is_dir() && access().is_ok()).unwrap_or(false)
+        };
+        let submitted_in = spec.submitted_in.as_ref().filter(|_| spec.working_dir.is_none());
+        let folder = submitted_in.filter(|it| may_enter(it)).cloned().unwrap_or(folder);
         if !folder.is_dir() {
             return Err(refusal("DirectoryNotExists", format!("there is no folder {folder:?}")));
+        }
+        if spec.working_dir.is_some() && Policy::of(spec).assists_scripts && !may_enter(&folder) {
+            let why = format!("the user {} may not enter {folder:?}", account.name);
+            return Err(refusal("DirectoryNotExists", why));
         }
         let mark = Policy::of(spec).stops_the_tree.then(ros_signal::random_hex);
         Ok(Self { store, job, spec, account, folder, run, mark })
     }
 
     /// The command that runs `text`, the script of one step. It still needs [`Self::apply`].
-    pub(super) fn command(&self, step: usize, text: &[u8]) -> io::Result<Command> {
+    pub(super) fn command(&self, step: usize, text: &[u8]) -> io::Result<Launch> {
         // Another user cannot see into the state folder, and a full disk takes no file.
         let on_disk = self.account.is_current().then(|| self.job.write_script(step, text).ok());
         let path = on_disk.flatten().map_or_else(|| ros_supervise::in_memory(text), Ok)?;
         if Policy::of(self.spec).assists_scripts {
-            return Ok(Script::mend(text).command(&path));
+            let known_as = self.spec.script_path.clone().filter(|path| path.is_file());
+            return Ok(Launch { command: Script::mend(text).command(&path), known_as });
         }
         let mut shell = Command::new("/bin/sh");
         shell.arg("-c").arg(&*shlex::try_quote(&path.to_string_lossy()).map_err(io::Error::other)?);
-        Ok(shell)
+        Ok(Launch { command: shell, known_as: None })
+    }
+
+    /// Whether the job has the daemon's own rights, and so may reboot the host or power it off.
+    pub(super) fn has_our_rights(&self) -> bool {
+        self.account.is_current()
+    }
+
+    pub(super) fn write(&self, file: &FileToWrite) -> Ending {
+        let FileToWrite { path, content, mode, owner, append, .. } = file;
+        let path = self.folder.join(path);
+        let write = || ros_supervise::write_file(&path, content, *mode, owner.as_deref(), *append);
+        let written = self.account.act(write);
+        written
+            .unwrap_or_else(|error| Ending::NotStarted { cause: error.to_string(), missing: false })
+    }
+
+    pub(super) fn read_data(&self) -> Result<Option<String>, String> {
+        self.account.act(|| self.spec.options.read_data()).map_err(|error| error.to_string())?
     }
 
     pub(super) fn apply(&self, command: &mut Command) {

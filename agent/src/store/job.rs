@@ -5,6 +5,7 @@
 //! state.json    a `State`; absent while the job is queued
 //! script-N      the text of step N, until the result is settled
 //! log.OFFSET    the output, in segments
+//! sending       a signal that must not be sent twice may have arrived
 //! cancel  bell  a request to stop, and the FIFO on which the runner hears of it
 //! ```
 //!
@@ -26,6 +27,7 @@ use super::{JobSpec, Log, State, private_file, replace};
 const SPEC: &str = "order.json";
 const STATE: &str = "state.json";
 const SCRIPT: &str = "script-";
+const SENDING: &str = "sending";
 
 #[derive(Clone)]
 pub(crate) struct Job {
@@ -115,6 +117,16 @@ impl Job {
 
     pub(crate) fn wakeup_fifo(&self) -> PathBuf {
         self.folder.join("bell")
+    }
+
+    /// Notes, for whoever takes over after a crash, whether a signal with no id may have arrived.
+    pub(crate) fn note_sending(&self, may_have_arrived: bool) -> io::Result<()> {
+        let path = self.folder.join(SENDING);
+        if may_have_arrived { replace(&path, b"") } else { fs::remove_file(path) }
+    }
+
+    pub(crate) fn was_sending(&self) -> bool {
+        self.folder.join(SENDING).exists()
     }
 
     pub(crate) fn request_cancel(&self) -> io::Result<()> {

@@ -5,7 +5,7 @@
 //! cancel-bell                 tells the daemon to look for cancelled jobs in its queue
 //! jobs/NAME/                  see `Job`; it appears whole, by a rename
 //! damaged/NAME/               jobs whose records could not be read
-//! past-names                  the names of jobs that have left the history
+//! past-names                  the names of jobs that have left the history, and their `Prints`
 //! ```
 
 mod job;
@@ -29,7 +29,7 @@ pub(crate) use record::*;
 use crate::BadInput;
 
 /// When `past-names` reaches this size, its older half is dropped.
-const PAST_NAMES_BYTES: u64 = 512 * 1024;
+const PAST_NAMES_BYTES: u64 = 2 * 1024 * 1024;
 const MAX_DAMAGED: usize = 20;
 /// A draft this old that nobody has locked belongs to a `submit` that was killed.
 pub(crate) const ABANDONED: Duration = Duration::from_secs(2);
@@ -156,7 +156,7 @@ impl Store {
     /// Drops a settled job from the history.
     pub(crate) fn remove(&self, job: &Job) -> io::Result<()> {
         if job.state().map_or(true, |state| state.named) {
-            self.note_as_past(&job.name)?;
+            self.note_as_past(job)?;
         }
         // Half a job would look like a damaged one.
         let doomed = self.job(&format!(".old-{}", ros_signal::random_hex())).folder;
@@ -175,7 +175,7 @@ impl Store {
         }
         let folder = self.root.join("damaged");
         private_folder(&folder)?;
-        self.note_as_past(&job.name)?;
+        self.note_as_past(job)?;
         fs::rename(&job.folder, folder.join(&job.name))?;
         Ok(folder.join(&job.name))
     }
@@ -201,11 +201,27 @@ impl Store {
         names.split(|&byte| byte == b'\n').any(|past| past == name.as_bytes())
     }
 
-    fn note_as_past(&self, name: &str) -> io::Result<()> {
+    /// Those of the job that has used `name`, as far as they are known.
+    pub(crate) fn prints(&self, name: &str) -> Prints {
+        let job = self.job(name);
+        if let Ok(Some(spec)) = job.spec() {
+            return spec.prints();
+        }
+        let of_a_past_job = || {
+            let names = fs::read_to_string(self.root.join("past-names")).ok()?;
+            let prints = names.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(' '));
+            serde_json::from_str(prints?).ok()
+        };
+        job.state().ok().map(|state| state.prints).or_else(of_a_past_job).unwrap_or_default()
+    }
+
+    fn note_as_past(&self, job: &Job) -> io::Result<()> {
+        let prints = job.state().map(|state| state.prints).unwrap_or_default();
+        let (name, prints) = (&job.name, serde_json::to_string(&prints)?);
         let path = self.root.join("past-names");
         let mut file = private_file().append(true).open(&path)?;
         // The newline comes first, so that a torn write cannot spoil the next name.
-        file.write_all(format!("\n{name}").as_bytes())?;
+        file.write_all(format!("\n{name} {prints}\n{name}").as_bytes())?;
         file.sync_data()?;
         if file.metadata()?.len() < PAST_NAMES_BYTES {
             return Ok(());
@@ -268,10 +284,10 @@ mod tests {
     fn the_list_of_past_names_is_bounded_and_keeps_the_newest() {
         let (folder, store) = store_with("last");
         let path = folder.path().join("past-names");
-        fs::write(&path, (0..90_000).map(|n| format!("\n{n}")).collect::<String>()).unwrap();
+        fs::write(&path, (0..330_000).map(|n| format!("\n{n}")).collect::<String>()).unwrap();
         store.remove(&store.job("last")).unwrap();
         assert!(fs::metadata(path).unwrap().len() < PAST_NAMES_BYTES);
-        assert!(store.is_past("last") && store.is_past("80000") && !store.is_past("1"));
+        assert!(store.is_past("last") && store.is_past("300000") && !store.is_past("1"));
     }
 
     proptest! {

@@ -5,7 +5,7 @@ use std::time::UNIX_EPOCH;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use ros_protocol::{Command, InvocationStatus, TaskResult};
-use ros_signal::{Body, Destination, Mask};
+use ros_signal::{Body, Destination, Mask, suspects};
 use ros_supervise::RunOptions;
 use ros_supervise::claim::Claims;
 use serde::{Deserialize, Serialize};
@@ -27,9 +27,18 @@ pub(crate) struct JobSpec {
     pub(crate) working_dir: Option<PathBuf>,
     pub(crate) env: Vec<(String, String)>,
     pub(crate) rerun_on_reboot: bool,
-    /// Why `work` is empty: its file could not be read.
+    /// The submitter's folder, which is the job's unless `working_dir` names one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) unreadable: Option<String>,
+    pub(crate) submitted_in: Option<PathBuf>,
+    /// The file that `work` was read from, if it was the script itself.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) script_path: Option<PathBuf>,
+    /// The secrets that were found in `work`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) suspected: Vec<String>,
+    /// Why the job is only to send a FAILURE: its file could not be read, or its name was taken.
+    #[serde(default, rename = "unreadable", skip_serializing_if = "Option::is_none")]
+    pub(crate) refusal: Option<String>,
     /// `work` is our own script, whose output tells how cloud-init ended.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) watches_cloud_init: bool,
@@ -67,7 +76,10 @@ impl JobSpec {
             working_dir: None,
             env: Vec::new(),
             rerun_on_reboot: false,
-            unreadable: None,
+            submitted_in: None,
+            script_path: None,
+            suspected: Vec::new(),
+            refusal: None,
             watches_cloud_init: false,
         }
     }
@@ -79,14 +91,29 @@ impl JobSpec {
         }
     }
 
-    /// Tells this job's handle from others, without giving it away.
-    pub(crate) fn handle_print(&self) -> Option<String> {
-        self.destination().map(|to| to.handle.fingerprint("recipient"))
+    pub(crate) fn prints(&self) -> Prints {
+        let work = serde_json::json!([self.work, self.user, self.env]).to_string();
+        Prints {
+            handle_print: self.destination().map(|to| to.handle.fingerprint("recipient")),
+            // Our own script changes with each version, and is still the same job.
+            work_print: (!self.watches_cloud_init).then(|| ros_signal::fingerprint(&work)),
+        }
     }
 
     pub(crate) fn secrets(&self) -> Mask {
-        self.options.secrets(self.destination())
+        let passed = self.env.iter().flat_map(|(name, value)| suspects::in_variable(name, value));
+        self.options.secrets(self.destination()).suspecting(&self.suspected).suspecting(passed)
     }
+}
+
+/// What tells a job from another of its name. These outlast the spec, and give nothing of it away.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Prints {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) handle_print: Option<String>,
+    /// Of its script, its user and its variables.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) work_print: Option<String>,
 }
 
 /// How far a job has come. Started, finished and delivered are separate facts.
@@ -100,9 +127,8 @@ pub(crate) struct State {
     /// The step that a rerun starts with. Those before it are done.
     pub(crate) step: usize,
     pub(crate) phase: Phase,
-    /// [`JobSpec::handle_print`], which outlasts the spec.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) handle_print: Option<String>,
+    #[serde(flatten)]
+    pub(crate) prints: Prints,
     /// What the script did about the handle in the runs before its reboots.
     #[serde(default)]
     pub(crate) claims: Claims,
@@ -169,7 +195,7 @@ impl State {
             runs: 0,
             step: 0,
             phase: Phase::Queued,
-            handle_print: spec.handle_print(),
+            prints: spec.prints(),
             claims: Claims::default(),
             interrupted_in: Vec::new(),
         }

@@ -1,19 +1,24 @@
 //! Turns user data into steps, and mends what cloud-init would not. No I/O.
 
 use anyhow::{Context, Result, bail, ensure};
-use ros_signal::text;
+use ros_signal::{suspects, text};
 use ros_supervise::{Script, first_line};
 use ros_userdata::{
     CloudConfig, Error, FileToWrite, Form, Gunzip, MAX_DEPTH, MAX_PARTS, MAX_SIZE, decode_base64,
 };
+
+use crate::store::{JobSpec, Work};
+
+/// Keys of a cloud-config that ask for no work.
+const REMARKS: [&str; 4] = ["final_message", "merge_how", "merge_type", "output"];
 
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct Plan {
     pub(crate) steps: Vec<Step>,
     /// What was mended, or may not be what the user meant.
     pub(crate) warnings: Vec<String>,
-    /// What is not carried out. This belongs in the signal too.
-    pub(crate) omissions: Vec<String>,
+    /// The secrets that its scripts and files spell out.
+    suspected: Vec<String>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -22,13 +27,6 @@ pub(crate) struct Step {
     pub(crate) label: String,
     stage: Stage,
     pub(crate) action: Action,
-}
-
-impl Step {
-    /// Whether its script is one that we have made of a cloud-config's entries.
-    pub(crate) fn is_generated(&self) -> bool {
-        matches!(self.stage, Stage::Bootcmd | Stage::Runcmd)
-    }
 }
 
 /// cloud-init's order.
@@ -45,6 +43,11 @@ enum Stage {
 #[derive(Debug, PartialEq)]
 pub(crate) enum Action {
     Run(Vec<u8>),
+    /// The script that we have made of a cloud-config's entries, and those entries as they were written.
+    RunEntries {
+        script: Vec<u8>,
+        entries: String,
+    },
     Write(FileToWrite),
 }
 
@@ -62,8 +65,19 @@ impl Plan {
     }
 
     fn push(&mut self, label: &str, stage: Stage, action: Action) {
+        self.suspected.extend(suspects::in_text(&match &action {
+            Action::Run(text) => String::from_utf8_lossy(text),
+            Action::RunEntries { entries, .. } => entries.into(),
+            Action::Write(file) => String::from_utf8_lossy(&file.content),
+        }));
         self.steps.push(Step { label: label.to_owned(), stage, action });
     }
+}
+
+/// The job that runs `data`.
+pub(crate) fn job(data: &[u8]) -> JobSpec {
+    let suspected = plan(data).map(|plan| plan.suspected).unwrap_or_default();
+    JobSpec { suspected, ..JobSpec::new(Work::user_data(data)) }
 }
 
 /// The steps in `data`.
@@ -71,6 +85,7 @@ pub(crate) fn plan(data: &[u8]) -> Result<Plan> {
     let mut planner = Planner { plan: Plan::default(), gunzip: Gunzip::up_to(MAX_SIZE) };
     planner.add(data, "", "", 0)?;
     ensure!(planner.plan.steps.len() <= MAX_PARTS, Error::TooManyParts);
+    ensure!(!planner.plan.steps.is_empty(), "it holds nothing to run");
     planner.plan.steps.sort_by_key(|step| step.stage);
     Ok(planner.plan)
 }
@@ -141,16 +156,29 @@ impl Planner {
                 }
                 "bootcmd" | "runcmd" => {
                     let stage = if key == "bootcmd" { Stage::Bootcmd } else { Stage::Runcmd };
-                    let script = format!("#!/bin/sh\n{}\n", checked(key, &section.shell_lines()?)?);
-                    self.plan.push(key, stage, Action::Run(script.into()));
+                    let lines = section.shell_lines()?;
+                    if !lines.is_empty() {
+                        let script = format!("#!/bin/sh\n{}\n", checked(key, &lines)?).into();
+                        self.plan.push(
+                            key,
+                            stage,
+                            Action::RunEntries { script, entries: lines.join("\n") },
+                        );
+                    }
                 }
+                _ if REMARKS.contains(&key) || section.flattened().is_empty() => {}
+                _ if key.starts_with("package_")
+                    && section.flattened().eq_ignore_ascii_case("false\n") => {}
                 _ => others.push(key),
             }
         }
-        if !others.is_empty() {
-            let keys = text::one_line(&others.join(", "), 300);
-            self.plan.omissions.push(format!("left to cloud-init, not applied: {keys}"));
-        }
+        // cloud-init never sees a job, so nobody would do this work.
+        ensure!(
+            others.is_empty(),
+            "the agent carries out only bootcmd, write_files and runcmd, and not: {}. Write that work \
+             as commands, or give the cloud-config to cloud-init and use watch-cloud-init",
+            text::one_line(&others.join(", "), 200)
+        );
         Ok(())
     }
 

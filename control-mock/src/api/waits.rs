@@ -25,10 +25,8 @@ use ros_sim::http::{self, Problem, read_body};
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "PascalCase")]
 struct Wanted {
-    #[serde(alias = "count")]
     count: Value,
     /// In seconds.
-    #[serde(alias = "timeout")]
     timeout: Value,
 }
 

@@ -51,7 +51,7 @@ pub(crate) struct Args {
     allow_none: bool,
 
     /// Exit 1 for warnings too
-    #[arg(long, visible_alias = "strict")]
+    #[arg(long)]
     deny_warnings: bool,
 
     /// Show each note, not only their number. JSON always has them

@@ -140,6 +140,7 @@ fn told_wait(versions: &[&ScriptFacts]) -> Result<Option<Awaited>, &'static str>
     }
     Ok(all.into_iter().flatten().reduce(|mut all, one| {
         all.is_optional |= one.is_optional;
+        all.has_the_only_signal &= one.has_the_only_signal;
         all.starts_later |= one.starts_later;
         all.signals = all.signals.min(one.signals);
         all.head_start = all.head_start.min(one.head_start);

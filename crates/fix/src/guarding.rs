@@ -12,8 +12,7 @@ use crate::duty::{Duty, Means, Options};
 use crate::edit::{self, Edit};
 use crate::place::Place;
 use crate::spot::Writer;
-use crate::verify::{self, PREFIX};
-use crate::{form, notify_guard, receipt, shell_guard};
+use crate::{form, notify_guard, receipt, shell_guard, verify};
 
 /// Many templates have Fn::Replace turn this word into a CurlCli, which would spoil the program's name.
 const PROGRAM: &str = "ros-notify";
@@ -249,12 +248,13 @@ impl<'a> Job<'a> {
     ) -> Result<Self, String> {
         let source = self.template.source();
         let mut edits = Vec::new();
+        let prefix = verify::prefix(duty.wait.as_ref().is_some_and(|it| it.has_the_only_signal));
         for script in versions {
             let is_told = |handle: &str| duty.wait.as_ref().is_some_and(|it| it.handle == handle);
             let waits = script.waits.iter().filter(|it| is_told(&it.handle));
             let places =
                 waits.flat_map(|it| &it.own_signals).map(|&at| script.text.locate(source, at));
-            edits.extend(places.map(|at| Edit::insert(at, PREFIX.into())));
+            edits.extend(places.map(|at| Edit::insert(at, prefix.into())));
         }
         for arguments in place.replacements() {
             let Some(key) = arguments.items().first().and_then(|it| it.entry(PROGRAM)) else {

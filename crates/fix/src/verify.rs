@@ -7,8 +7,11 @@ use crate::form::{CLI, REGION};
 use crate::receipt;
 use crate::spot::first_line;
 
-/// What stands before a CurlCli, so that ros-notify sends it.
-pub(crate) const PREFIX: &str = "ros-notify ";
+/// What stands before a CurlCli, so that ros-notify sends it. With the id that ROS would have given
+/// it, a signal can be sent again after a lost answer.
+pub(crate) fn prefix(has_the_only_signal: bool) -> &'static str {
+    if has_the_only_signal { "ros-notify --id 1 " } else { "ros-notify " }
+}
 
 /// Whether `new` is `old` with `guard`. `handle` is the one that the guard signals.
 pub(crate) fn has_gained(
@@ -32,10 +35,12 @@ pub(crate) fn has_gained(
         return false;
     }
     if let Some(wait) = wait.filter(|_| !is_shell && old.guard.is_none()) {
-        let prefixed = format!("{PREFIX}{curl_cli}");
-        if body.matches(&prefixed).count() != wait.own_signals.len() {
+        let is_whole = |prefixed: &String| body.matches(prefixed).count() == wait.own_signals.len();
+        let mut forms = [wait.has_the_only_signal, false].map(prefix).into_iter();
+        let Some(prefixed) = forms.find_map(|it| Some(format!("{it}{curl_cli}")).filter(is_whole))
+        else {
             return false;
-        }
+        };
         body = body.replace(&prefixed, curl_cli);
     }
     let repeats_the_line =

@@ -4,6 +4,8 @@ use crate::curl_words::{Token, tokens};
 
 /// What `-X PUT` becomes. For a Swift handle, which is known by its URL, it has no effect.
 pub(crate) const PUT: &str = "--protocol=cfn";
+pub(crate) const QUIET: &str = "--quiet";
+pub(crate) const FAIL: &str = "--fail";
 /// ROS's longest Timeout: after it, nobody is waiting.
 const NO_LIMIT: &str = "12h";
 
@@ -15,6 +17,8 @@ pub struct Arguments {
     pub operands: Vec<String>,
     pub headers: Vec<String>,
     pub insecure: bool,
+    /// `-i`
+    pub shows_headers: bool,
     /// All else that has an effect, as ros-notify's own options.
     pub options: Vec<String>,
 }
@@ -30,16 +34,17 @@ pub struct Refusal {
 
 #[derive(Clone, Copy)]
 enum Meaning {
-    /// It changes only what curl prints, or asks for what we do anyway.
+    /// It changes only what curl logs, or asks for what we do anyway.
     Nothing,
     /// The same, with a value.
     NothingWithValue,
     Insecure,
+    Include,
     Method,
     Header,
     Url,
-    /// A switch of ros-notify's.
-    Switch,
+    /// This switch of ros-notify's.
+    Switch(&'static str),
     /// This option of ros-notify's, with the same value.
     Becomes(&'static str),
     /// The same for a time, where 0 means no limit.
@@ -48,14 +53,8 @@ enum Meaning {
 
 fn meaning(flag: &str) -> Option<Meaning> {
     Some(match flag {
-        "-i"
-        | "--include"
-        | "-s"
-        | "--silent"
-        | "-S"
+        "-S"
         | "--show-error"
-        | "-f"
-        | "--fail"
         | "--fail-with-body"
         | "-v"
         | "--verbose"
@@ -70,7 +69,14 @@ fn meaning(flag: &str) -> Option<Meaning> {
         "-X" | "--request" => Meaning::Method,
         "-H" | "--header" => Meaning::Header,
         "" | "--url" => Meaning::Url,
-        "--no-id" | "--stop-if-unsure" | "-q" | "--quiet" | "--help" => Meaning::Switch,
+        "-i" | "--include" | "--show-headers" => Meaning::Include,
+        "-s" | "--silent" | "-q" | "--quiet" => Meaning::Switch(QUIET),
+        "-f" | "--fail" => Meaning::Switch(FAIL),
+        "--no-id" => Meaning::Switch("--no-id"),
+        "--stop-if-unsure" => Meaning::Switch("--stop-if-unsure"),
+        "--retry-if-unsure" => Meaning::Switch("--retry-if-unsure"),
+        "--help" => Meaning::Switch("--help"),
+        "-w" | "--write-out" => Meaning::Becomes("--write-out"),
         "-d" | "--data" | "--data-ascii" => Meaning::Becomes("--data"),
         "--data-binary" | "--data-raw" | "--json" => Meaning::Becomes("--data-binary"),
         "-o" | "--output" => Meaning::Becomes("--output"),
@@ -98,7 +104,9 @@ impl Arguments {
         let takes_value = |flag: &str| {
             !matches!(
                 meaning(flag),
-                None | Some(Meaning::Nothing | Meaning::Insecure | Meaning::Switch)
+                None | Some(
+                    Meaning::Nothing | Meaning::Insecure | Meaning::Include | Meaning::Switch(_)
+                )
             )
         };
         let mut all = Self::default();
@@ -124,7 +132,9 @@ impl Arguments {
             Meaning::Insecure => self.insecure = true,
             Meaning::Header => self.headers.push(value()?.into()),
             Meaning::Url => self.operands.push(value()?.into()),
-            Meaning::Switch => self.options.push(flag),
+            Meaning::Include => self.shows_headers = true,
+            Meaning::Switch(switch) if self.options.iter().any(|it| it == switch) => {}
+            Meaning::Switch(switch) => self.options.push(switch.into()),
             Meaning::Becomes(option) => self.options.push(format!("{option}={}", value()?)),
             Meaning::Limit(option) => {
                 let limit = Some(value()?).filter(|limit| limit.parse() != Ok(0.0));

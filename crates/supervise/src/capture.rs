@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use ros_signal::text;
+use ros_signal::{decode_output, text};
 
 /// Together these are Cloud Assistant's limit on a command's output, split about as it splits it.
 const HEAD: usize = 6 * 1024;
@@ -51,7 +51,7 @@ impl Capture {
             bytes.extend(text::CUT.as_bytes());
         }
         bytes.extend(&self.tail);
-        text::clean(&bytes).trim_end().to_owned()
+        text::clean(decode_output(&bytes).as_bytes()).trim_end().to_owned()
     }
 }
 

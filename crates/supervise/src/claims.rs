@@ -16,8 +16,16 @@ pub(crate) enum News {
     HandedOver(Body),
     /// The signal that it announced will never arrive, for this reason.
     Withdrawn(String),
-    /// It announced nothing, because of this bad input.
+    /// It announced nothing, and has sent nothing, for this reason.
     Rejected(String),
+}
+
+/// A signal that a script has sent by other means than ros-notify, such as curl.
+pub enum OwnSignal {
+    /// This command has sent one, or may have.
+    Sent(String),
+    /// It cannot have arrived, for this reason.
+    Lost(String),
 }
 
 /// What a script has done about the handle.
@@ -46,6 +54,18 @@ impl Claims {
     /// Why the script's calls came to nothing, if it made some and all of them did.
     pub(crate) fn failure(&self) -> Option<&str> {
         self.failed_call.as_deref().filter(|_| !self.signalled())
+    }
+
+    pub fn add(&mut self, signals: &[OwnSignal]) {
+        for signal in signals {
+            self.note(match signal {
+                OwnSignal::Sent(command) => {
+                    tracing::info!("{command} is given the handle, which counts as a signal");
+                    News::Signalling
+                }
+                OwnSignal::Lost(why) => News::Rejected(why.clone()),
+            });
+        }
     }
 
     pub(crate) fn note(&mut self, news: News) {

@@ -7,7 +7,7 @@ use std::process::Command;
 use ros_signal::{Destination, Handle};
 
 use crate::secrets::SECRETS;
-pub use crate::secrets::{secrets, warn_of_unset};
+pub use crate::secrets::{mask, secrets, warn_of_unset};
 use crate::{RunOptions, claim};
 
 /// The fingerprint of the handle that takes no ids. Signals to any other keep theirs.

@@ -11,15 +11,19 @@
 mod capture;
 mod claims;
 mod ending;
+mod error_output;
 mod limit;
 mod options;
+mod report;
 mod secrets;
 
 pub use capture::Capture;
 pub use claims::Claims;
 pub use ending::{Ending, ExitCode};
+pub use error_output::in_mixed as errors_in_mixed_output;
 pub use limit::Limit;
-pub use options::{Report, RunOptions};
+pub use options::RunOptions;
+pub use report::{Findings, Report};
 
 #[cfg(target_os = "linux")]
 mod linux;
@@ -46,8 +50,8 @@ pub mod log;
 mod ready;
 #[cfg(any(target_os = "linux", windows))]
 pub use system::{
-    Output, SET_THE_HANDLE, Supervisor, Watch, command, fill_environment, print_line, script_of,
-    start_up,
+    Launch, Output, SET_THE_HANDLE, Supervisor, Watch, command, fill_environment, print_line,
+    script_of, start_up,
 };
 
 #[cfg(test)]

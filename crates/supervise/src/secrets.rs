@@ -2,6 +2,8 @@
 
 use std::env;
 
+use ros_signal::{Handle, Mask, suspects};
+
 /// One secret on each line.
 pub(crate) const SECRETS: &str = "ROS_NOTIFY_MASK";
 
@@ -10,6 +12,12 @@ pub fn secrets(texts: &[String], variables: &[String]) -> Vec<String> {
     let names = variables.iter().map(String::as_str).chain([SECRETS]);
     let values = names.filter_map(env::var_os).map(|value| value.to_string_lossy().into_owned());
     texts.iter().cloned().chain(values).collect()
+}
+
+/// Masks the secrets of `handle`, the [`secrets`] that were named, and those in our environment.
+pub fn mask(handle: Option<&Handle>, texts: &[String], variables: &[String]) -> Mask {
+    let of_the_handle = handle.map(Handle::mask).unwrap_or_default();
+    of_the_handle.with(secrets(texts, variables)).suspecting(suspects::in_environment())
 }
 
 /// Warns of each of `variables` that holds no secret, since its name is likely to be misspelt.

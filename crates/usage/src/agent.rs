@@ -66,17 +66,17 @@ pub enum Command {
 pub struct Submit {
     /// A script, #cloud-config or MIME multipart, also in gzip or base64; - for standard input
     pub file: PathBuf,
-    /// A name that is submitted again does not run again [default: a fresh one]
+    /// A name runs once: again with the same job it does nothing, and with another it fails [default: a fresh one]
     #[arg(long, value_parser = check_name)]
     pub name: Option<String>,
     /// Wait until the job has ended and its signal is settled, and exit with its code
     #[arg(long)]
     pub wait: bool,
-    /// Run as this local user
+    /// Run as this local user, and read and write the job's files with that user's rights
     #[arg(long)]
     pub user: Option<String>,
-    /// Start in this folder [default: /]
-    #[arg(long, value_name = "DIR", visible_alias = "workdir", alias = "cwd")]
+    /// Start in this folder [default: the current one]
+    #[arg(long, value_name = "DIR")]
     pub working_dir: Option<PathBuf>,
     /// Set a variable; NAME alone passes on our own
     #[arg(short, long, value_name = "NAME[=VALUE]", value_parser = variable)]

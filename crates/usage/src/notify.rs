@@ -13,13 +13,13 @@ Examples:
   export ROS_HANDLE=\"${Handle.CurlCli}\"
   ros-notify run --strict --timeout 20m -- ./install.sh
   ros-notify send --exit-code $? --reason 'install ended'
-  ros-notify ${Handle.CurlCli} -d '{\"data\": \"ok\"}'
+  ros-notify ${Handle.CurlCli} -d '{\"id\": \"1\", \"data\": \"ok\"}'
 
 Exit codes: 0 delivered (a FAILURE too), 2 bad usage or input, 3 refused by the server,
-4 not delivered. `run` exits with the command's code where that is not 0.";
+4 not known to be delivered. `run` exits with the command's code where that is not 0.";
 
 /// Signals an Alibaba Cloud ROS wait condition. With no command, it sends the body as given, and
-/// no body means success. It then takes curl's usual options too, such as -s, -m and --retry.
+/// no body means success. It then takes curl's usual options too, such as -i, -s and -m.
 #[derive(Parser)]
 #[command(name = "ros-notify", version, after_help = AFTER_HELP)]
 pub struct Cli {
@@ -28,7 +28,7 @@ pub struct Cli {
     #[command(flatten)]
     pub body: Verbatim,
     /// Log only warnings and errors
-    #[arg(short, long, global = true)]
+    #[arg(short, long, global = true, overrides_with = "quiet")]
     pub quiet: bool,
     #[command(flatten)]
     pub destination: DestinationArgs,
@@ -43,7 +43,6 @@ pub enum Command {
     /// Send a signal made of the given fields
     Send(Fields),
     /// Send what this curl command would, for: ros-notify ${Handle.CurlCli} -d '...'
-    #[command(alias = "curl.exe", alias = "/usr/bin/curl")]
     Curl {
         /// curl's arguments
         #[arg(
@@ -67,6 +66,12 @@ pub struct Verbatim {
     /// Write the server's answer to this file, not to standard output
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
+    /// Then print this, as curl does, with such variables as %{http_code} filled in
+    #[arg(short, long, value_name = "FORMAT")]
+    pub write_out: Option<String>,
+    /// Do not print an answer that is a refusal
+    #[arg(short, long)]
+    pub fail: bool,
 }
 
 #[derive(Args)]
@@ -129,12 +134,17 @@ fn json(text: &str) -> Result<serde_json::Value, String> {
         .split('"')
         .step_by(2)
         .flat_map(|piece| piece.split(|c: char| c.is_whitespace() || "[]{},:".contains(c)));
-    let is_rounded = |word: &str| {
-        let is_integer = !word.is_empty() && word.bytes().all(|b| b.is_ascii_digit() || b == b'-');
-        is_integer && word.parse::<i64>().is_err() && word.parse::<u64>().is_err()
-    };
-    if words.any(is_rounded) {
-        return Err("an integer beyond 64 bits would be rounded; put it in double quotes".into());
+    if words.any(would_be_rounded) {
+        return Err("a number with so many digits would be rounded; put it in double quotes".into());
     }
     Ok(value)
+}
+
+/// Whether `word` is a number whose digits do not all survive being read and written.
+fn would_be_rounded(word: &str) -> bool {
+    let digits = |number: &str| {
+        let before_exponent = number.split(['e', 'E']).next().unwrap_or_default();
+        before_exponent.replace(['-', '.'], "").trim_matches('0').to_owned()
+    };
+    word.parse::<serde_json::Number>().is_ok_and(|read| digits(&read.to_string()) != digits(word))
 }

@@ -13,8 +13,8 @@ fn a_failure_is_named_whether_it_ends_the_job_or_not() {
         ("", "ls /absent", 2, "FAILURE", format!("; {LS}")),
         ("", "ls /absent | cat", 0, "SUCCESS", format!("; but {LS}")),
         ("--strict", "ls /absent | cat", 2, "FAILURE", format!("; {LS}")),
-        ("--strict", "cat <<END", 126, "FAILURE", "could not start: line 2: its here-d".into()),
-        ("--strict --data-file none", "", 0, "FAILURE", "; but it left no data".into()),
+        ("", "cat <<END", 126, "FAILURE", "could not start: line 2: its here-d".into()),
+        ("--data-file none", "", 0, "FAILURE", "; but it left no data".into()),
     ] {
         let host = Host::new();
         host.submit("a", &format!("--wait {options}"), format!("#!/bin/bash\n{text}\n"))

@@ -23,6 +23,9 @@ fn a_warning_is_a_failure_if_user_data_was_not_carried_out() {
             "FAILURE",
         ),
         ("WARNING", "Failed loading yaml blob. Invalid format at line 3 column 1", "FAILURE"),
+        ("WARNING", "cloud-config failed schema validation!", "FAILURE"),
+        ("WARNING", "network-config-v1 failed schema validation!", "SUCCESS"),
+        ("WARNING", "Invalid cloud-config provided: ntp.pools is wrong", "SUCCESS"),
         ("ERROR", "Something new", "FAILURE"),
         ("WARNING", "Getting data from a mirror took long", "SUCCESS"),
         ("DEPRECATED", "Deprecated cloud-config provided: boothook is old", "SUCCESS"),
@@ -32,6 +35,21 @@ fn a_warning_is_a_failure_if_user_data_was_not_carried_out() {
         let (host, job) = watching(&format!("echo '{report}'; exit 2"), "echo running");
         host.settled(&job);
         host.handle.only(status, message);
+    }
+}
+
+#[test]
+fn a_warning_of_an_invalid_cloud_config_is_a_failure_if_the_user_data_is_what_is_invalid() {
+    for (error, status) in
+        [("runcmds was unexpected", "FAILURE"), ("format-l1.c1: no header", "SUCCESS")]
+    {
+        let cloud_init = format!(
+            "[ $1 != schema ] || {{ echo 'Error: Cloud config schema errors: {error}'; exit 1; }}
+             echo 'WARNING: Invalid cloud-config provided:'"
+        );
+        let (host, job) = watching(&cloud_init, "echo running");
+        host.settled(&job);
+        host.handle.only(status, if status == "FAILURE" { error } else { "Invalid cloud-config" });
     }
 }
 

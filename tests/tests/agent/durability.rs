@@ -190,7 +190,7 @@ fn hung(host: &Host, options: &str) -> [u32; 2] {
 #[test]
 fn a_reboot_in_mid_script_fails_the_job_or_reruns_it_as_it_asked() {
     let mut host = Host::new();
-    host.reboot(&hung(&host, ""));
+    host.reboot(&hung(&host, "--send-output"));
     assert_eq!(host.settled("a")["Status"], "Aborted");
     assert_holds(&host.handle.only("FAILURE", "cut off by a reboot")["data"], "run 1");
 
@@ -305,15 +305,17 @@ fn damaged_jobs_are_set_aside_and_the_others_go_on() {
 #[test]
 fn history_and_logs_are_bounded_and_a_forgotten_name_still_does_not_run_again() {
     let host = Host::with("history = 3\nlog_bytes = 65536");
+    let script = "#!/bin/sh\necho >> runs; seq 200000";
     for n in 0..8 {
-        host.submit(&format!("j{n}"), "--wait", "#!/bin/sh\necho >> runs; seq 200000").exits(0);
+        host.submit(&format!("j{n}"), "--wait", script).exits(0);
     }
     eventually("the history shrinks", || host.status().len() == 3);
     let log = host.logs("j7");
     assert!(log.len() < 66_000 && log.starts_with("1\n") && log.ends_with("\n200000\n"));
     assert!(log.contains("bytes left out"));
-    host.submit("j0", "", "true").exits(0).says("submitted before");
+    host.submit("j0", "", script).exits(0).says("submitted before");
     assert_eq!(host.status().len(), 3);
+    host.submit("j0", "", "true").exits(2).says("another script");
 }
 
 /// The fixture holds a job that was delivered, one that was queued and one whose signal was pending.

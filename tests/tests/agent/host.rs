@@ -7,7 +7,7 @@ use std::process::{Child, Command};
 use ros_e2e::{Finished, eventually};
 use serde_json::Value;
 
-use crate::loopback::{Server, shell};
+use crate::loopback::{Server, for_the_bash_under_test, shell};
 
 pub(crate) struct Host {
     pub(crate) handle: Server,
@@ -90,7 +90,7 @@ impl Host {
 
     /// Submits `script` as the job `name`, to run in the host's folder.
     pub(crate) fn submit(&self, name: &str, options: &str, script: impl AsRef<[u8]>) -> Finished {
-        self.write("input", script);
+        self.write("input", for_the_bash_under_test(script.as_ref()));
         self.sh(&format!(
             "timeout 90 ros-agent submit --name {name} --working-dir . {options} input"
         ))

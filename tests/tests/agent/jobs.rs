@@ -14,7 +14,7 @@ fn a_job_waits_for_the_daemon_and_a_name_runs_once() {
     assert_eq!(host.submit("a", "", "echo ran >> runs").exits(0).says("no daemon").stdout, "a\n");
     assert_eq!(host.job("a")["Status"], "Queued");
     host.start();
-    host.submit("a", "--wait", "echo again >> runs").exits(0).says("submitted before");
+    host.submit("a", "--wait", "echo ran >> runs").exits(0).says("submitted before");
     assert_eq!(host.read("runs"), "ran\n");
     host.handle.only("SUCCESS", "job a succeeded");
 
@@ -24,10 +24,10 @@ fn a_job_waits_for_the_daemon_and_a_name_runs_once() {
 }
 
 #[test]
-fn a_failure_carries_its_code_and_output() {
+fn a_failure_carries_its_code_and_error() {
     let host = Host::new();
     host.submit("a", "--wait", "#!/bin/sh -e\necho out; echo err >&2; (exit 7); echo no").exits(7);
-    assert_eq!(host.handle.only("FAILURE", "exit code 7")["data"], "out\nerr");
+    assert_eq!(host.handle.only("FAILURE", "exit code 7")["data"], "err");
     assert_eq!(host.logs("a"), "out\nerr\n");
     assert!(host.sh("ros-agent status").stdout.contains("Failed     Delivered"));
     host.sh("ros-agent logs ../a").exits(2);
@@ -116,7 +116,7 @@ fn a_script_that_signals_for_itself_gets_no_automatic_success() {
 fn a_name_that_a_mistyped_path_has_used_up_says_so() {
     let mut host = Host::stopped(Server::accepting(), "");
     host.sh("ros-agent submit --name fix nope.sh").exits(2);
-    host.submit("fix", "-q", "true").says("cannot read nope.sh").says("another --name");
+    host.submit("fix", "-q", "true").exits(2).says("cannot read nope.sh").says("another --name");
     host.start();
     host.settled("fix");
     host.submit("fix", "-q", "true").says("cannot read nope.sh").says("another --name");
@@ -193,19 +193,6 @@ fn a_missing_file_or_interpreter_is_a_failure() {
     host.settled("a");
     host.handle.only("FAILURE", "nosuch.sh");
     host.submit("b", "--wait", "#!/bin/nope\n").exits(127);
-}
-
-#[test]
-fn a_used_name_speaks_only_for_its_own_handle() {
-    let (host, other) = (Host::new(), Server::accepting());
-    host.submit("a", "--wait", "true").exits(0);
-    let again = "ros-agent submit --name a input";
-    assert!(!host.sh(&format!("ros-notify run {again}")).exits(0).stderr.contains("no signal"));
-    host.handle.only("SUCCESS", "job a");
-    host.sh(&format!("ros-notify run --handle {} {again}", other.base()))
-        .exits(0)
-        .says("no signal");
-    other.only("SUCCESS", "ros-agent succeeded");
 }
 
 #[test]

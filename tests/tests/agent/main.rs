@@ -3,6 +3,7 @@
 mod causes;
 mod cloud_init;
 mod control;
+mod defaults;
 mod disk;
 mod durability;
 mod host;

@@ -39,6 +39,9 @@ fn what_cannot_run_is_refused_and_the_handle_is_told() {
         ("head -c 17000000 /dev/zero | gzip | base64", "over the limit"),
         ("printf '#!/bin/sh\\rtrue\\r'", "CR alone"),
         ("true", "empty"),
+        ("printf '#cloud-config\\npackages: [nginx]'", "and not: packages"),
+        ("printf '#cloud-config\\nbootcmd: [ls]\\nruncmds: [ls]'", "and not: runcmds"),
+        ("printf '#cloud-config\\nruncmd: []'", "nothing to run"),
         ("printf '# mine\\n#cloud-config\\nruncmd: []'", "must be the first line"),
         ("printf '# cloud-config\\nruncmd: []'", "must be the first line"),
     ] {
@@ -54,11 +57,12 @@ fn what_cannot_run_is_refused_and_the_handle_is_told() {
 }
 
 #[test]
-fn a_cloud_config_runs_in_cloud_inits_order_and_names_the_keys_that_it_leaves() {
+fn a_cloud_config_runs_in_cloud_inits_order() {
     let host = Host::new();
     let config = format!(
         "#cloud-config
-packages: [nginx]
+packages: []
+package_update: false
 runcmd:
   - cd sub; WORD=shared
   - [printf, '%s\\n', 'a b']
@@ -72,25 +76,31 @@ bootcmd:
 ",
         host.path("sub/f").display()
     );
-    host.submit("a", "--wait", config.replace('\n', "\r\n")).exits(0).says("packages");
+    host.submit("a", "--wait", config.replace('\n', "\r\n")).exits(0);
     assert!(host.logs("a").ends_with("boot\na b\nshared hi! 640\n"), "{}", host.logs("a"));
-    host.handle.only("SUCCESS", "left to cloud-init, not applied: packages");
+    host.handle.only("SUCCESS", "");
 }
 
 #[test]
 fn any_failing_command_fails_the_job() {
     for (entries, code, said) in [
-        ("[echo one, false && true, echo never]", 1, "runcmd entry 2 exited with 1"),
+        ("[echo one, false && true, echo never]", 1, "runcmd entry 2 failed with exit code 1"),
         (
             "[if false; then, ':', else, echo other, fi, (exit 3), echo never]",
             3,
-            "other\nruncmd entry 6 exited with 3",
+            "runcmd entry 6 failed with exit code 3",
         ),
-        ("[if true; then, ':', fi, test -f /nope && echo x, ':']", 1, "entry 4 exited with 1"),
-        ("[if true; then, 'false', ':', fi]", 1, "entries 1 to 4 exited with 1"),
-        (r#"["false\necho after"]"#, 1, "entry 1 exited with 1"),
-        ("[set +e, false; true, (exit 4), ':']", 4, "entry 3 exited with 4"),
-        ("[':', if true; then, ':']", 2, "entries 2 to 3 exited with 2"),
+        (
+            "[if true; then, ':', fi, test -f /nope && echo x, ':']",
+            1,
+            "entry 4 failed with exit code 1",
+        ),
+        ("[if true; then, 'false', ':', fi]", 1, "entries 1 to 4 failed with exit code 1"),
+        (r#"["false\necho after"]"#, 1, "entry 1 failed with exit code 1"),
+        ("[set +e, false; true, (exit 4), ':']", 4, "entry 3 failed with exit code 4"),
+        ("[':', if true; then, ':']", 2, "entries 2 to 3, or something there is never closed"),
+        ("[cat <<END, echo installing]", 2, "entries 1 to 2, or something there is never closed"),
+        ("['sh -c \"exit $((192 + 1))\"', ':']", 193, "entry 1 failed with exit code 193"),
     ] {
         let host = Host::new();
         host.submit("a", "--wait", format!("#cloud-config\nruncmd: {entries}")).exits(code);
@@ -115,7 +125,8 @@ fn the_parts_of_a_multipart_run_until_one_fails() {
         "--B--\n".into(),
     ];
     host.submit("a", "--wait", mime.concat()).exits(5);
-    assert_eq!(host.handle.only("FAILURE", "in b.sh")["data"], "boot\né");
+    host.handle.only("FAILURE", "in b.sh");
+    assert_eq!(host.logs("a"), "boot\né\n");
 }
 
 #[test]

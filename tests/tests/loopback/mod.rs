@@ -127,10 +127,33 @@ fn read_request(stream: &mut impl BufRead) -> Option<Request> {
     stream.read_exact(&mut request.body).ok().map(|()| request)
 }
 
+/// `ROS_TEST_BASH` is the path of another `bash` than this machine's, for the scripts of these tests.
+fn bash_under_test() -> Option<PathBuf> {
+    let bash = std::path::absolute(std::env::var_os("ROS_TEST_BASH")?).unwrap();
+    assert!(bash.is_file() && bash.ends_with("bash"), "ROS_TEST_BASH must name a file called bash");
+    Some(bash)
+}
+
+/// Whether that bash is older than this version.
+pub(crate) fn bash_is_before(major: u32, minor: u32) -> bool {
+    let older = format!("((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] < {}))", major * 100 + minor);
+    shell(&format!("bash -c '{older}'")).status().unwrap().success()
+}
+
+/// `script`, with that bash in its `#!` line.
+pub(crate) fn for_the_bash_under_test(script: &[u8]) -> Vec<u8> {
+    match (bash_under_test(), str::from_utf8(script)) {
+        (Some(bash), Ok(text)) => {
+            text.replace("#!/bin/bash", &format!("#!{}", bash.display())).into()
+        }
+        _ => script.into(),
+    }
+}
+
 /// Writes a script that anyone may run.
 pub(crate) fn script(folder: &Path, name: &str, text: impl AsRef<[u8]>) -> PathBuf {
     let (path, draft) = (folder.join(name), folder.join(".draft"));
-    std::fs::write(&draft, text).unwrap();
+    std::fs::write(&draft, for_the_bash_under_test(text.as_ref())).unwrap();
     // Another test's fork may hold what we have just written open, and that would forbid exec.
     assert!(Command::new("cp").arg(draft).arg(&path).status().unwrap().success());
     std::fs::set_permissions(&path, std::fs::Permissions::from_mode(0o755)).unwrap();
@@ -183,8 +206,11 @@ pub(crate) fn shell_with_mounts(more: &[&str], line: &str) -> Option<Command> {
 
 fn with_our_programs(mut command: Command, arguments: &[&str]) -> Command {
     let ours = ros_e2e::program("ros-notify").parent().unwrap().display().to_string();
+    let bash = bash_under_test()
+        .map(|it| format!("{}:", it.parent().unwrap().display()))
+        .unwrap_or_default();
     command.args(arguments).stdin(std::process::Stdio::null());
-    command.env_clear().env("PATH", format!("{ours}:/usr/sbin:/usr/bin:/sbin:/bin"));
+    command.env_clear().env("PATH", format!("{ours}:{bash}/usr/sbin:/usr/bin:/sbin:/bin"));
     command
 }
 

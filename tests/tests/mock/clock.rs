@@ -68,8 +68,11 @@ fn timeouts_inside_a_script_fall_in_order() {
 fn a_server_that_comes_up_late_gets_our_signal_but_not_curls() {
     let late = ["--fault", "down=5m"];
     Template::running("NOTIFY").up(&late).exits(1);
-    let result =
-        Template::running("ros-notify NOTIFY").up(&late).exits(0).says("--fault dropped").json();
+    let result = Template::running("ros-notify --id 1 NOTIFY")
+        .up(&late)
+        .exits(0)
+        .says("--fault dropped")
+        .json();
     assert_eq!(result["WaitConditions"]["Ready"]["Received"], 1);
 }
 

@@ -15,6 +15,13 @@ fn run(server: &Server, arguments: &str, text: &str) -> Finished {
     Finished::run(shell(&line).current_dir(&folder).env("ROS_HANDLE", server.curl_cli()))
 }
 
+/// `reason`, with `LS` for that failure. Bash 4.2 exits 1 from a subshell that `set -e` ends.
+fn named(reason: &str) -> String {
+    let in_a_subshell = LS.replace("exited 2", "exited 1");
+    let is_old = reason.contains(&in_a_subshell) && bash_is_before(4, 3);
+    reason.replace(if is_old { &in_a_subshell } else { LS }, "LS")
+}
+
 /// The status of the one signal, and what its reason adds to the ending.
 fn outcome(arguments: &str, text: &str) -> (String, String) {
     let server = Server::accepting();
@@ -22,7 +29,7 @@ fn outcome(arguments: &str, text: &str) -> (String, String) {
     let [signal] = &server.signals()[..] else { panic!("{:?}", server.signals()) };
     let reason = signal["reason"].as_str().unwrap();
     let added = reason.split_once("; ").map_or("", |(_, added)| added);
-    (signal["status"].as_str().unwrap().into(), added.replace(LS, "LS"))
+    (signal["status"].as_str().unwrap().into(), named(added))
 }
 
 #[track_caller]
@@ -58,7 +65,7 @@ fn a_failure_names_its_line_its_program_and_its_error() {
         ("false || true\necho cannot go on\nexit 4", "line 3: it called exit: cannot go on"),
         ("set -e\nf() { return 3; }\nf", "line 3: f exited 3"),
         ("true\nnosuch", "line 2: nosuch exited 127: nosuch: command not found"),
-        ("true\nfi", "line 2: syntax error near unexpected token `fi'"),
+        ("alias a=b\nfi", "line 2: syntax error near unexpected token `fi'"),
         ("ls /absent\nfalse", "line 2: false exited 1; earlier, line 1: LS"),
         ("set -e\nexec >log 2>&1\nls /absent", "line 3: ls exited 2"),
     ] {
@@ -112,7 +119,7 @@ fn no_reason_has_an_argument() {
         "PS4='> '\nset -ex\nx=$(echo SECRET)\nPW=SECRET false -pSECRET",
         "sh -c 'kill -9 $$' SECRET",
         "sh -c 'kill -SEGV $$' SECRET | sh -c 'sleep 0.1; kill -9 $$' SECRET",
-        "true\necho SECRET (",
+        "alias a=b\necho SECRET (",
         "$(echo false -pSECRET)",
         "sudo() { false; }\nsudo -p SECRET true",
     ] {
@@ -159,7 +166,7 @@ fn a_term_names_what_was_running() {
     assert_holds(&signal["reason"], "; line 2: sh had run for ");
 }
 
-const HIDDEN: [(&str, u32); 14] = [
+const HIDDEN: [(&str, u32); 18] = [
     ("x=$(ls /absent; echo a)\necho after", 1),
     ("ls /absent | cat || exit 1\necho after", 1),
     ("ls /absent; false; code=$?\necho after", 1),
@@ -167,6 +174,10 @@ const HIDDEN: [(&str, u32); 14] = [
     ("{ ls /absent; true; } 2>&1 | { sleep 0.1; cat; }\necho after", 1),
     ("ls /absent\necho after", 1),
     ("ls /absent | tee log", 1),
+    ("x=$(ls /absent | sort)\necho after", 1),
+    ("(\n  ls /absent | cat\n  echo after\n)", 2),
+    ("(\n  trap 'echo cleaning' EXIT\n  ls /absent | cat\n  echo after\n)", 3),
+    ("( (true | true; ls /absent | cat); echo after )", 1),
     ("ls /absent | bash\necho after", 1),
     ("f() {\n  ls /absent | cat\n}\nf\necho after", 2),
     ("x=$(ls /absent | cat)\necho after", 1),
@@ -189,11 +200,32 @@ fn a_success_says_which_failures_it_hides() {
 fn a_strict_run_ends_at_the_first_failure() {
     for (text, line) in HIDDEN {
         let server = Server::accepting();
-        let finished = run(&server, "--strict bash s", text).exits(2);
-        server.only("FAILURE", &format!("; line {line}: {LS}"));
+        let finished = run(&server, "--strict bash s", text);
+        let reason = named(server.only("FAILURE", "")["reason"].as_str().unwrap());
+        assert!(reason.contains(&format!("; line {line}: LS")), "{text}: {reason}");
+        assert!(
+            finished.code == Some(2) || finished.code == Some(1) && bash_is_before(4, 3),
+            "{text}"
+        );
         assert!(!finished.stdout.contains("after\n"), "{text}");
         assert_eq!(finished.stdout.contains("cleaning"), text.contains("cleaning"), "{text}");
     }
+}
+
+#[test]
+fn a_strict_run_sees_the_last_pipeline_of_a_block_however_bash_is_started() {
+    for text in [
+        "{ echo \"$0\" >name\n  ls /absent | cat; } 2>&1 | cat\necho after",
+        "for i in 1; do\n  ls /absent | cat\ndone | cat\necho after",
+        "true | if true; then\n  ls /absent | cat\nfi # a comment\necho after",
+    ] {
+        for start in ["bash s", "bash <s", "bash -c \"$(cat s)\""] {
+            let server = Server::accepting();
+            assert!(!run(&server, &format!("--strict {start}"), text).stdout.contains("after\n"));
+            server.only("FAILURE", "; line 2: ls exited");
+        }
+    }
+    assert_outcome("--strict bash s", "{ [ $0 = s ]; yes | head -1; } | cat", "SUCCESS", "");
 }
 
 #[test]
@@ -249,27 +281,35 @@ fn a_strict_run_gives_other_shells_their_e_and_says_what_it_cannot_see() {
 }
 
 #[test]
-fn an_open_here_document_is_named() {
-    for shell in ["bash", "dash"] {
-        let text = "echo started\ncat >conf <<END\nport=81\n  END\necho installing";
-        let fault = "line 2: its here-document is never closed, and takes the rest of the script";
-        assert_outcome(&format!("{shell} s"), text, "SUCCESS", &format!("but {fault}"));
-        for (text, fault) in [(text, fault), ("echo started\nif true; then", "line 3: ")] {
+fn a_script_that_does_not_parse_is_not_started() {
+    let open = "line 2: its here-document is never closed, and takes the rest of the script";
+    for (shells, text, fault) in [
+        ("bash dash", "echo started\ncat >conf <<END\nport=81\n  END\necho installing", open),
+        ("bash dash", "echo started\nif true; then", "line 3: "),
+        ("bash dash", "echo started; trap 'exit 0' EXIT\nfi", "line 2: "),
+        ("bash", "echo started\n[[ a b ]]", ""),
+        ("bash dash", "", "it is empty"),
+    ] {
+        for shell in shells.split(' ') {
             let server = Server::accepting();
-            let finished = run(&server, &format!("--strict {shell} s"), text).exits(126);
+            let finished = run(&server, &format!("{shell} s"), text).exits(126);
             server.only("FAILURE", &format!("s could not start: {fault}"));
             assert!(!finished.stdout.contains("started"));
         }
     }
-    assert_outcome("--strict bash s", "shopt -s extglob\n: @(a)\nexit\n<<(archive", "SUCCESS", "");
 }
 
 #[test]
-fn a_strict_run_needs_its_data_file() {
-    let (status, added) = outcome("--strict --data-file tokn bash s", "echo abc >token");
-    assert_eq!(status, "FAILURE");
-    assert!(added.starts_with("but it left no data: cannot read tokn"), "{added}");
-    assert_outcome("--strict --data-file token bash s", "echo abc >token", "SUCCESS", "");
+fn what_only_looks_as_if_it_does_not_parse_is_run() {
+    for text in [
+        "shopt -s extglob\n: @(a)\nexit\n<<(archive",
+        "exec true\n<<(archive",
+        "main() { exit 0; }\nmain\n(\0",
+        "shopt -s expand_aliases\nalias begin={\nbegin :; }",
+        "exec cat <<END\n(\nEND",
+    ] {
+        assert_outcome("bash s", text, "SUCCESS", "");
+    }
 }
 
 #[test]
@@ -277,7 +317,7 @@ fn without_a_handle_the_reason_is_the_last_line() {
     for (options, text, code, end) in [
         ("", "printf half; ls /absent 2>&1 | tr -d '\n'", 0, "; but line 1: "),
         ("--strict", "printenv ROS_NOTIFY_PID\nls /absent | cat", 2, "; line 2: ls exited 2"),
-        ("--strict --data-file none", "", 1, "; but it left no data"),
+        ("--data-file none", "true", 1, "; but it left no data"),
         ("--timeout 0.1", "sleep 99", 124, "timed out"),
         ("", "echo $ROS_HANDLE", 0, "s succeeded after"),
     ] {

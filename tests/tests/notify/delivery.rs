@@ -63,13 +63,29 @@ fn a_silent_server_costs_one_try_and_the_deadline_ends_all() {
 }
 
 #[test]
-fn a_signal_with_no_id_is_retried_with_a_warning_or_not_at_all() {
-    let loses_first_reply = || Server::new(|_, n| if n == 0 { String::new() } else { ok() });
-    sh(&loses_first_reply(), "ros-notify").exits(0).says("could count twice");
-    let server = loses_first_reply();
-    sh(&server, "ros-notify --stop-if-unsure").exits(4).says("may already have arrived");
-    assert_eq!(server.requests().len(), 1);
-    sh(&loses_first_reply(), "ros-notify --stop-if-unsure --id a").exits(0);
+fn a_signal_that_may_have_arrived_is_sent_again_only_if_it_cannot_count_twice() {
+    const FAILURE: &str = r#"-d '{"status": "FAILURE"}'"#;
+    for lost in [String::new(), reply("504 Gateway Timeout", "")] {
+        for (call, code, said) in [
+            ("", 4, "Give it an id: --id 1"),
+            ("send --no-id --status WARNING", 4, "may already have arrived"),
+            ("run --no-id true", 4, "may already have arrived"),
+            ("run sh -c 'ros-notify; true'", 0, "may already have arrived"),
+            (&format!("{FAILURE} --stop-if-unsure"), 4, "may already have arrived"),
+            (FAILURE, 0, "trying again"),
+            ("--id 1", 0, "trying again"),
+            ("--retry-if-unsure", 0, "could count twice"),
+        ] {
+            let lost = lost.clone();
+            let server = Server::new(move |_, n| if n == 0 { lost.clone() } else { ok() });
+            let finished = sh(&server, &format!("ros-notify {call}")).exits(code).says(said);
+            let is_sent_again = finished.stderr.contains("trying again");
+            assert_eq!(server.requests().len(), 1 + usize::from(is_sent_again), "{call}");
+            assert!(code == 0 || !is_sent_again, "{call}");
+        }
+    }
+    let server = Server::new(|_, n| if n == 0 { reply("503 Busy", "") } else { ok() });
+    sh(&server, "ros-notify").exits(0).says("trying again");
 }
 
 #[test]
@@ -126,6 +142,17 @@ fn a_thousand_signals_through_30_percent_faults_each_count_once() {
         data.values().map(|n| n.as_str().unwrap().parse().unwrap()).collect();
     numbers.sort_unstable();
     assert_eq!(numbers, (1..=1001).collect::<Vec<_>>());
+}
+
+#[test]
+fn signals_with_no_id_through_30_percent_faults_never_count_twice() {
+    let faults = "--fault drop=0.1 --fault lose-reply=0.1 --fault error=0.1 --seed 1";
+    let line = r#"for n in $(seq 40); do ros-notify -d "{\"data\": $n}"; done
+                  ros-notify send --status FAILURE"#;
+    let (finished, data) = against_the_mock(&format!("--count 99 --timeout 15m {faults}"), line);
+    finished.exits(1).says("may already have arrived");
+    let different = std::collections::HashSet::<_>::from_iter(data.values());
+    assert!(different.len() == data.len() && data.len() > 25, "{data:?}");
 }
 
 #[test]

@@ -50,7 +50,7 @@ fn bad_input_exits_2_with_its_cause_and_sends_nothing() {
         ("send --exit-code ''", "must be a number"),
         ("send --status OK", "unknown status"),
         ("send --data-json '{'", "column 1"),
-        ("send --data-json \"[$(seq -s, 2000)]\"", "cannot be cut"),
+        ("send --data-json [0.12345678901234567890123]", "rounded"),
         ("send --data-file missing", "cannot read missing"),
         (r#"-d '{"status":'"#, "line 1 column 10"),
         (r#"-d '{"state": 1}'"#, "unknown key"),
@@ -123,7 +123,7 @@ fn cloudformation_gets_what_its_rules_demand() {
         |rest: &str| sh(&server, &format!("ros-notify --protocol cfn --handle {url} {rest}"));
     notify("").exits(0);
     notify("send --reason 'é\nb' --data-json '{\"a\": 1}'").exits(0);
-    notify("run -- sh -c 'seq 9000; exit 7'").exits(7).says("FAILURE delivered");
+    notify("run -- sh -c 'seq 9000 >&2; exit 7'").exits(7).says("FAILURE delivered");
     let aws = r#"{"Status": "SUCCESS", "UniqueId": "u", "Data": "d", "Reason": "r"}"#;
     sh(&server, &format!("ros-notify curl -X PUT -H Content-Type: --data-binary '{aws}' {url}"))
         .exits(0);

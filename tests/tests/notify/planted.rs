@@ -28,7 +28,8 @@ const HARMLESS: [&str; 14] = [
 ];
 
 /// Where a block can stand. `@` is the block, and `%` a number of its own.
-const SETTINGS: [&str; 12] = [
+const SETTINGS: [&str; 13] = [
+    "(\n@\n) | cat",
     "{\n@\n}",
     "(\n@\n)",
     "if true; then\n@\nfi",
@@ -62,15 +63,30 @@ fn block(rng: &mut Rng, depth: u32, has_the_failure: bool) -> String {
     parts.join("\n") + if is_empty { "\n:" } else { "" }
 }
 
+/// Whether a pipeline stands before a `}`, and such a block is part of a pipeline too.
+fn ends_a_block(text: &str) -> bool {
+    let is_code = |line: &&str| !line.is_empty() && !line.starts_with('#');
+    let lines = Vec::from_iter(text.lines().filter(is_code));
+    let ends_in_one = lines
+        .windows(2)
+        .any(|two| two[0].contains("| cat") && two[1].starts_with(['}', 'f', 'd', ';']));
+    ends_in_one && (text.contains("} |") || text.contains("| {"))
+}
+
 #[test]
 fn the_reason_names_the_planted_line() {
     let seeds = std::env::var("ROS_SEEDS").map_or(150, |count| count.parse().unwrap());
     let folder = tempfile::tempdir().unwrap();
+    let is_old = bash_is_before(5, 2);
     let mut wrong = Vec::new();
     for seed in 0..seeds {
         let text = block(&mut Rng::with_seed(seed), 3, true) + "\n";
         let line = 1 + text.lines().position(|line| line.ends_with("#!")).unwrap();
         script(folder.path(), "s", &text);
+        // An old bash cannot parse every `case` inside `$(...)`.
+        if is_old && Finished::run(shell("bash -n s").current_dir(&folder)).code != Some(0) {
+            continue;
+        }
         for options in ["", "--strict"] {
             let mut command = shell(&format!("ros-notify run --no-handle {options} bash s"));
             let shown = Finished::run(command.current_dir(&folder)).stdout;
@@ -78,7 +94,12 @@ fn the_reason_names_the_planted_line() {
             let added = reason.split_once("; ").map_or("", |(_, added)| added);
             let is_named =
                 added.trim_start_matches("but ") == format!("line {line}: false exited 1");
-            if !is_named || options == "--strict" && !reason.contains("failed") {
+            // docs/reasons.md says why an old bash can hide a failure from a run that is not strict.
+            let is_hidden = options.is_empty()
+                && added.is_empty()
+                && bash_is_before(4, 3)
+                && ends_a_block(&text);
+            if !is_named && !is_hidden || options == "--strict" && !reason.contains("failed") {
                 wrong.push(format!("seed {seed} {options}, line {line}: {reason}\n{text}"));
             }
         }

@@ -5,12 +5,12 @@ use std::process::Stdio;
 use ros_e2e::{Finished, command, eventually};
 
 use crate::loopback::*;
-use crate::sh;
+use crate::{sh, sh_with};
 
 /// The arguments of `run`; its exit code; and a part of its reason, and of its data. The guard of
 /// `ros-mock fix` is held to these too.
 pub(crate) const ENDINGS: [(&str, i32, &str, &str); 9] = [
-    ("sh -c 'set -e; echo boom; false; ros-notify'", 1, "exit code 1 after", "boom"),
+    ("sh -c 'set -e; echo boom >&2; false; ros-notify'", 1, "exit code 1 after", "boom"),
     ("sh -c 'echo bad >&2; kill -SEGV $$'", 139, "SIGSEGV", "bad"),
     ("sh -c 'kill 0'", 143, "SIGTERM", "SIGTERM"),
     ("sh -c 'kill -9 0'", 137, "SIGKILL", "SIGKILL"),
@@ -18,7 +18,7 @@ pub(crate) const ENDINGS: [(&str, i32, &str, &str); 9] = [
     ("/etc/passwd", 126, "could not start", "Permission denied"),
     ("--timeout 0.2 sh -c 'kill -STOP $$'", 124, "timed out", "timed out"),
     ("dash -c '[[ $? -eq 0 ]]'", 127, "exit code 127", "[[: not found"),
-    (r#"sh -c 'printf "\033[31mX\377"; exit 1'"#, 1, "exit code 1", "X\u{fffd}"),
+    (r#"sh -c 'printf "\033[31mX\377" >&2; exit 1'"#, 1, "exit code 1", "X\u{fffd}"),
 ];
 
 #[test]
@@ -64,13 +64,19 @@ fn a_reader_that_leaves_or_stalls_costs_no_signal() {
 
 #[test]
 fn long_output_keeps_its_head_and_tail_within_4_kib() {
-    let server = Server::accepting();
     let script = r#"echo the cause; yes "错误\"" | head -n 9000; echo the end; exit 1"#;
-    sh(&server, &format!("ros-notify run -- sh -c '{script}'")).exits(1);
-    let data = server.only("FAILURE", "")["data"].as_str().unwrap().to_owned();
-    assert!(data.starts_with("the cause") && data.ends_with("the end"));
-    assert!(data.contains("[... cut ...]") && !data.contains('\u{fffd}'));
-    assert!((4000..=4096).contains(&server.requests()[0].body.len()));
+    for call in [
+        format!("--send-output sh -c '{script}'"),
+        format!("sh -c 'exec >&2; {script}'"),
+        format!("bash -ec 'echo earlier >&2; sh -c \"$0\" >&2' '{script}'"),
+    ] {
+        let server = Server::accepting();
+        sh(&server, &format!("ros-notify run {call}")).exits(1);
+        let data = server.only("FAILURE", "")["data"].as_str().unwrap().to_owned();
+        assert!(data.starts_with("the cause") && data.ends_with("the end"), "{call}");
+        assert!(data.contains("[... cut ...]") && !data.contains('\u{fffd}'));
+        assert!((4000..=4096).contains(&server.requests()[0].body.len()));
+    }
 }
 
 #[test]
@@ -85,7 +91,7 @@ fn secrets_reach_neither_the_log_nor_the_signal() {
     assert!([SIGNATURE, "hunter2", "sesame"].iter().all(|secret| !all.contains(secret)), "{all}");
 
     let server = Server::accepting();
-    sh(&server, "ros-notify run --no-output sh -c 'echo private; exit 1'").exits(1);
+    sh(&server, "ros-notify run --no-output sh -c 'echo private >&2; exit 1'").exits(1);
     assert!(!server.only("FAILURE", "").to_string().contains("private"));
 }
 
@@ -159,20 +165,29 @@ fn a_timeout_spares_what_the_calling_shell_had_started() {
     kill("KILL", bystander);
 }
 
+/// Waits, for at most 90 s, until the file `go` is there.
+const AWAIT_GO: &str = "for n in $(seq 900); do [ -e go ] && break; sleep 0.1; done";
+
 #[test]
-fn a_daemon_holds_nothing_up_and_can_still_write() {
-    for redirect in ["", "> log 2>&1"] {
+fn a_daemon_holds_no_signal_up_and_its_output_arrives() {
+    for onward in ["> log 2>&1; touch go", "2>&1 && touch go; } | { cat > log"] {
         let (server, folder) = (Server::accepting(), tempfile::tempdir().unwrap());
-        let daemon = "for n in $(seq 900); do [ -e go ] && break; sleep 0.1; done; seq 200000 && touch wrote";
-        let mut run = shell(&format!("ros-notify run sh -c '({daemon}) & echo done' {redirect}"));
+        let daemon = format!("{AWAIT_GO}; [ -e go ] && seq 200000");
+        let mut run =
+            shell(&format!("{{ ros-notify run sh -c '({daemon}) & echo done' {onward}; }}"));
         Finished::run(run.current_dir(&folder).env("ROS_HANDLE", server.url())).exits(0);
         server.only("SUCCESS", "");
-        assert!(!folder.path().join("wrote").exists());
-        std::fs::write(folder.path().join("go"), "").unwrap();
-        eventually("the daemon writes", || folder.path().join("wrote").exists());
         let log = || std::fs::read_to_string(folder.path().join("log")).unwrap();
-        eventually("it reaches the log", || redirect.is_empty() || log().ends_with("\n200000\n"));
+        eventually("it reaches the log", || log().ends_with("\n200000\n"));
     }
+}
+
+#[test]
+fn output_behind_a_slow_log_arrives_and_a_subshell_that_prints_elsewhere_keeps_no_reader_waiting() {
+    let text = "(sleep 600; true) >/dev/null 2>&1 & echo $! >pid
+                exec > >(sleep 1; cat) 2>&1; echo late";
+    let line = "ros-notify run -q bash s 2>&1 | timeout 90 cat; echo $?; pkill -P $(cat pid)";
+    assert_eq!(sh_with(&Server::accepting(), &[("s", text)], line).exits(0).stdout, "late\n0\n");
 }
 
 #[test]
@@ -191,35 +206,6 @@ fn the_ready_check_is_repeated_until_it_passes_or_time_runs_out() {
             let signal = server.only("FAILURE", "timed out").to_string();
             signal.contains("ready check timed out") && signal.contains("port closed")
         });
-    }
-}
-
-#[test]
-fn a_script_runs_however_it_was_saved() {
-    let folder = tempfile::tempdir().unwrap();
-    for (text, warning) in [
-        ("#!/bin/bash\r\n[[ a ]] && echo $1\r\n", "CRLF"),
-        ("\u{feff}#!/bin/bash\n[[ a ]] && echo $1\n", "BOM"),
-        ("\n  #!/bin/bash\n  [[ a ]] && cat <<E\n  $1\n  E\n", "blanks before"),
-        ("echo $1\n", "no #! line"),
-    ] {
-        let line = format!("ros-notify run {} ok", script(folder.path(), "s", text).display());
-        assert_eq!(sh(&Server::accepting(), &line).exits(0).says(warning).stdout, "ok\n");
-    }
-    let (server, path) = (Server::accepting(), script(folder.path(), "s", "#!/bin/nope\n"));
-    sh(&server, &format!("ros-notify run {}", path.display())).exits(127);
-    server.only("FAILURE", "no such interpreter");
-    let (server, path) = (Server::accepting(), script(folder.path(), "s", ""));
-    sh(&server, &format!("ros-notify run {}", path.display())).exits(126);
-    server.only("FAILURE", "it is empty");
-}
-
-#[test]
-fn a_script_whose_lines_end_in_cr_alone_does_not_start() {
-    for text in [r"# setup\rexit 1\r", r"#!/bin/sh\rexit 1\r"] {
-        let server = Server::accepting();
-        sh(&server, &format!("printf '{text}' > s; chmod +x s; ros-notify run -- ./s")).exits(126);
-        server.only("FAILURE", "its lines end in CR alone");
     }
 }
 

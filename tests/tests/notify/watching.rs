@@ -5,7 +5,7 @@ use ros_e2e::{Finished, eventually};
 use crate::loopback::*;
 
 /// Each shows something that the watching could disturb.
-const SCRIPTS: [&str; 24] = [
+const SCRIPTS: [&str; 26] = [
     r#"echo "$0 $# $1 $LINENO ${BASH_SOURCE[*]} ${FUNCNAME[*]} $BASH_SUBSHELL $?""#,
     "echo $-; echo $SHELLOPTS $BASHOPTS; set -o; set +o; shopt; f() { echo ${-}; }; f; (echo $-)",
     "true | true\ntrap\ntrap -p\necho $-",
@@ -13,6 +13,8 @@ const SCRIPTS: [&str; 24] = [
     "trap 'echo bye $?' EXIT\nfalse | true\n(exit 3)",
     "false | true\ntrap 'echo bye $?' 0\nx=$(true | true)\nexit 4",
     "set -E; trap 'echo \"$? $LINENO $BASH_COMMAND ${FUNCNAME[*]}\"' ERR\nf() {\nfalse\n}\nf\n(false)",
+    "trap 'echo \"at $LINENO\"' ERR\nfalse\nfalse | false\nx=$(false)\n(\nfalse | false\n)",
+    "set -E; trap 'echo err' ERR\n(\ntrue | true\nfalse\necho on\n)\nx=$(true | true; false; :); echo $x",
     "trap 'echo err' ERR; f() { false; true; }; f; (false; true)",
     "trap 'echo \"debug $BASH_COMMAND\"' DEBUG; f() { true; }; f",
     "f() { trap 'echo returned' RETURN; g; }; g() { :; }; f; g",
@@ -25,7 +27,7 @@ const SCRIPTS: [&str; 24] = [
     "exec 7>trace; BASH_XTRACEFD=7; set -x; true; set +x; cat trace",
     "set -a; x=1; true | true; env | grep -Ev '^(ROS_HANDLE|ROS_NOTIFY_PID|HOME|USER|LOGNAME|_)=' | sort",
     "ls /proc/self/fd; bash -c 'echo $- ${BASH_ENV-none}; trap'; export SHELLOPTS; bash -c 'echo $-'",
-    "(sleep 9) & sleep 0.2; cat /proc/$!/comm; kill $!; wait $!; echo $?",
+    "(sleep 9) & sleep 0.2; cat /proc/$!/comm; exec 2>/dev/null; kill $!; wait $!; echo $?",
     "read -r line; echo \"got $line\"; cat",
     "set -eu; IFS=:; printf() { echo mine; }; read() { :; }; x=$(printf); echo $x; false; echo not",
     "exec 3>&1 >log 2>&1 9>lock 200>lock; echo a; exec >&3; cat log lock",
@@ -34,7 +36,10 @@ const SCRIPTS: [&str; 24] = [
 
 #[test]
 fn a_watched_script_behaves_as_it_does_alone() {
-    for text in SCRIPTS {
+    // docs/reasons.md states this one difference.
+    let is_excused =
+        |text: &&str| text.contains("$LINENO") && text.contains("ERR\nf()") && bash_is_before(4, 3);
+    for text in SCRIPTS.into_iter().filter(|text| !is_excused(text)) {
         for start in ["bash s one", "./sh s one", "bash -euc \"$(cat s)\" name one"] {
             let [alone, watched] = ["", "ros-notify run --no-handle"].map(|wrapper| {
                 let folder = tempfile::tempdir().unwrap();

@@ -94,7 +94,7 @@ fn judge(
     }
     let message = format!("no signal to {} has the id {key:?}", wait.name);
     let help = match (ids.first(), key.parse::<u32>()) {
-        (Some(Id::Generated), Ok(_)) => {
+        (Some(Id::Generated), Ok(_)) if most > 1 => {
             "ros-notify makes up an id: add --no-id, and ROS numbers the signals".into()
         }
         (Some(Id::Generated), _) => format!("ros-notify makes up an id: add --id {key}"),

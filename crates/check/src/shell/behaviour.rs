@@ -31,8 +31,8 @@ pub(crate) struct Behaviour {
     /// Calls of ros-notify and ros-agent.
     pub calls: Vec<ProgramCall>,
     pub misuses: Vec<Misuse>,
-    /// Signals by plain curl, to which a `ros-notify run` above them adds a SUCCESS.
-    pub unseen_successes: Vec<Site>,
+    /// Successes with no id that are sent again even if they may have arrived.
+    pub repeated_successes: Vec<Site>,
     /// Whether some command looks as if it installs one of those.
     pub fetches: bool,
     /// Whether it writes ROS_HANDLE down, perhaps where a shell picks it up, as in /etc/profile.d.
@@ -208,7 +208,7 @@ impl Behaviour {
         unique(&mut self.misfires);
         unique(&mut self.dooms);
         unique(&mut self.misuses);
-        unique(&mut self.unseen_successes);
+        unique(&mut self.repeated_successes);
         unique(&mut self.stray_bodies);
         unique(&mut self.data_reads);
     }

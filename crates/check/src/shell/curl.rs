@@ -32,11 +32,9 @@ impl Shell {
         let handles: Vec<_> = urls.flat_map(|word| marks::handles(&word.text)).collect();
         for &handle in &handles {
             let site = self.raw_site(words, at, Some(handle), state);
-            let is_second = self.wrapper.coming_success.as_ref().is_some_and(|(other, id)| {
-                *other == handle && !(matches!(id, Id::Fixed(_)) && *id == site.id)
-            });
-            if is_second && site.may_succeed {
-                self.behaviour.unseen_successes.push(site.clone());
+            // curl tries again after a timeout, when the first request may have been stored.
+            if values(words, &["--retry"]).iter().any(|tries| tries.text != "0") {
+                self.note_repeats(&site);
             }
             if site.may_fail {
                 self.expose_with(Route::Sent, words, String::new());
@@ -48,6 +46,13 @@ impl Shell {
         }
         bodies.iter().for_each(|body| self.lose(&body.text));
         !handles.is_empty()
+    }
+
+    /// Notes that `site` is sent again even if it may have arrived.
+    pub(super) fn note_repeats(&mut self, site: &Site) {
+        if site.may_succeed && site.id == Id::None {
+            self.behaviour.repeated_successes.push(site.clone());
+        }
     }
 
     pub(super) fn raw_site(

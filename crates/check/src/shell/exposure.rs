@@ -1,7 +1,7 @@
 //! The text of a script that can end up in a FAILURE, and what is masked in it.
 
 use super::state::State;
-use super::walk::Shell;
+use super::walk::{Sends, Shell};
 use super::{Exposure, Route, Traced, flags};
 use crate::marks;
 
@@ -19,7 +19,9 @@ pub(super) fn masks(options: &[Traced], state: &State) -> Option<String> {
 impl Shell {
     /// Notes words that can get into the output, if `ros-notify run` sends that.
     pub(super) fn expose(&mut self, route: Route, words: &[Traced], state: &State) {
-        let run = self.wrapper.run.as_ref().filter(|run| run.sends_output);
+        let is_sent =
+            |sends| sends == Sends::All || sends == Sends::Errors && route == Route::Argument;
+        let run = self.wrapper.run.as_ref().filter(|run| is_sent(run.sends));
         if let Some(masks) =
             run.filter(|_| !state.process.redirected).and_then(|it| it.masks.clone())
         {

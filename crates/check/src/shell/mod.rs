@@ -106,10 +106,6 @@ fn walk(text: &str, failing: &[String], body: impl FnOnce(&mut Shell, State) -> 
         return Behaviour { unread: behaviour.unread, ..unfollowed(text) };
     }
     behaviour.drop_repeats();
-    behaviour.unseen_successes.retain(|site| !shell.wrapper.claimed.contains(&site.handle));
-    // The wrapper's SUCCESS and such a curl lie on different paths of the walk, but both are sent.
-    let unseen = behaviour.unseen_successes.iter().filter(|_| behaviour.wraps_itself);
-    behaviour.unbounded.extend(unseen.filter_map(|site| site.handle));
     if shell.known.is_copied {
         behaviour.repeat_at_each_boot();
     }

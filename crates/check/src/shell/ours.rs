@@ -8,7 +8,7 @@ use super::expand::THIS_SCRIPT;
 use super::exposure::masks;
 use super::flags::{has, value};
 use super::state::{Flow, State};
-use super::walk::{Context, RunOptions, Shell};
+use super::walk::{Context, RunOptions, Sends, Shell};
 use super::{Form, Given, Id, ProgramCall, Route, Site, Traced, usage};
 use crate::marks;
 
@@ -99,7 +99,6 @@ impl Shell {
                 self.wrapper.numbered.extend(handle);
             }
             let may_succeed = sends_success(options);
-            let success = handle.filter(|_| may_succeed).map(|handle| (handle, id.clone()));
             let site = self.site(at, handle, Form::Run(time_limit(options)), id, &state);
             self.record(Site { may_succeed, ..site }, &mut state);
             let wraps_itself = command.iter().any(|word| word.text == THIS_SCRIPT);
@@ -107,16 +106,15 @@ impl Shell {
                 self.behaviour.wraps_itself = true;
                 self.wrapper.own_handle.clone_from(&handle_text);
             }
-            let outer = std::mem::replace(&mut self.wrapper.coming_success, success);
             let outer_run = self.wrapper.run.replace(RunOptions {
                 is_strict: has(options, "--strict"),
                 has_errexit: false,
-                sends_output: !has(options, "--no-output"),
+                sends: sends(options),
                 masks: masks(options, &state),
             });
             let (mut after, exit) = self.wrap(command, at, redirects, handle_text, state);
             if !wraps_itself {
-                (self.wrapper.coming_success, self.wrapper.run) = (outer, outer_run);
+                self.wrapper.run = outer_run;
                 self.behaviour.wrapped_lasts.extend(after.last.take());
                 match (handle, exit) {
                     (Some(handle), Some(at)) => self.note_failure(handle, at, &mut after),
@@ -136,8 +134,8 @@ impl Shell {
             let site = self.raw_site(options, at, handle, &state);
             if matches!(id, Id::Generated | Id::None) { site } else { Site { id, ..site } }
         };
-        if self.wrapper.coming_success.is_some() && site.may_succeed {
-            self.wrapper.claimed.insert(handle);
+        if has(options, "--retry-if-unsure") {
+            self.note_repeats(&site);
         }
         if site.may_fail {
             self.expose_sent(options, &state);
@@ -187,7 +185,7 @@ impl Shell {
             self.record(Site { may_succeed: !has(words, "--only-failure"), ..site }, &mut state);
             // The job may send signals of its own, unless we can see that it does not.
             let job = redirects.input.clone().or_else(|| self.file(&words.last()?.text));
-            let masks = masks(words, &state).filter(|_| submits && !has(words, "--no-output"));
+            let masks = masks(words, &state).filter(|_| submits && sends(words) != Sends::Nothing);
             if let (Some(job), Some(masks)) = (&job, masks) {
                 self.expose_with(Route::Job, std::slice::from_ref(job), masks);
             }
@@ -228,6 +226,14 @@ pub(super) fn split_command(words: &[Traced]) -> (&str, &[Traced], &[Traced]) {
             let (options, command) = words.split_at(next_operand(words, index + 1));
             (verb, options, command)
         }
+    }
+}
+
+fn sends(options: &[Traced]) -> Sends {
+    match (has(options, "--no-output"), has(options, "--send-output")) {
+        (true, _) => Sends::Nothing,
+        (false, true) => Sends::All,
+        (false, false) => Sends::Errors,
     }
 }
 

@@ -94,7 +94,7 @@ fn option<'a>(command: &'a Command, flag: &str) -> Option<&'a Arg> {
 }
 
 fn flags(option: &Arg) -> impl Iterator<Item = String> {
-    let long = option.get_long().into_iter().chain(option.get_all_aliases().into_iter().flatten());
+    let long = option.get_long().into_iter();
     long.map(|name| format!("--{name}")).chain(option.get_short().map(|it| format!("-{it}")))
 }
 

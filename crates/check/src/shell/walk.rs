@@ -67,10 +67,6 @@ pub(super) struct Jumps {
 pub(super) struct Wrapper {
     /// The handle under which the script has started itself again. All that follows has it.
     pub own_handle: Option<Traced>,
-    /// The handle and the id of the SUCCESS that it will send.
-    pub coming_success: Option<(usize, Id)>,
-    /// The handles for which a call of ros-notify under it has called the SUCCESS off.
-    pub claimed: BTreeSet<Option<usize>>,
     /// The handles given to a `run --no-id`, which the calls under it inherit.
     pub numbered: BTreeSet<usize>,
     pub run: Option<RunOptions>,
@@ -82,9 +78,17 @@ pub(super) struct RunOptions {
     pub is_strict: bool,
     /// Whether the script has started itself again with `bash -e`.
     pub has_errexit: bool,
-    pub sends_output: bool,
+    pub sends: Sends,
     /// `None` where they are not all known.
     pub masks: Option<String>,
+}
+
+/// What a FAILURE holds of a script's output.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Sends {
+    Nothing,
+    Errors,
+    All,
 }
 
 /// What the walk has cost so far.

@@ -7,7 +7,7 @@ use ros_template::{Resolver, Spec};
 use crate::guard::Guard;
 use crate::marks::{self, CURL};
 use crate::script::Script;
-use crate::shell::Form;
+use crate::shell::{Form, Id};
 use crate::stack::{Stack, Wait};
 
 /// Resources that take seconds to make.
@@ -27,6 +27,8 @@ pub struct Awaited {
     pub curl_clis: Option<Vec<usize>>,
     /// Whether the Count can be met with no signal from one of the script's hosts.
     pub is_optional: bool,
+    /// Whether the handle can get only one signal from the stack, a SUCCESS that ROS numbers "1".
+    pub has_the_only_signal: bool,
     /// How many signals a run must send.
     pub signals: u32,
     /// In seconds. `None` where a parameter decides.
@@ -80,6 +82,7 @@ fn of(stack: &Stack, script: &Script, wait: &Wait) -> Awaited {
         Some(Spec::Instances(_) | Spec::Sleep(_)) => false,
         _ => !QUICK_TYPES.split_whitespace().any(|it| stack.type_name(index).contains(it)),
     };
+    let is_alone = hosts == 1 && !has_peers && is_count_fixed && !can_grow(stack, script);
     Awaited {
         name: wait.name.clone(),
         handle: handle.into(),
@@ -87,11 +90,11 @@ fn of(stack: &Stack, script: &Script, wait: &Wait) -> Awaited {
         curl_clis: curl_clis(script, wait, curl_cli),
         own_signals: own_signals(stack, script, wait),
         is_optional: is_optional(stack, script, wait),
-        signals: if hosts == 1 && !has_peers && is_count_fixed && !can_grow(stack, script) {
-            wait.spec.count
-        } else {
-            1
-        },
+        has_the_only_signal: is_alone
+            && wait.outsiders.is_empty()
+            && stack.most_signals(wait, |_| true) == 1
+            && stack.sites(wait).all(|(_, site)| site.id == Id::None && !site.may_fail),
+        signals: if is_alone { wait.spec.count } else { 1 },
         timeout: stack.parameters_in(wait.index, "Timeout").is_empty().then_some(wait.spec.timeout),
         starts_later: stack.sync_runner(script).is_some()
             && starters().all(|it| stack.follows(wait.index, it)),

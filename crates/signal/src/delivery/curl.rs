@@ -3,7 +3,7 @@
 use super::handle::QUOTING;
 use super::{Handle, InputError};
 pub use crate::curl_options::is_curl;
-use crate::curl_options::{Arguments, PUT};
+use crate::curl_options::{Arguments, FAIL, PUT, QUIET};
 
 /// What a curl command asks for.
 #[derive(Debug)]
@@ -44,9 +44,10 @@ pub fn parse(words: &[String]) -> Result<Call, InputError> {
     Ok(Call { handle: amend(Handle::from_url(url)?, &arguments)?, options })
 }
 
-/// `handle`, with the headers and the `--insecure` of `arguments`.
+/// `handle`, with the headers, the `-i` and the `--insecure` of `arguments`.
 pub fn amend(mut handle: Handle, arguments: &Arguments) -> Result<Handle, InputError> {
     handle.insecure |= arguments.insecure;
+    handle.shows_headers |= arguments.shows_headers;
     arguments.headers.iter().try_for_each(|header| handle.set_header(header))?;
     Ok(handle)
 }
@@ -54,7 +55,9 @@ pub fn amend(mut handle: Handle, arguments: &Arguments) -> Result<Handle, InputE
 impl Call {
     /// The handle of a command that holds nothing else.
     pub(super) fn into_handle(mut self) -> Result<Handle, InputError> {
-        self.options.retain(|option| !(option == PUT && self.handle.is_swift()));
+        let is_swift = self.handle.is_swift();
+        self.options
+            .retain(|option| !(option == PUT && is_swift || option == QUIET || option == FAIL));
         match self.options.first().and_then(|option| option.split('=').next()) {
             Some(option) => Err(InputError::Handle(format!(
                 "it may hold only a URL and headers; give {option} as an option of its own"
@@ -81,7 +84,7 @@ mod tests {
     #[test]
     fn bundled_and_attached_flags_read_as_in_curl() {
         let call = call("-sSkXPOST -H'A: b' --retry 3 -m5 http://h/ -d@body --id=7").unwrap();
-        assert_eq!(call.options, ["--try-timeout=5", "--data=@body", "--id=7"]);
+        assert_eq!(call.options, ["--quiet", "--try-timeout=5", "--data=@body", "--id=7"]);
         assert_eq!(call.handle.headers, [("A".into(), "b".into())]);
         assert!(call.handle.insecure);
     }

@@ -1,17 +1,18 @@
 //! A handle, with all that the user has said about how to signal it.
 
 use std::path::PathBuf;
+use std::pin::Pin;
 use std::time::Duration;
 
 use ring::rand::SecureRandom;
 use ros_clock::duration;
 use serde::{Deserialize, Serialize};
 
-use super::http::{Client, Method, Route, Url, parse_url};
+use super::http::{Client, Failure, Method, Route, Url, parse_url};
 use super::proxy::ProxyChoice;
 use super::retry::{IfUnsure, retry_with};
-use super::{Body, Handle, InputError, Mask, Protocol, Undelivered, handle, text};
-use crate::Signal;
+use super::{Answer, Body, Handle, InputError, Mask, Protocol, Undelivered, handle, text};
+use crate::{Signal, Status};
 
 const TRY_TIMEOUT: Duration = Duration::from_secs(15);
 /// ROS's limit on the length of an id.
@@ -40,7 +41,10 @@ pub struct DestinationArgs {
     /// The limit on each try [default: 15s]
     #[arg(long, global = true, value_name = "DURATION", value_parser = duration::parse_positive)]
     try_timeout: Option<Duration>,
-    /// Do not retry a signal that has no id and may already have arrived
+    /// Retry a SUCCESS that has no id and may already have arrived, though it could count twice
+    #[arg(long, global = true, conflicts_with = "stop_if_unsure")]
+    retry_if_unsure: bool,
+    /// Do not retry even a FAILURE that has no id and may already have arrived
     #[arg(long, global = true)]
     stop_if_unsure: bool,
     /// Also trust the certificates in this PEM file
@@ -85,6 +89,7 @@ impl DestinationArgs {
             retry_for: self.retry_for.unwrap_or(retry_for),
             try_timeout: self.try_timeout.unwrap_or(TRY_TIMEOUT),
             stop_if_unsure: self.stop_if_unsure,
+            retry_if_unsure: self.retry_if_unsure,
         };
         // A bad proxy or certificate must show now, not after an hour's script.
         destination.client()?;
@@ -107,6 +112,15 @@ pub struct Destination {
     id_is_given: bool,
     try_timeout: Duration,
     stop_if_unsure: bool,
+    #[serde(default)]
+    retry_if_unsure: bool,
+}
+
+/// One try at sending a body. Nothing happens until `sending` is awaited.
+pub struct Try<'a> {
+    /// Whether the body must not be sent again once it may have arrived.
+    pub is_sent_once: bool,
+    pub sending: Pin<Box<dyn Future<Output = Result<Answer, Failure>> + 'a>>,
 }
 
 impl Destination {
@@ -123,7 +137,7 @@ impl Destination {
     }
 
     /// The body for `signal`, under our id and with the secrets of `mask` masked, and whether
-    /// text had to be cut to fit.
+    /// the text of a FAILURE had to be cut to fit.
     pub fn compose(&self, signal: Signal, mask: &Mask) -> Result<(Body, bool), InputError> {
         Body::compose(Signal { id: self.id.clone(), ..signal }, self.protocol, mask)
     }
@@ -138,54 +152,77 @@ impl Destination {
         }
     }
 
-    /// Sends `body` until it is taken, refused or out of time, and returns the server's answer.
-    pub async fn deliver(&self, body: &Body) -> Result<Vec<u8>, Undelivered> {
-        self.deliver_in_turn(body, &|| async {}).await
+    /// Whether `body` must not be sent again once it may have arrived.
+    pub fn is_sent_once(&self, body: &Body) -> bool {
+        self.if_unsure(body) == IfUnsure::Stop
     }
 
-    async fn deliver_in_turn<F: Future>(
+    fn if_unsure(&self, body: &Body) -> IfUnsure {
+        // A FAILURE is not counted, so a second one changes no verdict.
+        if body.has_id || body.status == Status::Failure && !self.stop_if_unsure {
+            IfUnsure::Retry
+        } else if self.retry_if_unsure {
+            IfUnsure::Warn
+        } else {
+            IfUnsure::Stop
+        }
+    }
+
+    /// Sends `body` until it is taken, refused or out of time, and returns the server's answer.
+    pub async fn deliver(&self, body: &Body) -> Result<Answer, Undelivered> {
+        self.deliver_by(body, &async |one: Try<'_>| one.sending.await).await
+    }
+
+    /// [`Self::deliver`], where `make` carries out each try.
+    pub async fn deliver_by(
         &self,
         body: &Body,
-        turn: &impl Fn() -> F,
-    ) -> Result<Vec<u8>, Undelivered> {
+        make: &impl AsyncFn(Try<'_>) -> Result<Answer, Failure>,
+    ) -> Result<Answer, Undelivered> {
         let (client, url) = self.client().map_err(|error| Undelivered::Hopeless(error.into()))?;
-        let if_unsure = match (body.has_id, self.stop_if_unsure) {
-            (true, _) => IfUnsure::Retry,
-            (false, false) => IfUnsure::Warn,
-            (false, true) => IfUnsure::Stop,
-        };
         let attempt = |limit| {
             let is_put = self.protocol == Protocol::Cfn || self.handle.is_swift();
             let method = if is_put { Method::PUT } else { Method::POST };
             let request = client.request(method, &url).body(body.json.clone());
             let request = self.headers(body).fold(request, |all, (k, v)| all.header(k, v));
-            let (turn, sending) = (turn(), client.send(request, limit));
-            async {
-                let _turn = turn.await;
-                sending.await
-            }
+            let sending = Box::pin(client.send(request, limit));
+            make(Try { is_sent_once: self.is_sent_once(body), sending })
         };
+        let if_unsure = self.if_unsure(body);
         let answer = retry_with(self.retry_for, self.try_timeout, if_unsure, attempt).await?;
         tracing::info!("{} delivered to {}", body.status, client.peer());
         Ok(answer)
     }
 
-    /// Delivers each of `bodies`, even after one has failed, and returns the first failure.
-    pub async fn deliver_all(&self, bodies: &[Body]) -> Result<(), Undelivered> {
-        self.deliver_all_in_turn(bodies, || async {}).await
-    }
-
-    /// [`Self::deliver_all`], where each try first waits for `turn`, and keeps what that gives.
-    pub async fn deliver_all_in_turn<F: Future>(
+    /// Has `deliver` send each of `bodies`, even after one has failed, and returns the first error.
+    /// If the server refuses a SUCCESS for its content, a FAILURE says so, or the stack would wait.
+    pub async fn deliver_all(
         &self,
         bodies: &[Body],
-        turn: impl Fn() -> F,
+        deliver: impl AsyncFn(&Body) -> Result<Answer, Undelivered>,
     ) -> Result<(), Undelivered> {
         let mut result = Ok(());
         for body in bodies {
-            result = result.and(self.deliver_in_turn(body, &turn).await.map(drop));
+            let Err(error) = deliver(body).await else { continue };
+            if body.status == Status::Success && matches!(error.last().status(), Some(400 | 413)) {
+                let size = body.json.len();
+                let reason = format!("{}: its SUCCESS of {size} bytes was {error}", host_name());
+                let failure = self.failure(&reason, &reason, &Mask::default());
+                deliver(&failure).await.map_or_else(|error| tracing::error!("{error}"), drop);
+            }
+            result = result.and(Err(error));
         }
         result
+    }
+
+    /// The body of a FAILURE, with its text masked and cut to fit.
+    pub fn failure(&self, reason: &str, data: &str, mask: &Mask) -> Body {
+        let signal = Signal {
+            reason: Some(reason.into()),
+            data: data.into(),
+            ..Signal::new(Status::Failure)
+        };
+        self.compose(signal, mask).expect("the text of a FAILURE can always be cut to fit").0
     }
 
     fn headers(&self, body: &Body) -> impl Iterator<Item = (&str, &str)> {

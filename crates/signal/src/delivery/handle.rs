@@ -24,6 +24,9 @@ pub struct Handle {
     pub(super) headers: Vec<(String, String)>,
     /// Heat puts `--insecure` in its command where the cloud's operator has asked for that.
     pub(super) insecure: bool,
+    /// Its command has curl's `-i`, so a script that calls it expects the answer's headers.
+    #[serde(skip)]
+    pub shows_headers: bool,
 }
 
 impl fmt::Debug for Handle {
@@ -50,7 +53,7 @@ impl Handle {
                  unquoted '&'; {QUOTING}"
             )));
         }
-        Ok(Self { url: url.into(), headers: Vec::new(), insecure: false })
+        Ok(Self { url: url.into(), headers: Vec::new(), insecure: false, shows_headers: false })
     }
 
     /// Sets `Name: value`, in place of any header of that name. As in curl, `Name:` sends none.
@@ -68,6 +71,7 @@ impl Handle {
     /// The handle as a curl command, which [`Self::parse`] reads back. It holds the secrets.
     pub fn to_command(&self) -> String {
         let mut words = vec!["curl".to_owned()];
+        words.extend(self.shows_headers.then(|| "-i".to_owned()));
         words.extend(self.insecure.then(|| "--insecure".to_owned()));
         words.extend(["-X".to_owned(), if self.is_swift() { "PUT" } else { "POST" }.to_owned()]);
         for (name, value) in &self.headers {
@@ -88,8 +92,13 @@ impl Handle {
         parse_url(&self.url).map(|url| host_and_port(&url)).unwrap_or_default()
     }
 
-    /// The parts of the handle that must not be shown.
+    /// Masks [`Self::secrets`].
     pub fn mask(&self) -> Mask {
+        Mask::default().with(self.secrets())
+    }
+
+    /// The parts of the handle that must not be shown.
+    fn secrets(&self) -> Vec<String> {
         let is_secret = |name: &str, value: &str| {
             let name = name.to_ascii_lowercase();
             value.len() >= SHORTEST_SECRET && SECRET_WORDS.iter().any(|word| name.contains(word))
@@ -107,14 +116,26 @@ impl Handle {
         }
         secrets.sort_unstable();
         secrets.dedup();
-        Mask::default().with(secrets)
+        secrets
+    }
+
+    /// Whether `text` holds this handle, in any form and under any quotes.
+    pub fn is_in(&self, text: &str) -> bool {
+        let query = self.url.split_once('?').map_or("", |(_, query)| query);
+        let address = self.url.split('?').next().unwrap_or_default().trim_end_matches('/');
+        // Shells and templates each write the `&` between these in their own way.
+        text.contains(address) && query.split('&').all(|pair| text.contains(pair))
     }
 
     /// 32 hexadecimal digits that identify the handle for one `purpose` and do not give it away.
     pub fn fingerprint(&self, purpose: &str) -> String {
-        let text = format!("{purpose} {}", self.url);
-        hex(&ring::digest::digest(&ring::digest::SHA256, text.as_bytes()).as_ref()[..16])
+        fingerprint(&format!("{purpose} {}", self.url))
     }
+}
+
+/// 32 hexadecimal digits that tell `text` from any other.
+pub fn fingerprint(text: &str) -> String {
+    hex(&ring::digest::digest(&ring::digest::SHA256, text.as_bytes()).as_ref()[..16])
 }
 
 pub(super) fn hex(bytes: &[u8]) -> String {
@@ -157,6 +178,7 @@ mod tests {
             url: URL.into(),
             headers: vec![("Accept".into(), "a/b".into()), ("x-region".into(), "r".into())],
             insecure: false,
+            shows_headers: false,
         };
         for form in [
             format!("curl -i -X POST -H 'Accept: a/b' -H 'x-region: r' {escaped}"),
@@ -168,7 +190,8 @@ mod tests {
             ),
             format!("curl -Uri {URL} -Method Post -Headers @{{Accept=a/b; x-region=r}}"),
         ] {
-            assert_eq!(Handle::parse(&form).unwrap(), expected, "{form}");
+            let shows_headers = form.contains(" -i ");
+            assert_eq!(Handle::parse(&form).unwrap(), Handle { shows_headers, ..expected.clone() });
         }
         for form in [URL, &escaped, &format!("\"{URL}\"\n")] {
             assert_eq!(Handle::parse(form).unwrap().url, URL);

@@ -5,7 +5,6 @@ use std::path::Path;
 use std::time::Duration;
 use std::{fmt, io};
 
-use reqwest::header::RETRY_AFTER;
 pub use reqwest::{Method, RequestBuilder, Url};
 use reqwest::{Response, StatusCode};
 use ros_clock::duration;
@@ -15,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::proxy::ProxyChoice;
 use super::url::host_and_port;
 pub use super::url::parse_url;
-use super::{InputError, Mask, read_input, text, tls};
+use super::{Answer, InputError, Mask, read_input, text, tls};
 use crate::MAX_BODY;
 
 /// How much of a refusal is read, in bytes, and how much is shown, in characters.
@@ -58,13 +57,26 @@ pub struct Client {
 #[derive(Debug)]
 pub struct Failure {
     message: String,
-    /// The HTTP status, if the server answered.
-    pub status: Option<u16>,
+    /// What the server answered, if it did.
+    pub answer: Option<Box<Answer>>,
     /// Whether another try could end differently.
     pub(super) transient: bool,
     /// Whether the server may have acted on the request.
-    pub(super) may_have_arrived: bool,
-    pub(super) retry_after: Option<Duration>,
+    pub may_have_arrived: bool,
+}
+
+impl Failure {
+    pub fn status(&self) -> Option<u16> {
+        self.answer.as_ref().map(|answer| answer.status)
+    }
+
+    /// How long the server has asked us to stay away.
+    pub(super) fn retry_after(&self) -> Option<Duration> {
+        let value = self.answer.as_ref()?.header("Retry-After")?;
+        let until_a_date =
+            || httpdate::parse_http_date(value).ok()?.duration_since(ros_clock::wall()).ok();
+        value.parse().map(Duration::from_secs).ok().or_else(until_a_date)
+    }
 }
 
 impl fmt::Display for Failure {
@@ -78,7 +90,7 @@ impl Error for Failure {}
 impl From<InputError> for Failure {
     fn from(error: InputError) -> Self {
         let message = error.to_string();
-        Self { message, status: None, transient: false, may_have_arrived: false, retry_after: None }
+        Self { message, answer: None, transient: false, may_have_arrived: false }
     }
 }
 
@@ -123,10 +135,8 @@ impl Client {
     }
 
     /// One try, within `limit`, whose status alone decides: a 2xx with a broken body is a success.
-    pub async fn send(&self, request: RequestBuilder, limit: Duration) -> Result<Vec<u8>, Failure> {
-        let mut body = Vec::new();
-        let _ = read(self.begin(request, limit).await?, REFUSAL_READ, &mut body).await;
-        Ok(body)
+    pub async fn send(&self, request: RequestBuilder, limit: Duration) -> Result<Answer, Failure> {
+        Ok(Answer::read(self.begin(request, limit).await?, MAX_BODY).await.0)
     }
 
     /// One try, within `limit`, for a whole body of at most `max_bytes`.
@@ -136,9 +146,9 @@ impl Client {
         limit: Duration,
         max_bytes: usize,
     ) -> Result<Vec<u8>, Failure> {
-        let mut body = Vec::new();
         let response = self.begin(request, limit).await?;
-        read(response, max_bytes, &mut body).await.map_err(|error| self.broken(error, limit))?;
+        let (Answer { body, .. }, end) = Answer::read(response, max_bytes).await;
+        end.map_err(|error| self.broken(error, limit))?;
         if body.len() > max_bytes {
             let message = format!("{} answered with more than {max_bytes} bytes", self.peer);
             return Err(Failure { transient: false, ..self.failure(&message, true) });
@@ -157,11 +167,9 @@ impl Client {
 
     async fn refusal(&self, response: Response) -> Failure {
         let status = response.status();
-        let retry_after = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok());
-        let retry_after = retry_after.and_then(parse_retry_after);
-        let mut body = Vec::new();
-        let _ = read(response, REFUSAL_READ, &mut body).await;
-        let said = text::one_line(&self.mask.apply_to_log(&text::clean(&body)), REFUSAL_SHOWN);
+        let (answer, _) = Answer::read(response, REFUSAL_READ).await;
+        let said = self.mask.apply_to_log(&text::clean(&answer.body));
+        let said = text::one_line(&said, REFUSAL_SHOWN);
         let colon = if said.is_empty() { "" } else { ": " };
         let hint = match status.as_u16() {
             300..400 => " (redirects are not followed)",
@@ -173,9 +181,8 @@ impl Client {
         // A gateway's 502 or 504, or a 500, can follow a request that was carried out.
         let unsure = status.is_server_error() && status != StatusCode::SERVICE_UNAVAILABLE;
         Failure {
-            status: Some(status.as_u16()),
+            answer: Some(Box::new(answer)),
             transient: matches!(status.as_u16(), 408 | 429 | 500..600),
-            retry_after,
             ..self.failure(&message, unsure)
         }
     }
@@ -204,18 +211,8 @@ impl Client {
 
     fn failure(&self, message: &str, may_have_arrived: bool) -> Failure {
         let message = self.mask.apply(message);
-        Failure { message, status: None, transient: true, may_have_arrived, retry_after: None }
+        Failure { message, answer: None, transient: true, may_have_arrived }
     }
-}
-
-/// Reads the body until it ends or passes `max_bytes`.
-async fn read(mut response: Response, max_bytes: usize, body: &mut Vec<u8>) -> reqwest::Result<()> {
-    while body.len() <= max_bytes
-        && let Some(chunk) = response.chunk().await?
-    {
-        body.extend_from_slice(&chunk);
-    }
-    Ok(())
 }
 
 /// Whether another handshake could succeed, and a hint.
@@ -247,12 +244,4 @@ fn tls_error(error: &reqwest::Error) -> Option<&rustls::Error> {
 
 fn root_cause(error: &reqwest::Error) -> String {
     causes(error).last().map(ToString::to_string).unwrap_or_default()
-}
-
-fn parse_retry_after(value: &str) -> Option<Duration> {
-    value
-        .parse()
-        .map(Duration::from_secs)
-        .ok()
-        .or_else(|| httpdate::parse_http_date(value).ok()?.duration_since(ros_clock::wall()).ok())
 }

@@ -1,5 +1,6 @@
 //! Everything between a signal and the handle that takes it.
 
+mod answer;
 pub mod curl;
 mod destination;
 mod handle;
@@ -14,12 +15,14 @@ mod tls;
 mod url;
 mod wire;
 
-pub use destination::{Destination, DestinationArgs, host_name, random_hex};
-pub use handle::Handle;
-pub use mask::{Mask, MaskedStream};
+pub use answer::Answer;
+pub use destination::{Destination, DestinationArgs, Try, host_name, random_hex};
+pub use handle::{Handle, fingerprint};
+pub use mask::{Mask, MaskedStream, suspects};
 pub use retry::{Undelivered, retry};
+pub use system::decode_output;
 #[cfg(windows)]
-pub use system::{Encoding, Lines};
+pub use system::encode_output;
 pub use wire::Body;
 use wire::Protocol;
 
@@ -58,9 +61,28 @@ pub fn read_input(path: &std::path::Path, limit: usize) -> Result<Vec<u8>, Input
         if source.take(limit as u64 + 1).read_to_end(&mut bytes)? > limit {
             return Err(io::Error::other(format!("it is over the limit of {limit} bytes")));
         }
-        Ok(system::to_utf8(bytes))
+        system::to_utf8(bytes)
     };
     read().map_err(|cause| InputError::File { path: path.display().to_string(), cause })
+}
+
+/// The data in a file, for a stack to use: all of its text but for a byte order mark and the line
+/// ends at its end, which a shell's `$(...)` drops too.
+pub fn read_data(path: &std::path::Path) -> Result<String, InputError> {
+    let bytes = read_input(path, crate::MAX_BODY)?;
+    let text = exact_text(text::without_bom(&bytes), &path.display().to_string())?;
+    Ok(text.trim_end_matches(['\r', '\n']).to_owned())
+}
+
+/// `bytes` as the text that they are. `source` says where they came from.
+pub fn exact_text<'a>(bytes: &'a [u8], source: &str) -> Result<&'a str, InputError> {
+    str::from_utf8(bytes).map_err(|error| {
+        InputError::Signal(format!(
+            "{source} is not UTF-8 at byte {}, and a signal can hold nothing else; save it as \
+             UTF-8, or encode it in Base64",
+            error.valid_up_to() + 1
+        ))
+    })
 }
 
 #[cfg(test)]

@@ -26,7 +26,10 @@ pub enum Undelivered {
     Hopeless(Failure),
     #[error("not delivered in time, after {}: {last}", count(*tries))]
     OutOfTime { tries: u32, last: Failure },
-    #[error("stopped, because the signal has no id and may already have arrived: {0}")]
+    #[error(
+        "not sent again, because the signal may already have arrived, and with no id it would count \
+         twice. Give it an id: --id 1 if it is the only signal, or else --id \"$HOSTNAME\". The cause: {0}"
+    )]
     Unsure(Failure),
 }
 
@@ -55,6 +58,7 @@ fn count(tries: u32) -> String {
 pub(super) enum IfUnsure {
     /// A second copy does no harm.
     Retry,
+    /// It may, and the user has taken that risk.
     Warn,
     Stop,
 }
@@ -92,12 +96,12 @@ pub(super) async fn retry_with<T, F: Future<Output = Result<T, Failure>>>(
         .retry(pauses)
         .sleep(ros_clock::sleep)
         .when(|failure| failure.transient && !must_stop(failure))
-        .adjust(|failure, pause| next_pause(pause?, failure.retry_after, left()))
+        .adjust(|failure, pause| next_pause(pause?, failure.retry_after(), left()))
         .notify(|failure, pause| {
             if failure.may_have_arrived && if_unsure == IfUnsure::Warn {
                 tracing::warn!(
                     "{failure}; trying again in {}. The signal has no id and may already have \
-                     arrived, so it could count twice: use --id, or --stop-if-unsure",
+                     arrived, so it could count twice",
                     show(pause)
                 );
             } else if tries.get() <= 10 || tries.get().is_multiple_of(10) {
@@ -107,7 +111,7 @@ pub(super) async fn retry_with<T, F: Future<Output = Result<T, Failure>>>(
         })
         .await;
     result.map_err(|last| match last {
-        last if !last.transient && last.status.is_some() => Undelivered::Refused(last),
+        last if !last.transient && last.answer.is_some() => Undelivered::Refused(last),
         last if !last.transient => Undelivered::Hopeless(last),
         last if must_stop(&last) => Undelivered::Unsure(last),
         last => Undelivered::OutOfTime { tries: tries.get(), last },

@@ -5,9 +5,9 @@ use serde_json::{Value, json};
 
 use super::text::{json_size, shorten};
 use super::{InputError, Mask};
-use crate::{Signal, Status};
+use crate::{MAX_BODY, Signal, Status};
 
-/// The most bytes in a body that we compose. It is CloudFormation's limit; ROS documents none.
+/// The size to which we cut the text of a body. It is CloudFormation's limit; ROS documents none.
 const COMPOSED_LIMIT: usize = 4096;
 /// What a reason keeps when it has to share the body, and all that CloudFormation shows of one.
 const REASON_LIMIT: usize = 1024;
@@ -32,39 +32,41 @@ pub struct Body {
 }
 
 impl Body {
-    /// Writes `signal` within [`COMPOSED_LIMIT`], with secrets masked, and says whether its reason
-    /// or data had to be cut. Only text is ever cut.
+    /// Writes `signal` with its secrets masked, and says whether text had to be cut. A reason is cut
+    /// to fit [`COMPOSED_LIMIT`], and so is the text of a FAILURE. Other data goes whole or not at all.
     pub(super) fn compose(
         mut signal: Signal,
         protocol: Protocol,
         mask: &Mask,
     ) -> Result<(Self, bool), InputError> {
-        signal.reason = signal.reason.map(|reason| mask.apply_to_parts(&reason));
-        match signal.status {
-            Status::Success => mask.apply_to_json(&mut signal.data),
-            _ => mask.apply_to_parts_in_json(&mut signal.data),
-        }
+        signal.reason = signal.reason.map(|reason| mask.apply_to_log(&reason));
+        mask.apply_to_data(&mut signal.data, signal.status);
+        // The data of any other signal is the stack's to use.
+        let may_cut_data = signal.status == Status::Failure && signal.data.is_string();
         if protocol == Protocol::Cfn {
             adapt_to_cfn(&mut signal)?;
         }
         let excess = |signal: &Signal| write(signal, protocol).len().saturating_sub(COMPOSED_LIMIT);
-        let cut = excess(&signal) > 0;
+        let whole = signal.clone();
 
         let over = excess(&signal);
         if let Some(reason) = &mut signal.reason {
             *reason = shorten(reason, json_size(reason).saturating_sub(over).max(REASON_LIMIT));
         }
         let over = excess(&signal);
-        if let Value::String(data) = &mut signal.data {
+        if let Value::String(data) = &mut signal.data
+            && may_cut_data
+        {
             *data = shorten(data, json_size(data).saturating_sub(over));
         }
-        if excess(&signal) > 0 {
+        let (json, cut) = (write(&signal, protocol), signal != whole);
+        let limit = if protocol == Protocol::Cfn { COMPOSED_LIMIT } else { MAX_BODY };
+        if json.len() > limit {
             return Err(InputError::Signal(format!(
-                "the signal is over {COMPOSED_LIMIT} bytes, and JSON data cannot be cut; \
-                 to send a larger body, write it yourself and use --data-binary"
+                "the data makes a signal of {} bytes, which is over the limit of {limit}",
+                json.len()
             )));
         }
-        let json = write(&signal, protocol);
         Ok((Self { status: signal.status, has_id: signal.id.is_some(), json }, cut))
     }
 

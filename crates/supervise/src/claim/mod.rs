@@ -8,7 +8,7 @@ mod rejection;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use ros_signal::{Body, Destination, Handle, Status, Undelivered, text};
+use ros_signal::{Answer, Body, Destination, Handle, Status, Undelivered, text};
 
 pub use crate::claims::Claims;
 use crate::claims::News;
@@ -78,7 +78,7 @@ pub fn announce(handle: &Handle) {
 }
 
 /// Delivers `body`, in concert with any supervisor above us, and returns the server's answer.
-pub async fn deliver(to: &Destination, body: &Body) -> Result<Vec<u8>, Undelivered> {
+pub async fn deliver(to: &Destination, body: &Body) -> Result<Answer, Undelivered> {
     let listeners: Vec<u32> = tell(&to.handle, &News::Signalling, supervisors()).collect();
     let tell = |news| tell(&to.handle, &news, listeners.clone());
     tell(News::Sending(std::process::id())).for_each(drop);
@@ -88,7 +88,7 @@ pub async fn deliver(to: &Destination, body: &Body) -> Result<Vec<u8>, Undeliver
         tell(News::Failed).for_each(drop);
     }
     result.inspect_err(|error| match error {
-        // It may have arrived, and the user wants no second signal.
+        // It may have arrived, and a second one would count twice.
         Undelivered::Unsure(_) => {}
         // The supervisor has more time, and perhaps a certificate or a proxy that we lack.
         Undelivered::OutOfTime { .. } | Undelivered::Hopeless(_) if handed_over() => {

@@ -8,7 +8,7 @@ use ros_signal::{Handle, text};
 
 use super::{MAX_CAUSE, tell_all};
 use crate::claims::News;
-use crate::secrets::secrets;
+use crate::secrets::mask;
 
 const COMMANDS: [&str; 4] = ["send", "run", "curl", "submit"];
 
@@ -18,8 +18,8 @@ pub fn reject(call: &[OsString], handle: Option<&Handle>, error: &str) {
     let words: Vec<String> = call.iter().map(|word| word.to_string_lossy().into()).collect();
     let Some(handle) = handle.cloned().or_else(|| handle_in(&words)) else { return };
 
-    let secrets = secrets(&values(&words, "--mask"), &values(&words, "--mask-env"));
-    let error = handle.mask().with(secrets).apply_to_log(error);
+    let mask = mask(Some(&handle), &values(&words, "--mask"), &values(&words, "--mask-env"));
+    let error = mask.apply_to_log(error);
     // clap goes on with advice after a blank line.
     let cause = error.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();
     let why = format!("its call of `{}` was rejected: {cause}", name(&words));

@@ -6,6 +6,8 @@ use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::Command;
 
+use rustix::thread::{Gid, Uid, set_thread_groups, set_thread_res_gid, set_thread_res_uid};
+
 /// A local user.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Account {
@@ -39,6 +41,31 @@ impl Account {
         self.uid == rustix::process::geteuid().as_raw()
     }
 
+    fn groups(&self) -> Vec<u32> {
+        let mut groups = memberships(&read("/etc/group"), &self.name);
+        groups.push(self.gid);
+        groups
+    }
+
+    /// Does `work` with this user's rights. On Linux those belong to a thread, so one is spent on it.
+    pub fn act<T: Send>(&self, work: impl FnOnce() -> T + Send) -> io::Result<T> {
+        if self.is_current() {
+            return Ok(work());
+        }
+        let (uid, gid) = (Uid::from_raw(self.uid), Gid::from_raw(self.gid));
+        let groups = Vec::from_iter(self.groups().into_iter().map(Gid::from_raw));
+        let as_the_user = || {
+            set_thread_groups(&groups)?;
+            set_thread_res_gid(gid, gid, gid)?;
+            set_thread_res_uid(uid, uid, uid)?;
+            Ok(work())
+        };
+        std::thread::scope(|scope| {
+            let thread = std::thread::Builder::new().spawn_scoped(scope, as_the_user)?;
+            thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
+    }
+
     /// Makes `command` run with this user's ids and groups.
     #[expect(unsafe_code)]
     pub fn impersonate(&self, command: &mut Command) {
@@ -46,8 +73,7 @@ impl Account {
             return;
         }
         let (uid, gid) = (self.uid, self.gid);
-        let mut groups = memberships(&read("/etc/group"), &self.name);
-        groups.push(gid);
+        let groups = self.groups();
         // SAFETY: between fork and exec the closure makes three system calls and allocates nothing.
         // `groups` lives in the closure, so its pointer is valid for its length.
         unsafe {

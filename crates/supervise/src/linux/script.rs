@@ -7,12 +7,15 @@ use std::process::Command;
 
 use ros_signal::text;
 
+const SHELLS: [&str; 6] = ["sh", "bash", "dash", "ash", "ksh", "zsh"];
+
 /// A script's text, mended, and what was mended.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Script {
     pub text: Vec<u8>,
     /// One warning for each fault that would have kept the kernel from running it.
     pub warnings: Vec<&'static str>,
+    pub(crate) was_indented: bool,
 }
 
 impl Script {
@@ -25,7 +28,7 @@ impl Script {
         let trimmed = rest.trim_ascii_start();
         let mut indent: &[u8] = b"";
         if !trimmed.starts_with(b"#!") {
-            warnings.push("the script has no #! line, so it runs under /bin/sh");
+            warnings.push("the script has no #! line, so it is read as a shell script");
         } else if trimmed.len() < rest.len() {
             warnings.push("the script has blanks before its #! line, which were left out");
             let blanks = &rest[..rest.len() - trimmed.len()];
@@ -50,7 +53,22 @@ impl Script {
                 None => text.extend(line),
             }
         }
-        Self { text, warnings }
+        Self { text, warnings, was_indented: !indent.is_empty() }
+    }
+
+    /// `text`, with nothing mended.
+    pub fn as_it_is(text: Vec<u8>) -> Self {
+        Self { text, ..Self::default() }
+    }
+
+    pub(crate) fn warn(&self) {
+        self.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+    }
+
+    pub(crate) fn is_for_a_shell(&self) -> bool {
+        let command = self.command(Path::new(""));
+        let after_env = command.get_args().flat_map(|it| it.as_bytes().split(|&byte| byte == b' '));
+        after_env.map(OsStr::from_bytes).chain([command.get_program()]).any(is_shell)
     }
 
     /// A command that has the script's interpreter read it from `path`. The file is not executed
@@ -66,6 +84,10 @@ impl Script {
         command.args(argument.map(OsStr::from_bytes)).arg(path);
         command
     }
+}
+
+pub(crate) fn is_shell(program: &OsStr) -> bool {
+    Path::new(program).file_name().is_some_and(|name| SHELLS.iter().any(|shell| name == *shell))
 }
 
 /// Refuses a script that a shell would read as one line, and so perhaps as one comment.

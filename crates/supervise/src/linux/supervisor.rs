@@ -11,7 +11,7 @@ use std::time::Duration;
 use rustix::process::{self, Pid, Signal, WaitOptions};
 use tokio::signal::unix::{self, SignalKind};
 
-use super::{Output, launch, memory};
+use super::{Launch, Output, launch, memory};
 use crate::limit::{self, Limit, UntilSignalled};
 use crate::linux::stop::{self, StopRequests};
 use crate::linux::tree::Tree;
@@ -68,35 +68,42 @@ impl Supervisor {
     }
 
     /// [`Self::run`] for a user's script: strictly if that was asked for, and with a watch on its
-    /// steps. `command` has only its words, and `prepare` gives it its user and environment.
+    /// steps. Its command has only its words, and `prepare` gives it its user and environment.
     pub async fn run_script(
         &mut self,
-        command: Command,
+        launch: Launch,
         prepare: impl Fn(&mut Command),
         output: &Output,
         limit: Option<Limit>,
     ) -> (Ending, Watch) {
-        let watching = WatchOptions {
-            is_strict: self.is_strict,
-            quotes_output: self.quotes_output,
-            mask: output.mask(),
-            hub: output.hub(),
-            open_stderr: &|| Ok(output.streams()?.1),
-        };
-        match Watch::start(command, &prepare, &watching) {
+        match self.watching(output, |watching| Watch::start(launch, &prepare, watching)) {
             Ok((command, watch)) => self.run_watched(command, watch, output, limit).await,
             Err(ending) => (ending, Watch::default()),
         }
     }
 
-    /// [`Self::run`], which also notes what `command` was running if we have to stop it.
+    /// [`Self::run`], which also notes the errors of `command`, and what it was running if we have to
+    /// stop it. `code` is the shell code that it stands for.
     pub async fn run_program(
         &mut self,
         command: Command,
+        code: &[u8],
         output: &Output,
         limit: Option<Limit>,
     ) -> (Ending, Watch) {
-        self.run_watched(command, Watch::default(), output, limit).await
+        let watch = self.watching(output, |watching| Watch::of_code(code, &command, watching));
+        self.run_watched(command, watch, output, limit).await
+    }
+
+    fn watching<T>(&self, output: &Output, start: impl FnOnce(&WatchOptions<'_>) -> T) -> T {
+        start(&WatchOptions {
+            is_strict: self.is_strict,
+            quotes_output: self.quotes_output,
+            mask: output.mask(),
+            hub: output.hub(),
+            is_mixed: output.is_mixed(),
+            open_stderr: &|| Ok(output.streams()?.1),
+        })
     }
 
     async fn run_watched(

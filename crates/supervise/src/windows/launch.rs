@@ -16,22 +16,24 @@ pub(super) const STARTED: &str = "ros-notify: started";
 /// How it starts the line that it prints for an error.
 pub(super) const ERROR_MARK: &str = "ros-notify: error at ";
 
-/// The command for `program`. An empty script, which a failed download leaves, does not start.
-pub fn command(program: &OsStr, arguments: &[OsString]) -> Result<Command, Ending> {
+/// How to start a user's script.
+pub struct Launch(pub(super) Command);
+
+/// How to start `program`. An empty script, which a failed download leaves, does not start.
+pub fn command(program: &OsStr, arguments: &[OsString]) -> Result<Launch, Ending> {
     let refuse = |cause: &str, missing| Err(Ending::NotStarted { cause: cause.into(), missing });
     let extension = Path::new(program).extension().unwrap_or_default().to_ascii_lowercase();
-    let is_a_script = ["ps1", "bat", "cmd"].iter().any(|it| extension == *it);
     // As in cmd, a file in the current folder needs no `.\` before it.
     let file = path::absolute(program).ok().filter(|it| it.is_file());
     match &file {
         Some(file) if is_empty(file) => return refuse("it is empty", false),
-        None if is_a_script => return refuse("there is no such file", true),
-        Some(file) if extension == "ps1" => return Ok(powershell(file, arguments)),
+        None if is_a_script(program) => return refuse("there is no such file", true),
+        Some(file) if extension == "ps1" => return Ok(Launch(powershell(file, arguments))),
         _ => {}
     }
     let mut command = Command::new(file.map_or(program.into(), PathBuf::into_os_string));
     command.args(arguments);
-    Ok(command)
+    Ok(Launch(command))
 }
 
 /// `Set-Content` writes empty text as a byte order mark and a line end.
@@ -58,8 +60,8 @@ fn powershell(script: &Path, arguments: &[OsString]) -> Command {
             words.push(format!("([string]$env:ROS_NOTIFY_ARGUMENT_{number})"));
         }
     }
-    let lines = include_str!("wrapper.ps1").lines().filter(|line| !line.starts_with('#'));
-    let wrapper = Vec::from_iter(lines.map(str::trim))
+    let lines = include_str!("wrapper.ps1").lines().map(str::trim);
+    let wrapper = Vec::from_iter(lines.filter(|line| !line.starts_with('#')))
         .join(" ")
         .replace("@STARTED@", STARTED)
         .replace("@ERROR_MARK@", ERROR_MARK)
@@ -75,6 +77,26 @@ fn powershell(script: &Path, arguments: &[OsString]) -> Command {
     ]);
     command.env(SCRIPT, script);
     command
+}
+
+/// The text of the script that `command` starts. For a program, its arguments.
+pub(super) fn code_of(command: &Command) -> String {
+    let wrapped = command.get_envs().find(|(name, _)| *name == SCRIPT).and_then(|(_, path)| path);
+    let arguments = Vec::from_iter(command.get_args().map(OsString::from));
+    let program = Some(command.get_program()).filter(|it| is_a_script(it));
+    let script = wrapped
+        .or(program)
+        .map(PathBuf::from)
+        .or_else(|| script_of(command.get_program(), &arguments));
+    match script.and_then(|path| ros_signal::read_input(&path, ros_signal::MAX_BODY).ok()) {
+        Some(text) => String::from_utf8_lossy(&text).into_owned(),
+        None => arguments.join(OsStr::new(" ")).to_string_lossy().into_owned(),
+    }
+}
+
+fn is_a_script(program: &OsStr) -> bool {
+    let extension = Path::new(program).extension().unwrap_or_default();
+    ["ps1", "bat", "cmd"].iter().any(|it| extension.eq_ignore_ascii_case(it))
 }
 
 pub(super) fn runs_the_wrapper(command: &Command) -> bool {

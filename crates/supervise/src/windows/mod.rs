@@ -10,7 +10,7 @@ mod watch;
 
 pub(crate) use self::channel::{Listener, Sender, Stragglers, possible_supervisors};
 pub(crate) use self::launch::shell;
-pub use self::launch::{command, fill_environment, script_of};
+pub use self::launch::{Launch, command, fill_environment, script_of};
 pub use self::output::{Output, start_up};
 pub(crate) use self::print::log_writer;
 pub use self::print::print_line;

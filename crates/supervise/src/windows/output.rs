@@ -1,4 +1,4 @@
-//! Carries a script's output from a pipe to where it is shown, and keeps its head and tail as UTF-8.
+//! Carries a script's output from a pipe to where it is shown, and keeps its head and tail.
 //!
 //! Each pipe has a thread, so a reader that stalls holds up the script but never its timeout.
 
@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use ros_signal::{Encoding, Lines, Mask};
+use ros_signal::{Mask, MaskedStream};
 use tokio::sync::mpsc;
 use windows_sys::Win32::Foundation::{HANDLE_FLAG_INHERIT, SetHandleInformation};
 use windows_sys::Win32::System::Threading::{CREATE_NEW_PROCESS_GROUP, DETACHED_PROCESS};
@@ -25,13 +25,14 @@ const LINGER: Duration = Duration::from_millis(200);
 const READER_STALL: Duration = Duration::from_secs(1);
 /// How long a thread may take to read what is in its pipe already, on a host that is overloaded.
 const SLOWEST_READ: Duration = Duration::from_secs(5);
-/// Set for a copy of this program that only reads its input to the end.
-const ONLY_READ: &str = "ROS_NOTIFY_ONLY_READ";
+/// Set for a copy of this program that only passes its input on. It holds the secrets, one on each line.
+const PASS_ON: &str = "ROS_NOTIFY_PASS_ON";
 
 /// The stdout and stderr of scripts.
 pub struct Output {
     streams: Vec<Arc<Stream>>,
     writers: Vec<PipeWriter>,
+    mask: Mask,
     /// Closes when the last thread ends.
     running: mpsc::Receiver<()>,
 }
@@ -40,8 +41,7 @@ struct Stream {
     pipe: PipeReader,
     /// `None` for output that is not shown.
     onward: Option<File>,
-    mask: Mask,
-    lines: Mutex<Lines>,
+    masked: Mutex<MaskedStream>,
     capture: Arc<Mutex<Capture>>,
     has_read: AtomicBool,
     is_writing: AtomicBool,
@@ -50,10 +50,14 @@ struct Stream {
 
 /// What a program that supervises must do first.
 pub fn start_up() {
-    if std::env::var_os(ONLY_READ).is_some() {
-        let _ = io::copy(&mut io::stdin(), &mut io::sink());
-        std::process::exit(0);
+    let Some(secrets) = std::env::var_os(PASS_ON) else { return };
+    let own = |handle: BorrowedHandle<'_>| handle.try_clone_to_owned().ok();
+    if let Some(pipe) = own(io::stdin().as_handle()) {
+        let mask = Mask::default().with([secrets.to_string_lossy()]);
+        let onward = own(io::stdout().as_handle()).map(File::from);
+        Stream::new(pipe.into(), onward, &mask, Arc::default()).pump();
     }
+    std::process::exit(0);
 }
 
 impl Output {
@@ -74,20 +78,11 @@ impl Output {
 
     fn new(mask: &Mask, onward: Vec<Option<File>>) -> io::Result<Self> {
         let ((alive, running), capture) = (mpsc::channel(1), Arc::default());
-        let mut output = Self { streams: Vec::new(), writers: Vec::new(), running };
+        let mut output =
+            Self { streams: Vec::new(), writers: Vec::new(), mask: mask.clone(), running };
         for onward in onward {
-            let ((pipe, writer), (lines, has_read, is_writing, is_mid_line)) =
-                (io::pipe()?, Default::default());
-            let stream = Arc::new(Stream {
-                pipe,
-                onward,
-                mask: mask.clone(),
-                lines,
-                capture: Arc::clone(&capture),
-                has_read,
-                is_writing,
-                is_mid_line,
-            });
+            let (pipe, writer) = io::pipe()?;
+            let stream = Arc::new(Stream::new(pipe, onward, mask, Arc::clone(&capture)));
             output.streams.push(stream.clone());
             output.writers.push(writer);
             let alive = alive.clone();
@@ -145,7 +140,7 @@ impl Output {
     }
 }
 
-/// With no reader, a service's next write would fail, and many then stop. So a process is left to read for it.
+/// With no reader, a service's next write would fail, and many then stop. So a process is left to pass it on.
 impl Drop for Output {
     fn drop(&mut self) {
         for stream in
@@ -153,10 +148,11 @@ impl Drop for Output {
         {
             let _ = std::env::current_exe().and_then(|program| {
                 let mut reader = Command::new(program);
+                let onward = stream.onward.as_ref().map(File::try_clone).transpose()?;
                 reader
-                    .env(ONLY_READ, "1")
+                    .env(PASS_ON, format!("\n{}", self.mask.named_secrets()))
                     .stdin(stream.pipe.try_clone()?)
-                    .stdout(Stdio::null())
+                    .stdout(onward.map_or_else(Stdio::null, Stdio::from))
                     .stderr(Stdio::null());
                 reader
                     .current_dir(std::env::temp_dir())
@@ -168,45 +164,57 @@ impl Drop for Output {
 }
 
 impl Stream {
+    fn new(
+        pipe: PipeReader,
+        onward: Option<File>,
+        mask: &Mask,
+        capture: Arc<Mutex<Capture>>,
+    ) -> Self {
+        let (has_read, is_writing, is_mid_line) = Default::default();
+        let masked = Mutex::new(MaskedStream::new(mask.clone()));
+        Self { pipe, onward, masked, capture, has_read, is_writing, is_mid_line }
+    }
+
     fn pump(&self) {
-        let mut buffer = vec![0; 64 * 1024];
+        let (mut buffer, started) = (vec![0; 64 * 1024], format!("{STARTED}\r\n"));
+        // What has come of that line so far. It is the first, and may take more than one read.
+        let mut first = Some(Vec::new());
         while let Ok(length @ 1..) = (&self.pipe).read(&mut buffer) {
             self.has_read.store(true, Ordering::Relaxed);
-            self.take(Some(&buffer[..length]));
+            let Some(mut start) = first.take() else {
+                self.take(Some(&buffer[..length]));
+                continue;
+            };
+            start.extend(&buffer[..length]);
+            match start.strip_prefix(started.as_bytes()) {
+                None if started.as_bytes().starts_with(&start) => first = Some(start),
+                rest => self.take(Some(rest.unwrap_or(&start))),
+            }
         }
+        self.take(first.as_deref());
         self.take(None);
     }
 
-    /// `None` is the end. A line goes on as it came, unless it holds a secret.
+    /// `None` is the end.
     fn take(&self, bytes: Option<&[u8]>) {
-        let mut shown = Vec::new();
-        let take = |line: &[u8], is_wide| {
-            let encoding = Encoding::of(line, is_wide);
-            let text = encoding.decode(line);
-            if text.trim_end() == STARTED {
-                return;
+        let emit = |bytes: &[u8]| {
+            lock(&self.capture).push(bytes);
+            if let Some(&last) = bytes.last() {
+                self.is_mid_line.store(last != b'\n', Ordering::Relaxed);
             }
-            let masked = self.mask.apply_to_log(&text);
-            if masked == text {
-                shown.extend_from_slice(line)
-            } else {
-                shown.extend(encoding.encode(&masked))
-            }
-            lock(&self.capture).push(masked.as_bytes());
-            self.is_mid_line.store(!masked.ends_with('\n'), Ordering::Relaxed);
+            // If that fails, the script must go on.
+            let _ = self.onward.as_ref().map(|mut file| file.write_all(bytes));
         };
         self.is_writing.store(true, Ordering::Relaxed);
         match bytes {
-            Some(bytes) => lock(&self.lines).push(bytes, take),
-            None => lock(&self.lines).finish(take),
+            Some(bytes) => lock(&self.masked).push(bytes, emit),
+            None => emit(&lock(&self.masked).finish()),
         }
-        // If that fails, the script must go on.
-        let _ = self.onward.as_ref().map(|mut file| file.write_all(&shown));
         self.is_writing.store(false, Ordering::Relaxed);
     }
 }
 
-/// A copy of one of our own streams. No child inherits that stream from now on: whoever reads it would wait for a service to end.
+/// A copy of one of our own streams. No child inherits that stream from now on: whoever reads it would wait even for a service that prints elsewhere.
 #[expect(unsafe_code)]
 fn keep_to_ourselves(handle: BorrowedHandle<'_>) -> Option<File> {
     // SAFETY: it only changes a flag, and fails for a handle that is not open.

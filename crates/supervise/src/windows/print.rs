@@ -2,15 +2,17 @@
 
 use std::io::{self, IsTerminal, Write};
 
-use ros_signal::Encoding;
+use ros_signal::encode_output;
 
 /// Takes whole lines of UTF-8. A file or a pipe gets them in the code page, as it does a script's output.
 struct Recoded<W>(W);
 
 impl<W: Write + IsTerminal> Write for Recoded<W> {
     fn write(&mut self, lines: &[u8]) -> io::Result<usize> {
-        let encoding = if self.0.is_terminal() { Encoding::Utf8 } else { Encoding::CodePage };
-        self.0.write_all(&encoding.encode(&String::from_utf8_lossy(lines)))?;
+        match self.0.is_terminal() {
+            true => self.0.write_all(lines)?,
+            false => self.0.write_all(&encode_output(&String::from_utf8_lossy(lines)))?,
+        }
         Ok(lines.len())
     }
 

@@ -12,7 +12,7 @@ use tokio::signal::windows::{self, CtrlBreak, CtrlC, CtrlClose, CtrlShutdown};
 use tokio::sync::Mutex;
 
 use super::job::Job;
-use super::launch::{self, STRICT};
+use super::launch::{self, Launch, STRICT};
 use super::output::Output;
 use super::watch::Watch;
 use crate::limit::{self, Limit, UntilSignalled};
@@ -94,7 +94,7 @@ impl Supervisor {
     /// [`Self::run`] for a user's script. `prepare` gives the command its environment.
     pub async fn run_script(
         &mut self,
-        mut command: Command,
+        Launch(mut command): Launch,
         prepare: impl Fn(&mut Command),
         output: &Output,
         limit: Option<Limit>,
@@ -102,6 +102,7 @@ impl Supervisor {
         prepare(&mut command);
         command.env_remove(STRICT).envs(self.is_strict.then_some((STRICT, "1")));
         let must_print = launch::runs_the_wrapper(&command);
+        let code = launch::code_of(&command);
         let mut ending = self.run(command, output, limit).await;
         if ending == Ending::SUCCESS && must_print && output.stays_empty().await {
             let cause = "powershell.exe exited 0 without running it".into();
@@ -109,7 +110,11 @@ impl Supervisor {
         }
         (
             ending,
-            Watch { quotes_output: self.quotes_output, running: std::mem::take(&mut self.stopped) },
+            Watch {
+                quotes_output: self.quotes_output,
+                code,
+                running: std::mem::take(&mut self.stopped),
+            },
         )
     }
 

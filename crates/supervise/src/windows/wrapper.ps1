@@ -3,7 +3,17 @@
 # launch.rs fills in each @NAME@.
 # The supervisor drops this first line of output. With no output at all, it knows that PowerShell never got here.
 '@STARTED@';
-if ($env:ROS_NOTIFY_STRICT) { $ErrorActionPreference = 'Stop'; $PSNativeCommandUseErrorActionPreference = $true };
+if ($env:ROS_NOTIFY_STRICT -and $PSVersionTable.PSVersion -ge [version]'7.2') {
+  $ErrorActionPreference = 'Stop'; $PSNativeCommandUseErrorActionPreference = $true
+} elseif ($env:ROS_NOTIFY_STRICT) {
+  # Before 7.2, that preference also throws at any line that `program 2>&1` writes to stderr, even a warning.
+  # So each cmdlet is told to stop instead, unless the script has set a preference of its own.
+  $global:rosNotifyPreference = $ExecutionContext.SessionState.PSVariable.Get('ErrorActionPreference');
+  $global:PSDefaultParameterValues['*:ErrorAction'] = {
+    $seen = $ExecutionContext.SessionState.PSVariable.Get('ErrorActionPreference');
+    if ([object]::ReferenceEquals($seen, $global:rosNotifyPreference) -and $seen.Value -eq 'Continue') { 'Stop' }
+  }
+};
 $global:LASTEXITCODE = 0; $hasEnded = $false; $fault = $null;
 # A break or continue that is in no loop of the script ends all its callers too, with exit code 0. This loop stops it.
 try { do { & $env:ROS_NOTIFY_SCRIPT @ARGUMENTS@; $hasEnded = $true } while ($false) } catch {

@@ -3,10 +3,14 @@
 //! Text that a user chose to send loses whole secrets only, since a user name may well be a part of
 //! its password. In all other text, a part that is long enough to recognise is masked too: output
 //! gets split, coloured and cut.
+//!
+//! A secret is either named to us or only suspected. A suspicion may be wrong, so it changes our
+//! own reports alone, and never a script's output or the data that a stack will use.
 
 mod parts;
 mod plain;
 mod stream;
+pub mod suspects;
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -18,63 +22,87 @@ use parts::Parts;
 use plain::Plain;
 pub use stream::MaskedStream;
 
+use crate::Status;
+
 const STARS: &str = "***";
-const SIGNATURE: &str = "signature=";
-/// Fewer hexadecimal digits than this are not taken for the signature of a handle.
-const SHORTEST_SIGNATURE: usize = 8;
 
 type Span = Range<usize>;
 
-/// A set of secrets.
+/// The secrets that are to be masked.
 #[derive(Clone, Default)]
 pub struct Mask {
-    whole: Vec<Finder<'static>>,
-    parts: Parts,
+    named: Secrets,
+    suspected: Secrets,
 }
 
 impl Mask {
     /// Adds `secrets`. One that has several lines is masked line by line, whatever ends its lines.
     #[must_use]
     pub fn with(mut self, secrets: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
-        for secret in secrets {
-            let lines = secret.as_ref().lines().map(str::trim).filter(|line| !line.is_empty());
-            for spelling in lines.flat_map(spellings) {
-                self.parts.add(&Plain::of(spelling.as_bytes()).bytes);
-                self.whole.push(Finder::new(&spelling).into_owned());
-            }
-        }
+        self.named.extend(secrets);
         self
     }
 
-    /// `text` with each whole secret replaced by stars.
+    /// Adds `secrets` for [`Self::apply_to_log`] alone.
+    #[must_use]
+    pub fn suspecting(mut self, secrets: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        self.suspected.extend(secrets);
+        self
+    }
+
+    /// The secrets that were named, one on each line, for another process to mask.
+    pub fn named_secrets(&self) -> &str {
+        &self.named.lines
+    }
+
+    /// `text` with each whole secret that was named replaced by stars.
     pub fn apply(&self, text: &str) -> String {
-        starred_text(text, &merged(self.whole_spans(text.as_bytes())))
+        String::from_utf8_lossy(&self.apply_to_bytes(text.as_bytes())).into()
     }
 
-    /// [`Self::apply`] for each key, string and number in `json`.
-    pub fn apply_to_json(&self, json: &mut Value) {
-        mask_json(json, &|text| self.apply(text));
+    /// [`Self::apply`] for what may not be text.
+    pub fn apply_to_bytes<'a>(&self, bytes: &'a [u8]) -> Cow<'a, [u8]> {
+        starred(bytes, &merged(self.named.whole_spans(bytes)))
     }
 
-    /// [`Self::apply`] for text that nobody chose to send, where parts of secrets and the signature
-    /// of any other ROS handle are masked too.
+    /// [`Self::apply`] for text that explains a failure. Parts of secrets are masked too, and so are
+    /// those that we suspect, and whatever looks like one.
     pub fn apply_to_log(&self, text: &str) -> String {
-        let mut spans = self.spans(text.as_bytes(), &Plain::of(text.as_bytes()));
-        for (at, _) in text.match_indices(SIGNATURE) {
-            let start = at + SIGNATURE.len();
-            let length = text[start..].bytes().take_while(u8::is_ascii_hexdigit).count();
-            spans.extend((length >= SHORTEST_SIGNATURE).then_some(start..start + length));
+        let (bytes, plain) = (text.as_bytes(), Plain::of(text.as_bytes()));
+        let known = [&self.named, &self.suspected].map(|secrets| secrets.spans(bytes, &plain));
+        let spans = merged([known.concat(), suspects::spans(text)].concat());
+        String::from_utf8_lossy(&starred(bytes, &spans)).into()
+    }
+
+    /// Masks each key, string and number in the data of a signal that has this status.
+    pub fn apply_to_data(&self, data: &mut Value, status: Status) {
+        match status {
+            Status::Failure => mask_json(data, &|text| self.apply_to_log(text)),
+            _ => mask_json(data, &|text| self.apply(text)),
         }
-        starred_text(text, &merged(spans))
     }
+}
 
-    /// [`Self::apply`] for what a user sends to explain a failure, which is often a piece of a log.
-    pub(super) fn apply_to_parts(&self, text: &str) -> String {
-        starred_text(text, &self.spans(text.as_bytes(), &Plain::of(text.as_bytes())))
-    }
+#[derive(Clone, Default)]
+struct Secrets {
+    lines: String,
+    whole: Vec<Finder<'static>>,
+    parts: Parts,
+}
 
-    pub(super) fn apply_to_parts_in_json(&self, json: &mut Value) {
-        mask_json(json, &|text| self.apply_to_parts(text));
+impl Secrets {
+    fn extend(&mut self, secrets: impl IntoIterator<Item = impl AsRef<str>>) {
+        for secret in secrets {
+            let lines = secret.as_ref().lines().map(str::trim).filter(|line| !line.is_empty());
+            for line in lines {
+                self.lines.extend([line, "\n"]);
+                for spelling in spellings(line) {
+                    self.parts.add(&Plain::of(&spelling).bytes);
+                    self.whole.push(Finder::new(&spelling).into_owned());
+                }
+            }
+        }
+        self.parts.sort();
     }
 
     fn whole_spans(&self, bytes: &[u8]) -> Vec<Span> {
@@ -94,19 +122,23 @@ impl Mask {
     }
 }
 
-/// `secret` as it is, as the system may print it, and as bash's `set -x` writes it: between single quotes, or as `$'...'`.
-fn spellings(secret: &str) -> Vec<String> {
+/// `secret` as it is, as the system prints it, and as bash's `set -x` writes it: between single
+/// quotes, or as `$'...'`.
+fn spellings(secret: &str) -> Vec<Vec<u8>> {
     let escape = |byte| match byte {
         b'\t' => r"\t".to_owned(),
         b'\'' | b'\\' => format!("\\{}", char::from(byte)),
         b' '..=b'~' => char::from(byte).into(),
         _ => format!("\\{byte:03o}"),
     };
-    let mut all = vec![secret.to_owned()];
-    all.extend(super::system::damaged_by_printing(secret));
-    all.extend(secret.contains('\'').then(|| secret.replace('\'', r"'\''")));
-    let is_printable = secret.bytes().all(|byte| matches!(byte, b' '..=b'~'));
-    all.extend((!is_printable).then(|| secret.bytes().map(escape).collect()));
+    let mut all = vec![secret.into()];
+    all.extend(super::system::other_spellings(secret));
+    if secret.contains('\'') {
+        all.push(secret.replace('\'', r"'\''").into());
+    }
+    if !secret.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+        all.push(secret.bytes().map(escape).collect::<String>().into());
+    }
     all
 }
 
@@ -174,10 +206,6 @@ fn starred<'a>(bytes: &'a [u8], spans: &[Span]) -> Cow<'a, [u8]> {
     masked.into()
 }
 
-fn starred_text(text: &str, spans: &[Span]) -> String {
-    String::from_utf8_lossy(&starred(text.as_bytes(), spans)).into()
-}
-
 #[cfg(test)]
 mod tests {
     use serde_json::json;
@@ -201,8 +229,16 @@ mod tests {
     #[test]
     fn keys_and_numbers_are_masked_and_no_value_is_lost() {
         let mut data = json!({"first-key": 1, "other-key": [774411, 2]});
-        Mask::default().with(["first-key", "other-key", "774411"]).apply_to_json(&mut data);
+        let mask = Mask::default().with(["first-key", "other-key", "774411"]);
+        mask.apply_to_data(&mut data, Status::Success);
         assert_eq!(data, json!({"***": 1, "****": ["***", 2]}));
+    }
+
+    #[test]
+    fn a_suspicion_changes_only_what_explains_a_failure() {
+        let mask = Mask::default().suspecting(["hunter2"]);
+        assert_eq!(mask.apply_to_log("a hunter2"), "a ***");
+        assert_eq!(mask.apply("a hunter2"), "a hunter2");
     }
 
     #[test]

@@ -26,6 +26,7 @@ struct Table {
 }
 
 impl Parts {
+    /// [`Self::sort`] must follow the last one.
     pub(super) fn add(&mut self, secret: &[u8]) {
         let length = match secret.len() {
             ..SHORTEST => return,
@@ -40,11 +41,14 @@ impl Parts {
         });
         let table = &mut self.tables[at];
         table.parts.extend(secret.windows(length).map(packed));
-        table.parts.sort_unstable();
         for (word, bit) in secret.windows(2).map(|pair| pair_bit(pair[0], pair[1])) {
             table.pairs[word] |= bit;
         }
         self.openings.push(secret[..length - 1].to_vec());
+    }
+
+    pub(super) fn sort(&mut self) {
+        self.tables.iter_mut().for_each(|table| table.parts.sort_unstable());
     }
 
     /// Where parts stand in `text`. The spans may overlap.

@@ -1,25 +1,25 @@
 //! Masks output that comes in pieces.
 
-use super::{Mask, Plain, merged, starred, whole_characters};
+use super::{Mask, Plain, Secrets, merged, starred, whole_characters};
 
 /// Secrets that overlap without end, or an endless run of quotes, must not be held without end.
 const MOST_HELD: usize = 4096;
 
-/// Masks output that comes in pieces. It holds back only what could be the start of a secret, or of
+/// Masks the named secrets in output that comes in pieces. It holds back only what could be the start of a secret, or of
 /// a part of one.
 pub struct MaskedStream {
-    mask: Mask,
+    secrets: Secrets,
     held: Vec<u8>,
 }
 
 impl MaskedStream {
     pub fn new(mask: Mask) -> Self {
-        Self { mask, held: Vec::new() }
+        Self { secrets: mask.named, held: Vec::new() }
     }
 
     /// Takes the next piece, and hands `emit` what is safe to pass on.
     pub fn push(&mut self, piece: &[u8], emit: impl FnOnce(&[u8])) {
-        if self.mask.whole.is_empty() {
+        if self.secrets.whole.is_empty() {
             return emit(piece);
         }
         let mut joined = std::mem::take(&mut self.held);
@@ -30,7 +30,7 @@ impl MaskedStream {
             &joined
         };
         let plain = Plain::of(bytes);
-        let mut spans = self.mask.spans(bytes, &plain);
+        let mut spans = self.secrets.spans(bytes, &plain);
         let mut safe = self.start_of_unfinished(bytes, &plain);
         let open = spans.partition_point(|span| span.end <= safe);
         safe = spans.get(open).map_or(safe, |span| safe.min(span.start));
@@ -44,20 +44,22 @@ impl MaskedStream {
     }
 
     /// What was held back, now that nothing follows. A timeout may have cut a secret short.
-    pub fn finish(self) -> Vec<u8> {
-        let plain = Plain::of(&self.held);
-        let mut spans = self.mask.spans(&self.held, &plain);
-        if let length @ 1.. = self.mask.parts.cut_short(&plain.bytes) {
+    pub fn finish(&mut self) -> Vec<u8> {
+        let held = std::mem::take(&mut self.held);
+        let plain = Plain::of(&held);
+        let mut spans = self.secrets.spans(&held, &plain);
+        if let length @ 1.. = self.secrets.parts.cut_short(&plain.bytes) {
             spans.push(plain.in_original(plain.bytes.len() - length..plain.bytes.len()));
         }
-        starred(&self.held, &merged(spans)).into()
+        starred(&held, &merged(spans)).into()
     }
 
     fn start_of_unfinished(&self, bytes: &[u8], plain: &Plain<'_>) -> usize {
         let longest = |secret: &[u8]| (1..secret.len()).rfind(|&n| bytes.ends_with(&secret[..n]));
-        let of_whole = self.mask.whole.iter().filter_map(|secret| longest(secret.needle())).max();
+        let of_whole =
+            self.secrets.whole.iter().filter_map(|secret| longest(secret.needle())).max();
         let mut start = bytes.len() - of_whole.unwrap_or(0);
-        if let length @ 1.. = self.mask.parts.unfinished(&plain.bytes) {
+        if let length @ 1.. = self.secrets.parts.unfinished(&plain.bytes) {
             let span = plain.in_original(plain.bytes.len() - length..plain.bytes.len());
             start = start.min(whole_characters(bytes, span).start);
         }

@@ -1,17 +1,24 @@
 //! Linux and macOS.
 
+use std::borrow::Cow;
+
 pub(crate) fn host_name() -> String {
     rustix::system::uname().nodename().to_string_lossy().into_owned()
 }
 
-/// Files are taken to be in UTF-8 already.
-pub(crate) fn to_utf8(file: Vec<u8>) -> Vec<u8> {
-    file
+/// What programs have printed, which is in UTF-8.
+pub fn decode_output(bytes: &[u8]) -> Cow<'_, str> {
+    String::from_utf8_lossy(bytes)
 }
 
-/// Any text can be printed as it is.
-pub(crate) fn damaged_by_printing(_: &str) -> Option<String> {
-    None
+/// Files are in UTF-8 already.
+pub(crate) fn to_utf8(file: Vec<u8>) -> std::io::Result<Vec<u8>> {
+    Ok(file)
+}
+
+/// Programs print a secret as it is.
+pub(crate) fn other_spellings(_: &str) -> Vec<Vec<u8>> {
+    Vec::new()
 }
 
 /// A shell passes on every word of a CurlCli.

@@ -1,100 +1,49 @@
-//! Windows, where text comes in three encodings.
+//! Windows, where the console states the encoding of output, and a byte order mark that of a file.
 #![expect(unsafe_code, reason = "these are calls of the system")]
 
-use std::ptr;
+use std::borrow::Cow;
+use std::{io, ptr};
 
-use windows_sys::Win32::Globalization::{GetOEMCP, MultiByteToWideChar, WideCharToMultiByte};
+use windows_sys::Win32::Globalization::{CP_OEMCP, MultiByteToWideChar, WideCharToMultiByte};
 use windows_sys::Win32::System::Console::GetConsoleOutputCP;
 use windows_sys::Win32::System::SystemInformation::{ComputerNameDnsHostname, GetComputerNameExW};
 
-use super::lines::Lines;
-
-const UTF_8: u32 = 65001;
-
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Encoding {
-    Utf8,
-    Utf16,
-    /// That of console programs, such as GBK.
-    CodePage,
+/// What programs have printed, which is in the console's code page, such as GBK.
+pub fn decode_output(bytes: &[u8]) -> Cow<'_, str> {
+    let (mut units, length) = (vec![0; bytes.len()], clamp(bytes.len()));
+    // SAFETY: each pointer is valid for the length that follows it.
+    let count = unsafe {
+        MultiByteToWideChar(code_page(), 0, bytes.as_ptr(), length, units.as_mut_ptr(), length)
+    };
+    String::from_utf16_lossy(&units[..count.unsigned_abs() as usize]).into()
 }
 
-impl Encoding {
-    /// Of one of [`Lines`].
-    pub fn of(line: &[u8], is_wide: bool) -> Self {
-        match std::str::from_utf8(line) {
-            _ if is_wide => Self::Utf16,
-            Ok(text) if !is_gbk_by_chance(text) => Self::Utf8,
-            _ => Self::CodePage,
-        }
-    }
-
-    pub fn decode(self, bytes: &[u8]) -> String {
-        let units = match self {
-            Self::Utf8 => return String::from_utf8_lossy(bytes).into_owned(),
-            Self::Utf16 => {
-                Vec::from_iter(bytes.chunks_exact(2).map(|it| u16::from_le_bytes([it[0], it[1]])))
-            }
-            Self::CodePage => {
-                let (mut units, length) = (vec![0; bytes.len()], clamp(bytes.len()));
-                // SAFETY: each pointer is valid for the length that follows it.
-                let count = unsafe {
-                    MultiByteToWideChar(
-                        code_page(),
-                        0,
-                        bytes.as_ptr(),
-                        length,
-                        units.as_mut_ptr(),
-                        length,
-                    )
-                };
-                units.truncate(count.unsigned_abs() as usize);
-                units
-            }
-        };
-        String::from_utf16_lossy(units.strip_prefix(&[0xFEFF]).unwrap_or(&units))
-    }
-
-    pub fn encode(self, text: &str) -> Vec<u8> {
-        match self {
-            Self::Utf8 => text.into(),
-            Self::Utf16 => text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
-            Self::CodePage => {
-                let units = Vec::from_iter(text.encode_utf16());
-                let mut bytes = vec![0; 4 * units.len()];
-                // SAFETY: each pointer is valid for the length that follows it, and the last two may be null.
-                let count = unsafe {
-                    WideCharToMultiByte(
-                        code_page(),
-                        0,
-                        units.as_ptr(),
-                        clamp(units.len()),
-                        bytes.as_mut_ptr(),
-                        clamp(bytes.len()),
-                        ptr::null(),
-                        ptr::null_mut(),
-                    )
-                };
-                bytes.truncate(count.unsigned_abs() as usize);
-                bytes
-            }
-        }
-    }
-}
-
-/// Some short words in GBK are valid UTF-8 too, and then read as rare letters of two bytes.
-fn is_gbk_by_chance(text: &str) -> bool {
-    const GBK: u32 = 936;
-    let mut others = text.chars().filter(|it| !it.is_ascii());
-    others.clone().any(|it| it > 'ÿ') && others.all(|it| it.len_utf8() == 2) && code_page() == GBK
+/// `text` as a program would print it.
+pub fn encode_output(text: &str) -> Vec<u8> {
+    let units = Vec::from_iter(text.encode_utf16());
+    let mut bytes = vec![0; 4 * units.len()];
+    // SAFETY: each pointer is valid for the length that follows it, and the last two may be null.
+    let count = unsafe {
+        WideCharToMultiByte(
+            code_page(),
+            0,
+            units.as_ptr(),
+            clamp(units.len()),
+            bytes.as_mut_ptr(),
+            clamp(bytes.len()),
+            ptr::null(),
+            ptr::null_mut(),
+        )
+    };
+    bytes.truncate(count.unsigned_abs() as usize);
+    bytes
 }
 
 fn code_page() -> u32 {
-    // SAFETY: it takes nothing, and gives 0 where there is no console.
+    // SAFETY: it takes nothing.
     match unsafe { GetConsoleOutputCP() } {
-        // What is not valid UTF-8 then comes from a program that goes by the system's.
-        // SAFETY: it takes nothing.
-        0 | UTF_8 => unsafe { GetOEMCP() },
+        // We have no console, and a new one starts with this.
+        0 => CP_OEMCP,
         of_the_console => of_the_console,
     }
 }
@@ -103,22 +52,19 @@ fn clamp(length: usize) -> i32 {
     length.try_into().unwrap_or(i32::MAX)
 }
 
-/// Windows PowerShell writes files in UTF-16 with `>`, and in the code page with `Set-Content`.
-pub(crate) fn to_utf8(file: Vec<u8>) -> Vec<u8> {
-    if file.starts_with(&[0xFF, 0xFE]) {
-        return Encoding::Utf16.decode(&file).into();
-    }
-    let (mut lines, mut text) = (Lines::default(), String::new());
-    let mut take = |line: &[u8], is_wide| text += &Encoding::of(line, is_wide).decode(line);
-    lines.push(&file, &mut take);
-    lines.finish(take);
-    text.into()
+/// Windows PowerShell's `>` writes UTF-16, with a byte order mark that says so.
+pub(crate) fn to_utf8(file: Vec<u8>) -> io::Result<Vec<u8>> {
+    let Some(wide) = file.strip_prefix(&[0xFF, 0xFE]) else { return Ok(file) };
+    let units = Vec::from_iter(wide.as_chunks().0.iter().copied().map(u16::from_le_bytes));
+    String::from_utf16(&units).map(String::into_bytes).map_err(io::Error::other)
 }
 
-/// What is left of `text` in a code page that lacks some of its characters, unless that is only question marks.
-pub(crate) fn damaged_by_printing(text: &str) -> Option<String> {
-    let left = Encoding::CodePage.decode(&Encoding::CodePage.encode(text));
-    (left != text && left.contains(|it| it != '?')).then_some(left)
+/// `secret` in UTF-16, as `wmic` prints it, and in the code page, unless that leaves only question marks.
+pub(crate) fn other_spellings(secret: &str) -> Vec<Vec<u8>> {
+    let wide = secret.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let mut all = vec![wide, encode_output(secret)];
+    all.retain(|it| it != secret.as_bytes() && it.iter().any(|&byte| byte != b'?'));
+    all
 }
 
 /// Why the words after `curl` cannot be used, if they are those of a PowerShellCurlCli.

@@ -2,6 +2,8 @@
 //!
 //! Each pipe has a thread, so a reader that stalls holds up the script but never its timeout.
 
+mod afterwards;
+mod filter;
 mod pump;
 mod sink;
 
@@ -104,6 +106,11 @@ impl Output {
 
     pub(crate) fn hub(&self) -> &Hub {
         &self.hub
+    }
+
+    /// Whether both streams share one pipe.
+    pub(crate) fn is_mixed(&self) -> bool {
+        self.writers.len() == 1
     }
 
     pub(crate) fn mask(&self) -> &Mask {

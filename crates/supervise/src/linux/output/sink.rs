@@ -5,7 +5,6 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use rustix::event::{PollFd, PollFlags, poll};
-use rustix::fs::FileType;
 use rustix::io::Errno;
 
 /// Where output is shown or stored.
@@ -13,8 +12,8 @@ pub trait Sink: Send + 'static {
     /// A sink that fails drops the bytes: the script must go on.
     fn write(&mut self, bytes: &[u8]);
 
-    /// Where a daemon's output may go after we have ended.
-    fn afterwards(&self) -> Option<BorrowedFd<'_>> {
+    /// The one that it writes to, if it is to take a daemon's output after we have ended.
+    fn descriptor(&self) -> Option<BorrowedFd<'_>> {
         None
     }
 }
@@ -36,10 +35,8 @@ impl Sink for Inherited {
         write_all(self.0, bytes);
     }
 
-    /// Only to a file: whoever reads a pipe or a socket waits for its last writer to go.
-    fn afterwards(&self) -> Option<BorrowedFd<'_>> {
-        let stat = rustix::fs::fstat(self.0).ok()?;
-        FileType::from_raw_mode(stat.st_mode).is_file().then_some(self.0)
+    fn descriptor(&self) -> Option<BorrowedFd<'_>> {
+        Some(self.0)
     }
 }
 

@@ -3,6 +3,8 @@
 use std::io::{PipeWriter, Write};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use ros_signal::suspects;
+
 use super::record::{Message, Piece, Splitter};
 use super::tracker::Tracker;
 
@@ -16,7 +18,7 @@ struct Scripts {
     /// In the order in which they were started. One's records may still be on their way when the
     /// next starts.
     all: Vec<Watched>,
-    /// The one whose start came last.
+    /// The one that the error output is from.
     current: usize,
     /// All that the scripts wrote has been taken.
     is_drained: bool,
@@ -71,11 +73,10 @@ impl Hub {
         };
         let Some(Watched { tracker, answers }) = scripts.all.get_mut(number) else { return };
         match message {
-            Message::Start(pid) => {
-                scripts.current = number;
-                tracker.start(pid);
-            }
-            Message::Command(record) => tracker.take(&record, now()),
+            Message::Next => scripts.current = number,
+            Message::Start { pid, lag } => tracker.start(pid, lag),
+            Message::Secret(value) => tracker.suspect(suspects::in_variable("secret", &value)),
+            Message::Command(record) => tracker.take(record, now()),
             Message::Stop(pid) => tracker.stop(pid),
             Message::Question { pid, tag } => {
                 // A shell that reads a byte with another's tag asks again.

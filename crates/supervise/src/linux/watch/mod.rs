@@ -3,8 +3,10 @@
 //! Bash is given a prelude that tells us of each command. Of any other program, /proc tells only
 //! what it was running when we stopped it.
 
+mod blocks;
 mod hub;
 mod outline;
+mod own_signals;
 mod prelude;
 mod processes;
 mod record;
@@ -17,22 +19,28 @@ mod tracker;
 
 use std::time::Duration;
 
+use ros_signal::{Handle, suspects};
+
 pub(crate) use hub::Hub;
+pub(crate) use prelude::KEPT_RECORDS;
 pub(crate) use record::{Piece, Splitter};
 pub use shell::script_of;
 pub(crate) use start::WatchOptions;
 
 use crate::linux::procfs::Process;
-use crate::{Capture, Ending};
+use crate::{Capture, Ending, Findings};
+use own_signals::{Code, Subject};
 
 /// What was seen of one script.
 #[derive(Default)]
 pub struct Watch {
-    /// Its number there, if bash is telling us of its commands.
+    /// Its number there, if it was started.
     tracked: Option<(Hub, usize)>,
-    open_here_document: Option<String>,
+    subject: Option<Subject>,
     /// What it was running when we stopped it.
     stuck: Vec<String>,
+    /// That step's error output by then, if bash has told us of the step.
+    errors_when_stuck: Option<String>,
 }
 
 impl Watch {
@@ -42,6 +50,7 @@ impl Watch {
         let now = ros_clock::now();
         self.with(|tracker| tracker.is_being_stopped = true);
         let tracked = self.with(|tracker| tracker.running(now, is_alive)).flatten();
+        self.errors_when_stuck = tracked.as_ref().map(|running| running.errors.clone());
         let seen = processes::running(top, name, took);
         self.stuck = match (tracked, seen) {
             (Some(mut running), seen) => {
@@ -60,28 +69,51 @@ impl Watch {
         fatal.filter(|_| ending == Ending::SUCCESS).map_or(ending, Ending::Exited)
     }
 
-    /// What the reason should add to `ending`, the most important first. Call it once the output
-    /// has been finished.
-    pub fn facts(&self, ending: &Ending, output: &Capture) -> Vec<String> {
-        let mut facts = self.stuck.clone();
-        let output = output.text();
+    /// What was found of a script that ended as `ending`, and may have signalled `handle` itself.
+    /// Call it once the output has been finished.
+    pub fn findings(&self, ending: &Ending, output: &Capture, handle: Option<&Handle>) -> Findings {
         // Behind a reader that has stalled, the latest records are still in the pipe.
         let is_current = self.tracked.as_ref().is_some_and(|(hub, _)| hub.is_drained());
-        let seen = self.with(|tracker| match *ending {
-            Ending::Exited(0) => tracker.unheeded("but"),
-            Ending::Exited(code) if is_current => {
-                tracker.cause(code, output.lines().last().unwrap_or(""))
+        let find = |tracker: &mut tracker::Tracker| {
+            let (facts, errors) = match *ending {
+                Ending::Exited(0) => (tracker.unheeded("but"), String::new()),
+                Ending::Exited(code) if is_current => {
+                    tracker.cause(code, output.text().lines().last().unwrap_or(""))
+                }
+                Ending::Killed(_) if is_current => {
+                    let running = tracker.running(ros_clock::now(), |_| true).map(|it| it.text);
+                    let facts = running.into_iter().chain(tracker.unheeded("earlier,"));
+                    (facts.collect(), tracker.latest_errors())
+                }
+                _ => {
+                    let errors = self.errors_when_stuck.clone();
+                    (
+                        tracker.unheeded("earlier,"),
+                        errors.unwrap_or_else(|| tracker.latest_errors()),
+                    )
+                }
+            };
+            let mut findings = Findings {
+                facts: [self.stuck.clone(), facts].concat(),
+                errors,
+                ..Findings::default()
+            };
+            if findings.errors.is_empty() && *ending != Ending::SUCCESS && !tracker.said.is_mixed {
+                findings.errors = tracker.said.error_at_the_end_of(&output.text());
             }
-            Ending::Killed(_) if is_current => {
-                let running = tracker.running(ros_clock::now(), |_| true);
-                running.map(|it| it.text).into_iter().chain(tracker.unheeded("earlier,")).collect()
+            findings.suspected.extend(tracker.suspected.iter().cloned());
+            let Some(subject) = &self.subject else { return findings };
+            findings.suspected.extend(match &subject.code {
+                Code::Shell(code) => suspects::in_text(&String::from_utf8_lossy(code)),
+                Code::Program(words) => suspects::in_text(&words.join(" ")),
+            });
+            if let Some(handle) = handle {
+                findings.own_signals =
+                    subject.own_signals(handle, &tracker.outline, |at| tracker.fate(at));
             }
-            _ => tracker.unheeded("earlier,"),
-        });
-        facts.extend(seen.into_iter().flatten());
-        let lead = if *ending == Ending::SUCCESS && facts.is_empty() { "but" } else { "and" };
-        facts.extend(self.open_here_document.iter().map(|fact| format!("{lead} {fact}")));
-        facts
+            findings
+        };
+        self.with(find).unwrap_or_default()
     }
 
     /// The step at which a script that sent no signal turned away from it, or else ended.

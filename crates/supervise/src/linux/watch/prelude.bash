@@ -10,9 +10,20 @@
 {
   __ros_watch_before=("$_" "$-")
   set +a
-  # "|" for each line that needs a close look, and "|e" if `set -e` would misjudge it.
+  # shell.rs may have put an empty one in the environment. In bash 4.2, a function that is defined
+  # while it is so takes an element from it at each call.
+  [[ ${BASH_SOURCE-} ]] || BASH_SOURCE=(prelude)
+} 2>/dev/null
+{
+  # The version, as in 402 for 4.2, and how far its count of lines is behind. Before 5.1, bash counts
+  # the lines of `-c` from 0.
+  __ros_watch_bash=("$((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1]))")
+  __ros_watch_bash[1]=$((__ros_watch_bash[0] < 501 && WATCH_IS_TEXT))
+  # "|" for each line that needs a close look. Letters say why: "p" for a pipeline, "e" if `set -e`
+  # would misjudge it, and "s" if it names a secret.
   __ros_watch_lines=(WATCH_LINES)
-  # The process that wrote the latest record, and a mark that the next command needs a close look.
+  # The process that wrote the latest record, a mark that the next command needs a close look, and
+  # one that a secret may have changed.
   __ros_watch_pid=(0)
   # The process whose EXIT trap is taken, and a mark that the trap is ours.
   __ros_watch_exit=(0)
@@ -40,10 +51,16 @@
     if [[ ${__ros_watch_pid[1]-} ]]; then
       builtin set -T
       __ros_watch_pid[1]=
+      [[ ! ${__ros_watch_pid[2]-} ]] || __ros_watch_secrets
+    fi
+    if [[ ${__ros_watch_lines[BASH_LINENO[1]]-} == *s* ]]; then
+      __ros_watch_secrets
+      __ros_watch_pid[1]='|' __ros_watch_pid[2]=again
     fi
     [[ ! ${__ros_watch_errexit[0]} ]] || __ros_watch_spare
     # Only a trap can see how a pipeline ends that is the last command of its shell.
-    if [[ ${__ros_watch_lines[BASH_LINENO[1]]-} && ${__ros_watch_exit[0]} != "$BASHPID" ]]; then
+    if [[ ${__ros_watch_lines[BASH_LINENO[1]]-} == *[pe]* && ${__ros_watch_exit[0]} != "$BASHPID" ]]; then
+      ((__ros_watch_bash[0] >= 404)) || __ros_watch_keep_traps
       builtin trap -- "${__ros_watch_at_the_end[0]}" EXIT
       __ros_watch_exit=("$BASHPID" ours)
     fi
@@ -66,6 +83,12 @@
     esac
   }
 
+  # Tells the supervisor what to mask. A script may work its secrets out, so its text is not enough.
+  __ros_watch_secrets() {
+    builtin printf 'WATCH_MARK secret 0\t%.2000q\n' WATCH_SECRETS
+    __ros_watch_pid[2]=
+  }
+
   # Turns our `set -e` off for a command, or a call, whose status the script goes on to read.
   __ros_watch_spare() {
     if [[ $BASH_COMMAND == set\ *@([-+]*([a-zA-Z])e|errexit)* ]]; then
@@ -77,16 +100,26 @@
       builtin set -e
       __ros_watch_errexit[1]=
     fi
-    if [[ $- == *e* && ${__ros_watch_lines[BASH_LINENO[2]]-} == *e && ${BASH_SOURCE[3]-} == @(|"$0"|main|environment|bash) ]]; then
+    if [[ $- == *e* && ${__ros_watch_lines[BASH_LINENO[2]]-} == *e* && ${BASH_SOURCE[3]-} == @(|"$0"|main|environment|bash) ]]; then
       builtin set +e
       __ros_watch_errexit[1]=${#BASH_LINENO[@]}
     fi
     [[ ! ${__ros_watch_errexit[1]-} ]] || __ros_watch_pid[1]='|'
   }
 
+  # Before 4.4, the first trap that is set in a subshell erases the DEBUG and ERR traps there.
+  __ros_watch_keep_traps() {
+    [[ $BASHPID != "$$" ]] || return 0
+    __ros_watch_err=('')
+    [[ $- != *E* ]] || __ros_watch_err=("$(builtin trap -p ERR)")
+    builtin trap -- "{ __ros_watch ${__ros_watch_trap[0]}" DEBUG
+    builtin eval "${__ros_watch_err[0]}"
+  }
+
   # Takes what follows the last quote of a `trap` command. If that is nothing, any name may be meant.
   __ros_watch_own_trap() {
     [[ $BASH_COMMAND != *[\ \'\"]@(DEBUG|RETURN|debug|return)?([\'\"]) && $1 != *\ @(DEBUG|RETURN)\ * ]] || return 1
+    ((__ros_watch_bash[0] >= 404)) || builtin trap -- "{ __ros_watch ${__ros_watch_trap[0]}" DEBUG
     if [[ $BASH_COMMAND == 'trap - EXIT' ]]; then
       __ros_watch_exit=(0)
     elif [[ $1 == *@(\ @(EXIT|exit|Exit|0)\ |\$)* || $1 == '  ' ]]; then
@@ -144,8 +177,9 @@
   }
 
   # The DEBUG trap runs before this one's first command, which is all that most scripts need of it.
+  # It has no `((`, which before 5.0 would become the script's BASH_COMMAND.
   # shellcheck disable=SC2016
-  __ros_watch_at_the_end=('{ ((!__ros_watch_strict[1]));} 2>/dev/null||builtin exit "${__ros_watch_strict[1]}"')
+  __ros_watch_at_the_end=('{ builtin test "${__ros_watch_strict[1]}" = 0;} 2>/dev/null||builtin exit "${__ros_watch_strict[1]}"')
   # shellcheck disable=SC2016
   __ros_watch_trap=('"$_"||__ros_watch_stop "$_"||builtin trap - DEBUG RETURN')
   if [[ -n ${ROS_WATCH_STRICT-} ]]; then
@@ -154,6 +188,10 @@
   else
     __ros_watch_trap[0]+=';} 2>/dev/null'
   fi
+
+  # Before 4.3, the LINENO of an ERR trap is that of the last command that ran, even in our functions.
+  # shellcheck disable=SC2016
+  ((__ros_watch_bash[0] >= 403)) || __ros_watch_trap[0]+=';{ builtin : "$_";} 2>/dev/null'
 
   __ros_watch_keep 245 241
   if [[ -e /proc/self/fd/246 ]]; then __ros_watch_keep 246 243; fi
@@ -181,7 +219,7 @@
   fi
   # A login shell's profile may start other shells before the script does.
   if [[ $PPID == WATCH_SUPERVISOR && $- != *[vT]* && ! ${__ros_watch_before[4]} ]]; then
-    builtin printf 'WATCH_MARK start %s\n' "$$" >&241
+    builtin printf 'WATCH_MARK start %s %s\n' "$$" "${__ros_watch_bash[1]}" >&241
     set -T
     trap -- "${__ros_watch_at_the_end[0]}" RETURN
     trap -- "{ __ros_watch ${__ros_watch_trap[0]}" DEBUG

@@ -1,26 +1,34 @@
 //! Hands prelude.bash to a bash that is about to start, with the descriptors that it uses.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
 use std::io::{self, PipeReader, PipeWriter};
 use std::os::fd::{AsRawFd, OwnedFd, RawFd};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
+use ros_signal::suspects::is_secret_name;
 use rustix::process::{Resource, getrlimit};
 
-use super::outline::{Outline, Site};
+use super::outline::{Outline, Site, read_variables, set_variables};
 use crate::linux::launch;
 
 // Scripts take descriptors up to 9, and round numbers such as 200. Bash takes them from 10 up and
 // from 255 down. The prelude moves the last two to 241 and 243, and uses 244 for a moment.
 const PRELUDE: RawFd = 240;
+pub(crate) const KEPT_RECORDS: RawFd = 241;
 const RECORDS: RawFd = 245;
 const ANSWERS: RawFd = 246;
 
+/// How many variables with secrets are followed.
+const MOST_SECRETS: usize = 100;
+
 pub(super) struct Prelude<'a> {
     /// What starts each record.
-    pub(super) mark: String,
+    pub(super) mark: &'a str,
+    pub(super) code: &'a [u8],
+    /// The script is the text after `-c`.
+    pub(super) is_text: bool,
     pub(super) outline: &'a Outline,
     pub(super) records: PipeWriter,
     /// Given only where the run is strict.
@@ -63,14 +71,33 @@ impl Prelude<'_> {
     }
 
     fn text(&self) -> String {
-        let mut marks = BTreeMap::new();
-        let pipelines = self.outline.lines_of(Site::is_in_a_pipeline).map(|line| (line, ""));
-        let spared = self.outline.lines_of(|site| self.answers.is_some() && site.may_fail());
-        marks.extend(pipelines.chain(spared.map(|line| (line, "e"))));
-        let lines: String = marks.iter().map(|(line, e)| format!("[{line}]=\\|{e} ")).collect();
+        let mut marks = BTreeMap::<u32, String>::new();
+        let mut mark = |letter, wanted: &dyn Fn(&Site) -> bool| {
+            self.outline
+                .lines_of(wanted)
+                .for_each(|line| marks.entry(line).or_default().push(letter));
+        };
+        mark('p', &Site::is_in_a_pipeline);
+        mark('e', &|site| self.answers.is_some() && site.may_fail());
+        mark('s', &|site| secret_variables(&self.code[site.span.clone()]).next().is_some());
+        marks.remove(&0);
+        let lines: String = marks
+            .iter()
+            .map(|(line, all)| format!("[{line}-__ros_watch_bash[1]]=\\|{all} "))
+            .collect();
+        let secrets =
+            BTreeSet::from_iter(secret_variables(self.code)).into_iter().take(MOST_SECRETS);
+        let secrets: String = secrets.map(|name| format!("\"${{{name}-}}\" ")).collect();
         include_str!("prelude.bash")
-            .replace("WATCH_MARK", &self.mark)
+            .replace("WATCH_MARK", self.mark)
             .replace("WATCH_SUPERVISOR", &std::process::id().to_string())
+            .replace("WATCH_IS_TEXT", if self.is_text { "1" } else { "0" })
             .replace("WATCH_LINES", &lines)
+            .replace("WATCH_SECRETS", &secrets)
     }
+}
+
+/// The variables that `code` sets or reads, and whose names mark them as secrets.
+fn secret_variables(code: &[u8]) -> impl Iterator<Item = &str> {
+    read_variables(code).chain(set_variables(code)).filter(|name| is_secret_name(name))
 }

@@ -31,9 +31,16 @@ pub(super) struct Record {
 
 #[derive(Debug)]
 pub(super) enum Message {
-    /// The watching begins, in a shell with this process id.
-    Start(u32),
+    /// The output that follows is this script's. The supervisor itself writes this one.
+    Next,
+    /// The watching begins, in a shell whose count of the script's lines is `lag` behind.
+    Start {
+        pid: u32,
+        lag: u32,
+    },
     Command(Record),
+    /// The value of a variable whose name marks it as a secret.
+    Secret(String),
     /// This process waits to hear whether the pipeline before its command ends the script.
     Question {
         pid: u32,
@@ -53,7 +60,9 @@ impl Message {
         let mut text = || fields.next().map(unquote);
         let lossy = |bytes: Vec<u8>| String::from_utf8_lossy(&bytes).into_owned();
         let message = match kind {
-            "start" => Self::Start(pid),
+            "next" => Self::Next,
+            "secret" => Self::Secret(lossy(text()?)),
+            "start" => Self::Start { pid, lag: words.next()?.parse().ok()? },
             "ask" => Self::Question { pid, tag: words.next()?.parse().ok()? },
             "stop" => Self::Stop(pid),
             _ => Self::Command(Record {

@@ -1,40 +1,38 @@
 //! The latest output, and the error lines among it.
 
+use std::collections::HashSet;
+
 use ros_signal::{Mask, text};
+
+use crate::error_output::{Lines, errors_among, looks_like_an_error};
 
 /// How many bytes of output are kept, at least.
 const KEPT: usize = 4096;
+/// How many are kept from the start of the latest step that has written any.
+const HEAD: usize = 2048;
 const LONGEST_LINE: usize = 300;
-const ERROR_WORDS: [&str; 17] = [
-    "error",
-    "fail",
-    "fatal",
-    "emerg",
-    "cannot",
-    "can't",
-    "could not",
-    "couldn't",
-    "unable",
-    "denied",
-    "not found",
-    "no such",
-    "refused",
-    "invalid",
-    "timed out",
-    "错误",
-    "失败",
-];
 
 /// The end of what a script has written to stderr.
 pub(super) struct Said {
     tail: Vec<u8>,
     /// How many bytes came before `tail`.
     dropped: u64,
+    /// The position of a step, and its first bytes.
+    head: (u64, Vec<u8>),
+    /// The position of the latest step.
+    step: u64,
     mask: Mask,
+    script: String,
     /// The shell's `$0`, which starts its own messages.
     pub(super) shell: String,
     /// The script may have changed the `+` by which the lines of `set -x` are known.
     pub(super) has_own_trace_prefix: bool,
+    /// The scripts that it starts have that prefix too, and we cannot tell when they trace.
+    pub(super) passes_on_a_trace_prefix: bool,
+    /// Bash is not telling us of its commands, so any line may be a trace.
+    pub(super) is_blind: bool,
+    /// It has the script's stdout too.
+    pub(super) is_mixed: bool,
     /// The user lets output go into a signal.
     pub(super) is_quotable: bool,
 }
@@ -49,27 +47,47 @@ pub(super) struct ErrorLines {
     pub(super) script_line: Option<u32>,
     /// `last` reads as an error, and is not merely the last.
     pub(super) is_error: bool,
+    /// All of the step's error output.
+    pub(super) all: String,
 }
 
 impl ErrorLines {
     pub(super) fn of(line: &str) -> Self {
-        Self { last: text::one_line(line, LONGEST_LINE), is_error: true, ..Self::default() }
+        let last = text::one_line(line, LONGEST_LINE);
+        Self { last, is_error: true, all: line.into(), ..Self::default() }
     }
 }
 
 impl Said {
-    pub(super) fn new(mask: Mask) -> Self {
+    pub(super) fn new(mask: Mask, script: &[u8]) -> Self {
+        let script = String::from_utf8_lossy(script).into_owned();
         Self {
             tail: vec![],
             dropped: 0,
+            head: (0, vec![]),
+            step: 0,
             mask,
             shell: String::new(),
-            has_own_trace_prefix: false,
+            has_own_trace_prefix: script.contains("PS4"),
+            passes_on_a_trace_prefix: script.contains("export PS4"),
+            is_blind: true,
+            is_mixed: false,
             is_quotable: true,
+            script,
         }
     }
 
+    /// Notes that a step starts here, and gives its position.
+    pub(super) fn start_a_step(&mut self) -> u64 {
+        self.step = self.position();
+        self.step
+    }
+
     pub(super) fn push(&mut self, bytes: &[u8]) {
+        if self.head.0 != self.step && !bytes.is_empty() {
+            self.head = (self.step, Vec::new());
+        }
+        self.head.1.extend(&bytes[..bytes.len().min(HEAD - self.head.1.len())]);
         let (passed, kept) = bytes.split_at(bytes.len().saturating_sub(KEPT));
         if !passed.is_empty() || self.tail.len() > 2 * KEPT {
             let stale = self.tail.len() - (KEPT - kept.len()).min(self.tail.len());
@@ -95,49 +113,98 @@ impl Said {
         memchr::memmem::find(self.since(position), b"Broken pipe").is_some()
     }
 
-    /// The lines since `position` that best explain why `program` failed. None repeats a command,
-    /// as `set -x` and some of bash's messages do.
+    /// The lines since `position` that explain why `program` failed. None repeats a command, as
+    /// `set -x` and some of bash's messages do. `traces` says that the shell itself may be tracing.
     pub(super) fn error_lines(
         &self,
         position: u64,
         program: &str,
         traces: bool,
     ) -> Option<ErrorLines> {
-        let all = self.mask.apply_to_log(&text::clean(self.since(position)));
-        let is_signed = |line: &str| is_signed_by(program, line);
-        let mut within_a_trace = false;
-        let mut lines = Vec::new();
-        for line in all.lines().map(str::trim).filter(|line| !line.is_empty()) {
-            if within_a_trace
-                || line.starts_with('+') && line.trim_start_matches('+').starts_with(' ')
-            {
-                within_a_trace ^= line.replace(r"\'", "").matches('\'').count() % 2 == 1;
-                continue;
-            }
-            let (script_line, line) =
-                self.shell_message(line).map_or((None, line), |(n, it)| (Some(n), it));
-            let is_doubtful =
-                traces && self.has_own_trace_prefix && script_line.is_none() && !is_signed(line);
-            if !is_doubtful && !repeats_a_command(line) {
-                lines.push((script_line, line));
-            }
-        }
-        let is_error = |&(script_line, line): &(Option<u32>, &str)| {
-            script_line.is_some() || is_signed(line) || looks_like_an_error(line)
+        let readable = |bytes| self.mask.apply_to_log(&text::clean(bytes));
+        let is_cut = position < self.dropped;
+        let head = readable(if is_cut && self.head.0 == position { &self.head.1 } else { &[] });
+        let tail = readable(self.since(position));
+        let (head, tail) = (Lines::of(&head), Lines::of(&tail));
+        let had_traces = head.had_traces || tail.had_traces;
+        let [head, tail] = [head, tail].map(|it| self.without_doubtful(it.lines, program, traces));
+        let lines = [&head[..], &tail].concat();
+
+        let is_error = |line: &str| self.is_signed(line, program) || looks_like_an_error(line);
+        // Only bash's own traces are quoted so that their ends can be found.
+        let is_free_of_traces = !had_traces || traces && !self.is_blind;
+        // Where steps cannot be told apart, the last line may be any step's stdout. The script's own words may go.
+        let is_the_steps = |line: &str| {
+            let mut words = line.split_whitespace();
+            !self.is_blind
+                || !self.is_mixed
+                || self.script.is_empty()
+                || words.next().is_some_and(|it| self.script.contains(it))
         };
-        let at = lines.iter().rposition(is_error).or(lines.len().checked_sub(1))?;
-        let (script_line, last) = lines[at];
-        let earlier =
-            lines[..at].iter().rev().take(3).find(|it| it.1 != last && looks_like_an_error(it.1));
+        let last_one =
+            lines.len().checked_sub(1).filter(|&at| is_free_of_traces && is_the_steps(lines[at]));
+        let at = lines.iter().rposition(|line| is_error(line)).or(last_one)?;
+        let all = match self.is_mixed || !is_free_of_traces {
+            true => errors_among(&lines, is_error, true),
+            false if is_cut => [head.join("\n"), tail.join("\n")].join(text::CUT),
+            false => lines.join("\n"),
+        };
+        let message = |line| self.shell_message(line).map_or(line, |(_, message)| message);
+        let is_another_error = |line: &&&str| **line != lines[at] && looks_like_an_error(line);
+        let earlier = lines[..at].iter().rev().take(3).find(is_another_error);
         let short = |line| {
-            if self.is_quotable { text::one_line(line, LONGEST_LINE) } else { String::new() }
+            if self.is_quotable {
+                text::one_line(message(line), LONGEST_LINE)
+            } else {
+                String::new()
+            }
         };
         Some(ErrorLines {
-            last: short(last),
-            earlier: earlier.map(|it| short(it.1)),
-            script_line,
-            is_error: is_error(&lines[at]),
+            last: short(lines[at]),
+            earlier: earlier.map(|line| short(line)),
+            script_line: self.shell_message(lines[at]).map(|(number, _)| number),
+            is_error: is_error(lines[at]),
+            all,
         })
+    }
+
+    /// The last line of all `output`, if it reads as an error. Many scripts print theirs on stdout.
+    pub(super) fn error_at_the_end_of(&self, output: &str) -> String {
+        let lines = self.without_doubtful(Lines::of(output).lines, "", true);
+        let is_the_error = |line: &&str| output.ends_with(line) && looks_like_an_error(line);
+        lines.last().copied().filter(is_the_error).unwrap_or_default().into()
+    }
+
+    /// Leaves out what may be a trace with a prefix of the script's own, or an echo of `set -v`.
+    fn without_doubtful<'a>(
+        &self,
+        mut lines: Vec<&'a str>,
+        program: &str,
+        traces: bool,
+    ) -> Vec<&'a str> {
+        if traces && self.has_own_trace_prefix || self.passes_on_a_trace_prefix {
+            lines.retain(|line| self.is_signed(line, program) || self.is_signed(line, ""));
+        }
+        if self.is_blind && !lines.is_empty() {
+            let code = HashSet::<_>::from_iter(self.script.lines().map(str::trim));
+            // A last line with no line end is echoed with none.
+            let last =
+                self.script.rsplit('\n').next().filter(|it| it.contains(' ')).unwrap_or_default();
+            lines.iter_mut().for_each(|line| *line = line.strip_prefix(last).unwrap_or(line));
+            lines.retain(|line| !line.is_empty() && !code.contains(line.trim()));
+        }
+        lines
+    }
+
+    /// Whether `line` is from the shell or from `program`. With no `program`, any of the script's will do.
+    fn is_signed(&self, line: &str, program: &str) -> bool {
+        let is_a_command = |name: &str| {
+            let mut words = self.script.split(|c: char| c.is_whitespace() || ";&|(/".contains(c));
+            name.starts_with(char::is_lowercase) && words.any(|word| word == name)
+        };
+        self.shell_message(line).is_some()
+            || signer(line)
+                .is_some_and(|name| name == program || program.is_empty() && is_a_command(name))
     }
 
     /// The error since `position`, if it bears the name of `program`.
@@ -147,33 +214,22 @@ impl Said {
         lines.filter(|lines| is_signed_by(program, &lines.last))
     }
 
-    /// The line number and the rest of `install.sh: line 3: x: command not found`.
+    /// The line number and the rest of `install.sh: line 3: x: command not found`. Dash omits `line`.
     fn shell_message<'a>(&self, line: &'a str) -> Option<(u32, &'a str)> {
         let rest = line.strip_prefix(&self.shell)?.strip_prefix(": ")?;
         let (number, message) =
-            rest.trim_start_matches("-c: ").strip_prefix("line ")?.split_once(": ")?;
+            rest.trim_start_matches("-c: ").trim_start_matches("line ").split_once(": ")?;
         Some((number.parse().ok()?, message.trim_start()))
     }
 }
 
 /// Whether `line` starts as `cat: ` or `/bin/cat: ` does.
 pub(super) fn is_signed_by(program: &str, line: &str) -> bool {
-    line.split_once(": ").is_some_and(|(name, _)| name.rsplit('/').next() == Some(program))
+    signer(line) == Some(program)
 }
 
-fn looks_like_an_error(line: &str) -> bool {
-    let lower = line.to_ascii_lowercase();
-    line.starts_with("E: ") || ERROR_WORDS.iter().any(|word| lower.contains(word))
-}
-
-/// Bash quotes the line that has a syntax error, and lists a killed command after its process id.
-fn repeats_a_command(line: &str) -> bool {
-    let after_place = line.split_once(": line ").and_then(|(_, rest)| rest.split_once(": "));
-    let message = after_place.map_or(line, |(_, message)| message.trim_start());
-    let is_job = message.split_once(' ').is_some_and(|(pid, rest)| {
-        pid.parse::<u32>().is_ok() && rest.starts_with(char::is_uppercase) && rest.contains("  ")
-    });
-    is_job || message.starts_with('`') && message.ends_with('\'')
+fn signer(line: &str) -> Option<&str> {
+    line.trim_start().split_once(": ")?.0.rsplit('/').next()
 }
 
 #[cfg(test)]
@@ -181,7 +237,7 @@ mod tests {
     use super::*;
 
     fn chosen(output: &str) -> Option<String> {
-        let mut said = Said::new(Mask::default());
+        let mut said = Said::new(Mask::default(), b"");
         said.shell = "./s".into();
         said.push(output.as_bytes());
         said.error_lines(0, "db", true).map(|lines| lines.last)
@@ -195,18 +251,5 @@ mod tests {
             chosen("./s: line 3: db: command not found\n").unwrap(),
             "db: command not found"
         );
-    }
-
-    #[test]
-    fn no_line_that_repeats_a_command_is_chosen() {
-        for output in [
-            "+ db -psecret\n",
-            "++ db 'error\nsecret' it\\'s\n",
-            "./s: line 3:  1234 Killed                  db -psecret\n",
-            "child.sh: line 3: 1234 Done     a\n     1235 Segmentation fault      | db -psecret\n",
-            "./s: line 3: `db -psecret ('\n",
-        ] {
-            assert_eq!(chosen(output), None, "{output}");
-        }
     }
 }

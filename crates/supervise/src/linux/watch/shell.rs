@@ -2,14 +2,15 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
-use std::io::Read;
+use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::Script;
+use crate::linux::launch::{in_memory, memory_file};
+use crate::linux::script::is_shell;
 
-const SHELLS: [&str; 6] = ["sh", "bash", "dash", "ash", "ksh", "zsh"];
 /// How much of a program the kernel reads for its `#!` line.
 const FIRST_LINE: u64 = 256;
 
@@ -24,7 +25,7 @@ impl Surroundings {
         }
     }
 
-    fn path(&self, path: impl AsRef<Path>) -> PathBuf {
+    pub(super) fn path(&self, path: impl AsRef<Path>) -> PathBuf {
         self.0.get_current_dir().unwrap_or(Path::new("")).join(path)
     }
 
@@ -72,7 +73,7 @@ impl Shell {
             let file = around.program(&words[0]).filter(|file| is_executable(file))?;
             let mut start = Vec::new();
             File::open(&file).ok()?.take(FIRST_LINE).read_to_end(&mut start).ok()?;
-            let script = Script { text: start, warnings: Vec::new() };
+            let script = Script::as_it_is(start);
             let is_path = words[0].as_bytes().contains(&b'/');
             let path = if is_path { Path::new(&words[0]) } else { &file };
             let interpreter = script.text.starts_with(b"#!").then(|| script.command(path))?;
@@ -105,19 +106,76 @@ impl Shell {
         })
     }
 
+    /// Makes the shell read `text` in place of its script, and returns any stdin that it then needs.
+    pub(super) fn replace_the_script(&mut self, text: &[u8]) -> io::Result<Option<File>> {
+        let (old, new) = match &mut self.source {
+            Source::Text(script, _) => {
+                let new = OsStr::from_bytes(text).to_owned();
+                (std::mem::replace(script, new.clone()), new)
+            }
+            Source::File(path) if !path.starts_with("/dev/stdin") => {
+                *path = in_memory(text)?;
+                (self.name.clone().into(), path.clone().into())
+            }
+            _ => return memory_file(text).map(Some),
+        };
+        self.arguments
+            .iter_mut()
+            .filter(|word| **word == old)
+            .take(1)
+            .for_each(|word| word.clone_from(&new));
+        Ok(None)
+    }
+
+    /// Makes a script that is read from a copy take `name` for its own path, so that it finds the
+    /// files beside it. Its text stays off the command line, which any user can read.
+    pub(super) fn call_the_script(&mut self, name: &Path) {
+        let Source::File(copy) = &self.source else { return };
+        let Some(at) = self.arguments.iter().position(|word| word == copy) else { return };
+        let copy = format!("'{}'", copy.to_string_lossy().replace('\'', r"'\''"));
+        let mut reader = format!(". {copy}");
+        if self.is_bash {
+            // Bash lets BASH_SOURCE be set only if it came from the environment.
+            self.variables.push(("BASH_SOURCE".into(), String::new()));
+            let (untraced, traced) = match self.options.iter().any(|it| it == "x" || it == "xtrace")
+            {
+                true => ("{ set +x; } 2>/dev/null; ", "set -x; "),
+                false => ("", ""),
+            };
+            // After `.` the script would take itself for a library. Old versions count the lines of
+            // `-c` from 0. The `exit` lets the watch see how the last command has ended.
+            let text =
+                format!(r#"$( ((LINENO)) || echo; printf '%s\n\nbuiltin exit' "$(<{copy})")"#);
+            reader = format!(
+                r#"{untraced}unset BASH_SOURCE; BASH_SOURCE=("$0"); eval "{traced}{text}""#
+            );
+        }
+        self.arguments.splice(at..=at, [reader.into(), name.into()]);
+        let first_short = self.arguments.iter().take_while(is_long_option).count();
+        self.arguments.insert(first_short, "-c".into());
+        if self.is_bash {
+            // Otherwise `-c` reads ~/.bashrc under sshd.
+            self.arguments.insert(0, "--norc".into());
+        }
+        self.name = name.to_string_lossy().into_owned();
+    }
+
     pub(super) fn is_called_sh(&self) -> bool {
         base_name(&self.program) == "sh"
     }
 
     /// The same call, with `options` before its own arguments but after any long options.
     pub(super) fn command(&self, options: &[&str]) -> Command {
-        let is_long = |word: &&OsString| word.len() > 2 && word.as_bytes().starts_with(b"--");
         let (long, rest) =
-            self.arguments.split_at(self.arguments.iter().take_while(is_long).count());
+            self.arguments.split_at(self.arguments.iter().take_while(is_long_option).count());
         let mut command = Command::new(&self.program);
         command.args(long).args(options).args(rest);
         command
     }
+}
+
+fn is_long_option(word: &&OsString) -> bool {
+    word.len() > 2 && word.as_bytes().starts_with(b"--")
 }
 
 /// The FILE of `bash -e FILE`.
@@ -142,16 +200,12 @@ fn without_env(words: &mut Vec<OsString>) -> Vec<(String, String)> {
     variables
 }
 
-fn words_of(command: &Command) -> Vec<OsString> {
+pub(super) fn words_of(command: &Command) -> Vec<OsString> {
     [command.get_program()].into_iter().chain(command.get_args()).map(Into::into).collect()
 }
 
 fn base_name(program: &OsStr) -> &OsStr {
     Path::new(program).file_name().unwrap_or_default()
-}
-
-fn is_shell(program: &OsStr) -> bool {
-    SHELLS.iter().any(|shell| base_name(program) == *shell)
 }
 
 fn read_arguments(arguments: &[OsString]) -> Option<(Vec<String>, Source)> {

@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
+use std::path::Path;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::FileType;
@@ -21,11 +22,15 @@ impl Source {
         match self {
             Self::Text(text, _) => Some(text.as_bytes().into()),
             Self::File(path) if path.starts_with("/dev/stdin") => input(),
-            Self::File(path) if path.is_file() => rest_of(&File::open(path).ok()?),
-            Self::File(_) => None,
+            Self::File(path) => small_file(path),
             Self::Input => input(),
         }
     }
+}
+
+/// The bytes of a regular file that is small enough to have an outline.
+pub(super) fn small_file(path: &Path) -> Option<Vec<u8>> {
+    rest_of(&path.is_file().then(|| File::open(path))?.ok()?)
 }
 
 fn input() -> Option<Vec<u8>> {

@@ -1,18 +1,20 @@
 //! Decides how far a command can be watched, and makes it ready for that.
 
-use std::io;
+use std::io::{self, Write};
+use std::path::Path;
 use std::process::Command;
 
 use ros_signal::Mask;
 use rustix::fs::FileType;
 
 use super::outline::Outline;
+use super::own_signals::{Code, Subject};
 use super::prelude::Prelude;
 use super::said::Said;
 use super::shell::{Shell, Source, Surroundings};
 use super::tracker::Tracker;
-use super::{Hub, Watch, syntax};
-use crate::Ending;
+use super::{Hub, Watch, blocks, syntax};
+use crate::{Ending, Launch};
 
 /// With one of these, bash reads no BASH_ENV, or shows what it reads, or already has our option.
 const UNWATCHABLE_OPTIONS: [&str; 17] = [
@@ -43,90 +45,139 @@ pub(crate) struct WatchOptions<'a> {
     pub(crate) quotes_output: bool,
     pub(crate) mask: &'a Mask,
     pub(crate) hub: &'a Hub,
+    /// Whether stdout goes into the pipe of stderr too.
+    pub(crate) is_mixed: bool,
     /// Gives another end of the pipe of stderr, which the records share.
     pub(crate) open_stderr: &'a dyn Fn() -> io::Result<io::PipeWriter>,
 }
 
 impl Watch {
-    /// `command`, or another that does the same, after `prepare`.
+    /// The command of `launch`, or another that does the same, after `prepare`.
     pub(crate) fn start(
-        mut command: Command,
+        Launch { mut command, known_as }: Launch,
         prepare: &dyn Fn(&mut Command),
         watching: &WatchOptions<'_>,
     ) -> Result<(Command, Self), Ending> {
         let mut around = Surroundings(Command::new(""));
         prepare(&mut around.0);
-        let Some(shell) = Shell::of(&command, &mut around) else {
+        let Some(mut shell) = Shell::of(&command, &mut around) else {
             prepare(&mut command);
-            return Ok((command, Self::default()));
+            let tracker = Tracker::new(Outline::default(), watching.said(b""), false);
+            let subject = Subject { around, code: Code::of_program(&command) };
+            return Ok((command, watching.add(subject, tracker, None)));
         };
+        let mut script = shell.source.read();
+        let mut outline = Outline::of(script.as_deref().unwrap_or_default());
+        let fault = script.as_ref().and_then(|it| syntax::fault(&shell, it, &outline, prepare));
+        if let Some(cause) = fault {
+            return Err(Ending::NotStarted { cause, missing: false });
+        }
+        let can_be_watched = script.is_some() && is_watchable(&shell, &around);
+        let mut known_as = known_as.filter(|_| script.as_deref().is_some_and(asks_for_its_path));
+        let mut stdin = None;
+        if let Some(text) = script.as_ref().filter(|_| watching.is_strict && can_be_watched)
+            && let Some(text) = blocks::bracketed(&shell, text, &outline, prepare)
+            && let Ok(needed) = shell.replace_the_script(&text)
+        {
+            known_as.get_or_insert(shell.name.clone().into());
+            (outline, stdin, command) = (Outline::of(&text), needed, shell.command(&[]));
+            script = Some(text);
+        }
+        if let Some(name) = known_as.filter(|_| stdin.is_none()) {
+            shell.call_the_script(&name);
+            command = shell.command(&[]);
+        }
         let prepare = |command: &mut Command| {
             prepare(command);
             command.envs(shell.variables.iter().cloned());
         };
-        let script = shell.source.read();
-        let outline = Outline::of(script.as_deref().unwrap_or_default());
-        let mut watch =
-            Self { open_here_document: syntax::open_here_document(&outline), ..Self::default() };
-        if let Some(script) = script.as_ref().filter(|_| watching.is_strict) {
-            let fault = watch.open_here_document.take();
-            if let Some(cause) =
-                fault.or_else(|| syntax::error(&shell, &script[..outline.length], &around))
-            {
-                return Err(Ending::NotStarted { cause, missing: false });
-            }
-        }
 
         let may_hide_failures = script.is_none() || outline.has_pipelines();
-        if let Some(script) = script.filter(|_| is_watchable(&shell, &around)) {
-            let mut said = Said::new(watching.mask.clone());
-            said.shell.clone_from(&shell.name);
-            said.is_quotable = watching.quotes_output;
-            said.has_own_trace_prefix =
-                memchr::memmem::find(&script, b"PS4").is_some() || around.variable("PS4").is_some();
-            let tracker = Tracker::new(outline, said, watching.is_strict);
-            let mut watched = to_watch(&shell, &command);
-            prepare(&mut watched);
-            if let Ok(number) = track(&mut watched, tracker, &shell, &around, watching) {
-                watch.tracked = Some((watching.hub.clone(), number));
-                return Ok((watched, watch));
+        let mut code = script.unwrap_or_default();
+        code.truncate(outline.length);
+        let mut said = watching.said(&code);
+        said.shell.clone_from(&shell.name);
+        said.passes_on_a_trace_prefix |= around.variable("PS4").is_some();
+        let (_, mark) = watching.hub.next();
+
+        let mut answerer = None;
+        let mut watched = to_watch(&shell, &command);
+        prepare(&mut watched);
+        let mut give_prelude = || {
+            let answers;
+            (answers, answerer) = watching.is_strict.then(io::pipe).transpose()?.unzip();
+            let bash_env = around.variable("BASH_ENV");
+            let prelude = Prelude {
+                mark: &mark,
+                code: &code,
+                is_text: matches!(shell.source, Source::Text(..)),
+                outline: &outline,
+                records: (watching.open_stderr)()?,
+                answers,
+                bash_env: bash_env.as_deref(),
+                as_sh: shell.is_called_sh().then_some(&shell.program),
+            };
+            prelude.give_to(&mut watched)
+        };
+        if can_be_watched && give_prelude().is_ok() {
+            command = watched;
+        } else {
+            if watching.is_strict {
+                command = shell.command(&["-e"]);
             }
-        }
-        if watching.is_strict {
-            command = shell.command(&["-e"]);
-            if may_hide_failures {
+            if watching.is_strict && may_hide_failures {
                 tracing::warn!(
                     "this script cannot be watched, so --strict sees only the last command of a \
                      pipeline; a script file with #!/bin/bash can be"
                 );
             }
+            prepare(&mut command);
         }
-        prepare(&mut command);
-        Ok((command, watch))
+        if let Some(stdin) = stdin {
+            command.stdin(stdin);
+        }
+        let tracker = Tracker::new(outline, said, watching.is_strict);
+        Ok((command, watching.add(Subject { around, code: Code::Shell(code) }, tracker, answerer)))
+    }
+
+    /// For shell `code` that `command` runs as it is, with no watch on its steps.
+    pub(crate) fn of_code(code: &[u8], command: &Command, watching: &WatchOptions<'_>) -> Self {
+        let mut around = Surroundings(Command::new(""));
+        around.0.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        around.0.current_dir(command.get_current_dir().unwrap_or(Path::new(".")));
+        let tracker = Tracker::new(Outline::of(code), watching.said(code), false);
+        watching.add(Subject { around, code: Code::Shell(code.into()) }, tracker, None)
     }
 }
 
-fn track(
-    command: &mut Command,
-    tracker: Tracker,
-    shell: &Shell,
-    around: &Surroundings,
-    watching: &WatchOptions<'_>,
-) -> io::Result<usize> {
-    let (number, mark) = watching.hub.next();
-    let (answers, answerer) = watching.is_strict.then(io::pipe).transpose()?.unzip();
-    let bash_env = around.variable("BASH_ENV");
-    let prelude = Prelude {
-        mark,
-        outline: &tracker.outline,
-        records: (watching.open_stderr)()?,
-        answers,
-        bash_env: bash_env.as_deref(),
-        as_sh: shell.is_called_sh().then_some(&shell.program),
-    };
-    prelude.give_to(command)?;
-    watching.hub.add(tracker, answerer);
-    Ok(number)
+impl WatchOptions<'_> {
+    fn said(&self, code: &[u8]) -> Said {
+        let mut said = Said::new(self.mask.clone(), code);
+        (said.is_quotable, said.is_mixed) = (self.quotes_output, self.is_mixed);
+        said
+    }
+
+    /// Gives `tracker` all the error output from here on.
+    fn add(&self, subject: Subject, tracker: Tracker, answerer: Option<io::PipeWriter>) -> Watch {
+        let (number, mark) = self.hub.next();
+        self.hub.add(tracker, answerer);
+        // An earlier script's output may still be in the pipe. Without this, a FAILURE only says less.
+        if number > 0 {
+            let record = format!("{mark} next 0\n");
+            let _ = (self.open_stderr)().and_then(|mut pipe| pipe.write_all(record.as_bytes()));
+        }
+        Watch {
+            tracked: Some((self.hub.clone(), number)),
+            subject: Some(subject),
+            ..Watch::default()
+        }
+    }
+}
+
+/// A script with an archive after its code reads that from the copy, which has it too.
+fn asks_for_its_path(script: &[u8]) -> bool {
+    let holds = |word: &str| memchr::memmem::find(script, word.as_bytes()).is_some();
+    ["$0", "${0", "BASH_SOURCE"].into_iter().any(holds) && !holds("\0")
 }
 
 fn is_watchable(shell: &Shell, around: &Surroundings) -> bool {

@@ -8,7 +8,9 @@ mod grammar;
 mod scanner;
 mod site;
 
-pub(super) use site::{Kind, Read, Site, Stage};
+use std::ops::Range;
+
+pub(super) use site::{Kind, Read, Site, Stage, is_assignment};
 
 /// How many commands on each side of a line are searched for the one that bash has named.
 const NEARBY: usize = 512;
@@ -17,9 +19,13 @@ const NEARBY: usize = 512;
 pub(super) struct Outline {
     /// In the order in which they start.
     pub(super) sites: Vec<Site>,
+    /// Where each element of a pipeline is that is a block, such as `{ ... }`, and can end in a pipeline.
+    pub(super) blocks: Vec<Range<usize>>,
+    /// For each: a place in the text of its command, and where its body is.
+    here_documents: Vec<(usize, Range<usize>)>,
     /// The line of a here-document that takes the rest of the script.
     pub(super) open_here_document: Option<u32>,
-    /// How much of the script the shell can reach. A self-extracting one has more after its `exit`.
+    /// How much of the script the shell can reach. A self-extracting one has more after its `exit` or `exec`.
     pub(super) length: usize,
     /// The greatest [`Site::slack`].
     slack: u32,
@@ -73,6 +79,34 @@ impl Outline {
     pub(super) fn has_pipelines(&self) -> bool {
         self.sites.iter().flat_map(|site| &site.stages).any(|stage| stage.of > 1)
     }
+
+    /// Where the body of the here-document of `site` is.
+    pub(super) fn input_of(&self, site: &Site) -> Option<Range<usize>> {
+        let next = self.here_documents.partition_point(|(at, _)| *at <= site.span.start);
+        let (at, body) = self.here_documents.get(next)?;
+        (*at <= site.span.end).then(|| body.clone())
+    }
+}
+
+/// The name in each `$NAME` and `${NAME` of `code`.
+pub(super) fn read_variables(code: &[u8]) -> impl Iterator<Item = &str> {
+    names(code, |before, _| before.ends_with(b"$") || before.ends_with(b"${"))
+}
+
+/// The name in each `NAME=` of `code`.
+pub(super) fn set_variables(code: &[u8]) -> impl Iterator<Item = &str> {
+    names(code, |_, after| after.starts_with(b"="))
+}
+
+/// The names that are `wanted`, given what stands before and after them.
+fn names(code: &[u8], wanted: fn(&[u8], &[u8]) -> bool) -> impl Iterator<Item = &str> {
+    let mut end = 0;
+    let words = code.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_');
+    words.filter_map(move |word| {
+        let is_wanted = wanted(&code[..end], &code[end + word.len()..]);
+        end += word.len() + 1;
+        (is_wanted && !word.first()?.is_ascii_digit()).then(|| str::from_utf8(word).ok())?
+    })
 }
 
 #[cfg(test)]

@@ -1,7 +1,11 @@
 //! A position in a script, and the pieces of it that hold no commands.
 
+use std::ops::Range;
+
 /// A here-document whose body starts on the next line.
 struct HereDocument {
+    /// Where its `<<` and its word end.
+    at: usize,
     line: u32,
     end: Vec<u8>,
     strips_tabs: bool,
@@ -13,7 +17,11 @@ pub(super) struct Scanner<'a> {
     pub(super) text: &'a [u8],
     pub(super) at: usize,
     pub(super) line: u32,
+    /// Where the latest blanks, or the comment among them, began.
+    pub(super) end_of_word: usize,
     waiting: Vec<HereDocument>,
+    /// For each here-document: where its `<<` and its word end, and where its body is.
+    pub(super) bodies: Vec<(usize, Range<usize>)>,
     pub(super) open_here_document: Option<u32>,
 }
 
@@ -23,7 +31,15 @@ pub(super) fn ends_a_word(byte: u8) -> bool {
 
 impl<'a> Scanner<'a> {
     pub(super) fn new(text: &'a [u8]) -> Self {
-        Self { text, at: 0, line: 1, waiting: Vec::new(), open_here_document: None }
+        Self {
+            text,
+            at: 0,
+            line: 1,
+            end_of_word: 0,
+            waiting: Vec::new(),
+            bodies: Vec::new(),
+            open_here_document: None,
+        }
     }
 
     pub(super) fn rest(&self) -> &'a [u8] {
@@ -73,6 +89,7 @@ impl<'a> Scanner<'a> {
 
     /// Passes blanks and a comment, up to the end of the line.
     pub(super) fn blanks(&mut self) {
+        self.end_of_word = self.at;
         while self.take(" ") || self.take("\t") || self.take("\\\n") {}
         if self.sees("#") {
             self.skip(self.distance_to(b'\n', false));
@@ -92,14 +109,26 @@ impl<'a> Scanner<'a> {
     pub(super) fn expect_here_document(&mut self, word: &[u8], strips_tabs: bool) {
         let end: Vec<u8> = word.iter().copied().filter(|byte| !b"'\"\\".contains(byte)).collect();
         let is_quoted = end.len() < word.len();
-        self.waiting.push(HereDocument { line: self.line, end, strips_tabs, is_quoted });
+        self.waiting.push(HereDocument {
+            at: self.at,
+            line: self.line,
+            end,
+            strips_tabs,
+            is_quoted,
+        });
+    }
+
+    pub(super) fn expects_a_body(&self) -> bool {
+        !self.waiting.is_empty()
     }
 
     fn here_documents(&mut self) {
         for document in std::mem::take(&mut self.waiting) {
+            let start = self.at;
             if !self.body_of(&document) {
                 self.open_here_document.get_or_insert(document.line);
             }
+            self.bodies.push((document.at, start..self.at));
         }
     }
 

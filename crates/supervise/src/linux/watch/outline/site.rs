@@ -1,6 +1,6 @@
 //! One command of a script.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 use ros_signal::text;
 
@@ -67,6 +67,8 @@ pub(crate) struct Site {
     /// Never an argument.
     pub(crate) program: String,
     pub(crate) kind: Kind,
+    /// Where its text is in the script.
+    pub(crate) span: Range<usize>,
     pub(crate) line: u32,
     pub(crate) last_line: u32,
     /// The last line that bash may give for it. Within `$(...)` it counts on from the closing line.
@@ -143,7 +145,7 @@ fn key(words: &[&[u8]]) -> Vec<u8> {
     key
 }
 
-pub(super) fn is_assignment(word: &[u8]) -> bool {
+pub(crate) fn is_assignment(word: &[u8]) -> bool {
     let name =
         word.iter().take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'_').count();
     let rest = &word[name..];

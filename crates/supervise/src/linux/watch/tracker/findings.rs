@@ -18,9 +18,13 @@ impl Tracker {
         self.fatal.as_ref().map(|(failure, _)| failure.code)
     }
 
-    /// Why the script exited with `code`, and what else had failed by then. `last_line` is that of
-    /// all its output.
-    pub(in crate::linux::watch) fn cause(&mut self, code: u8, last_line: &str) -> Vec<String> {
+    /// Why the script exited with `code`, and what else had failed by then. With that comes the
+    /// error output of the step that failed. `last_line` is that of all the script's output.
+    pub(in crate::linux::watch) fn cause(
+        &mut self,
+        code: u8,
+        last_line: &str,
+    ) -> (Vec<String>, String) {
         let concluded = self.top.and_then(|top| self.conclude(top, code));
         let mut failure = concluded.map(|(failure, _)| failure);
         if let Some((fatal, unheeded)) = self.fatal.take() {
@@ -31,9 +35,26 @@ impl Tracker {
             self.add_late_lines(failure, last_line);
             self.unheeded.retain(|earlier| !earlier.is_like(failure));
         }
-        let cause = self.refusal_by_the_shell().or(failure.map(|failure| failure.to_string()));
-        let cause = cause.or_else(|| self.error_in_a_trap());
-        cause.into_iter().chain(self.unheeded("earlier,")).collect()
+        let of_the_step = failure.map(|it| (it.to_string(), it.lines.unwrap_or_default().all));
+        let cause = self.refusal_by_the_shell().or(of_the_step).or_else(|| self.error_in_a_trap());
+        let (cause, errors) = cause.unzip();
+        let errors = errors.unwrap_or_else(|| self.latest_errors());
+        (cause.into_iter().chain(self.unheeded("earlier,")).collect(), errors)
+    }
+
+    /// The error output of the latest step that was seen. A script that is not watched is one step.
+    pub(in crate::linux::watch) fn latest_errors(&self) -> String {
+        match self.latest.as_ref().filter(|_| !self.said.is_blind) {
+            Some((step, _)) => self.errors_of(step),
+            None => {
+                let position = self.latest.as_ref().map_or(0, |(step, _)| step.position);
+                self.said.error_lines(position, "", true).unwrap_or_default().all
+            }
+        }
+    }
+
+    fn errors_of(&self, step: &Step) -> String {
+        self.said.error_lines(step.position, &step.program, step.is_traced).unwrap_or_default().all
     }
 
     /// Where a script that has ended well came to its end.
@@ -45,22 +66,22 @@ impl Tracker {
     }
 
     /// An error between two commands, such as one of syntax, which no record tells of.
-    fn refusal_by_the_shell(&self) -> Option<String> {
+    fn refusal_by_the_shell(&self) -> Option<(String, String)> {
         self.top?;
         let (position, reached) =
             self.latest.as_ref().map_or((0, 0), |(it, line)| (it.position, *line));
         let lines = self.said.error_lines(position, "", true)?;
         let line = lines.script_line.filter(|&line| line > reached)?;
         let what = if lines.last.is_empty() { "the shell could not run it" } else { &lines.last };
-        Some(format!("line {line}: {what}"))
+        Some((format!("line {line}: {what}"), lines.all))
     }
 
     /// Bash does not say which command of a trap it is running.
-    fn error_in_a_trap(&self) -> Option<String> {
+    fn error_in_a_trap(&self) -> Option<(String, String)> {
         let (step, _) = self.latest.as_ref().filter(|_| self.watched_until.is_none())?;
         let lines = self.said.error_lines(step.position, "", step.is_traced)?;
         let is_telling = lines.is_error && !lines.last.is_empty();
-        is_telling.then(|| format!("after {}: {}", step.place(), lines.last))
+        is_telling.then(|| (format!("after {}: {}", step.place(), lines.last), lines.all))
     }
 
     /// Behind `exec > >(tee log) 2>&1`, an error line comes late, and perhaps on stdout.
@@ -115,6 +136,10 @@ impl Tracker {
         Some(Running {
             text: format!("{}: {} had run for {took}", first.place(), programs.join(" | ")),
             tried: tried.map(|blame| format!("before it, {}", blame.failure)),
+            errors: match tried {
+                Some(blame) => blame.failure.lines.clone().unwrap_or_default().all,
+                None => self.errors_of(first),
+            },
             programs,
         })
     }
@@ -124,4 +149,6 @@ pub(in crate::linux::watch) struct Running {
     pub(in crate::linux::watch) text: String,
     pub(in crate::linux::watch) programs: Vec<String>,
     pub(in crate::linux::watch) tried: Option<String>,
+    /// The error output so far.
+    pub(in crate::linux::watch) errors: String,
 }

@@ -3,22 +3,27 @@
 //! A record says how the command before it ended. So each process has commands that are running,
 //! which its next record settles. A subshell's last command has no next record: its parent's does.
 
+mod coverage;
 mod findings;
 mod outcome;
 mod process;
 mod step;
 mod subshell;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::time::Instant;
 
-use ros_signal::text;
+use ros_signal::{suspects, text};
 
 use super::outline::{Kind, Outline, Site};
 use super::record::Record;
 use super::said::Said;
+use coverage::Coverage;
 use process::{Member, Process};
 use step::{Failure, Step};
+
+/// How many secrets are remembered. A loop may make a new token at each turn.
+const MOST_SUSPECTED: usize = 1000;
 
 /// What a strict run tells a shell whose pipeline has failed.
 #[derive(Clone, Copy, Default)]
@@ -46,7 +51,9 @@ pub(super) struct Tracker {
     steps: u64,
     /// The number that was last made up for a subshell which has not spoken yet.
     silent_pid: u32,
-    /// How far bash's count of lines was behind at the latest command.
+    /// How far bash's count of lines is behind from the start.
+    lag: u32,
+    /// How much further bash's count of lines was behind at the latest command.
     lost_lines: u32,
     /// The latest command that any process has started, and the last line that it covers.
     latest: Option<(Step, u32)>,
@@ -55,6 +62,9 @@ pub(super) struct Tracker {
     /// The first failure in a pipeline for which a strict run ends the script, and how many had been
     /// unheeded by then. The later ones are its echoes.
     fatal: Option<(Failure, usize)>,
+    coverage: Coverage,
+    /// The secrets that were seen as it ran, the newest last.
+    pub(super) suspected: VecDeque<String>,
 }
 
 impl Tracker {
@@ -70,36 +80,58 @@ impl Tracker {
             processes: HashMap::new(),
             steps: 0,
             silent_pid: subshell::FIRST_SILENT,
+            lag: 0,
             lost_lines: 0,
             latest: None,
             unheeded: Vec::new(),
             fatal: None,
+            coverage: Coverage::default(),
+            suspected: VecDeque::new(),
         }
     }
 
-    pub(super) fn start(&mut self, pid: u32) {
-        self.top = Some(pid);
+    pub(super) fn start(&mut self, pid: u32, lag: u32) {
+        (self.top, self.lag) = (Some(pid), lag);
+        self.said.is_blind = false;
         self.processes.insert(pid, Process::default());
     }
 
     pub(super) fn stop(&mut self, pid: u32) {
         if self.top.take_if(|top| *top == pid).is_some() {
             self.watched_until = self.latest.as_ref().map(|(step, _)| step.line);
+            self.said.is_blind = true;
         }
         self.forget(Some(pid));
+    }
+
+    pub(super) fn suspect(&mut self, secrets: Vec<String>) {
+        for secret in secrets {
+            if !self.suspected.contains(&secret) {
+                self.suspected.drain(..usize::from(self.suspected.len() == MOST_SUSPECTED));
+                self.suspected.push_back(secret);
+            }
+        }
     }
 
     pub(super) fn answer(&self, pid: u32) -> Answer {
         self.processes.get(&pid).map(|process| process.answer).unwrap_or_default()
     }
 
-    pub(super) fn take(&mut self, record: &Record, now: Instant) {
+    pub(super) fn take(&mut self, mut record: Record, now: Instant) {
+        let is_in_script = self.is_the_script(&record.source);
+        record.line += if is_in_script { self.lag } else { 0 };
+        let record = &record;
         let is_new = record.previous_pid != record.pid && self.top != Some(record.pid);
         let known = if is_new { record.previous_pid } else { record.pid };
         // What runs in the background is not followed, and so neither are its subshells.
         let Some(mut process) = self.processes.remove(&known) else { return };
         let like = Outline::command(&record.text).unwrap_or_default();
-        let is_in_script = self.is_the_script(&record.source);
+        if !is_in_script {
+            // A file of settings that the script has sourced.
+            let text = String::from_utf8_lossy(&record.text);
+            self.said.has_own_trace_prefix |= text.contains("PS4=");
+            self.suspect(suspects::in_text(&text));
+        }
         let distance =
             |site: &Site| process.distance_from(site, record, is_new).filter(|_| is_in_script);
         let site =
@@ -150,7 +182,15 @@ impl Tracker {
         process.answer = Answer::GoOn;
         process.is_strict = self.is_strict && process.stops_at_a_failure(record);
         self.is_relayed |= like.program == "exec" && record.text.windows(2).any(|it| it == b">(");
+        self.said.is_mixed |= self.is_relayed;
         let is_repeat = self.is_repeat(process, record, at);
+        match at.filter(|_| !is_repeat) {
+            Some(at) => self.coverage.note_run(at),
+            None if record.depth > 1 && self.is_the_script(&record.source) => {
+                self.coverage.note_line(record.line);
+            }
+            None => {}
+        }
         if !is_repeat {
             (process.latest, process.has_forked_since) = ((record.text.clone(), at), false);
         }
@@ -162,7 +202,7 @@ impl Tracker {
             }
             Some(step) if step.kind == Kind::Eval && at.is_none() && !is_repeat => {
                 step.program.clone_from(&like.program);
-                (step.position, step.started) = (self.said.position(), now);
+                (step.position, step.started) = (self.said.start_a_step(), now);
                 return;
             }
             _ => {}
@@ -239,7 +279,7 @@ impl Tracker {
             elsewhere,
             read: site.read,
             is_traced: record.options.contains('x'),
-            position: self.said.position(),
+            position: self.said.start_a_step(),
             started: now,
         })
     }

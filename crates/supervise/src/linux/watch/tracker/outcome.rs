@@ -93,6 +93,9 @@ impl Tracker {
         is_last: bool,
     ) -> Option<Failure> {
         let Member { step, child, is_call, .. } = member;
+        if let Some(site) = step.as_ref().and_then(|step| step.site) {
+            self.coverage.note_failure(site, code);
+        }
         let child_decides =
             is_call || step.as_ref().is_none_or(|step| step.kind == Kind::Assignment);
         let inner = child.filter(|_| child_decides).and_then(|child| self.conclude(child, code));

@@ -20,13 +20,18 @@ pub(super) fn parse(script: &[u8]) -> Outline {
         host: None,
         slack: 0,
         latest: Vec::new(),
+        was_a_pipeline: false,
+        first_subshell: None,
+        last_pipelines: 0,
+        blocks: Vec::new(),
     };
     while parser.input.peek().is_some() {
         parser.list();
         parser.input.skip(1);
     }
-    let Scanner { text, open_here_document, .. } = parser.input;
-    Outline { sites: parser.sites, open_here_document, length: text.len(), slack: parser.slack }
+    let Scanner { text, bodies, open_here_document, .. } = parser.input;
+    let Parser { sites, slack, blocks, .. } = parser;
+    Outline { sites, blocks, here_documents: bodies, open_here_document, length: text.len(), slack }
 }
 
 struct Parser<'a> {
@@ -39,6 +44,13 @@ struct Parser<'a> {
     slack: u32,
     /// The commands whose statuses `$?` and `PIPESTATUS` would give here.
     latest: Vec<usize>,
+    /// The latest pipeline had several elements.
+    was_a_pipeline: bool,
+    /// The last line of the first `( ... )` in the latest command at the top level.
+    first_subshell: Option<u32>,
+    /// How many lists have ended in such a one.
+    last_pipelines: usize,
+    blocks: Vec<Range<usize>>,
 }
 
 impl<'a> Parser<'a> {
@@ -68,17 +80,30 @@ impl<'a> Parser<'a> {
             let is_closed = [")", ";;", ";&"].iter().any(|closer| input.sees(closer))
                 || CLOSERS.iter().any(|closer| input.sees_word(closer));
             if is_closed || input.peek().is_none() {
+                self.last_pipelines += usize::from(self.was_a_pipeline && !input.sees(")"));
                 return self.since(start);
             }
-            let (at, is_exit) = (input.at, input.sees_word("exit"));
+            let (at, first) = (input.at, self.sites.len());
+            let (is_exit, is_exec) = (input.sees_word("exit"), input.sees_word("exec"));
             if self.input.take(";") {
                 continue;
             }
             let (chain, launched) = self.chain();
+            // After a subshell that it has not waited for at once, bash 5.2 counts on from that one's line.
+            if let Some(line) = self.first_subshell.take_if(|_| self.depth == 0) {
+                self.slack += self.input.line - line;
+            }
+            // With no program, `exec` only redirects.
+            let is_the_end =
+                is_exit || is_exec && self.sites.get(first).is_some_and(|it| it.program != "exec");
             if self.input.take("&") {
                 self.put_in_background(chain);
                 launched.into_iter().for_each(|at| self.sites[at].is_launched = true);
-            } else if is_exit && self.depth == 0 && !launched.is_empty() {
+            } else if is_the_end
+                && self.depth == 0
+                && launched == [first]
+                && !self.input.expects_a_body()
+            {
                 self.input.text = &self.input.text[..self.input.at];
             } else if self.input.at == at {
                 self.input.skip(1);
@@ -123,10 +148,16 @@ impl<'a> Parser<'a> {
             }
             self.input.blanks();
         }
-        let (mut elements, mut simple) = (Vec::new(), Vec::new());
+        let (mut elements, mut simple, mut blocks) = (Vec::new(), Vec::new(), Vec::new());
         loop {
-            let first = self.sites.len();
+            let (first, at, last_pipelines) =
+                (self.sites.len(), self.input.at, self.last_pipelines);
+            // The condition of a `while` runs after its body's last pipeline.
+            let is_a_block = ["{", "case", "for", "if"].iter().any(|it| self.input.sees_word(it));
             self.deeper(|parser| simple.extend(parser.command()));
+            if is_a_block && self.last_pipelines > last_pipelines {
+                blocks.push(at..self.input.end_of_word);
+            }
             elements.push(self.since(first));
             self.input.blanks();
             if self.input.sees("||") || !(self.input.take("|&") || self.input.take("|")) {
@@ -134,7 +165,9 @@ impl<'a> Parser<'a> {
             }
             self.input.blank_lines();
         }
+        self.was_a_pipeline = elements.len() > 1;
         if let of @ 2.. = elements.len() {
+            self.blocks.extend(blocks);
             let pipeline = self.pipelines;
             self.pipelines += 1;
             for (index, element) in elements.into_iter().enumerate() {
@@ -183,7 +216,18 @@ impl<'a> Parser<'a> {
                 self.function_body();
             }
             None if self.arithmetic_command() => {}
-            None if self.input.take("(") => self.subshell(None),
+            None if self.input.take("(") => {
+                self.subshell(None);
+                if self
+                    .input
+                    .rest()
+                    .trim_ascii_start()
+                    .first()
+                    .is_some_and(|it| b"|&<>0123456789".contains(it))
+                {
+                    self.first_subshell.get_or_insert(self.input.line);
+                }
+            }
             None => return self.simple_command(),
         }
         let start = self.sites.len();
@@ -339,7 +383,7 @@ impl<'a> Parser<'a> {
             self.slack += self.input.line - self.sites[at].line;
         }
         let site = &mut self.sites[at];
-        site.slack = self.slack;
+        (site.slack, site.span) = (self.slack, start..self.input.at);
         site.name(&words);
         (site.last_line, site.reach) = (self.input.line, self.input.line);
         // Bash prints a substitution afresh, with lines of its own, and counts those.

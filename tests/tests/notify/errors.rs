@@ -1,0 +1,66 @@
+//! A FAILURE carries the failing step's errors, and no other output.
+
+use crate::loopback::*;
+use crate::sh_with;
+
+/// The FAILURE of `text`. With `2>&1` as `plumbing`, both streams share one pipe, as under cloud-init.
+fn failure(arguments: &str, text: &str, plumbing: &str) -> serde_json::Value {
+    let server = Server::accepting();
+    let files =
+        [("s", text), ("private", "PRIVATE\n"), ("child", "#!/bin/sh -x\ncat private /absent\n")];
+    let finished = sh_with(&server, &files, &format!("ros-notify run {arguments} s {plumbing}"));
+    assert!(
+        (finished.stdout + &finished.stderr).contains("PRIVATE"),
+        "the server keeps it all: {text}"
+    );
+    server.only("FAILURE", "")
+}
+
+#[test]
+fn no_other_output_and_no_trace_is_sent() {
+    for text in [
+        "cat private\nls /absent",
+        "cat private /absent private",
+        "./child",
+        "set -x\ntrue PRIVATE failed\nls /absent",
+        "set -x\nA='a\nPRIVATE' ls /absent",
+        "set -x\nprintf starting >&2\nA=PRIVATE-error ls /absent",
+        "PS4='> '\nset -x\nA=PRIVATE-error ls /absent",
+        "export PS4='> '\nsh -xc 'A=PRIVATE-error ls /absent'",
+        "set -v\nA=PRIVATE-error ls /absent",
+        "set -x\nf() { ls /absent; }\nf PRIVATE || { echo giving up; exit 1; }",
+    ] {
+        for (shell, plumbing) in [("bash", ""), ("bash", "2>&1"), ("dash", ""), ("dash", "2>&1")] {
+            let signal = failure(shell, text, plumbing);
+            assert!(!signal.to_string().contains("PRIVATE"), "{shell} {plumbing} {text}: {signal}");
+            assert!(
+                signal["data"].to_string().contains("No such file"),
+                "{shell} {plumbing} {text}: {signal}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_quiet_failure_has_no_earlier_steps_output() {
+    for (shell, plumbing) in [("bash", ""), ("bash", "2>&1"), ("dash", ""), ("dash", "2>&1")] {
+        let signal = failure(shell, "cat private\nfalse", plumbing);
+        assert_eq!(signal["data"], signal["reason"], "{shell} {plumbing}");
+    }
+}
+
+#[test]
+fn the_data_is_all_of_that_steps_errors() {
+    let text = "cat private >&2\nperl -e 'die qq(first\\n  second\\n)'";
+    assert_eq!(failure("bash", text, "")["data"], "first\n  second");
+    let text = "cat private\necho Error: no disk\nexit 1";
+    for (shell, plumbing) in [("bash", ""), ("bash", "2>&1"), ("dash", ""), ("dash", "2>&1")] {
+        assert_eq!(failure(shell, text, plumbing)["data"], "Error: no disk");
+    }
+}
+
+#[test]
+fn a_flag_sends_all_output() {
+    let signal = failure("--send-output bash", "cat private\necho no >&2\nfalse", "2>&1");
+    assert_eq!(signal["data"], "PRIVATE\nno");
+}

@@ -1,0 +1,74 @@
+//! A script that signals with its own curl line gets no second SUCCESS from `run`.
+
+use crate::loopback::*;
+use crate::sh_with;
+
+/// The signals after a run of `text`, where `CLI` is the CurlCli: `own` for each of the script's
+/// that has this data, and the status of any other.
+fn signals(shell: &str, text: &str) -> Vec<String> {
+    let server = Server::accepting();
+    let filled = |text: &str| {
+        let text = text.replace("OWN", "-d @own").replace("FAIL", r#"-d '{"status": "FAILURE"}'"#);
+        text.replace("CLI", &server.curl_cli()).replace("URL", &server.url())
+    };
+    let (text, child) = (filled(text), filled("#!/bin/sh\nCLI OWN\n"));
+    let files = [("s", &*text), ("child", &child), ("own", r#"{"data": "own"}"#)];
+    sh_with(&server, &files, &format!("ros-notify run {shell} s"));
+    let name =
+        |it: &serde_json::Value| it["status"].as_str().or(it["data"].as_str()).unwrap().to_owned();
+    server.signals().iter().map(name).collect()
+}
+
+#[test]
+fn each_way_to_send_it_is_seen() {
+    for text in [
+        "true\nCLI OWN",
+        "timeout 9 /usr/bin/CLI \\\n OWN >/dev/null",
+        "url='URL'\nsend() { curl -s \"$url\" OWN; }\nsend",
+        "cmd=\"CLI OWN\"\neval $cmd",
+        "eval \"$ROS_HANDLE OWN\"",
+        "echo \"$ROS_HANDLE OWN\" | sh",
+        "answer=$(CLI OWN)\necho \"$answer\"",
+        "retry() { \"$@\" || \"$@\"; }\nretry CLI OWN",
+        "finish() {\n  CLI OWN\n}\ntrap finish EXIT\ntrue",
+        "trap \"CLI OWN\" EXIT",
+        "(sleep 0.1; CLI OWN) &\nwait",
+        "sh <<'END'\nCLI OWN\nEND",
+        "cat >later <<'END'\nCLI OWN\nEND\nf=later; sh $f",
+        "./child",
+        ". ./child",
+        "wget -q -O /dev/null --post-file own 'URL'",
+    ] {
+        for shell in ["bash", "dash"] {
+            assert_eq!(signals(shell, text), ["own"], "{shell}: {text}");
+        }
+    }
+    assert_eq!(signals("perl", "system q(curl OWN 'URL');"), ["own"]);
+}
+
+#[test]
+fn a_script_that_only_holds_the_handle_gets_its_success() {
+    for text in [
+        "true || CLI FAIL",
+        "fail() { CLI FAIL; exit 1; }\ntrue || fail",
+        "cmd=\"CLI\"\n[ -e s ] || eval $cmd FAIL",
+        "export ROS_HANDLE=\"CLI\"\necho \"$ROS_HANDLE\" >handle\n[ \"$ROS_HANDLE\" ]",
+        "ROS_HANDLE=\"CLI\" env >/dev/null\n# CLI OWN",
+        "cat >handle <<END\nCLI\nEND",
+        "curl -s file:///dev/null",
+    ] {
+        for shell in ["bash", "dash"] {
+            assert_eq!(signals(shell, text), ["SUCCESS"], "{shell}: {text}");
+        }
+    }
+}
+
+#[test]
+fn under_bash_only_a_line_that_ran_counts() {
+    assert_eq!(signals("bash", "if [ -e none ]; then CLI OWN; fi"), ["SUCCESS"]);
+    assert_eq!(signals("bash", "false || CLI FAIL"), ["FAILURE"]);
+    assert_eq!(signals("bash", "CLI OWN\nexit 1"), ["own", "FAILURE"]);
+    // Nothing listens at that proxy.
+    assert_eq!(signals("bash", "CLI -x 127.0.0.1:1 OWN\ntrue"), ["FAILURE"]);
+    assert_eq!(signals("bash", "for x in 127.0.0.1:1 ''; do CLI -x \"$x\" OWN; done"), ["own"]);
+}
