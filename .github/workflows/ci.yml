@@ -39,6 +39,29 @@ jobs:
             dist/*.tar.gz
             dist/SHA256SUMS
 
+  # Most of Alibaba's templates get CentOS 7, with bash 4.2 and curl 7.29. Actions cannot run in so old
+  # a container, so the programs and the tests are built outside it, all static.
+  centos-7:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - uses: mamba-org/setup-micromamba@v2
+      - run: scripts/build ros-notify
+      - name: Build the tests
+        env:
+          RUSTFLAGS: -C target-feature=+crt-static
+        run: |
+          cargo test --locked --package ros-e2e --test notify --target x86_64-unknown-linux-gnu --no-run --message-format json |
+            jq -r '.executable // empty' | xargs -I{} cp {} dist/notify-tests
+      - name: Run the tests of watching
+        run: |
+          # The tests also want dash and perl, and the options and messages of a newer env and ls.
+          micromamba create --quiet --yes --prefix "$PWD/dist/tools" --channel conda-forge coreutils dash perl
+          docker run --rm --network none --volume "$PWD/dist:$PWD/dist:ro" --env "ROS_BIN=$PWD/dist/bin" centos:7 sh -ec "
+            for tool in dash env ls perl; do ln -sf $PWD/dist/tools/bin/\$tool /usr/bin/; done
+            $PWD/dist/notify-tests causes:: errors:: planted:: saved:: watching::"
+
   wine:
     runs-on: ubuntu-24.04
     timeout-minutes: 30
@@ -81,7 +104,7 @@ jobs:
 
   release:
     if: github.ref_type == 'tag'
-    needs: [test, package, wine, laptop]
+    needs: [test, package, centos-7, wine, laptop]
     runs-on: ubuntu-24.04
     timeout-minutes: 10
     permissions:

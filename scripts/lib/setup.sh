@@ -65,6 +65,14 @@ set_up_opentofu() {
   micromamba create --quiet --yes --prefix "$tools/tofu" --channel conda-forge opentofu terraform-provider-http >/dev/null
 }
 
+# The oldest bash that a registry has. Without micromamba, the tests run only on this machine's own.
+set_up_old_bash() {
+  [[ -x $tools/bash-4.4/bin/bash ]] && return
+  command -v micromamba >/dev/null || { say "micromamba is missing, so bash 4.4 is not installed" && return; }
+  say "installing with micromamba, in $tools/bash-4.4: bash 4.4"
+  micromamba create --quiet --yes --prefix "$tools/bash-4.4" --channel conda-forge bash=4.4 >/dev/null
+}
+
 # On Ubuntu these are snaps, which apt cannot install everywhere. Without one, its tests are skipped.
 set_up_browsers() {
   if grep -qx 'ID=debian' /etc/os-release; then apt_install chromium firefox-esr; else say "this is not Debian, so no browser is installed"; fi

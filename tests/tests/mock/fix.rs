@@ -118,6 +118,25 @@ fn ros_notify_guards_them_too_where_it_can() {
 }
 
 #[test]
+fn only_a_waits_one_signal_gets_the_id_1_and_is_then_sent_until_it_arrives() {
+    let one = user_data(FORMS[0]);
+    let file = File::with(&one);
+    file.mock("fix", &["--write", "--preinstalled"]).exits(0);
+    for seed in ["1", "2", "3", "4"] {
+        let faults = ["--fault", "drop=30%", "--fault", "lose-reply=30%", "--seed", seed];
+        let up = file.mock("up", &[&["--json", "--preinstalled"], &faults[..]].concat());
+        assert_eq!(up.exits(0).json()["WaitConditions"]["Ready"]["Data"], r#"{"1": null}"#);
+    }
+
+    // Two signals with one id would count once.
+    let twice = one.replace("yum install a  # why", "${H.CurlCli}");
+    let file = File::with(&twice.replace("Timeout: 600", "Timeout: 600, Count: 2"));
+    file.mock("fix", &["--write", "--preinstalled"]).exits(0);
+    let result = file.mock("up", &["--json", "--preinstalled"]).exits(0).json();
+    assert_eq!(result["WaitConditions"]["Ready"]["Data"], r#"{"1": null, "2": null}"#);
+}
+
+#[test]
 fn a_signal_with_options_that_ros_notify_refuses_gets_the_shell_guard() {
     let file = File::with(&user_data("!Sub |\n  #!/bin/bash\n  ${H.CurlCli} -L"));
     file.mock("fix", &["--write", "--preinstalled"]).exits(0).says("it has the shell guard");

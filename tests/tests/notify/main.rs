@@ -14,6 +14,7 @@ mod loopback;
 mod masking;
 mod own_curl;
 mod planted;
+mod recipes;
 mod run;
 mod saved;
 mod supervised;

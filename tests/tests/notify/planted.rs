@@ -112,3 +112,15 @@ fn the_reason_names_the_planted_line() {
         wrong[..wrong.len().min(6)].join("\n")
     );
 }
+
+/// The two sides of the pipe race to tell of their first commands.
+#[test]
+fn a_piped_block_that_opens_a_substitution_is_followed_whichever_side_is_first() {
+    let folder = tempfile::tempdir().unwrap();
+    script(folder.path(), "s", "x=$(\n{\n/bin/false\n} | cat\n)\n");
+    for _ in 0..40 {
+        let mut command = shell("ros-notify run --no-handle --strict bash s");
+        let shown = Finished::run(command.current_dir(&folder)).exits(1).stdout;
+        assert!(shown.contains("line 3: false exited 1"), "{shown}");
+    }
+}

@@ -98,14 +98,18 @@ impl Process {
             return (!is_new && record.text != self.host_text).then_some(0);
         };
         if fork.host.is_some() && self.running.iter().any(|member| member.spoken.contains(fork)) {
-            return None;
+            // A `$(...)` may start the first element of a pipeline, and then speak before that does.
+            return (is_new && site.forks()[0] != *fork).then_some(1);
         }
         let is_host = |member: &Member| member.step.as_ref().is_some_and(|it| it.site == fork.host);
         let has_a_here_document = |member: &Member| {
             member.step.as_ref().is_some_and(|step| step.text.windows(2).any(|it| it == b"<<"))
         };
         match (is_new, fork.host) {
-            (true, Some(_)) if self.running.iter().any(is_host) => Some(0),
+            // Lines do not tell its commands apart, and the fewest forks speak first.
+            (true, Some(_)) if self.running.iter().any(is_host) => {
+                Some((site.forks()[0] != *fork).into())
+            }
             // The outline has none of the commands in a here-document.
             (true, Some(_)) if self.running.iter().any(has_a_here_document) => None,
             (true, _) if !self.running.is_empty() && self.goes_on_with(Some(*fork)) => Some(0),
