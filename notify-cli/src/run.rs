@@ -53,7 +53,7 @@ pub(crate) async fn run(to: &Destination, run: RunArgs) -> ExitCode {
     if report.status == Status::Failure {
         tracing::error!("{}", report.masked_reason(&mask));
     } else if bodies.is_empty() && !run.options.only_failure && run.signal_within.is_none() {
-        tracing::info!("the script has signalled the handle itself, so no SUCCESS is added");
+        tracing::info!("the script signals the handle itself, so no SUCCESS is added");
     }
     let delivery_code = delivery.map_or_else(|error| error.report(), |()| 0);
     if ending == Ending::SUCCESS { delivery_code } else { ending.exit_code() }

@@ -112,7 +112,7 @@ fn script_path(file: &Path, data: &[u8], plan: &Plan) -> Option<path::PathBuf> {
 fn difference(earlier: &Prints, new: &Prints) -> Option<&'static str> {
     // Format 1 allows a record with no print of its work.
     if earlier.work_print.is_some() && earlier.work_print != new.work_print {
-        return Some("with another script, user or --env");
+        return Some("with another script or other options");
     }
     let has_another_handle = new.handle_print.is_some() && earlier.handle_print != new.handle_print;
     has_another_handle.then_some("and not for this handle")

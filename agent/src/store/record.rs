@@ -92,7 +92,10 @@ impl JobSpec {
     }
 
     pub(crate) fn prints(&self) -> Prints {
-        let work = serde_json::json!([self.work, self.user, self.env]).to_string();
+        let RunOptions { strict, ready, data_file, .. } = &self.options;
+        let paths = [&self.working_dir, data_file].map(|it| Some(it.as_ref()?.to_string_lossy()));
+        let work =
+            serde_json::json!([self.work, self.user, self.env, paths, strict, ready]).to_string();
         Prints {
             handle_print: self.destination().map(|to| to.handle.fingerprint("recipient")),
             // Our own script changes with each version, and is still the same job.
@@ -111,7 +114,7 @@ impl JobSpec {
 pub(crate) struct Prints {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) handle_print: Option<String>,
-    /// Of its script, its user and its variables.
+    /// Of its script, and of the options that change what it does or when it counts as done.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) work_print: Option<String>,
 }

@@ -60,7 +60,9 @@ impl Claims {
         for signal in signals {
             self.note(match signal {
                 OwnSignal::Sent(command) => {
-                    tracing::info!("{command} is given the handle, which counts as a signal");
+                    tracing::info!(
+                        "{command} has the handle, so the script is taken to send its own signal"
+                    );
                     News::Signalling
                 }
                 OwnSignal::Lost(why) => News::Rejected(why.clone()),

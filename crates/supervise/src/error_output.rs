@@ -34,14 +34,19 @@ pub(crate) struct Lines<'a> {
 
 impl<'a> Lines<'a> {
     pub(crate) fn of(output: &'a str) -> Self {
-        let had_traces = output.lines().any(is_a_trace);
+        let had_traces =
+            output.lines().any(|it| is_a_trace(it) || trace_after_a_prefix(it).is_some());
         let (mut lines, mut is_within_a_trace) = (Vec::new(), false);
         for line in output.lines() {
             let start = match is_within_a_trace || is_a_trace(line) {
                 true => Some(0),
-                false => trace_after_text(line).filter(|_| had_traces),
+                false => {
+                    trace_after_text(line).filter(|_| had_traces).or(trace_after_a_prefix(line))
+                }
             };
             let (kept, trace) = line.split_at(start.unwrap_or(line.len()));
+            // Before a trace there is mostly only the prefix that a log gives to each line.
+            let kept = if trace.is_empty() || looks_like_an_error(kept) { kept } else { "" };
             is_within_a_trace ^= trace.replace(r"\'", "").matches('\'').count() % 2 == 1;
             if !kept.trim().is_empty() && !repeats_a_command(kept.trim()) {
                 lines.push(kept.trim_end());
@@ -82,6 +87,19 @@ fn is_a_trace(line: &str) -> bool {
     line.starts_with('+') || line.starts_with("DEBUG: ") && line.contains(">>>>") || is_a_prompt
 }
 
+/// Where a trace starts in a line that has gone through a logger, as in `[setup] + db -p secret`.
+fn trace_after_a_prefix(line: &str) -> Option<usize> {
+    let starts_a_trace = |&at: &usize| {
+        let rest = line[at + 1..].trim_start_matches('+');
+        // A time zone, as in `+0800`, is followed by neither.
+        rest.starts_with([' ', '('])
+    };
+    [" +", "\t+", "]+"]
+        .iter()
+        .filter_map(|it| line.match_indices(it).map(|(at, _)| at).find(starts_a_trace))
+        .min()
+}
+
 /// Where a trace starts that follows output with no line end.
 fn trace_after_text(line: &str) -> Option<usize> {
     let is_a_compiler = |at: usize| line[..at].ends_with("g+") || line[..at].ends_with("c+");
@@ -109,6 +127,8 @@ mod tests {
             "+(s:3): db -psecret\n",
             "++ db 'error\nsecret' it\\'s\n",
             "+ db -p a\nsecret\n",
+            "[setup] + db --fail -psecret\n",
+            "Jan 2 10:15:42 +0800 user-data: ++ db -psecret\n",
             "+ true\nstarting+ db --fail -psecret\n",
             "C:\\Users\\a>net user a secret\n",
             "./s: line 3:  1234 Killed                  db -psecret\n",

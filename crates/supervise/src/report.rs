@@ -99,7 +99,8 @@ impl Report {
     #[must_use]
     pub fn heeding(mut self, claims: &Claims) -> Self {
         if let Some(why) = claims.failure() {
-            self.reason += if self.status == Status::Success { ", but " } else { "; " };
+            let is_a_turn = self.status == Status::Success && !self.reason.contains("; but ");
+            self.reason += if is_a_turn { ", but " } else { "; " };
             self.reason += why;
             self.status = Status::Failure;
         }

@@ -9,7 +9,7 @@ use crate::loopback::*;
 fn a_name_that_is_taken_by_another_job_is_an_error_and_the_handle_is_told() {
     let (host, other) = (Host::new(), Server::accepting());
     host.submit("a", "--wait", "echo >> runs").exits(0);
-    host.sh("ros-notify run ros-agent submit --name a input").exits(0);
+    host.sh("ros-notify run ros-agent submit --name a --working-dir . input").exits(0);
     host.handle.only("SUCCESS", "job a");
 
     for _boot in 0..2 {
@@ -18,13 +18,15 @@ fn a_name_that_is_taken_by_another_job_is_an_error_and_the_handle_is_told() {
     }
     other.only("FAILURE", "was not run: the name a was used before");
 
-    for (options, text) in [("", "echo changed >> runs"), ("--env V=2", "echo >> runs")] {
+    for (options, text) in
+        [("", "echo changed >> runs"), ("--env V=2", "echo >> runs"), ("--strict", "echo >> runs")]
+    {
         let changed = host.submit("a", &format!("--wait {options}"), text).exits(2);
         host.settled(changed.says("another script").stdout.trim());
         assert_eq!(host.handle.signals().last().unwrap()["status"], "FAILURE");
     }
     host.sh("unset ROS_HANDLE; echo false | ros-agent submit --wait --name a -").exits(2);
-    assert_eq!((host.read("runs").as_str(), host.handle.signals().len()), ("\n", 3));
+    assert_eq!((host.read("runs").as_str(), host.handle.signals().len()), ("\n", 4));
 }
 
 #[test]

@@ -281,6 +281,23 @@ fn a_strict_run_gives_other_shells_their_e_and_says_what_it_cannot_see() {
 }
 
 #[test]
+fn an_open_here_document_is_found_behind_a_wrapper_and_beside_an_alias() {
+    for (command, first) in [("timeout 9 bash s", ""), ("nice ./s", ""), ("bash s", "alias l=ls")] {
+        let server = Server::accepting();
+        run(&server, command, &format!("#!/bin/bash\n{first}\ncat <<END\n END\nwork")).exits(126);
+        server.only("FAILURE", "line 3: its here-document is never closed");
+    }
+}
+
+#[test]
+fn the_data_at_the_end_of_a_script_need_not_parse() {
+    let server = Server::accepting();
+    let text = "main() { sed '1,/^DATA/d' \"$0\"; exit 0; }\nmain\nDATA\nit's ( data";
+    run(&server, "bash s", text).exits(0);
+    server.only("SUCCESS", "");
+}
+
+#[test]
 fn a_script_that_does_not_parse_is_not_started() {
     let open = "line 2: its here-document is never closed, and takes the rest of the script";
     for (shells, text, fault) in [

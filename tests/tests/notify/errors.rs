@@ -27,6 +27,8 @@ fn no_other_output_and_no_trace_is_sent() {
         "set -x\nprintf starting >&2\nA=PRIVATE-error ls /absent",
         "PS4='> '\nset -x\nA=PRIVATE-error ls /absent",
         "export PS4='> '\nsh -xc 'A=PRIVATE-error ls /absent'",
+        "f() { set -x; A=PRIVATE-error ls /absent; }\nf 2>&1 | sed 's/^/[setup] /' >&2\nexit 1",
+        "PS4='+ $LINENO: '\nset -x\nA=PRIVATE-error perl -e 'die qq(No such file\\n)'",
         "set -v\nA=PRIVATE-error ls /absent",
         "set -x\nf() { ls /absent; }\nf PRIVATE || { echo giving up; exit 1; }",
     ] {

@@ -8,11 +8,13 @@ use crate::sh_with;
 fn signals(shell: &str, text: &str) -> Vec<String> {
     let server = Server::accepting();
     let filled = |text: &str| {
-        let text = text.replace("OWN", "-d @own").replace("FAIL", r#"-d '{"status": "FAILURE"}'"#);
+        let text = text.replace("OWN", "-d @own").replace("BAD", r#"-d '{"status": "FAILURE"}'"#);
         text.replace("CLI", &server.curl_cli()).replace("URL", &server.url())
     };
     let (text, child) = (filled(text), filled("#!/bin/sh\nCLI OWN\n"));
-    let files = [("s", &*text), ("child", &child), ("own", r#"{"data": "own"}"#)];
+    let library = filled(r#"tell() { CLI -d "{\"status\": \"$1\"}"; }"#) + &filled("\nurl='URL'\n");
+    let files =
+        [("s", &*text), ("child", &child), ("library", &library), ("own", r#"{"data": "own"}"#)];
     sh_with(&server, &files, &format!("ros-notify run {shell} s"));
     let name =
         |it: &serde_json::Value| it["status"].as_str().or(it["data"].as_str()).unwrap().to_owned();
@@ -37,6 +39,14 @@ fn each_way_to_send_it_is_seen() {
         "cat >later <<'END'\nCLI OWN\nEND\nf=later; sh $f",
         "./child",
         ". ./child",
+        "\"$(dirname \"$0\")/child\"",
+        "here=$PWD; mkdir d; cp child d/c; cp own d; cd d; ./c; cd \"$here\"",
+        "for url in 'URL'; do curl -s \"$url\" OWN; done",
+        "cmd=$(cat <<'END'\nCLI\nEND\n)\neval \"$cmd OWN\"",
+        "read -r cmd <<'END'\nCLI\nEND\neval \"$cmd OWN\"",
+        "a='URL'; b=$(echo \"$a\" | tr -d '\\n'); curl -s \"$b\" OWN",
+        "perl <<'END'\nsystem q(curl OWN 'URL');\nEND",
+        "send() {\n  CLI OWN\n}\nsend &\nwait",
         "wget -q -O /dev/null --post-file own 'URL'",
     ] {
         for shell in ["bash", "dash"] {
@@ -49,13 +59,17 @@ fn each_way_to_send_it_is_seen() {
 #[test]
 fn a_script_that_only_holds_the_handle_gets_its_success() {
     for text in [
-        "true || CLI FAIL",
-        "fail() { CLI FAIL; exit 1; }\ntrue || fail",
-        "cmd=\"CLI\"\n[ -e s ] || eval $cmd FAIL",
+        "true || CLI BAD",
+        "fail() { CLI BAD; exit 1; }\ntrue || fail",
+        "cmd=\"CLI\"\n[ -e s ] || eval $cmd BAD",
         "export ROS_HANDLE=\"CLI\"\necho \"$ROS_HANDLE\" >handle\n[ \"$ROS_HANDLE\" ]",
         "ROS_HANDLE=\"CLI\" env >/dev/null\n# CLI OWN",
         "cat >handle <<END\nCLI\nEND",
         "curl -s file:///dev/null",
+        "jq -n --arg url 'URL' '{handle: $url}' >settings",
+        "perl -e 'print @ARGV' 'URL' >settings",
+        ". ./library\ntrue || tell FAILURE",
+        "body='{\"status\": \"FAILURE\"}'\ntrue || CLI -d \"$body\"",
     ] {
         for shell in ["bash", "dash"] {
             assert_eq!(signals(shell, text), ["SUCCESS"], "{shell}: {text}");
@@ -64,10 +78,24 @@ fn a_script_that_only_holds_the_handle_gets_its_success() {
 }
 
 #[test]
+fn a_library_beside_the_script_is_followed() {
+    let load = "dir=$(cd \"$(dirname \"$0\")\" && pwd)\n. \"$dir/library\"\n";
+    for shell in ["bash", "dash"] {
+        assert_eq!(signals(shell, &format!("{load}tell SUCCESS")), ["SUCCESS"]);
+    }
+    assert_eq!(signals("bash", &format!("{load}curl -s \"$url\" OWN")), ["own"]);
+    assert_eq!(signals("bash", &format!("{load}false || tell FAILURE")), ["FAILURE"]);
+    assert_eq!(signals("bash", &format!("{load}trap 'tell SUCCESS' EXIT")), ["SUCCESS"]);
+    assert_eq!(signals("bash", &format!("{load}true || tell SUCCESS")), ["SUCCESS"]);
+    assert_eq!(signals("bash", "head -1 library >functions\n. ./functions"), ["SUCCESS"]);
+}
+
+#[test]
 fn under_bash_only_a_line_that_ran_counts() {
     assert_eq!(signals("bash", "if [ -e none ]; then CLI OWN; fi"), ["SUCCESS"]);
-    assert_eq!(signals("bash", "false || CLI FAIL"), ["FAILURE"]);
+    assert_eq!(signals("bash", "false || CLI BAD"), ["FAILURE"]);
     assert_eq!(signals("bash", "CLI OWN\nexit 1"), ["own", "FAILURE"]);
+    assert_eq!(signals("bash", "absent-client 'URL'\ntrue"), ["FAILURE"]);
     // Nothing listens at that proxy.
     assert_eq!(signals("bash", "CLI -x 127.0.0.1:1 OWN\ntrue"), ["FAILURE"]);
     assert_eq!(signals("bash", "for x in 127.0.0.1:1 ''; do CLI -x \"$x\" OWN; done"), ["own"]);

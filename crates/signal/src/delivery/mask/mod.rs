@@ -69,8 +69,12 @@ impl Mask {
     /// those that we suspect, and whatever looks like one.
     pub fn apply_to_log(&self, text: &str) -> String {
         let (bytes, plain) = (text.as_bytes(), Plain::of(text.as_bytes()));
-        let known = [&self.named, &self.suspected].map(|secrets| secrets.spans(bytes, &plain));
-        let spans = merged([known.concat(), suspects::spans(text)].concat());
+        let mut suspected = self.suspected.spans(bytes, &plain);
+        // Stars in "Installation" would spoil the error, and tell that the password is "Install@123".
+        suspected.retain(|span| !is_the_start_of_a_word(bytes, span));
+        suspected.extend(self.suspected.whole_spans(bytes));
+        let spans =
+            merged([self.named.spans(bytes, &plain), suspected, suspects::spans(text)].concat());
         String::from_utf8_lossy(&starred(bytes, &spans)).into()
     }
 
@@ -170,6 +174,11 @@ fn mask_json(json: &mut Value, mask: &dyn Fn(&str) -> String) {
     }
 }
 
+fn is_the_start_of_a_word(bytes: &[u8], span: &Span) -> bool {
+    let rest = bytes.get(span.start + 1..=span.end).unwrap_or(b"?");
+    bytes[span.start].is_ascii_alphabetic() && rest.iter().all(u8::is_ascii_lowercase)
+}
+
 /// `span`, widened so that it cuts no UTF-8 character.
 fn whole_characters(bytes: &[u8], span: Span) -> Span {
     let continues = |at: &usize| bytes.get(*at).is_some_and(|byte| byte & 0xc0 == 0x80);
@@ -239,6 +248,7 @@ mod tests {
         let mask = Mask::default().suspecting(["hunter2"]);
         assert_eq!(mask.apply_to_log("a hunter2"), "a ***");
         assert_eq!(mask.apply("a hunter2"), "a hunter2");
+        assert_eq!(mask.apply_to_log("hunting hunte xhunter2x"), "hunting *** x***x");
     }
 
     #[test]

@@ -6,8 +6,8 @@ use super::Span;
 const STEMS: [&str; 5] = ["password", "passwd", "passphrase", "secret", "credential"];
 /// So is a name with a word that ends in one of these, as `DBPASS` does.
 const ENDINGS: [&str; 6] = ["pass", "pwd", "pw", "token", "key", "signature"];
-/// The short names of Alibaba Cloud's access key and its secret, and that of a login.
-const WORDS: [&str; 3] = ["ak", "sk", "auth"];
+/// The short names of Alibaba Cloud's access key and its secret, and of other logins.
+const WORDS: [&str; 6] = ["ak", "sk", "aksk", "auth", "jwt", "psk"];
 /// After one of these last words, a name only says something about a secret.
 const ABOUT: &str = "authentication bypass dir enabled error exception file length name path \
     policy size sock stdin ttl type url";
@@ -47,6 +47,7 @@ pub(super) fn spans(text: &str) -> Vec<Span> {
         }
         let found = url_password(text, word.end)
             .or_else(|| access_key(text, word.clone()))
+            .or_else(|| introduced_value(text, word.clone()))
             .or_else(|| named_value(text, word));
         spans.extend(found);
     }
@@ -115,7 +116,11 @@ fn url_password(text: &str, at: usize) -> Option<Span> {
     let first_at = after.find('@')?;
     let has_a_port =
         after[..first_at].split_once('/').is_some_and(|(it, _)| it.parse::<u16>().is_ok());
-    let length = first_at + up_to(&after[first_at..], |c| c == '/').rfind('@')?;
+    let mut length = first_at + up_to(&after[first_at..], |c| c == '/').rfind('@')?;
+    // What follows may be more of the password, unless it has the dot or the port of a host.
+    if !up_to(&after[length..], |c| c == '/').contains(['.', ':']) {
+        length = after.rfind('@')?;
+    }
     let start = start + user.len() + 1;
     (length > 0 && !has_a_port && !user.starts_with('[')).then_some(start..start + length)
 }
@@ -139,6 +144,28 @@ fn access_key(text: &str, word: Span) -> Option<Span> {
         && count(u8::is_ascii_uppercase) > 0
         && count(u8::is_ascii_lowercase) > 0;
     (is_id || is_secret).then_some(word)
+}
+
+/// The value that `word` introduces with no `=` or `:`, in HTTP, SQL, XML, Redis or a list of arguments.
+fn introduced_value(text: &str, word: Span) -> Option<Span> {
+    let (before, name, after) = (&text[..word.start], &text[word.clone()], &text[word.end..]);
+    let follows = |start: &str| {
+        let end = before.get(before.len().saturating_sub(start.len())..);
+        end.is_some_and(|it| it.eq_ignore_ascii_case(start))
+    };
+    let (opening, ends) = match name {
+        "Bearer" | "Basic" if follows(": ") || follows("\"") || follows("'") => (" ", " \"'"),
+        "requirepass" | "masterauth" if !after.starts_with(" \"") => (" ", " \"'"),
+        "requirepass" | "masterauth" => (" \"", "\""),
+        "BY" | "by" if follows("identified ") => (" '", "'"),
+        _ if follows("<") && is_secret_name(name) => (">", "<"),
+        _ if follows("'") && name.starts_with("--") && is_secret_name(name) => ("', '", "'"),
+        _ => return None,
+    };
+    let value = up_to(after.strip_prefix(opening)?, |c| c.is_ascii_control() || ends.contains(c));
+    let start = word.end + opening.len();
+    // `Basic realm=` asks for a login, and has none.
+    (may_be_secret(value) && !value.starts_with("realm")).then_some(start..start + value.len())
 }
 
 /// The value of `name=value`, `name: value`, `"name": "value"` or `--name value`.
@@ -169,10 +196,21 @@ fn named_value(text: &str, name: Span) -> Option<Span> {
             if separator == ":" && !is_last || separator == " " && value.starts_with('-') {
                 return None;
             }
-            (start, value.trim_end_matches([';', ',', ')', '\'', '"']))
+            let starts_a_line = before.trim_end_matches(' ').ends_with('\n');
+            let more =
+                if is_tight && starts_a_line { pasted_rest(&rest[value.len()..]) } else { 0 };
+            (start, rest[..value.len() + more].trim_end_matches([';', ',', ')', '\'', '"']))
         }
     };
     may_be_secret(value).then_some(start..start + value.len())
+}
+
+/// How much of `rest` is still the password, where ROS has pasted one with a blank into `PW=...`.
+/// The shell would take that for a program, and say that it has none of that name.
+fn pasted_rest(rest: &str) -> usize {
+    let word = up_to(rest.strip_prefix(' ').unwrap_or_default(), char::is_whitespace);
+    let is_shell_code = word.starts_with(['#', '$', '"', '-']) || word.contains(['=', '/']);
+    if word.contains(char::is_uppercase) && !is_shell_code { 1 + word.len() } else { 0 }
 }
 
 #[cfg(test)]
@@ -201,7 +239,15 @@ mod tests {
             ("join --token hunter2 --name a", "hunter2"),
             ("GET /a?token=hunter2&page=2", "hunter2"),
             ("fatal: 'https://me:p@ss@host/x' and", "p@ss"),
-            ("mysql://root:a/b@db/c@d", "a/b"),
+            ("mysql://root:a/b@db:3306/c@d", "a/b"),
+            ("mysql://root:p@ss/w0rd@db/c", "p@ss/w0rd"),
+            ("-H 'Authorization: Bearer a.b.c-d' x", "a.b.c-d"),
+            ("Command '['db', '--password', 'hunter2']' returned", "hunter2"),
+            ("<password>hunter2</password>", "hunter2"),
+            ("near 'IDENTIFIED BY 'hunter2'' at", "hunter2"),
+            (">>> 'requirepass hunter2 x'", "hunter2"),
+            ("a\nDB_PASSWORD=Tu lip9Harbour\nb", "Tu lip9Harbour"),
+            ("a\nPGPASSWORD=hunter2 psql", "hunter2"),
             ("redis://:pw@db", "pw"),
             ("git clone https://0123456789abcdef@host/a", "0123456789abcdef"),
             ("id LTAI5tMadeUpForTests0001.", "LTAI5tMadeUpForTests0001"),

@@ -4,6 +4,8 @@
 //! what it was running when we stopped it.
 
 mod blocks;
+mod files;
+mod holders;
 mod hub;
 mod outline;
 mod own_signals;
@@ -108,8 +110,7 @@ impl Watch {
                 Code::Program(words) => suspects::in_text(&words.join(" ")),
             });
             if let Some(handle) = handle {
-                findings.own_signals =
-                    subject.own_signals(handle, &tracker.outline, |at| tracker.fate(at));
+                findings.own_signals = subject.own_signals(handle, tracker);
             }
             findings
         };

@@ -5,25 +5,31 @@
 //! not, each that can send a SUCCESS is taken to have done so, since a second one could complete the
 //! stack too early.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::path::Path;
 use std::process::Command;
 
 use ros_signal::{Handle, curl};
 
-use super::outline::{Kind, Outline, Site, is_assignment, read_variables};
+use super::files::Files;
+use super::holders::Holders;
+use super::outline::{Kind, Outline, Site, is_assignment};
 use super::shell::{Surroundings, words_of};
-use super::source::small_file;
+use super::tracker::{Fate, Tracker};
 use crate::claims::OwnSignal;
 use crate::linux::script::is_shell;
 
 /// These keep the handle, or only look at it.
-const KEEPERS: &str = ": declare export local readonly true typeset unset";
+const KEEPERS: &str = ": declare export local mapfile read readonly true typeset unset";
 /// These pass text on, which signals only if it is a script that something will run.
-const WRITERS: &str = "awk base64 cat cut debug echo grep info log logger printf sed tee tr trap";
-/// How many files are searched, of those that a script and they themselves start.
-const MOST_FILES: usize = 20;
+const WRITERS: &str = "awk base64 cat cut debug echo envsubst grep head info jq log logger \
+    md5sum printf sed sha256sum tail tee tr trap yq";
+const SOURCERS: &str = ". source";
+/// The code on their command line, or in their here-document, signals only with a client.
+const INTERPRETERS: [&str; 5] = ["node", "perl", "php", "python", "ruby"];
+const CLIENTS: [&str; 10] =
+    ["curl", "wget", "urlopen", "request", "Request", "httplib", "http.", "HTTP", "LWP", "fetch("];
 
 /// What was started, and in which surroundings.
 pub(super) struct Subject {
@@ -43,42 +49,22 @@ impl Code {
     }
 }
 
-/// What is known of one command of a script.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Fate {
-    Unknown,
-    NotRun,
-    Run,
-    /// It ran, and each time ended with this code, with which curl has delivered nothing.
-    Lost(u8),
-}
-
 impl Subject {
-    /// `fate` takes the index of a site in `outline`.
-    pub(super) fn own_signals(
-        &self,
-        handle: &Handle,
-        outline: &Outline,
-        fate: impl Fn(usize) -> Fate,
-    ) -> Vec<OwnSignal> {
-        let given =
-            self.around.0.get_envs().filter_map(|(name, value)| Some((name.into(), value?.into())));
-        let holders = std::env::vars_os()
-            .chain(given)
-            .filter(|(_, value)| handle.is_in(&value.to_string_lossy()))
-            .map(|(name, _)| (name.to_string_lossy().into_owned(), false));
+    pub(super) fn own_signals(&self, handle: &Handle, tracker: &Tracker) -> Vec<OwnSignal> {
         let mut search = Search {
-            handle,
-            around: &self.around,
-            holders: holders.collect(),
-            files: HashSet::new(),
+            holders: Holders::in_environment(handle, &self.around.0),
+            files: Files::new(&self.around, &tracker.said.shell),
+            statuses: HashSet::new(),
+            was_watched_to_the_end: !tracker.said.is_blind,
         };
         match &self.code {
-            Code::Shell(code) => search.in_script(code, outline, &fate),
+            Code::Shell(code) => search.in_watched_script(code, tracker),
             Code::Program(words) => {
                 let is_given =
                     !is_ours(&words.join(" ")) && words.iter().any(|it| handle.is_in(it));
-                let signals = is_given || words.iter().take(2).any(|file| search.in_file(file));
+                let is_a_script = |word: &&String| !word.starts_with('-');
+                let mut scripts = words.iter().filter(is_a_script).take(4);
+                let signals = is_given || scripts.any(|file| search.in_file(file));
                 Vec::from_iter(signals.then(|| OwnSignal::Sent("the command".into())))
             }
         }
@@ -86,40 +72,84 @@ impl Subject {
 }
 
 struct Search<'a> {
-    handle: &'a Handle,
-    around: &'a Surroundings,
-    /// The variables that hold the handle, and for each whether a FAILURE goes with it.
-    holders: HashMap<String, bool>,
-    files: HashSet<String>,
+    holders: Holders<'a>,
+    files: Files,
+    /// Which of SUCCESS and FAILURE the scripts spell out, anywhere.
+    statuses: HashSet<&'static str>,
+    was_watched_to_the_end: bool,
+}
+
+enum Sends {
+    Nothing,
+    Failure,
+    /// One that may be a SUCCESS.
+    Signal,
 }
 
 impl Search<'_> {
+    /// In the script, and in the files that bash was seen to source.
+    fn in_watched_script(&mut self, code: &[u8], tracker: &Tracker) -> Vec<OwnSignal> {
+        self.learn(code, &tracker.outline);
+        let mut sourced = Vec::new();
+        for name in tracker.sourced_files() {
+            let Some(code) = self.files.read(name) else { continue };
+            let outline = Outline::of(&code);
+            self.learn(&code, &outline);
+            sourced.push((name, code, outline));
+        }
+        // The script may copy a variable that one of those files sets.
+        self.learn(code, &tracker.outline);
+
+        let mut signals = self.in_script(code, &tracker.outline, "", &|at| tracker.fate(at));
+        for (name, code, outline) in &sourced {
+            let file = format!("{} ", name.rsplit('/').next().unwrap_or(name));
+            let fate = |at: usize| tracker.fate_in(name, &outline.sites[at]);
+            signals.extend(self.in_script(code, outline, &file, &fate));
+        }
+        signals
+    }
+
+    /// This comes before the search, since a function may use a variable that is set further down.
+    fn learn(&mut self, code: &[u8], outline: &Outline) {
+        let text = String::from_utf8_lossy(code);
+        self.statuses.extend(["SUCCESS", "FAILURE"].into_iter().filter(|it| text.contains(it)));
+        for (at, site) in outline.sites.iter().enumerate() {
+            let text = String::from_utf8_lossy(&code[site.span.clone()]);
+            self.files.note_folders(site, &text);
+            // What a client makes of the handle is its answer, and no longer the handle.
+            let mut inner =
+                outline.sites[at + 1..].iter().take_while(|it| it.span.end <= site.span.end);
+            if inner.all(|it| is_among(it, WRITERS) || is_among(it, KEEPERS)) {
+                let input = outline.input_of(site).map(|it| String::from_utf8_lossy(&code[it]));
+                self.holders.note(site, &text, &input.unwrap_or_default());
+            }
+        }
+    }
+
+    /// `fate` takes the index of a site in `outline`.
     fn in_script(
         &mut self,
         code: &[u8],
         outline: &Outline,
+        file: &str,
         fate: &dyn Fn(usize) -> Fate,
     ) -> Vec<OwnSignal> {
         let text = |span| String::from_utf8_lossy(&code[span]);
-        // First, since a function may use a variable that is set further down.
-        for site in &outline.sites {
-            self.note_holders(site, &text(site.span.clone()));
-        }
         let mut signals = Vec::new();
         for (at, site) in
             outline.sites.iter().enumerate().filter(|&(at, _)| fate(at) != Fate::NotRun)
         {
+            // Bash has told us which commands of that file ran.
+            if is_among(site, SOURCERS) && fate(at) == Fate::Run && self.was_watched_to_the_end {
+                continue;
+            }
+            let next = outline.sites.get(at + 1);
             let is_piped_to_a_shell = site.is_element
-                && outline
-                    .sites
-                    .get(at + 1)
-                    .is_some_and(|it| it.is_element && is_shell(it.program.as_ref()));
+                && next.is_some_and(|it| it.is_element && is_shell(it.program.as_ref()));
             let input = outline.input_of(site).map(text).unwrap_or_default();
-            let command = format!("line {}: {}", site.line, site.program);
-            match (
-                self.sends(site, &text(site.span.clone()), &input, is_piped_to_a_shell),
-                fate(at),
-            ) {
+            let command = format!("{file}line {}: {}", site.line, site.program);
+            let sends = self.sends(site, &text(site.span.clone()), &input, is_piped_to_a_shell);
+            match (sends, fate(at)) {
                 (Sends::Nothing, _) | (Sends::Failure, Fate::Unknown) => {}
                 (_, Fate::Lost(code)) => signals.push(OwnSignal::Lost(format!(
                     "its own signal was not delivered: {command} exited {code}"
@@ -130,30 +160,18 @@ impl Search<'_> {
         signals
     }
 
-    fn note_holders(&mut self, site: &Site, text: &str) {
-        // What a command makes of the handle, such as its answer, is no longer the handle.
-        if text.contains("$(") || text.contains('`') || !self.is_mentioned(text) {
-            return;
-        }
-        let is_array = site.kind == Kind::Assignment && text.contains("=(");
-        for word in curl::split(text).unwrap_or_default() {
-            if let Some((name, value)) = word.split_once('=')
-                && is_assignment(word.as_bytes())
-                && (is_array || self.is_mentioned(value))
-            {
-                self.holders.insert(name.into(), self.is_only_a_failure(text));
-            }
-        }
-    }
-
     fn sends(&mut self, site: &Site, text: &str, input: &str, is_piped_to_a_shell: bool) -> Sends {
-        let is_one_of = |all: &str| all.split(' ').any(|name| name == site.program);
-        if matches!(site.kind, Kind::Assignment | Kind::Test | Kind::Head) || is_one_of(KEEPERS) {
+        if matches!(site.kind, Kind::Assignment | Kind::Test | Kind::Head)
+            || is_among(site, KEEPERS)
+        {
             return Sends::Nothing;
         }
+        let signal_if = |holds| if holds { Sends::Signal } else { Sends::Nothing };
         let mut words = curl::split(text).unwrap_or_else(|_| vec![text.into()]);
         words.retain(|word| !is_assignment(word.as_bytes()));
-        if is_one_of(WRITERS) && !is_piped_to_a_shell {
+        let call = words.join(" ");
+        let call_and_input = format!("{call}\n{input}").replace("\\\n", " ");
+        if is_among(site, WRITERS) && !is_piped_to_a_shell {
             let is_kept = site.program == "trap"
                 || text.contains('>')
                 || site.is_element
@@ -163,73 +181,69 @@ impl Search<'_> {
                     site.program == "trap" || line.contains(" -d") || line.contains(" --data");
                 (has_a_body || input.starts_with("#!")) && self.is_a_success(line)
             };
-            let written = format!("{}\n{input}", words.join(" ")).replace("\\\n", " ");
-            return if is_kept && written.lines().any(is_a_call) {
-                Sends::Signal
-            } else {
-                Sends::Nothing
-            };
+            return signal_if(is_kept && call_and_input.lines().any(is_a_call));
         }
-        if is_shell(site.program.as_ref()) && self.in_unseen_script(input.as_bytes()) {
+        let is_a_shell = is_shell(site.program.as_ref());
+        if is_a_shell && self.in_unseen_script(input.as_bytes()) {
             return Sends::Signal;
         }
-        let call = words.join(" ");
-        if self.is_mentioned(&call) && (site.program == "curl" || !is_ours(&call)) {
+        let has_its_code_here =
+            !input.is_empty() || words.iter().any(|it| it == "-c" || it == "-e");
+        if has_its_code_here && INTERPRETERS.iter().any(|it| site.program.starts_with(it)) {
+            let has_a_client = CLIENTS.iter().any(|it| call_and_input.contains(it));
+            return signal_if(has_a_client && self.is_a_success(&call_and_input));
+        }
+        if self.holders.are_in(&call) && (site.program == "curl" || !is_ours(&call)) {
             return if self.is_only_a_failure(&call) { Sends::Failure } else { Sends::Signal };
         }
-        let reads_a_script = is_one_of(". source") || is_shell(site.program.as_ref());
+        let reads_a_script = is_a_shell
+            || is_among(site, SOURCERS)
+            || INTERPRETERS.iter().any(|it| site.program.starts_with(it));
         let is_started = |word: &&String| {
             reads_a_script
                 || word.contains('/')
                     && Path::new(word).file_name() == Some(OsStr::new(&site.program))
         };
-        let starts_a_sender = words.iter().filter(is_started).any(|file| self.in_file(file));
-        if starts_a_sender { Sends::Signal } else { Sends::Nothing }
+        signal_if(words.iter().filter(is_started).any(|file| self.in_file(file)))
     }
 
-    /// Whether the script at `path` can send a SUCCESS.
+    /// Whether the script at `path` can send a SUCCESS. One that has been searched gives nothing more.
     fn in_file(&mut self, path: &str) -> bool {
-        let is_new = self.files.len() < MOST_FILES && !self.files.contains(path);
-        let Some(code) = is_new.then(|| small_file(&self.around.path(path))).flatten() else {
-            return false;
-        };
-        self.files.insert(path.into());
-        let text = String::from_utf8_lossy(&code);
-        match crate::Script::mend(&code).is_for_a_shell() && !path.ends_with(".py") {
-            true => self.in_unseen_script(&code),
-            false => text.lines().any(|line| self.handle.is_in(line) && self.is_a_success(line)),
+        let Some(code) = self.files.read(path) else { return false };
+        if crate::Script::mend(&code).is_for_a_shell() && !path.ends_with(".py") {
+            return self.in_unseen_script(&code);
         }
+        let is_a_signal = |line: &str| self.holders.handle.is_in(line) && self.is_a_success(line);
+        String::from_utf8_lossy(&code).lines().any(is_a_signal)
     }
 
     fn in_unseen_script(&mut self, code: &[u8]) -> bool {
-        self.is_mentioned(&String::from_utf8_lossy(code))
-            && !self.in_script(code, &Outline::of(code), &|_| Fate::Unknown).is_empty()
-    }
-
-    fn is_mentioned(&self, text: &str) -> bool {
-        self.handle.is_in(text) || self.holders_in(text).next().is_some()
-    }
-
-    fn holders_in(&self, text: &str) -> impl Iterator<Item = bool> {
-        read_variables(text.as_bytes()).filter_map(|name| self.holders.get(name).copied())
+        let outline = Outline::of(code);
+        self.learn(code, &outline);
+        !self.in_script(code, &outline, "", &|_| Fate::Unknown).is_empty()
     }
 
     fn is_a_success(&self, line: &str) -> bool {
-        self.is_mentioned(line) && !is_ours(line) && !self.is_only_a_failure(line)
+        self.holders.are_in(line) && !is_ours(line) && !self.is_only_a_failure(line)
     }
 
     fn is_only_a_failure(&self, text: &str) -> bool {
-        let upper = text.to_ascii_uppercase();
-        !upper.contains("SUCCESS")
-            && (upper.contains("FAILURE") || self.holders_in(text).any(|it| it))
+        // A status or a body that comes from a variable can only be one that the scripts spell out.
+        let can_only_fail = !self.statuses.contains("SUCCESS") && self.statuses.contains("FAILURE");
+        self.holders.go_with_a_failure(text) || can_only_fail && has_a_computed_status(text)
     }
 }
 
-enum Sends {
-    Nothing,
-    Failure,
-    /// One that may be a SUCCESS.
-    Signal,
+fn has_a_computed_status(call: &str) -> bool {
+    let is_a_variable_after = |mark: &str| {
+        let mut rests = call.split(mark).skip(1);
+        rests.any(|it| it.trim_start_matches([' ', ':', '"', '\'', '\\']).starts_with('$'))
+    };
+    ["status", " -d", " --data", " --data-binary"].into_iter().any(is_a_variable_after)
+}
+
+fn is_among(site: &Site, programs: &str) -> bool {
+    programs.split(' ').any(|name| name == site.program)
 }
 
 fn is_ours(command: &str) -> bool {

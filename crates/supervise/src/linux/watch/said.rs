@@ -68,8 +68,8 @@ impl Said {
             step: 0,
             mask,
             shell: String::new(),
-            has_own_trace_prefix: script.contains("PS4"),
-            passes_on_a_trace_prefix: script.contains("export PS4"),
+            has_own_trace_prefix: hides_its_traces(&script),
+            passes_on_a_trace_prefix: hides_its_traces(&script) && script.contains("export PS4"),
             is_blind: true,
             is_mixed: false,
             is_quotable: true,
@@ -221,6 +221,12 @@ impl Said {
             rest.trim_start_matches("-c: ").trim_start_matches("line ").split_once(": ")?;
         Some((number.parse().ok()?, message.trim_start()))
     }
+}
+
+/// Whether `code` gives `set -x` a prefix that does not start with the usual `+`.
+pub(super) fn hides_its_traces(code: &str) -> bool {
+    let mut values = code.split("PS4=").skip(1);
+    values.any(|value| !value.trim_start_matches(['$', '"', '\'']).starts_with('+'))
 }
 
 /// Whether `line` starts as `cat: ` or `/bin/cat: ` does.

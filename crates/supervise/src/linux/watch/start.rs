@@ -61,6 +61,9 @@ impl Watch {
         let mut around = Surroundings(Command::new(""));
         prepare(&mut around.0);
         let Some(mut shell) = Shell::of(&command, &mut around) else {
+            if let Some(cause) = syntax::fault_behind_a_wrapper(&command, prepare) {
+                return Err(Ending::NotStarted { cause, missing: false });
+            }
             prepare(&mut command);
             let tracker = Tracker::new(Outline::default(), watching.said(b""), false);
             let subject = Subject { around, code: Code::of_program(&command) };
@@ -97,7 +100,8 @@ impl Watch {
         code.truncate(outline.length);
         let mut said = watching.said(&code);
         said.shell.clone_from(&shell.name);
-        said.passes_on_a_trace_prefix |= around.variable("PS4").is_some();
+        said.passes_on_a_trace_prefix |=
+            around.variable("PS4").is_some_and(|it| !it.as_encoded_bytes().starts_with(b"+"));
         let (_, mark) = watching.hub.next();
 
         let mut answerer = None;

@@ -4,8 +4,8 @@ use std::process::{Command, Stdio};
 
 use ros_signal::text;
 
-use super::outline::Outline;
-use super::shell::Shell;
+use super::outline::{Kind, Outline, Site, unwrapped};
+use super::shell::{Shell, Source, Surroundings, words_of};
 use crate::linux::launch;
 
 /// `prepare` gives a command the script's own user and environment.
@@ -20,8 +20,8 @@ pub(super) fn fault(
         return Some("it is empty".into());
     }
     let code = &script[..outline.length];
-    // An archive may follow the code, and an alias can stand for any syntax. The shell finds out in time.
-    if code.contains(&0) || outline.sites.iter().any(|site| site.program == "alias") {
+    // An archive follows the code.
+    if code.contains(&0) {
         return None;
     }
     if let Some(line) = outline.open_here_document {
@@ -29,7 +29,36 @@ pub(super) fn fault(
             "line {line}: its here-document is never closed, and takes the rest of the script"
         ));
     }
+    // An alias can stand for any syntax, and data can be any text. The shell finds out in time.
+    if outline.sites.iter().any(|site| site.program == "alias") || may_end_in_data(code, outline) {
+        return None;
+    }
     complaint(shell, code, prepare)
+}
+
+/// The same for the script of `timeout 9 bash FILE`, which is not watched.
+pub(super) fn fault_behind_a_wrapper(
+    command: &Command,
+    prepare: &dyn Fn(&mut Command),
+) -> Option<String> {
+    let words = words_of(command);
+    let inner = unwrapped(&Vec::from_iter(words.iter().map(|word| word.as_encoded_bytes())));
+    let (program, arguments) = words[inner.filter(|&at| at > 0)?..].split_first()?;
+    let mut around = Surroundings(Command::new(""));
+    prepare(&mut around.0);
+    let shell = Shell::of(Command::new(program).args(arguments), &mut around)?;
+    let script = shell.source.read().filter(|_| matches!(shell.source, Source::File(_)))?;
+    fault(&shell, &script, &Outline::of(&script), prepare)
+}
+
+/// Whether the script reads its own text and has an `exit`, as a self-extracting one does.
+fn may_end_in_data(code: &[u8], outline: &Outline) -> bool {
+    let reads_itself = |site: &Site| {
+        let text = String::from_utf8_lossy(&code[site.span.clone()]);
+        ["awk", "cat", "dd", "grep", "sed", "tail"].contains(&site.program.as_str())
+            && ["$0", "${0}", "BASH_SOURCE"].iter().any(|name| text.contains(name))
+    };
+    outline.sites.iter().any(reads_itself) && outline.sites.iter().any(|it| it.kind == Kind::Leave)
 }
 
 /// What the script's own shell has against `code`. If that shell cannot be asked, nothing.

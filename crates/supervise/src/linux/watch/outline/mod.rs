@@ -10,7 +10,7 @@ mod site;
 
 use std::ops::Range;
 
-pub(super) use site::{Kind, Read, Site, Stage, is_assignment};
+pub(super) use site::{Kind, Read, Site, Stage, is_assignment, unwrapped};
 
 /// How many commands on each side of a line are searched for the one that bash has named.
 const NEARBY: usize = 512;

@@ -154,23 +154,30 @@ pub(crate) fn is_assignment(word: &[u8]) -> bool {
 }
 
 fn program(words: &[&[u8]]) -> Option<String> {
-    let mut words = words.iter().copied().filter(|word| !is_assignment(word));
-    let mut name = base_name(words.next()?);
-    while let Some((_, switches, valued)) = WRAPPERS.iter().find(|wrapper| wrapper.0 == name) {
-        let is_one_of = |all: &[&str], word: &[u8]| all.iter().any(|it| it.as_bytes() == word);
+    unwrapped(words).map(|at| base_name(words[at]))
+}
+
+/// Which of `words` is the program, behind assignments and wrappers such as `sudo`.
+pub(crate) fn unwrapped(words: &[&[u8]]) -> Option<usize> {
+    let mut rest = (0..words.len()).filter(|&at| !is_assignment(words[at]));
+    let mut program = rest.next()?;
+    while let Some((name, switches, valued)) =
+        WRAPPERS.iter().find(|wrapper| wrapper.0 == base_name(words[program]))
+    {
+        let is_one_of = |all: &[&str], at: usize| all.iter().any(|it| it.as_bytes() == words[at]);
         let wrapped = loop {
-            match words.next() {
-                Some(word) if is_one_of(switches, word) => {}
-                Some(word) if is_one_of(valued, word) => _ = words.next(),
-                Some(word) if word.starts_with(b"-") => break None,
-                Some(_duration) if name == "timeout" => break words.next(),
+            match rest.next() {
+                Some(at) if is_one_of(switches, at) => {}
+                Some(at) if is_one_of(valued, at) => _ = rest.next(),
+                Some(at) if words[at].starts_with(b"-") => break None,
+                Some(_duration) if *name == "timeout" => break rest.next(),
                 other => break other,
             }
         };
         let Some(wrapped) = wrapped else { break };
-        name = base_name(wrapped);
+        program = wrapped;
     }
-    Some(name)
+    Some(program)
 }
 
 /// The file's name without quotes. A name that a command computes is not spelt out, since that

@@ -17,8 +17,9 @@ use ros_signal::{suspects, text};
 
 use super::outline::{Kind, Outline, Site};
 use super::record::Record;
-use super::said::Said;
+use super::said::{Said, hides_its_traces};
 use coverage::Coverage;
+pub(super) use coverage::Fate;
 use process::{Member, Process};
 use step::{Failure, Step};
 
@@ -123,13 +124,18 @@ impl Tracker {
         let record = &record;
         let is_new = record.previous_pid != record.pid && self.top != Some(record.pid);
         let known = if is_new { record.previous_pid } else { record.pid };
-        // What runs in the background is not followed, and so neither are its subshells.
-        let Some(mut process) = self.processes.remove(&known) else { return };
         let like = Outline::command(&record.text).unwrap_or_default();
+        if !is_in_script && !record.source.starts_with("/proc/") {
+            self.coverage.note_sourced(&record.source, record.line, &like.program);
+        }
+        // What runs in the background is not followed, and so neither are its subshells.
+        let Some(mut process) = self.processes.remove(&known) else {
+            return self.note_unfollowed(record);
+        };
         if !is_in_script {
             // A file of settings that the script has sourced.
             let text = String::from_utf8_lossy(&record.text);
-            self.said.has_own_trace_prefix |= text.contains("PS4=");
+            self.said.has_own_trace_prefix |= hides_its_traces(&text);
             self.suspect(suspects::in_text(&text));
         }
         let distance =
@@ -139,11 +145,18 @@ impl Tracker {
         if is_new {
             let child = self.adopt(&mut process, record, site);
             self.processes.insert(known, process);
-            let Some(child) = child else { return };
+            let Some(child) = child else { return self.note_unfollowed(record) };
             process = child;
         }
         self.advance(&mut process, record, &like, site, now);
         self.processes.insert(record.pid, process);
+    }
+
+    /// A function may send a signal where we cannot place its commands, as in a trap.
+    fn note_unfollowed(&mut self, record: &Record) {
+        if record.depth > 1 && self.is_the_script(&record.source) {
+            self.coverage.note_line(record.line);
+        }
     }
 
     /// A script that is no file goes by several names, and a record cuts a long one short.
@@ -186,10 +199,7 @@ impl Tracker {
         let is_repeat = self.is_repeat(process, record, at);
         match at.filter(|_| !is_repeat) {
             Some(at) => self.coverage.note_run(at),
-            None if record.depth > 1 && self.is_the_script(&record.source) => {
-                self.coverage.note_line(record.line);
-            }
-            None => {}
+            None => self.note_unfollowed(record),
         }
         if !is_repeat {
             (process.latest, process.has_forked_since) = ((record.text.clone(), at), false);

@@ -93,8 +93,8 @@ impl Tracker {
         is_last: bool,
     ) -> Option<Failure> {
         let Member { step, child, is_call, .. } = member;
-        if let Some(site) = step.as_ref().and_then(|step| step.site) {
-            self.coverage.note_failure(site, code);
+        if let Some(Step { site: Some(site), program, .. }) = &step {
+            self.coverage.note_failure(*site, program, code);
         }
         let child_decides =
             is_call || step.as_ref().is_none_or(|step| step.kind == Kind::Assignment);
