@@ -158,10 +158,9 @@ fn scripts_made_to_be_slow_are_given_up_on() {
         format!("x=ab\n{}", "x=$x$x\n".repeat(60)),
         format!("{}true{}", "$(".repeat(5000), ")".repeat(5000)),
         format!("{}true{}", "if ".repeat(1500), "; then :; fi".repeat(1500)),
-        format!("{}true{}", "case x in x) ".repeat(40), " esac".repeat(40)),
+        format!("{}true{}", "case x in x) ".repeat(400), " ;; esac".repeat(400)),
         format!("{}true", "case x in x) ".repeat(40)),
         format!("{}true", "if true; then ".repeat(500)),
-        // Just inside the limits on nesting, and left open so that the parser backtracks.
         format!("{}{}true", "case x in x) ".repeat(4), "while true; do ".repeat(16)),
         format!("{}{}true", "if true; then ".repeat(16), "( ".repeat(10)),
         "sudo ".repeat(6000),

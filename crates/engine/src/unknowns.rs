@@ -2,6 +2,7 @@
 
 use ros_model::{Cause, Gap, Kind, Lack, ResourcePath};
 use ros_protocol::InvocationStatus;
+use ros_shell::programs::{SHELLS, is_an_interpreter};
 
 use crate::record::Record;
 use crate::types::{Handle, Resource, Script, ScriptId, ScriptKind, State, Step};
@@ -108,18 +109,16 @@ fn lack_on_a_vm(record: &Record, script: &Script, trouble: Trouble) -> Option<La
 
 /// For a script that no shell has reported on, or whose last command was a program of its own.
 fn lack_of_unseen(record: &Record, script: &Script) -> Option<Lack> {
-    const SHELLS: [&str; 2] = ["sh", "bash"];
-    const OTHERS: &str = "env dash ksh zsh csh tcsh python perl ruby node php pwsh expect lua awk";
     let text = script.text();
     let path = text.strip_prefix("#!").and_then(|line| line.split_whitespace().next());
-    let name = path.and_then(|it| it.rsplit('/').next()).unwrap_or(SHELLS[0]);
-    let is_another =
-        OTHERS.split(' ').any(|it| it == name.trim_end_matches(|it: char| !it.is_alphabetic()));
+    let name = path.and_then(|it| it.rsplit('/').next()).unwrap_or("sh");
+    let is_ours = matches!(name, "sh" | "bash");
+    let is_another = !is_ours && (name == "env" || SHELLS.has(name) || is_an_interpreter(name));
     let could_be_prepared = !record.fleet.hosts[&script.host].server.has_a_stock_image()
         || record.fleet.scripts_of(&script.host).any(|(_, it)| it.stubbed.count > 0);
     match script.ending.as_ref().filter(|it| it.status == InvocationStatus::Error) {
         // No image has the like of `#!/bin/bahs`.
-        _ if !is_another && !SHELLS.contains(&name) => None,
+        _ if !is_another && !is_ours => None,
         Some(_) if script.kind == ScriptKind::UserData => {
             is_another.then(|| Lack::Program(name.into()))
         }

@@ -2,12 +2,10 @@
 //! what the host as a whole has tried and said.
 
 use ros_model::{Lack, Server, System};
+use ros_shell::programs::{DEBIAN_PACKAGE_MANAGERS, FETCHERS, RPM_PACKAGE_MANAGERS};
 
-const DEB: [&str; 3] = ["apt", "apt-get", "dpkg"];
-const RPM: [&str; 4] = ["yum", "dnf", "rpm", "zypper"];
-/// Programs, and keys of cloud-config, that reach servers which the script need not name.
-const FETCHERS: &str = "apt apt-get yum dnf zypper snap pip pip3 npm yarn gem go cargo mvn gradle \
-                        composer docker podman helm packages package_update package_upgrade";
+/// The keys of a cloud-config that reach servers which it need not name.
+const FETCHING_KEYS: [&str; 3] = ["packages", "package_update", "package_upgrade"];
 
 pub(crate) struct Evidence<'a> {
     pub server: &'a Server,
@@ -24,25 +22,26 @@ impl Evidence<'_> {
     }
 
     fn other_system(&self) -> Option<Lack> {
-        let is_missing = |name: &&&str| {
+        let is_missing = |name: &&str| {
             ["command not found", "not found", "No such file or directory"]
                 .iter()
                 .any(|how| self.output.contains(&format!(" {name}: {how}")))
         };
-        let name = DEB.iter().chain(&RPM).find(is_missing)?;
-        let is_deb = DEB.contains(name);
+        let name =
+            DEBIAN_PACKAGE_MANAGERS.iter().chain(RPM_PACKAGE_MANAGERS.iter()).find(is_missing)?;
+        let is_deb = DEBIAN_PACKAGE_MANAGERS.has(name);
         // Then the real server lacks it too.
         let is_wrong_on_ros = self.server.has_a_stock_image()
             && is_deb != matches!(self.server.system(), System::Debian | System::Ubuntu);
-        let others = if is_deb { &RPM[..] } else { &DEB[..] };
+        let others = if is_deb { RPM_PACKAGE_MANAGERS } else { DEBIAN_PACKAGE_MANAGERS };
         let serves_both = others.iter().any(|it| self.mentions(it));
-        (!is_wrong_on_ros && !serves_both).then(|| Lack::OtherSystem((*name).into()))
+        (!is_wrong_on_ros && !serves_both).then(|| Lack::OtherSystem(name.into()))
     }
 
     /// The system's own services try the internet too, and that excuses nothing.
     fn way_out(&self) -> Option<Lack> {
         let (refused, text) = (self.refused?, self.text.to_lowercase());
-        let fetches = || FETCHERS.split_whitespace().any(|it| self.mentions(it));
+        let fetches = || FETCHERS.iter().chain(FETCHING_KEYS).any(|it| self.mentions(it));
         let named = refused.iter().find(|it| text.contains(*it));
         let tried = named.or_else(|| refused.last().filter(|_| fetches()));
         Lack::way_out_in(self.output)

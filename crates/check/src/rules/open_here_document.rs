@@ -1,8 +1,11 @@
+use ros_shell::programs::program_among;
+use ros_shell::{HereDocument, Notes};
+
 use super::{Rule, Test};
 use crate::finding::{Findings, Severity};
 use crate::marks::Mark;
 use crate::script::Script;
-use crate::shell::{Overrun, Reading, Traced, line_before};
+use crate::shell::{Traced, line_before, notes};
 use crate::stack::Stack;
 
 pub(super) const RULE: Rule = Rule {
@@ -41,17 +44,29 @@ fn check(stack: &Stack, findings: &mut Findings) {
     }
 }
 
-fn overruns(script: &Script) -> impl Iterator<Item = (&Traced, Overrun)> {
+/// The here-documents that do not end where they seem to.
+fn overruns(script: &Script) -> impl Iterator<Item = (&Traced, HereDocument)> {
     let all = script.behaviour.code.iter().filter(|code| code.text.contains("<<"));
-    all.flat_map(|code| Reading::of(&code.text).overruns.into_iter().map(move |it| (code, it)))
+    all.flat_map(|code| {
+        let Notes { error, here_documents, .. } = notes(&code.text);
+        let is_read = move |it: &HereDocument| {
+            error.as_ref().is_none_or(|error| error.is_certain && it.is_open || it.at < error.at)
+        };
+        let overruns = here_documents.into_iter().filter(|it| it.is_open || it.false_end.is_some());
+        overruns.filter(is_read).map(move |it| (code, it))
+    })
 }
 
 /// Whether all uses of a handle are in text that `cat` or `tee` writes, past the line meant to end it.
 fn swallows_signal(script: &Script, mark: usize) -> bool {
-    overruns(script).any(|(code, Overrun { at, false_end, is_open, .. })| {
-        let line = code.text[at - line_before(&code.text, at).len()..].lines().next();
-        let line = line.unwrap_or_default().trim_start().trim_start_matches("sudo ");
-        let is_written = ["cat", "tee "].iter().any(|it| line.starts_with(it))
+    overruns(script).any(|(code, HereDocument { at, false_end, is_open, .. })| {
+        let line =
+            code.text[at - line_before(&code.text, at).len()..].lines().next().unwrap_or_default();
+        let words = Vec::from_iter(
+            line.split([' ', '\t', '<', '>']).filter(|it| !it.is_empty()).map(str::as_bytes),
+        );
+        let is_written = program_among(&words)
+            .is_some_and(|at| matches!(words[at], b"cat" | b"tee"))
             && !line.contains(['|', ';', '&', '(']);
         let mut uses = Mark::Handle.find(script.text.as_str()).filter(|&(_, it)| it == mark);
         let is_past = |end| uses.all(|(at, _)| at > code.origin(end));

@@ -1,7 +1,7 @@
 use super::{Rule, Test};
 use crate::finding::{Findings, Severity};
 use crate::script::Script;
-use crate::shell::{Broken, Reading};
+use crate::shell::{Broken, notes};
 use crate::stack::Stack;
 
 pub(super) const RULE: Rule = Rule {
@@ -52,11 +52,17 @@ fn surely_broken<'a>(stack: &Stack, script: &'a Script) -> Option<&'a Broken> {
     let read = stack.parameters_in(script.owner, script.property);
     let may_be_filled =
         stack.plan.parameters().iter().any(|it| it.value.is_null() && read.contains(&it.name));
-    if may_be_filled && broken.fault.is_a_gap {
+    if may_be_filled && may_follow_a_gap(&broken.code.text[broken.fault.at..]) {
         return None;
     }
     let code = &broken.code;
     let written = |(at, c)| if script.text.is_literal(code.origin(at)) { c } else { 'x' };
     let bare: String = code.text.char_indices().map(written).collect();
-    Reading::of(&bare).fault.and(Some(broken))
+    notes(&bare).error.is_some_and(|it| it.is_certain).then_some(broken)
+}
+
+/// Where a command or a word is missing, the error shows at the operator or the keyword beside it.
+fn may_follow_a_gap(rest: &str) -> bool {
+    let keywords = ["then", "elif", "else", "fi", "do", "}", ")", "\n"];
+    rest.starts_with([';', '&', '|', '<', '>']) || keywords.iter().any(|it| rest.starts_with(it))
 }

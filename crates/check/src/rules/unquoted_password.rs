@@ -1,7 +1,9 @@
+use ros_shell::Quoting;
+
 use super::{Rule, Test};
 use crate::finding::{Findings, Severity};
 use crate::secrets;
-use crate::shell::{Quoting, Reading};
+use crate::shell::notes;
 use crate::stack::Stack;
 
 pub(super) const RULE: Rule = Rule {
@@ -16,7 +18,7 @@ fn check(stack: &Stack, findings: &mut Findings) {
         for secret in secrets::pasted_into(stack, script) {
             // One finding is enough for each script, since one variable mends all its uses.
             let first = script.behaviour.code.iter().find_map(|code| {
-                let reading = Reading::of(&code.text);
+                let reading = notes(&code.text);
                 secret.places(script, code).find_map(|at| {
                     let (special, place) = special(reading.quoting(at))?;
                     let allowed = special.chars().find(|&c| secret.may_hold(c))?;

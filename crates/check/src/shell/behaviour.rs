@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::hash::Hash;
 
-use super::grammar::Fault;
+use ros_shell::SyntaxError;
+
 use super::mistake::Misfire;
 use super::{Misuse, Traced};
 use crate::marks;
@@ -88,7 +89,7 @@ impl Doom {
 pub(crate) struct Broken {
     pub code: Traced,
     /// With places in `code`.
-    pub fault: Fault,
+    pub fault: SyntaxError,
     /// What the script does until then.
     pub before: Behaviour,
 }

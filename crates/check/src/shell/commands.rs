@@ -3,10 +3,8 @@
 use std::ops::ControlFlow;
 use std::rc::Rc;
 
-use brush_parser::ast::{
-    self, AssignmentName, AssignmentValue, CommandPrefixOrSuffixItem as Item, IoFileRedirectKind,
-    IoFileRedirectTarget, IoRedirect,
-};
+use ros_shell::programs::DECLARATIONS;
+use ros_shell::{Command, Piece, PieceKind, Word, assigned_name};
 
 use super::state::{Flow, State};
 use super::syntax::Unit;
@@ -16,7 +14,6 @@ use crate::marks;
 
 /// The name under which one stage of a pipeline leaves its output for the next.
 pub(super) const PIPE: &str = "/";
-const DECLARATIONS: [&str; 5] = ["export", "local", "declare", "typeset", "readonly"];
 
 #[derive(Default)]
 pub(super) struct Redirects {
@@ -26,73 +23,60 @@ pub(super) struct Redirects {
 }
 
 impl Shell {
-    pub(super) fn redirects<'a>(
+    pub(super) fn redirects(
         &mut self,
         unit: &Rc<Unit>,
-        all: impl Iterator<Item = &'a IoRedirect>,
+        command: &Command,
         state: &mut State,
     ) -> Redirects {
         let mut found = Redirects::default();
-        for redirect in all {
-            match redirect {
-                IoRedirect::HereDocument(_, document) => {
-                    let raw = unit.raw(&document.doc);
-                    found.input = Some(if document.requires_expansion {
-                        self.expand_all(&raw, state)
-                    } else {
-                        raw
-                    });
+        for redirection in &command.redirections {
+            let (target, operator) = (unit.raw(&redirection.target), redirection.operator);
+            if let Some((body, is_expanded)) = unit.document(redirection) {
+                found.input = Some(if is_expanded { self.expand_all(&body, state) } else { body });
+                continue;
+            }
+            if self.process_substitution(unit, &redirection.target, state) {
+                found.output.get_or_insert((Traced::unknown(0), true));
+                continue;
+            }
+            match (unit.text(&redirection.descriptor), operator) {
+                (_, "<<<") => {
+                    self.bashism(target.origin(0), "`<<<`");
+                    found.input = Some(self.expand(&target, state));
                 }
-                IoRedirect::HereString(_, word) => {
-                    self.bashism(unit.raw(word).origin(0), "`<<<`");
-                    found.input = Some(self.expand(&unit.raw(word), state));
-                }
-                IoRedirect::OutputAndError(word, append) => {
-                    self.bashism(unit.raw(word).origin(0), "`&>`");
-                    found.output = Some((self.expand(&unit.raw(word), state), *append));
-                }
-                IoRedirect::File(descriptor, kind, IoFileRedirectTarget::Filename(word)) => {
-                    let path = self.expand(&unit.raw(word), state);
-                    match (descriptor, kind) {
-                        (None | Some(0), IoFileRedirectKind::Read) => {
-                            found.input = self.file(&path.text)
-                        }
-                        (None | Some(1), kind) => {
-                            found.output = Some((path, matches!(kind, IoFileRedirectKind::Append)))
-                        }
-                        _ => {}
-                    }
-                }
-                IoRedirect::File(_, _, IoFileRedirectTarget::ProcessSubstitution(_, subshell)) => {
-                    self.process_substitution(unit, subshell, state);
-                    found.output.get_or_insert((Traced::unknown(0), true));
+                (_, "&>" | "&>>") => {
+                    self.bashism(target.origin(0), "`&>`");
+                    found.output = Some((self.expand(&target, state), operator == "&>>"));
                 }
                 // Any descriptor but stderr may be a file that the script has opened.
-                IoRedirect::File(None | Some(1), _, IoFileRedirectTarget::Duplicate(word))
-                    if !["1", "2", "-"].contains(&word.value.as_str()) =>
-                {
+                ("" | "1", ">&") if !["1", "2", "-"].contains(&target.text.as_str()) => {
                     found.output = Some((Traced::unknown(0), true));
                 }
-                IoRedirect::File(..) => {}
+                (_, ">&" | "<&") => {}
+                ("" | "0", "<") => {
+                    let path = self.expand(&target, state);
+                    found.input = self.file(&path.text);
+                }
+                ("" | "1", _) => {
+                    found.output = Some((self.expand(&target, state), operator == ">>"))
+                }
+                _ => _ = self.expand(&target, state),
             }
         }
         found
     }
 
-    fn process_substitution(
-        &mut self,
-        unit: &Rc<Unit>,
-        subshell: &ast::SubshellCommand,
-        state: &mut State,
-    ) {
-        self.bashism(unit.place(&subshell.loc), "`<( )`");
+    /// Walks `word` if it is `<(...)` or `>(...)`, and says whether it is.
+    fn process_substitution(&mut self, unit: &Rc<Unit>, word: &Word, state: &mut State) -> bool {
+        let [Piece { kind: PieceKind::Process(list), .. }] = &word.pieces[..] else { return false };
+        self.bashism(unit.code.origin(word.span.start + 1), "`<( )`");
         let flow = self.within(Context { captured: true, ..self.context }, |shell| {
-            shell.background(state.clone(), |shell, state| {
-                shell.list(unit, &subshell.list, Some(state))
-            })
+            shell.background(state.clone(), |shell, state| shell.list(unit, list, Some(state)))
         });
         self.known.files.remove(PIPE);
         *state = flow.passed.unwrap_or_default();
+        true
     }
 
     pub(super) fn file(&self, path: &str) -> Option<Traced> {
@@ -102,7 +86,7 @@ impl Shell {
     pub(super) fn simple(
         &mut self,
         unit: &Rc<Unit>,
-        command: &ast::SimpleCommand,
+        command: &Command,
         mut state: State,
         piped: Option<Traced>,
     ) -> Flow {
@@ -111,38 +95,27 @@ impl Shell {
             state.forget_where(|name, _| self.known.volatile.contains(name));
         }
         let last = state.last;
-        let prefix = command.prefix.iter().flat_map(|prefix| &prefix.0);
-        let suffix = command.suffix.iter().flat_map(|suffix| &suffix.0);
-        let raw_name = command.word_or_name.as_ref().map(|word| unit.raw(word));
-        let name = raw_name.as_ref().map_or("", |raw| raw.text.as_str());
-        let declares = DECLARATIONS.contains(&name);
+        let sets = |word: &Word| assigned_name(unit.text(&word.span).as_bytes());
+        let (prefix, rest) = command
+            .words()
+            .split_at(command.words().iter().take_while(|it| sets(it).is_some()).count());
+        let name = rest.first().map_or("", |word| unit.text(&word.span));
+        let declares = DECLARATIONS.has(name);
         let mut words =
-            raw_name.as_ref().map(|raw| self.fields(raw, &mut state)).unwrap_or_default();
+            rest.first().map(|word| self.fields(&unit.raw(word), &mut state)).unwrap_or_default();
         // A command held in a variable is reported where it is run, not where it was put together.
-        let at = raw_name.as_ref().map_or(0, |raw| raw.origin(0));
+        let at = rest.first().map_or(0, |word| unit.place(&word.span));
         let mut assigned = Vec::new();
-        for (item, is_prefix) in
-            prefix.clone().map(|i| (i, true)).chain(suffix.clone().map(|i| (i, false)))
-        {
-            match item {
-                Item::AssignmentWord(assignment, word) if is_prefix || declares => {
-                    assigned.push(self.assignment(assignment, &unit.raw(word), &mut state));
-                }
-                Item::Word(word) | Item::AssignmentWord(_, word) => {
-                    words.extend(self.fields(&unit.raw(word), &mut state))
-                }
-                Item::ProcessSubstitution(_, subshell) => {
-                    self.process_substitution(unit, subshell, &mut state);
-                    words.push(Traced::unknown(at));
-                }
-                Item::IoRedirect(_) => {}
+        for (index, word) in prefix.iter().chain(rest.iter().skip(1)).enumerate() {
+            if let Some(variable) = sets(word).filter(|_| index < prefix.len() || declares) {
+                assigned.push(self.assignment(variable, &unit.raw(word), &mut state));
+            } else if self.process_substitution(unit, word, &mut state) {
+                words.push(Traced::unknown(at));
+            } else {
+                words.extend(self.fields(&unit.raw(word), &mut state));
             }
         }
-        let redirects = prefix.chain(suffix).filter_map(|item| match item {
-            Item::IoRedirect(redirect) => Some(redirect),
-            _ => None,
-        });
-        let mut redirects = self.redirects(unit, redirects, &mut state);
+        let mut redirects = self.redirects(unit, command, &mut state);
         redirects.input = redirects.input.or(piped);
         if state.process.xtrace && !self.context.wrapped {
             let mut shown = words.iter().chain(assigned.iter().map(|(_, value)| value));
@@ -163,15 +136,10 @@ impl Shell {
         // Those of a `$(...)` among the words are not this command's.
         (state.status, state.last) = (Status::of_exit(unit, command), last);
         // An assignment has the exit code of its `$(...)`, and a redirection can fail by itself.
-        let items = command.prefix.iter().flat_map(|it| &it.0);
-        let mut items = items.chain(command.suffix.iter().flat_map(|it| &it.0));
-        let may_fail = items.any(|item| match item {
-            Item::AssignmentWord(_, word) => {
-                name.is_empty() && (word.value.contains("$(") || word.value.contains('`'))
-            }
-            Item::IoRedirect(_) => self.context.tested,
-            _ => false,
-        }) || (self.context.tested && !["true", ":"].contains(&name));
+        let text = unit.text(&command.span);
+        let may_fail = name.is_empty() && (text.contains("$(") || text.contains('`'))
+            || self.context.tested
+                && !(["true", ":"].contains(&name) && command.redirections.is_empty());
 
         let outer = state.process.clone();
         let exports = match name {
@@ -208,31 +176,23 @@ impl Shell {
         self.checked(flow)
     }
 
-    fn assignment(
-        &mut self,
-        assignment: &ast::Assignment,
-        raw: &Traced,
-        state: &mut State,
-    ) -> (String, Traced) {
-        let (AssignmentName::VariableName(name) | AssignmentName::ArrayElementName(name, _)) =
-            &assignment.name;
-        let written = raw.part(raw.text.find('=').map_or(0, |at| at + 1)..raw.text.len());
+    fn assignment(&mut self, name: &str, raw: &Traced, state: &mut State) -> (String, Traced) {
+        let equals = raw.text.find('=').unwrap_or_default();
+        let written = raw.part(equals + 1..raw.text.len());
         let mut value = self.expand(&written, state);
-        if matches!(assignment.value, AssignmentValue::Array(_))
-            || *name != assignment.name.to_string()
-        {
+        if written.text.starts_with('(') || raw.text[name.len()..].starts_with('[') {
             self.bashism(raw.origin(0), "an array");
             self.hand_on(&value.text, state);
             value = Traced::unknown(raw.origin(0));
         }
-        if assignment.append {
+        if raw.text[..equals].ends_with('+') {
             let mut whole =
                 state.get(name).cloned().unwrap_or_else(|| Traced::unknown(raw.origin(0)));
             whole.push(&value);
             self.budget.work += whole.text.len();
             value = whole;
         }
-        (name.clone(), value)
+        (name.into(), value)
     }
 
     /// Runs expanded words as a command.

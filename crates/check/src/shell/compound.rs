@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use brush_parser::ast::{self, CompoundCommand};
+use ros_shell::{Command, Form, List};
 
 use super::Traced;
 use super::state::{Flow, State};
@@ -11,7 +11,7 @@ use super::walk::{Context, Loop, Shell};
 use crate::marks;
 
 impl Shell {
-    fn test(&mut self, unit: &Rc<Unit>, list: &ast::CompoundList, state: Option<State>) -> Flow {
+    fn test(&mut self, unit: &Rc<Unit>, list: &List, state: Option<State>) -> Flow {
         let context = Context { tested: true, ..self.context };
         let mut flow = self.within(context, |shell| shell.list(unit, list, state));
         self.heed(flow.failed.as_ref());
@@ -23,96 +23,93 @@ impl Shell {
         Flow { passed: self.join(a.passed, b.passed), failed: self.join(a.failed, b.failed) }
     }
 
+    /// Walks `command` without its redirections.
     pub(super) fn compound(
         &mut self,
         unit: &Rc<Unit>,
-        compound: &CompoundCommand,
+        command: &Command,
         mut state: State,
     ) -> Flow {
-        match compound {
-            CompoundCommand::BraceGroup(group) => self.list(unit, &group.list, Some(state)),
-            CompoundCommand::Subshell(subshell) => {
-                let flow =
-                    self.child(state, |shell, state| shell.list(unit, &subshell.list, Some(state)));
+        let at = unit.place(&command.span);
+        match &command.form {
+            Form::Simple(_) => self.command(unit, command, state, None),
+            Form::Function { name, has_keyword, body } => {
+                if *has_keyword {
+                    self.bashism(unit.place(&name.span), "`function`");
+                }
+                self.define(unit, name, body, &state);
+                Flow::passes(state)
+            }
+            Form::Test(words) => {
+                self.bashism(at, "`[[ ]]`");
+                words.iter().for_each(|word| _ = self.expand(&unit.raw(word), &mut state));
+                self.checked(Flow::either(Some(state)))
+            }
+            Form::Group(list) => self.list(unit, list, Some(state)),
+            Form::Subshell(list) => {
+                let flow = self.child(state, |shell, state| shell.list(unit, list, Some(state)));
                 self.checked(flow)
             }
-            CompoundCommand::Coprocess(process) => self
-                .background(state, |shell, state| shell.command(unit, &process.body, state, None)),
-            CompoundCommand::Arithmetic(sum) => {
-                self.bashism(unit.place(&sum.loc), "`(( ))`");
-                self.forget_numbers(&sum.expr.value, &mut state);
+            Form::Arithmetic(sum) => {
+                self.bashism(at, "`(( ))`");
+                self.forget_numbers(unit.text(&sum.span), &mut state);
                 Flow::either(Some(state))
             }
-            CompoundCommand::IfClause(clause) => {
-                let others =
-                    clause.elses.iter().flatten().map(|arm| (arm.condition.as_ref(), &arm.body));
+            Form::If { arms, otherwise } => {
                 let (mut untaken, mut result) = (Some(state), Flow::default());
-                for (condition, body) in
-                    [(Some(&clause.condition), &clause.then)].into_iter().chain(others)
-                {
-                    let tested = match condition {
-                        Some(condition) => self.test(unit, condition, untaken),
-                        None => Flow { passed: untaken, failed: None },
-                    };
+                for (condition, body) in arms {
+                    let tested = self.test(unit, condition, untaken);
                     let taken = self.list(unit, body, tested.passed);
                     (result, untaken) = (self.merge(result, taken), tested.failed);
                 }
-                self.merge(result, Flow { passed: untaken, failed: None })
+                let last = self.list(unit, otherwise.as_ref().unwrap_or(&List::default()), untaken);
+                self.merge(result, last)
             }
-            CompoundCommand::CaseClause(clause) => {
-                self.expand(&unit.raw(&clause.value), &mut state);
-                let has_default =
-                    clause.cases.iter().flat_map(|arm| &arm.patterns).any(|p| p.value == "*");
+            Form::Case { word, arms } => {
+                self.expand(&unit.raw(word), &mut state);
+                let mut patterns = arms.iter().flat_map(|arm| &arm.patterns);
+                let has_default = patterns.any(|pattern| unit.text(&pattern.span) == "*");
                 let mut result =
                     Flow { passed: (!has_default).then(|| state.clone()), failed: None };
-                for arm in &clause.cases {
-                    let taken = match &arm.cmd {
-                        Some(list) => self.list(unit, list, Some(state.clone())),
-                        None => Flow::passes(state.clone()),
-                    };
-                    if !matches!(arm.post_action, ast::CaseItemPostAction::ExitCase) {
-                        self.lose(&compound.to_string());
+                for arm in arms {
+                    let taken = self.list(unit, &arm.body, Some(state.clone()));
+                    if arm.falls_through {
+                        self.lose(unit.text(&command.span));
                     }
                     result = self.merge(result, taken);
                 }
                 result
             }
-            CompoundCommand::ForClause(clause) => {
+            Form::For { name, values, body } => {
                 let mut json_safe = true;
-                for word in clause.values.iter().flatten() {
+                for word in values {
                     let value = self.expand(&unit.raw(word), &mut state);
                     json_safe &= !value.text.contains(marks::UNKNOWN);
                     self.hand_on(&value.text, &mut state);
                 }
-                let at = unit.place(&clause.loc);
                 let value = if json_safe { Traced::json_safe(at) } else { Traced::unknown(at) };
-                state.set(&clause.variable_name, value);
-                self.repeat(unit, None, &clause.body.list, state)
+                state.set(unit.text(&name.span), value);
+                self.repeat(unit, None, body, state)
             }
-            CompoundCommand::ArithmeticForClause(clause) => {
-                self.bashism(unit.place(&clause.loc), "`for (( ))`");
-                clause
-                    .initializer
-                    .iter()
-                    .for_each(|sum| self.forget_numbers(&sum.value, &mut state));
-                self.repeat(unit, None, &clause.body.list, state)
+            Form::ArithmeticFor { head, body } => {
+                self.bashism(at, "`for (( ))`");
+                let start = unit.text(&head.span).split(';').next().unwrap_or_default();
+                self.forget_numbers(start, &mut state);
+                self.repeat(unit, None, body, state)
             }
-            CompoundCommand::WhileClause(clause) => {
-                self.repeat(unit, Some((&clause.0, false)), &clause.1.list, state)
-            }
-            CompoundCommand::UntilClause(clause) => {
-                self.repeat(unit, Some((&clause.0, true)), &clause.1.list, state)
+            Form::While { is_until, condition, body } => {
+                self.repeat(unit, Some((condition, *is_until)), body, state)
             }
         }
     }
 
     /// Only two rounds are walked, so a FAILURE that a later one may replace proves nothing.
-    fn discount_failures(&mut self, body: &ast::CompoundList, state: &mut State) {
+    fn discount_failures(&mut self, body: &str, state: &mut State) {
         let is_failure = |value: &str| value.to_ascii_uppercase().contains("FAILURE");
         self.budget.work += state.process.variables.len();
         if state.process.variables.values().any(|value| is_failure(&value.text)) {
-            let functions = self.known.functions.values().map(|function| function.body.to_string());
-            let code: String = functions.chain([body.to_string()]).collect();
+            let functions = self.known.functions.values().map(|function| function.text());
+            let code: String = functions.chain([body]).collect();
             self.budget.work += code.len();
             state.forget_where(|name, value| {
                 is_failure(value) && code.contains(&format!("{name}="))
@@ -125,11 +122,11 @@ impl Shell {
     fn repeat(
         &mut self,
         unit: &Rc<Unit>,
-        condition: Option<(&ast::CompoundList, bool)>,
-        body: &ast::CompoundList,
+        condition: Option<(&List, bool)>,
+        body: &List,
         mut state: State,
     ) -> Flow {
-        self.discount_failures(body, &mut state);
+        self.discount_failures(unit.text(&body.span), &mut state);
         self.jumps.loops.push(Loop::default());
         let (first_site, before) = (self.behaviour.sites.len(), state.sent.clone());
         let test = |shell: &mut Self, state: Option<State>| match condition {

@@ -1,9 +1,6 @@
 //! Turns a word into the arguments that a command gets, with a mark for each part that is unknown.
 
-use brush_parser::ParserOptions;
-use brush_parser::word::{
-    self, Parameter, ParameterExpr, SpecialParameter, WordPiece, WordPieceWithSource,
-};
+use ros_shell::{Piece, PieceKind, document_pieces, is_in_a_name, word_pieces};
 
 use super::Traced;
 use super::state::State;
@@ -84,10 +81,8 @@ impl Shell {
         if !raw.text.contains(special) {
             return vec![raw.clone()];
         }
-        let parse = if document { word::parse_heredoc } else { word::parse };
-        let Ok(pieces) = parse(&raw.text, &ParserOptions::default()) else {
-            return vec![self.opaque(raw, state)];
-        };
+        let read = if document { document_pieces } else { word_pieces };
+        let Some(pieces) = read(raw.text.as_bytes()) else { return vec![self.opaque(raw, state)] };
         let mut fields = Fields::default();
         self.pieces(raw, &pieces, quoting, &mut fields, state);
         fields.finish()
@@ -96,82 +91,80 @@ impl Shell {
     fn pieces(
         &mut self,
         raw: &Traced,
-        pieces: &[WordPieceWithSource],
+        pieces: &[Piece],
         quoting: Quoting,
         fields: &mut Fields,
         state: &mut State,
     ) {
-        for WordPieceWithSource { piece, start_index, end_index } in pieces {
-            let (start, at) = (*start_index, raw.origin(*start_index));
+        for Piece { kind, span } in pieces {
+            let (written, at) = (raw.part(span.clone()), raw.origin(span.start));
             if self.is_exhausted(at) {
                 return;
             }
-            let value = match piece {
-                WordPiece::Text(text) | WordPiece::SingleQuotedText(text) => {
-                    fields.push(&raw.align(start, text));
-                    continue;
+            let text = written.text.as_str();
+            let inside = |opening: usize| written.part(opening..text.len() - 1);
+            match kind {
+                PieceKind::Text if span.start == 0 && text.starts_with("~/") => {
+                    fields.push(&Traced::new("/root", at));
+                    fields.push(&written.end(text.len() - 1));
                 }
-                WordPiece::EscapeSequence(text) => {
-                    fields.push(
-                        &raw.align(start, text.get(1..).filter(|c| *c != "\n").unwrap_or_default()),
-                    );
-                    continue;
-                }
-                WordPiece::DoubleQuotedSequence(inner)
-                | WordPiece::GettextDoubleQuotedSequence(inner) => {
-                    if &raw.text[start..*end_index] != "\"$@\"" {
+                PieceKind::Text => fields.push(&written),
+                PieceKind::Escape if text == "\\\n" => {}
+                PieceKind::Escape => fields.push(&written.end(text.len() - 1)),
+                PieceKind::SingleQuoted => fields.push(&inside(1)),
+                PieceKind::DollarQuoted if !text.contains('\\') => fields.push(&inside(2)),
+                PieceKind::DoubleQuoted(inner) => {
+                    if text != "\"$@\"" {
                         fields.push(&Traced::default());
                     }
                     self.pieces(raw, inner, Quoting::Whole, fields, state);
-                    continue;
                 }
-                WordPiece::AnsiCQuotedText(text) if !text.contains('\\') => {
-                    fields.push(&raw.align(start, text));
-                    continue;
-                }
-                WordPiece::ParameterExpansion(ParameterExpr::Parameter {
-                    parameter:
-                        Parameter::Special(SpecialParameter::AllPositionalParameters {
-                            concatenate: false,
-                        }),
-                    ..
-                }) if state.arguments().is_some() => {
-                    for (index, argument) in
-                        state.arguments().unwrap_or_default().iter().enumerate()
-                    {
-                        if index > 0 {
-                            fields.cut();
-                        }
-                        self.paste(argument, quoting, fields);
+                PieceKind::Parameter(_) => self.parameter(&written, quoting, fields, state),
+                PieceKind::Substitution(list) => {
+                    let mut code = raw.part(list.span.clone());
+                    if text.starts_with('`') {
+                        code = code.align(0, &code.text.replace("\\`", "`"));
                     }
-                    continue;
+                    let value = self.substitute(code, state);
+                    self.paste(&value, quoting, fields);
                 }
-                WordPiece::ParameterExpansion(ParameterExpr::AssignDefaultValues {
-                    parameter: Parameter::Named(name),
-                    ..
-                }) if state.get(name).is_some_and(|value| value.text.is_empty()) => {
-                    let value = self.opaque(&raw.part(start..*end_index), state);
-                    state.set(name, value.clone());
-                    value
+                PieceKind::Arithmetic(_) => {
+                    self.forget_numbers(text, state);
+                    self.paste(&Traced::json_safe(at), quoting, fields);
                 }
-                WordPiece::ParameterExpansion(expression) => match parameter(expression, at, state)
-                {
-                    Some(value) => value,
-                    None => self.opaque(&raw.part(start..*end_index), state),
-                },
-                WordPiece::CommandSubstitution(text)
-                | WordPiece::BackquotedCommandSubstitution(text) => {
-                    self.substitute(raw.align(start + 1, text), state)
+                PieceKind::DollarQuoted | PieceKind::Brackets(_) | PieceKind::Process(_) => {
+                    let value = self.opaque(&written, state);
+                    self.paste(&value, quoting, fields);
                 }
-                WordPiece::ArithmeticExpression(sum) => {
-                    self.forget_numbers(&sum.value, state);
-                    Traced::json_safe(at)
-                }
-                WordPiece::TildeExpansion(_) => Traced::new("/root", at),
-                WordPiece::AnsiCQuotedText(_) => self.opaque(&raw.part(start..*end_index), state),
-            };
-            self.paste(&value, quoting, fields);
+            }
         }
+    }
+
+    /// `$name` or `${...}`.
+    fn parameter(
+        &mut self,
+        written: &Traced,
+        quoting: Quoting,
+        fields: &mut Fields,
+        state: &mut State,
+    ) {
+        let (name, operation) = name_and_operation(&written.text);
+        if let Some(arguments) = state.arguments().filter(|_| name == "@" && operation.is_empty()) {
+            for (index, argument) in arguments.iter().enumerate() {
+                if index > 0 {
+                    fields.cut();
+                }
+                self.paste(argument, quoting, fields);
+            }
+            return;
+        }
+        let value = value_of(name, operation, written.origin(0), state)
+            .unwrap_or_else(|| self.opaque(written, state));
+        let assigns = operation.trim_start_matches(':').starts_with('=');
+        if assigns && state.get(name).is_some_and(|earlier| earlier.text.is_empty()) {
+            state.set(name, value.clone());
+        }
+        self.paste(&value, quoting, fields);
     }
 
     fn paste(&mut self, value: &Traced, quoting: Quoting, fields: &mut Fields) {
@@ -246,46 +239,39 @@ fn names_in(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|name| !name.is_empty())
 }
 
-/// The value of a `$name`, unless the expansion is one that we do not work out.
-fn parameter(expression: &ParameterExpr, at: usize, state: &State) -> Option<Traced> {
+/// The `a` and the `:-b` of `${a:-b}`. The `#` of `${#a}` and the `!` of `${!a}` count as names.
+fn name_and_operation(written: &str) -> (&str, &str) {
+    let inside =
+        written.strip_prefix("${").and_then(|it| it.strip_suffix('}')).unwrap_or(&written[1..]);
+    let length = inside.bytes().take_while(|&byte| is_in_a_name(byte)).count();
+    inside.split_at_checked(length.max(1)).unwrap_or(("", inside))
+}
+
+/// The value of a parameter, unless its `operation` is one that we do not work out.
+fn value_of(name: &str, operation: &str, at: usize, state: &State) -> Option<Traced> {
     let json_safe = || Some(Traced::json_safe(at));
-    let (parameter, plain) = match expression {
+    let (plain, operation) = (operation.is_empty(), operation.trim_start_matches(':'));
+    let is_not_given = name
+        .parse::<usize>()
+        .is_ok_and(|number| state.arguments().is_some_and(|all| all.len() < number));
+    match name {
+        "#" => return json_safe(),
         // `${2:-SUCCESS}`, in a function that is called with one argument.
-        ParameterExpr::UseDefaultValues {
-            parameter: Parameter::Positional(number @ 1..),
-            default_value,
-            indirect: false,
-            ..
-        } if state.arguments().is_some_and(|all| all.len() < *number as usize)
-            && default_value.iter().all(|text| !text.contains(['$', '`', '"', '\\'])) =>
+        _ if is_not_given
+            && operation.starts_with('-')
+            && !operation.contains(['$', '`', '"', '\\']) =>
         {
             return json_safe();
         }
-        ParameterExpr::Parameter { parameter, indirect: false } => (parameter, true),
-        ParameterExpr::UseDefaultValues { parameter, indirect: false, .. }
-        | ParameterExpr::IndicateErrorIfNullOrUnset { parameter, indirect: false, .. } => {
-            (parameter, false)
-        }
-        ParameterExpr::ParameterLength { .. } => return json_safe(),
-        _ => return None,
-    };
-    let name = match parameter {
-        Parameter::Named(name) => name.clone(),
-        Parameter::Positional(0) | Parameter::Special(SpecialParameter::ShellName) => {
-            return Some(Traced::new(THIS_SCRIPT, at));
-        }
-        Parameter::Positional(number) => number.to_string(),
-        Parameter::Special(SpecialParameter::AllPositionalParameters { .. }) => {
-            return state.arguments().map(|arguments| Traced::join(&arguments));
-        }
-        Parameter::Special(_) => return json_safe(),
-        _ => return None,
-    };
-    match state.get(&name) {
+        _ if !plain && !operation.starts_with(['-', '?']) => return None,
+        "0" => return Some(Traced::new(THIS_SCRIPT, at)),
+        "@" | "*" => return state.arguments().map(|arguments| Traced::join(&arguments)),
+        "?" | "-" | "$" | "!" => return json_safe(),
+        _ => {}
+    }
+    match state.get(name) {
         Some(value) if plain || !value.text.is_empty() => Some(value.clone()),
-        None if ["HOSTNAME", "LINENO", "RANDOM", "SECONDS", "USER"].contains(&name.as_str()) => {
-            json_safe()
-        }
+        None if ["HOSTNAME", "LINENO", "RANDOM", "SECONDS", "USER"].contains(&name) => json_safe(),
         None if plain => Some(Traced::unknown(at)),
         _ => None,
     }

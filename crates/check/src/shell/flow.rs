@@ -3,9 +3,8 @@
 use std::mem::{replace, take};
 use std::rc::Rc;
 
-use brush_parser::ast::{self, AndOr, SeparatorOperator};
+use ros_shell::{Chain, Command, Form, Joint, List, Pipeline, SyntaxError, Word};
 
-use super::grammar::Reading;
 use super::state::{Flow, State, is_argument};
 use super::status::{forgives, passes_code_on, short_if};
 use super::syntax::Unit;
@@ -29,48 +28,48 @@ impl Shell {
         if self.budget.depth == 0 {
             self.behaviour.code.push(text.clone());
         }
-        match Unit::parse(text.clone()) {
-            Ok(unit) => self.unit(unit, state),
-            Err(why) if self.budget.depth == 0 => {
-                self.unparsed(text, why.1, state).unwrap_or_else(|| {
-                    self.behaviour.unread = Some(why);
-                    Flow::default()
-                })
-            }
+        let unit = Unit::read(text.clone());
+        let why = match unit.map(|unit| (unit.notes.error.clone(), unit)) {
+            Ok((None, unit)) => return self.unit(unit, state),
             // What is evaluated may be whole only once the unknown parts are filled in.
-            Err(_) => {
+            _ if self.budget.depth > 0 => {
                 self.hand_on(&text.text, &mut state);
                 self.lose_shell(&state.process);
-                Flow::either(Some(state))
+                return Flow::either(Some(state));
             }
-        }
+            // An alias can stand for any piece of syntax.
+            Ok((Some(error), unit))
+                if error.is_certain
+                    && !self.known.is_other_shell
+                    && !text.text.contains("expand_aliases") =>
+            {
+                return self.up_to_the_error(unit, error, state);
+            }
+            Ok((Some(error), _)) => (text.origin(error.at), Unread::NotShell),
+            Err(why) => why,
+        };
+        self.behaviour.unread = Some(why);
+        Flow::default()
     }
 
     fn unit(&mut self, unit: Unit, state: State) -> Flow {
         let unit = Rc::new(unit);
-        self.sequence(&unit, unit.program.complete_commands.iter().flat_map(|list| &list.0), state)
+        self.list(&unit, &unit.list, Some(state))
     }
 
-    /// Does what bash would with a script that the parser refuses, if that is known.
-    fn unparsed(&mut self, mut code: Traced, why: Unread, state: State) -> Option<Flow> {
-        if why != Unread::NotShell || self.known.is_other_shell {
-            return None;
-        }
-        let Reading { fault, overruns, .. } = Reading::of(&code.text);
-        let Some(fault) = fault else {
-            // Bash ends a here-document at the end of the file.
-            let open = overruns.iter().find(|it| it.is_open)?;
-            code.push(&Traced::new(&format!("\n{}", open.delimiter), code.origin(usize::MAX)));
-            return Some(self.unit(Unit::parse(code).ok()?, state));
-        };
-        let flow = self.unit(Unit::parse(code.part(0..fault.runs_until)).ok()?, state);
+    /// Does what bash would with a script that has a syntax error.
+    fn up_to_the_error(&mut self, mut unit: Unit, error: SyntaxError, state: State) -> Flow {
+        let runs = |chain: &Chain| chain.commands().all(|it| it.span.start < error.runs_until);
+        unit.list.chains.retain(runs);
+        let code = unit.code.clone();
+        let flow = self.unit(unit, state);
         // What follows an `exit`, such as a packed archive, is never parsed.
         if let Some(state) = self.after(flow) {
             let ending = State { status: Status::Fails, last: None, ..state };
-            self.leave(Cause::Exit(code.origin(fault.at)), Some(ending));
-            self.known.fault.get_or_insert((code, fault));
+            self.leave(Cause::Exit(code.origin(error.at)), Some(ending));
+            self.known.fault.get_or_insert((code, error));
         }
-        Some(Flow::default())
+        Flow::default()
     }
 
     /// Walks a process to its end, traps included, and gives each way that it can end.
@@ -148,58 +147,43 @@ impl Shell {
         Flow::passes(State { slept, status, last: None, ..after.unwrap_or(state) })
     }
 
-    pub(super) fn list(
-        &mut self,
-        unit: &Rc<Unit>,
-        list: &ast::CompoundList,
-        state: Option<State>,
-    ) -> Flow {
-        state.map(|state| self.sequence(unit, list.0.iter(), state)).unwrap_or_default()
-    }
-
-    fn sequence<'a>(
-        &mut self,
-        unit: &Rc<Unit>,
-        items: impl Iterator<Item = &'a ast::CompoundListItem>,
-        state: State,
-    ) -> Flow {
-        let mut flow = Flow::passes(state);
-        for ast::CompoundListItem(chain, separator) in items {
+    pub(super) fn list(&mut self, unit: &Rc<Unit>, list: &List, state: Option<State>) -> Flow {
+        let mut flow = Flow { passed: state, failed: None };
+        for chain in &list.chains {
             let Some(state) = self.after(take(&mut flow)) else { break };
-            flow = match separator {
-                SeparatorOperator::Async => {
-                    self.background(state, |shell, state| shell.chain(unit, chain, state))
-                }
-                SeparatorOperator::Sequence => self.chain(unit, chain, state),
+            flow = if chain.in_background {
+                self.background(state, |shell, state| shell.chain(unit, chain, state))
+            } else {
+                self.chain(unit, chain, state)
             };
         }
         flow
     }
 
     /// `a && b || c`, in which only the last can end the script under `set -e`.
-    fn chain(&mut self, unit: &Rc<Unit>, chain: &ast::AndOrList, state: State) -> Flow {
-        let step =
-            |shell: &mut Self, pipeline: &ast::Pipeline, state: Option<State>, is_last: bool| {
-                let Some(state) = state else { return Flow::default() };
-                let tested = shell.context.tested || !is_last || pipeline.bang;
-                let context = Context { tested, ..shell.context };
-                let flow =
-                    shell.within(context, |shell| shell.pipeline(unit, &pipeline.seq, state));
-                if pipeline.bang { flow.inverted() } else { flow }
-            };
+    fn chain(&mut self, unit: &Rc<Unit>, chain: &Chain, state: State) -> Flow {
+        let step = |shell: &mut Self, pipeline: &Pipeline, state: Option<State>, is_last: bool| {
+            let Some(state) = state else { return Flow::default() };
+            let tested = shell.context.tested || !is_last || pipeline.is_negated;
+            let context = Context { tested, ..shell.context };
+            let flow =
+                shell.within(context, |shell| shell.pipeline(unit, &pipeline.commands, state));
+            if pipeline.is_negated { flow.inverted() } else { flow }
+        };
         let first_site = self.behaviour.sites.len();
-        let mut flow = step(self, &chain.first, Some(state), chain.additional.is_empty());
-        for (index, link) in chain.additional.iter().enumerate() {
-            let is_last = index + 1 == chain.additional.len();
-            if !forgives(link) {
+        let mut flow = Flow::passes(state);
+        for (index, pipeline) in chain.pipelines.iter().enumerate() {
+            let is_last = index + 1 == chain.pipelines.len();
+            if !forgives(unit, pipeline) {
                 self.heed(flow.failed.as_ref());
             }
-            flow = match link {
-                AndOr::And(pipeline) => {
+            flow = match pipeline.joint {
+                None => step(self, pipeline, flow.passed, is_last),
+                Some(Joint::And) => {
                     let next = step(self, pipeline, flow.passed, is_last);
                     Flow { failed: self.join(flow.failed, next.failed), ..next }
                 }
-                AndOr::Or(pipeline) => {
+                Some(Joint::Or) => {
                     let next = step(self, pipeline, flow.failed, is_last);
                     Flow { passed: self.join(flow.passed, next.passed), ..next }
                 }
@@ -215,7 +199,7 @@ impl Shell {
         flow
     }
 
-    fn pipeline(&mut self, unit: &Rc<Unit>, commands: &[ast::Command], mut state: State) -> Flow {
+    fn pipeline(&mut self, unit: &Rc<Unit>, commands: &[Command], mut state: State) -> Flow {
         if let [command] = commands {
             return self.command(unit, command, state, None);
         }
@@ -276,7 +260,7 @@ impl Shell {
     pub(super) fn command(
         &mut self,
         unit: &Rc<Unit>,
-        command: &ast::Command,
+        command: &Command,
         mut state: State,
         input: Option<Traced>,
     ) -> Flow {
@@ -284,57 +268,39 @@ impl Shell {
         if self.is_exhausted(0) {
             return Flow::default();
         }
-        let is_compound = matches!(command, ast::Command::Compound(..));
+        let is_compound =
+            !matches!(command.form, Form::Simple(_) | Form::Test(_) | Form::Function { .. });
         if state.last.is_some() && !is_compound {
-            if command.to_string().contains("$?") {
+            if unit.text(&command.span).contains("$?") {
                 self.heed(Some(&state));
             }
-            if !matches!(command, ast::Command::Simple(simple) if passes_code_on(simple)) {
+            if !passes_code_on(unit, command) {
                 state.last = None;
             }
         }
         self.budget.depth += 1;
-        let flow = match command {
-            ast::Command::Simple(simple) => self.simple(unit, simple, state, input),
-            ast::Command::Function(definition) => {
-                self.define(unit, definition, &state);
-                Flow::passes(state)
-            }
-            ast::Command::ExtendedTest(test, _) => {
-                self.bashism(unit.place(&test.loc), "`[[ ]]`");
-                self.expand_all(
-                    &Traced::new(&test.expr.to_string(), unit.place(&test.loc)),
-                    &mut state,
-                );
-                self.checked(Flow::either(Some(state)))
-            }
-            ast::Command::Compound(compound, redirects) => {
-                let redirects =
-                    self.redirects(unit, redirects.iter().flat_map(|list| &list.0), &mut state);
-                self.hand_on(&redirects.input.unwrap_or_default().text, &mut state);
-                let captured = self.context.captured || redirects.output.is_some();
-                self.within(Context { captured, ..self.context }, |shell| {
-                    shell.compound(unit, compound, state)
-                })
-            }
+        let flow = if let Form::Simple(_) = command.form {
+            self.simple(unit, command, state, input)
+        } else {
+            let redirects = self.redirects(unit, command, &mut state);
+            self.hand_on(&redirects.input.unwrap_or_default().text, &mut state);
+            let captured = self.context.captured || redirects.output.is_some();
+            self.within(Context { captured, ..self.context }, |shell| {
+                shell.compound(unit, command, state)
+            })
         };
         self.budget.depth -= 1;
         flow
     }
 
-    fn define(&mut self, unit: &Rc<Unit>, definition: &ast::FunctionDefinition, state: &State) {
-        let (name, ast::FunctionBody(body, redirects)) = (&definition.fname, &definition.body);
-        if unit.is_after(name, "function") {
-            self.bashism(unit.raw(name).origin(0), "`function`");
-        }
+    pub(super) fn define(&mut self, unit: &Rc<Unit>, name: &Word, body: &Command, state: &State) {
+        let (name, function) =
+            (unit.text(&name.span), Function { unit: unit.clone(), body: body.clone() });
         // The earlier one may have been defined on another branch, and so still hold there.
-        let earlier = self.known.functions.get(&name.value).map(|earlier| earlier.body.to_string());
-        if earlier.is_some_and(|earlier| earlier != body.to_string()) {
+        if self.known.functions.get(name).is_some_and(|earlier| earlier.text() != function.text()) {
             self.lose_shell(&state.process);
         }
-        let function =
-            Function { unit: unit.clone(), body: body.clone(), redirected: redirects.is_some() };
-        self.known.functions.insert(name.value.clone(), Rc::new(function));
+        self.known.functions.insert(name.into(), Rc::new(function));
     }
 
     pub(super) fn call(
@@ -346,8 +312,10 @@ impl Shell {
         let callers = state.process.variables.clone();
         state.set_arguments(arguments);
         let (outer, outer_locals) = (self.jumps.returns.take(), take(&mut self.jumps.locals));
-        let context =
-            Context { captured: self.context.captured || function.redirected, ..self.context };
+        let context = Context {
+            captured: self.context.captured || !function.body.redirections.is_empty(),
+            ..self.context
+        };
         let flow =
             self.within(context, |shell| shell.compound(&function.unit, &function.body, state));
         let locals = replace(&mut self.jumps.locals, outer_locals);

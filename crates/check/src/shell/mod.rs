@@ -14,7 +14,6 @@ mod expand;
 mod exposure;
 mod flags;
 mod flow;
-mod grammar;
 mod join;
 mod jq;
 mod misfire;
@@ -35,15 +34,17 @@ mod windows;
 use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
+use ros_shell::base_name;
+
 pub(crate) use self::behaviour::{
     Behaviour, Body, Broken, Cause, Doom, Exposure, Form, Given, Id, Last, Route, Site, Status,
     StrayBody, Unread,
 };
 use self::behaviour::{Ending, ProgramCall, UnitStart};
-pub(crate) use self::grammar::{Overrun, Quoting, Reading};
 pub(crate) use self::jq::first_key;
 pub(crate) use self::start::{Flaw, Start};
 use self::state::{Flow, State};
+pub(crate) use self::syntax::notes;
 pub(crate) use self::traced::Traced;
 pub(crate) use self::usage::Misuse;
 use self::walk::{Known, Shell};
@@ -147,8 +148,4 @@ pub(crate) fn is_comment(text: &str, at: usize) -> bool {
 
 fn names_our_program(text: &str) -> bool {
     text.contains("ros-notify") || text.contains("ros-agent")
-}
-
-fn base_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
 }

@@ -2,26 +2,15 @@
 
 use std::rc::Rc;
 
+use ros_shell::programs::{SHELLS, Wrapper};
+
 use super::commands::Redirects;
 use super::expand::THIS_SCRIPT;
-use super::start::is_shell;
 use super::state::{Flow, Process, State};
 use super::walk::{Context, Shell};
 use super::{Cause, Route, Start, Traced, base_name, names_our_program};
 use crate::marks;
 
-/// Programs that run the rest of their arguments, each with its flags that take a value.
-const PREFIXES: [(&str, &[&str]); 9] = [
-    ("sudo", &["-u", "-g"]),
-    ("env", &["-u", "-C"]),
-    ("timeout", &["-s", "-k"]),
-    ("nice", &["-n"]),
-    ("nohup", &[]),
-    ("setsid", &[]),
-    ("stdbuf", &[]),
-    ("time", &[]),
-    ("command", &[]),
-];
 /// Programs that are known to do nothing with a handle in their environment. Any other may.
 const STOCK: &str = "[ test apt apt-get awk base64 basename blkid cd chgrp chkconfig chmod chown cp \
     curl cut date dd df dirname dnf dpkg du fdisk firewall-cmd grep groupadd gunzip gzip head \
@@ -60,8 +49,11 @@ impl Shell {
             self.leave(Cause::AwaitsCloudInit(at), Some(state.clone()));
         }
         self.note_unit_start(words, at, &mut state);
-        if let Some((_, valued)) = PREFIXES.iter().find(|(prefix, _)| *prefix == name) {
-            return self.prefixed(words, valued, at, redirects, state);
+        let own_arguments = |wrapper: &Wrapper| {
+            wrapper.own_arguments(&Vec::from_iter(arguments.iter().map(|it| it.text.as_bytes())))
+        };
+        if let Some(own) = Wrapper::named(name.as_bytes()).and_then(own_arguments) {
+            return self.wrapped(name, arguments.split_at(own), at, redirects, state);
         }
         match name {
             "ros-notify" => return self.notify(arguments, at, redirects, state),
@@ -70,7 +62,7 @@ impl Shell {
             "jq" => self.read_data(arguments, &redirects.input.clone().unwrap_or_default()),
             _ => {}
         }
-        if is_shell(name) || name == "su" || name == "runuser" {
+        if SHELLS.has(name) || name == "su" || name == "runuser" {
             return self.other_shell(name, arguments, redirects.input, state);
         }
         if let Some(code) = self.file(path).filter(|_| path.contains('/'))
@@ -83,24 +75,29 @@ impl Shell {
     }
 
     /// `sudo COMMAND` and its like.
-    fn prefixed(
+    fn wrapped(
         &mut self,
-        words: &[Traced],
-        valued: &[&str],
+        wrapper: &str,
+        (own, command): (&[Traced], &[Traced]),
         at: usize,
         redirects: Redirects,
         before: State,
     ) -> Flow {
         let mut state = before.clone();
-        let command = after_prefix(&words[1..], valued, &mut state);
-        let after = match (base_name(&words[0].text), command) {
+        for word in own {
+            if let Some(name) = ros_shell::assigned_name(word.text.as_bytes()) {
+                state.set(name, word.part(name.len() + 1..word.text.len()));
+                state.export(name);
+            }
+        }
+        let after = match (wrapper, command) {
             // It prints the environment.
             ("env", []) => {
                 self.lose_environment(&state.process);
                 Some(state)
             }
             // It returns even if its command never does, and cuts its sleeps short.
-            ("timeout", [_, command @ ..]) => {
+            ("timeout", _) => {
                 let flow =
                     self.background(state, |shell, state| shell.run(command, at, redirects, state));
                 flow.passed
@@ -163,7 +160,7 @@ impl Shell {
         };
         let (flags, operands) = match arguments.iter().position(|argument| argument.text == "-c") {
             Some(index) => arguments.split_at(index + 1),
-            None if is_shell(name) => {
+            None if SHELLS.has(name) => {
                 arguments.split_at((0..arguments.len()).take_while(|&i| is_flag(i)).count())
             }
             None => (arguments, &[][..]),
@@ -249,21 +246,4 @@ fn blocks(name: &str, arguments: &[Traced]) -> bool {
         "journalctl" => follows,
         _ => false,
     }
-}
-
-/// The command after a prefix's own flags and `NAME=value` words, which it exports.
-fn after_prefix<'a>(mut words: &'a [Traced], valued: &[&str], state: &mut State) -> &'a [Traced] {
-    while let Some((word, rest)) = words.split_first() {
-        words = match word.text.split_once('=') {
-            _ if valued.contains(&word.text.as_str()) => rest.get(1..).unwrap_or_default(),
-            _ if word.text.starts_with('-') => rest,
-            Some((name, _)) => {
-                state.set(name, word.part(name.len() + 1..word.text.len()));
-                state.export(name);
-                rest
-            }
-            None => break,
-        };
-    }
-    words
 }

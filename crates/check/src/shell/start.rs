@@ -2,7 +2,7 @@
 
 use ros_userdata::Form;
 
-const SHELLS: [&str; 6] = ["sh", "bash", "dash", "ash", "ksh", "zsh"];
+use ros_shell::programs::SHELLS;
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) enum Start {
@@ -62,7 +62,7 @@ impl Start {
             ("env", name) => (name, ""),
             other => other,
         };
-        if SHELLS.contains(&name) {
+        if SHELLS.has(name) {
             // The kernel passes all that follows as one argument.
             let is_flags = argument.starts_with(['-', '+']) && !argument.contains(' ');
             return match argument.is_empty() || is_flags {
@@ -79,8 +79,4 @@ impl Start {
         }
         Self::Foreign
     }
-}
-
-pub(super) fn is_shell(name: &str) -> bool {
-    SHELLS.contains(&name)
 }

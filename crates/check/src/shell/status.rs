@@ -1,6 +1,7 @@
 //! Exit codes: which one a script ends with, and where one is lost or is an accident.
 
-use brush_parser::ast::{self, AndOr, CommandPrefixOrSuffixItem as Item};
+use ros_shell::programs::program_among;
+use ros_shell::{Chain, Command, Form, Joint, Pipeline, Word, assigned_name};
 
 use super::state::State;
 use super::syntax::Unit;
@@ -20,11 +21,10 @@ const TESTS: [&str; 4] = ["[", "[[", "test", "grep"];
 
 impl Status {
     /// That of a command, if it is `exit` with a number that is written out.
-    pub(super) fn of_exit(unit: &Unit, command: &ast::SimpleCommand) -> Self {
-        let (Some("exit"), Some(word)) = (name_of(command), words(command).nth(1)) else {
-            return Self::Unknown;
-        };
-        match word.value.trim_matches(['"', '\'']).parse::<i64>().map(|code| code as u8) {
+    pub(super) fn of_exit(unit: &Unit, command: &Command) -> Self {
+        let Some([word, ..]) = arguments_of_exit(unit, command) else { return Self::Unknown };
+        match unit.text(&word.span).trim_matches(['"', '\'']).parse::<i64>().map(|code| code as u8)
+        {
             Ok(0) => Self::Zero,
             Ok(code) if !ORDERS.contains(&code) => Self::Exits(unit.raw(word).origin(0)),
             _ => Self::Unknown,
@@ -57,18 +57,18 @@ impl Shell {
     pub(super) fn hidden_stage(
         &self,
         unit: &Unit,
-        stages: &[ast::Command],
+        stages: &[Command],
         state: &State,
     ) -> Option<Last> {
         let (last, earlier) = stages.split_last()?;
-        let sink = program(last)?;
+        let sink = program(unit, last)?;
         let hides = SINKS.contains(&sink) || (FILTERS.contains(&sink) && !self.context.captured);
         let is_strict = self.wrapper.run.as_ref().is_some_and(|run| run.is_strict);
         if !hides || is_strict || state.process.pipefail || self.known.reads_pipe_status {
             return None;
         }
-        let does_work = |stage: &&ast::Command| {
-            program(stage).is_some_and(|name| {
+        let does_work = |stage: &&Command| {
+            program(unit, stage).is_some_and(|name| {
                 let mut idle = HARMLESS.split_whitespace().chain(FILTERS).chain(SINKS);
                 // As the first stage, a shell has a script of its own to run.
                 let is_script = name.ends_with("sh") && std::ptr::eq(*stage, &stages[0]);
@@ -80,54 +80,50 @@ impl Shell {
 }
 
 /// `TEST && COMMAND`, which is written for an `if`, but fails where the test is false.
-pub(super) fn short_if(unit: &Unit, chain: &ast::AndOrList) -> Option<Last> {
-    let is_test = |pipeline: &ast::Pipeline| {
-        pipeline.seq.last().and_then(program).is_some_and(|name| TESTS.contains(&name))
+pub(super) fn short_if(unit: &Unit, chain: &Chain) -> Option<Last> {
+    let is_test = |pipeline: &Pipeline| {
+        pipeline
+            .commands
+            .last()
+            .and_then(|it| program(unit, it))
+            .is_some_and(|it| TESTS.contains(&it))
     };
-    let Some(AndOr::And(last)) = chain.additional.last() else { return None };
-    let is_all_and = chain.additional.iter().all(|link| matches!(link, AndOr::And(_)));
-    let is_short_if = is_all_and && is_test(&chain.first) && !is_test(last);
-    place(unit, chain.first.seq.first().filter(|_| is_short_if)?).map(Last::Test)
+    let [first, .., last] = &chain.pipelines[..] else { return None };
+    let is_all_and = chain.pipelines.iter().all(|it| it.joint != Some(Joint::Or));
+    let is_short_if = is_all_and && is_test(first) && !is_test(last);
+    place(unit, first.commands.first().filter(|_| is_short_if)?).map(Last::Test)
 }
 
-/// Whether a link of a chain is `|| true`, by which a script says that it does not care.
-pub(super) fn forgives(link: &AndOr) -> bool {
-    matches!(link, AndOr::Or(next) if matches!(next.seq.first().and_then(program), Some("true" | ":")))
+/// Whether `pipeline` is the `|| true` by which a script says that it does not care.
+pub(super) fn forgives(unit: &Unit, pipeline: &Pipeline) -> bool {
+    pipeline.joint == Some(Joint::Or)
+        && matches!(program(unit, &pipeline.commands[0]), Some("true" | ":"))
 }
 
 /// Whether a command is an `exit` with the code of the command before it.
-pub(super) fn passes_code_on(command: &ast::SimpleCommand) -> bool {
-    name_of(command) == Some("exit") && words(command).nth(1).is_none_or(|word| word.value == "$?")
+pub(super) fn passes_code_on(unit: &Unit, command: &Command) -> bool {
+    arguments_of_exit(unit, command)
+        .is_some_and(|all| all.first().is_none_or(|it| unit.text(&it.span) == "$?"))
 }
 
-fn words(command: &ast::SimpleCommand) -> impl Iterator<Item = &ast::Word> {
-    let items = command.suffix.iter().flat_map(|suffix| &suffix.0);
-    let arguments = items.filter_map(|item| match item {
-        Item::Word(word) => Some(word),
-        _ => None,
-    });
-    command.word_or_name.iter().chain(arguments)
+fn arguments_of_exit<'a>(unit: &Unit, command: &'a Command) -> Option<&'a [Word]> {
+    let (name, arguments) = command.words().split_first()?;
+    (unit.text(&name.span) == "exit").then_some(arguments)
 }
 
-fn name_of(command: &ast::SimpleCommand) -> Option<&str> {
-    command.word_or_name.as_ref().map(|word| word.value.as_str())
-}
-
-/// The name of what a command runs, as it is written, and behind any `sudo`.
-fn program(command: &ast::Command) -> Option<&str> {
-    match command {
-        ast::Command::Simple(simple) => words(simple)
-            .map(|word| base_name(&word.value))
-            .find(|name| *name != "sudo" && !name.starts_with('-')),
-        ast::Command::ExtendedTest(..) => Some("[["),
-        _ => None,
+/// The name of what a command runs, as it is written, and behind any wrapper.
+fn program<'a>(unit: &'a Unit, command: &Command) -> Option<&'a str> {
+    if let Form::Test(_) = command.form {
+        return Some("[[");
     }
+    let words = Vec::from_iter(command.words().iter().map(|word| unit.text(&word.span).as_bytes()));
+    Some(base_name(unit.text(&command.words()[program_among(&words)?].span)))
 }
 
-fn place(unit: &Unit, command: &ast::Command) -> Option<usize> {
-    match command {
-        ast::Command::Simple(simple) => Some(unit.raw(simple.word_or_name.as_ref()?).origin(0)),
-        ast::Command::ExtendedTest(test, _) => Some(unit.place(&test.loc)),
-        _ => None,
+fn place(unit: &Unit, command: &Command) -> Option<usize> {
+    if let Form::Test(_) = command.form {
+        return Some(unit.place(&command.span));
     }
+    let is_the_name = |word: &&Word| assigned_name(unit.text(&word.span).as_bytes()).is_none();
+    command.words().iter().find(is_the_name).map(|word| unit.place(&word.span))
 }

@@ -4,9 +4,8 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use brush_parser::ast;
+use ros_shell::{Command, SyntaxError};
 
-use super::grammar::Fault;
 use super::state::{Process, State};
 use super::syntax::Unit;
 use super::{Behaviour, Cause, Form, Id, Site, Traced};
@@ -48,7 +47,7 @@ pub(super) struct Known {
     /// Whether the first line asks for a shell that takes more than bash does.
     pub is_other_shell: bool,
     /// The syntax error that some path has come to, and the code that holds it.
-    pub fault: Option<(Traced, Fault)>,
+    pub fault: Option<(Traced, SyntaxError)>,
 }
 
 /// The paths that have left the current process, function or loop early.
@@ -127,9 +126,13 @@ pub(super) struct Context {
 
 pub(super) struct Function {
     pub unit: Rc<Unit>,
-    pub body: ast::CompoundCommand,
-    /// Whether its definition sends its output elsewhere.
-    pub redirected: bool,
+    pub body: Command,
+}
+
+impl Function {
+    pub(super) fn text(&self) -> &str {
+        self.unit.text(&self.body.span)
+    }
 }
 
 impl Shell {
@@ -155,7 +158,7 @@ impl Shell {
         let values = process.variables.values();
         self.behaviour.unbounded.extend(values.flat_map(|value| marks::handles(&value.text)));
         let bodies: String =
-            self.known.functions.values().map(|function| function.body.to_string()).collect();
+            self.known.functions.values().map(|function| function.text()).collect();
         self.budget.work += process.variables.len() + bodies.len();
         self.behaviour.unbounded.extend(marks::handles(&bodies));
     }

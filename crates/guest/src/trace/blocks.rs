@@ -1,100 +1,200 @@
-//! The nesting of a script's keywords. The parser proper can take exponential time, so this reads tokens.
+//! A script as a row of words, and the blocks that decide which of them run.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
-use brush_parser::Token;
+use ros_shell::{
+    Chain, Command, Form, HereDocument, Joint, Lines, List, Script, Span, assigned_name, base_name,
+};
 
-use super::tokens::is_among;
-
-#[derive(Debug, Clone, PartialEq)]
-pub(super) enum Kind {
-    If,
-    Loop,
-    Case,
-    /// Commands joined by `&&` or `||`.
-    List,
-    Function(String),
-    Group,
+#[derive(Default)]
+pub(super) struct Blocks {
+    pub words: Vec<Word>,
+    /// Inner blocks come before those that hold them.
+    pub all: Vec<Block>,
 }
 
-/// Its ranges are of tokens.
-#[derive(Debug)]
+/// A word as it is written, or the body of a here-document.
+#[derive(Default)]
+pub(super) struct Word {
+    pub text: String,
+    pub line: usize,
+    /// The variable that it sets.
+    pub assigns: Option<String>,
+    /// The name of the file that it is written into.
+    pub written_to: Option<String>,
+    /// It is an `exit` that may give 0.
+    pub exits_well: bool,
+}
+
+#[derive(PartialEq)]
+pub(super) enum Kind {
+    /// `if`, `case`, or commands that are joined by `&&` or `||`.
+    Choice,
+    /// With what follows its `done <`.
+    Loop(Option<String>),
+    Function(String),
+}
+
 pub(super) struct Block {
     pub kind: Kind,
-    pub whole: Range<usize>,
-    /// The parts that decide which of the rest runs.
-    pub conditions: Vec<Range<usize>>,
+    pub words: Range<usize>,
+    pub lines: RangeInclusive<usize>,
+    /// The lines that decide which of the rest runs.
+    pub conditions: Vec<RangeInclusive<usize>>,
 }
 
-struct Open {
-    block: Block,
-    condition_start: Option<usize>,
-    list_start: usize,
-    /// The latest `&&` or `||` of the list that is being read.
-    joint: Option<usize>,
-}
-
-impl Open {
-    fn new(kind: Kind, at: usize) -> Self {
-        let condition_start = matches!(kind, Kind::If | Kind::Loop | Kind::Case).then_some(at);
-        let block = Block { kind, whole: at..at, conditions: Vec::new() };
-        Self { block, condition_start, list_start: at + 1, joint: None }
-    }
-
-    fn end_list(&mut self, at: usize) -> Option<Block> {
-        let start = std::mem::replace(&mut self.list_start, at + 1);
-        let conditions = Vec::from_iter(Some(start..self.joint.take()?));
-        Some(Block { kind: Kind::List, whole: start..at, conditions })
+impl Blocks {
+    pub(super) fn of(text: &str) -> Self {
+        let Script { list, notes } = Script::read(text.as_bytes());
+        let (lines, documents) = (Lines::of(text.as_bytes()), notes.here_documents);
+        let mut builder = Builder { text, lines, documents, blocks: Self::default(), last_line: 0 };
+        builder.list(&list);
+        builder.blocks
     }
 }
 
-/// Inner blocks come before those that hold them.
-pub(super) fn blocks(tokens: &[Token]) -> Vec<Block> {
-    let word = |at: usize| tokens.get(at).map_or("", Token::to_str);
-    let (mut done, mut starts_command, mut function) = (Vec::new(), true, None);
-    let mut open = vec![Open { list_start: 0, ..Open::new(Kind::Group, 0) }];
-    for (at, token) in tokens.iter().enumerate() {
-        let (text, is_operator) = (token.to_str(), matches!(token, Token::Operator(..)));
-        let (depth, before) = (open.len(), word(at.wrapping_sub(1)));
-        let top = &mut open[depth - 1];
-        let is_pattern = top.block.kind == Kind::Case && word(at + 1) == ")" && text != "esac";
-        match text {
-            "&&" | "||" => top.joint = Some(at),
-            "\n" if ["&&", "||", "|"].contains(&before) => {}
-            "\n" | ";" | "&" | ";;" => done.extend(top.end_list(at)),
-            "(" if word(at + 1) == ")" => function = Some(before.to_owned()),
-            ")" if before == "(" => {}
-            ")" if top.block.kind == Kind::Case => top.list_start = at + 1,
-            "in" if top.block.kind == Kind::Case => {
-                top.block.conditions.extend(top.condition_start.take().map(|start| start..at));
-            }
-            "{" if word(at.wrapping_sub(2)) == "function" => {
-                open.push(Open::new(Kind::Function(before.into()), at))
-            }
-            _ if is_pattern || !is_operator && !starts_command => {}
-            "if" => open.push(Open::new(Kind::If, at)),
-            "for" | "while" | "until" => open.push(Open::new(Kind::Loop, at)),
-            "case" => open.push(Open::new(Kind::Case, at)),
-            "{" | "(" => {
-                open.push(Open::new(function.take().map_or(Kind::Group, Kind::Function), at))
-            }
-            "elif" => top.condition_start = Some(at),
-            "then" | "do" | "else" => {
-                top.block.conditions.extend(top.condition_start.take().map(|start| start..at));
-                top.list_start = at + 1;
-            }
-            "fi" | "done" | "esac" | "}" | ")" if depth > 1 => {
-                done.extend(top.end_list(at));
-                done.extend(
-                    open.pop().map(|it| Block { whole: it.block.whole.start..at + 1, ..it.block }),
-                );
-            }
-            _ => {}
+struct Builder<'a> {
+    text: &'a str,
+    lines: Lines,
+    documents: Vec<HereDocument>,
+    blocks: Blocks,
+    /// Of the commands and the here-documents so far.
+    last_line: usize,
+}
+
+impl<'a> Builder<'a> {
+    fn text(&self, span: &Span) -> &'a str {
+        self.text.get(span.clone()).unwrap_or_default()
+    }
+
+    fn line(&self, at: usize) -> usize {
+        self.lines.line(at) as usize
+    }
+
+    fn word(&mut self, span: &Span) -> &mut Word {
+        let (text, line) = (self.text(span), self.line(span.start));
+        let assigns = assigned_name(text.as_bytes()).map(str::to_owned);
+        self.last_line = self.last_line.max(self.line(span.end));
+        let index = self.blocks.words.len();
+        self.blocks.words.push(Word { text: text.into(), line, assigns, ..Word::default() });
+        &mut self.blocks.words[index]
+    }
+
+    fn list(&mut self, list: &List) {
+        list.chains.iter().for_each(|chain| self.chain(chain));
+    }
+
+    fn condition(&mut self, list: &List) -> RangeInclusive<usize> {
+        self.list(list);
+        self.line(list.span.start)..=self.last_line
+    }
+
+    fn chain(&mut self, chain: &Chain) {
+        let first_word = self.blocks.words.len();
+        let first_line = self.line(chain.pipelines[0].commands[0].span.start);
+        let mut decided_by = 0;
+        for pipeline in &chain.pipelines {
+            decided_by = self.last_line;
+            let start = self.blocks.words.len();
+            pipeline.commands.iter().for_each(|command| self.command(command, pipeline.joint));
+            let file = pipeline.commands.last().and_then(|last| self.written_by(last));
+            self.blocks.words[start..].iter_mut().filter(|_| file.is_some()).for_each(|word| {
+                word.written_to.clone_from(&file);
+            });
         }
-        let is_redirect = is_operator && text.contains(['<', '>']);
-        starts_command = is_operator && !is_redirect
-            || starts_command
-                && is_among(text, "if then elif else while until do { } fi done ! time");
+        if chain.pipelines.len() > 1 {
+            self.add(Kind::Choice, first_word, first_line, vec![first_line..=decided_by]);
+        }
     }
-    done
+
+    /// The name of the file into which `command` copies text.
+    fn written_by(&self, command: &Command) -> Option<String> {
+        let mut names = command.words().iter().map(|word| self.text(&word.span));
+        let file = match names.find(|it| ["cat", "echo", "printf", "tee"].contains(it))? {
+            "tee" => command.words().last()?,
+            _ => &command.redirections.iter().find(|it| it.writes_a_file())?.target,
+        };
+        let path = self.text(&file.span).trim_matches(['"', '\'']);
+        (!path.starts_with("/dev/")).then(|| base_name(path).to_owned())
+    }
+
+    fn command(&mut self, command: &Command, joint: Option<Joint>) {
+        let (first_word, first_line) = (self.blocks.words.len(), self.line(command.span.start));
+        let input = command.redirections.iter().find(|it| matches!(it.operator, "<" | "<<<"));
+        let a_loop = Kind::Loop(input.map(|it| self.text(&it.target.span).to_owned()));
+        let mut conditions = Vec::new();
+        let kind = match &command.form {
+            Form::Simple(words) | Form::Test(words) => {
+                let texts = Vec::from_iter(words.iter().map(|word| self.text(&word.span)));
+                let exits_well =
+                    texts == ["exit", "0"] || texts == ["exit"] && joint != Some(Joint::Or);
+                words.iter().for_each(|word| self.word(&word.span).exits_well = exits_well);
+                None
+            }
+            Form::Arithmetic(sum) => {
+                self.word(&sum.span);
+                None
+            }
+            Form::Group(list) | Form::Subshell(list) => {
+                self.list(list);
+                None
+            }
+            Form::If { arms, otherwise } => {
+                for (condition, body) in arms {
+                    conditions.push(self.condition(condition));
+                    self.list(body);
+                }
+                otherwise.iter().for_each(|body| self.list(body));
+                Some(Kind::Choice)
+            }
+            Form::Case { word, arms } => {
+                self.word(&word.span);
+                conditions.push(first_line..=self.last_line);
+                arms.iter().for_each(|arm| self.list(&arm.body));
+                Some(Kind::Choice)
+            }
+            Form::While { condition, body, .. } => {
+                conditions.push(self.condition(condition));
+                self.list(body);
+                Some(a_loop)
+            }
+            Form::For { name, values, body } => {
+                self.word(&name.span).assigns = Some(self.text(&name.span).into());
+                values.iter().for_each(|value| _ = self.word(&value.span));
+                conditions.push(first_line..=self.last_line);
+                self.list(body);
+                Some(a_loop)
+            }
+            Form::ArithmeticFor { head, body } => {
+                let counter = ros_shell::set_variables(self.text(&head.span).as_bytes()).next();
+                self.word(&head.span).assigns = counter.map(str::to_owned);
+                conditions.push(first_line..=self.last_line);
+                self.list(body);
+                Some(a_loop)
+            }
+            Form::Function { name, body, .. } => {
+                self.command(body, None);
+                Some(Kind::Function(self.text(&name.span).into()))
+            }
+        };
+        for redirection in &command.redirections {
+            let body = redirection.here_document.map(|index| self.documents[index].body.clone());
+            self.word(body.as_ref().unwrap_or(&redirection.target.span));
+        }
+        self.last_line = self.last_line.max(self.line(command.span.end));
+        if let Some(kind) = kind {
+            self.add(kind, first_word, first_line, conditions);
+        }
+    }
+
+    fn add(
+        &mut self,
+        kind: Kind,
+        first_word: usize,
+        first_line: usize,
+        conditions: Vec<RangeInclusive<usize>>,
+    ) {
+        let (words, lines) = (first_word..self.blocks.words.len(), first_line..=self.last_line);
+        self.blocks.all.push(Block { kind, words, lines, conditions });
+    }
 }

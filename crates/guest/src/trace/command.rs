@@ -2,29 +2,31 @@
 
 use std::path::{Path, PathBuf};
 
-use brush_parser::Token;
+use ros_shell::programs::{Names, program_among};
+use ros_shell::{Form, Piece, PieceKind, Reader, Word, assigned_name, base_name, set_variables};
 
 use super::record::Record;
-use super::tokens::{assigned, base_name, is_among, is_in_a_name, tokens};
 
 /// Stands in a word for a part whose value we do not have.
 const UNKNOWN: char = '\u{e000}';
 
-/// They run the command that follows their own options.
-const PREFIXES: &str = "! sudo nohup env exec time setsid nice timeout stdbuf builtin";
 /// Their operands are no files.
-const NO_FILES: &str = ": echo printf export declare local readonly typeset unset set shift let read eval exit \
+const NO_FILES: Names = Names(
+    ": echo printf export declare local readonly typeset unset set shift let read eval exit \
     return trap true false sleep date expr seq tr basename dirname for case wait kill umask ulimit shopt hostname \
-    break continue alias (( yes printenv";
+    break continue alias (( yes printenv",
+);
 /// Their first operand is no file either.
-const SCRIPT_FIRST: &str = "sed grep egrep fgrep awk jq chmod chown chgrp";
+const SCRIPT_FIRST: Names = Names("sed grep egrep fgrep awk jq chmod chown chgrp");
 /// They make what they name.
-const MAKERS: &str = "mkdir touch tee";
+const MAKERS: Names = Names("mkdir touch tee");
 /// They make their last operand.
-const COPIERS: &str = "cp mv ln install rsync";
+const COPIERS: Names = Names("cp mv ln install rsync");
 /// All else of which we know what it reads: its operands.
-const READERS: &str = "cat cd pushd ls rm rmdir head tail wc sort uniq cut cmp diff find stat readlink realpath \
-    base64 md5sum sha1sum sha256sum source . tar unzip gzip gunzip xz zcat bash sh [ [[ test";
+const READERS: Names = Names(
+    "cat cd pushd ls rm rmdir head tail wc sort uniq cut cmp diff find stat readlink realpath \
+    base64 md5sum sha1sum sha256sum source . tar unzip gzip gunzip xz zcat bash sh [ [[ test",
+);
 
 #[derive(Debug, Default)]
 pub(super) struct Command {
@@ -44,39 +46,8 @@ pub(super) struct Command {
 impl Command {
     pub(super) fn of(record: &Record) -> Self {
         let mut command = Self { folder: record.folder.clone().into(), ..Self::default() };
-        let tokens = tokens(&record.text).unwrap_or_default();
-        let is_test = record.text.starts_with("[[") || record.text.starts_with("((");
-        let mut redirect = "";
-        for (at, token) in tokens.iter().enumerate() {
-            let Token::Word(raw, _) = token else {
-                redirect = if is_test { "" } else { token.to_str() };
-                continue;
-            };
-            let next = tokens
-                .get(at + 1)
-                .filter(|it| it.location().start.index == token.location().end.index);
-            let is_descriptor =
-                raw.len() == 1 && next.is_some_and(|it| it.to_str().starts_with(['<', '>']));
-            let is_after_tag = at >= 2
-                && tokens[at.saturating_sub(3)..at - 1]
-                    .iter()
-                    .any(|it| matches!(it.to_str(), "<<" | "<<-"));
-            let words = expand(raw, record);
-            match std::mem::take(&mut redirect) {
-                "<" => command.inputs.extend(words),
-                ">" | ">>" | "&>" | "&>>" | ">|" => command.outputs.extend(words),
-                "<<" | "<<-" | "<<<" | ">&" | "<&" => {}
-                _ if is_descriptor || is_after_tag => {}
-                _ if command.words.is_empty() && assigned(raw).is_some() => {}
-                _ => command.words.extend(words),
-            }
-            command.assigns.extend(assigned(raw).map(str::to_owned));
-        }
-        let mut words = command.words.iter().filter(|word| !is_among(word, "! time"));
-        command.called = words.next().filter(|_| !is_test).cloned().unwrap_or_default();
-        command.drop_prefixes();
-        if record.text.starts_with("((") {
-            command.words.insert(0, "((".into());
+        if let Some(chain) = Reader::new(record.text.as_bytes()).next() {
+            command.read(&chain.pipelines[0].commands[0], record);
         }
         let names = command.operands().map(str::to_owned);
         let set = Vec::from_iter(names.take(match command.program() {
@@ -87,7 +58,9 @@ impl Command {
         command.assigns.extend(set);
         command.reads.extend(record.variables.iter().map(|(name, _)| name.clone()));
         if command.program() == "((" || record.text.contains("$((") {
-            command.reads.extend(record.text.split(|it| !is_in_a_name(it)).map(str::to_owned));
+            command.reads.extend(
+                record.text.split(|it: char| !it.is_alphanumeric() && it != '_').map(str::to_owned),
+            );
         }
         let is_bare_exit = matches!(record.text.as_str(), "exit" | "return");
         let specials = [("?", "$?"), ("?", "PIPESTATUS"), ("1", "$@"), ("1", "$*")].into_iter();
@@ -97,15 +70,35 @@ impl Command {
         command
     }
 
-    fn drop_prefixes(&mut self) {
-        while self.words.len() > 1 && is_among(self.program(), PREFIXES) {
-            let is_its_own = |pair: &[String]| {
-                pair[1].starts_with(|it: char| it == '-' || it.is_ascii_digit())
-                    || assigned(&pair[1]).is_some()
-                    || is_among(&pair[0], "-u -g -s -k")
-            };
-            let own = self.words.windows(2).take_while(|pair| is_its_own(pair)).count();
-            self.words.drain(..=own);
+    fn read(&mut self, command: &ros_shell::Command, record: &Record) {
+        let sets = |word: &Word| assigned_name(&record.text.as_bytes()[word.span.clone()]);
+        let (keyword, words): (_, Vec<&Word>) = match &command.form {
+            Form::Simple(words) => {
+                self.assigns.extend(words.iter().filter_map(sets).map(str::to_owned));
+                (None, words.iter().skip_while(|word| sets(word).is_some()).collect())
+            }
+            Form::Test(words) => (Some("[["), words.iter().collect()),
+            Form::For { name, values, .. } => {
+                (Some("for"), [name].into_iter().chain(values).collect())
+            }
+            Form::Case { word, .. } => (Some("case"), vec![word]),
+            Form::Arithmetic(_) => {
+                self.assigns.extend(set_variables(record.text.as_bytes()).map(str::to_owned));
+                (Some("(("), Vec::new())
+            }
+            _ => (None, Vec::new()),
+        };
+        self.words.extend(keyword.map(str::to_owned));
+        self.words.extend(words.into_iter().flat_map(|word| expand(word, record)));
+        self.called = self.words.first().cloned().unwrap_or_default();
+        let program = program_among(&Vec::from_iter(self.words.iter().map(String::as_bytes)));
+        self.words.drain(..program.unwrap_or(0));
+        for redirection in &command.redirections {
+            if redirection.operator == "<" {
+                self.inputs.extend(expand(&redirection.target, record));
+            } else if redirection.writes_a_file() {
+                self.outputs.extend(expand(&redirection.target, record));
+            }
         }
     }
 
@@ -119,16 +112,14 @@ impl Command {
     }
 
     pub(super) fn is_a_test(&self) -> bool {
-        is_among(self.program(), "[ [[ test case ((")
+        Names("[ [[ test case ((").has(self.program())
     }
 
     /// Whether all that it reads is on its command line.
     pub(super) fn is_plain(&self) -> bool {
         let program = self.program();
         program.is_empty()
-            || [NO_FILES, SCRIPT_FIRST, MAKERS, COPIERS, READERS]
-                .iter()
-                .any(|it| is_among(program, it))
+            || [NO_FILES, SCRIPT_FIRST, MAKERS, COPIERS, READERS].iter().any(|it| it.has(program))
     }
 
     /// Whether what it prints goes to a file.
@@ -146,7 +137,7 @@ impl Command {
         };
         match program {
             "[" | "[[" | "test" => {
-                operands = after(|flag| is_among(flag, "-e -f -d -s -r -w -x -L -h -b -c -S -p"))
+                operands = after(|flag| Names("-e -f -d -s -r -w -x -L -h -b -c -S -p").has(flag))
             }
             "tar" => {
                 operands =
@@ -158,16 +149,16 @@ impl Command {
                 operands.retain(|it| it.len() > 2 && it.parse::<i64>().is_err())
             }
             "for" => operands.retain(|it| it.contains('*')),
-            _ if is_among(program, NO_FILES) || is_among(program, MAKERS) => operands.clear(),
-            _ if is_among(program, SCRIPT_FIRST) => {
-                let scripts = after(|flag| is_among(flag, "-e -F -v -A -B -C -m"));
+            _ if NO_FILES.has(program) || MAKERS.has(program) => operands.clear(),
+            _ if SCRIPT_FIRST.has(program) => {
+                let scripts = after(|flag| Names("-e -F -v -A -B -C -m").has(flag));
                 operands.retain(|it| !scripts.contains(it));
                 operands.drain(
                     ..operands.len().min(usize::from(!self.words.iter().any(|it| it == "-e"))),
                 );
             }
-            _ if is_among(program, COPIERS) => _ = operands.pop(),
-            _ if is_among(program, READERS) => {}
+            _ if COPIERS.has(program) => _ = operands.pop(),
+            _ if READERS.has(program) => {}
             _ => operands.retain(|it| {
                 it.contains(['/', '.'])
                     && !it.contains([' ', '\n', ':', '='])
@@ -183,8 +174,8 @@ impl Command {
 
     pub(super) fn written(&self) -> Vec<PathBuf> {
         let skipped = match self.program() {
-            program if is_among(program, MAKERS) => 0,
-            program if is_among(program, COPIERS) => self.operands().count().saturating_sub(1),
+            program if MAKERS.has(program) => 0,
+            program if COPIERS.has(program) => self.operands().count().saturating_sub(1),
             _ => usize::MAX,
         };
         self.paths(self.operands().skip(skipped).chain(self.outputs.iter().map(String::as_str)))
@@ -198,44 +189,43 @@ impl Command {
 }
 
 /// The words that bash makes of one.
-fn expand(raw: &str, record: &Record) -> Vec<String> {
-    let raw = raw.strip_prefix('~').map_or(raw.to_owned(), |rest| format!("/root{rest}"));
-    let (mut words, mut word, mut rest, mut quote) =
-        (Vec::new(), String::new(), raw.as_str(), None);
-    while let Some(letter) = rest.chars().next() {
-        rest = &rest[letter.len_utf8()..];
-        match (letter, quote) {
-            _ if quote == Some(letter) => quote = None,
-            ('"' | '\'', None) => quote = Some(letter),
-            (_, Some('\'')) => word.push(letter),
-            ('\\', _) => {
-                word.extend(rest.chars().next());
-                rest = &rest[rest.ceil_char_boundary(1)..];
+fn expand(word: &Word, record: &Record) -> Vec<String> {
+    let mut words = vec![String::new()];
+    add_pieces(&word.pieces, false, record, &mut words);
+    let written = &record.text[word.span.clone()];
+    if written.starts_with('~') {
+        words[0].replace_range(..1, "/root");
+    }
+    words.retain(|word| !word.is_empty() || written.contains(['"', '\'']));
+    words
+}
+
+fn add_pieces(pieces: &[Piece], is_quoted: bool, record: &Record, words: &mut Vec<String>) {
+    for Piece { kind, span } in pieces {
+        let written = record.text.get(span.clone()).unwrap_or_default();
+        let value_of = |name: &str| {
+            let known = record.variables.iter().find(|(its, _)| its == name)?;
+            Some(known.1.as_deref().unwrap_or_default())
+        };
+        let value = match kind {
+            PieceKind::DoubleQuoted(inner) => {
+                add_pieces(inner, true, record, words);
+                continue;
             }
-            ('$' | '`', _) => {
-                let (name, after) = match rest.strip_prefix('{').and_then(|it| it.split_once('}')) {
-                    Some(braced) => braced,
-                    None => rest.split_at(rest.find(|it| !is_in_a_name(it)).unwrap_or(rest.len())),
-                };
-                let known = record.variables.iter().find(|(its, _)| its == name && letter == '$');
-                let Some((_, value)) = known else {
-                    word.push(UNKNOWN);
-                    break;
-                };
-                for letter in value.iter().flat_map(|it| it.chars()) {
-                    match letter.is_whitespace() && quote.is_none() {
-                        true => words.push(std::mem::take(&mut word)),
-                        false => word.push(letter),
-                    }
-                }
-                rest = after;
+            PieceKind::Text => Some(written),
+            PieceKind::Escape => written.get(1..),
+            PieceKind::SingleQuoted => Some(written.trim_matches('\'')),
+            PieceKind::Parameter(_) => value_of(written.trim_matches(['$', '{', '}'])),
+            _ => None,
+        };
+        let is_split = !is_quoted && matches!(kind, PieceKind::Parameter(_));
+        for letter in value.map_or(vec![UNKNOWN], |it| it.chars().collect()) {
+            match words.last_mut().filter(|_| !(is_split && letter.is_whitespace())) {
+                Some(word) => word.push(letter),
+                None => words.push(String::new()),
             }
-            _ => word.push(letter),
         }
     }
-    words.push(word);
-    words.retain(|word| !word.is_empty() || raw.contains(['"', '\'']));
-    words
 }
 
 #[cfg(test)]

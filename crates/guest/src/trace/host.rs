@@ -6,11 +6,13 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use ros_model::Lack;
+use ros_shell::base_name;
+use ros_shell::programs::{CLIENTS, LOOKUPS, Names};
 
 use super::command::Command;
+use super::handle::holds_a_handle;
 use super::spelling;
 use super::supplies::{Reach, Supplies, Supply};
-use super::tokens::{base_name, holds_a_handle, is_among};
 use crate::first_boot;
 use crate::link::Boot;
 use crate::stubs::catalog;
@@ -19,18 +21,15 @@ use crate::stubs::catalog;
 const SUPPLIES: &str = "/var/lib/simulated-supplies";
 
 /// Where even a stock image has much that a simulated host has not.
-const SYSTEM_FOLDERS: &str = "bin boot etc lib lib64 run sbin usr var";
-const PLAIN_DEVICES: &str =
-    "/dev /dev/null /dev/zero /dev/stdin /dev/stdout /dev/stderr /dev/random /dev/urandom";
+const SYSTEM_FOLDERS: Names = Names("bin boot etc lib lib64 run sbin usr var");
+const PLAIN_DEVICES: Names =
+    Names("/dev /dev/null /dev/zero /dev/stdin /dev/stdout /dev/stderr /dev/random /dev/urandom");
 
 /// They ask what is running.
-pub(super) const SERVICE_PROBES: &str =
-    "ps pgrep pidof pkill killall netstat ss lsof fuser jps top";
-/// They ask what is installed.
-const LOOKUPS: &str = "which command type hash whereis";
-const CLIENTS: &str = "curl wget nc ncat telnet";
-const MACHINE_PROBES: &str =
-    "uname arch nproc free df lscpu lspci lsmod mountpoint findmnt id getent getconf ldd";
+pub(super) const SERVICE_PROBES: Names =
+    Names("ps pgrep pidof pkill killall netstat ss lsof fuser jps top");
+const MACHINE_PROBES: Names =
+    Names("uname arch nproc free df lscpu lspci lsmod mountpoint findmnt id getent getconf ldd");
 
 /// What lies behind a command's result.
 pub(super) enum Finding {
@@ -79,7 +78,7 @@ impl Host {
 
     /// The empty download that a command uses.
     pub(super) fn download_in(&mut self, command: &Command) -> Option<Lack> {
-        let is_a_use = !is_among(command.program(), "chmod chown rm ls");
+        let is_a_use = !Names("chmod chown rm ls").has(command.program());
         command
             .needed()
             .iter()
@@ -106,14 +105,14 @@ impl Host {
         let follows_a_log = program == "tail"
             && command.words.iter().any(|it| it.starts_with('-') && it.contains(['f', 'F']));
         match program {
-            _ if is_among(program, SERVICE_PROBES) => {
+            _ if SERVICE_PROBES.has(program) => {
                 named().or(self.supplies.latest()).or(Some(Lack::Machine(program.into())))
             }
-            _ if is_among(program, LOOKUPS) => named().or(command
+            _ if LOOKUPS.has(program) => named().or(command
                 .operands()
                 .next()
                 .map(|it| Lack::Image(format!("whether there is a {it}")))),
-            _ if is_among(program, MACHINE_PROBES) => Some(Lack::Machine(program.into())),
+            _ if MACHINE_PROBES.has(program) => Some(Lack::Machine(program.into())),
             _ if follows_a_log => self.anything(program),
             _ => None,
         }
@@ -153,7 +152,7 @@ impl Host {
         let touched = || needed.iter().chain(&written);
         let shown = |path: &PathBuf| path.display().to_string();
         let line = command.words.join(" ");
-        let is_a_client = is_among(program, CLIENTS) || line.contains("/dev/tcp/");
+        let is_a_client = CLIENTS.has(program) || line.contains("/dev/tcp/");
         let is_a_signal = holds_a_handle(&line);
         let lack = match touched().find(|path| is_the_kernels(path)) {
             _ if is_a_signal => None,
@@ -225,13 +224,13 @@ impl Host {
     }
 }
 
-fn is_in(path: &Path, folders: &str) -> bool {
-    path.iter().nth(1).and_then(|top| top.to_str()).is_some_and(|top| is_among(top, folders))
+fn is_in(path: &Path, folders: Names) -> bool {
+    path.iter().nth(1).and_then(|top| top.to_str()).is_some_and(|top| folders.has(top))
 }
 
 fn is_the_kernels(path: &Path) -> bool {
-    is_in(path, "dev proc sys")
-        && !is_among(&path.to_string_lossy(), PLAIN_DEVICES)
+    is_in(path, Names("dev proc sys"))
+        && !PLAIN_DEVICES.has(&path.to_string_lossy())
         && !path.starts_with("/dev/fd")
 }
 

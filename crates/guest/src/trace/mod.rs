@@ -7,6 +7,7 @@
 mod blocks;
 mod command;
 mod flow;
+mod handle;
 mod host;
 mod job;
 mod outline;
@@ -16,23 +17,22 @@ mod spelling;
 mod step;
 mod steps;
 mod supplies;
-mod tokens;
 
 use std::collections::HashMap;
 
 use ros_model::{Cause, CommandEvent, JobId, Lack};
+use ros_shell::programs::Names;
 
 use self::host::Host;
 use self::job::Job;
 use self::record::{FIELD, LINE_BREAK, Record};
 use self::step::Taint;
 use self::supplies::{Reach, Supply};
-use self::tokens::is_among;
 use crate::calls::Call;
 use crate::link::Boot;
 
 /// These stubs run their command, so nothing is missing after them.
-const PASS_THROUGH: &str = "sudo su runuser";
+const PASS_THROUGH: Names = Names("sudo su runuser");
 
 pub(crate) struct Tracer {
     host: Host,
@@ -130,7 +130,7 @@ impl Tracer {
 
     fn stubbed(&mut self, job: &JobId, line: &str) {
         let program = line.split(' ').next().unwrap_or_default();
-        if !is_among(program, PASS_THROUGH) {
+        if !PASS_THROUGH.has(program) {
             Supply::of_stub(line).into_iter().for_each(|supply| self.host.add(supply));
             self.jobs.entry(job.clone()).or_default().stubbed(program, Lack::Stub(line.to_owned()));
         }

@@ -1,12 +1,12 @@
 //! Which commands of a script decide what else runs, and what the paths not taken might have done.
 
 use std::collections::BTreeSet;
-use std::ops::{Range, RangeInclusive};
+use std::ops::RangeInclusive;
 
-use brush_parser::Token;
+use ros_shell::{base_name, is_in_a_name};
 
-use super::blocks::{Block, Kind, blocks};
-use super::tokens::{assigned, base_name, holds_a_handle, is_in_a_name, tokens};
+use super::blocks::{Block, Blocks, Kind, Word};
+use super::handle::holds_a_handle;
 
 /// How far bash's idea of a command's line may lie from where the command starts.
 const LINE_SLACK: usize = 12;
@@ -15,8 +15,7 @@ const LINE_SLACK: usize = 12;
 pub(super) struct Outline {
     pub holds_a_handle: bool,
     lines: Vec<String>,
-    tokens: Vec<Token>,
-    blocks: Vec<Block>,
+    blocks: Blocks,
     /// The functions, variables and files that hold a signal which may be a success.
     signalling: BTreeSet<String>,
     /// The functions that may exit with 0.
@@ -35,13 +34,10 @@ pub(super) struct Branch {
 
 impl Outline {
     pub(super) fn of(text: &str) -> Self {
-        let tokens = tokens(text).unwrap_or_default();
-        let lines = text.lines().map(str::to_owned).collect();
         let mut outline = Self {
             holds_a_handle: holds_a_handle(text),
-            lines,
-            blocks: blocks(&tokens),
-            tokens,
+            lines: text.lines().map(str::to_owned).collect(),
+            blocks: Blocks::of(text),
             ..Self::default()
         };
         // Twice, since a script may use a name before the line that defines it.
@@ -52,63 +48,38 @@ impl Outline {
     }
 
     fn find_names(&mut self) {
-        let mut written = None;
-        for at in 0..self.tokens.len() {
-            let word = self.tokens[at].to_str();
-            if self.signals(at) {
-                self.signalling.extend(assigned(word).map(str::to_owned).or(written.clone()));
-            }
-            match word {
-                ">" | ">>" | "tee" => {
-                    written =
-                        Some(base_name(self.word(at + 1).trim_matches(['"', '\''])).to_owned())
-                }
-                "\n" | ";" => written = None,
-                _ => {}
+        for word in &self.blocks.words {
+            if self.signals(word) {
+                self.signalling.extend(word.assigns.clone().or(word.written_to.clone()));
             }
         }
-        for Block { kind, whole, .. } in &self.blocks {
-            let Kind::Function(name) = kind else { continue };
-            if whole.clone().any(|at| self.signals(at)) {
+        for Block { kind, words, .. } in &self.blocks.all {
+            let (Kind::Function(name), words) = (kind, &self.blocks.words[words.clone()]) else {
+                continue;
+            };
+            if words.iter().any(|word| self.signals(word)) {
                 self.signalling.insert(name.clone());
             }
-            if whole.clone().any(|at| self.exits_well(at)) {
+            if words.iter().any(|word| self.exits_well(word)) {
                 self.exiting.insert(name.clone());
             }
         }
     }
 
-    fn word(&self, at: usize) -> &str {
-        self.tokens.get(at).map_or("", Token::to_str)
+    fn signals(&self, Word { text, line, .. }: &Word) -> bool {
+        let is_between_names = |it: char| !u8::try_from(it).is_ok_and(is_in_a_name);
+        let mut names = text.split(is_between_names).chain([base_name(text)]);
+        let is_a_failure = |it: &String| it.contains("FAILURE") && !it.contains("SUCCESS");
+        (holds_a_handle(text) || names.any(|name| self.signalling.contains(name)))
+            && !self.lines.get(line - 1).is_some_and(is_a_failure)
     }
 
-    fn signals(&self, at: usize) -> bool {
-        let word = self.word(at);
-        let mut names = word.split(|it| !is_in_a_name(it)).chain([base_name(word)]);
-        let line = self.lines.get(self.tokens[at].location().start.line - 1);
-        (holds_a_handle(word) || names.any(|name| self.signalling.contains(name)))
-            && !line.is_some_and(|it| it.contains("FAILURE") && !it.contains("SUCCESS"))
-    }
-
-    fn exits_well(&self, at: usize) -> bool {
-        let is_bare = matches!(self.tokens.get(at + 1), Some(Token::Operator(..)));
-        match self.word(at) {
-            "exit" => self.word(at + 1) == "0" || is_bare && self.word(at.wrapping_sub(1)) != "||",
-            word => self.exiting.contains(word),
-        }
-    }
-
-    fn lines_of(&self, range: &Range<usize>) -> RangeInclusive<usize> {
-        let words = self.tokens[range.start.min(range.end)..range.end]
-            .iter()
-            .filter(|it| it.to_str() != "\n");
-        let (first, last) =
-            (words.clone().next(), words.rev().take(4).map(|it| it.location().end.line).max());
-        first.map_or(1, |it| it.location().start.line)..=last.unwrap_or(0)
+    fn exits_well(&self, word: &Word) -> bool {
+        word.exits_well || self.exiting.contains(&word.text)
     }
 
     pub(super) fn is_unknown(&self) -> bool {
-        self.tokens.is_empty()
+        self.blocks.words.is_empty()
     }
 
     pub(super) fn acts_on_a_test(&self, line: usize) -> bool {
@@ -121,56 +92,52 @@ impl Outline {
 
     /// The blocks in whose conditions `line` lies.
     pub(super) fn decided_at(&self, line: usize) -> impl Iterator<Item = usize> {
-        let decides = move |block: &Block| {
-            block.conditions.iter().any(|it| self.lines_of(it).contains(&line))
-        };
-        (0..self.blocks.len()).filter(move |&index| decides(&self.blocks[index]))
+        let decides = move |block: &Block| block.conditions.iter().any(|it| it.contains(&line));
+        (0..self.blocks.all.len()).filter(move |&index| decides(&self.blocks.all[index]))
     }
 
     /// What follows `done <`, for the loop whose condition is on `line`.
     pub(super) fn loop_input(&self, line: usize) -> Option<&str> {
-        let loops = self.decided_at(line).map(|index| &self.blocks[index]);
-        let mut ends = loops.filter(|it| it.kind == Kind::Loop).map(|it| it.whole.end);
-        ends.find(|&at| matches!(self.word(at), "<" | "<<<")).map(|at| self.word(at + 1))
+        self.decided_at(line).find_map(|index| match &self.blocks.all[index].kind {
+            Kind::Loop(input) => input.as_deref(),
+            _ => None,
+        })
     }
 
     pub(super) fn function_names(&self) -> impl Iterator<Item = &str> {
-        self.blocks.iter().filter_map(|block| match &block.kind {
+        self.blocks.all.iter().filter_map(|block| match &block.kind {
             Kind::Function(name) => Some(name.as_str()),
             _ => None,
         })
     }
 
-    pub(super) fn branch(&self, block: usize) -> Branch {
+    pub(super) fn branch(&self, index: usize) -> Branch {
         // A jump lets the decision govern all that it can jump over.
-        let mut whole = self.blocks[block].whole.clone();
-        let has = |range: &Range<usize>, words: &[&str]| {
-            range.clone().any(|at| words.contains(&self.word(at)))
-        };
+        let mut block = &self.blocks.all[index];
+        let words_of = |block: &Block| self.blocks.words[block.words.clone()].iter();
+        let has = |jump: &str| words_of(block).any(|word| word.text == jump);
         let mut leaves_loop =
-            self.blocks[block].kind != Kind::Loop && has(&whole, &["break", "continue"]);
-        let mut leaves_function = has(&whole, &["return"]);
-        for outer in &self.blocks[block + 1..] {
+            !matches!(block.kind, Kind::Loop(_)) && (has("break") || has("continue"));
+        let mut leaves_function = has("return");
+        for outer in &self.blocks.all[index + 1..] {
             let is_left = match outer.kind {
-                _ if !outer.whole.contains(&whole.start) => false,
-                Kind::Loop => std::mem::take(&mut leaves_loop),
+                _ if !outer.words.contains(&block.words.start) => false,
+                Kind::Loop(_) => std::mem::take(&mut leaves_loop),
                 Kind::Function(_) => std::mem::take(&mut leaves_function),
-                _ => false,
+                Kind::Choice => false,
             };
             if is_left {
-                whole = outer.whole.clone();
+                block = outer;
             }
         }
-        let words = || whole.clone().map(|at| self.word(at));
-        let counters =
-            whole.clone().filter(|&at| self.word(at) == "for").map(|at| self.word(at + 1));
-        let paths = words().filter(|word| word.contains('/') && !word.contains([' ', '\n']));
+        let texts = words_of(block).map(|word| &word.text);
+        let paths = texts.filter(|text| text.contains('/') && !text.contains([' ', '\n']));
         Branch {
-            lines: self.lines_of(&whole),
-            assigns: words().filter_map(assigned).chain(counters).map(str::to_owned).collect(),
+            lines: block.lines.clone(),
+            assigns: words_of(block).filter_map(|word| word.assigns.clone()).collect(),
             paths: paths.map(|it| it.trim_matches(['"', '\'']).to_owned()).collect(),
-            may_end_well: whole.clone().any(|at| self.exits_well(at)),
-            may_signal: whole.clone().any(|at| self.signals(at)),
+            may_end_well: words_of(block).any(|word| self.exits_well(word)),
+            may_signal: words_of(block).any(|word| self.signals(word)),
         }
     }
 
@@ -223,7 +190,7 @@ echo a >&2 | tee";
     #[test]
     fn a_break_makes_a_decision_govern_its_loop() {
         let branch = branch(4);
-        assert_eq!((branch.lines, branch.assigns), (3..=6, vec!["found".into(), "i".into()]));
+        assert_eq!((branch.lines, branch.assigns), (3..=6, vec!["i".into(), "found".into()]));
     }
 
     #[test]

@@ -1,13 +1,13 @@
 //! The commands of one bash, its subshells included, put back together from its records.
 
 use ros_model::{Cause, Lack};
+use ros_shell::programs::{Names, SEARCHERS};
 
 use super::flow::{Decisions, Flow};
 use super::host::Host;
 use super::outline;
 use super::record::Record;
 use super::step::{Step, Taint};
-use super::tokens::is_among;
 
 /// What a closed pipe kills a writer with.
 const BROKEN_PIPE: u8 = 141;
@@ -96,8 +96,7 @@ impl Shell {
                 .filter(|&it| is_whole && it != BROKEN_PIPE)
                 .unwrap_or(0);
             feeder.finish(host, status);
-            let found_nothing = status == 1
-                && is_among(feeder.command.program(), "grep egrep fgrep pgrep diff cmp");
+            let found_nothing = status == 1 && SEARCHERS.has(feeder.command.program());
             failed.extend((status != 0 && !found_nothing && !feeder.is_tested).then(|| {
                 (feeder.text.clone(), fed.with(&Taint(Some(feeder.cause()))).0.unwrap_or_default())
             }));
@@ -181,7 +180,8 @@ impl Shell {
         }
         // An ERR trap shows a call again, when what it ran has failed.
         if has_failed
-            && (step.is_a_call && has_returned || is_among(step.command.program(), "eval source ."))
+            && (step.is_a_call && has_returned
+                || Names("eval source .").has(step.command.program()))
         {
             step.taint.add(&last);
         }

@@ -2,16 +2,19 @@
 
 use ros_model::text::one_line;
 use ros_model::{Cause, Gap, Lack, spelling};
+use ros_shell::programs::Names;
 
 use super::command::Command;
+use super::handle::holds_a_handle;
 use super::host::{Finding, Host, SERVICE_PROBES};
 use super::record::{Place, Record};
-use super::tokens::{holds_a_handle, is_among};
 
 /// With one of these, a stub is asked something. Otherwise it is told to do something, and its
 /// success is as good a guess as any.
-const QUESTIONS: &str = "status is-active is-enabled is-failed list info show inspect ps get query -q -qa -l -s --query \
-    blkid lsblk ping";
+const QUESTIONS: Names = Names(
+    "status is-active is-enabled is-failed list info show inspect ps get query -q -qa -l -s --query \
+    blkid lsblk ping",
+);
 
 /// What a result rests on, if not on the template alone.
 #[derive(Debug, Clone, Default)]
@@ -127,7 +130,7 @@ impl Step {
         let name = self.command.words.first()?;
         let is_missing = self.status == Some(127) && !self.command.is_plain() && !self.is_a_call;
         let is_a_name = name.starts_with('/') || !name.contains('/');
-        let needs_it = is_missing || is_among(self.command.program(), SERVICE_PROBES);
+        let needs_it = is_missing || SERVICE_PROBES.has(self.command.program());
         (needs_it && is_a_name && self.stub.is_none()).then_some(name)
     }
 
@@ -158,14 +161,14 @@ impl Step {
                 Cause::Template(format!("it rests on the answer of `{line}`, which --stub gave"));
             return self.taint = Taint(self.is_captured.then_some(answer));
         }
-        if self.is_a_call || is_among(self.command.program(), "exit return") {
+        if self.is_a_call || Names("exit return").has(self.command.program()) {
             return self.taint = self.taint.with(&self.guard);
         }
         let is_used = status != 0 || self.is_captured;
         if is_used && !self.command.is_a_test() && self.command.program() != "for" {
             self.inspect(host, status);
         }
-        let is_a_question = self.command.words.iter().any(|word| is_among(word, QUESTIONS));
+        let is_a_question = self.command.words.iter().any(|word| QUESTIONS.has(word));
         if matches!(self.taint.0, Some(Cause::Template(_) | Cause::Misspelt(_))) {
             return;
         }

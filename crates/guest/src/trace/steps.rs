@@ -3,18 +3,13 @@
 use std::collections::HashSet;
 
 use ros_model::{JobId, ScriptStep, StepPlace};
+use ros_shell::base_name;
+use ros_shell::programs::BUILTINS;
 
 use super::step::Step;
-use super::tokens::{base_name, is_among};
 
 /// More would take a rehearsal too long.
 const MAX_STEPS: usize = 500;
-
-/// What the shell does itself. `sleep` is here too, since its only work is to take time.
-const NO_PROGRAMS: &str = ": . [ [[ (( alias bind break builtin case cd command continue declare dirs disown \
-    echo enable eval exec exit export false for getopts hash history jobs kill let local mapfile popd printf \
-    pushd pwd read readarray readonly return select set shift shopt sleep source test trap true type typeset \
-    ulimit umask unalias unset wait";
 
 #[derive(Default)]
 pub(super) struct Steps {
@@ -33,7 +28,9 @@ impl Steps {
         let word = &step.command.called;
         let is_a_program = !word.is_empty()
             && word.chars().all(|it| it.is_ascii_alphanumeric() || "/._+-@".contains(it))
-            && !is_among(word, NO_PROGRAMS)
+            && !BUILTINS.has(word)
+            // Its only work is to take time.
+            && word != "sleep"
             && !step.is_a_call;
         if !is_a_program || step.holds_a_handle() || own.file != outermost.file {
             return;

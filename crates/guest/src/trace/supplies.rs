@@ -4,19 +4,21 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use ros_model::Lack;
+use ros_shell::base_name;
+use ros_shell::programs::Names;
 use serde::{Deserialize, Serialize};
-
-use super::tokens::{base_name, is_among};
 
 /// More would only name the same gaps again.
 const MOST: usize = 500;
 
 /// Where packages and services put their files.
-const PACKAGE_FOLDERS: &str = "bin boot etc home lib lib64 opt run sbin srv usr var";
+const PACKAGE_FOLDERS: Names = Names("bin boot etc home lib lib64 opt run sbin srv usr var");
 
 /// Words that say nothing of what a command supplies.
-const COMMON: &str = "install update upgrade start restart enable reload run root home usr etc var opt bin lib \
-    local tmp conf config http https com www tar tgz zip service";
+const COMMON: Names = Names(
+    "install update upgrade start restart enable reload run root home usr etc var opt bin lib \
+    local tmp conf config http https com www tar tgz zip service",
+);
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(super) enum Reach {
@@ -126,7 +128,7 @@ impl Supplies {
             // A server may give a download another name than its URL's.
             Reach::Named => it.file.as_ref().is_some_and(|file| file.parent() == path.parent()),
             Reach::System => {
-                is_among(top, PACKAGE_FOLDERS) || path.to_string_lossy().starts_with("/root/.")
+                PACKAGE_FOLDERS.has(top) || path.to_string_lossy().starts_with("/root/.")
             }
             Reach::Anywhere => true,
         };
@@ -146,5 +148,5 @@ impl Supplies {
 fn words(text: &str) -> impl Iterator<Item = String> {
     let words =
         text.split(|letter: char| !letter.is_ascii_alphabetic()).map(str::to_ascii_lowercase);
-    words.filter(|word| word.len() >= 3 && !is_among(word, COMMON))
+    words.filter(|word| word.len() >= 3 && !COMMON.has(word))
 }

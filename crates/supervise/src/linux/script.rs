@@ -7,8 +7,6 @@ use std::process::Command;
 
 use ros_signal::text;
 
-const SHELLS: [&str; 6] = ["sh", "bash", "dash", "ash", "ksh", "zsh"];
-
 /// A script's text, mended, and what was mended.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Script {
@@ -87,7 +85,10 @@ impl Script {
 }
 
 pub(crate) fn is_shell(program: &OsStr) -> bool {
-    Path::new(program).file_name().is_some_and(|name| SHELLS.iter().any(|shell| name == *shell))
+    Path::new(program)
+        .file_name()
+        .and_then(OsStr::to_str)
+        .is_some_and(|name| ros_shell::programs::SHELLS.has(name))
 }
 
 /// Refuses a script that a shell would read as one line, and so perhaps as one comment.

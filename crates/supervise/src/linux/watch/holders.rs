@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 use std::process::Command;
 
+use ros_shell::{assigned_name, read_variables, set_variables};
 use ros_signal::{Handle, curl};
 
-use super::outline::{Kind, Site, is_assignment, read_variables, set_variables};
+use super::outline::{Kind, Site};
 
 pub(super) struct Holders<'a> {
     pub(super) handle: &'a Handle,
@@ -41,9 +42,8 @@ impl<'a> Holders<'a> {
                 set_variables(text.as_bytes()).take(is_an_assignment.into()).collect()
             }
             _ => {
-                let assignments = words.iter().filter(|word| is_assignment(word.as_bytes()));
-                let pairs = assignments.filter_map(|word| word.split_once('='));
-                pairs.filter(|(_, value)| self.are_in(value)).map(|(name, _)| name).collect()
+                let holders = words.iter().filter(|word| self.are_in(word));
+                holders.filter_map(|word| assigned_name(word.as_bytes())).collect()
             }
         };
         let is_a_failure = self.go_with_a_failure(&all);

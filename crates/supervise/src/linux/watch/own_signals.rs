@@ -10,25 +10,26 @@ use std::ffi::OsStr;
 use std::path::Path;
 use std::process::Command;
 
+use ros_shell::assigned_name;
+use ros_shell::programs::{Names, SHELLS, SOURCERS, is_an_interpreter};
 use ros_signal::{Handle, curl};
 
 use super::files::Files;
 use super::holders::Holders;
-use super::outline::{Kind, Outline, Site, is_assignment};
+use super::outline::{Kind, Outline, Site};
 use super::shell::{Surroundings, words_of};
 use super::tracker::{Fate, Tracker};
 use crate::claims::OwnSignal;
-use crate::linux::script::is_shell;
 
 /// These keep the handle, or only look at it.
-const KEEPERS: &str = ": declare export local mapfile read readonly true typeset unset";
+const KEEPERS: Names = Names(": declare export local mapfile read readonly true typeset unset");
 /// These pass text on, which signals only if it is a script that something will run.
-const WRITERS: &str = "awk base64 cat cut debug echo envsubst grep head info jq log logger \
-    md5sum printf sed sha256sum tail tee tr trap yq";
-const SOURCERS: &str = ". source";
-/// The code on their command line, or in their here-document, signals only with a client.
-const INTERPRETERS: [&str; 5] = ["node", "perl", "php", "python", "ruby"];
-const CLIENTS: [&str; 10] =
+const WRITERS: Names = Names(
+    "awk base64 cat cut debug echo envsubst grep head info jq log logger md5sum printf sed \
+     sha256sum tail tee tr trap yq",
+);
+/// Code in another language signals only if it has one of these words.
+const WORDS_OF_CLIENTS: [&str; 10] =
     ["curl", "wget", "urlopen", "request", "Request", "httplib", "http.", "HTTP", "LWP", "fetch("];
 
 /// What was started, and in which surroundings.
@@ -119,7 +120,7 @@ impl Search<'_> {
             // What a client makes of the handle is its answer, and no longer the handle.
             let mut inner =
                 outline.sites[at + 1..].iter().take_while(|it| it.span.end <= site.span.end);
-            if inner.all(|it| is_among(it, WRITERS) || is_among(it, KEEPERS)) {
+            if inner.all(|it| WRITERS.has(&it.program) || KEEPERS.has(&it.program)) {
                 let input = outline.input_of(site).map(|it| String::from_utf8_lossy(&code[it]));
                 self.holders.note(site, &text, &input.unwrap_or_default());
             }
@@ -140,12 +141,12 @@ impl Search<'_> {
             outline.sites.iter().enumerate().filter(|&(at, _)| fate(at) != Fate::NotRun)
         {
             // Bash has told us which commands of that file ran.
-            if is_among(site, SOURCERS) && fate(at) == Fate::Run && self.was_watched_to_the_end {
+            if SOURCERS.has(&site.program) && fate(at) == Fate::Run && self.was_watched_to_the_end {
                 continue;
             }
             let next = outline.sites.get(at + 1);
-            let is_piped_to_a_shell = site.is_element
-                && next.is_some_and(|it| it.is_element && is_shell(it.program.as_ref()));
+            let is_piped_to_a_shell =
+                site.is_element && next.is_some_and(|it| it.is_element && SHELLS.has(&it.program));
             let input = outline.input_of(site).map(text).unwrap_or_default();
             let command = format!("{file}line {}: {}", site.line, site.program);
             let sends = self.sends(site, &text(site.span.clone()), &input, is_piped_to_a_shell);
@@ -162,16 +163,16 @@ impl Search<'_> {
 
     fn sends(&mut self, site: &Site, text: &str, input: &str, is_piped_to_a_shell: bool) -> Sends {
         if matches!(site.kind, Kind::Assignment | Kind::Test | Kind::Head)
-            || is_among(site, KEEPERS)
+            || KEEPERS.has(&site.program)
         {
             return Sends::Nothing;
         }
         let signal_if = |holds| if holds { Sends::Signal } else { Sends::Nothing };
         let mut words = curl::split(text).unwrap_or_else(|_| vec![text.into()]);
-        words.retain(|word| !is_assignment(word.as_bytes()));
+        words.retain(|word| assigned_name(word.as_bytes()).is_none());
         let call = words.join(" ");
         let call_and_input = format!("{call}\n{input}").replace("\\\n", " ");
-        if is_among(site, WRITERS) && !is_piped_to_a_shell {
+        if WRITERS.has(&site.program) && !is_piped_to_a_shell {
             let is_kept = site.program == "trap"
                 || text.contains('>')
                 || site.is_element
@@ -183,22 +184,21 @@ impl Search<'_> {
             };
             return signal_if(is_kept && call_and_input.lines().any(is_a_call));
         }
-        let is_a_shell = is_shell(site.program.as_ref());
+        let is_a_shell = SHELLS.has(&site.program);
         if is_a_shell && self.in_unseen_script(input.as_bytes()) {
             return Sends::Signal;
         }
         let has_its_code_here =
             !input.is_empty() || words.iter().any(|it| it == "-c" || it == "-e");
-        if has_its_code_here && INTERPRETERS.iter().any(|it| site.program.starts_with(it)) {
-            let has_a_client = CLIENTS.iter().any(|it| call_and_input.contains(it));
+        if has_its_code_here && is_an_interpreter(&site.program) {
+            let has_a_client = WORDS_OF_CLIENTS.iter().any(|it| call_and_input.contains(it));
             return signal_if(has_a_client && self.is_a_success(&call_and_input));
         }
         if self.holders.are_in(&call) && (site.program == "curl" || !is_ours(&call)) {
             return if self.is_only_a_failure(&call) { Sends::Failure } else { Sends::Signal };
         }
-        let reads_a_script = is_a_shell
-            || is_among(site, SOURCERS)
-            || INTERPRETERS.iter().any(|it| site.program.starts_with(it));
+        let reads_a_script =
+            is_a_shell || SOURCERS.has(&site.program) || is_an_interpreter(&site.program);
         let is_started = |word: &&String| {
             reads_a_script
                 || word.contains('/')
@@ -240,10 +240,6 @@ fn has_a_computed_status(call: &str) -> bool {
         rests.any(|it| it.trim_start_matches([' ', ':', '"', '\'', '\\']).starts_with('$'))
     };
     ["status", " -d", " --data", " --data-binary"].into_iter().any(is_a_variable_after)
-}
-
-fn is_among(site: &Site, programs: &str) -> bool {
-    programs.split(' ').any(|name| name == site.program)
 }
 
 fn is_ours(command: &str) -> bool {

@@ -7,10 +7,11 @@ use std::os::fd::{AsRawFd, OwnedFd, RawFd};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
+use ros_shell::{read_variables, set_variables};
 use ros_signal::suspects::is_secret_name;
 use rustix::process::{Resource, getrlimit};
 
-use super::outline::{Outline, Site, read_variables, set_variables};
+use super::outline::{Outline, Site};
 use crate::linux::launch;
 
 // Scripts take descriptors up to 9, and round numbers such as 200. Bash takes them from 10 up and

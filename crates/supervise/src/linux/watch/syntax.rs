@@ -2,9 +2,10 @@
 
 use std::process::{Command, Stdio};
 
+use ros_shell::programs::program_among;
 use ros_signal::text;
 
-use super::outline::{Kind, Outline, Site, unwrapped};
+use super::outline::{Kind, Outline, Site};
 use super::shell::{Shell, Source, Surroundings, words_of};
 use crate::linux::launch;
 
@@ -42,7 +43,7 @@ pub(super) fn fault_behind_a_wrapper(
     prepare: &dyn Fn(&mut Command),
 ) -> Option<String> {
     let words = words_of(command);
-    let inner = unwrapped(&Vec::from_iter(words.iter().map(|word| word.as_encoded_bytes())));
+    let inner = program_among(&Vec::from_iter(words.iter().map(|word| word.as_encoded_bytes())));
     let (program, arguments) = words[inner.filter(|&at| at > 0)?..].split_first()?;
     let mut around = Surroundings(Command::new(""));
     prepare(&mut around.0);

@@ -1,16 +1,14 @@
 //! Where a shell script's commands stand, and what becomes of their exit status.
 //!
 //! Bash tells us which command it is about to run, but not whether that is part of a pipeline, or
-//! the condition of an `if`. A full parser would make ros-notify a fifth larger, so this one reads
-//! only the structure. It never refuses: judging the syntax is left to the shell.
+//! the condition of an `if`.
 
-mod grammar;
-mod scanner;
+mod builder;
 mod site;
 
 use std::ops::Range;
 
-pub(super) use site::{Kind, Read, Site, Stage, is_assignment, unwrapped};
+pub(super) use site::{Kind, Read, Site, Stage};
 
 /// How many commands on each side of a line are searched for the one that bash has named.
 const NEARBY: usize = 512;
@@ -21,8 +19,8 @@ pub(super) struct Outline {
     pub(super) sites: Vec<Site>,
     /// Where each element of a pipeline is that is a block, such as `{ ... }`, and can end in a pipeline.
     pub(super) blocks: Vec<Range<usize>>,
-    /// For each: a place in the text of its command, and where its body is.
-    here_documents: Vec<(usize, Range<usize>)>,
+    /// Where the body of each is.
+    here_documents: Vec<Range<usize>>,
     /// The line of a here-document that takes the rest of the script.
     pub(super) open_here_document: Option<u32>,
     /// How much of the script the shell can reach. A self-extracting one has more after its `exit` or `exec`.
@@ -33,7 +31,7 @@ pub(super) struct Outline {
 
 impl Outline {
     pub(super) fn of(script: &[u8]) -> Self {
-        grammar::parse(script)
+        builder::outline(script)
     }
 
     /// The command that bash has printed as `text`, as a site of its own.
@@ -82,31 +80,8 @@ impl Outline {
 
     /// Where the body of the here-document of `site` is.
     pub(super) fn input_of(&self, site: &Site) -> Option<Range<usize>> {
-        let next = self.here_documents.partition_point(|(at, _)| *at <= site.span.start);
-        let (at, body) = self.here_documents.get(next)?;
-        (*at <= site.span.end).then(|| body.clone())
+        self.here_documents.get(site.here_document?).cloned()
     }
-}
-
-/// The name in each `$NAME` and `${NAME` of `code`.
-pub(super) fn read_variables(code: &[u8]) -> impl Iterator<Item = &str> {
-    names(code, |before, _| before.ends_with(b"$") || before.ends_with(b"${"))
-}
-
-/// The name in each `NAME=` of `code`.
-pub(super) fn set_variables(code: &[u8]) -> impl Iterator<Item = &str> {
-    names(code, |_, after| after.starts_with(b"="))
-}
-
-/// The names that are `wanted`, given what stands before and after them.
-fn names(code: &[u8], wanted: fn(&[u8], &[u8]) -> bool) -> impl Iterator<Item = &str> {
-    let mut end = 0;
-    let words = code.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_');
-    words.filter_map(move |word| {
-        let is_wanted = wanted(&code[..end], &code[end + word.len()..]);
-        end += word.len() + 1;
-        (is_wanted && !word.first()?.is_ascii_digit()).then(|| str::from_utf8(word).ok())?
-    })
 }
 
 #[cfg(test)]
@@ -149,25 +124,10 @@ mod tests {
     }
 
     #[test]
-    fn only_a_here_document_that_never_ends_is_open() {
-        for (script, open) in [
-            ("a\ncat <<END\nb\n  END\nc\n", Some(2)),
-            ("cat <<END\nb\nEND \n", Some(1)),
-            ("cat <<END\nb\\\nEND\n", Some(1)),
-            ("cat <<A <<B\nA\nB", None),
-            ("x=$(cat <<\\E\n)\nE\n)\ny=$(cat <<E\nE)", None),
-            ("echo $((1<<2)) $[1<<2] '<<A' \"<<A\" ${a#<<A} # <<A\na[1<<2]=3", None),
-            ("a\nexit 0\n<<payload", None),
-        ] {
-            assert_eq!(Outline::of(script.as_bytes()).open_here_document, open, "{script}");
-        }
-    }
-
-    #[test]
-    fn deep_nesting_is_given_up() {
-        for opening in ["(", "$(", "{ ", "\"${a:-", "if ", "$(( ", "a=(", "f() "] {
-            assert!(Outline::of(opening.repeat(100_000).as_bytes()).sites.len() < 200);
-        }
+    fn what_follows_a_last_exit_is_not_read() {
+        let outline = Outline::of(b"a\nexit 0\n<<payload");
+        assert_eq!((outline.length, outline.open_here_document), (8, None));
+        assert_eq!(Outline::of(b"a && exit 0\ncat <<payload\n").open_here_document, Some(2));
     }
 
     proptest! {

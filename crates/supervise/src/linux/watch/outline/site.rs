@@ -2,25 +2,13 @@
 
 use std::ops::{Range, RangeInclusive};
 
+use ros_shell::programs::program_among;
 use ros_signal::text;
 
 /// How many bytes of a command's words tell it from its neighbours.
 const KEY: usize = 60;
 const LONGEST_NAME: usize = 40;
 const ARITHMETIC: &str = "((...))";
-
-/// Programs that run the word after their options, each with the options that take no value and
-/// those that take one. After any other option we cannot tell a program from an argument.
-const WRAPPERS: [(&str, &[&str], &[&str]); 8] = [
-    ("builtin", &[], &[]),
-    ("command", &[], &[]),
-    ("env", &["-i"], &["-u"]),
-    ("exec", &[], &[]),
-    ("nice", &[], &["-n"]),
-    ("nohup", &[], &[]),
-    ("sudo", &["-E", "-H", "-i", "-n", "--"], &["-u", "-g"]),
-    ("timeout", &[], &["-k", "-s"]),
-];
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub(crate) enum Kind {
@@ -69,6 +57,8 @@ pub(crate) struct Site {
     pub(crate) kind: Kind,
     /// Where its text is in the script.
     pub(crate) span: Range<usize>,
+    /// Its number among the script's here-documents, if it reads one.
+    pub(super) here_document: Option<usize>,
     pub(crate) line: u32,
     pub(crate) last_line: u32,
     /// The last line that bash may give for it. Within `$(...)` it counts on from the closing line.
@@ -118,7 +108,7 @@ impl Site {
     /// Sets all that follows from the command's words.
     pub(super) fn name(&mut self, words: &[&[u8]]) {
         self.key = key(words);
-        self.program = program(words).unwrap_or_default();
+        self.program = program_among(words).map(|at| base_name(words[at])).unwrap_or_default();
         self.kind = match self.program.as_str() {
             "" => Kind::Assignment,
             "[" | "[[" | "((" | "test" | "let" => Kind::Test,
@@ -143,41 +133,6 @@ fn key(words: &[&[u8]]) -> Vec<u8> {
         bytes.take_while(|it| matches!(it, b' '..=b'~') && !b"(`\\".contains(it)).collect();
     key.retain(|byte| !b"$'\"".contains(byte));
     key
-}
-
-pub(crate) fn is_assignment(word: &[u8]) -> bool {
-    let name =
-        word.iter().take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'_').count();
-    let rest = &word[name..];
-    let is_element = rest.starts_with(b"[") && rest.windows(2).any(|it| it == b"]=" || it == b"]+");
-    name > 0 && (rest.starts_with(b"=") || rest.starts_with(b"+=") || is_element)
-}
-
-fn program(words: &[&[u8]]) -> Option<String> {
-    unwrapped(words).map(|at| base_name(words[at]))
-}
-
-/// Which of `words` is the program, behind assignments and wrappers such as `sudo`.
-pub(crate) fn unwrapped(words: &[&[u8]]) -> Option<usize> {
-    let mut rest = (0..words.len()).filter(|&at| !is_assignment(words[at]));
-    let mut program = rest.next()?;
-    while let Some((name, switches, valued)) =
-        WRAPPERS.iter().find(|wrapper| wrapper.0 == base_name(words[program]))
-    {
-        let is_one_of = |all: &[&str], at: usize| all.iter().any(|it| it.as_bytes() == words[at]);
-        let wrapped = loop {
-            match rest.next() {
-                Some(at) if is_one_of(switches, at) => {}
-                Some(at) if is_one_of(valued, at) => _ = rest.next(),
-                Some(at) if words[at].starts_with(b"-") => break None,
-                Some(_duration) if *name == "timeout" => break rest.next(),
-                other => break other,
-            }
-        };
-        let Some(wrapped) = wrapped else { break };
-        program = wrapped;
-    }
-    Some(program)
 }
 
 /// The file's name without quotes. A name that a command computes is not spelt out, since that
