@@ -79,7 +79,9 @@ pub(crate) fn of_script(record: &Record, script: &Script, trouble: Trouble) -> V
     let gap = match (cause, trouble) {
         (Cause::Gap(Gap { lack: Lack::Absent(_), .. }), _) if !has_a_peer() => None,
         (Cause::Gap(gap), _) => Some(gap.clone()),
-        (Cause::Unseen, Trouble::Failure(_, said)) => Lack::in_output(said).map(unplaced),
+        (Cause::Unseen, Trouble::Failure(_, said)) => {
+            Lack::in_output(said, &script.text()).map(unplaced)
+        }
         (Cause::Unseen, _) if script.succeeded() => None,
         (Cause::Unseen, _) => lack_of_unseen(record, script).map(unplaced),
         _ => None,
@@ -125,7 +127,7 @@ fn lack_of_unseen(record: &Record, script: &Script) -> Option<Lack> {
         // Its user, or its folder.
         Some(ending) => could_be_prepared
             .then(|| Lack::Image(format!("what it needs to start ({})", ending.error_info))),
-        None => Lack::in_output(&script.output.text),
+        None => Lack::in_output(&script.output.text, &text),
     }
 }
 

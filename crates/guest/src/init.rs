@@ -31,8 +31,22 @@ use crate::{cloud_init, first_boot, forward};
 const LIMITS_EVERY: Duration = Duration::from_millis(250);
 
 pub(super) fn run() -> Result<ExitCode> {
+    restore_default_signals();
     runtime()?.block_on(serve())?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// A server starts with no signal ignored or blocked, however ros-mock was started.
+#[expect(unsafe_code)]
+fn restore_default_signals() {
+    // SAFETY: there is no other thread yet, no handler is installed, and a set of zeros is empty.
+    unsafe {
+        // Rust ignores SIGPIPE for itself, and gives its children the default.
+        for signal in (1..=libc::SIGRTMAX()).filter(|&it| it != libc::SIGPIPE) {
+            libc::signal(signal, libc::SIG_DFL);
+        }
+        libc::sigprocmask(libc::SIG_SETMASK, &std::mem::zeroed(), std::ptr::null_mut());
+    }
 }
 
 fn runtime() -> std::io::Result<Runtime> {
@@ -82,8 +96,7 @@ async fn serve() -> Result<()> {
     let clock = Arc::new(Clock::new(boot.skipped));
     start_services(boot.port, &clock, &activity)?;
     let calls = Calls::open()?;
-    // With a handler here, children start with the default even if ros-mock was started ignoring it.
-    let (mut child_ended, _quit) = (signal(SignalKind::child())?, signal(SignalKind::quit())?);
+    let mut child_ended = signal(SignalKind::child())?;
     report(HostEvent::Booted {
         boot_script: cloud_init::boot_script(boot.user_data_job.is_none()),
     })?;

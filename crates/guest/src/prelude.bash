@@ -35,11 +35,21 @@
     [[ ${FUNCNAME[1]-} != __ros_* && ${BASH_SOURCE[1]-} != /.ros-mock/* ]] || return 0
     [[ ! ${__ros_mock_fault[0]-} ]] || __ros_mock_arm "${BASH_LINENO[0]}" "${BASH_SOURCE[1]-}"
     __ros_mock_record "$@"
+    [[ $BASH_SUBSHELL == 0 || $BASH_COMMAND != @(pidof|pgrep|ps)\ * ]] || __ros_mock_become
     # On a server, only a strict guard has an EXIT trap that shows it the end of a subshell.
     if [[ ${__ros_mock_guard-} && $BASH_COMMAND != *__ros_mock_fault* ]] &&
       [[ $BASH_SUBSHELL == 0 || ${BASH_LINENO[0]} -gt 1 || $__ros_mock_guard == *R_bad* ]]; then
       ros_step "${1%% *}" "${BASH_LINENO[0]}" "${1#* }" || :
     fi
+  }
+
+  # Bash turns the subshell of `$(pidof ...)` into that program, unless there is an ERR trap. Ours must
+  # not leave a second copy of the script for it to find.
+  __ros_mock_become() {
+    builtin local __ros_code=${BASH_COMMAND// /} __ros_script
+    [[ -f ${BASH_SOURCE[2]-} && $__ros_code != *@([\<\>]|\$?(\{)[1-9@*])* ]] || return 0
+    __ros_script=$(<"${BASH_SOURCE[2]}")
+    [[ ${__ros_script// /} != *@("\$($__ros_code)"|"\`$__ros_code\`")* ]] || builtin eval "exec $BASH_COMMAND"
   }
 
   __ros_mock_record() {

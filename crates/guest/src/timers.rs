@@ -15,6 +15,11 @@ pub(super) enum Timer {
 impl Timer {
     /// `call` is the thread's line of /proc/PID/syscall.
     pub(super) fn of(process: &Process, status: &Status, call: &str) -> Option<Self> {
+        let timer = Self::of_call(process, status, call);
+        timer.or_else(|| awaits_an_alarm(process, status, call).then_some(Self::EventLoop))
+    }
+
+    fn of_call(process: &Process, status: &Status, call: &str) -> Option<Self> {
         let mut words = call.split_whitespace();
         let number = words.next()?.parse::<libc::c_long>().ok()?;
         let hex = |word: &str| u64::from_str_radix(word.trim_start_matches("0x"), 16).ok();
@@ -49,6 +54,24 @@ impl Timer {
     pub(super) fn allowance(self) -> Duration {
         Duration::from_secs(if self == Self::Pause { 5 } else { 1 })
     }
+}
+
+/// Whether the kernel may be about to wake it with a signal, as for `flock -w` or after `alarm`. No file
+/// shows such a timer. So it goes by a handler for SIGALRM, or by a wait that only a signal can end.
+fn awaits_an_alarm(process: &Process, status: &Status, call: &str) -> bool {
+    let mut words = call.split_whitespace();
+    let waits_for_a_signal = match words.next().and_then(|it| it.parse::<libc::c_long>().ok()) {
+        Some(libc::SYS_rt_sigsuspend | libc::SYS_rt_sigtimedwait) => true,
+        // With no files to wait for.
+        Some(libc::SYS_pselect6 | libc::SYS_ppoll) => words.next() == Some("0x0"),
+        #[cfg(target_arch = "x86_64")]
+        Some(libc::SYS_pause) => true,
+        _ => false,
+    };
+    let has_a_handler = status.sigcgt & 1 << (libc::SIGALRM - 1) != 0;
+    // A shell with an EXIT trap has a handler for every signal that could end it.
+    let is_a_shell = || process.exe().is_ok_and(|it| it.ends_with("bash") || it.ends_with("dash"));
+    (waits_for_a_signal || has_a_handler) && !is_a_shell() && !is_ours(process)
 }
 
 fn is_ours(process: &Process) -> bool {

@@ -51,6 +51,11 @@ pub enum Lack {
         program: String,
         line: String,
     },
+    /// This file. Nothing names it, so the lack that would have made it is only a guess.
+    Guess {
+        path: String,
+        lack: Box<Lack>,
+    },
     /// This program.
     Program(String),
     /// This file or variable, as the image has it.
@@ -106,11 +111,18 @@ impl Cause {
 }
 
 impl Lack {
-    /// What the system's own error messages, among a program's last words, say that it lacked.
-    pub fn in_output(output: &str) -> Option<Self> {
-        const IMAGE: [&str; 10] = [
+    /// The same, without the file that it was guessed for.
+    pub fn unguessed(&self) -> &Self {
+        if let Self::Guess { lack, .. } = self { lack } else { self }
+    }
+
+    /// What the system's own error messages, among a program's last words, say that it lacked. A
+    /// message that stands in the `script` is the script's own, and says nothing about the host.
+    pub fn in_output(output: &str, script: &str) -> Option<Self> {
+        const IMAGE: [&str; 11] = [
             "No such file or directory",
-            "not found",
+            "command not found",
+            ": not found",
             "No module named",
             "Cannot find module",
             "Can't locate",
@@ -122,9 +134,10 @@ impl Lack {
             "Missing parentheses in call to 'print'",
         ];
         crate::text::last_lines(output, 3).into_iter().rev().find_map(|line| {
-            let has = |signs: &[&str]| signs.iter().any(|sign| line.contains(sign));
+            let is_the_systems = !script.contains(line.trim());
+            let has = |signs: &[&str]| is_the_systems && signs.iter().any(|it| line.contains(it));
             let image = || Self::Image(format!("what is behind \"{}\"", line.trim()));
-            let is_network = has(&NO_WAY_OUT) || line.contains("Connection refused");
+            let is_network = has(&NO_WAY_OUT) || has(&["Connection refused"]);
             is_network.then_some(Self::Network).or_else(|| has(&IMAGE).then(image))
         })
     }
@@ -175,6 +188,10 @@ impl fmt::Display for Lack {
                 f,
                 "it probably needs `{line}`, which was a stub. {} stands in for {program}, and must print what the script reads from it",
                 stub(program)
+            ),
+            Self::Guess { path, lack } => write!(
+                f,
+                "{path}: No such file or directory. Nothing here names what would have made it, so this is only a guess: {lack}"
             ),
             Self::Program(name) => write!(
                 f,

@@ -79,9 +79,9 @@ fn after_first_line(data: &[u8]) -> &[u8] {
     data.trim_ascii_start().splitn(2, |&byte| byte == b'\n').nth(1).unwrap_or_default()
 }
 
-/// What a [`Form::Boothook`] runs: all but its mark.
+/// What a [`Form::Boothook`] runs. cloud-init takes off its mark, and the white space after that.
 pub fn boothook_script(data: &[u8]) -> &[u8] {
-    if starts_with(data, BOOTHOOK) { after_first_line(data) } else { data }
+    if starts_with(data, BOOTHOOK) { after_first_line(data) } else { data }.trim_ascii_start()
 }
 
 fn starts_with(data: &[u8], mark: &str) -> bool {

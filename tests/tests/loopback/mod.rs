@@ -1,4 +1,4 @@
-//! A scripted HTTP server on loopback, and the other helpers of the notify and agent tests.
+//! A scripted HTTP server on loopback, and the other helpers of tests that use a shell.
 
 #![allow(dead_code, reason = "each test program uses a part")]
 

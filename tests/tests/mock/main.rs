@@ -6,6 +6,8 @@ mod clock;
 mod fix;
 mod hosts;
 mod load;
+#[path = "../loopback/mod.rs"]
+mod loopback;
 mod machines;
 mod manual;
 mod output;

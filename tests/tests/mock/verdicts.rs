@@ -350,3 +350,86 @@ fn a_gap_nearby_hides_no_fault_of_the_scripts_own() {
     let retried = "for i in 1 2; do yum install -y nginx && break; done\nrpm -q nginx || exit 1";
     run(retried, &["--stub", "yum=exit 1"]).exits(1);
 }
+
+#[test]
+fn a_near_miss_is_red_only_where_no_stub_may_have_made_the_path() {
+    let script = |first| format!("mkdir -p /opt/app/log\n{first}\nls /opt/app/logs");
+    for first in ["systemctl start app", "yum install -y web"] {
+        run(&script(first), &[]).exits(3);
+    }
+    assert_holds(
+        &run(&script(":"), &[]).exits(1).json()["Explanation"],
+        "did you mean /opt/app/log?",
+    );
+}
+
+#[test]
+fn the_words_of_a_scripts_own_message_do_not_change_its_verdict() {
+    for words in ["order missing", "order not found", "Permission denied", "Connection refused"] {
+        run(&format!("perl -e 'print \"{words}\"; exit 1'"), &[]).exits(1);
+    }
+    run("perl -e 'print \"order \", 7, \" not found\"; exit 1'", &[]).exits(1);
+}
+
+#[test]
+fn the_nearest_cause_is_named_and_a_stand_in_that_works_takes_no_blame() {
+    let script = "yum install -y rare-meter
+unpack() {
+  if [ -d /srv/data ]; then return 0; fi
+  ossutil cp oss://bucket/data.tgz /srv/data.tgz
+  gzip -dc /srv/data.tgz | rare-meter | tar -xf -
+  if [ $? -ne 0 ]; then exit 1; fi
+}
+unpack";
+    let reason =
+        |stubs| on_image("m-custom", script).up(stubs).exits(3).json()["StatusReason"].clone();
+    assert_holds(&reason(&[]), "line 6, `rare-meter`");
+    assert_holds(&reason(&["--stub", "rare-meter=cat"]), "--stub 'ossutil=SCRIPT'");
+}
+
+#[test]
+fn a_guess_comes_after_the_error_and_is_called_one() {
+    let result = run("systemctl restart web\nchmod 755 /var/lib/shop", &[]).exits(3).json();
+    assert_holds(&result["StatusReason"], "`chmod 755 /var/lib/shop`: /var/lib/shop: No such file");
+    assert_holds(&result["StatusReason"], "only a guess: `systemctl restart web`");
+}
+
+#[test]
+fn a_host_starts_with_default_signals_however_ros_mock_was_started() {
+    let template = on_image(
+        "centos_7",
+        "perl -e 'kill USR1 => $$' && exit 1\nhead -c 80M /dev/zero >/opt/big",
+    );
+    drop(template.mock("up"));
+    let mut up =
+        crate::loopback::shell("trap '' XFSZ HUP USR1; ros-mock up stack.json --json --disk 32");
+    let result = Finished::run(up.current_dir(&template.folder)).exits(3).json();
+    assert_holds(&result["StatusReason"], "the host's disk is full");
+}
+
+#[test]
+fn a_script_that_looks_for_another_copy_of_itself_finds_none() {
+    for look in ["$(pidof -x \"$(basename \"$0\")\")", "`pgrep -x ${0##*/}`"] {
+        let script =
+            format!("for p in {look}; do [ $p = $$ ] || exit 1; seen=1; done\n[ $seen ] && NOTIFY");
+        Template::running(&script).up(&[]).exits(0);
+    }
+}
+
+#[test]
+fn a_process_that_waits_for_an_alarm_is_waited_for() {
+    for wait in [
+        "exec 9>/tmp/lock; flock 9; flock -w 0.3 /tmp/lock true",
+        "perl -e '$SIG{ALRM} = sub { exit }; alarm 1; pipe R, W; <R>'",
+        "perl -e 'alarm 1; select undef, undef, undef, undef'",
+    ] {
+        Template::running(&format!("{wait}\nNOTIFY")).up(&[]).exits(0);
+    }
+    Template::running("exec 9>/tmp/lock; flock 9; flock /tmp/lock true\nNOTIFY").up(&[]).exits(1);
+}
+
+#[test]
+fn a_boothook_may_have_blank_lines_before_its_first_line() {
+    let hook = json!({"Fn::Sub": "#cloud-boothook\n\n  #!/bin/bash\n${Handle.CurlCli} -d {}\n"});
+    Template::running("").set("Resources.Web.Properties.UserData", hook).up(&[]).exits(0);
+}

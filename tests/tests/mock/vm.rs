@@ -6,6 +6,7 @@ use std::process::{Command, Stdio};
 use ros_e2e::{Finished, eventually, skipped};
 use serde_json::json;
 
+use crate::loopback::{script, shell_with_mounts};
 use crate::support::{Running, Template, assert_holds};
 
 /// `jmp $`, for a boot sector.
@@ -149,4 +150,34 @@ fn a_sandbox_that_cannot_tell_points_to_a_virtual_machine() {
     let run =
         Template::running("yum install -y frobnicator\nfrobnicate && NOTIFY").up(&[]).exits(3);
     assert_holds(&run.json()["NotSimulated"], "--vm IMAGE");
+}
+
+#[test]
+fn a_processor_that_cannot_virtualize_is_emulated_whatever_dev_kvm_says() {
+    let template = Template::running("NOTIFY");
+    write_image(&template, "image", SPIN);
+    drop(template.mock("up"));
+    let folder = template.folder.path();
+    script(folder, "qemu-img", "#!/bin/sh\n");
+    script(
+        folder,
+        "qemu-system-x86_64",
+        format!("#!/bin/sh\necho \"$@\" >{}/arguments\n", folder.display()),
+    );
+    fs::write(folder.join("cpuinfo"), "flags : fpu sse2 hypervisor\n").unwrap();
+    // A /dev of its own, in which kvm is a plain file that opens.
+    let line = "mkdir dev; touch dev/kvm dev/null dev/urandom
+        for name in null urandom; do mount --bind /dev/$name dev/$name; done
+        mount --rbind dev /dev; mount --bind cpuinfo /proc/cpuinfo; unset ROS_MOCK_NO_ACCEL
+        PATH=$PWD:$PATH ros-mock up stack.json --json --memory 64 --boot-timeout 3s --vm image";
+    let Some(mut up) = shell_with_mounts(&[], line) else { return };
+    let run = Finished::run(up.current_dir(folder));
+    assert!(
+        run.stdout.contains("no hardware acceleration (the processor has no vmx or svm flag)"),
+        "{}{}",
+        run.stdout,
+        run.stderr
+    );
+    let arguments = fs::read_to_string(folder.join("arguments")).unwrap();
+    assert!(arguments.contains("-accel tcg") && !arguments.contains("kvm"), "{arguments}");
 }

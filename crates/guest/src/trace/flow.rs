@@ -79,7 +79,8 @@ impl Decisions {
             places.iter().any(|at| at.file == it.file && it.branch.lines.contains(&at.line))
         };
         self.guards.retain(governs);
-        self.guards.iter().fold(Taint::default(), |taint, guard| taint.with(&guard.taint))
+        // The latest decision is the nearest cause, so of two alike it is the one that is named.
+        self.guards.iter().rev().fold(Taint::default(), |taint, guard| taint.with(&guard.taint))
     }
 }
 

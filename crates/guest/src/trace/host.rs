@@ -201,7 +201,11 @@ impl Host {
     /// `part` is the first folder or file of `path` that does not exist.
     fn explain_missing(&self, path: &Path, part: &Path) -> Finding {
         let shown = path.display().to_string();
-        if let Some(meant) = spelling::meant_path(part, |name| self.named.contains(name)) {
+        let (named, guess) = (self.supplies.named(&shown), self.supplies.reaching(path));
+        // A service may well make `logs` beside the script's `log`, but never `lgo`.
+        let may_be_supplied = named.is_some() || guess.is_some();
+        let is_own = |name: &str| self.named.contains(name) && !may_be_supplied;
+        if let Some(meant) = spelling::meant_path(part, is_own) {
             return Finding::Misspelt {
                 typed: part.display().to_string(),
                 meant: meant.display().to_string(),
@@ -209,9 +213,10 @@ impl Host {
         }
         let custom = || (!self.has_a_stock_image).then(|| Lack::Image(shown.clone()));
         let stock = || is_in(path, SYSTEM_FOLDERS).then(|| Lack::Image(shown.clone()));
-        let lack =
-            self.supplies.named(&shown).or_else(custom).or_else(|| self.supplies.reaching(path));
-        Finding::Lack(lack.or_else(stock).unwrap_or(Lack::Absent(shown.clone())))
+        let guess = guess.map(|lack| Lack::Guess { path: shown.clone(), lack: lack.into() });
+        Finding::Lack(
+            named.or_else(custom).or(guess).or_else(stock).unwrap_or(Lack::Absent(shown.clone())),
+        )
     }
 
     fn explain_not_found(&mut self, program: &str) -> Finding {

@@ -9,7 +9,7 @@ use super::flow::Flow;
 use super::host::Host;
 use super::record::Record;
 use super::shell::Shell;
-use super::step::Taint;
+use super::step::{Step, Taint};
 use super::steps::Steps;
 use crate::layout::REAL;
 
@@ -121,18 +121,19 @@ impl Job {
         shell.and_then(Shell::step).into_iter().for_each(|step| self.steps.note(id, step));
     }
 
-    /// The shell whose running command may have called `program`.
-    fn caller(&mut self, program: &str) -> Option<&mut Shell> {
-        self.shells.get_mut(&self.latest).filter(|shell| shell.may_run(program))
+    fn caller(&mut self, program: &str) -> Option<&mut Step> {
+        self.shells.get_mut(&self.latest)?.caller_of(program)
     }
 
     pub(super) fn stubbed(&mut self, program: &str, lack: Lack) {
-        self.caller(program).into_iter().for_each(|shell| shell.stubbed(program, lack.clone()));
+        if let Some(step) = self.caller(program) {
+            step.stub.get_or_insert(lack);
+        }
     }
 
     pub(super) fn injected(&mut self, program: &str, line: &str) {
         let taint = Taint(Some(Cause::Injected(line.to_owned())));
-        match self.caller(program).and_then(Shell::step_mut) {
+        match self.caller(program) {
             Some(step) => (step.taint, step.is_replaced) = (taint, true),
             None => self.overriding.add(&taint),
         }

@@ -1,6 +1,6 @@
 //! The commands of one bash, its subshells included, put back together from its records.
 
-use ros_model::{Cause, Lack};
+use ros_model::Cause;
 use ros_shell::programs::{Names, SEARCHERS};
 
 use super::flow::{Decisions, Flow};
@@ -11,6 +11,7 @@ use super::step::{Step, Taint};
 
 /// What a closed pipe kills a writer with.
 const BROKEN_PIPE: u8 = 141;
+const NOT_FOUND: u8 = 127;
 
 /// The shell itself, or a `$(...)` that is under way in it.
 struct Frame {
@@ -44,11 +45,14 @@ impl Shell {
         self.frames.last_mut().map(|frame| &mut frame.step)
     }
 
-    /// Whether the command that is running, or one in its pipeline, could have called `program`.
-    pub(super) fn may_run(&self, program: &str) -> bool {
-        let steps =
-            self.frames.last().into_iter().flat_map(|it| it.feeders.iter().chain([&it.step]));
-        steps.into_iter().any(|it| !it.command.is_plain() || it.command.program() == program)
+    /// The running command that may have called the stub `program`. The later commands of its
+    /// pipeline may have begun by now.
+    pub(super) fn caller_of(&mut self, program: &str) -> Option<&mut Step> {
+        let Frame { step, feeders } = self.frames.last_mut()?;
+        let may_run_it = |it: &Step| !it.command.is_plain() || it.command.program() == program;
+        let is_possible = feeders.iter().any(may_run_it) || may_run_it(step);
+        let is_the_caller = |it: &&mut Step| it.command.program() == program && it.stub.is_none();
+        is_possible.then(|| feeders.iter_mut().find(is_the_caller).unwrap_or(step))
     }
 
     /// Ends the commands that `record` shows to have ended. Gives those that failed inside a pipeline.
@@ -101,7 +105,9 @@ impl Shell {
                 (feeder.text.clone(), fed.with(&Taint(Some(feeder.cause()))).0.unwrap_or_default())
             }));
             flow.absorb(&feeder, &mut self.decisions, host);
-            fed.add(&feeder.taint);
+            // A missing program fails whatever it is fed, so it is the first thing to settle.
+            fed =
+                if status == NOT_FOUND { feeder.taint.with(&fed) } else { fed.with(&feeder.taint) };
             step.is_captured |= step.stub.is_some();
         }
         step.taint = fed.with(&step.taint);
@@ -223,13 +229,6 @@ impl Shell {
         let around = self.frames.iter().rev().skip(1).map(|frame| &frame.step).chain(feeders);
         let around = around.fold(Taint::default(), |all, it| all.with(&it.taint));
         around.with(&Taint(Some(step.cause()))).0.unwrap_or_else(|| step.cause())
-    }
-
-    /// Notes what the answer of the stub `program` lacks. A pipeline's later commands may have begun by now.
-    pub(super) fn stubbed(&mut self, program: &str, lack: Lack) {
-        let Some(Frame { step, feeders }) = self.frames.last_mut() else { return };
-        let is_the_caller = |it: &&mut Step| it.command.program() == program && it.stub.is_none();
-        feeders.iter_mut().find(is_the_caller).unwrap_or(step).stub.get_or_insert(lack);
     }
 }
 

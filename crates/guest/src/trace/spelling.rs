@@ -10,16 +10,16 @@ use crate::stubs::catalog;
 /// Programs that every image has, beside those of the stubs.
 const COMMON: &str = "echo exit grep mkdir chmod export source touch printf unzip";
 
-/// What a missing path, whose folder exists, was meant to be. `is_named` says whether the host's
-/// scripts hold a word, so that the file is one of their own.
-pub(super) fn meant_path(missing: &Path, is_named: impl Fn(&str) -> bool) -> Option<PathBuf> {
+/// What a missing path, whose folder exists, was meant to be. `is_own` says whether a file
+/// is of the scripts' own making, in a folder where nothing else would have made another.
+pub(super) fn meant_path(missing: &Path, is_own: impl Fn(&str) -> bool) -> Option<PathBuf> {
     let (folder, name) = (missing.parent()?, missing.file_name()?.to_str()?);
     let is_meant = |other: &String| match folder.to_str() {
         // An image has many more files there, some of them nearly alike.
         _ if folder.starts_with("/usr") && !folder.starts_with("/usr/local") => {
             is_slip(name, other)
         }
-        _ if is_named(other) => is_near(name, other),
+        _ if is_own(other) => is_near(name, other),
         Some("/") => is_near(name, other) && !["lib64", "lib32", "sys", "sbin"].contains(&name),
         _ => is_slip(name, other),
     };

@@ -116,9 +116,11 @@ impl Step {
     }
 
     pub(super) fn blame(&mut self, lack: Option<Lack>) {
-        let lack = lack.map(|lack| match (lack, self.program_to_replace()) {
-            (Lack::Stub(line), Some(program)) => Lack::AfterStub { program: program.into(), line },
-            (lack, _) => lack,
+        let lack = lack.map(|lack| match (lack.unguessed(), self.program_to_replace()) {
+            (Lack::Stub(line), Some(program)) => {
+                Lack::AfterStub { program: program.into(), line: line.clone() }
+            }
+            _ => lack,
         });
         let gap = lack.map(|lack| Cause::Gap(Gap { place: self.place(), lack }));
         self.taint.add(&Taint(gap));

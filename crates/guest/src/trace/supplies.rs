@@ -49,7 +49,7 @@ impl Supply {
         texts: impl IntoIterator<Item = &'a str>,
     ) -> Self {
         let words = texts.into_iter().flat_map(|text| words(base_name(text))).collect();
-        Self { lack, reach, words, file: None }
+        Self { lack: lack.unguessed().clone(), reach, words, file: None }
     }
 
     /// Whether it brings files, which makes it a likelier cause than what only starts or configures them.
@@ -105,7 +105,8 @@ impl Supplies {
         Some(supply.lack.clone())
     }
 
-    /// The one that shares most words with `name`, and of several the first.
+    /// The one that shares most words with `name`. A stub or a download is a likelier cause than a
+    /// branch that was not taken, and of several alike it is the first.
     pub(super) fn named(&self, name: &str) -> Option<Lack> {
         let wanted: HashSet<_> = words(name).collect();
         let is_alike =
@@ -116,7 +117,9 @@ impl Supplies {
             .0
             .iter()
             .rev()
-            .max_by_key(|it| (shared(it), it.installs()))
+            .max_by_key(|it| {
+                (shared(it), it.installs(), it.reach != Reach::Named || it.file.is_some())
+            })
             .filter(|it| shared(it) > 0);
         best.map(|it| it.lack.clone())
     }

@@ -52,6 +52,10 @@ impl Qemu {
         };
         let emulates = match std::env::consts::ARCH {
             _ if settings.vm.no_accel => Some("--no-accel".into()),
+            // Some machines have a /dev/kvm all the same, on which a guest never starts.
+            "x86_64" if !processor_can_virtualize() => {
+                Some("the processor has no vmx or svm flag".into())
+            }
             "x86_64" => File::options()
                 .read(true)
                 .write(true)
@@ -138,6 +142,11 @@ impl Qemu {
             socket::PLANE
         )
     }
+}
+
+fn processor_can_virtualize() -> bool {
+    let about = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
+    about.split_whitespace().any(|flag| flag == "vmx" || flag == "svm")
 }
 
 fn disk(number: usize) -> String {
