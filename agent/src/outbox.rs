@@ -110,7 +110,7 @@ pub(crate) async fn conclude(
 
     tracing::error!("cannot store the result, so it is sent from memory: {error}");
     // A host whose disk has just filled is not ready, whatever the script says.
-    if verdict.status == InvocationStatus::Success && Policy::of(spec).judges_the_host {
+    if verdict.status == InvocationStatus::Success && Policy::of(spec) == Policy::Agent {
         verdict.report.status = Status::Failure;
         verdict.report.reason += ", but its result could not be stored";
         (verdict.status, verdict.error_code) = (InvocationStatus::Error, AGENT_ERROR);

@@ -202,7 +202,7 @@ async fn settle(daemon: &Daemon, job: &Job, spec: &JobSpec, mut state: State) ->
             }
         }
     }
-    job.forget_secrets(!Policy::of(spec).deletes_scripts)?;
+    job.forget_secrets(Policy::of(spec) == Policy::CloudAssistant)?;
     use_power(daemon, job, state).await
 }
 

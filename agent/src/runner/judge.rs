@@ -88,7 +88,7 @@ pub(super) fn verdict(
 fn power(spec: &JobSpec, ended: &Ended<'_>) -> Option<Power> {
     match ended.ending {
         Ending::SUCCESS if ended.wants_power_off => Some(Power::Off),
-        REBOOT if !Policy::of(spec).reruns_after_reboot => Some(Power::Reboot),
+        REBOOT if Policy::of(spec) == Policy::CloudAssistant => Some(Power::Reboot),
         _ => None,
     }
 }
@@ -131,7 +131,7 @@ fn causes(
     ended: &Ended<'_>,
 ) -> Vec<String> {
     let mut causes = Vec::new();
-    if Policy::of(spec).judges_the_host {
+    if Policy::of(spec) == Policy::Agent {
         match ended.ending {
             POWER_OFF | REBOOT if !setting.has_our_rights() => {
                 causes.push("only a job of root's may reboot the host or power it off".into());

@@ -79,7 +79,7 @@ impl Runner<'_> {
     /// `None` where the verdict must wait for a reboot.
     async fn perform(&mut self, supervisor: &mut Supervisor) -> Result<Option<Verdict>> {
         let (job, spec, policy) = (self.job, self.spec, Policy::of(self.spec));
-        if !policy.stops_the_tree {
+        if policy == Policy::CloudAssistant {
             supervisor.kill_only_the_direct_child();
         }
         // Listening comes before looking, so that no request to cancel is missed.
@@ -125,7 +125,7 @@ impl Runner<'_> {
                 Ok(None)
             }
             REBOOT
-                if policy.reruns_after_reboot
+                if policy == Policy::Agent
                     && setting.has_our_rights()
                     && self.state.runs <= self.args.max_reruns =>
             {
@@ -183,7 +183,7 @@ impl Runner<'_> {
         output: &Output,
         limit: Option<Limit>,
     ) -> Result<Steps<'p>> {
-        let assists_scripts = Policy::of(self.spec).assists_scripts;
+        let is_emulated = Policy::of(self.spec) == Policy::CloudAssistant;
         let mut steps = Steps {
             ending: Ending::SUCCESS,
             failed: None,
@@ -207,8 +207,7 @@ impl Runner<'_> {
             let launch = setting.command(index, script)?;
             // The lines of a script that we have put together would mean nothing to a user.
             let are_entries = matches!(step.action, Action::RunEntries { .. });
-            let (ending, watch) = if are_entries || self.spec.watches_cloud_init || !assists_scripts
-            {
+            let (ending, watch) = if are_entries || self.spec.watches_cloud_init || is_emulated {
                 let Launch { mut command, .. } = launch;
                 prepare(&mut command);
                 supervisor.run_program(command, code, output, limit).await
@@ -218,7 +217,7 @@ impl Runner<'_> {
             steps.watches.push((step, watch));
             let stops_at_a_failure = are_entries || self.spec.options.strict;
             if ending == POWER_OFF
-                && (setting.has_our_rights() || !assists_scripts)
+                && (setting.has_our_rights() || is_emulated)
                 && judge::is_meant(code, stops_at_a_failure)
             {
                 steps.wants_power_off = true;
@@ -268,9 +267,9 @@ fn plan(spec: &JobSpec) -> Result<Plan, Refusal> {
             Err(invalid("InvalidCommandType", why))
         }
         Work::Command(command) => match command.script() {
-            Ok(text) => Ok(Plan::of_script(match Policy::of(spec).assists_scripts {
-                true => Script::mend(text.as_bytes()),
-                false => Script::as_it_is(text.into()),
+            Ok(text) => Ok(Plan::of_script(match Policy::of(spec) {
+                Policy::Agent => Script::mend(text.as_bytes()),
+                Policy::CloudAssistant => Script::as_it_is(text.into()),
             })),
             Err(error) => Err(invalid("InvalidParameter", error.to_string())),
         },

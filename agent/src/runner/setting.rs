@@ -69,11 +69,11 @@ impl<'a> Setting<'a> {
         if !folder.is_dir() {
             return Err(refusal("DirectoryNotExists", format!("there is no folder {folder:?}")));
         }
-        if spec.working_dir.is_some() && Policy::of(spec).assists_scripts && !may_enter(&folder) {
+        if spec.working_dir.is_some() && Policy::of(spec) == Policy::Agent && !may_enter(&folder) {
             let why = format!("the user {} may not enter {folder:?}", account.name);
             return Err(refusal("DirectoryNotExists", why));
         }
-        let mark = Policy::of(spec).stops_the_tree.then(ros_signal::random_hex);
+        let mark = (Policy::of(spec) == Policy::Agent).then(ros_signal::random_hex);
         Ok(Self { store, job, spec, account, folder, run, mark })
     }
 
@@ -82,7 +82,7 @@ impl<'a> Setting<'a> {
         // Another user cannot see into the state folder, and a full disk takes no file.
         let on_disk = self.account.is_current().then(|| self.job.write_script(step, text).ok());
         let path = on_disk.flatten().map_or_else(|| ros_supervise::in_memory(text), Ok)?;
-        if Policy::of(self.spec).assists_scripts {
+        if Policy::of(self.spec) == Policy::Agent {
             let known_as = self.spec.script_path.clone().filter(|path| path.is_file());
             return Ok(Launch { command: Script::mend(text).command(&path), known_as });
         }
@@ -115,7 +115,7 @@ impl<'a> Setting<'a> {
         for name in SYSTEMD_VARIABLES {
             command.env_remove(name);
         }
-        if Policy::of(spec).assists_scripts {
+        if Policy::of(spec) == Policy::Agent {
             ros_supervise::fill_environment(command);
         }
         if spec.user.is_some() || matches!(spec.work, Work::Command(_)) {

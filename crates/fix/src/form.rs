@@ -1,4 +1,6 @@
-//! Fills in the `.sh.in` files.
+//! Fills in the `.sh.in` files, which are Jinja templates.
+
+use minijinja::{Environment, UndefinedBehavior, Value};
 
 /// Stands for the handle's CurlCli in a guard, until it is known how that is spelt.
 pub(crate) const CLI: &str = "@CLI@";
@@ -7,14 +9,13 @@ pub(crate) const REGION: &str = "@REGION@";
 
 const PURPOSE: &str = ": names a failed or hung step.";
 
-/// A line that ends with ` #if NAME` is kept where `holds` says so. Each `@KEY@` gets its value.
-pub(crate) fn fill(form: &str, holds: impl Fn(&str) -> bool, values: &[(&str, &str)]) -> String {
-    let lines = form.lines().filter_map(|line| match line.rsplit_once(" #if ") {
-        Some((line, name)) => holds(name).then_some(line),
-        None => Some(line),
-    });
-    let text = Vec::from_iter(lines).join("\n");
-    values.iter().fold(text, |text, (key, value)| text.replace(&format!("@{key}@"), value))
+/// The result has no last line end.
+pub(crate) fn fill(form: &'static str, values: &Value) -> String {
+    let mut jinja = Environment::empty();
+    jinja.set_trim_blocks(true);
+    jinja.set_undefined_behavior(UndefinedBehavior::Strict);
+    let text = jinja.render_str(form, values).expect("each form of ours is given all its values");
+    text.trim_end().to_owned()
 }
 
 /// `body` between the lines by which a guard is known. `remark` is for the first of them.

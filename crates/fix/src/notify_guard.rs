@@ -1,5 +1,7 @@
 //! The guard that starts the script again under `ros-notify run`.
 
+use minijinja::context;
+
 use crate::duty::{Duty, Fetch, Means};
 use crate::form::{CLI, REGION, fill, frame};
 
@@ -23,15 +25,13 @@ pub(crate) fn text(duty: &Duty, fetch: Option<&Fetch>, has_region: bool) -> Stri
     let Some(Fetch { url, checksums }) = fetch else {
         return frame(&format!("printenv ROS_NOTIFY_PID >/dev/null || {run}"), duty.is_strict, "");
     };
-    let holds = |name: &str| match name {
-        "handle" => duty.wait.is_some(),
-        _ => url.contains("{region}") && !has_region,
-    };
+    let metadata = url.contains("{region}") && !has_region;
     let sums = checksums.iter().map(|(arch, sum)| format!("  {arch}) sum={sum} ;;"));
     let url = url.replace("{arch}", "${arch}");
     let url = url.replace("{region}", if has_region { REGION } else { "${region}" });
-    let values = [("SUMS", &*Vec::from_iter(sums).join("\n")), ("URL", &url), ("RUN", &run)];
-    frame(&fill(include_str!("fetch.sh.in"), holds, &values), duty.is_strict, "")
+    let sums = Vec::from_iter(sums).join("\n");
+    let values = context! { handle => duty.wait.is_some(), metadata, sums, url, run };
+    frame(&fill(include_str!("fetch.sh.in"), &values), duty.is_strict, "")
 }
 
 fn run(duty: &Duty) -> String {

@@ -15,6 +15,7 @@
 //! is often lost. A process that has taken over the script's id ignores that signal. Only a trap can
 //! see how a shell's last command ends, so each shell gets one for EXIT.
 
+use minijinja::context;
 use ros_check::guard::EXIT_0_IS_FINE;
 
 use crate::duty::Duty;
@@ -22,19 +23,6 @@ use crate::form::{fill, frame};
 use crate::receipt;
 
 pub(crate) fn text(duty: &Duty) -> String {
-    let holds = |name: &str| match name {
-        "sh" => !duty.shell.is_bash,
-        "handle" => duty.wait.is_some(),
-        "counted" => duty.wait.is_some() && !duty.outlasts_reboots,
-        "no-handle" => duty.wait.is_none(),
-        "command" => duty.is_command,
-        "user-data" => !duty.is_command,
-        // A password that is pasted with no quotes can make the shell take a part of it for the
-        // line's next program.
-        "secret" => duty.reads_a_secret,
-        "strict" => duty.is_strict,
-        _ => !duty.is_strict,
-    };
     let unsent = match duty.wait.as_ref().map_or(1, |it| it.signals) {
         _ if duty.outlasts_reboots => "! sent".to_owned(),
         1 => "[ ! -e sent ]".to_owned(),
@@ -49,24 +37,32 @@ pub(crate) fn text(duty: &Duty) -> String {
     };
     let flags = format!("{} ", duty.shell.flags);
     let name = duty.name.replace(|it: char| !it.is_ascii_alphanumeric() && !"_-".contains(it), ".");
-    let values = [
-        ("FLAGS", flags.trim_start()),
-        ("START", if duty.has_a_first_line { r#""$0""# } else { r#"sh "$0""# }),
+    let values = context! {
+        sh => !duty.shell.is_bash,
+        handle => duty.wait.is_some(),
+        counted => duty.wait.is_some() && !duty.outlasts_reboots,
+        command => duty.is_command,
+        // A password that is pasted with no quotes can make the shell take a part of it for the
+        // line's next program.
+        secret => duty.reads_a_secret,
+        strict => duty.is_strict,
+        flags => flags.trim_start(),
+        start => if duty.has_a_first_line { r#""$0""# } else { r#"sh "$0""# },
         // With -E, a script's own ERR trap would fire where it did not before.
-        ("INHERIT", if duty.traps_errors { "T" } else { "ET" }),
-        ("DEADLINE", &duty.deadline.seconds.to_string()),
-        ("STILL_DUE", &still_due),
-        ("WENT_WRONG", &went_wrong(duty, &unsent)),
-        ("FOLDER", receipt::FOLDER),
-        ("NAME", &name[..name.len().min(60)]),
-    ];
+        inherit => if duty.traps_errors { "T" } else { "ET" },
+        deadline => duty.deadline.seconds,
+        still_due,
+        went_wrong => went_wrong(duty, &unsent),
+        folder => receipt::FOLDER,
+        name => &name[..name.len().min(60)],
+    };
     let watch = match duty.outlasts_reboots {
         true => include_str!("watch-boots.sh.in"),
         false => include_str!("watch.sh.in"),
     };
-    let form = include_str!("guard.sh.in").replace("@WATCH@\n", watch);
+    let values = context! { watch => fill(watch, &values), ..values };
     let remark = if duty.needs_signal || duty.outlasts_reboots { "" } else { EXIT_0_IS_FINE };
-    frame(&fill(&form, holds, &values), duty.is_strict, remark)
+    frame(&fill(include_str!("guard.sh.in"), &values), duty.is_strict, remark)
 }
 
 /// The test of `$code`, which is 124 at the deadline.

@@ -2,9 +2,8 @@
 
 /// `text` with no escape sequence or control character but newline and tab.
 pub fn printable(text: &str) -> String {
-    // Line by line, because an unfinished sequence would swallow all that follows it.
     let clean = |line: &str| -> String {
-        let plain = console::strip_ansi_codes(line.trim_end_matches('\r'));
+        let plain = ros_signal::text::without_escapes(line.trim_end_matches('\r'));
         plain.chars().map(|it| if it.is_control() && it != '\t' { ' ' } else { it }).collect()
     };
     text.split('\n').map(clean).collect::<Vec<_>>().join("\n")

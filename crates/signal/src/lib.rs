@@ -7,7 +7,14 @@ pub mod curl_words;
 #[cfg(feature = "delivery")]
 mod delivery;
 mod signal;
+pub mod text;
 
 #[cfg(feature = "delivery")]
 pub use delivery::*;
 pub use signal::{BodyError, CUT, MAX_BODY, Signal, Status};
+
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config { rng_seed, ..Default::default() }
+}

@@ -9,31 +9,39 @@ pub fn without_bom(bytes: &[u8]) -> &[u8] {
 
 /// Valid UTF-8 with no terminal escapes, and no control characters but newline and tab.
 pub fn clean(bytes: &[u8]) -> String {
-    let text = String::from_utf8_lossy(without_bom(bytes));
+    let text = without_escapes(&String::from_utf8_lossy(without_bom(bytes)));
     let mut clean = String::with_capacity(text.len());
     let mut chars = text.chars().peekable();
     while let Some(c) = chars.next() {
         match c {
-            // The shapes are those of ECMA-48. None may swallow the end of a line.
-            '\x1b' if chars.next_if_eq(&'[').is_some() => {
-                while chars.next_if(|c| matches!(c, ' '..='?')).is_some() {}
-                chars.next_if(|c| matches!(c, '@'..='~'));
-            }
-            '\x1b' if chars.next_if_eq(&']').is_some() => {
-                while chars.next_if(|c| !c.is_control()).is_some() {}
-            }
-            '\x1b' => {
-                while chars.next_if(|c| matches!(c, ' '..='/')).is_some() {}
-                chars.next_if(|c| matches!(c, '0'..='~'));
-            }
             '\r' if matches!(chars.peek(), Some('\n' | '\r')) => {}
             '\r' => clean.push('\n'),
-            '\n' | '\t' => clean.push(c),
-            c if c.is_control() => {}
+            c if c.is_control() && c != '\n' && c != '\t' => {}
             c => clean.push(c),
         }
     }
     clean
+}
+
+/// `text` without the escape sequences of ECMA-48. One that is unfinished does not take the end of its line.
+pub fn without_escapes(text: &str) -> String {
+    let mut plain = String::with_capacity(text.len());
+    let mut chars = text.chars().peekable();
+    while let Some(c) = chars.next() {
+        if c != '\x1b' {
+            plain.push(c);
+        } else if chars.next_if_eq(&'[').is_some() {
+            while chars.next_if(|c| matches!(c, ' '..='?')).is_some() {}
+            chars.next_if(|c| matches!(c, '@'..='~'));
+        } else if chars.next_if_eq(&']').is_some() {
+            while chars.next_if(|c| !c.is_control()).is_some() {}
+            chars.next_if_eq(&'\x07');
+        } else {
+            while chars.next_if(|c| matches!(c, ' '..='/')).is_some() {}
+            chars.next_if(|c| matches!(c, '0'..='~'));
+        }
+    }
+    plain
 }
 
 /// `text` on one line of at most `limit` characters, and three dots if it was longer.
@@ -63,7 +71,7 @@ fn fitting(chars: impl Iterator<Item = char>, mut room: usize) -> usize {
     chars.take_while(&mut fits).map(char::len_utf8).sum()
 }
 
-pub(super) fn json_size(text: &str) -> usize {
+pub(crate) fn json_size(text: &str) -> usize {
     text.chars().map(json_width).sum()
 }
 
@@ -89,7 +97,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(super::super::seeded())]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn no_control_character_survives(bytes: Vec<u8>) {

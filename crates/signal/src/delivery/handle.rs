@@ -206,7 +206,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(super::super::seeded())]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn a_handle_survives_its_own_command(value in "[!-~][ -~]{0,20}", query in "[ -~]{0,20}") {

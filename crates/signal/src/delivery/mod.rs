@@ -10,11 +10,11 @@ mod mask;
 mod proxy;
 mod retry;
 mod system;
-pub mod text;
 mod tls;
 mod url;
 mod wire;
 
+use crate::text;
 pub use answer::Answer;
 pub use destination::{Destination, DestinationArgs, Try, host_name, random_hex};
 pub use handle::{Handle, fingerprint};
@@ -83,10 +83,4 @@ pub fn exact_text<'a>(bytes: &'a [u8], source: &str) -> Result<&'a str, InputErr
             error.valid_up_to() + 1
         ))
     })
-}
-
-#[cfg(test)]
-fn seeded() -> proptest::test_runner::Config {
-    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
-    proptest::test_runner::Config { rng_seed, ..Default::default() }
 }

@@ -163,7 +163,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(super::super::seeded())]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn any_text_fits(reason in "(?s).{0,9}", data in "(?s).{0,9}", n in 0..900usize, cfn: bool) {

@@ -91,7 +91,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::delivery::seeded())]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn where_the_pieces_end_makes_no_difference(
