@@ -72,3 +72,10 @@ def waiting(script=None):
         "Resources": resources,
         "Outputs": {name: {"Value": {"Fn::GetAtt": ["Ready", name]}} for name in names},
     }
+
+
+def pytest_runtest_logreport(report):
+    """Tells scripts/test of each test that is skipped, and why."""
+    if report.skipped and (path := os.environ.get("ROS_SKIPS")):
+        with open(path, "a") as skips:
+            print(f"SKIPPED {report.nodeid}: {report.longrepr[2]}", file=skips)

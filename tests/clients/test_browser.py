@@ -6,6 +6,7 @@ import shutil
 import socket
 import subprocess
 import urllib.error
+from pathlib import Path
 
 import pytest
 from conftest import BIN, post, waiting
@@ -27,7 +28,12 @@ def playwright():
 @pytest.fixture(scope="module", params=["chromium", "firefox-esr"])
 def browser(request, playwright):
     if not (program := shutil.which(request.param)):
-        pytest.skip(f"{request.param} is not installed")
+        is_debian = "ID=debian" in Path("/etc/os-release").read_text().splitlines()
+        pytest.skip(
+            f"{request.param} is not installed"
+            if is_debian
+            else f"this is not Debian, so it has no {request.param}"
+        )
     # Each is kept to loopback: the first resolves nothing else, and the second has a proxy that is not there.
     if request.param == "chromium":
         offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"

@@ -34,7 +34,8 @@ pub fn command(name: &str) -> Command {
     command
 }
 
-/// Says that the calling test did not run, and why. scripts/test counts these in `ROS_SKIPS`.
+/// Says that the calling test did not run, and why. scripts/test fails for a reason that
+/// is not in tests/allowed-skips.txt.
 pub fn skipped(why: &str) {
     let line = format!("SKIPPED {}: {why}\n", std::thread::current().name().unwrap_or("a test"));
     // Written directly, because the harness hides what a passing test prints with `eprintln!`.
