@@ -210,7 +210,7 @@ fn invalid(error: Error) -> Finding {
 }
 
 fn place(file: &TemplateFile, findings: Vec<Finding>) -> Vec<Entry> {
-    let source = ros_template::inspect::Source::decode_within(&file.bytes, usize::MAX).ok();
+    let source = ros_model::Source::decode_within(&file.bytes, usize::MAX).ok();
     let entry = |finding: Finding| {
         let (path, position) = file.locate(finding.position);
         let line = source.as_ref().map_or("", |source| source.line(finding.position.line));

@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use ros_engine::{Environment, Identity, Signer, Source, ids};
-use ros_model::{DEFAULT_REGION, Inputs};
-use ros_template::inspect::Readable;
+use ros_model::{DEFAULT_REGION, Document, Inputs};
 use serde_json::Value;
 
 use super::template_file::{self, TemplateFile, name_of};
@@ -75,7 +74,7 @@ pub(crate) fn load(
 }
 
 /// For a template that is only read. It takes those of the given parameters that it declares.
-pub(crate) fn for_reading(template: &dyn Readable, given: &BTreeMap<String, Value>) -> Inputs {
+pub(crate) fn for_reading(template: &dyn Document, given: &BTreeMap<String, Value>) -> Inputs {
     let mut parameters = given.clone();
     parameters.retain(|name, _| template.has_parameter(name));
     Inputs { parameters, stack_name: "stack".into(), stack_id: "0".repeat(36), ..Inputs::default() }

@@ -7,9 +7,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
 use ros_dialects::files::{self, Folder, MAX_ZIP_BYTES, Places};
-use ros_model::{Error, ErrorKind, Inputs, Position};
-use ros_template::MAX_TEMPLATE_BYTES;
-use ros_template::inspect::Readable;
+use ros_model::{Document, Error, ErrorKind, Inputs, MAX_TEMPLATE_BYTES, Position};
 
 pub(crate) struct TemplateFile {
     pub path: PathBuf,
@@ -36,7 +34,7 @@ impl TemplateFile {
         Ok(Self::new(path, bundle.map_err(|error| anyhow!("{}: {error}", path.display()))?.into()))
     }
 
-    pub(crate) fn open(&self) -> Result<Arc<dyn Readable>> {
+    pub(crate) fn open(&self) -> Result<Arc<dyn Document>> {
         ros_dialects::open(&self.bytes).map_err(|error| self.located(&error))
     }
 
@@ -94,7 +92,8 @@ pub(crate) fn name_of(path: &Path) -> String {
 fn gather_around(path: &Path, name: &str) -> Result<String, Error> {
     let folder = Disk(path.parent().unwrap_or(path));
     let alone = files::gather(&folder, Some(name))?;
-    let planned = ros_dialects::open(alone.as_bytes()).and_then(|it| it.lower(&Inputs::default()));
+    let planned =
+        ros_dialects::open(alone.as_bytes()).and_then(|it| it.bind_leniently(&Inputs::default()));
     match planned.is_err_and(|it| it.kind == ErrorKind::InvalidTemplateReference) {
         true => files::gather(&folder, None),
         false => Ok(alone),

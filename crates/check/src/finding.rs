@@ -1,6 +1,7 @@
-pub use ros_template::inspect::Severity;
-use ros_template::inspect::{Mend, Node, Remark, Source};
-use ros_template::{Position, Template};
+pub use ros_model::Severity;
+use ros_model::{Mend, Position, Remark, Source};
+use ros_template::Template;
+use ros_template::inspect::Node;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Finding {

@@ -26,11 +26,11 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::thread;
 
-use ros_template::inspect::{Lowered, Readable};
-use ros_template::spec::NestedStack;
-use ros_template::{Error, Inputs, Spec, Template};
+use ros_model::spec::NestedStack;
+use ros_model::{Blueprint, Document, Error, Inputs, Spec};
+use ros_template::{Plan, Template};
 
-pub use ros_template::inspect::Mend;
+pub use ros_model::Mend;
 
 pub use crate::finding::{Finding, Severity};
 pub use crate::rules::RULES;
@@ -55,7 +55,7 @@ pub struct Options {
 ///
 /// # Errors
 /// If the parameters are refused, so that there is no stack to look at.
-pub fn check(template: &dyn Readable, options: &Options) -> Result<Vec<Finding>, Error> {
+pub fn check(template: &dyn Document, options: &Options) -> Result<Vec<Finding>, Error> {
     check_with_failing(template, options, &[])
 }
 
@@ -72,7 +72,7 @@ pub fn always_fails(script: &str) -> bool {
 /// # Errors
 /// As for [`check`].
 pub fn check_with_failing(
-    template: &dyn Readable,
+    template: &dyn Document,
     options: &Options,
     failing: &[String],
 ) -> Result<Vec<Finding>, Error> {
@@ -94,21 +94,21 @@ fn on_a_large_stack<T: Send>(work: impl Fn() -> T + Sync) -> T {
 }
 
 fn check_level(
-    template: &dyn Readable,
+    template: &dyn Document,
     options: &Options,
     nesting: &Nesting,
 ) -> Result<Vec<Finding>, Error> {
-    let mut all = template.as_ros().map(check_text).unwrap_or_default();
+    let mut all = Template::of(template).map(check_text).unwrap_or_default();
     let mut seen = HashSet::new();
     let mut nested_seen = HashSet::new();
     let mut scripts = shell::Cache::with_failing(&nesting.failing);
     for variant in variants::plans(template, options, &nesting.made_up)? {
-        let plan: &dyn Lowered = &*variant.plan;
+        let plan: &dyn Blueprint = &*variant.plan;
         let stack = Stack::new(plan, options.preinstalled, nesting, &mut scripts);
         let (mut found, remarks) = (Vec::new(), plan.remarks(&stack.stand_in));
         for rule in RULES {
-            let findings = &mut rule.findings(template.envelope(), &mut found);
-            match (rule.test, plan.as_ros()) {
+            let findings = &mut rule.findings(Template::around(template), &mut found);
+            match (rule.test, Plan::of(plan)) {
                 (Test::Stack(test), _) => test(&stack, findings),
                 (Test::Ros(test), Some(plan)) => test(&stack, plan, findings),
                 _ => {}
@@ -119,8 +119,8 @@ fn check_level(
         }
         for (index, resource) in plan.resources().iter().enumerate() {
             if let (Some(Spec::Stack(nested)), Some(parent)) =
-                (stack.spec(index), template.as_ros())
-                && Arc::ptr_eq(nested.template.source(), parent.source())
+                (stack.spec(index), Template::of(template))
+                && std::ptr::eq(nested.template.source(), template.source())
                 && nested_seen.insert(resource.position)
             {
                 let mut inner = check_nested(&stack, index, nested, options, nesting.level + 1);
@@ -143,7 +143,7 @@ fn check_level(
 fn check_nested(
     parent: &Stack,
     index: usize,
-    nested: &NestedStack,
+    nested: &NestedStack<Arc<dyn Document>>,
     options: &Options,
     level: usize,
 ) -> Vec<Finding> {
@@ -157,9 +157,9 @@ fn check_nested(
     let nesting = Nesting { level, made_up, time_limit, failing };
     // What the parent passes may be a placeholder, which the child is free to refuse.
     let check =
-        |it: Arc<dyn Readable>| check_level(&*it, &Options { inputs, ..*options }, &nesting);
-    let found = ros_dialects::unpack(&nested.template).and_then(check);
-    found.unwrap_or_else(|_| check_text(&nested.template))
+        |it: Arc<dyn Document>| check_level(&*it, &Options { inputs, ..*options }, &nesting);
+    let Some(template) = Template::of(&*nested.template) else { return Vec::new() };
+    ros_dialects::unpack(template).and_then(check).unwrap_or_else(|_| check_text(template))
 }
 
 /// The rules that hold whatever the parameters.

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use ros_model::Kind;
 use ros_model::scaling::{self, Launch};
-use ros_template::inspect::{Invalid, Lowered, Node, Role};
-use ros_template::{Error, Plan, Position, Spec, spec};
+use ros_model::{Blueprint, Error, Invalid, Kind, Position, Role, Spec, spec};
+use ros_template::Plan;
+use ros_template::inspect::Node;
 
 use crate::stand_in::StandIn;
 
@@ -16,7 +16,7 @@ pub(crate) const MANY: u32 = u32::MAX;
 pub(crate) type Read = Result<(Spec, Vec<Invalid>), Error>;
 
 pub(crate) struct Resources<'a> {
-    pub plan: &'a dyn Lowered,
+    pub plan: &'a dyn Blueprint,
     pub stand_in: StandIn<'a>,
     pub specs: Vec<Read>,
     /// For each resource, all that must complete before it starts.
@@ -24,7 +24,7 @@ pub(crate) struct Resources<'a> {
 }
 
 impl<'a> Resources<'a> {
-    pub(crate) fn new(plan: &'a dyn Lowered, level: usize) -> Self {
+    pub(crate) fn new(plan: &'a dyn Blueprint, level: usize) -> Self {
         let stand_in = StandIn::new(plan, level);
         let before: Vec<_> =
             (0..plan.resources().len()).map(|index| ancestors(plan, &stand_in, index)).collect();
@@ -81,7 +81,7 @@ impl<'a> Resources<'a> {
 
     /// Its plan, if it is written in ROS's own language. What needs that finds nothing in another.
     pub(crate) fn ros(&self) -> Option<&'a Plan> {
-        self.plan.as_ros()
+        Plan::of(self.plan)
     }
 
     pub(crate) fn declaration(&self, resource: &str) -> Option<&'a Node> {
@@ -145,7 +145,7 @@ impl<'a> Resources<'a> {
 
 /// What enabling a scaling group launches. Resources are known by their indices.
 pub(crate) fn launch<'s>(
-    plan: &dyn Lowered,
+    plan: &dyn Blueprint,
     specs: &'s [Read],
     enable: &spec::ScalingGroupEnable,
 ) -> Launch<'s, usize> {
@@ -154,7 +154,7 @@ pub(crate) fn launch<'s>(
     scaling::launch(enable, &Vec::from_iter((0..specs.len()).filter_map(known)))
 }
 
-fn ancestors(plan: &dyn Lowered, stand_in: &StandIn, index: usize) -> BTreeSet<usize> {
+fn ancestors(plan: &dyn Blueprint, stand_in: &StandIn, index: usize) -> BTreeSet<usize> {
     let (mut found, mut queue) = (BTreeSet::new(), vec![index]);
     while let Some(next) = queue.pop() {
         let direct =

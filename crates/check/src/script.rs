@@ -3,11 +3,10 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use ros_model::Kind;
 use ros_model::scaling::Launch;
-use ros_template::Spec;
-use ros_template::inspect::{Node, Role, Text};
-use ros_template::spec::{Command, Invocation, Repeat, ScalingConfiguration};
+use ros_model::spec::{Command, Invocation, Repeat, ScalingConfiguration};
+use ros_model::{Kind, Role, Spec, Text};
+use ros_template::inspect::Node;
 
 use crate::guard::Guard;
 use crate::marks;

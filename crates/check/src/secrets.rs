@@ -1,6 +1,6 @@
 //! The NoEcho values that are pasted into a script.
 
-use ros_template::inspect::Lowered;
+use ros_model::Blueprint;
 
 use crate::resources::Resources;
 use crate::script::Script;
@@ -10,7 +10,7 @@ use crate::shell::Traced;
 const MIN_LENGTH: usize = 4;
 
 pub(crate) struct Secret<'a> {
-    plan: &'a dyn Lowered,
+    plan: &'a dyn Blueprint,
     name: &'a str,
     value: &'a str,
 }

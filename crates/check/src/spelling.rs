@@ -1,6 +1,6 @@
 //! Tells a slip of the hand from a name that may be newer than our table.
 
-use ros_template::inspect::closest;
+use ros_model::spelling::closest;
 
 use crate::finding::Severity;
 

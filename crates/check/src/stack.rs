@@ -3,9 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::ops::Deref;
 
-use ros_model::Kind;
-use ros_template::inspect::Lowered;
-use ros_template::{Position, Spec, spec};
+use ros_model::{Blueprint, Kind, Position, Spec, spec};
 
 use crate::outsiders::{Outsider, Outsiders};
 use crate::resources::{MANY, Resources};
@@ -83,7 +81,7 @@ pub(crate) fn seconds(count: u32) -> String {
 
 impl<'a> Stack<'a> {
     pub(crate) fn new(
-        plan: &'a dyn Lowered,
+        plan: &'a dyn Blueprint,
         preinstalled: bool,
         nesting: &'a Nesting,
         cache: &mut Cache,

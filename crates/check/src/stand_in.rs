@@ -4,9 +4,7 @@ use std::collections::HashMap;
 use std::net::Ipv4Addr;
 use std::sync::OnceLock;
 
-use ros_model::{Created, Gathered, HostId, Kind, Server};
-use ros_template::Resolver;
-use ros_template::inspect::Lowered;
+use ros_model::{Blueprint, Created, Gathered, HostId, Kind, Resolver, Server};
 use serde_json::Value;
 
 use crate::marks::{Mark, UNKNOWN};
@@ -15,7 +13,7 @@ use crate::marks::{Mark, UNKNOWN};
 const MARKS_PER_LEVEL: usize = 1000;
 
 pub(crate) struct StandIn<'a> {
-    plan: &'a dyn Lowered,
+    plan: &'a dyn Blueprint,
     pub indices: HashMap<&'a str, usize>,
     first_mark: usize,
     /// The servers of each resource that makes some, once their number is known.
@@ -23,7 +21,7 @@ pub(crate) struct StandIn<'a> {
 }
 
 impl<'a> StandIn<'a> {
-    pub(crate) fn new(plan: &'a dyn Lowered, level: usize) -> Self {
+    pub(crate) fn new(plan: &'a dyn Blueprint, level: usize) -> Self {
         let names = plan.resources().iter().map(|resource| resource.name.as_str());
         let servers = vec![OnceLock::new(); plan.resources().len()];
         Self {

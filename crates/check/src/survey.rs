@@ -4,9 +4,10 @@ mod awaited;
 
 use std::collections::BTreeSet;
 
-use ros_template::inspect::{Lowered, Node, Readable, Role, SizeLimit, Text};
-use ros_template::spec::Repeat;
-use ros_template::{Error, Inputs, Plan, Spec, Template};
+use ros_model::spec::Repeat;
+use ros_model::{Blueprint, Document, Error, Inputs, Role, SizeLimit, Spec, Text};
+use ros_template::inspect::Node;
+use ros_template::{Plan, Template};
 
 pub use self::awaited::Awaited;
 use crate::guard::Guard;
@@ -69,26 +70,25 @@ pub struct CommandFacts {
 ///
 /// # Errors
 /// If the parameters are refused, so that there is no stack to look at.
-pub fn survey(template: &dyn Readable, options: &Options) -> Result<Vec<ScriptFacts>, Error> {
+pub fn survey(template: &dyn Document, options: &Options) -> Result<Vec<ScriptFacts>, Error> {
     let inputs = Inputs { invent: true, ..options.inputs.clone() };
     on_a_large_stack(|| survey_level(template, &Options { inputs: inputs.clone(), ..*options }, 0))
 }
 
 fn survey_level(
-    template: &dyn Readable,
+    template: &dyn Document,
     options: &Options,
     level: usize,
 ) -> Result<Vec<ScriptFacts>, Error> {
     let variants = variants::plans(template, options, &BTreeSet::new())?;
     let mut plans = Vec::from_iter(variants.into_iter().map(|it| (it.plan, false)));
-    for (template, forced) in template
-        .as_ros()
+    for (template, forced) in Template::of(template)
         .filter(|_| options.vary)
         .iter()
         .flat_map(|&it| arms(it).into_iter().map(move |arm| (it, arm)))
     {
-        let takes_it = |(plan, _): &(Box<dyn Lowered>, bool)| {
-            let holding = plan.as_ros().map(Plan::true_conditions).unwrap_or_default();
+        let takes_it = |(plan, _): &(Box<dyn Blueprint>, bool)| {
+            let holding = Plan::of(&**plan).map(Plan::true_conditions).unwrap_or_default();
             forced.iter().all(|(name, value)| holding.contains(name) == *value)
         };
         if plans.len() < MAX_FORCED_PLANS
@@ -105,12 +105,13 @@ fn survey_level(
         all.extend(stack.scripts.iter().map(|it| facts(&stack, it, *is_forced)));
         for (index, spec) in stack.all_specs() {
             if let Spec::Stack(nested) = spec
-                && std::ptr::eq(&**nested.template.source(), template.source())
+                && std::ptr::eq(nested.template.source(), template.source())
+                && let Some(body) = Template::of(&*nested.template)
                 && nested_seen.insert(stack.name(index).to_owned())
             {
                 let inputs =
                     Inputs { parameters: nested.parameters.clone(), ..options.inputs.clone() };
-                let inner = ros_dialects::unpack(&nested.template)?;
+                let inner = ros_dialects::unpack(body)?;
                 let look =
                     |inputs| survey_level(&*inner, &Options { inputs, ..*options }, level + 1);
                 // What the parent passes may be a placeholder, which the child is free to refuse.

@@ -3,8 +3,9 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use ros_template::inspect::{Lowered, Readable};
-use ros_template::{Error, Plan};
+use ros_model::{Blueprint, Document, Error};
+use ros_template::Plan;
+use ros_template::Template;
 
 use crate::Options;
 
@@ -12,19 +13,22 @@ const MAX_VARIANTS: usize = 16;
 const MAX_TRIES: usize = 100;
 
 pub(crate) struct Variant {
-    pub plan: Box<dyn Lowered>,
+    pub plan: Box<dyn Blueprint>,
     /// The `Name=value` that sets it apart from the first.
     pub setting: Option<String>,
 }
 
 /// `made_up` names the given parameters whose values a parent stack made up.
 pub(crate) fn plans(
-    template: &dyn Readable,
+    template: &dyn Document,
     options: &Options,
     made_up: &BTreeSet<String>,
 ) -> Result<Vec<Variant>, Error> {
-    let Some(template) = template.as_ros() else {
-        return Ok(vec![Variant { plan: template.lower(&options.inputs)?, setting: None }]);
+    let Some(template) = Template::of(template) else {
+        return Ok(vec![Variant {
+            plan: template.bind_leniently(&options.inputs)?,
+            setting: None,
+        }]);
     };
     let plan = template.lenient_plan(&options.inputs, made_up)?;
     let outcome = |plan: &Plan| plan.true_conditions().join("/");

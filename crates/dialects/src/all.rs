@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use ros_model::{Change, Created, Dialect, Document, Error, Kind, Machine, StandIn, Types};
-use ros_template::inspect::{Readable, Source};
+use ros_model::{
+    Change, Created, Dialect, Document, Error, Kind, Machine, Open, Source, StandIn, Types,
+};
 use ros_template::{Ros, Template};
 use serde_json::{Map, Value};
 
@@ -19,7 +20,7 @@ pub static ALL: &dyn Dialect = &Dialects(open);
 pub static ON_ROS: &dyn Dialect = &Dialects(open_ros);
 
 /// Reads a template in any dialect, or a bundle that [`crate::files`] has made.
-pub fn open(bytes: &[u8]) -> Result<Arc<dyn Readable>, Error> {
+pub fn open(bytes: &[u8]) -> Result<Arc<dyn Document>, Error> {
     if bundle::is_one(bytes) {
         Ok(terraform::document(Configuration::of_bundle(bytes)?))
     } else if is_a_blueprint(&String::from_utf8_lossy(bytes)) {
@@ -29,12 +30,12 @@ pub fn open(bytes: &[u8]) -> Result<Arc<dyn Readable>, Error> {
     }
 }
 
-fn open_ros(bytes: &[u8]) -> Result<Arc<dyn Readable>, Error> {
-    unpack(&Template::parse_with(bytes, |it| Ok(workspace::read(it)?))?)
+fn open_ros(bytes: &[u8]) -> Result<Arc<dyn Document>, Error> {
+    unpack(&Template::parse_with(bytes, workspace::read)?)
 }
 
 /// The template of another dialect that a ROS template carries, or else that template itself.
-pub fn unpack(template: &Template) -> Result<Arc<dyn Readable>, Error> {
+pub fn unpack(template: &Template) -> Result<Arc<dyn Document>, Error> {
     match template.root().get("Transform") {
         Some(_) => workspace::read(template),
         None => Ok(Arc::new(template.clone())),
@@ -56,7 +57,7 @@ pub fn parse_parameters(name: &str, bytes: &[u8]) -> Result<BTreeMap<String, Val
     }
 }
 
-struct Dialects(ros_template::inspect::Open);
+struct Dialects(Open);
 
 /// A stack in one dialect can hold a stack in another, so each type is taken to the one that knows it.
 fn owner(r#type: &str) -> &'static dyn Types {
@@ -92,7 +93,7 @@ impl Types for Dialects {
 
 impl Dialect for Dialects {
     fn parse(&self, text: &str) -> Result<Arc<dyn Document>, Error> {
-        Ok(self.0(text.as_bytes())?)
+        self.0(text.as_bytes())
     }
 
     fn handle_type(&self) -> &'static str {

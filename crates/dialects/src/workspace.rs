@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
-use ros_model::{Error, ErrorKind};
+use ros_model::{Document, Error, ErrorKind};
 use ros_template::Template;
-use ros_template::inspect::Readable;
 
 use crate::files::names::{join, stays_inside};
 use crate::hcl::file::File;
@@ -12,7 +11,7 @@ use crate::terraform::{self, Configuration, Files, Service};
 
 const TRANSFORMS: [&str; 2] = ["Aliyun::Terraform-", "Aliyun::OpenTofu-"];
 
-pub(crate) fn read(template: &Template) -> Result<Arc<dyn Readable>, Error> {
+pub(crate) fn read(template: &Template) -> Result<Arc<dyn Document>, Error> {
     let (root, source) = (template.root(), template.source());
     let refuse = |at, message: String| Err(source.error(ErrorKind::InvalidSchema, at, message));
     let transform = root.get("Transform").unwrap_or(root);

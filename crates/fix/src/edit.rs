@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ros_template::inspect::Source;
+use ros_model::Source;
 
 /// Its range and its line ends are those of [`Source::text`].
 #[derive(Debug, Clone, PartialEq, Eq)]

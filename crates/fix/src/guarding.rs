@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use ros_check::survey::{ScriptFacts, survey};
-use ros_template::inspect::{Node, Open, Readable};
-use ros_template::{Error, MAX_TEMPLATE_BYTES};
+use ros_model::{Document, Error, MAX_TEMPLATE_BYTES, Open};
+use ros_template::Template;
+use ros_template::inspect::Node;
 
 use crate::deadline::Deadline;
 use crate::duty::{Duty, Means, Options};
@@ -43,7 +44,7 @@ pub enum Outcome {
 }
 
 struct Job<'a> {
-    template: Arc<dyn Readable>,
+    template: Arc<dyn Document>,
     open: Open,
     file: Vec<u8>,
     scripts: Vec<ScriptFacts>,
@@ -76,10 +77,10 @@ pub(crate) fn guard_all(
 
 /// The scripts whose text could not be worked out, which only other dialects have.
 fn unread(
-    template: &dyn Readable,
+    template: &dyn Document,
     checking: &ros_check::Options,
 ) -> impl Iterator<Item = ScriptReport> {
-    let findings = template.as_ros().is_none().then(|| ros_check::check(template, checking));
+    let findings = Template::of(template).is_none().then(|| ros_check::check(template, checking));
     findings.into_iter().flatten().flatten().filter(|it| it.rule == "unread-script").map(|it| {
         ScriptReport {
             resource: it.resource,
@@ -310,7 +311,7 @@ impl<'a> Job<'a> {
             }
             let edits = [&candidate.edits, others].concat();
             let file = edit::apply(&self.file, self.template.source(), &edits);
-            if self.template.envelope().is_some() && file.len() > MAX_TEMPLATE_BYTES {
+            if Template::around(&*self.template).is_some() && file.len() > MAX_TEMPLATE_BYTES {
                 return Err(format!(
                     "the file would pass ROS's limit of {MAX_TEMPLATE_BYTES} bytes"
                 ));

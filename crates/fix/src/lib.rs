@@ -19,8 +19,7 @@ mod shell_guard;
 mod spot;
 mod verify;
 
-use ros_template::inspect::Open;
-use ros_template::{Error, Inputs};
+use ros_model::{Error, Inputs, Open};
 
 pub use crate::deadline::Deadline;
 pub use crate::duty::{Fetch, Means, Options};

@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use ros_check::Mend;
-use ros_template::Error;
-use ros_template::inspect::Open;
+use ros_model::{Error, Open};
 
 use crate::edit::{self, Edit};
 use crate::quoting::Quoting;

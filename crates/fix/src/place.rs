@@ -3,7 +3,9 @@
 use std::ops::Range;
 
 use ros_check::survey::ScriptFacts;
-use ros_template::inspect::{Node, Readable, Spelling};
+use ros_model::{Document, Spelling};
+use ros_template::Template;
+use ros_template::inspect::Node;
 
 use crate::edit::Edit;
 use crate::quoting::Quoting;
@@ -22,9 +24,9 @@ pub(crate) enum Place<'a> {
 }
 
 impl<'a> Place<'a> {
-    pub(crate) fn of(template: &'a dyn Readable, script: &'a ScriptFacts) -> Option<Self> {
+    pub(crate) fn of(template: &'a dyn Document, script: &'a ScriptFacts) -> Option<Self> {
         if script.property.is_some() {
-            return InScalar::of(template.envelope()?, script).map(Self::Scalar);
+            return InScalar::of(Template::around(template)?, script).map(Self::Scalar);
         }
         let line_end = first_line(script.text.as_str()).len().saturating_sub(1);
         let spelling =

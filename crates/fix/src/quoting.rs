@@ -1,6 +1,8 @@
 //! Writes lines of shell as YAML or JSON has them in each style of scalar.
 
-use ros_template::inspect::{Node, Readable, Style, Written};
+use ros_model::Document;
+use ros_template::Template;
+use ros_template::inspect::{Node, Style, Written};
 
 use crate::spot::path_to;
 
@@ -23,9 +25,10 @@ impl Quoting {
     }
 
     /// For a file of another dialect that is written as a scalar, if one holds the offset `at`.
-    pub(crate) fn of_file_at(template: &dyn Readable, at: usize) -> Option<Self> {
+    pub(crate) fn of_file_at(template: &dyn Document, at: usize) -> Option<Self> {
         let holds_it = |node: &Node| node.written.as_ref().is_some_and(|it| it.span.contains(&at));
-        let scalar = path_to(template.envelope()?.root(), &holds_it)?.pop()?.written.as_ref()?;
+        let scalar =
+            path_to(Template::around(template)?.root(), &holds_it)?.pop()?.written.as_ref()?;
         let source = template.source().text();
         let text = &source[scalar.span.clone()];
         // The file's own indenting is a part of what is written, so the margin is that of its first line.

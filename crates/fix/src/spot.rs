@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use ros_check::survey::ScriptFacts;
-use ros_template::inspect::{Node, Source};
+use ros_model::Source;
+use ros_template::inspect::Node;
 
 use crate::edit::Edit;
 

@@ -1,22 +1,49 @@
 //! A template, before and after its parameters are bound.
 
+use std::any::Any;
 use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
+use crate::dialect::Types;
 use crate::error::{Error, Position};
 use crate::inputs::{Binding, Inputs};
+use crate::inspection::{Invalid, Remark, Role, SizeLimit};
+use crate::source::Source;
 use crate::spec::Spec;
+use crate::traced::Text;
 
-/// A template that has been read.
-pub trait Document: Send + Sync {
-    fn has_parameter(&self, name: &str) -> bool;
+/// Reads a template in some dialect.
+pub type Open = fn(&[u8]) -> Result<Arc<dyn Document>, Error>;
+
+/// A template that has been read. Each of its parts can be traced to its text.
+pub trait Document: Any + Send + Sync {
+    fn source(&self) -> &Source;
+    /// The template of another dialect that carries it, if it is not a file of its own.
+    fn envelope(&self) -> Option<&dyn Document> {
+        None
+    }
+    /// Whether the file that holds this offset is read both as it is and as a template.
+    fn is_read_in_two_ways(&self, _offset: usize) -> bool {
+        false
+    }
+    fn parameter_names(&self) -> Vec<String>;
+    fn has_parameter(&self, name: &str) -> bool {
+        self.parameter_names().iter().any(|it| it == name)
+    }
+    fn output_names(&self) -> Vec<String>;
+    /// Whatever their conditions and counts.
+    fn resource_names(&self) -> Vec<String>;
     /// Settles all that needs no resource to exist, and refuses what the cloud would.
     fn bind(&self, inputs: &Inputs) -> Result<Box<dyn Blueprint>, Error>;
+    /// The same for the checker. It refuses only what leaves nothing to look at.
+    fn bind_leniently(&self, inputs: &Inputs) -> Result<Box<dyn Blueprint>, Error>;
 }
 
 /// The resources to create, and their values on demand.
-pub trait Blueprint: Send + Sync {
+///
+/// A `key` is the dialect's own name for a property, as [`Self::key`] gives it.
+pub trait Blueprint: Any + Send + Sync {
     fn description(&self) -> String;
     fn parameters(&self) -> &[Binding];
     /// Those whose condition holds, with each counted copy, in the template's order.
@@ -38,6 +65,31 @@ pub trait Blueprint: Send + Sync {
     fn placeholder(&self, resource: &str, attribute: Option<&str>) -> Value;
     /// The made-up account that the stack belongs to.
     fn account_id(&self) -> String;
+
+    fn types(&self) -> &'static dyn Types;
+    fn source(&self) -> &Source;
+    /// A resource's properties, with a default in place of each that is invalid.
+    fn read(
+        &self,
+        resource: &str,
+        stack: &dyn Resolver,
+    ) -> Result<(crate::Spec, Vec<Invalid>), Error>;
+    fn key(&self, resource: &str, role: Role) -> &'static str;
+    /// The offset in the source at which a property is written.
+    fn place(&self, resource: &str, key: &str) -> Option<usize>;
+    fn script(&self, resource: &str, stack: &dyn Resolver) -> Option<Text>;
+    fn script_limit(&self, resource: &str) -> SizeLimit;
+    /// Whether a property rests on a value that the user has yet to choose or that only the cloud
+    /// knows, and so proves nothing.
+    fn is_guessed(&self, resource: &str, key: &str, stack: &dyn Resolver) -> bool;
+    /// The names of the parameters that a property reads.
+    fn parameters_in(&self, resource: &str, key: &str, stack: &dyn Resolver) -> Vec<String>;
+    /// Whether a parameter's type and constraints take `text`.
+    fn allows(&self, parameter: &str, text: &str) -> bool;
+    /// What is wrong by rules that only the dialect knows.
+    fn remarks(&self, _stack: &dyn Resolver) -> Vec<Remark> {
+        Vec::new()
+    }
 }
 
 /// A resource's properties, as they are written and typed.

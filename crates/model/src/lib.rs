@@ -13,13 +13,17 @@ mod error;
 mod host;
 mod ids;
 mod inputs;
+mod inspection;
+mod scalar;
 pub mod scaling;
+mod source;
 pub mod spec;
 pub mod spelling;
 pub mod text;
 pub mod time;
+mod traced;
 
-pub use blueprint::{Blueprint, Document, Evaluated, Output, Resolver, Resource};
+pub use blueprint::{Blueprint, Document, Evaluated, Open, Output, Resolver, Resource};
 pub use cause::{Cause, Diagnosis, Gap, Lack};
 pub use created::{CommandResult, Created, Gathered};
 pub use dialect::{Change, Dialect, Kind, Machine, StandIn, Types};
@@ -29,6 +33,13 @@ pub use host::{
 };
 pub use ids::{HostId, JobId, ResourcePath};
 pub use inputs::{Binding, DEFAULT_REGION, DEFAULT_TIMEOUT_MINUTES, Inputs, Origin};
+pub use inspection::{
+    Invalid, MAX_COMMAND_BYTES, MAX_USER_DATA_BYTES, Mend, Remark, Role, Severity, SizeLimit,
+    base64_length,
+};
+pub use scalar::Scalar;
+pub use source::{MAX_TEMPLATE_BYTES, NO_BREAK_SPACE, Source, has_no_break_space_by_key};
+pub use traced::{Spelling, Text};
 
 /// What a resource is to do. A nested stack's template may be in any dialect.
 pub type Spec = spec::Spec<std::sync::Arc<dyn Document>>;

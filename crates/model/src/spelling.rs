@@ -1,4 +1,4 @@
-//! Whether the name of a file or a program is another one, misspelt.
+//! Whether a name is another one, misspelt.
 
 /// Names that differ in digits or dots are versions and backups of each other.
 pub fn is_near(a: &str, b: &str) -> bool {
@@ -17,6 +17,24 @@ pub fn is_slip(typed: &str, meant: &str) -> bool {
         && typed.len() + 1 == meant.len()
         && strsim::levenshtein(typed, meant) == 1;
     is_near(typed, meant) && (is_swap || is_short && !meant.contains(typed))
+}
+
+/// The candidate that `name` is most likely a misspelling of, if any is close.
+pub fn closest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let name = name.to_lowercase();
+    let allowed = (name.len() / 4).min(3);
+    candidates
+        .into_iter()
+        .filter(|other| other.len() <= 64 && other.len().abs_diff(name.len()) <= allowed)
+        .map(|other| (strsim::osa_distance(&name, &other.to_lowercase()), other))
+        .filter(|&(distance, _)| distance <= allowed)
+        .min_by_key(|&(distance, _)| distance)
+        .map(|(_, other)| other)
+}
+
+/// The end of a message about an unknown name.
+pub fn suggestion<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
+    closest(name, candidates).map(|other| format!("; did you mean {other}?")).unwrap_or_default()
 }
 
 #[cfg(test)]

@@ -3,20 +3,20 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
-use ros_model::{Binding, Inputs, Origin};
+use ros_model::spelling::suggestion;
+use ros_model::{Binding, Inputs, Origin, Source};
 use serde_json::Value;
 
-use crate::error::{Error, ErrorKind, Result, suggestion};
+use crate::error::{Error, ErrorKind, Result};
 use crate::invent::Inventor;
 use crate::node::Node;
-use crate::source::Source;
 use crate::{Parameter, Template};
 
 /// Reads a file of parameter values, in YAML or JSON: a map, or the API's list of `ParameterKey`
 /// and `ParameterValue`, either of them perhaps under `Parameters`.
 pub fn parse_parameters(bytes: &[u8]) -> Result<BTreeMap<String, Value>> {
     let source = Source::decode(bytes)?;
-    let root = source.parse()?;
+    let root = Node::parse(&source)?;
     let is_container = |node: &&Node| node.as_map().is_some() || node.as_list().is_some();
     let values = root.get("Parameters").filter(is_container).unwrap_or(&root);
     if let Some(map) = values.as_map() {

@@ -2,14 +2,10 @@
 
 use std::sync::Arc;
 
-use ros_model::{
-    Binding, Blueprint, Change, Created, Dialect, Document, Error, Evaluated, Inputs, Kind,
-    Machine, Output, Resolver, Resource, Types,
-};
+use ros_model::{Change, Created, Dialect, Document, Error, Kind, Machine, Types};
 use serde_json::{Map, Value};
 
-use crate::node::type_of;
-use crate::{Plan, Template, attributes, resource_types};
+use crate::{Template, attributes};
 
 /// The template language of Alibaba Cloud ROS.
 pub struct Ros;
@@ -109,78 +105,5 @@ impl Dialect for Ros {
 
     fn output_name<'a>(&self, attribute: &'a str) -> &'a str {
         attribute.strip_prefix("Outputs.").unwrap_or(attribute)
-    }
-}
-
-impl Document for Template {
-    fn has_parameter(&self, name: &str) -> bool {
-        match self.transformed() {
-            Some(other) => other.is_ok_and(|it| it.has_parameter(name)),
-            None => self.parameters().iter().any(|it| it.name == name),
-        }
-    }
-
-    fn bind(&self, inputs: &Inputs) -> Result<Box<dyn Blueprint>, Error> {
-        match self.transformed() {
-            Some(other) => other?.bind(inputs),
-            None => Ok(Box::new(self.plan(inputs)?)),
-        }
-    }
-}
-
-impl Blueprint for Plan {
-    fn description(&self) -> String {
-        self.template().description()
-    }
-
-    fn parameters(&self) -> &[Binding] {
-        self.parameters()
-    }
-
-    fn resources(&self) -> &[Resource] {
-        self.resources()
-    }
-
-    fn outputs(&self) -> &[Output] {
-        self.outputs()
-    }
-
-    fn may_have_hosts(&self) -> bool {
-        let mut found = false;
-        for resource in self.resources().iter().filter_map(|it| self.declaration(&it.name)) {
-            resource.walk(&mut |node| {
-                // A nested template that is text, or computed, is read only once its turn has come.
-                let body = node.get("Properties").and_then(|it| it.get("TemplateBody"));
-                let is_unread = body.is_some()
-                    && resource_types::inline_body(node)
-                        .is_none_or(|it| it.get("Transform").is_some());
-                let kind = Ros.kind(type_of(node));
-                found |= kind.has_hosts() || kind == Kind::Stack && is_unread;
-            });
-        }
-        found
-    }
-
-    fn evaluate(&self, resource: &str, stack: &dyn Resolver) -> Result<Evaluated, Error> {
-        let properties = self.properties(resource, stack)?;
-        let mut spec =
-            self.spec(resource, stack)?.map_template(|it| Arc::new(it) as Arc<dyn Document>);
-        if let ros_model::Spec::Assertion(assertion) = &mut spec {
-            assertion.is_guessed =
-                self.declaration(resource).is_some_and(|it| self.is_made_up(resource, it, stack));
-        }
-        Ok(Evaluated { properties, spec })
-    }
-
-    fn output(&self, name: &str, stack: &dyn Resolver) -> Result<Value, Error> {
-        self.output(name, stack)
-    }
-
-    fn placeholder(&self, resource: &str, attribute: Option<&str>) -> Value {
-        self.placeholder(resource, attribute)
-    }
-
-    fn account_id(&self) -> String {
-        self.placeholder("", Some("AccountId")).as_str().unwrap_or_default().to_owned()
     }
 }

@@ -57,7 +57,7 @@ pub(crate) fn meant_function(name: &str) -> Option<String> {
         return None;
     }
     let names: Vec<_> = FUNCTIONS.iter().map(|(known, _)| format!("Fn::{known}")).collect();
-    crate::error::closest(name, names.iter().map(String::as_str)).map(str::to_owned)
+    ros_model::spelling::closest(name, names.iter().map(String::as_str)).map(str::to_owned)
 }
 
 pub(crate) fn is_function(name: &str) -> bool {

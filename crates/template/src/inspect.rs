@@ -3,15 +3,14 @@
 
 use std::collections::BTreeSet;
 
+use ros_model::Source;
 use serde_json::Value;
 
 pub use crate::bind::as_typed;
 use crate::error::{Error, Result};
-pub use crate::error::{closest, suggestion};
 pub use crate::eval::split_attribute;
 use crate::eval::{Evaluator, Part, sub_parts};
 use crate::invent::Inventor;
-pub use crate::lowered::{Lowered, Mend, Open, Readable, Remark, Role, Severity, SizeLimit};
 pub use crate::node::type_of;
 pub use crate::node::{Entry, Kind, Node, Style, Written};
 pub use crate::plausible::Plausible;
@@ -20,9 +19,6 @@ pub use crate::resource_types::inline_body;
 use crate::scan::Scan;
 pub use crate::scan::{AttributeRead, Use};
 pub use crate::schema::{Names, Schema};
-pub use crate::source::Source;
-pub use crate::spec::Invalid;
-pub use crate::text::{Spelling, Text};
 use crate::{Binding, Inputs, Parameter, Plan, Template, bind};
 
 /// The names that an expression reads.
@@ -41,16 +37,11 @@ pub struct Misspelt<'a> {
     pub at: usize,
 }
 
-/// The offset in `source` of each byte of `text`, a YAML scalar that is written at `at`.
-pub fn locate_all(text: &str, at: usize, quote: Option<char>, source: &str) -> Vec<usize> {
-    crate::node::Scalar { text: text.into(), at, quote }.locate_all(source)
-}
-
 /// A value for the last of `parameters`, each of which is a name and a declaration as ROS has them.
 pub fn invent(parameters: &[(&str, Value)], inputs: &Inputs) -> Option<Value> {
     let all = Value::from_iter(parameters.iter().cloned());
     let source = Source::decode(all.to_string().as_bytes()).ok()?;
-    let root = source.parse().ok()?;
+    let root = Node::parse(&source).ok()?;
     let read = root.entries().map(|(name, entry)| Parameter::read(&source, name, entry).ok());
     let all = read.collect::<Option<Vec<_>>>()?;
     Inventor::new(&all, all.len().checked_sub(1)?, inputs.seed, inputs.region()).invent()

@@ -23,6 +23,7 @@
 
 mod attributes;
 mod bind;
+mod blueprint;
 mod compute_nest;
 mod convert;
 mod dialect;
@@ -32,8 +33,6 @@ mod function_names;
 #[doc(hidden)]
 pub mod inspect;
 mod invent;
-mod lowered;
-mod lowering;
 mod node;
 mod parameter;
 mod pattern;
@@ -45,10 +44,8 @@ mod scalars;
 mod scan;
 mod schema;
 mod scope;
-mod source;
 pub mod spec;
 mod template;
-mod text;
 mod value;
 mod yaml;
 
@@ -59,6 +56,5 @@ pub use plan::Plan;
 pub use ros_model::{
     Binding, Error, ErrorKind, Inputs, Origin, Output, Position, Resolver, Resource,
 };
-pub use source::MAX_TEMPLATE_BYTES;
 pub use spec::Spec;
 pub use template::Template;

@@ -2,13 +2,13 @@
 
 use std::sync::OnceLock;
 
+use ros_model::Source;
 use serde_json::Value;
 
 use crate::convert::{self, pasted};
 use crate::error::{ErrorKind, Result};
 use crate::node::{Entry, Node};
 use crate::pattern::Pattern;
-use crate::source::Source;
 
 const SECRET_TYPE: &str = "ALIYUN::OOS::SecretParameter::Value";
 const TYPES: [&str; 7] = [

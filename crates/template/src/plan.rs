@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
-use ros_model::{Binding, Inputs, Output, Resolver, Resource};
+use ros_model::{Binding, Inputs, Invalid, Output, Resolver, Resource, Text};
 use serde_json::{Map, Value};
 
 use crate::Template;
@@ -16,8 +16,7 @@ use crate::prepare::Mode;
 use crate::resource_types;
 use crate::scan::{Scan, Use};
 use crate::scope::{self, Scope};
-use crate::spec::{Fields, Invalid, Spec};
-use crate::text::Text;
+use crate::spec::{Fields, Spec};
 use crate::value::Val;
 
 /// What creating a stack from a template comes to. Clones share it.

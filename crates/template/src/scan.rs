@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use crate::error::{Error, ErrorKind, suggestion};
+use ros_model::spelling::suggestion;
+
+use crate::error::{Error, ErrorKind};
 use crate::eval::{Evaluator, Part, split_attribute, sub_parts};
 use crate::node::type_of;
 use crate::node::{Kind, Node};

@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
-use ros_model::Document;
+use ros_model::{Document, Source};
 
 use crate::Parameter;
 use crate::error::{Error, ErrorKind, Result};
 use crate::node::{Entry, Node, type_of};
-use crate::source::Source;
 
 const VERSION: &str = "2015-09-01";
 const MAX_RESOURCES: usize = 200;
@@ -55,7 +54,7 @@ impl Template {
         transform: Option<Transform>,
     ) -> Result<Template> {
         let source = Arc::new(Source::decode(bytes)?);
-        Self::new(source.parse()?, source, level, transform)
+        Self::new(Node::parse(&source)?, source, level, transform)
     }
 
     /// The template of a nested stack, written as a part of this one.

@@ -1,10 +1,10 @@
 //! What evaluation works on: JSON whose text is traced to the source.
 
 use indexmap::IndexMap;
+use ros_model::Text;
 use serde_json::{Number, Value};
 
 use crate::convert::pasted;
-use crate::text::Text;
 
 #[derive(Debug, Clone)]
 pub(crate) enum Val {

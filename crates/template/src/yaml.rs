@@ -9,21 +9,21 @@ use std::sync::Arc;
 
 use granit_parser::{Event, Marker, Parser, ScalarStyle, StrInput, Tag};
 use indexmap::IndexMap;
+use ros_model::{MAX_TEMPLATE_BYTES, NO_BREAK_SPACE, Scalar, Source, has_no_break_space_by_key};
 use serde_json::Value;
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::node::{Entry, Kind, Node, Scalar, Style, Written};
+use crate::node::{Entry, Kind, Node, Style, Written};
 use crate::scalars::plain;
-use crate::source::{MAX_TEMPLATE_BYTES, NO_BREAK_SPACE, Source, has_no_break_space_by_key};
 
 const MAX_DEPTH: usize = 100;
 /// For the document with its aliases written out: one for each node and each byte of text.
 const MAX_WEIGHT: usize = 4 * MAX_TEMPLATE_BYTES;
 
-impl Source {
-    /// Reads the text as YAML or JSON.
-    pub fn parse(&self) -> Result<Node> {
-        parse(self)
+impl Node {
+    /// Reads `source` as YAML or JSON.
+    pub fn parse(source: &Source) -> Result<Self> {
+        parse(source)
     }
 }
 

@@ -3,11 +3,11 @@
 use anyhow::Result;
 use fancy_regex::Regex;
 use ros_engine::{Operation, Phase, Status};
+use ros_model::Document;
 use ros_model::text::one_line;
 use ros_report::{Summary, plain};
 use ros_template::Template;
 use ros_template::inspect::Node;
-use ros_template::inspect::Readable;
 use serde_json::Value;
 
 use super::reader::Reader;
@@ -41,7 +41,7 @@ enum Test {
 }
 
 impl Expectations {
-    pub(super) fn read(reader: &Reader, node: &Node, template: &dyn Readable) -> Result<Self> {
+    pub(super) fn read(reader: &Reader, node: &Node, template: &dyn Document) -> Result<Self> {
         let (mut all, keys) = (Self::default(), ["status", "reason", "printed", "data", "outputs"]);
         for (key, entry) in reader.known_entries(node, "the keys of expect", &keys)? {
             let node = &entry.value;
@@ -63,9 +63,8 @@ impl Expectations {
         Ok(all)
     }
 
-    fn add_data(&mut self, reader: &Reader, node: &Node, template: &dyn Readable) -> Result<()> {
-        let waits = template
-            .as_ros()
+    fn add_data(&mut self, reader: &Reader, node: &Node, template: &dyn Document) -> Result<()> {
+        let waits = ros_template::Template::of(template)
             .into_iter()
             .flat_map(Template::declared_resources)
             .filter(|it| it.1 == WAIT);

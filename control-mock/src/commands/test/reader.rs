@@ -5,7 +5,9 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
-use ros_template::inspect::{Entry, Kind, Node, Source, as_typed, closest};
+use ros_model::Source;
+use ros_model::spelling::closest;
+use ros_template::inspect::{Entry, Kind, Node, as_typed};
 use serde_json::Value;
 
 use crate::commands::template_file::{self, TemplateFile};
@@ -20,7 +22,7 @@ impl Reader {
     pub(super) fn open(path: &Path) -> Result<Self> {
         let file = TemplateFile::new(path, template_file::read(path)?);
         let source = Source::decode(&file.bytes).map_err(|it| file.located(&it))?;
-        let root = source.parse().map_err(|it| file.located(&it))?;
+        let root = Node::parse(&source).map_err(|it| file.located(&it))?;
         Ok(Self { path: path.to_owned(), source, root })
     }
 

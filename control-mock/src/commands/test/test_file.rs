@@ -9,8 +9,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use ros_engine::Phase;
 use ros_hosts::{Download, Override};
-use ros_model::ResourcePath;
-use ros_template::inspect::Readable;
+use ros_model::{Document, ResourcePath};
 use ros_template::inspect::{Entry, Node};
 use serde_json::Value;
 
@@ -113,7 +112,7 @@ fn case(reader: &Reader, node: &Node, number: usize, base: &Request) -> Result<C
 fn set(
     reader: &Reader,
     (key, Entry { value: node, .. }): (&str, &Entry),
-    template: &dyn Readable,
+    template: &dyn Document,
     request: &mut Request,
 ) -> Result<Vec<String>> {
     let (hosts, mut replaced) = (&mut request.simulation.hosts, Vec::new());
@@ -179,13 +178,13 @@ fn syntax_error(script: &str) -> Option<String> {
 fn parameters(
     reader: &Reader,
     node: &Node,
-    template: &dyn Readable,
+    template: &dyn Document,
 ) -> Result<BTreeMap<String, Value>> {
     let names = template.parameter_names();
     Ok(reader.values(reader.known_entries(node, "the template's parameters", &names)?))
 }
 
-fn template_at(reader: &Reader, node: &Node) -> Result<(PathBuf, Arc<dyn Readable>)> {
+fn template_at(reader: &Reader, node: &Node) -> Result<(PathBuf, Arc<dyn Document>)> {
     let path = reader.path(node)?;
     let template = TemplateFile::read(&path)
         .and_then(|it| it.open())
@@ -194,7 +193,7 @@ fn template_at(reader: &Reader, node: &Node) -> Result<(PathBuf, Arc<dyn Readabl
 }
 
 /// The template of `NAME.test.yml` that names none.
-fn sibling(reader: &Reader) -> Result<(PathBuf, Arc<dyn Readable>)> {
+fn sibling(reader: &Reader) -> Result<(PathBuf, Arc<dyn Document>)> {
     let name = stem(&reader.path).unwrap_or_default();
     let paths = ["yml", "yaml", "json", "tf", "tf.json"]
         .map(|end| reader.path.with_file_name(format!("{name}.{end}")));

@@ -1,5 +1,5 @@
-use ros_template::Spec;
-use ros_template::spec::Handle;
+use ros_model::Spec;
+use ros_model::spec::Handle;
 
 use super::{Rule, Test};
 use crate::finding::{Findings, Severity};

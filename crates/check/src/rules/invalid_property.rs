@@ -1,11 +1,11 @@
-use ros_template::inspect::{Invalid, Misspelt, Node};
-use ros_template::{ErrorKind, Plan, Spec, spec};
+use ros_model::{ErrorKind, Invalid, Kind, Spec, spec};
+use ros_template::Plan;
+use ros_template::inspect::{Misspelt, Node};
 
 use super::{Rule, Test};
 use crate::finding::{Findings, Severity};
 use crate::script::Script;
 use crate::stack::Stack;
-use ros_model::Kind;
 
 pub(super) const RULE: Rule = Rule {
     name: "invalid-property",

@@ -1,5 +1,5 @@
+use ros_model::Position;
 use ros_template::Plan;
-use ros_template::Position;
 use ros_template::inspect::{Node, split_attribute};
 
 use super::{Rule, Test};

@@ -1,5 +1,6 @@
+use ros_model::spelling::closest;
 use ros_template::Template;
-use ros_template::inspect::{closest, type_of};
+use ros_template::inspect::type_of;
 
 use super::{Rule, Test};
 use crate::finding::{Findings, Severity};

@@ -1,4 +1,5 @@
-use ros_template::{ErrorKind, Position, Template};
+use ros_model::{ErrorKind, Position};
+use ros_template::Template;
 
 use super::{Rule, Test};
 use crate::finding::{Findings, Severity};

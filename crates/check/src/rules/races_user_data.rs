@@ -1,5 +1,4 @@
-use ros_template::Spec;
-use ros_template::inspect::Role;
+use ros_model::{Role, Spec};
 
 use super::{Rule, Test};
 use crate::finding::{Findings, Severity};

@@ -1,6 +1,5 @@
-use ros_model::Kind;
+use ros_model::{Kind, Spec};
 use ros_template::Plan;
-use ros_template::Spec;
 
 use super::{Rule, Test};
 use crate::finding::{Findings, Severity};

@@ -1,4 +1,4 @@
-use ros_template::Spec;
+use ros_model::Spec;
 
 use super::{Rule, Test};
 use crate::finding::{Findings, Severity};

@@ -1,6 +1,7 @@
 use super::{Rule, Test};
 use crate::finding::{Findings, Severity};
-use ros_template::{Error, ErrorKind, Position, Template};
+use ros_model::{Error, ErrorKind, Position};
+use ros_template::Template;
 
 pub(super) const RULE: Rule = Rule {
     name: "undefined-name",

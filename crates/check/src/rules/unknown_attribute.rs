@@ -1,5 +1,6 @@
+use ros_model::spelling::closest;
 use ros_template::Template;
-use ros_template::inspect::{AttributeRead, Node, Schema, closest, inline_body, type_of};
+use ros_template::inspect::{AttributeRead, Node, Schema, inline_body, type_of};
 
 use super::{Rule, Test};
 use crate::finding::{Findings, Severity};

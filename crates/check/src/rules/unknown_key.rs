@@ -2,8 +2,9 @@ use super::{Rule, Test};
 use crate::finding::{Findings, Severity};
 use crate::properties::{KnownMap, known_maps};
 use crate::spelling::{Nearest, judge};
+use ros_model::spelling::closest;
 use ros_template::Template;
-use ros_template::inspect::{Misspelt, Node, Schema, closest, type_of};
+use ros_template::inspect::{Misspelt, Node, Schema, type_of};
 
 pub(super) const RULE: Rule = Rule {
     name: "unknown-key",

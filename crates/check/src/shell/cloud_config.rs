@@ -31,7 +31,8 @@ impl Config {
     }
 
     fn traced(&self, Scalar { text, at, quote }: &Scalar) -> Traced {
-        let offsets = ros_template::inspect::locate_all(text, *at, *quote, &self.text.text);
+        let offsets = ros_model::Scalar { text: text.clone(), at: *at, quote: *quote }
+            .locate_all(&self.text.text);
         let origins = offsets.into_iter().map(|at| self.text.origin(at) as u32).collect();
         Traced { text: text.clone(), origins }
     }

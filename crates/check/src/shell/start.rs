@@ -73,7 +73,7 @@ impl Start {
         let is_stock = ["/bin/", "/usr/bin/"].iter().any(|folder| path.starts_with(folder));
         let rest = name.strip_prefix("bash").or(name.strip_prefix("sh"));
         let run_on = rest.is_some_and(|rest| !rest.chars().all(|c| c.is_ascii_digit()));
-        let misspelt = name != "rbash" && ros_template::inspect::closest(name, ["bash"]).is_some();
+        let misspelt = name != "rbash" && ros_model::spelling::closest(name, ["bash"]).is_some();
         if name.is_empty() || (is_stock && (run_on || misspelt)) {
             return Self::Broken(Flaw::Interpreter);
         }

@@ -70,11 +70,11 @@ pub(super) fn misuse(program: &str, words: &[Traced]) -> Option<Misuse> {
             None if !marks::is_known(flag) => return None,
             None => {
                 let all = Vec::from_iter(command.get_arguments().flat_map(flags));
-                let help =
-                    match ros_template::inspect::closest(flag, all.iter().map(String::as_str)) {
-                        Some(other) if flag.starts_with("--") => format!("did you mean {other}?"),
-                        _ => format!("see `{name} --help`"),
-                    };
+                let help = match ros_model::spelling::closest(flag, all.iter().map(String::as_str))
+                {
+                    Some(other) if flag.starts_with("--") => format!("did you mean {other}?"),
+                    _ => format!("see `{name} --help`"),
+                };
                 let why = format!("`{name}` has no option {flag}");
                 return Some(Misuse { word: word.part(0..flag.len()), why, help });
             }

@@ -1,8 +1,7 @@
 //! What one wait expects of one script.
 
-use ros_model::Kind;
-use ros_template::spec::Repeat;
-use ros_template::{Resolver, Spec};
+use ros_model::spec::Repeat;
+use ros_model::{Kind, Resolver, Spec};
 
 use crate::guard::Guard;
 use crate::marks::{self, CURL};

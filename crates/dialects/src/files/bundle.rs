@@ -3,8 +3,7 @@
 //! Each of its own lines starts with the control character FS. The first says where the files came
 //! from. `+NAME` is followed by a file and a line end, and `-NAME` names a file or a folder that was left out.
 
-use ros_model::Position;
-use ros_template::inspect::Source;
+use ros_model::{Position, Source};
 
 pub(crate) const MAX_BYTES: usize = 2 << 20;
 pub(crate) const MAX_FILES: usize = 1000;

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use ros_model::Text;
+
 pub(crate) use hcl_edit::expr::BinaryOperator as Operator;
-use ros_template::inspect::Text;
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Body {

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use ros_template::inspect::Text;
+use ros_model::Text;
 
 use super::ast::{Comprehension, Expr, Form, Loop, Part, Step};
 use super::file::File;

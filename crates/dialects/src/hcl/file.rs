@@ -1,6 +1,7 @@
 //! A text that is written somewhere in the source: a file, or a string that is parsed in turn.
 
-use ros_template::inspect::{Node, Source, Spelling, Text};
+use ros_model::{Source, Spelling, Text};
+use ros_template::inspect::Node;
 
 use super::problem::{Result, wrong};
 
@@ -73,7 +74,7 @@ impl File {
             return Err(refuse(format!("not valid JSON: {cause}"), error.line()));
         }
         let parsed = Source::decode_within(self.text.as_bytes(), usize::MAX)
-            .and_then(|source| Ok((source.parse()?, source)));
+            .and_then(|source| Ok((Node::parse(&source)?, source)));
         parsed.map_err(|error| refuse(error.message, error.position.map_or(1, |it| it.line)))
     }
 }

@@ -1,6 +1,7 @@
 //! Reads the JSON syntax of a Terraform configuration. What a key means depends on where it stands.
 
-use ros_template::inspect::{Entry, Kind, Node, Source, Text};
+use ros_model::{Source, Text};
+use ros_template::inspect::{Entry, Kind, Node};
 
 use super::ast::{Attribute, Block, Body, Expr, Form};
 use super::file::File;

@@ -6,7 +6,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use ros_template::inspect::{Spelling, Text};
+use ros_model::{Spelling, Text};
 
 use super::ast::{Expr, Loop, Part};
 use super::file::File;

@@ -4,7 +4,7 @@ use hcl_edit::expr::{Expression, ObjectKey, TraversalOperator, UnaryOperator};
 use hcl_edit::structure::Structure;
 use hcl_edit::template::{Directive, Element, Strip};
 use hcl_edit::{Span, parser};
-use ros_template::inspect::Text;
+use ros_model::Text;
 
 use super::ast::{Attribute, Block, Body, Comprehension, Expr, Form, Loop, Step};
 use super::file::File;

@@ -1,7 +1,6 @@
 //! Why an expression has no value. No message quotes a value, which may be a secret.
 
-use ros_model::{Error, ErrorKind};
-use ros_template::inspect::Source;
+use ros_model::{Error, ErrorKind, Source};
 
 pub(crate) type Result<T, E = Problem> = std::result::Result<T, E>;
 

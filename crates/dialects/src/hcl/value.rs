@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use ros_template::inspect::Text;
+use ros_model::Text;
 use serde_json::Value as Json;
 
 use super::problem::{Problem, Result, lacking, too_large, wrong};

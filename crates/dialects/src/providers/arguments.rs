@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use ros_template::inspect::Text;
+use ros_model::Text;
 
 use crate::hcl::functions::time;
 use crate::hcl::problem::{Result, wrong};

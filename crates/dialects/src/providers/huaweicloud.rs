@@ -1,8 +1,7 @@
 //! Huawei Cloud's provider, as of its version 1.97.
 
-use ros_model::Kind;
 use ros_model::spec::{Command, Instances, Invocation, Patience, Spec as Model};
-use ros_template::inspect::SizeLimit;
+use ros_model::{Kind, SizeLimit};
 
 use super::arguments::Arguments;
 use super::r#type::{Base64, MAX_HOSTS, MachineKeys, ScriptKey, Spec, Type, invocation, servers};

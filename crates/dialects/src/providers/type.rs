@@ -2,9 +2,8 @@
 
 use std::convert::Infallible;
 
-use ros_model::Kind;
 use ros_model::spec::{Instances, Invocation, Patience, Repeat, is_windows_image};
-use ros_template::inspect::SizeLimit;
+use ros_model::{Kind, SizeLimit};
 
 use super::arguments::Arguments;
 use crate::hcl::problem::Result;

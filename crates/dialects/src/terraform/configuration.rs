@@ -3,9 +3,8 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use ros_model::Error;
+use ros_model::{Error, Source};
 use ros_template::Template;
-use ros_template::inspect::Source;
 
 use super::module::{Declaration, Mode, Module};
 use crate::address::Address;

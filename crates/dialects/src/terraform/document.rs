@@ -4,13 +4,10 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, OnceLock};
 
 use ros_model::{
-    Binding, Blueprint, Document, Error, ErrorKind, Evaluated, Inputs, Output, Resolver, Resource,
-    Types,
+    Binding, Blueprint, Document, Error, ErrorKind, Evaluated, Inputs, Invalid, Output, Remark,
+    Resolver, Resource, Role, Severity, SizeLimit, Source, Text, Types,
 };
 use ros_template::Template;
-use ros_template::inspect::{
-    Invalid, Lowered, Readable, Remark, Role, Severity, SizeLimit, Source, Text,
-};
 use serde_json::{Map, Value as Json};
 
 use super::configuration::{Configuration, Service};
@@ -32,7 +29,7 @@ struct Parsed {
     needs: OnceLock<Result<HashMap<Site, BTreeSet<Site>>>>,
 }
 
-pub(crate) fn document(configuration: Configuration) -> Arc<dyn Readable> {
+pub(crate) fn document(configuration: Configuration) -> Arc<dyn Document> {
     Arc::new(Parsed { configuration: Arc::new(configuration), needs: OnceLock::new() })
 }
 
@@ -57,10 +54,6 @@ impl Parsed {
 }
 
 impl Document for Parsed {
-    fn has_parameter(&self, name: &str) -> bool {
-        self.parameter_names().iter().any(|it| it == name)
-    }
-
     fn bind(&self, inputs: &Inputs) -> Result<Box<dyn Blueprint>, Error> {
         match forbidden::remarks(&self.configuration)
             .into_iter()
@@ -72,14 +65,12 @@ impl Document for Parsed {
             None => Ok(Box::new(self.plan(inputs)?)),
         }
     }
-}
 
-impl Readable for Parsed {
     fn source(&self) -> &Source {
         &self.configuration.source
     }
 
-    fn envelope(&self) -> Option<&Template> {
+    fn envelope(&self) -> Option<&dyn Document> {
         if let Service::Ros(template) = &self.configuration.service { Some(template) } else { None }
     }
 
@@ -102,7 +93,7 @@ impl Readable for Parsed {
 
     fn parameter_names(&self) -> Vec<String> {
         let described =
-            self.envelope().into_iter().flat_map(Template::parameters).map(|it| &it.name);
+            Template::around(self).into_iter().flat_map(Template::parameters).map(|it| &it.name);
         self.configuration.modules[0].variables.keys().chain(described).cloned().collect()
     }
 
@@ -115,7 +106,7 @@ impl Readable for Parsed {
         all.filter(|(_, it)| it.mode != Mode::Data).map(|(name, _)| name.clone()).collect()
     }
 
-    fn lower(&self, inputs: &Inputs) -> Result<Box<dyn Lowered>, Error> {
+    fn bind_leniently(&self, inputs: &Inputs) -> Result<Box<dyn Blueprint>, Error> {
         Ok(Box::new(self.plan(inputs)?))
     }
 }
@@ -230,9 +221,7 @@ impl Blueprint for Plan {
     fn account_id(&self) -> String {
         inputs::account_id(&self.bound.inputs)
     }
-}
 
-impl Lowered for Plan {
     fn types(&self) -> &'static dyn Types {
         &Providers
     }
@@ -245,7 +234,7 @@ impl Lowered for Plan {
         &self,
         resource: &str,
         stack: &dyn Resolver,
-    ) -> Result<(ros_template::Spec, Vec<Invalid>), Error> {
+    ) -> Result<(ros_model::Spec, Vec<Invalid>), Error> {
         Ok((
             self.lowered(resource, stack).map_err(|it| it.into_error(self.source()))?.1,
             Vec::new(),

@@ -1,6 +1,6 @@
 //! What ROS and Huawei's RFS do not take in a configuration, though Terraform does.
 
-use ros_template::inspect::{Remark, Severity};
+use ros_model::{Remark, Severity};
 
 use super::configuration::{Configuration, Service};
 use super::module::{Mode, Module};

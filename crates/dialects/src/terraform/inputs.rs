@@ -1,7 +1,8 @@
 //! Gives each variable of the root module a value: the one given, the default, or one made up.
 
+use ros_model::spelling::suggestion;
 use ros_model::{Binding, Error, ErrorKind, Inputs, Origin};
-use ros_template::inspect::{Plausible, invent, suggestion};
+use ros_template::inspect::{Plausible, invent};
 use serde_json::{Value as Json, json};
 
 use super::configuration::{Configuration, Service};

@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
-use ros_model::Kind;
 use ros_model::spec::{Assertion, Spec};
-use ros_template::inspect::Text;
+use ros_model::{Kind, Text};
 use serde_json::{Map, Value as Json};
 
 use super::blocks::argument_names;

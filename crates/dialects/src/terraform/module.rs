@@ -1,7 +1,7 @@
 //! What the files of one folder declare.
 
 use indexmap::IndexMap;
-use ros_template::inspect::suggestion;
+use ros_model::spelling::suggestion;
 
 use super::variable::Variable;
 use crate::hcl::ast::{Attribute, Block, Body, Expr, Form};

@@ -136,10 +136,8 @@ impl<'a> Walk<'a> {
                 "source" | "providers" | "version" => {}
                 name if variables.contains_key(name) => {}
                 name => {
-                    let hint = ros_template::inspect::suggestion(
-                        name,
-                        variables.keys().map(String::as_str),
-                    );
+                    let hint =
+                        ros_model::spelling::suggestion(name, variables.keys().map(String::as_str));
                     return Err(
                         wrong(format!("the module has no variable {name}{hint}")).at(argument.at)
                     );

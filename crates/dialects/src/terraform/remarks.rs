@@ -1,7 +1,7 @@
 //! What is wrong with one resource, by the rules of its provider.
 
 use ros_model::spec::{Invocation, Patience, Spec};
-use ros_template::inspect::{Mend, Remark, Severity};
+use ros_model::{Mend, Remark, Severity};
 
 use super::configuration::Service;
 use super::instance::{Instance, Script};

@@ -4,8 +4,7 @@ use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use ros_model::Error;
-use ros_template::inspect::Source;
+use ros_model::{Error, Source};
 
 use crate::address::Address;
 use crate::hcl::ast::{Block, Expr};

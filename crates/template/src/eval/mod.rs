@@ -9,6 +9,7 @@ mod strings;
 
 use std::cell::Cell;
 
+use ros_model::Text;
 use serde_json::Value;
 
 use self::functions::{Arguments, Fault};
@@ -19,7 +20,6 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::node::type_of;
 use crate::node::{Kind, Node};
 use crate::scope::{self, Copies, Meaning, Scope};
-use crate::text::Text;
 use crate::value::Val;
 use crate::{Origin, Resolver, resource_types};
 

@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use indexmap::IndexMap;
+use ros_model::Text;
 
 use super::functions::{Arguments, Fault, Outcome, integer, text};
 use super::split_attribute;
 use crate::scope;
-use crate::text::Text;
 use crate::value::Val;
 
 /// What tracing one piece of text takes.

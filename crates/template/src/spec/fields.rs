@@ -4,11 +4,12 @@
 use std::cell::RefCell;
 use std::ops::RangeInclusive;
 
+use ros_model::Invalid;
 use serde_json::{Map, Value};
 
 use crate::Template;
 use crate::convert::{self, pasted};
-use crate::error::{Error, ErrorKind};
+use crate::error::ErrorKind;
 use crate::node::Node;
 
 pub(super) type Key = &'static str;
@@ -150,11 +151,4 @@ impl Fields<'_> {
         }
         Map::new()
     }
-}
-
-/// A property that ROS refuses.
-#[derive(Debug)]
-pub struct Invalid {
-    pub property: &'static str,
-    pub error: Error,
 }

@@ -1,5 +1,7 @@
 //! The rules for each resource type's properties.
 
+use ros_model::{MAX_COMMAND_BYTES, MAX_USER_DATA_BYTES, base64_length};
+
 use super::fields::Fields;
 use super::*;
 use crate::convert::{decode_base64, pasted};

@@ -1,5 +1,6 @@
 use proptest::prelude::*;
-use ros_template::{ErrorKind, Inputs, MAX_TEMPLATE_BYTES, Position, Template, parse_parameters};
+use ros_model::MAX_TEMPLATE_BYTES;
+use ros_template::{ErrorKind, Inputs, Position, Template, parse_parameters};
 use serde_json::{Value, json};
 
 use crate::{Placeholders, evaluate, plan, seeded, template};
@@ -198,7 +199,7 @@ fn each_scalar_can_be_found_in_the_file_however_that_was_saved() {
     for (mark, end) in [("", "\n"), ("\u{feff}", "\r\n"), ("", "\r")] {
         let file = format!("{mark}{}", clean.replace('\n', end));
         let source = Source::decode(file.as_bytes()).unwrap();
-        let (root, mut found) = (source.parse().unwrap(), Vec::new());
+        let (root, mut found) = (ros_template::inspect::Node::parse(&source).unwrap(), Vec::new());
         root.walk(&mut |node| found.extend(node.written.clone()));
         let spelt = |span: &std::ops::Range<usize>| {
             file[source.file_offset(span.start)..source.file_offset(span.end)].replace(end, "\n")

@@ -1,6 +1,6 @@
 //! `format` and `formatlist`.
 
-use ros_template::inspect::Text;
+use ros_model::Text;
 
 use super::call::{Call, Function, MANY};
 use super::encoding::json_text;

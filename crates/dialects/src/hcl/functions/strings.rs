@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ros_template::inspect::Text;
+use ros_model::Text;
 
 use super::call::{Call, Function, MANY};
 use super::regex;

@@ -1,13 +1,11 @@
 //! A file's text, and positions in it.
 
-use ros_model::Position;
-
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Position};
 
 /// The largest template that ROS accepts.
 pub const MAX_TEMPLATE_BYTES: usize = 524_288;
 
-pub(crate) const NO_BREAK_SPACE: &str =
+pub const NO_BREAK_SPACE: &str =
     "a non-breaking space (U+00A0) beside a key; type a plain space in its place";
 
 /// Text without a byte order mark, and with `\n` for every line end. It remembers what the file had.
@@ -23,11 +21,11 @@ pub struct Source {
 }
 
 impl Source {
-    pub fn decode(bytes: &[u8]) -> Result<Self> {
+    pub fn decode(bytes: &[u8]) -> Result<Self, Error> {
         Self::decode_within(bytes, MAX_TEMPLATE_BYTES)
     }
 
-    pub fn decode_within(bytes: &[u8], limit: usize) -> Result<Self> {
+    pub fn decode_within(bytes: &[u8], limit: usize) -> Result<Self, Error> {
         if bytes.len() > limit {
             let message = format!("the file is over the limit of {limit} bytes");
             return Err(Error::new(ErrorKind::InvalidSchema, message));
@@ -107,7 +105,7 @@ impl Source {
 }
 
 /// Whether one stands before a line's key, or on either side of its colon. Web pages put them there.
-pub(crate) fn has_no_break_space_by_key(line: &str) -> bool {
+pub fn has_no_break_space_by_key(line: &str) -> bool {
     line.split_once('\u{a0}').is_some_and(|(before, after)| {
         let key = before.trim_start_matches([' ', '-']).trim_end();
         !key.contains([' ', '#'])

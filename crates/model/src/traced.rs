@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use crate::node::Scalar;
+use crate::scalar::Scalar;
 use crate::source::Source;
 
 #[derive(Debug, Clone, Default)]
@@ -70,7 +70,7 @@ impl Piece {
 }
 
 impl Text {
-    pub(crate) fn literal(scalar: &Arc<Scalar>) -> Self {
+    pub fn literal(scalar: &Arc<Scalar>) -> Self {
         let piece = Piece { start: 0, anchor: Anchor::Scalar(scalar.clone(), 0), literal: true };
         Self { text: scalar.text.clone(), pieces: vec![piece], plain: None }
     }
