@@ -30,7 +30,7 @@ fn main() {
     // A `submit` stands for a signal, so whoever supervises its caller must hear that it failed.
     let reject = |error: &str| {
         if arguments.iter().any(|word| word == "submit") {
-            ros_supervise::claim::reject(&arguments, None, error);
+            ros_supervise::announcements::reject(&arguments, None, error);
         }
     };
     let cli = Cli::try_parse().unwrap_or_else(|error| {
@@ -52,7 +52,7 @@ fn main() {
     std::process::exit(code.into());
 }
 
-/// An error that is the caller's to mend. It gives exit code 2.
+/// An error that is the caller's to correct. It gives exit code 2.
 #[derive(Debug)]
 struct BadInput(String);
 

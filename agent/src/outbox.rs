@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use ros_protocol::{InvocationStatus, TaskResult};
 use ros_signal::{Body, Destination, Status, Try, Undelivered};
-use ros_supervise::claim::Claims;
+use ros_supervise::announcements::Claims;
 use ros_supervise::{Capture, Report};
 
 use crate::control::ControlPlane;

@@ -6,7 +6,7 @@ use clap::Parser;
 use clap::error::ErrorKind;
 use ros_signal::curl_options::Arguments;
 use ros_signal::{DestinationArgs, Handle, InputError, curl};
-use ros_supervise::claim;
+use ros_supervise::announcements;
 use ros_usage::notify::{Cli, Command, Fields, RunArgs, Verbatim};
 
 use crate::Error;
@@ -64,7 +64,7 @@ pub(crate) fn parse(mut arguments: Vec<OsString>) -> Result<Invocation, Error> {
 
     let cli = parsed.unwrap_or_else(|error| {
         if error.use_stderr() {
-            claim::reject(&arguments, handle.as_ref(), &error.to_string());
+            announcements::reject(&arguments, handle.as_ref(), &error.to_string());
         }
         ros_supervise::log::exit_with_usage(&error, &arguments)
     });

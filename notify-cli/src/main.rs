@@ -8,7 +8,7 @@ mod send;
 use std::time::Duration;
 
 use ros_signal::{InputError, Mask, Undelivered};
-use ros_supervise::{ExitCode, SET_THE_HANDLE, claim, inherit};
+use ros_supervise::{ExitCode, SET_THE_HANDLE, announcements, inherit};
 
 use cli::{Action, Invocation, Task};
 
@@ -54,7 +54,7 @@ fn main() {
     let code = invocation.and_then(perform).unwrap_or_else(|error| {
         let code = error.report();
         if code == BAD_INPUT {
-            claim::reject(
+            announcements::reject(
                 &Vec::from_iter(std::env::args_os()),
                 handle.as_ref(),
                 &error.to_string(),

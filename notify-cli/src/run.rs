@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use ros_signal::{Destination, Handle, Mask, Status};
-use ros_supervise::claim::{self, Claims};
+use ros_supervise::announcements::{self, Claims};
 use ros_supervise::{
     Capture, Ending, ExitCode, Findings, Launch, Limit, Output, Report, RunOptions, Supervisor,
     Watch, inherit,
@@ -37,7 +37,7 @@ pub(crate) async fn run(to: &Destination, run: RunArgs) -> ExitCode {
     }
     let delivery = tokio::select! {
         biased;
-        result = to.deliver_all(&bodies, async |body| claim::deliver(to, body).await) => {
+        result = to.deliver_all(&bodies, async |body| announcements::deliver(to, body).await) => {
             result.map_err(Error::from)
         }
         () = async {

@@ -5,7 +5,7 @@ use std::path::Path;
 use ros_signal::{
     Destination, InputError, MAX_BODY, Signal, Status, exact_text, read_data, read_input, text,
 };
-use ros_supervise::{claim, inherit};
+use ros_supervise::{announcements, inherit};
 use ros_usage::notify::{Fields, Verbatim};
 use serde_json::Value;
 
@@ -40,7 +40,7 @@ pub(crate) async fn verbatim(to: &Destination, given: Verbatim) -> Result<(), Er
     };
 
     let started = ros_clock::now();
-    let result = claim::deliver(to, &body).await;
+    let result = announcements::deliver(to, &body).await;
     let exchange = Exchange { result: &result, took: ros_clock::now() - started };
     // Trouble with showing the answer says nothing of whether the signal has arrived.
     match exchange.print(&to.handle, &given, &format) {
@@ -79,7 +79,7 @@ pub(crate) async fn composed(to: &Destination, fields: Fields) -> Result<(), Err
     if cut {
         tracing::warn!("the text that explains the signal was cut to keep it within 4 KiB");
     }
-    claim::deliver(to, &body).await?;
+    announcements::deliver(to, &body).await?;
     Ok(())
 }
 

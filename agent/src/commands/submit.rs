@@ -6,7 +6,7 @@ use std::path::{self, Path};
 use anyhow::Result;
 use ros_protocol::InvocationStatus;
 use ros_signal::{DestinationArgs, Handle, read_input, suspects};
-use ros_supervise::{Script, claim, inherit};
+use ros_supervise::{Script, announcements, inherit};
 use ros_usage::agent::{Submit, WatchCloudInit};
 
 use crate::config::Config;
@@ -102,7 +102,7 @@ pub(crate) fn submit(store: Store, config: Config, submit: Submit) -> Result<u8>
 /// `file`, if it is a script that may look for other files beside itself.
 fn script_path(file: &Path, data: &[u8], plan: &Plan) -> Option<path::PathBuf> {
     let is_the_script =
-        matches!(&plan.steps[..], [only] if only.action == Action::Run(Script::mend(data).text));
+        matches!(&plan.steps[..], [only] if only.action == Action::Run(Script::repair(data).text));
     // Such a path as /dev/stdin means something else in every process.
     let is_our_own = file.starts_with("/dev") || file.starts_with("/proc");
     (is_the_script && file.is_file() && !is_our_own).then(|| path::absolute(file).ok())?
@@ -169,7 +169,7 @@ fn recipient(args: &DestinationArgs) -> Result<Recipient> {
 fn add(store: &Store, job: &Job, spec: &JobSpec) -> Result<bool> {
     let added = store.prepare().and_then(|()| store.add(&job.name, spec));
     if let (Err(error), Some(mut to)) = (&added, spec.destination().cloned()) {
-        claim::announce(&to.handle);
+        announcements::announce(&to.handle);
         let what = format!("was not run: {error:#}; this is sent from memory");
         let report = Verdict::fault(job, &what).report;
         to.retry_for = to.retry_for.min(RETRY_FROM_MEMORY);
@@ -185,7 +185,7 @@ fn add(store: &Store, job: &Job, spec: &JobSpec) -> Result<bool> {
 fn hand_in(store: &Store, job: &Job, spec: &JobSpec, is_new: bool, will_wait: bool) {
     if let Some(to) = spec.destination() {
         // The signal is ours to send, so a supervisor above us must add no SUCCESS.
-        claim::announce(&to.handle);
+        announcements::announce(&to.handle);
     }
     if !is_new {
         let repeat = format!("job {} was submitted before, and does not run again", job.name);

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use ros_protocol::InvocationStatus as Status;
 use ros_signal::Handle;
-use ros_supervise::claim::Claims;
+use ros_supervise::announcements::Claims;
 use ros_supervise::{Capture, Ending, Findings, Report, Watch};
 
 use super::setting::Setting;
@@ -12,7 +12,7 @@ use super::{RunnerArgs, facts};
 use crate::outbox::Verdict;
 use crate::policy::Policy;
 use crate::store::{JobSpec, Power, Recipient, Work};
-use crate::userdata::{Action, Step};
+use crate::userdata::{Action, PlanItem};
 
 /// Cloud Assistant's exit codes.
 pub(super) const POWER_OFF: Ending = Ending::Exited(193);
@@ -24,7 +24,7 @@ const NO_DATA: &str = "NoData";
 pub(super) struct Ended<'p> {
     pub(super) ending: Ending,
     /// The step that did not succeed.
-    pub(super) step: Option<&'p Step>,
+    pub(super) step: Option<&'p PlanItem>,
     /// A step has ended with [`POWER_OFF`], which counts as its success.
     pub(super) wants_power_off: bool,
     /// What was seen of its steps.
@@ -95,15 +95,15 @@ fn power(spec: &JobSpec, ended: &Ended<'_>) -> Option<Power> {
 
 /// What the watches have seen: first of the step that `failed`, and then of those that succeeded.
 pub(super) fn findings_of_the_steps(
-    watches: &[(&Step, Watch)],
-    failed: Option<&Step>,
+    watches: &[(&PlanItem, Watch)],
+    failed: Option<&PlanItem>,
     ending: &Ending,
     output: &Capture,
     handle: Option<&Handle>,
 ) -> Findings {
-    let place = |step: &Step| (!step.label.is_empty()).then(|| format!("in {}", step.label));
+    let place = |step: &PlanItem| (!step.label.is_empty()).then(|| format!("in {}", step.label));
     let mut all = Findings { facts: Vec::from_iter(failed.and_then(place)), ..Findings::default() };
-    let has_failed = |step: &Step| failed.is_some_and(|failed| std::ptr::eq(failed, step));
+    let has_failed = |step: &PlanItem| failed.is_some_and(|failed| std::ptr::eq(failed, step));
     let (failures, successes): (Vec<_>, Vec<_>) =
         watches.iter().partition(|(step, _)| has_failed(step));
     for (step, watch) in failures.into_iter().chain(successes) {

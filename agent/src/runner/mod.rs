@@ -18,7 +18,7 @@ use rustix::process::{self, Signal};
 use crate::outbox::{self, Verdict};
 use crate::policy::Policy;
 use crate::store::{self, Job, JobSpec, Phase, State, Store, Work};
-use crate::userdata::{self, Action, Plan, Step};
+use crate::userdata::{self, Action, Plan, PlanItem};
 use crate::wakeup::Wakeups;
 use judge::{Ended, POWER_OFF, REBOOT};
 use setting::Setting;
@@ -238,8 +238,8 @@ impl Runner<'_> {
 struct Steps<'p> {
     /// That of the step that failed, if one did.
     ending: Ending,
-    failed: Option<&'p Step>,
-    watches: Vec<(&'p Step, Watch)>,
+    failed: Option<&'p PlanItem>,
+    watches: Vec<(&'p PlanItem, Watch)>,
     wants_power_off: bool,
 }
 
@@ -268,7 +268,7 @@ fn plan(spec: &JobSpec) -> Result<Plan, Refusal> {
         }
         Work::Command(command) => match command.script() {
             Ok(text) => Ok(Plan::of_script(match Policy::of(spec) {
-                Policy::Agent => Script::mend(text.as_bytes()),
+                Policy::Agent => Script::repair(text.as_bytes()),
                 Policy::CloudAssistant => Script::as_it_is(text.into()),
             })),
             Err(error) => Err(invalid("InvalidParameter", error.to_string())),

@@ -84,7 +84,7 @@ impl<'a> Setting<'a> {
         let path = on_disk.flatten().map_or_else(|| ros_supervise::in_memory(text), Ok)?;
         if Policy::of(self.spec) == Policy::Agent {
             let known_as = self.spec.script_path.clone().filter(|path| path.is_file());
-            return Ok(Launch { command: Script::mend(text).command(&path), known_as });
+            return Ok(Launch { command: Script::repair(text).command(&path), known_as });
         }
         let mut shell = Command::new("/bin/sh");
         shell.arg("-c").arg(&*shlex::try_quote(&path.to_string_lossy()).map_err(io::Error::other)?);

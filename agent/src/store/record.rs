@@ -7,7 +7,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use ros_protocol::{Command, InvocationStatus, TaskResult};
 use ros_signal::{Body, Destination, Mask, suspects};
 use ros_supervise::RunOptions;
-use ros_supervise::claim::Claims;
+use ros_supervise::announcements::Claims;
 use serde::{Deserialize, Serialize};
 
 use crate::config::Control;

@@ -1,4 +1,4 @@
-//! Turns user data into steps, and mends what cloud-init would not. No I/O.
+//! Turns user data into steps, and repairs what cloud-init would not. No I/O.
 
 use anyhow::{Context, Result, bail, ensure};
 use ros_signal::{suspects, text};
@@ -14,15 +14,15 @@ const REMARKS: [&str; 4] = ["final_message", "merge_how", "merge_type", "output"
 
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct Plan {
-    pub(crate) steps: Vec<Step>,
-    /// What was mended, or may not be what the user meant.
+    pub(crate) steps: Vec<PlanItem>,
+    /// What was repaired, or may not be what the user meant.
     pub(crate) warnings: Vec<String>,
     /// The secrets that its scripts and files spell out.
     suspected: Vec<String>,
 }
 
 #[derive(Debug, PartialEq)]
-pub(crate) struct Step {
+pub(crate) struct PlanItem {
     /// Its name in messages, such as `runcmd`.
     pub(crate) label: String,
     stage: Stage,
@@ -70,7 +70,7 @@ impl Plan {
             Action::RunEntries { entries, .. } => entries.into(),
             Action::Write(file) => String::from_utf8_lossy(&file.content),
         }));
-        self.steps.push(Step { label: label.to_owned(), stage, action });
+        self.steps.push(PlanItem { label: label.to_owned(), stage, action });
     }
 }
 
@@ -128,7 +128,7 @@ impl Planner {
             }
             Form::CloudConfig => self.add_cloud_config(&CloudConfig::parse(content)?)?,
             Form::Boothook => {
-                let script = Script::mend(ros_userdata::boothook_script(content));
+                let script = Script::repair(ros_userdata::boothook_script(content));
                 self.plan.add_script(script, label, Stage::Boothook);
             }
             Form::Script | Form::Unknown => match encoded(content) {
@@ -137,7 +137,7 @@ impl Planner {
                 }
                 None => {
                     check_script(data, content, form)?;
-                    self.plan.add_script(Script::mend(data), label, Stage::Scripts);
+                    self.plan.add_script(Script::repair(data), label, Stage::Scripts);
                 }
             },
         }
@@ -186,13 +186,13 @@ impl Planner {
         if let Some(key) = &file.unknown_key {
             bail!("the key {:?} is not supported", text::one_line(key, 40));
         }
-        self.plan.warnings.extend(file.is_mode_decimal.then(|| {
-            format!(
+        if file.is_mode_decimal {
+            self.plan.warnings.push(format!(
                 "permissions: {0} is decimal, as in cloud-init, and gives mode 0{0:o}; \
                  write an octal mode in quotes",
                 file.mode
-            )
-        }));
+            ));
+        }
         let stage = if file.is_deferred { Stage::DeferredFiles } else { Stage::Files };
         self.plan.push("write_files", stage, Action::Write(file));
         Ok(())

@@ -184,7 +184,9 @@ impl ApiRequest {
             (self.number("PageNumber", 1..=u32::MAX, 1)?, self.number("PageSize", 1..=50, 10)?);
         let (mut page, mut total) = (Vec::new(), 0u32);
         for item in items {
-            page.extend((total / size + 1 == number).then(|| show(item)));
+            if total / size + 1 == number {
+                page.push(show(item));
+            }
             total += 1;
         }
         Ok(json!({key: page, "PageNumber": number, "PageSize": size, "TotalCount": total}))

@@ -198,14 +198,14 @@ pub(crate) fn foresee(file: &TemplateFile, inputs: &Inputs, hosts: &Settings) ->
 fn invalid(error: Error) -> Finding {
     Finding {
         is_proof: false,
-        mend: None,
+        correction: None,
         rule: INVALID_TEMPLATE,
         severity: Severity::Error,
         resource: String::new(),
         position: error.position.unwrap_or(Position { line: 1, column: 1 }),
         message: error.message,
         effect: "nothing else in the file was checked".into(),
-        help: "mend the template or the parameters".into(),
+        help: "fix the template or the parameters".into(),
     }
 }
 

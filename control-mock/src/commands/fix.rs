@@ -140,15 +140,16 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
 }
 
 impl Tally {
-    /// Gives a line for each script and each mend.
+    /// Gives a line for each script and each fix.
     fn add(&mut self, file: &TemplateFile, fixed: &Fixed) -> String {
         self.templates += 1;
         let place = |line| {
             let (path, position) = file.locate(Position { line, column: 1 });
             format!("{}:{}", path.display(), position.line)
         };
-        let mut text =
-            String::from_iter(fixed.mends.iter().map(|it| format!("{}: {it}\n", place(it.line))));
+        let mut text = String::from_iter(
+            fixed.corrections.iter().map(|it| format!("{}: {it}\n", place(it.line))),
+        );
         for script in &fixed.scripts {
             let mut said = match &script.outcome {
                 Outcome::Guarded { deadline, notes } => {

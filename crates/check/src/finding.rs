@@ -1,5 +1,5 @@
 pub use ros_model::Severity;
-use ros_model::{Mend, Position, Remark, Source};
+use ros_model::{Correction, Position, Remark, Source};
 use ros_template::Template;
 use ros_template::inspect::Node;
 
@@ -14,13 +14,13 @@ pub struct Finding {
     pub message: String,
     /// What will happen.
     pub effect: String,
-    /// How to mend it.
+    /// How to fix it.
     pub help: String,
     /// Whether it proves that the stack which was checked fails or hangs. Another error may lie on a
     /// path that is not taken, or rest on our table of names.
     pub is_proof: bool,
     /// An edit that can do no harm, for `fix`.
-    pub mend: Option<Mend>,
+    pub correction: Option<Correction>,
 }
 
 /// Where one rule puts what it finds.
@@ -35,7 +35,7 @@ pub(crate) struct Findings<'a> {
     pub(crate) found: &'a mut Vec<Finding>,
 }
 
-/// The texts of a finding: what is wrong, what will happen, and how to mend it.
+/// The texts of a finding: what is wrong, what will happen, and how to fix it.
 pub(crate) type Texts<'a> = [&'a str; 3];
 
 impl Findings<'_> {
@@ -63,7 +63,7 @@ impl Findings<'_> {
                 effect,
                 help,
                 is_proof,
-                mend: None,
+                correction: None,
             });
         }
     }
@@ -71,16 +71,16 @@ impl Findings<'_> {
     pub(crate) fn add_remark(&mut self, source: &Source, remark: &Remark) {
         let (before, texts) = (self.found.len(), remark.texts.each_ref().map(String::as_str));
         self.add_as(remark.severity, &remark.resource, source.position(remark.at), texts);
-        self.found[before..].iter_mut().for_each(|it| it.mend.clone_from(&remark.mend));
+        self.found[before..].iter_mut().for_each(|it| it.correction.clone_from(&remark.correction));
     }
 
     /// Gives an edit to the finding that was just added at `position`, if that is an error.
-    pub(crate) fn mend(&mut self, position: Position, old: &str, new: &str) {
+    pub(crate) fn add_correction(&mut self, position: Position, old: &str, new: &str) {
         let is_it = |it: &&mut Finding| {
             (it.rule, it.position, it.severity) == (self.rule, position, Severity::Error)
         };
         if let Some(finding) = self.found.last_mut().filter(is_it) {
-            finding.mend = Some(Mend { from: None, old: old.into(), new: new.into() });
+            finding.correction = Some(Correction { from: None, old: old.into(), new: new.into() });
         }
     }
 }

@@ -30,7 +30,7 @@ use ros_model::spec::NestedStack;
 use ros_model::{Blueprint, Document, Error, Inputs, Spec};
 use ros_template::{Plan, Template};
 
-pub use ros_model::Mend;
+pub use ros_model::Correction;
 
 pub use crate::finding::{Finding, Severity};
 pub use crate::rules::RULES;

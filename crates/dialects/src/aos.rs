@@ -7,7 +7,7 @@ use std::sync::Arc;
 use ros_model::{Error, ErrorKind, Source, Text};
 use ros_template::inspect::{Entry, Kind, Node};
 
-use crate::hcl::ast::{Attribute, Block, Body, Expr, Form, Operator, Step};
+use crate::hcl::ast::{Accessor, Attribute, Block, Body, Expr, Form, Operator};
 use crate::hcl::file::File;
 use crate::hcl::problem::{Result, wrong};
 use crate::hcl::types::Type;
@@ -95,7 +95,7 @@ impl Reader<'_> {
                 "min_length" => binary(Operator::GreaterEq, length(), bound),
                 "max_length" => binary(Operator::LessEq, length(), bound),
                 "in_range" => {
-                    let end = |nth| path(bound.clone(), vec![Step::Nth(nth)]);
+                    let end = |nth| path(bound.clone(), vec![Accessor::Nth(nth)]);
                     binary(
                         Operator::And,
                         binary(Operator::GreaterEq, own(), end(0)),
@@ -211,7 +211,7 @@ impl Reader<'_> {
         let (at, expr) = (*at, |it: &Node| self.expr(it, key));
         let refuse = || wrong(format!("{name} does not take these arguments")).at(at);
         let steps = |keys: &[Node]| {
-            keys.iter().map(|it| expr(it).map(Step::Index)).collect::<Result<Vec<_>>>()
+            keys.iter().map(|it| expr(it).map(Accessor::Index)).collect::<Result<Vec<_>>>()
         };
         let each = |operator, all: &[Node]| {
             let all = all.iter().map(|it| self.condition(it)).collect::<Result<Vec<_>>>()?;
@@ -225,7 +225,7 @@ impl Reader<'_> {
             ("get_reference", [node]) => {
                 let attribute =
                     if key.to_lowercase().ends_with("name") { "refName" } else { "refID" };
-                path(declared(node)?, vec![Step::Attribute(attribute.into())])
+                path(declared(node)?, vec![Accessor::Attribute(attribute.into())])
             }
             ("get_in_map", [map, keys @ ..]) => path(
                 named("local", &format!("mapping {}", map.as_str().ok_or_else(refuse)?), at),
@@ -275,7 +275,7 @@ fn text(text: &str, at: usize) -> Expr {
 }
 
 fn named(root: &str, name: &str, at: usize) -> Expr {
-    path(Expr { at, form: Form::Name(root.into()) }, vec![Step::Attribute(name.into())])
+    path(Expr { at, form: Form::Name(root.into()) }, vec![Accessor::Attribute(name.into())])
 }
 
 fn declared(node: &Node) -> Result<Expr> {
@@ -283,7 +283,7 @@ fn declared(node: &Node) -> Result<Expr> {
     Ok(Expr { at: node.at, form: Form::Declared(name.into()) })
 }
 
-fn path(root: Expr, steps: Vec<Step>) -> Expr {
+fn path(root: Expr, steps: Vec<Accessor>) -> Expr {
     Expr { at: root.at, form: Form::Path(Box::new(root), steps) }
 }
 

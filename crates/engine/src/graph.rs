@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use ros_model::{Kind, ResourcePath};
 use serde::{Deserialize, Serialize};
 
-use crate::types::{Handle, Resource, State, Step, Wait};
+use crate::types::{Handle, Resource, Stage, State, Wait};
 
 /// A nested stack always comes before the resources inside it.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -56,7 +56,7 @@ impl Graph {
                 && self[path].depends_on.contains(handle)
         };
         self.iter().filter(move |(_, resource)| {
-            matches!(resource.step, Step::Pending | Step::Undecided)
+            matches!(resource.step, Stage::Pending | Stage::Undecided)
                 && resource.kind != Kind::Wait
                 && (resource.depends_on.contains(handle)
                     || resource.depends_on.iter().any(holds_it))
@@ -70,14 +70,14 @@ impl Graph {
             for path in &next.depends_on {
                 if !seen.contains(&path) {
                     seen.push(path);
-                    queue.extend(self.get(path).filter(|it| it.step == Step::Pending));
+                    queue.extend(self.get(path).filter(|it| it.step == Stage::Pending));
                 }
             }
         }
         let blocks = |it: &Resource| match it.step {
-            Step::Pending | Step::Dropped => false,
-            Step::Working | Step::Undecided => true,
-            Step::Done => it.has_failed(),
+            Stage::Pending | Stage::Dropped => false,
+            Stage::Working | Stage::Undecided => true,
+            Stage::Done => it.has_failed(),
         };
         seen.retain(|path| self.get(*path).is_some_and(blocks));
         seen

@@ -11,7 +11,7 @@ use serde_json::Value;
 use crate::context::{Context, state_changed};
 use crate::graph::Graph;
 use crate::sentence::Sentence;
-use crate::types::{Operation, Options, Phase, Power, Resource, Source, State, Step};
+use crate::types::{Operation, Options, Phase, Power, Resource, Source, Stage, State};
 use crate::{evaluate, ids};
 
 pub(crate) fn start(cx: &mut Context, operation: Operation, blueprint: Box<dyn Blueprint>) {
@@ -30,7 +30,7 @@ pub(crate) fn start_update(
     let earlier = std::mem::replace(&mut record.source, source);
     record.before_update = Some((earlier, record.resources.clone()));
     (record.options, record.updated) = (options, Some(cx.history.now));
-    record.resources.values_mut().for_each(|resource| resource.step = Step::Dropped);
+    record.resources.values_mut().for_each(|resource| resource.step = Stage::Dropped);
     start(cx, Operation::Update, blueprint);
 }
 
@@ -62,7 +62,7 @@ pub(crate) fn succeed(cx: &mut Context) {
         ));
     }
     note_secrets(cx, &ResourcePath::default());
-    remove(cx, |resource| resource.step == Step::Dropped);
+    remove(cx, |resource| resource.step == Stage::Dropped);
     release_unused_hosts(cx);
     cx.record.edit().before_update = None;
     let operation = cx.record.status.operation;
@@ -138,7 +138,7 @@ fn adopt(cx: &mut Context, scope: &ResourcePath, blueprint: Box<dyn Blueprint>) 
                 Resource { scope: scope.clone(), name, r#type, kind, ..Resource::default() };
         }
         resource.depends_on = planned.depends_on.iter().map(|name| scope.join(name)).collect();
-        resource.step = Step::Pending;
+        resource.step = Stage::Pending;
     }
     for binding in blueprint.parameters().iter().filter(|binding| binding.no_echo) {
         collect_texts(&binding.value, &mut record.secrets);
@@ -162,10 +162,11 @@ fn announce(cx: &mut Context, operation: Operation) {
 }
 
 fn abort_working(cx: &mut Context) {
-    for path in cx.record.resources.paths(|it| matches!(it.step, Step::Working | Step::Undecided)) {
+    for path in cx.record.resources.paths(|it| matches!(it.step, Stage::Working | Stage::Undecided))
+    {
         let resource = cx.resource_mut(&path);
-        if resource.step == Step::Working {
-            resource.step = Step::Done;
+        if resource.step == Stage::Working {
+            resource.step = Stage::Done;
         }
         let operation = resource.operation();
         cx.set_resource_status(

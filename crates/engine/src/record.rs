@@ -11,7 +11,7 @@ use crate::graph::Graph;
 use crate::ids;
 use crate::sentence::Sentence;
 use crate::types::{
-    Identity, Operation, Options, Phase, Resource, Script, Source, State, Status, Step,
+    Identity, Operation, Options, Phase, Resource, Script, Source, Stage, State, Status,
 };
 
 /// A shorter NoEcho value may stand in a text by chance.
@@ -84,7 +84,7 @@ impl Record {
     fn working(&self) -> impl Iterator<Item = &Resource> {
         self.resources
             .values()
-            .filter(|resource| resource.step == Step::Working && self.in_progress())
+            .filter(|resource| resource.step == Stage::Working && self.in_progress())
     }
 
     /// The next moment at which something would fail for being late.

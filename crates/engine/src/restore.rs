@@ -9,7 +9,7 @@ use crate::inbox::Inbox;
 use crate::lifecycle;
 use crate::record::{Record, Tracked};
 use crate::sentence::Sentence;
-use crate::types::{Event, Power, State, Step, What};
+use crate::types::{Event, Power, Stage, State, What};
 
 /// What has changed of a stack, for the store alone: its secrets are not masked.
 pub struct Snapshot {
@@ -84,7 +84,7 @@ pub(crate) fn restore(
         are_all_idle: false,
     };
     lifecycle::rebind(&mut cx)?;
-    let mut live = cx.record.resources.values().filter(|it| it.step != Step::Dropped);
+    let mut live = cx.record.resources.values().filter(|it| it.step != Stage::Dropped);
     if cx.record.in_progress() && live.any(|it| !cx.blueprints.contains_key(&it.scope)) {
         return Err(RestoreError::Dangling("nested stack"));
     }

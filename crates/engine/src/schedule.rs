@@ -11,7 +11,7 @@ use crate::context::{Context, state_changed};
 use crate::evaluate::{self, Reads};
 use crate::kinds::{Progress, ResourceFailure, command, servers, wait};
 use crate::sentence::Sentence;
-use crate::types::{Operation, Phase, Resource, State, Step};
+use crate::types::{Operation, Phase, Resource, Stage, State};
 use crate::{ids, lifecycle, unknowns};
 
 /// Does everything that is due.
@@ -23,7 +23,7 @@ pub(crate) fn advance(cx: &mut Context) {
     while cx.record.in_progress() {
         let revision = cx.record.revision();
         // Every working resource is polled even after one fails, so that ties all show.
-        let failure = each(cx, Step::Working, poll).or_else(|| each(cx, Step::Pending, begin));
+        let failure = each(cx, Stage::Working, poll).or_else(|| each(cx, Stage::Pending, begin));
         if let Some(reason) = failure {
             let operation = cx.record.status.operation;
             return lifecycle::fail(
@@ -40,7 +40,7 @@ pub(crate) fn advance(cx: &mut Context) {
 /// Runs `act` on each resource at `step`, and returns the first failure's reason.
 fn each(
     cx: &mut Context,
-    step: Step,
+    step: Stage,
     act: fn(&mut Context, &ResourcePath) -> Progress,
 ) -> Option<Sentence> {
     let mut first = None;
@@ -53,7 +53,7 @@ fn each(
             {
                 let resource = cx.resource_mut(&path);
                 (resource.step, resource.reason) =
-                    (Step::Undecided, Sentence::quoting(unknowns.join("; ")));
+                    (Stage::Undecided, Sentence::quoting(unknowns.join("; ")));
             }
             Err(ResourceFailure { reason, .. }) => {
                 finish(cx, &path, Phase::Failed, reason.clone());
@@ -66,7 +66,7 @@ fn each(
 
 fn finish(cx: &mut Context, path: &ResourcePath, phase: Phase, reason: Sentence) {
     let resource = cx.resource_mut(path);
-    resource.step = Step::Done;
+    resource.step = Stage::Done;
     let status = resource.operation().at(phase);
     cx.set_resource_status(path, status, reason);
 }
@@ -75,12 +75,12 @@ fn finish(cx: &mut Context, path: &ResourcePath, phase: Phase, reason: Sentence)
 fn conclude(cx: &mut Context) {
     let resources = &cx.record.resources;
     let any = |step| resources.values().any(|resource| resource.step == step);
-    let works = |it: &Resource| it.step == Step::Working && !matches!(it.state, State::Nested);
-    if any(Step::Undecided) && !resources.values().any(works) {
+    let works = |it: &Resource| it.step == Stage::Working && !matches!(it.state, State::Nested);
+    if any(Stage::Undecided) && !resources.values().any(works) {
         let reasons = undecided_reasons(cx);
         end_in_doubt(cx, reasons);
-    } else if !any(Step::Pending)
-        && !any(Step::Working)
+    } else if !any(Stage::Pending)
+        && !any(Stage::Working)
         && evaluate::are_outputs_ready(cx, &ResourcePath::default())
     {
         lifecycle::succeed(cx);
@@ -99,7 +99,7 @@ fn conclude(cx: &mut Context) {
 
 /// Why each undecided resource has no verdict. A wait speaks for a command that the same gap stopped.
 fn undecided_reasons(cx: &Context) -> Vec<String> {
-    let undecided = || cx.record.resources.iter().filter(|(_, it)| it.step == Step::Undecided);
+    let undecided = || cx.record.resources.iter().filter(|(_, it)| it.step == Stage::Undecided);
     let is_a_wait = |it: &Resource| matches!(it.state, State::Wait(_));
     let waits = undecided().filter(|(_, it)| is_a_wait(it));
     let told = HashSet::<_>::from_iter(waits.map(|(_, it)| it.reason.to_string()));
@@ -144,7 +144,7 @@ fn begin(cx: &mut Context, path: &ResourcePath) -> Progress {
     let scope = resource.scope.clone();
     lifecycle::note_secrets(cx, &scope);
     let (now, resource) = (cx.history.now, cx.resource_mut(path));
-    (resource.step, resource.properties) = (Step::Working, properties);
+    (resource.step, resource.properties) = (Stage::Working, properties);
     resource.unknown_inputs = reads.unknown_inputs.take();
     match exists {
         true => resource.updated = Some(now),
@@ -165,7 +165,7 @@ fn keep(cx: &mut Context, path: &ResourcePath, spec: &Spec) -> Progress {
             cx.set_resource_status(path, Operation::Update.at(Phase::InProgress), state_changed());
         })?;
     }
-    cx.resource_mut(path).step = Step::Done;
+    cx.resource_mut(path).step = Stage::Done;
     Ok(false)
 }
 
@@ -273,7 +273,7 @@ fn poll(cx: &mut Context, path: &ResourcePath) -> Progress {
         },
         State::Nested => {
             let inside = || cx.record.resources.values().filter(|it| it.scope == *path);
-            if inside().all(|it| it.step == Step::Dropped || it.is_complete())
+            if inside().all(|it| it.step == Stage::Dropped || it.is_complete())
                 && evaluate::are_outputs_ready(cx, path)
             {
                 return Ok(true);
@@ -284,7 +284,7 @@ fn poll(cx: &mut Context, path: &ResourcePath) -> Progress {
             let mut unknowns = unknowns::of_lateness(&cx.record, path);
             unknowns.extend(
                 inside()
-                    .filter(|it| it.step == Step::Undecided)
+                    .filter(|it| it.step == Stage::Undecided)
                     .map(|it| format!("{} has no verdict", it.path())),
             );
             Err(ResourceFailure {

@@ -5,7 +5,7 @@ use ros_protocol::InvocationStatus;
 use ros_shell::programs::{SHELLS, is_an_interpreter};
 
 use crate::record::Record;
-use crate::types::{Handle, Resource, Script, ScriptId, ScriptKind, State, Step};
+use crate::types::{Handle, Resource, Script, ScriptId, ScriptKind, Stage, State};
 use crate::vm_lacks::Evidence;
 
 /// The scripts that were given `handle`.
@@ -28,14 +28,14 @@ pub(crate) fn holders<'a>(
 
 /// How a script has gone wrong.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Trouble<'a> {
+pub(crate) enum Symptom<'a> {
     Exit,
     /// With the cause at that time, and what the signal said.
     Failure(&'a Cause, &'a str),
     Silence,
 }
 
-impl<'a> Trouble<'a> {
+impl<'a> Symptom<'a> {
     pub(crate) fn cause(self, script: &'a Script) -> &'a Cause {
         match self {
             Self::Exit => &script.seen.diagnosis.exit,
@@ -45,14 +45,14 @@ impl<'a> Trouble<'a> {
     }
 }
 
-/// What a script went without, from which its trouble may follow.
-pub(crate) fn of_script(record: &Record, script: &Script, trouble: Trouble) -> Vec<String> {
-    let (cause, path) = (trouble.cause(script), &script.resource);
+/// What a script went without, from which its symptom may follow.
+pub(crate) fn of_script(record: &Record, script: &Script, symptom: Symptom) -> Vec<String> {
+    let (cause, path) = (symptom.cause(script), &script.resource);
     if record.fleet.hosts[&script.host].is_real {
         return of_resource(record, path).into_iter().collect();
     }
     if record.fleet.hosts[&script.host].vm.is_some() {
-        let lack = lack_on_a_vm(record, script, trouble).map(|lack| format!("{path}: {lack}"));
+        let lack = lack_on_a_vm(record, script, symptom).map(|lack| format!("{path}: {lack}"));
         return lack.into_iter().chain(of_resource(record, path)).collect();
     }
     // A script that asks cloud-init passes on what became of the user data.
@@ -61,10 +61,10 @@ pub(crate) fn of_script(record: &Record, script: &Script, trouble: Trouble) -> V
         && script.seen.asked_cloud_init
         && script.kind != ScriptKind::UserData
     {
-        return of_script(record, user_data, Trouble::Exit);
+        return of_script(record, user_data, Symptom::Exit);
     }
     // What runs after a reboot goes on with the script's work, and the user has broken that.
-    let is_broken_later = trouble != Trouble::Exit
+    let is_broken_later = symptom != Symptom::Exit
         && record.fleet.scripts_of(&script.host).any(|(_, it)| {
             it.kind == ScriptKind::RcLocal
                 && matches!(it.seen.diagnosis.silence, Cause::Injected(_))
@@ -76,10 +76,10 @@ pub(crate) fn of_script(record: &Record, script: &Script, trouble: Trouble) -> V
     let has_a_peer =
         || record.fleet.scripts.iter().any(|it| it.seen.reached_out && it.host != script.host);
     let unplaced = |lack| Gap { place: String::new(), lack };
-    let gap = match (cause, trouble) {
+    let gap = match (cause, symptom) {
         (Cause::Gap(Gap { lack: Lack::Absent(_), .. }), _) if !has_a_peer() => None,
         (Cause::Gap(gap), _) => Some(gap.clone()),
-        (Cause::Unseen, Trouble::Failure(_, said)) => {
+        (Cause::Unseen, Symptom::Failure(_, said)) => {
             Lack::in_output(said, &script.text()).map(unplaced)
         }
         (Cause::Unseen, _) if script.succeeded() => None,
@@ -89,18 +89,18 @@ pub(crate) fn of_script(record: &Record, script: &Script, trouble: Trouble) -> V
     let is_late = ending.is_none_or(|it| it.status == InvocationStatus::Timeout);
     let is_cut_short = script.seen.clock_forced && (is_late || !script.succeeded())
         || script.seen.timer_passed
-            && (trouble == Trouble::Silence || trouble == Trouble::Exit && is_late);
+            && (symptom == Symptom::Silence || symptom == Symptom::Exit && is_late);
     let gap =
         gap.or(is_cut_short.then(|| unplaced(Lack::Time))).map(|gap| format!("{path}: {gap}"));
     gap.into_iter().chain(of_resource(record, path)).collect()
 }
 
-fn lack_on_a_vm(record: &Record, script: &Script, trouble: Trouble) -> Option<Lack> {
+fn lack_on_a_vm(record: &Record, script: &Script, symptom: Symptom) -> Option<Lack> {
     let host = &record.fleet.hosts[&script.host];
     if host.is_booting() {
         return Some(Lack::Boot);
     }
-    let said = if let Trouble::Failure(_, said) = trouble { said } else { "" };
+    let said = if let Symptom::Failure(_, said) = symptom { said } else { "" };
     let scripts = || record.fleet.scripts_of(&script.host).map(|(_, it)| it);
     let text = Vec::from_iter(scripts().map(Script::text)).join("\n");
     let output =
@@ -131,7 +131,7 @@ fn lack_of_unseen(record: &Record, script: &Script) -> Option<Lack> {
     }
 }
 
-/// Of several troubles, any one is enough. So there is doubt only if each of them is in doubt.
+/// Of several symptoms, any one is enough. So there is doubt only if each of them is in doubt.
 pub(crate) fn of_all(each: impl Iterator<Item = Vec<String>>) -> Vec<String> {
     let each = Vec::from_iter(each);
     if each.iter().any(Vec::is_empty) {
@@ -151,7 +151,7 @@ pub(crate) fn of_failures(record: &Record, handle: &ResourcePath) -> Vec<String>
     let to_it = failures.filter(|(_, (its, ..))| its == handle);
     of_all(
         to_it.map(|(script, (_, cause, said))| {
-            of_script(record, script, Trouble::Failure(cause, said))
+            of_script(record, script, Symptom::Failure(cause, said))
         }),
     )
 }
@@ -183,7 +183,7 @@ pub(crate) fn of_silence(record: &Record, handle: &ResourcePath, count: usize) -
         return Vec::new();
     }
     let mut each = Vec::from_iter(
-        owing.iter().map(|it| (&it.resource, of_script(record, it, Trouble::Silence))),
+        owing.iter().map(|it| (&it.resource, of_script(record, it, Symptom::Silence))),
     );
     each.retain(|(_, unknowns)| !unknowns.is_empty());
     // One host can speak for its group.
@@ -195,16 +195,15 @@ pub(crate) fn of_silence(record: &Record, handle: &ResourcePath, count: usize) -
 
 /// What may explain why the scripts that are still running have not ended.
 pub(crate) fn of_lateness(record: &Record, scope: &ResourcePath) -> Vec<String> {
-    let working = record
-        .resources
-        .iter()
-        .filter(|(path, it)| it.step == Step::Working && (scope.is_empty() || path.lies_in(scope)));
+    let working = record.resources.iter().filter(|(path, it)| {
+        it.step == Stage::Working && (scope.is_empty() || path.lies_in(scope))
+    });
     of_all(working.filter_map(|(_, resource)| match &resource.state {
         State::Wait(wait) => Some(of_silence(record, &wait.handle, wait.condition.count as usize)),
         State::Invocation(invocation) => {
             let open =
                 invocation.scripts.iter().map(|&id| &record.fleet[id]).filter(|it| it.is_open());
-            Some(of_all(open.map(|it| of_script(record, it, Trouble::Exit))))
+            Some(of_all(open.map(|it| of_script(record, it, Symptom::Exit))))
         }
         _ => None,
     }))
@@ -277,11 +276,11 @@ fn missing_senders(
     for (path, sender) in record.resources.unstarted_senders(handle) {
         for blocker in record.resources.blockers(sender).into_iter().chain([path]) {
             let is_undecided = match &record.resources[blocker] {
-                Resource { step: Step::Undecided, .. } => true,
+                Resource { step: Stage::Undecided, .. } => true,
                 Resource { state: State::Wait(wait), .. } => {
                     let is_in_doubt = |(_, it): (_, &Script)| {
                         !it.seen.signalled.contains(&wait.handle)
-                            && !of_script(record, it, Trouble::Silence).is_empty()
+                            && !of_script(record, it, Symptom::Silence).is_empty()
                     };
                     senders(record, &wait.handle).any(is_in_doubt)
                         || !missing_senders(record, &wait.handle, seen).is_empty()
@@ -292,16 +291,18 @@ fn missing_senders(
                         .iter()
                         .map(|&id| &record.fleet[id])
                         .filter(|it| it.is_open());
-                    open.any(|it| !of_script(record, it, Trouble::Exit).is_empty())
+                    open.any(|it| !of_script(record, it, Symptom::Exit).is_empty())
                 }
                 _ => false,
             };
             // One that has run speaks for itself.
             let has_run =
                 blocker == path && record.fleet.scripts.iter().any(|it| it.resource == *path);
-            unknowns.extend((is_undecided && !has_run).then(|| {
-                format!("its signal would come from {path}, and {blocker} has no verdict")
-            }));
+            if is_undecided && !has_run {
+                unknowns.push(format!(
+                    "its signal would come from {path}, and {blocker} has no verdict"
+                ));
+            }
         }
     }
     unknowns.dedup();

@@ -9,11 +9,11 @@ use ros_template::Template;
 use ros_template::inspect::Node;
 
 use crate::deadline::Deadline;
-use crate::duty::{Duty, Means, Options};
 use crate::edit::{self, Edit};
+use crate::guard_spec::{GuardSpec, Means, Options};
 use crate::place::Place;
 use crate::spot::Writer;
-use crate::{form, notify_guard, receipt, shell_guard, verify};
+use crate::{form, notify_guard, saved_answer, shell_guard, verify};
 
 /// Many templates have Fn::Replace turn this word into a CurlCli, which would spoil the program's name.
 const PROGRAM: &str = "ros-notify";
@@ -135,45 +135,47 @@ impl<'a> Job<'a> {
         if script.is_supervised || script.guard.as_ref().is_some_and(|it| !is_asked_for_more(it)) {
             return Ok(kept());
         }
-        let Some(mut duty) = Duty::of(&versions, options)? else { return Ok(Outcome::NotAwaited) };
+        let Some(mut spec) = GuardSpec::of(&versions, options)? else {
+            return Ok(Outcome::NotAwaited);
+        };
         if let Some(why) = self.shared_file(&versions) {
             return Err(format!("{why}; give each use a file of its own"));
         }
         let place = Place::of(&*self.template, script).ok_or("its text is not in the template")?;
         let mut fixed = None;
         if !matches!(options.means, Means::Shell) && script.guard.is_none() {
-            let by_program = match notify_guard::obstacle(&duty, &options.means) {
+            let by_program = match notify_guard::obstacle(&spec, &options.means) {
                 Some(why) => Err(why.to_owned()),
-                None => self.with_notify(&place, (indices, &versions), &duty, &options.means),
+                None => self.with_notify(&place, (indices, &versions), &spec, &options.means),
             };
             match by_program {
                 Ok(job) => fixed = Some(job),
-                Err(why) => duty.notes.push(format!("it has the shell guard, since {why}")),
+                Err(why) => spec.notes.push(format!("it has the shell guard, since {why}")),
             }
         }
-        if fixed.is_some() && duty.reads_a_secret {
-            duty.notes.push("it reads a NoEcho value, so a FAILURE has none of its output".into());
+        if fixed.is_some() && spec.reads_a_secret {
+            spec.notes.push("it reads a NoEcho value, so a FAILURE has none of its output".into());
         }
-        if fixed.is_none() && duty.is_strict && duty.traps_errors {
-            duty.notes.push("its own ERR trap decides what a failing command does".into());
+        if fixed.is_none() && spec.is_strict && spec.traps_errors {
+            spec.notes.push("its own ERR trap decides what a failing command does".into());
         }
-        if fixed.is_none() && duty.is_strict && duty.has_set_plus_e {
+        if fixed.is_none() && spec.is_strict && spec.has_set_plus_e {
             let note = "the guard stops it even after `set +e`; write `|| true` after a command that may fail";
-            duty.notes.push(note.into());
+            spec.notes.push(note.into());
         }
         if signals_later {
-            match self.through_reboots(&place, indices, &duty) {
+            match self.through_reboots(&place, indices, &spec) {
                 Ok(job) => fixed = Some(job),
                 Err(why) => unguarded.push(format!(
                     "after its reboot, since {why}. A job of ros-agent is reported through reboots"
                 )),
             }
         }
-        let fixed = match fixed.map_or_else(|| self.with_shell(&place, indices, &duty, &[]), Ok) {
+        let fixed = match fixed.map_or_else(|| self.with_shell(&place, indices, &spec, &[]), Ok) {
             // The shorter guard still names a hang.
-            Err(why) if duty.is_strict && !script.guard.as_ref().is_some_and(|it| it.is_strict) => {
+            Err(why) if spec.is_strict && !script.guard.as_ref().is_some_and(|it| it.is_strict) => {
                 unguarded.push(format!("against a failing command, since {why}"));
-                let lenient = Duty { is_strict: false, ..duty.clone() };
+                let lenient = GuardSpec { is_strict: false, ..spec.clone() };
                 self.with_shell(&place, indices, &lenient, &[]).map_err(|_| why)?
             }
             fixed => fixed?,
@@ -182,7 +184,7 @@ impl<'a> Job<'a> {
             return Ok(kept());
         }
         *self = fixed;
-        Ok(Outcome::Guarded { deadline: duty.deadline, notes: duty.notes })
+        Ok(Outcome::Guarded { deadline: spec.deadline, notes: spec.notes })
     }
 
     /// Why no one guard suits every use of the file that holds a script.
@@ -205,11 +207,11 @@ impl<'a> Job<'a> {
         &self,
         place: &Place,
         indices: &[usize],
-        duty: &Duty,
+        spec: &GuardSpec,
         others: &[Edit],
     ) -> Result<Self, String> {
-        let with = |text: &str| self.attempt(place, indices, duty, &|_| text.to_owned(), others);
-        let text = shell_guard::text(duty);
+        let with = |text: &str| self.attempt(place, indices, spec, &|_| text.to_owned(), others);
+        let text = shell_guard::text(spec);
         with(&text).or_else(|why| with(&form::tight(&text)).map_err(|_| why))
     }
 
@@ -217,26 +219,31 @@ impl<'a> Job<'a> {
         &self,
         place: &Place,
         indices: &[usize],
-        duty: &Duty,
+        spec: &GuardSpec,
     ) -> Result<Self, String> {
-        let wait = duty
+        let wait = spec
             .wait
             .as_ref()
             .filter(|it| !it.is_optional)
             .ok_or("its signal may not be needed")?;
-        if duty.is_command {
+        if spec.is_command {
             return Err("it is a command, and not user data".into());
         }
         let mut edits = Vec::new();
         for script in indices.iter().map(|&it| &self.scripts[it]) {
             for own in script.waits.iter().filter(|it| it.handle == wait.handle) {
-                let places = receipt::places(script, own)?.into_iter();
+                let places = saved_answer::places(script, own)?.into_iter();
                 let places = places.map(|at| script.text.locate(self.template.source(), at));
-                edits.extend(places.map(|at| Edit::insert(at, receipt::OPTION.into())));
+                edits.extend(places.map(|at| Edit::insert(at, saved_answer::OPTION.into())));
             }
         }
-        self.with_shell(place, indices, &Duty { outlasts_reboots: true, ..duty.clone() }, &edits)
-            .map_err(|why| in_other_words(why, "no option can be put after its CurlCli"))
+        self.with_shell(
+            place,
+            indices,
+            &GuardSpec { outlasts_reboots: true, ..spec.clone() },
+            &edits,
+        )
+        .map_err(|why| in_other_words(why, "no option can be put after its CurlCli"))
     }
 
     /// Also puts ros-notify before each signal, so that the `run` above hears of it.
@@ -244,14 +251,14 @@ impl<'a> Job<'a> {
         &self,
         place: &Place,
         (indices, versions): (&[usize], &[&ScriptFacts]),
-        duty: &Duty,
+        spec: &GuardSpec,
         means: &Means,
     ) -> Result<Self, String> {
         let source = self.template.source();
         let mut edits = Vec::new();
-        let prefix = verify::prefix(duty.wait.as_ref().is_some_and(|it| it.has_the_only_signal));
+        let prefix = verify::prefix(spec.wait.as_ref().is_some_and(|it| it.has_the_only_signal));
         for script in versions {
-            let is_told = |handle: &str| duty.wait.as_ref().is_some_and(|it| it.handle == handle);
+            let is_told = |handle: &str| spec.wait.as_ref().is_some_and(|it| it.handle == handle);
             let waits = script.waits.iter().filter(|it| is_told(&it.handle));
             let places =
                 waits.flat_map(|it| &it.own_signals).map(|&at| script.text.locate(source, at));
@@ -274,9 +281,9 @@ impl<'a> Job<'a> {
             }
         }
         let fetch = if let Means::Fetch(fetch) = means { Some(fetch) } else { None };
-        let guard = |has_region| notify_guard::text(duty, fetch, has_region);
+        let guard = |has_region| notify_guard::text(spec, fetch, has_region);
         let new = self
-            .attempt(place, indices, duty, &guard, &edits)
+            .attempt(place, indices, spec, &guard, &edits)
             .map_err(|why| in_other_words(why, "ros-notify cannot be put before its signal"))?;
         let refused = new.refused_calls();
         match refused > 0 && refused > self.refused_calls() {
@@ -295,11 +302,11 @@ impl<'a> Job<'a> {
         &self,
         place: &Place,
         indices: &[usize],
-        duty: &Duty,
+        spec: &GuardSpec,
         guard: Writer,
         others: &[Edit],
     ) -> Result<Self, String> {
-        let handle = duty.wait.as_ref().map_or("", |it| &it.handle);
+        let handle = spec.wait.as_ref().map_or("", |it| &it.handle);
         let renames = others.iter().any(|it| it.text == RENAMED);
         let renamed = |key: &str| if renames && key == PROGRAM { RENAMED } else { key }.to_owned();
         for candidate in place.candidates(guard, handle, renamed) {

@@ -18,72 +18,72 @@
 use minijinja::context;
 use ros_check::guard::EXIT_0_IS_FINE;
 
-use crate::duty::Duty;
 use crate::form::{fill, frame};
-use crate::receipt;
+use crate::guard_spec::GuardSpec;
+use crate::saved_answer;
 
-pub(crate) fn text(duty: &Duty) -> String {
-    let unsent = match duty.wait.as_ref().map_or(1, |it| it.signals) {
-        _ if duty.outlasts_reboots => "! sent".to_owned(),
+pub(crate) fn text(spec: &GuardSpec) -> String {
+    let unsent = match spec.wait.as_ref().map_or(1, |it| it.signals) {
+        _ if spec.outlasts_reboots => "! sent".to_owned(),
         1 => "[ ! -e sent ]".to_owned(),
         count => format!(r#"! [ "$(wc -l <sent)" -ge {count} ]"#),
     };
-    let still_due = match (&duty.wait, duty.last_deadline) {
+    let still_due = match (&spec.wait, spec.last_deadline) {
         (Some(_), Some(last)) => {
-            format!("{{ {unsent} || sleep {}; }} && ", last - duty.deadline.seconds)
+            format!("{{ {unsent} || sleep {}; }} && ", last - spec.deadline.seconds)
         }
-        (Some(_), None) if !duty.is_sync => format!("{unsent} && "),
+        (Some(_), None) if !spec.is_sync => format!("{unsent} && "),
         _ => String::new(),
     };
-    let flags = format!("{} ", duty.shell.flags);
-    let name = duty.name.replace(|it: char| !it.is_ascii_alphanumeric() && !"_-".contains(it), ".");
+    let flags = format!("{} ", spec.shell.flags);
+    let name = spec.name.replace(|it: char| !it.is_ascii_alphanumeric() && !"_-".contains(it), ".");
     let values = context! {
-        sh => !duty.shell.is_bash,
-        handle => duty.wait.is_some(),
-        counted => duty.wait.is_some() && !duty.outlasts_reboots,
-        command => duty.is_command,
+        sh => !spec.shell.is_bash,
+        handle => spec.wait.is_some(),
+        counted => spec.wait.is_some() && !spec.outlasts_reboots,
+        command => spec.is_command,
         // A password that is pasted with no quotes can make the shell take a part of it for the
         // line's next program.
-        secret => duty.reads_a_secret,
-        strict => duty.is_strict,
+        secret => spec.reads_a_secret,
+        strict => spec.is_strict,
         flags => flags.trim_start(),
-        start => if duty.has_a_first_line { r#""$0""# } else { r#"sh "$0""# },
+        start => if spec.has_a_first_line { r#""$0""# } else { r#"sh "$0""# },
         // With -E, a script's own ERR trap would fire where it did not before.
-        inherit => if duty.traps_errors { "T" } else { "ET" },
-        deadline => duty.deadline.seconds,
+        inherit => if spec.traps_errors { "T" } else { "ET" },
+        deadline => spec.deadline.seconds,
         still_due,
-        went_wrong => went_wrong(duty, &unsent),
-        folder => receipt::FOLDER,
+        went_wrong => went_wrong(spec, &unsent),
+        folder => saved_answer::FOLDER,
         name => &name[..name.len().min(60)],
     };
-    let watch = match duty.outlasts_reboots {
+    let watch = match spec.outlasts_reboots {
         true => include_str!("watch-boots.sh.in"),
         false => include_str!("watch.sh.in"),
     };
     let values = context! { watch => fill(watch, &values), ..values };
-    let remark = if duty.needs_signal || duty.outlasts_reboots { "" } else { EXIT_0_IS_FINE };
-    frame(&fill(include_str!("guard.sh.in"), &values), duty.is_strict, remark)
+    let remark = if spec.needs_signal || spec.outlasts_reboots { "" } else { EXIT_0_IS_FINE };
+    frame(&fill(include_str!("guard.sh.in"), &values), spec.is_strict, remark)
 }
 
 /// The test of `$code`, which is 124 at the deadline.
-fn went_wrong(duty: &Duty, unsent: &str) -> String {
+fn went_wrong(spec: &GuardSpec, unsent: &str) -> String {
     // Cloud Assistant takes 193 and 194 for "power off" and "reboot". A shutdown sends HUP and TERM.
-    let fine = match duty.reboots {
-        true if duty.outlasts_reboots => "@(0|129|143)",
-        true if !duty.needs_signal && !duty.is_sync => "@(0|129|143|193|194)",
+    let fine = match spec.reboots {
+        true if spec.outlasts_reboots => "@(0|129|143)",
+        true if !spec.needs_signal && !spec.is_sync => "@(0|129|143|193|194)",
         true => "@(0|193|194)",
         false => "0",
     };
     // A last line such as `[ -f x ] && y` is no failure, unless the stack goes by the exit code.
-    let step = if duty.outlasts_reboots { "$dir/step" } else { "step" };
+    let step = if spec.outlasts_reboots { "$dir/step" } else { "step" };
     let no_test = format!(r" && $(<{step}) != *[?(\;*)");
-    let no_test = if duty.is_strict && !duty.is_sync { &no_test } else { "" };
+    let no_test = if spec.is_strict && !spec.is_sync { &no_test } else { "" };
     let failed = format!("[[ $code != {fine}{no_test} ]]");
-    match (duty.is_sync || duty.is_strict, duty.needs_signal) {
+    match (spec.is_sync || spec.is_strict, spec.needs_signal) {
         (true, true) => format!("{unsent} || {failed}"),
         (true, false) => failed,
         (false, true) => unsent.into(),
-        _ if duty.gives_up_by_code => format!("{unsent} && {failed}"),
+        _ if spec.gives_up_by_code => format!("{unsent} && {failed}"),
         // A low code is only that of its last line.
         _ => format!("{unsent} && {failed} && ((code == 124 || code > 128))"),
     }

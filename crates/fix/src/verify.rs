@@ -4,7 +4,7 @@ use ros_check::guard::Guard;
 use ros_check::survey::ScriptFacts;
 
 use crate::form::{CLI, REGION};
-use crate::receipt;
+use crate::saved_answer;
 use crate::spot::first_line;
 
 /// What stands before a CurlCli, so that ros-notify sends it. With the id that ROS would have given
@@ -25,11 +25,11 @@ pub(crate) fn has_gained(
     let curl_cli = wait.map_or("", |it| &it.curl_cli);
     let wanted = guard.replace(CLI, curl_cli).replace(REGION, region);
     let (text, line) = (new.text.as_str(), first_line(old.text.as_str()));
-    let bare = |script| without_guard(script).replace(receipt::OPTION, "");
+    let bare = |script| without_guard(script).replace(saved_answer::OPTION, "");
     let mut body = bare(new);
     let has_receipts = |script: &ScriptFacts| {
         let mut waits = script.waits.iter().filter(|it| it.handle == handle);
-        waits.any(|wait| receipt::places(script, wait).is_ok_and(|missing| missing.is_empty()))
+        waits.any(|wait| saved_answer::places(script, wait).is_ok_and(|missing| missing.is_empty()))
     };
     if *outlasts_reboots && !has_receipts(new) {
         return false;
@@ -62,9 +62,9 @@ fn without_guard(script: &ScriptFacts) -> &str {
 pub(crate) fn passed_limit(old: &ScriptFacts, guard: &str, handle: &str) -> Option<String> {
     let wait = old.waits.iter().find(|it| it.handle == handle);
     let guard = guard.replace(CLI, wait.map_or("", |it| &it.curl_cli));
-    let receipts = wait.filter(|_| guard.contains(receipt::FOLDER));
-    let receipts = receipts.and_then(|it| receipt::places(old, it).ok()).unwrap_or_default();
-    let options = receipt::OPTION.repeat(receipts.len());
+    let receipts = wait.filter(|_| guard.contains(saved_answer::FOLDER));
+    let receipts = receipts.and_then(|it| saved_answer::places(old, it).ok()).unwrap_or_default();
+    let options = saved_answer::OPTION.repeat(receipts.len());
     let new = format!("{}\n{guard}{}{options}", first_line(old.text.as_str()), without_guard(old));
     let (before, after) = (old.limit.measure(old.text.as_str()), old.limit.measure(&new));
     let limit = old.limit.bytes.into_iter().find(|&limit| before <= limit && after > limit)?;

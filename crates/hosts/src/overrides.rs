@@ -100,7 +100,9 @@ pub(crate) fn files(overrides: &[Override], host: &HostSpec) -> Vec<(String, Str
             shell += &format!("if [[ ${{ROS_AGENT_JOB-}} == {jobs}* ]]; then {hide}; fi\n");
         }
     }
-    files.extend((!shell.is_empty()).then(|| (format!("{RUN}/overrides.bash"), shell)));
+    if !shell.is_empty() {
+        files.push((format!("{RUN}/overrides.bash"), shell));
+    }
     files
 }
 

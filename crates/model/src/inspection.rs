@@ -64,9 +64,9 @@ pub struct Remark {
     pub resource: String,
     /// An offset in the source.
     pub at: usize,
-    /// What is wrong, what will happen, and how to mend it.
+    /// What is wrong, what will happen, and how to fix it.
     pub texts: [String; 3],
-    pub mend: Option<Mend>,
+    pub correction: Option<Correction>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -91,7 +91,7 @@ impl std::fmt::Display for Severity {
 
 /// The first `old` from some place on is to become `new`.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Mend {
+pub struct Correction {
     /// An offset in the source. `None` for the position of the finding.
     pub from: Option<usize>,
     pub old: String,

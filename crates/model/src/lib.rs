@@ -34,7 +34,7 @@ pub use host::{
 pub use ids::{HostId, JobId, ResourcePath};
 pub use inputs::{Binding, DEFAULT_REGION, DEFAULT_TIMEOUT_MINUTES, Inputs, Origin};
 pub use inspection::{
-    Invalid, MAX_COMMAND_BYTES, MAX_USER_DATA_BYTES, Mend, Remark, Role, Severity, SizeLimit,
+    Correction, Invalid, MAX_COMMAND_BYTES, MAX_USER_DATA_BYTES, Remark, Role, Severity, SizeLimit,
     base64_length,
 };
 pub use scalar::Scalar;

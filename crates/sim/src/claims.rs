@@ -36,7 +36,9 @@ impl Claims {
         if kept.len() >= MAX_KEPT {
             kept.clear();
         }
-        kept.extend((query.len() <= MAX_QUERY).then(|| (query.to_owned(), claim.clone())));
+        if query.len() <= MAX_QUERY {
+            kept.insert(query.to_owned(), claim.clone());
+        }
         Ok(claim)
     }
 }

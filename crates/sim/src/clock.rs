@@ -188,7 +188,9 @@ impl SimClock {
             {
                 inputs.push(Input::Host(id.clone(), HostEvent::ClockForced));
             }
-            inputs.extend(idle.has_timers.then(|| Input::Host(id.clone(), HostEvent::TimerPassed)));
+            if idle.has_timers {
+                inputs.push(Input::Host(id.clone(), HostEvent::TimerPassed));
+            }
             host.send(ToGuest::Skipped(self.skipped));
             if host.wakes_by(target) || idle.never_idle {
                 host.fruitless_wakes += 1;

@@ -8,7 +8,7 @@ use ros_signal::{Destination, Handle};
 
 use crate::secrets::SECRETS;
 pub use crate::secrets::{mask, secrets, warn_of_unset};
-use crate::{RunOptions, claim};
+use crate::{RunOptions, announcements};
 
 /// The fingerprint of the handle that takes no ids. Signals to any other keep theirs.
 const NO_ID: &str = "ROS_NOTIFY_NO_ID";
@@ -33,7 +33,7 @@ pub fn pass_down(options: &RunOptions, to: Option<&Destination>, command: &mut C
 
 /// Tells `command` that it is supervised, which a script that wraps itself must know.
 pub fn name_the_supervisor(command: &mut Command) {
-    command.env(claim::SUPERVISOR, std::process::id().to_string());
+    command.env(announcements::SUPERVISOR, std::process::id().to_string());
 }
 
 /// `to`, without an id if our supervisor was given `--no-id` for the same handle.

@@ -41,7 +41,7 @@ mod windows;
 use windows as system;
 
 #[cfg(any(target_os = "linux", windows))]
-pub mod claim;
+pub mod announcements;
 #[cfg(any(target_os = "linux", windows))]
 pub mod inherit;
 #[cfg(any(target_os = "linux", windows))]

@@ -13,7 +13,7 @@ use crate::{Template, resource_types};
 
 const MAX_FUNCTION_DEPTH: usize = 20;
 const MAX_LOCAL_DEPTH: usize = 5;
-/// Enough to mend a template by, and few enough to find quickly in one made to be slow.
+/// Enough to fix a template by, and few enough to find quickly in one made to be slow.
 const MAX_ERRORS: usize = 100;
 const MAX_ATTRIBUTES: usize = 500;
 

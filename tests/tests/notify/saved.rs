@@ -33,7 +33,7 @@ fn a_script_whose_lines_end_in_cr_alone_does_not_start() {
 }
 
 #[test]
-fn a_mended_script_knows_its_own_path_and_lines() {
+fn a_repaired_script_knows_its_own_path_and_lines() {
     let bash = r#"#!/bin/bash
 cd "$(dirname "${BASH_SOURCE[0]}")"; . ./lib
 [ "$0" = "$BASH_SOURCE" ] && ! (return 0 2>/dev/null) && echo "$0 $1 $LINENO \\n"

@@ -35,7 +35,9 @@ pub(super) fn cases(
             let read =
                 if test_file::stem(list).is_some() { test_file::cases } else { iact3::cases };
             let found = read(list, base).unwrap_or_else(|mistake| {
-                mistakes.extend(seen.insert((real(list), String::new())).then_some(mistake));
+                if seen.insert((real(list), String::new())) {
+                    mistakes.push(mistake);
+                }
                 Vec::new()
             });
             let is_wanted = |case: &Case| !is_named || real(&case.request.template) == real(path);
@@ -51,7 +53,9 @@ pub(super) fn cases(
                     );
                     covered.insert(template);
                 }
-                cases.extend(seen.insert((real(list), case.name.clone())).then_some(case));
+                if seen.insert((real(list), case.name.clone())) {
+                    cases.push(case);
+                }
             }
         }
     }

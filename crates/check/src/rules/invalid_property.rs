@@ -30,7 +30,7 @@ fn check(stack: &Stack, plan: &Plan, findings: &mut Findings) {
             Err(error) if error.kind == ErrorKind::NotSimulated => {}
             Err(error) if is_ours || stack.property(index, "UserData").is_some() => {
                 let position = error.position.unwrap_or(plan.resources()[index].position);
-                let texts = [&error.message, FAILS, "mend the function's arguments"];
+                let texts = [&error.message, FAILS, "fix the function's arguments"];
                 findings.add(stack.name(index), position, texts);
             }
             Err(_) => {}

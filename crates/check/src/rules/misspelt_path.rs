@@ -1,6 +1,6 @@
 use super::{Rule, Test};
 use crate::finding::{Findings, Severity};
-use crate::shell::Doom;
+use crate::shell::CertainFailure;
 use crate::stack::Stack;
 
 pub(super) const RULE: Rule = Rule {
@@ -12,8 +12,8 @@ pub(super) const RULE: Rule = Rule {
 
 fn check(stack: &Stack, findings: &mut Findings) {
     for script in &stack.scripts {
-        for doom in &script.behaviour.dooms {
-            let Doom::Misspelt { at, typed, made } = doom else { continue };
+        for failure in &script.behaviour.certain_failures {
+            let CertainFailure::Misspelt { at, typed, made } = failure else { continue };
             let message =
                 format!("{} enters {typed}, but the folder that it made is {made}", script.name);
             let effect = "the script stops there, or goes on in the wrong folder";

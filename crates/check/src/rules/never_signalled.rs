@@ -11,16 +11,16 @@ pub(super) const RULE: Rule = Rule {
 
 fn check(stack: &Stack, findings: &mut Findings) {
     for wait in stack.waits.iter().filter(|wait| stack.most_signals(wait, |_| true) == 0) {
-        let misfire = stack.scripts.iter().find_map(|script| {
-            let mut all = script.behaviour.misfires.iter();
-            Some((script, all.find(|misfire| misfire.handle == wait.mark)?))
+        let broken_signal = stack.scripts.iter().find_map(|script| {
+            let mut all = script.behaviour.broken_signals.iter();
+            Some((script, all.find(|broken_signal| broken_signal.handle == wait.mark)?))
         });
         // What Windows makes of a command is only read, never run.
-        findings.are_proofs = !misfire.is_some_and(|(_, it)| it.mistake.is_on_windows());
-        if let Some((script, misfire)) = misfire {
-            let (why, help) = misfire.mistake.explain();
+        findings.are_proofs = !broken_signal.is_some_and(|(_, it)| it.mistake.is_on_windows());
+        if let Some((script, broken_signal)) = broken_signal {
+            let (why, help) = broken_signal.mistake.explain();
             let message = format!("nothing signals {}: {why}", wait.name);
-            let position = stack.locate(script, misfire.at);
+            let position = stack.locate(script, broken_signal.at);
             findings.add(&script.name, position, [&message, &wait.hangs(), help]);
             continue;
         }

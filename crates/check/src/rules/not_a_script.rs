@@ -81,7 +81,7 @@ fn problem(script: &Script) -> Option<Problem> {
     script.text.is_literal(0).then_some(Problem { is_proved: !is_base64, at: 0, why, help })
 }
 
-/// Whether the script surely does not run, what is wrong with it, and how to mend that.
+/// Whether the script surely does not run, what is wrong with it, and how to fix that.
 fn explain(unread: Unread) -> (bool, &'static str, &'static str) {
     const IN_A_BLOCK: &str = "write the entry as a block: `- |`, and the command on the next line";
     match unread {

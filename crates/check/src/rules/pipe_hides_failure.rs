@@ -16,7 +16,7 @@ fn check(stack: &Stack, findings: &mut Findings) {
             Last::Pipe(at) => Some(at),
             Last::Test(_) => None,
         });
-        // One `set -o pipefail` mends them all.
+        // One `set -o pipefail` fixes them all.
         if let Some(at) = script.behaviour.heeded_pipes.iter().copied().chain(last).min() {
             let texts = [
                 "if this command fails, the pipeline still succeeds",

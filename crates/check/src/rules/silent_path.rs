@@ -22,9 +22,10 @@ fn check(stack: &Stack, findings: &mut Findings) {
             let mut report = |at, message: &str, help: &str| {
                 findings.add(&script.name, stack.locate(script, at), [message, &effect, help]);
             };
-            for misfire in behaviour.misfires.iter().filter(|it| it.handle == wait.mark) {
-                let (why, help) = misfire.mistake.explain();
-                report(misfire.at, &format!("this sends no signal: {why}"), help);
+            for broken_signal in behaviour.broken_signals.iter().filter(|it| it.handle == wait.mark)
+            {
+                let (why, help) = broken_signal.mistake.explain();
+                report(broken_signal.at, &format!("this sends no signal: {why}"), help);
             }
             let silent = behaviour.endings.iter().filter(|it| !it.signalled.contains(&wait.mark));
             if let Some(guard) = script.shell_guard() {
@@ -47,7 +48,7 @@ fn check(stack: &Stack, findings: &mut Findings) {
     }
 }
 
-/// The place to show, what is wrong and how to mend it. `signal` is where the script does signal.
+/// The place to show, what is wrong and how to fix it. `signal` is where the script does signal.
 fn explain(cause: Cause, signal: usize) -> (usize, &'static str, &'static str) {
     match cause {
         Cause::Exit(at) => {

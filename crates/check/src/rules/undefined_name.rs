@@ -19,13 +19,13 @@ fn check(template: &Template, findings: &mut Findings) {
         let (message, hint) = error.message.split_once("; ").unwrap_or((&error.message, ""));
         let help = match error.kind {
             _ if !hint.is_empty() => hint,
-            ErrorKind::InvalidTemplateReference => "define it, or mend the name",
+            ErrorKind::InvalidTemplateReference => "define it, or fix the name",
             _ => "write it more simply",
         };
         let position = error.position.unwrap_or(Position { line: 1, column: 1 });
         findings.add(owner, position, [message, super::REFUSED, help]);
         if let Some(name) = shell_variable(template, owner, &error, position) {
-            findings.mend(position, &format!("${{{name}}}"), &format!("${{!{name}}}"));
+            findings.add_correction(position, &format!("${{{name}}}"), &format!("${{!{name}}}"));
         }
     }
 }

@@ -30,7 +30,7 @@ fn check(template: &Template, findings: &mut Findings) {
         findings.add_as(severity, owner, position, [&message, &effect, &help]);
         let known = Schema::of(type_of(declaration)).and_then(|it| it.attributes());
         if let Some(meant) = known.and_then(|known| Nearest::among(&attribute, known.all())) {
-            findings.mend(position, &attribute, meant.name);
+            findings.add_correction(position, &attribute, meant.name);
         }
     }
 }

@@ -103,7 +103,7 @@ impl Checker<'_, '_> {
             self.findings.add_as(severity, owner, position, texts);
             let nearest = Nearest::among(key, map.keys.all());
             if let Some(meant) = nearest.filter(|it| map.entries().all(|(key, _)| key != it.name)) {
-                self.findings.mend(position, key, meant.name);
+                self.findings.add_correction(position, key, meant.name);
             }
         }
     }

@@ -27,6 +27,6 @@ fn check(template: &Template, findings: &mut Findings) {
         let message = format!("{written} is not a known resource type");
         let position = template.source().position(node.at);
         findings.add_as(severity, name, position, [&message, super::refused(severity), &help]);
-        nearest.into_iter().for_each(|it| findings.mend(position, written, it.name));
+        nearest.into_iter().for_each(|it| findings.add_correction(position, written, it.name));
     }
 }

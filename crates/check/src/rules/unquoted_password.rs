@@ -16,7 +16,7 @@ pub(super) const RULE: Rule = Rule {
 fn check(stack: &Stack, findings: &mut Findings) {
     for script in &stack.scripts {
         for secret in secrets::pasted_into(stack, script) {
-            // One finding is enough for each script, since one variable mends all its uses.
+            // One finding is enough for each script, since one variable fixes all its uses.
             let first = script.behaviour.code.iter().find_map(|code| {
                 let reading = notes(&code.text);
                 secret.places(script, code).find_map(|at| {

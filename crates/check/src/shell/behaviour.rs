@@ -5,7 +5,7 @@ use std::hash::Hash;
 
 use ros_shell::SyntaxError;
 
-use super::mistake::Misfire;
+use super::mistake::BrokenSignal;
 use super::{Misuse, Traced};
 use crate::marks;
 
@@ -13,8 +13,8 @@ use crate::marks;
 #[derive(Debug, Default)]
 pub(crate) struct Behaviour {
     pub sites: Vec<Site>,
-    pub misfires: Vec<Misfire>,
-    pub dooms: Vec<Doom>,
+    pub broken_signals: Vec<BrokenSignal>,
+    pub certain_failures: Vec<CertainFailure>,
     /// The most signals that one run can add to each handle, those with a fixed id aside.
     pub most: BTreeMap<usize, u32>,
     /// Handles that are signalled in a loop, or go where they cannot be followed.
@@ -67,14 +67,14 @@ pub(crate) struct Behaviour {
 
 /// Why a command fails on any server.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub(crate) enum Doom {
+pub(crate) enum CertainFailure {
     /// A `cd` to a folder whose name is a slip for one that the script has made.
     Misspelt { at: usize, typed: String, made: String },
     /// A program that the user has made to fail.
     Injected(String),
 }
 
-impl Doom {
+impl CertainFailure {
     /// To follow "since".
     pub(crate) fn explain(&self) -> String {
         match self {
@@ -175,7 +175,10 @@ impl Behaviour {
 
     /// What to add to a finding that a command which surely fails may have brought about.
     pub(crate) fn since(&self) -> String {
-        self.dooms.first().map(|it| format!(", since {}", it.explain())).unwrap_or_default()
+        self.certain_failures
+            .first()
+            .map(|it| format!(", since {}", it.explain()))
+            .unwrap_or_default()
     }
 
     /// The place of the number of an `exit` that fails.
@@ -206,8 +209,8 @@ impl Behaviour {
         }
         unique(&mut self.sites);
         unique(&mut self.runs_without_handle);
-        unique(&mut self.misfires);
-        unique(&mut self.dooms);
+        unique(&mut self.broken_signals);
+        unique(&mut self.certain_failures);
         unique(&mut self.misuses);
         unique(&mut self.repeated_successes);
         unique(&mut self.stray_bodies);

@@ -1,7 +1,7 @@
 //! The ways in which a command that holds a handle sends nothing.
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub(crate) struct Misfire {
+pub(crate) struct BrokenSignal {
     pub at: usize,
     pub handle: usize,
     pub mistake: Mistake,
@@ -38,7 +38,7 @@ impl Mistake {
         matches!(self, Self::Windows | Self::WindowsQuotes | Self::PowerShellArguments)
     }
 
-    /// Why nothing is sent, and how to mend it.
+    /// Why nothing is sent, and how to fix it.
     pub(crate) fn explain(self) -> (String, &'static str) {
         match self {
         Self::OneWord => (

@@ -4,19 +4,19 @@
 //! Variables, functions, `eval`, traps and files that the script writes and then runs are followed.
 
 mod behaviour;
+mod broken_signals;
 mod builtins;
+mod certain_failures;
 mod cloud_config;
 mod commands;
 mod compound;
 mod curl;
-mod doom;
 mod expand;
 mod exposure;
 mod flags;
 mod flow;
 mod join;
 mod jq;
-mod misfire;
 mod mistake;
 mod ours;
 mod output;
@@ -37,8 +37,8 @@ use std::rc::Rc;
 use ros_shell::base_name;
 
 pub(crate) use self::behaviour::{
-    Behaviour, Body, Broken, Cause, Doom, Exposure, Form, Given, Id, Last, Route, Site, Status,
-    StrayBody, Unread,
+    Behaviour, Body, Broken, Cause, CertainFailure, Exposure, Form, Given, Id, Last, Route, Site,
+    Status, StrayBody, Unread,
 };
 use self::behaviour::{Ending, ProgramCall, UnitStart};
 pub(crate) use self::jq::first_key;

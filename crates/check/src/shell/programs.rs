@@ -33,10 +33,10 @@ impl Shell {
         if name == "which" || name == "type" || (name == "command" && (has("-v") || has("-V"))) {
             return Flow::either(Some(state));
         }
-        if self.misfire(words, at) {
+        if self.broken_signal(words, at) {
             return Flow::either(Some(state));
         }
-        if self.is_doomed(words) {
+        if self.surely_fails(words) {
             return Flow::passes(state).inverted();
         }
         if shuts_down(name, arguments) {

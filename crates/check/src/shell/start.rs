@@ -33,7 +33,7 @@ pub(crate) enum Flaw {
 impl Start {
     pub(crate) fn of_user_data(text: &str) -> Self {
         match Form::of(text.as_bytes()) {
-            // cloud-init mends Windows line ends.
+            // cloud-init fixes Windows line ends.
             Form::Script if text.starts_with("#!") => {
                 Self::of_shebang(text.lines().next().unwrap_or_default())
             }

@@ -48,7 +48,7 @@ pub(crate) enum Form {
     Name(String),
     /// A declaration by its whole name, for dialects whose names are not paths.
     Declared(String),
-    Path(Box<Expr>, Vec<Step>),
+    Path(Box<Expr>, Vec<Accessor>),
     Call {
         name: String,
         arguments: Vec<Expr>,
@@ -62,7 +62,7 @@ pub(crate) enum Form {
 }
 
 #[derive(Debug, Clone)]
-pub(crate) enum Step {
+pub(crate) enum Accessor {
     Attribute(String),
     Index(Expr),
     /// `.0`
@@ -154,8 +154,8 @@ impl Expr {
             Form::Name(name) | Form::Declared(name) => vec![name],
             Form::Path(root, steps) if matches!(root.form, Form::Name(_)) => {
                 let rest = steps.iter().map_while(|step| match step {
-                    Step::Attribute(name) => Some(name.as_str()),
-                    Step::Index(index) => index.as_literal(),
+                    Accessor::Attribute(name) => Some(name.as_str()),
+                    Accessor::Index(index) => index.as_literal(),
                     _ => None,
                 });
                 root.words().into_iter().chain(rest).collect()
@@ -199,7 +199,7 @@ impl Expr {
                     visit(root, bound);
                 }
                 for step in steps {
-                    if let Step::Index(index) = step {
+                    if let Accessor::Index(index) = step {
                         visit(index, bound);
                     }
                 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use ros_model::Text;
 
-use super::ast::{Comprehension, Expr, Form, Loop, Part, Step};
+use super::ast::{Accessor, Comprehension, Expr, Form, Loop, Part};
 use super::file::File;
 use super::functions::{self, Call};
 use super::problem::{Class, Result, lacking, too_large, wrong};
@@ -275,7 +275,7 @@ impl<'a> Eval<'a> {
         )
     }
 
-    fn path(self, whole: &Expr, root: &Expr, steps: &[Step]) -> Result<Value> {
+    fn path(self, whole: &Expr, root: &Expr, steps: &[Accessor]) -> Result<Value> {
         let Form::Name(name) = &root.form else {
             let start = match &root.form {
                 Form::Declared(name) => self.world.lookup(&[name])?.0,
@@ -294,17 +294,17 @@ impl<'a> Eval<'a> {
         self.follow(start, &steps[words - 1..])
     }
 
-    fn follow(self, mut value: Value, steps: &[Step]) -> Result<Value> {
+    fn follow(self, mut value: Value, steps: &[Accessor]) -> Result<Value> {
         for (index, step) in steps.iter().enumerate() {
             value = match step {
-                Step::Attribute(name) => self.attribute(&value, name)?,
-                Step::Index(key) => self.index(&value, &self.value(key)?)?,
-                Step::Nth(nth) => self.index(&value, &Value::Number(*nth as f64))?,
-                Step::Splat | Step::AttributeSplat => {
+                Accessor::Attribute(name) => self.attribute(&value, name)?,
+                Accessor::Index(key) => self.index(&value, &self.value(key)?)?,
+                Accessor::Nth(nth) => self.index(&value, &Value::Number(*nth as f64))?,
+                Accessor::Splat | Accessor::AttributeSplat => {
                     let rest = &steps[index + 1..];
-                    let is_applied = |it: &&Step| {
-                        matches!(step, Step::Splat)
-                            || matches!(it, Step::Attribute(_) | Step::Nth(_))
+                    let is_applied = |it: &&Accessor| {
+                        matches!(step, Accessor::Splat)
+                            || matches!(it, Accessor::Attribute(_) | Accessor::Nth(_))
                     };
                     let (each, after) = rest.split_at(rest.iter().take_while(is_applied).count());
                     return self
@@ -317,7 +317,7 @@ impl<'a> Eval<'a> {
         Ok(value)
     }
 
-    fn splat(self, value: &Value, steps: &[Step]) -> Result<Value> {
+    fn splat(self, value: &Value, steps: &[Accessor]) -> Result<Value> {
         let (items, shape) = match value {
             Value::Null => (Vec::new(), Shape::Mixed),
             Value::List(it) if it.shape == Shape::Mixed => (it.items.clone(), Shape::Mixed),

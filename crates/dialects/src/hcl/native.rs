@@ -6,7 +6,7 @@ use hcl_edit::template::{Directive, Element, Strip};
 use hcl_edit::{Span, parser};
 use ros_model::Text;
 
-use super::ast::{Attribute, Block, Body, Comprehension, Expr, Form, Loop, Step};
+use super::ast::{Accessor, Attribute, Block, Body, Comprehension, Expr, Form, Loop};
 use super::file::File;
 use super::literal::{self, Escapes, IN_A_DOCUMENT, IN_QUOTES, Token};
 use super::problem::{Problem, Result, wrong};
@@ -152,11 +152,11 @@ impl Reader<'_> {
             }
             Expression::Traversal(it) => {
                 let steps = it.operators.iter().map(|operator| match &**operator {
-                    TraversalOperator::AttrSplat(_) => Step::AttributeSplat,
-                    TraversalOperator::FullSplat(_) => Step::Splat,
-                    TraversalOperator::GetAttr(name) => Step::Attribute(name.as_str().into()),
-                    TraversalOperator::Index(index) => Step::Index(inner(index)),
-                    TraversalOperator::LegacyIndex(index) => Step::Nth(**index as usize),
+                    TraversalOperator::AttrSplat(_) => Accessor::AttributeSplat,
+                    TraversalOperator::FullSplat(_) => Accessor::Splat,
+                    TraversalOperator::GetAttr(name) => Accessor::Attribute(name.as_str().into()),
+                    TraversalOperator::Index(index) => Accessor::Index(inner(index)),
+                    TraversalOperator::LegacyIndex(index) => Accessor::Nth(**index as usize),
                 });
                 Form::Path(Box::new(inner(&it.expr)), steps.collect())
             }

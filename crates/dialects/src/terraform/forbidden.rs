@@ -43,7 +43,7 @@ pub(super) fn remarks(configuration: &Configuration) -> Vec<Remark> {
         resource: String::new(),
         at,
         texts: [format!("{service} does not take {what}"), effect.into(), help.into()],
-        mend: None,
+        correction: None,
     };
     all.into_iter().map(remark).collect()
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::configuration::Configuration;
 use super::module::{Mode, Named, iterator_of};
-use crate::hcl::ast::{Body, Expr, Form, Step};
+use crate::hcl::ast::{Accessor, Body, Expr, Form};
 use crate::hcl::problem::{Result, too_large, wrong};
 
 /// How long a chain of names that read each other may be.
@@ -208,7 +208,7 @@ impl<'a> Walk<'a> {
         let steps = if let Form::Path(_, steps) = &reference.form { &steps[1..] } else { &[] };
         let read = steps
             .iter()
-            .find_map(|it| if let Step::Attribute(name) = it { Some(name) } else { None });
+            .find_map(|it| if let Accessor::Attribute(name) = it { Some(name) } else { None });
         let outputs = &self.configuration.module(inner).outputs;
         for output in
             read.and_then(|it| outputs.get_index_of(it)).map_or(0..outputs.len(), |it| it..it + 1)

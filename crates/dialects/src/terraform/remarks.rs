@@ -1,7 +1,7 @@
 //! What is wrong with one resource, by the rules of its provider.
 
 use ros_model::spec::{Invocation, Patience, Spec};
-use ros_model::{Mend, Remark, Severity};
+use ros_model::{Correction, Remark, Severity};
 
 use super::configuration::Service;
 use super::instance::{Instance, Script};
@@ -9,18 +9,15 @@ use crate::hcl::ast::Form;
 use crate::hcl::problem::Class;
 use crate::providers::{Arguments, WAIT};
 
-/// What a mended wait leaves for the command to start and to be reported, in seconds.
+/// What a corrected wait leaves for the command to start and to be reported, in seconds.
 const MARGIN: u32 = 60;
 
 pub(super) fn of(instance: &Instance) -> Vec<Remark> {
     let spec = instance.properties().and_then(|it| instance.spec::<()>(&it));
     let own = match &spec {
         Err(problem) if problem.class == Class::Wrong => {
-            let texts = [
-                &problem.message,
-                "the plan fails, and nothing is created",
-                "mend this expression",
-            ];
+            let texts =
+                [&problem.message, "the plan fails, and nothing is created", "fix this expression"];
             Some(remark(
                 instance,
                 ("invalid-property", Severity::Error),
@@ -49,7 +46,7 @@ fn remark(
         resource: instance.address.name.clone(),
         at,
         texts: texts.map(str::to_owned),
-        mend: None,
+        correction: None,
     }
 }
 
@@ -83,17 +80,17 @@ fn script(instance: &Instance) -> Option<Remark> {
             let name = matches!(&value.form, Form::Path(_, steps) if steps.len() == 1)
                 .then(|| value.words().join("."));
             let is_in_json = instance.declaration().block.end.is_none();
-            let mend = name.filter(|_| !is_in_json).map(|old| Mend {
+            let correction = name.filter(|_| !is_in_json).map(|old| Correction {
                 from: Some(value.at),
                 new: format!("base64encode({old})"),
                 old,
             });
             Some(Remark {
-                mend,
+                correction,
                 ..remark(instance, ("not-base64", Severity::Error), instance.place(key), texts)
             })
         }
-        // YAML makes all line ends alike, and cloud-init mends those of user data.
+        // YAML makes all line ends alike, and cloud-init fixes those of user data.
         Script::Text(text)
             if key != "user_data"
                 && !key.ends_with(".user_data")
@@ -126,8 +123,8 @@ fn short_wait(instance: &Instance, invocation: &Invocation) -> Option<Remark> {
         "{} waits {seconds} s, but its command may run for {timeout} s",
         instance.address.name
     );
-    let mend = longer_wait(instance, &wanted);
-    let by_fix = if mend.is_some() { ", as `ros-mock fix` does" } else { "" };
+    let correction = longer_wait(instance, &wanted);
+    let by_fix = if correction.is_some() { ", as `ros-mock fix` does" } else { "" };
     let help = format!("give it timeouts {{ create = \"{wanted}\" }}{by_fix}");
     let found = remark(
         instance,
@@ -135,16 +132,16 @@ fn short_wait(instance: &Instance, invocation: &Invocation) -> Option<Remark> {
         instance.place(WAIT),
         [&message, effect, &help],
     );
-    Some(Remark { mend, ..found })
+    Some(Remark { correction, ..found })
 }
 
-fn longer_wait(instance: &Instance, wanted: &str) -> Option<Mend> {
+fn longer_wait(instance: &Instance, wanted: &str) -> Option<Correction> {
     let block = &instance.declaration().block;
     let before = |from, old: &str, added: String| {
-        Some(Mend { from: Some(from), old: old.into(), new: added + old })
+        Some(Correction { from: Some(from), old: old.into(), new: added + old })
     };
     match (block.body.find(WAIT), block.body.blocks("timeouts").next(), block.end) {
-        (Some(written), ..) => Some(Mend {
+        (Some(written), ..) => Some(Correction {
             from: Some(written.value.at),
             old: written.value.as_literal()?.into(),
             new: wanted.into(),

@@ -9,7 +9,7 @@ use crate::context::Context;
 use crate::record::Record;
 use crate::sentence::Sentence;
 use crate::types::{Invocation, OnReboot, ScriptKind, State, is_fault};
-use crate::unknowns::Trouble;
+use crate::unknowns::Symptom;
 use crate::{evaluate, ids, unknowns};
 
 /// Runs `own`, or the command that `run` names. `change` is given in an update.
@@ -110,7 +110,7 @@ pub(crate) fn poll(record: &Record, path: &ResourcePath, invocation: &Invocation
         it.status != InvocationStatus::Success && it.exit_code.is_none_or(is_fault)
     });
     let judged = failed.map(|(script, ending)| {
-        (script, ending, unknowns::of_script(record, script, Trouble::Exit))
+        (script, ending, unknowns::of_script(record, script, Symptom::Exit))
     });
     // One that is in no doubt decides.
     let Some((script, ending, unknowns)) = judged.min_by_key(|(.., unknowns)| !unknowns.is_empty())
@@ -142,7 +142,7 @@ pub(crate) fn stop_waiting(cx: &mut Context, path: &ResourcePath) -> Progress {
             .warn_of(Sentence::own(format!("{path} counts as a success, though ")).then(text));
         return Ok(true);
     }
-    let each = open.iter().map(|it| unknowns::of_script(&cx.record, it, Trouble::Exit));
+    let each = open.iter().map(|it| unknowns::of_script(&cx.record, it, Symptom::Exit));
     Err(ResourceFailure {
         unknowns: unknowns::of_all(each),
         ..ResourceFailure::certain("Timeout", path, text)

@@ -9,7 +9,7 @@ use super::{Progress, ResourceFailure};
 use crate::context::Context;
 use crate::record::SHORTEST_SECRET;
 use crate::sentence::Sentence;
-use crate::types::{Handle, Operation, Phase, Resource, ScriptId, State, Step, Wait, What};
+use crate::types::{Handle, Operation, Phase, Resource, ScriptId, Stage, State, Wait, What};
 use crate::unknowns;
 use crate::wait::{Arrival, Condition, Keep, Received, Verdict};
 
@@ -180,7 +180,7 @@ pub(crate) fn receive(cx: &mut Context, mut arrival: Arrival) {
 
     for (path, wait) in cx.record.resources.waits() {
         let resource = &cx.record.resources[path];
-        if wait.show_progress && wait.handle == handle && resource.step == Step::Working {
+        if wait.show_progress && wait.handle == handle && resource.step == Stage::Working {
             let status = resource.operation().at(Phase::InProgress);
             cx.history.log(path, What::Progress { status, received, count: wait.condition.count });
         }

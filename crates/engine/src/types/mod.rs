@@ -12,7 +12,7 @@ pub(crate) use event::Sender;
 pub(crate) use event::{Event, StatusChange, What};
 pub(crate) use host::{Host, OnReboot, Power, Vm, default_host_name};
 pub(crate) use output::Output;
-pub(crate) use resource::{Handle, Invocation, Resource, Servers, State, Step, Wait, value_bytes};
+pub(crate) use resource::{Handle, Invocation, Resource, Servers, Stage, State, Wait, value_bytes};
 pub(crate) use script::{Commands, Ending, Script, is_fault};
 pub use script::{ScriptId, ScriptKind};
 pub use source::{Identity, Options, Settings, Source};

@@ -22,7 +22,7 @@ pub(crate) struct Resource {
     #[serde(skip)]
     pub kind: Kind,
     pub depends_on: Vec<ResourcePath>,
-    pub step: Step,
+    pub step: Stage,
     /// `None` until it starts.
     pub status: Option<Status>,
     pub reason: Sentence,
@@ -42,7 +42,7 @@ pub(crate) struct Resource {
 
 /// Where a resource stands in the create or update that is under way.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) enum Step {
+pub(crate) enum Stage {
     #[default]
     Pending,
     Working,
@@ -115,7 +115,8 @@ impl Resource {
     }
 
     pub(crate) fn is_complete(&self) -> bool {
-        self.step == Step::Done && self.status.is_some_and(|status| status.phase == Phase::Complete)
+        self.step == Stage::Done
+            && self.status.is_some_and(|status| status.phase == Phase::Complete)
     }
 
     pub(crate) fn has_failed(&self) -> bool {

@@ -5,7 +5,7 @@ use ros_model::{Gathered, Kind, ResourcePath};
 use serde_json::{Map, Value};
 
 use super::{SignalView, View};
-use crate::types::{Resource, ScriptId, State, Status, Step, Wait};
+use crate::types::{Resource, ScriptId, Stage, State, Status, Wait};
 use crate::wait::Verdict;
 use crate::{evaluate, unknowns};
 
@@ -50,7 +50,7 @@ impl<'a> ResourceView<'a> {
     pub(super) fn new(view: &'a View<'a>, path: &'a ResourcePath, resource: &'a Resource) -> Self {
         let Resource { kind, status, created, updated, due, .. } = *resource;
         let (r#type, physical_id) = (&resource.r#type, &resource.physical_id);
-        let (scope, is_under_way) = (&resource.scope, resource.step == Step::Working);
+        let (scope, is_under_way) = (&resource.scope, resource.step == Stage::Working);
         Self {
             view,
             resource,
@@ -114,9 +114,9 @@ impl<'a> ResourceView<'a> {
             replaced: self.view.cx.inbox.of(handle).replaced,
             timeout_seconds: condition.timeout_seconds(),
             deadline: condition.deadline,
-            is_waiting: self.resource.step == Step::Working,
+            is_waiting: self.resource.step == Stage::Working,
             has_timed_out: matches!(condition.verdict(), Some(Verdict::Timeout { .. })),
-            is_undecided: self.resource.step == Step::Undecided,
+            is_undecided: self.resource.step == Stage::Undecided,
         })
     }
 

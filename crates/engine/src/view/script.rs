@@ -6,8 +6,8 @@ use ros_protocol::InvocationStatus;
 
 use super::mask::Text;
 use super::{Masked, View};
-use crate::types::{Commands, Script, ScriptId, ScriptKind, Step, is_fault};
-use crate::unknowns::{self, Trouble};
+use crate::types::{Commands, Script, ScriptId, ScriptKind, Stage, is_fault};
+use crate::unknowns::{self, Symptom};
 
 /// A longer one is kept beside a cut, since it may be most of what there is.
 const LONGEST_HALF_LINE: usize = 1024;
@@ -92,9 +92,9 @@ impl<'a> ScriptView<'a> {
     /// What the simulation lacks that may explain each of those faults. Empty if one is its own.
     pub fn excuses(&self) -> Vec<String> {
         let command = self.script.seen.worst_command.as_ref();
-        let troubles = (command.map(|(_, cause)| Trouble::Failure(cause, "")).into_iter())
-            .chain(self.has_ended_badly().then_some(Trouble::Exit));
-        let each = troubles.map(|it| unknowns::of_script(&self.view.cx.record, self.script, it));
+        let symptoms = (command.map(|(_, cause)| Symptom::Failure(cause, "")).into_iter())
+            .chain(self.has_ended_badly().then_some(Symptom::Exit));
+        let each = symptoms.map(|it| unknowns::of_script(&self.view.cx.record, self.script, it));
         unknowns::of_all(each).iter().map(|it| self.view.mask().log(it)).collect()
     }
 
@@ -151,7 +151,7 @@ impl<'a> ScriptView<'a> {
     /// What its first FAILURE said, if the stack's reason may not.
     pub fn failure_in_doubt(&self) -> Option<String> {
         let record = &self.view.cx.record;
-        let is_in_doubt = record.resources.values().any(|it| it.step == Step::Undecided);
+        let is_in_doubt = record.resources.values().any(|it| it.step == Stage::Undecided);
         let (.., said) = self.script.seen.failures.first().filter(|_| is_in_doubt)?;
         Some(self.view.mask().log(said.trim())).filter(|it| !it.is_empty())
     }
@@ -159,19 +159,19 @@ impl<'a> ScriptView<'a> {
     /// Whose doing it is that it went wrong, where there is something to say.
     pub fn blame(&self) -> Option<String> {
         let (script, record) = (self.script, &self.view.cx.record);
-        let trouble = match script.seen.failures.first() {
-            Some((_, cause, said)) => Trouble::Failure(cause, said),
-            None if script.succeeded() || script.is_open() => Trouble::Silence,
-            None => Trouble::Exit,
+        let symptom = match script.seen.failures.first() {
+            Some((_, cause, said)) => Symptom::Failure(cause, said),
+            None if script.succeeded() || script.is_open() => Symptom::Silence,
+            None => Symptom::Exit,
         };
-        let text = match trouble.cause(script) {
+        let text = match symptom.cause(script) {
             Cause::Template(why) | Cause::Misspelt(why) => {
                 Some(why.clone()).filter(|it| !it.is_empty())
             }
             Cause::Injected(line) => Some(format!("this follows `{line}`, which --stub replaced")),
             // Where the verdict has said it already.
             _ if !record.not_simulated.is_empty() => None,
-            _ => unknowns::of_script(record, script, trouble).into_iter().next(),
+            _ => unknowns::of_script(record, script, symptom).into_iter().next(),
         };
         text.map(|text| self.view.mask().log(&text))
     }

@@ -10,19 +10,19 @@ use serde_json::{Map, Value, json};
 use super::{Condition, Signals};
 
 #[derive(Debug, Clone)]
-enum Step {
+enum Stage {
     Start,
     Pass { millis: u64 },
     Send { status: Status, id: Option<u8>, data: Option<u8> },
 }
 
-fn step() -> impl Strategy<Value = Step> {
+fn step() -> impl Strategy<Value = Stage> {
     let status = prop_oneof![6 => Just(Status::Success), 2 => Just(Status::Warning), 1 => Just(Status::Failure)];
     let send = (status, prop::option::of(1..5u8), prop::option::of(any::<u8>()));
     prop_oneof![
-        2 => Just(Step::Start),
-        3 => (0..4u64).prop_map(|halves| Step::Pass { millis: halves * 500 }),
-        5 => send.prop_map(|(status, id, data)| Step::Send { status, id, data }),
+        2 => Just(Stage::Start),
+        3 => (0..4u64).prop_map(|halves| Stage::Pass { millis: halves * 500 }),
+        5 => send.prop_map(|(status, id, data)| Stage::Send { status, id, data }),
     ]
 }
 
@@ -100,12 +100,12 @@ proptest! {
         let (mut model, mut now) = (Model::default(), 0);
         for step in steps {
             match step {
-                Step::Start => {
+                Stage::Start => {
                     condition.get_or_insert(Condition::start(count, timeout, now));
                     model.deadline.get_or_insert(now + u64::from(timeout) * 1000);
                 }
-                Step::Pass { millis } => now += millis,
-                Step::Send { status, id, data } => {
+                Stage::Pass { millis } => now += millis,
+                Stage::Send { status, id, data } => {
                     let signal = Signal { status, id: id.map(|id| id.to_string()), reason: None, data: json!(data) };
                     signals.store(Arc::new(signals.complete(super::Arrival::new(Default::default(), signal, None), false)));
                     model.add(status, id, data);

@@ -1,6 +1,6 @@
 //! The imitation of cloud-init: a process that runs the host's user data.
 //!
-//! It mends nothing that cloud-init would not, and it goes on after a step that fails.
+//! It repairs nothing that cloud-init would not, and it goes on after a step that fails.
 
 mod jinja;
 mod steps;
@@ -21,7 +21,7 @@ use ros_supervise::{Capture, Ending, Output, RunOptions, Sink, Supervisor};
 use ros_userdata::FileToWrite;
 use rustix::process::Pid;
 
-use self::steps::{Action, Plan, Step};
+use self::steps::{Action, Plan, PlanItem};
 use crate::layout::{BIN, CLOUD_INIT_FLAG, METADATA, USER_DATA_LOCK, USER_DATA_RESULT};
 use crate::stubs::note;
 
@@ -80,7 +80,7 @@ pub(crate) fn printed(job: &JobId, said: &Capture) -> HostEvent {
 
 /// What cloud-init and systemd have to run at a boot after the first, if anything.
 pub(crate) fn boot_script(is_a_later_boot: bool) -> Option<String> {
-    let has_work = |step: &Step| match &step.action {
+    let has_work = |step: &PlanItem| match &step.action {
         Action::RunFolder(folder) => !programs_in(folder).is_empty(),
         _ => true,
     };
@@ -102,7 +102,7 @@ fn due() -> Result<Plan> {
     Ok(plan)
 }
 
-fn mark_of(step: &Step) -> PathBuf {
+fn mark_of(step: &PlanItem) -> PathBuf {
     Path::new(BEGUN).join(format!("{:?}", step.stage))
 }
 
@@ -176,7 +176,7 @@ async fn carry_out(plan: &Plan) -> Result<TaskResult> {
     Ok(task_result(status, code, &format!("{ending}; in {}", step.name), &said))
 }
 
-async fn carry_out_step(step: &Step, supervisor: &mut Supervisor, output: &Output) -> Ending {
+async fn carry_out_step(step: &PlanItem, supervisor: &mut Supervisor, output: &Output) -> Ending {
     match &step.action {
         Action::Write(FileToWrite { path, content, mode, owner, append, .. }) => {
             ros_supervise::write_file(path, content, *mode, owner.as_deref(), *append)
@@ -198,8 +198,8 @@ async fn carry_out_step(step: &Step, supervisor: &mut Supervisor, output: &Outpu
         }
         Action::Run(text) => {
             let path = Path::new(SCRIPTS).join(step.name.replace('/', "_"));
-            // With a proper first line, CRLF is all that gets mended, as in cloud-init.
-            let text = ros_supervise::Script::mend(text).text;
+            // With a proper first line, CRLF is all that gets repaired, as in cloud-init.
+            let text = ros_supervise::Script::repair(text).text;
             match ros_supervise::write_file(&path, &text, 0o700, None, false) {
                 Ending::SUCCESS => {
                     let mut command = Command::new(path);

@@ -8,7 +8,7 @@ use ros_userdata::{
 };
 
 pub(super) struct Plan {
-    pub(super) steps: Vec<Step>,
+    pub(super) steps: Vec<PlanItem>,
     /// What is left out.
     pub(super) warnings: Vec<String>,
     /// The keys of its cloud-config that we do not act on.
@@ -19,7 +19,7 @@ pub(super) struct Plan {
     gunzip: Gunzip,
 }
 
-pub(super) struct Step {
+pub(super) struct PlanItem {
     pub(super) name: String,
     pub(super) stage: Stage,
     pub(super) action: Action,
@@ -154,8 +154,9 @@ impl Plan {
         match section.key.as_str() {
             key @ "write_files" => {
                 let (files, skipped) = section.files_with_paths(&mut self.gunzip)?;
-                self.warnings
-                    .extend((skipped > 0).then(|| format!("{key} skips {skipped} with no path")));
+                if skipped > 0 {
+                    self.warnings.push(format!("{key} skips {skipped} with no path"));
+                }
                 for file in files {
                     let file = file?;
                     self.push(
@@ -186,7 +187,7 @@ impl Plan {
     }
 
     fn push(&mut self, name: &str, stage: Stage, action: Action) {
-        self.steps.push(Step { name: name.to_owned(), stage, action });
+        self.steps.push(PlanItem { name: name.to_owned(), stage, action });
     }
 }
 

@@ -7,10 +7,10 @@ use std::rc::Rc;
 use ros_model::Cause;
 
 use super::host::Host;
+use super::omissions::{Omission, Reach};
 use super::outline::{Branch, Outline};
 use super::record::Place;
 use super::step::{Step, Taint};
-use super::supplies::{Reach, Supply};
 
 /// Twice what any host accepts as a script.
 const MAX_SCRIPT: u64 = 64 << 10;
@@ -153,7 +153,7 @@ impl Flow {
                 Reach::Anywhere
             };
             if !matches!(gap.lack, ros_model::Lack::Absent(_)) {
-                host.add(Supply::new(
+                host.add(Omission::new(
                     gap.lack.clone(),
                     reach,
                     step.command.operands().last().filter(|_| is_a_copy),
@@ -194,7 +194,7 @@ impl Flow {
                     self.might_have_signalled.add(&taint);
                 }
                 if let Some(Cause::Gap(gap)) = &taint.0 {
-                    host.add(Supply::new(
+                    host.add(Omission::new(
                         gap.lack.clone(),
                         Reach::Named,
                         branch.paths.iter().map(String::as_str),

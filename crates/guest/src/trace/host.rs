@@ -11,14 +11,14 @@ use ros_shell::programs::{CLIENTS, LOOKUPS, Names};
 
 use super::command::Command;
 use super::handle::holds_a_handle;
+use super::omissions::{Omission, Omissions, Reach};
 use super::spelling;
-use super::supplies::{Reach, Supplies, Supply};
 use crate::first_boot;
 use crate::link::Boot;
 use crate::stubs::catalog;
 
 /// On the host's disk, so that it outlasts a reboot.
-const SUPPLIES: &str = "/var/lib/simulated-supplies";
+const OMISSIONS: &str = "/var/lib/simulated-omissions";
 
 /// Where even a stock image has much that a simulated host has not.
 const SYSTEM_FOLDERS: Names = Names("bin boot etc lib lib64 run sbin usr var");
@@ -45,29 +45,29 @@ pub(super) enum Finding {
 pub(super) struct Host {
     has_a_stock_image: bool,
     made_up: Vec<(String, Lack)>,
-    supplies: Supplies,
+    omissions: Omissions,
     /// The names of the files that its commands have named, and found.
     named: HashSet<String>,
 }
 
 impl Host {
     pub(super) fn new(boot: &Boot) -> Self {
-        let stored = fs::read(SUPPLIES).ok().and_then(|json| serde_json::from_slice(&json).ok());
+        let stored = fs::read(OMISSIONS).ok().and_then(|json| serde_json::from_slice(&json).ok());
         Self {
             has_a_stock_image: boot.has_a_stock_image,
             made_up: boot.made_up.clone(),
-            supplies: stored.unwrap_or_default(),
+            omissions: stored.unwrap_or_default(),
             named: HashSet::new(),
         }
     }
 
-    pub(super) fn add(&mut self, supply: Supply) {
-        self.supplies.add(supply);
+    pub(super) fn add(&mut self, omission: Omission) {
+        self.omissions.add(omission);
     }
 
     pub(super) fn save(&self) {
         // A script may have removed the folder, and the next boot then knows less.
-        let _ = serde_json::to_vec(&self.supplies).map(|json| fs::write(SUPPLIES, json));
+        let _ = serde_json::to_vec(&self.omissions).map(|json| fs::write(OMISSIONS, json));
     }
 
     pub(super) fn note_made(&mut self, paths: &[PathBuf]) {
@@ -83,30 +83,30 @@ impl Host {
             .needed()
             .iter()
             .filter(|_| is_a_use)
-            .find_map(|path| self.supplies.use_download(path))
+            .find_map(|path| self.omissions.use_download(path))
     }
 
     /// What a program that we cannot see into may have gone without.
     pub(super) fn anything(&self, name: &str) -> Option<Lack> {
         let image =
             || (!self.has_a_stock_image).then(|| Lack::Image(format!("the result of {name}")));
-        self.supplies.latest().or_else(image)
+        self.omissions.latest().or_else(image)
     }
 
     /// What a file whose name we do not have may lack.
     pub(super) fn any_input(&self) -> Option<Lack> {
-        self.supplies.latest_download().or_else(|| self.anything("read"))
+        self.omissions.latest_download().or_else(|| self.anything("read"))
     }
 
     /// Why the answer of a command that asks about the host is not a server's.
     pub(super) fn probed_by(&self, command: &Command) -> Option<Lack> {
         let program = command.program();
-        let named = || self.supplies.named(&command.operands().collect::<Vec<_>>().join(" "));
+        let named = || self.omissions.named(&command.operands().collect::<Vec<_>>().join(" "));
         let follows_a_log = program == "tail"
             && command.words.iter().any(|it| it.starts_with('-') && it.contains(['f', 'F']));
         match program {
             _ if SERVICE_PROBES.has(program) => {
-                named().or(self.supplies.latest()).or(Some(Lack::Machine(program.into())))
+                named().or(self.omissions.latest()).or(Some(Lack::Machine(program.into())))
             }
             _ if LOOKUPS.has(program) => named().or(command
                 .operands()
@@ -201,10 +201,10 @@ impl Host {
     /// `part` is the first folder or file of `path` that does not exist.
     fn explain_missing(&self, path: &Path, part: &Path) -> Finding {
         let shown = path.display().to_string();
-        let (named, guess) = (self.supplies.named(&shown), self.supplies.reaching(path));
+        let (named, guess) = (self.omissions.named(&shown), self.omissions.reaching(path));
         // A service may well make `logs` beside the script's `log`, but never `lgo`.
-        let may_be_supplied = named.is_some() || guess.is_some();
-        let is_own = |name: &str| self.named.contains(name) && !may_be_supplied;
+        let may_be_left_out = named.is_some() || guess.is_some();
+        let is_own = |name: &str| self.named.contains(name) && !may_be_left_out;
         if let Some(meant) = spelling::meant_path(part, is_own) {
             return Finding::Misspelt {
                 typed: part.display().to_string(),
@@ -223,8 +223,8 @@ impl Host {
         if let Some(meant) = spelling::meant_program(program) {
             return Finding::Misspelt { typed: program.into(), meant: meant.into() };
         }
-        let lack = self.supplies.named(program).unwrap_or_else(|| Lack::Program(program.into()));
-        self.add(Supply::new(lack.clone(), Reach::Anywhere, [program]));
+        let lack = self.omissions.named(program).unwrap_or_else(|| Lack::Program(program.into()));
+        self.add(Omission::new(lack.clone(), Reach::Anywhere, [program]));
         Finding::Lack(lack)
     }
 }

@@ -10,13 +10,13 @@ mod flow;
 mod handle;
 mod host;
 mod job;
+mod omissions;
 mod outline;
 mod record;
 mod shell;
 mod spelling;
 mod step;
 mod steps;
-mod supplies;
 
 use std::collections::HashMap;
 
@@ -25,9 +25,9 @@ use ros_shell::programs::Names;
 
 use self::host::Host;
 use self::job::Job;
+use self::omissions::{Omission, Reach};
 use self::record::{FIELD, LINE_BREAK, Record};
 use self::step::Taint;
-use self::supplies::{Reach, Supply};
 use crate::calls::Call;
 use crate::link::Boot;
 
@@ -131,7 +131,7 @@ impl Tracer {
     fn stubbed(&mut self, job: &JobId, line: &str) {
         let program = line.split(' ').next().unwrap_or_default();
         if !PASS_THROUGH.has(program) {
-            Supply::of_stub(line).into_iter().for_each(|supply| self.host.add(supply));
+            Omission::of_stub(line).into_iter().for_each(|omission| self.host.add(omission));
             self.jobs.entry(job.clone()).or_default().stubbed(program, Lack::Stub(line.to_owned()));
         }
     }
@@ -144,7 +144,7 @@ impl Tracer {
         );
         let path = Some(file).filter(|it| !it.is_empty()).map(std::path::PathBuf::from);
         self.host.note_made(path.as_slice());
-        self.host.add(Supply { file: path, ..Supply::new(lack.clone(), reach, [url, file]) });
+        self.host.add(Omission { file: path, ..Omission::new(lack.clone(), reach, [url, file]) });
         self.jobs.entry(job.clone()).or_default().stubbed("", lack);
     }
 
@@ -155,7 +155,7 @@ impl Tracer {
 
     /// Whatever is missing on the host from now on may be missing for this.
     pub(crate) fn lacks(&mut self, lack: Lack) {
-        self.host.add(Supply::new(lack, Reach::Anywhere, []));
+        self.host.add(Omission::new(lack, Reach::Anywhere, []));
     }
 
     /// Whatever goes wrong in a job from now on, or in any that has started, is put down to this.
@@ -170,7 +170,9 @@ impl Tracer {
         let mut news = Vec::new();
         for (id, job) in &mut self.jobs {
             let (ran, diagnosis) = (std::mem::take(&mut job.ran), job.diagnosis(&self.host));
-            news.extend((ran > 0).then(|| (id.clone(), CommandEvent::Ran(ran))));
+            if ran > 0 {
+                news.push((id.clone(), CommandEvent::Ran(ran)));
+            }
             news.extend(job.steps.new.drain(..).map(|it| (id.clone(), CommandEvent::Reached(it))));
             if diagnosis != job.reported {
                 job.reported = diagnosis.clone();

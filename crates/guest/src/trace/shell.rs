@@ -101,9 +101,12 @@ impl Shell {
                 .unwrap_or(0);
             feeder.finish(host, status);
             let found_nothing = status == 1 && SEARCHERS.has(feeder.command.program());
-            failed.extend((status != 0 && !found_nothing && !feeder.is_tested).then(|| {
-                (feeder.text.clone(), fed.with(&Taint(Some(feeder.cause()))).0.unwrap_or_default())
-            }));
+            if status != 0 && !found_nothing && !feeder.is_tested {
+                failed.push((
+                    feeder.text.clone(),
+                    fed.with(&Taint(Some(feeder.cause()))).0.unwrap_or_default(),
+                ));
+            }
             flow.absorb(&feeder, &mut self.decisions, host);
             // A missing program fails whatever it is fed, so it is the first thing to settle.
             fed =
@@ -212,7 +215,9 @@ impl Shell {
         match self.frames.last_mut() {
             Some(frame) if !is_inside => {
                 let before = std::mem::replace(&mut frame.step, step);
-                frame.feeders.extend(before.feeds_a_pipe.then_some(before));
+                if before.feeds_a_pipe {
+                    frame.feeders.push(before);
+                }
                 // A loop that feeds a pipe would add to them for ever.
                 frame.feeders.drain(..frame.feeders.len().saturating_sub(16));
             }

@@ -71,8 +71,12 @@ impl Handle {
     /// The handle as a curl command, which [`Self::parse`] reads back. It holds the secrets.
     pub fn to_command(&self) -> String {
         let mut words = vec!["curl".to_owned()];
-        words.extend(self.shows_headers.then(|| "-i".to_owned()));
-        words.extend(self.insecure.then(|| "--insecure".to_owned()));
+        if self.shows_headers {
+            words.push("-i".to_owned());
+        }
+        if self.insecure {
+            words.push("--insecure".to_owned());
+        }
         words.extend(["-X".to_owned(), if self.is_swift() { "PUT" } else { "POST" }.to_owned()]);
         for (name, value) in &self.headers {
             words.extend(["-H".to_owned(), format!("{name}: {value}")]);

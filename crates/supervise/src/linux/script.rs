@@ -7,7 +7,7 @@ use std::process::Command;
 
 use ros_signal::text;
 
-/// A script's text, mended, and what was mended.
+/// A script's text, repaired, and what was repaired.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Script {
     pub text: Vec<u8>,
@@ -17,7 +17,7 @@ pub struct Script {
 }
 
 impl Script {
-    pub fn mend(original: &[u8]) -> Self {
+    pub fn repair(original: &[u8]) -> Self {
         let mut warnings = Vec::new();
         let mut rest = text::without_bom(original);
         if rest.len() < original.len() {
@@ -54,7 +54,7 @@ impl Script {
         Self { text, warnings, was_indented: !indent.is_empty() }
     }
 
-    /// `text`, with nothing mended.
+    /// `text`, with nothing repaired.
     pub fn as_it_is(text: Vec<u8>) -> Self {
         Self { text, ..Self::default() }
     }
@@ -115,7 +115,7 @@ mod tests {
 
     #[test]
     fn the_interpreter_takes_one_argument() {
-        let command = Script::mend(b"#! /usr/bin/env  -S bash -e \nx").command(Path::new("f"));
+        let command = Script::repair(b"#! /usr/bin/env  -S bash -e \nx").command(Path::new("f"));
         assert_eq!(command.get_program(), "/usr/bin/env");
         assert_eq!(command.get_args().collect::<Vec<_>>(), ["-S bash -e", "f"]);
     }
@@ -135,7 +135,7 @@ mod tests {
             let end = if crlf { "\r\n" } else { "\n" };
             let mut saved = String::from(if bom { "\u{feff}" } else { "" });
             saved.extend(lines().map(|line| format!("{indent}{line}{end}")));
-            let script = Script::mend(saved.as_bytes());
+            let script = Script::repair(saved.as_bytes());
             prop_assert_eq!(script.warnings.is_empty(), saved == clean);
             prop_assert_eq!(String::from_utf8(script.text).unwrap(), clean);
         }

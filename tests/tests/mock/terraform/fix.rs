@@ -133,7 +133,7 @@ fn a_script_that_no_guard_can_suit_is_left_alone_and_named() {
 }
 
 #[test]
-fn an_empty_block_of_timeouts_is_mended() {
+fn an_empty_block_of_timeouts_is_corrected() {
     let folder = Folder::of(&running("true", "timeout = 300", "timeouts {}"));
     folder.mock(&["fix", "--write", "."]).exits(0);
     assert!(folder.text("main.tf").contains(r#"timeouts { create = "6m" }"#));

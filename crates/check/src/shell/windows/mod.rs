@@ -3,7 +3,7 @@
 mod words;
 
 use super::flags::has;
-use super::mistake::{Misfire, Mistake};
+use super::mistake::{BrokenSignal, Mistake};
 use super::ours::{sends_success, split_command, time_limit};
 use super::{
     Behaviour, Form, Given, Id, ProgramCall, Site, Traced, line_before, names_our_program, usage,
@@ -29,7 +29,9 @@ pub(super) fn follow(text: &str, parameters: bool) -> Behaviour {
             continue;
         }
         match mistake(text, mark) {
-            Some((at, mistake)) => behaviour.misfires.push(Misfire { at, handle, mistake }),
+            Some((at, mistake)) => {
+                behaviour.broken_signals.push(BrokenSignal { at, handle, mistake })
+            }
             None => _ = behaviour.unbounded.insert(handle),
         }
     }

@@ -167,7 +167,9 @@ fn distinct(call: &Call) -> Result<Value> {
     let (all, mut seen, mut kept) =
         (list(Shape::Uniform, call[0].items()?.iter().cloned())?, HashSet::new(), Vec::new());
     for item in &*all.items()? {
-        kept.extend(seen.insert(item.to_json()?.to_string()).then(|| item.clone()));
+        if seen.insert(item.to_json()?.to_string()) {
+            kept.push(item.clone());
+        }
     }
     list(Shape::Uniform, kept)
 }

@@ -17,7 +17,9 @@ pub(super) fn message(host: &HostSpec, uplink: &Uplink, settings: &Settings) -> 
         (format!("{RUN}/assistant.toml"), agent_settings() + &uplink.agent_settings()),
         (format!("{RUN}/boot-id"), uuid::Uuid::new_v4().to_string()),
     ];
-    files.extend(settings.preinstalled.then(|| (format!("{RUN}/preinstalled"), String::new())));
+    if settings.preinstalled {
+        files.push((format!("{RUN}/preinstalled"), String::new()));
+    }
     if settings.network {
         files.push((format!("{RUN}/network"), String::new()));
         files.extend(

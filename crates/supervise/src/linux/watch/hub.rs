@@ -64,7 +64,9 @@ impl Hub {
         let (number, message) = match piece {
             Piece::Output(bytes) => {
                 let current = scripts.all.get_mut(scripts.current);
-                return current.into_iter().for_each(|script| script.tracker.said.push(bytes));
+                return current
+                    .into_iter()
+                    .for_each(|script| script.tracker.recent_output.push(bytes));
             }
             Piece::Record(line) => match Message::parse(line) {
                 Some(both) => both,

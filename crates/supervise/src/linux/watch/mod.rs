@@ -11,8 +11,8 @@ mod outline;
 mod own_signals;
 mod prelude;
 mod processes;
+mod recent_output;
 mod record;
-mod said;
 mod shell;
 mod source;
 mod start;
@@ -100,8 +100,11 @@ impl Watch {
                 errors,
                 ..Findings::default()
             };
-            if findings.errors.is_empty() && *ending != Ending::SUCCESS && !tracker.said.is_mixed {
-                findings.errors = tracker.said.error_at_the_end_of(&output.text());
+            if findings.errors.is_empty()
+                && *ending != Ending::SUCCESS
+                && !tracker.recent_output.is_mixed
+            {
+                findings.errors = tracker.recent_output.error_at_the_end_of(&output.text());
             }
             findings.suspected.extend(tracker.suspected.iter().cloned());
             let Some(subject) = &self.subject else { return findings };

@@ -54,9 +54,9 @@ impl Subject {
     pub(super) fn own_signals(&self, handle: &Handle, tracker: &Tracker) -> Vec<OwnSignal> {
         let mut search = Search {
             holders: Holders::in_environment(handle, &self.around.0),
-            files: Files::new(&self.around, &tracker.said.shell),
+            files: Files::new(&self.around, &tracker.recent_output.shell),
             statuses: HashSet::new(),
-            was_watched_to_the_end: !tracker.said.is_blind,
+            was_watched_to_the_end: !tracker.recent_output.is_blind,
         };
         match &self.code {
             Code::Shell(code) => search.in_watched_script(code, tracker),
@@ -210,7 +210,7 @@ impl Search<'_> {
     /// Whether the script at `path` can send a SUCCESS. One that has been searched gives nothing more.
     fn in_file(&mut self, path: &str) -> bool {
         let Some(code) = self.files.read(path) else { return false };
-        if crate::Script::mend(&code).is_for_a_shell() && !path.ends_with(".py") {
+        if crate::Script::repair(&code).is_for_a_shell() && !path.ends_with(".py") {
             return self.in_unseen_script(&code);
         }
         let is_a_signal = |line: &str| self.holders.handle.is_in(line) && self.is_a_success(line);

@@ -10,7 +10,7 @@ use rustix::fs::FileType;
 use super::outline::Outline;
 use super::own_signals::{Code, Subject};
 use super::prelude::Prelude;
-use super::said::Said;
+use super::recent_output::RecentOutput;
 use super::shell::{Shell, Source, Surroundings};
 use super::tracker::Tracker;
 use super::{Hub, Watch, blocks, syntax};
@@ -65,7 +65,7 @@ impl Watch {
                 return Err(Ending::NotStarted { cause, missing: false });
             }
             prepare(&mut command);
-            let tracker = Tracker::new(Outline::default(), watching.said(b""), false);
+            let tracker = Tracker::new(Outline::default(), watching.recent_output(b""), false);
             let subject = Subject { around, code: Code::of_program(&command) };
             return Ok((command, watching.add(subject, tracker, None)));
         };
@@ -98,9 +98,9 @@ impl Watch {
         let may_hide_failures = script.is_none() || outline.has_pipelines();
         let mut code = script.unwrap_or_default();
         code.truncate(outline.length);
-        let mut said = watching.said(&code);
-        said.shell.clone_from(&shell.name);
-        said.passes_on_a_trace_prefix |=
+        let mut recent_output = watching.recent_output(&code);
+        recent_output.shell.clone_from(&shell.name);
+        recent_output.passes_on_a_trace_prefix |=
             around.variable("PS4").is_some_and(|it| !it.as_encoded_bytes().starts_with(b"+"));
         let (_, mark) = watching.hub.next();
 
@@ -140,7 +140,7 @@ impl Watch {
         if let Some(stdin) = stdin {
             command.stdin(stdin);
         }
-        let tracker = Tracker::new(outline, said, watching.is_strict);
+        let tracker = Tracker::new(outline, recent_output, watching.is_strict);
         Ok((command, watching.add(Subject { around, code: Code::Shell(code) }, tracker, answerer)))
     }
 
@@ -149,16 +149,16 @@ impl Watch {
         let mut around = Surroundings(Command::new(""));
         around.0.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
         around.0.current_dir(command.get_current_dir().unwrap_or(Path::new(".")));
-        let tracker = Tracker::new(Outline::of(code), watching.said(code), false);
+        let tracker = Tracker::new(Outline::of(code), watching.recent_output(code), false);
         watching.add(Subject { around, code: Code::Shell(code.into()) }, tracker, None)
     }
 }
 
 impl WatchOptions<'_> {
-    fn said(&self, code: &[u8]) -> Said {
-        let mut said = Said::new(self.mask.clone(), code);
-        (said.is_quotable, said.is_mixed) = (self.quotes_output, self.is_mixed);
-        said
+    fn recent_output(&self, code: &[u8]) -> RecentOutput {
+        let mut recent_output = RecentOutput::new(self.mask.clone(), code);
+        (recent_output.is_quotable, recent_output.is_mixed) = (self.quotes_output, self.is_mixed);
+        recent_output
     }
 
     /// Gives `tracker` all the error output from here on.

@@ -65,7 +65,7 @@ impl Tracker {
         let (site, Coverage { runs, losses, lines, .. }) =
             (&self.outline.sites[at], &self.coverage);
         let runs = runs.get(at).copied().unwrap_or(0);
-        let is_out_of_sight = self.said.is_blind
+        let is_out_of_sight = self.recent_output.is_blind
             || site.in_background
             || (site.line..=site.last_line).any(|line| lines.contains(&line));
         match losses.get(&at) {
@@ -87,7 +87,7 @@ impl Tracker {
         let seen = Vec::from_iter((site.line..=site.last_line).filter_map(|it| lines.get(&it)));
         if seen.iter().any(|programs| programs.contains(&site.program)) {
             Fate::Run
-        } else if seen.is_empty() && !self.said.is_blind {
+        } else if seen.is_empty() && !self.recent_output.is_blind {
             Fate::NotRun
         } else {
             Fate::Unknown

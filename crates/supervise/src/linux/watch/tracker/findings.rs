@@ -7,7 +7,7 @@ use ros_clock::duration::show;
 use super::Tracker;
 use super::step::{Failure, Step};
 use super::subshell::FIRST_SILENT;
-use crate::linux::watch::said::{self, ErrorLines};
+use crate::linux::watch::recent_output::{self, ErrorLines};
 
 /// How many failures that a script has hidden are spelt out.
 pub(super) const SHOWN: usize = 2;
@@ -44,17 +44,20 @@ impl Tracker {
 
     /// The error output of the latest step that was seen. A script that is not watched is one step.
     pub(in crate::linux::watch) fn latest_errors(&self) -> String {
-        match self.latest.as_ref().filter(|_| !self.said.is_blind) {
+        match self.latest.as_ref().filter(|_| !self.recent_output.is_blind) {
             Some((step, _)) => self.errors_of(step),
             None => {
                 let position = self.latest.as_ref().map_or(0, |(step, _)| step.position);
-                self.said.error_lines(position, "", true).unwrap_or_default().all
+                self.recent_output.error_lines(position, "", true).unwrap_or_default().all
             }
         }
     }
 
     fn errors_of(&self, step: &Step) -> String {
-        self.said.error_lines(step.position, &step.program, step.is_traced).unwrap_or_default().all
+        self.recent_output
+            .error_lines(step.position, &step.program, step.is_traced)
+            .unwrap_or_default()
+            .all
     }
 
     /// Where a script that has ended well came to its end.
@@ -70,7 +73,7 @@ impl Tracker {
         self.top?;
         let (position, reached) =
             self.latest.as_ref().map_or((0, 0), |(it, line)| (it.position, *line));
-        let lines = self.said.error_lines(position, "", true)?;
+        let lines = self.recent_output.error_lines(position, "", true)?;
         let line = lines.script_line.filter(|&line| line > reached)?;
         let what = if lines.last.is_empty() { "the shell could not run it" } else { &lines.last };
         Some((format!("line {line}: {what}"), lines.all))
@@ -79,7 +82,7 @@ impl Tracker {
     /// Bash does not say which command of a trap it is running.
     fn error_in_a_trap(&self) -> Option<(String, String)> {
         let (step, _) = self.latest.as_ref().filter(|_| self.watched_until.is_none())?;
-        let lines = self.said.error_lines(step.position, "", step.is_traced)?;
+        let lines = self.recent_output.error_lines(step.position, "", step.is_traced)?;
         let is_telling = lines.is_error && !lines.last.is_empty();
         is_telling.then(|| (format!("after {}: {}", step.place(), lines.last), lines.all))
     }
@@ -87,11 +90,14 @@ impl Tracker {
     /// Behind `exec > >(tee log) 2>&1`, an error line comes late, and perhaps on stdout.
     fn add_late_lines(&self, failure: &mut Failure, last_line: &str) {
         let Step { position, program, is_traced, .. } = &failure.step;
-        if failure.lines.as_ref().is_some_and(|lines| lines.is_error) || !self.said.is_quotable {
+        if failure.lines.as_ref().is_some_and(|lines| lines.is_error)
+            || !self.recent_output.is_quotable
+        {
             return;
         }
-        let late = self.said.error_lines(*position, program, *is_traced);
-        let on_stdout = said::is_signed_by(program, last_line).then(|| ErrorLines::of(last_line));
+        let late = self.recent_output.error_lines(*position, program, *is_traced);
+        let on_stdout =
+            recent_output::is_signed_by(program, last_line).then(|| ErrorLines::of(last_line));
         failure.lines = late.filter(|lines| lines.is_error).or(on_stdout).or(failure.lines.take());
     }
 

@@ -16,8 +16,8 @@ use std::time::Instant;
 use ros_signal::{suspects, text};
 
 use super::outline::{Kind, Outline, Site};
+use super::recent_output::{RecentOutput, hides_its_traces};
 use super::record::Record;
-use super::said::{Said, hides_its_traces};
 use coverage::Coverage;
 pub(super) use coverage::Fate;
 use process::{Member, Process};
@@ -38,7 +38,7 @@ pub(super) enum Answer {
 
 pub(super) struct Tracker {
     pub(super) outline: Outline,
-    pub(super) said: Said,
+    pub(super) recent_output: RecentOutput,
     is_strict: bool,
     /// We have told it to stop, so what fails now is our doing.
     pub(super) is_being_stopped: bool,
@@ -69,10 +69,10 @@ pub(super) struct Tracker {
 }
 
 impl Tracker {
-    pub(super) fn new(outline: Outline, said: Said, is_strict: bool) -> Self {
+    pub(super) fn new(outline: Outline, recent_output: RecentOutput, is_strict: bool) -> Self {
         Self {
             outline,
-            said,
+            recent_output,
             is_strict,
             is_being_stopped: false,
             is_relayed: false,
@@ -93,14 +93,14 @@ impl Tracker {
 
     pub(super) fn start(&mut self, pid: u32, lag: u32) {
         (self.top, self.lag) = (Some(pid), lag);
-        self.said.is_blind = false;
+        self.recent_output.is_blind = false;
         self.processes.insert(pid, Process::default());
     }
 
     pub(super) fn stop(&mut self, pid: u32) {
         if self.top.take_if(|top| *top == pid).is_some() {
             self.watched_until = self.latest.as_ref().map(|(step, _)| step.line);
-            self.said.is_blind = true;
+            self.recent_output.is_blind = true;
         }
         self.forget(Some(pid));
     }
@@ -135,7 +135,7 @@ impl Tracker {
         if !is_in_script {
             // A file of settings that the script has sourced.
             let text = String::from_utf8_lossy(&record.text);
-            self.said.has_own_trace_prefix |= hides_its_traces(&text);
+            self.recent_output.has_own_trace_prefix |= hides_its_traces(&text);
             self.suspect(suspects::in_text(&text));
         }
         let distance =
@@ -161,7 +161,8 @@ impl Tracker {
 
     /// A script that is no file goes by several names, and a record cuts a long one short.
     fn is_the_script(&self, source: &str) -> bool {
-        self.said.shell.starts_with(source) || ["main", "environment", "bash"].contains(&source)
+        self.recent_output.shell.starts_with(source)
+            || ["main", "environment", "bash"].contains(&source)
     }
 
     /// Whether the line of `record` is surely that of the site `at`.
@@ -195,7 +196,7 @@ impl Tracker {
         process.answer = Answer::GoOn;
         process.is_strict = self.is_strict && process.stops_at_a_failure(record);
         self.is_relayed |= like.program == "exec" && record.text.windows(2).any(|it| it == b">(");
-        self.said.is_mixed |= self.is_relayed;
+        self.recent_output.is_mixed |= self.is_relayed;
         let is_repeat = self.is_repeat(process, record, at);
         match at.filter(|_| !is_repeat) {
             Some(at) => self.coverage.note_run(at),
@@ -212,7 +213,7 @@ impl Tracker {
             }
             Some(step) if step.kind == Kind::Eval && at.is_none() && !is_repeat => {
                 step.program.clone_from(&like.program);
-                (step.position, step.started) = (self.said.start_a_step(), now);
+                (step.position, step.started) = (self.recent_output.start_a_step(), now);
                 return;
             }
             _ => {}
@@ -289,7 +290,7 @@ impl Tracker {
             elsewhere,
             read: site.read,
             is_traced: record.options.contains('x'),
-            position: self.said.start_a_step(),
+            position: self.recent_output.start_a_step(),
             started: now,
         })
     }

@@ -72,7 +72,7 @@ impl Tracker {
     pub(super) fn add_relayed_lines(&mut self) {
         let shown = self.unheeded.iter_mut().take(SHOWN);
         for Failure { step, lines, .. } in shown.filter(|failure| failure.lines.is_none()) {
-            *lines = self.said.signed_line(step.position, &step.program);
+            *lines = self.recent_output.signed_line(step.position, &step.program);
         }
     }
 
@@ -80,7 +80,7 @@ impl Tracker {
         code == KILLED_BY_A_CLOSED_PIPE
             || member.step.as_ref().is_some_and(|step| {
                 step.program == "curl" && code == CURL_COULD_NOT_WRITE
-                    || self.said.mentions_a_closed_pipe(step.position)
+                    || self.recent_output.mentions_a_closed_pipe(step.position)
             })
     }
 
@@ -187,7 +187,9 @@ impl Tracker {
     /// `failure` with what has been said since it began, if it has no error line yet.
     fn with_the_scripts_words(&self, failure: Failure) -> Failure {
         let Step { position, program, is_traced, .. } = &failure.step;
-        let lines = failure.lines.or_else(|| self.said.error_lines(*position, program, *is_traced));
+        let lines = failure
+            .lines
+            .or_else(|| self.recent_output.error_lines(*position, program, *is_traced));
         Failure { lines, ..failure }
     }
 }

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use crate::ending::signal_name;
 use crate::linux::watch::outline::{Kind, Read};
-use crate::linux::watch::said::ErrorLines;
+use crate::linux::watch::recent_output::ErrorLines;
 
 #[derive(Debug, Clone)]
 pub(super) struct Step {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use ros_model::spelling::is_slip;
 
-use super::behaviour::Doom;
+use super::behaviour::CertainFailure;
 use super::walk::Shell;
 use super::{Traced, line_before};
 use crate::marks;
@@ -15,13 +15,13 @@ const OWN_FOLDERS: [&str; 7] = ["/data", "/home", "/mnt", "/opt", "/root", "/srv
 
 impl Shell {
     /// Whether the command is sure to fail.
-    pub(super) fn is_doomed(&mut self, words: &[Traced]) -> bool {
+    pub(super) fn surely_fails(&mut self, words: &[Traced]) -> bool {
         let name = words[0].text.as_str();
         let is_path = |word: &&Traced| word.text.starts_with('/') && marks::is_known(&word.text);
         let mut paths = words[1..].iter().filter(is_path);
-        let doom = match name {
+        let failure = match name {
             _ if self.known.failing.iter().any(|it| it == name) => {
-                Some(Doom::Injected(name.into()))
+                Some(CertainFailure::Injected(name.into()))
             }
             "mkdir" => {
                 let folders = paths.flat_map(|path| Path::new(&path.text).ancestors());
@@ -31,12 +31,12 @@ impl Shell {
             "cd" | "pushd" => paths.next().and_then(|path| self.slip_in(path)),
             _ => None,
         };
-        let is_doomed = doom.is_some();
-        self.behaviour.dooms.extend(doom);
-        is_doomed
+        let surely_fails = failure.is_some();
+        self.behaviour.certain_failures.extend(failure);
+        surely_fails
     }
 
-    fn slip_in(&mut self, path: &Traced) -> Option<Doom> {
+    fn slip_in(&mut self, path: &Traced) -> Option<CertainFailure> {
         let made = &self.known.folders;
         self.budget.work += made.len();
         let missing = Path::new(&path.text).ancestors().take_while(|it| !made.contains(*it));
@@ -48,7 +48,7 @@ impl Shell {
         };
         let made = made.iter().find(|it| is_meant(it))?.display().to_string();
         let is_own = OWN_FOLDERS.iter().any(|it| parent.starts_with(it));
-        (is_own && self.is_only_entered(name)).then(|| Doom::Misspelt {
+        (is_own && self.is_only_entered(name)).then(|| CertainFailure::Misspelt {
             at: path.origin(0),
             typed: typed.display().to_string(),
             made,

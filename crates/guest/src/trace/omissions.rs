@@ -31,7 +31,7 @@ pub(super) enum Reach {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(super) struct Supply {
+pub(super) struct Omission {
     pub lack: Lack,
     pub reach: Reach,
     pub words: Vec<String>,
@@ -40,9 +40,9 @@ pub(super) struct Supply {
 }
 
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Supplies(Vec<Supply>);
+pub(super) struct Omissions(Vec<Omission>);
 
-impl Supply {
+impl Omission {
     pub(super) fn new<'a>(
         lack: Lack,
         reach: Reach,
@@ -87,22 +87,24 @@ impl Supply {
     }
 }
 
-impl Supplies {
-    pub(super) fn add(&mut self, supply: Supply) {
-        let is_new = self.0.len() < MOST && !self.0.contains(&supply);
-        self.0.extend(is_new.then_some(supply));
+impl Omissions {
+    pub(super) fn add(&mut self, omission: Omission) {
+        let is_new = self.0.len() < MOST && !self.0.contains(&omission);
+        if is_new {
+            self.0.push(omission);
+        }
     }
 
     /// The download that left `path` empty. Whatever uses it may have been meant to make anything.
     pub(super) fn use_download(&mut self, path: &Path) -> Option<Lack> {
         let is_empty = || path.metadata().is_ok_and(|it| it.len() == 0);
-        let supply = self
+        let omission = self
             .0
             .iter_mut()
             .rfind(|it| it.file.as_deref() == Some(path))
             .filter(|_| is_empty())?;
-        supply.reach = Reach::Anywhere;
-        Some(supply.lack.clone())
+        omission.reach = Reach::Anywhere;
+        Some(omission.lack.clone())
     }
 
     /// The one that shares most words with `name`. A stub or a download is a likelier cause than a
@@ -111,8 +113,9 @@ impl Supplies {
         let wanted: HashSet<_> = words(name).collect();
         let is_alike =
             |a: &String, b: &String| a.starts_with(b.as_str()) || b.starts_with(a.as_str());
-        let shared =
-            |it: &Supply| wanted.iter().filter(|a| it.words.iter().any(|b| is_alike(a, b))).count();
+        let shared = |it: &Omission| {
+            wanted.iter().filter(|a| it.words.iter().any(|b| is_alike(a, b))).count()
+        };
         let best = self
             .0
             .iter()
@@ -127,7 +130,7 @@ impl Supplies {
     /// The latest that could have made `path`, though nothing in its name says so.
     pub(super) fn reaching(&self, path: &Path) -> Option<Lack> {
         let top = path.iter().nth(1).and_then(|it| it.to_str()).unwrap_or_default();
-        let reaches = |it: &&Supply| match it.reach {
+        let reaches = |it: &&Omission| match it.reach {
             // A server may give a download another name than its URL's.
             Reach::Named => it.file.as_ref().is_some_and(|file| file.parent() == path.parent()),
             Reach::System => {

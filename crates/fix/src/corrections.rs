@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use ros_check::Mend;
+use ros_check::Correction;
 use ros_model::{Error, Open};
 
 use crate::edit::{self, Edit};
@@ -12,14 +12,14 @@ use crate::quoting::Quoting;
 /// How far behind a finding's position its word may stand, as in a Fn::GetAtt of three lines.
 const REACH: usize = 300;
 
-pub struct Mended {
+pub struct Corrected {
     pub line: usize,
     pub rule: &'static str,
     pub old: String,
     pub new: String,
 }
 
-impl fmt::Display for Mended {
+impl fmt::Display for Corrected {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { old, new, rule, .. } = self;
         match new.strip_suffix(old).filter(|added| added.contains(' ')) {
@@ -53,15 +53,15 @@ pub(crate) fn apply(
     file: &[u8],
     open: Open,
     options: &ros_check::Options,
-) -> Result<(Vec<u8>, Vec<Mended>, AddedLines), Error> {
+) -> Result<(Vec<u8>, Vec<Corrected>, AddedLines), Error> {
     let (mut file, mut template, mut done) = (file.to_vec(), open(file)?, Vec::new());
     let mut findings = ros_check::check(&*template, options)?;
     let mut added = AddedLines::default();
     // Mending a type can bring its misspelt properties to light, so each round looks again.
     loop {
-        let (source, mut edits, mut mended) = (template.source(), Vec::new(), Vec::new());
+        let (source, mut edits, mut corrected) = (template.source(), Vec::new(), Vec::new());
         for finding in &findings {
-            let Some(Mend { from, old, new }) = finding.mend.clone() else { continue };
+            let Some(Correction { from, old, new }) = finding.correction.clone() else { continue };
             let from = from.unwrap_or_else(|| source.offset(finding.position));
             let near = &source.text()[from..source.text().floor_char_boundary(from + REACH)];
             let Some(at) = near.find(&old).map(|at| from + at) else { continue };
@@ -69,7 +69,7 @@ pub(crate) fn apply(
                 new.contains(['"', '\n']).then(|| Quoting::of_file_at(&*template, at)).flatten();
             let text = file.map_or(new.clone(), |it| it.write(&new));
             edits.push(Edit { range: at..at + old.len(), text });
-            mended.push(Mended { line: finding.position.line, rule: finding.rule, old, new });
+            corrected.push(Corrected { line: finding.position.line, rule: finding.rule, old, new });
         }
         let lines =
             |it: &Edit| (source.position(it.range.start).line, it.text.matches('\n').count());
@@ -77,15 +77,18 @@ pub(crate) fn apply(
         let new_file = edit::apply(&file, source, &edits);
         let checked = open(&new_file).ok().filter(|_| !edits.is_empty());
         let checked = checked.and_then(|it| Some((ros_check::check(&*it, options).ok()?, it)));
-        let is_gone = |mend: &Mended, left: &[ros_check::Finding]| {
-            let mut here = left.iter().filter(|it| undone(&growth, it.position.line) == mend.line);
-            !here.any(|it| it.mend.as_ref().is_some_and(|it| it.old == mend.old))
+        let is_gone = |correction: &Corrected, left: &[ros_check::Finding]| {
+            let mut here =
+                left.iter().filter(|it| undone(&growth, it.position.line) == correction.line);
+            !here.any(|it| it.correction.as_ref().is_some_and(|it| it.old == correction.old))
         };
-        match checked.filter(|(left, _)| mended.iter().all(|it| is_gone(it, left))) {
+        match checked.filter(|(left, _)| corrected.iter().all(|it| is_gone(it, left))) {
             Some(next) => ((findings, template), file) = (next, new_file),
             None => return Ok((file, done, added)),
         }
-        done.extend(mended.into_iter().map(|it| Mended { line: added.line_before(it.line), ..it }));
+        done.extend(
+            corrected.into_iter().map(|it| Corrected { line: added.line_before(it.line), ..it }),
+        );
         added.0.push(growth);
     }
 }

@@ -13,7 +13,7 @@ const HEAD: usize = 2048;
 const LONGEST_LINE: usize = 300;
 
 /// The end of what a script has written to stderr.
-pub(super) struct Said {
+pub(super) struct RecentOutput {
     tail: Vec<u8>,
     /// How many bytes came before `tail`.
     dropped: u64,
@@ -58,7 +58,7 @@ impl ErrorLines {
     }
 }
 
-impl Said {
+impl RecentOutput {
     pub(super) fn new(mask: Mask, script: &[u8]) -> Self {
         let script = String::from_utf8_lossy(script).into_owned();
         Self {
@@ -243,10 +243,10 @@ mod tests {
     use super::*;
 
     fn chosen(output: &str) -> Option<String> {
-        let mut said = Said::new(Mask::default(), b"");
-        said.shell = "./s".into();
-        said.push(output.as_bytes());
-        said.error_lines(0, "db", true).map(|lines| lines.last)
+        let mut recent_output = RecentOutput::new(Mask::default(), b"");
+        recent_output.shell = "./s".into();
+        recent_output.push(output.as_bytes());
+        recent_output.error_lines(0, "db", true).map(|lines| lines.last)
     }
 
     #[test]

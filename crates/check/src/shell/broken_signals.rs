@@ -1,6 +1,6 @@
 //! Finds the commands that hold a handle and look like a signal, but surely send none.
 
-use super::mistake::{Misfire, Mistake};
+use super::mistake::{BrokenSignal, Mistake};
 use super::walk::Shell;
 use super::{Traced, base_name};
 use crate::marks::CURL;
@@ -14,8 +14,8 @@ const INERT: &str = "apt apt-get cd chmod chown cp dnf dpkg ln mkdir mv pip pip3
 const SECOND_HEADER: &str = "application/json -H ";
 
 impl Shell {
-    /// Notes the command, if it is a misfire.
-    pub(super) fn misfire(&mut self, words: &[Traced], at: usize) -> bool {
+    /// Notes the command, if it is a signal that is broken.
+    pub(super) fn broken_signal(&mut self, words: &[Traced], at: usize) -> bool {
         mistake(words).is_some_and(|mistake| self.note_misfire(words, at, mistake))
     }
 
@@ -38,10 +38,14 @@ impl Shell {
 
     /// Gives whether the words hold any handle.
     fn note_misfire(&mut self, words: &[Traced], at: usize, mistake: Mistake) -> bool {
-        let before = self.behaviour.misfires.len();
+        let before = self.behaviour.broken_signals.len();
         let handles = words.iter().flat_map(|word| marks::handles(&word.text));
-        self.behaviour.misfires.extend(handles.map(|handle| Misfire { at, handle, mistake }));
-        self.behaviour.misfires.len() > before
+        self.behaviour.broken_signals.extend(handles.map(|handle| BrokenSignal {
+            at,
+            handle,
+            mistake,
+        }));
+        self.behaviour.broken_signals.len() > before
     }
 }
 

@@ -33,7 +33,7 @@ pub struct Fetch {
 }
 
 #[derive(Clone)]
-pub(crate) struct Duty {
+pub(crate) struct GuardSpec {
     pub name: String,
     pub shell: Shell,
     pub has_a_first_line: bool,
@@ -59,7 +59,7 @@ pub(crate) struct Duty {
     pub notes: Vec<String>,
 }
 
-impl Duty {
+impl GuardSpec {
     /// `versions` are one script under several sets of conditions. `None` if nothing waits for it.
     pub(crate) fn of(versions: &[&ScriptFacts], options: &Options) -> Result<Option<Self>, String> {
         let (first, any) =
@@ -155,10 +155,10 @@ fn told_wait(versions: &[&ScriptFacts]) -> Result<Option<Awaited>, &'static str>
 fn limits_of(wait: &Awaited, script: &ScriptFacts, deadline: &Deadline) -> Vec<String> {
     let (mut notes, name) = (Vec::new(), &wait.name);
     if wait.own_signals.is_empty() {
-        notes.extend((!script.reboots).then_some(
-            "its signal may come later or from another process, so the guard does not wait for it"
-                .into(),
-        ));
+        if !script.reboots {
+            notes.push("its signal may come later or from another process, so the guard does not wait for it"
+                .into());
+        }
     } else if wait.is_optional {
         notes
             .push(format!("{name} may not need every host, so a host may end well with no signal"));
