@@ -1,10 +1,12 @@
 //! Hides NoEcho values and handles' signatures in users' text.
+//!
+//! The search is that of ros-notify. This adds the encodings that a template can give a secret.
 
 use std::fmt;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use ros_model::text::printable;
+use ros_signal::text::without_escapes;
 use serde_json::Value;
 
 use crate::record::SHORTEST_SECRET;
@@ -20,12 +22,22 @@ const SHORTEST_BASE64: usize = 16;
 const SHORTEST_PIECE: usize = 3;
 
 pub(super) struct Mask {
-    /// Longest first, so that one that holds another goes whole.
     secrets: Vec<String>,
-    /// Those that may stand in a text by chance.
-    short_secrets: Vec<String>,
+    search: ros_signal::Mask,
+    /// Those that may stand in a text by chance, and those of several lines.
+    exact_secrets: Vec<String>,
     /// Even from results.
     hides_all_handles: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Purpose {
+    /// Programs read it, so it loses whole secrets only: a user name may be a part of a password.
+    Result,
+    /// The same, and it loses handles' signatures too.
+    Name,
+    /// It also loses each part of a secret that is long enough to recognise.
+    Log,
 }
 
 /// Text that can only be had masked: by showing it.
@@ -55,7 +67,7 @@ impl fmt::Display for Masked<'_> {
         formatter.pad(&match text {
             Text::Own(words) => words.to_owned(),
             Text::Quoted(text) => mask.log(text),
-            Text::Name(name) => mask.hide_plainly(name.to_owned(), true),
+            Text::Name(name) => mask.hide_plainly(name.to_owned(), Purpose::Name),
             Text::Sentence(sentence) => mask.sentence(sentence),
             Text::Progress(received, count) => format!("{received} of {count} received"),
         })
@@ -72,8 +84,15 @@ impl Mask {
         let mut forms = Vec::new();
         for value in values {
             let quoted = Value::from(value.as_str()).to_string();
-            // As `set -x` shows it.
-            forms.push(value.replace('\'', r"'\''"));
+            // A key of many lines is often shown a line at a time.
+            forms.extend(
+                value
+                    .lines()
+                    .map(str::trim)
+                    .filter(|it| it.len() >= SHORTEST_SECRET)
+                    .map(str::to_owned),
+            );
+            forms.extend([value.clone(), quoted[1..quoted.len() - 1].to_owned()]);
             // As a template's functions can encode it.
             if value.len() >= SHORTEST_SECRET {
                 let in_a_url = utf8_percent_encode(value, URL_ESCAPED).to_string();
@@ -86,33 +105,29 @@ impl Mask {
                 ]);
                 forms.push(by_go[1..by_go.len() - 1].to_owned());
             }
-            // A key of many lines is often shown a line at a time.
-            let lines = value.lines().map(str::trim).filter(|line| line.len() >= 8);
-            forms.extend(
-                [value, &quoted[1..quoted.len() - 1]].into_iter().chain(lines).map(str::to_owned),
-            );
         }
-        let (mut secrets, short_secrets): (Vec<_>, _) =
-            forms.into_iter().partition(|it| it.len() >= SHORTEST_SECRET);
+        let (mut secrets, exact_secrets): (Vec<_>, _) =
+            forms.into_iter().partition(|it| it.len() >= SHORTEST_SECRET && !it.contains('\n'));
         let pieces = cuts.flat_map(|(head, tail)| {
             [piece_at_end(head, &secrets), piece_at_start(tail, &secrets)]
         });
         let pieces =
             Vec::from_iter(pieces.filter(|it| it.len() >= SHORTEST_PIECE).map(str::to_owned));
         secrets.extend(pieces);
-        secrets.sort_by(|a, b| b.len().cmp(&a.len()).then(a.cmp(b)));
+        secrets.sort();
         secrets.dedup();
-        Self { secrets, short_secrets, hides_all_handles }
+        let search = ros_signal::Mask::default().with(&secrets);
+        Self { secrets, search, exact_secrets, hides_all_handles }
     }
 
     /// For a result, in which a template may mean to give out a handle.
     pub(super) fn result(&self, text: impl Into<String>) -> String {
-        self.hide(text.into(), self.hides_all_handles)
+        self.hide(text.into(), Purpose::Result)
     }
 
     /// For logs and pages, where a handle has no business.
     pub(super) fn log(&self, text: &str) -> String {
-        self.hide(text.to_owned(), true)
+        self.hide(text.to_owned(), Purpose::Log)
     }
 
     pub(super) fn sentence(&self, sentence: &Sentence) -> String {
@@ -124,7 +139,7 @@ impl Mask {
 
     /// [`Mask::result`] throughout a value.
     pub(super) fn value(&self, value: Value) -> Value {
-        let mut all = self.secrets.iter().chain(&self.short_secrets).peekable();
+        let mut all = self.secrets.iter().chain(&self.exact_secrets).peekable();
         match value {
             Value::String(_) if all.peek().is_none() && !self.hides_all_handles => value,
             Value::String(text) => within_base64(&text, |it| self.result(it))
@@ -147,21 +162,28 @@ impl Mask {
         }
     }
 
-    fn hide(&self, mut text: String, hides_handles: bool) -> String {
-        if hides_handles || !self.secrets.is_empty() {
-            text = self.hide_in_base64(self.hide_in_colours(text, hides_handles), hides_handles);
-        }
-        self.short_secrets.iter().fold(text, |text, secret| replace(text, secret))
+    fn hides_handles(&self, purpose: Purpose) -> bool {
+        self.hides_all_handles || purpose != Purpose::Result
     }
 
-    fn hide_in_base64(&self, text: String, hides_handles: bool) -> String {
+    fn hide(&self, mut text: String, purpose: Purpose) -> String {
+        if self.hides_handles(purpose) || !self.secrets.is_empty() {
+            text = self.hide_in_base64(self.hide_plainly(text, purpose), purpose);
+        }
+        let hide = |text: String, it: &String| {
+            if text.contains(it) { text.replace(it, HIDDEN) } else { text }
+        };
+        self.exact_secrets.iter().fold(text, hide)
+    }
+
+    fn hide_in_base64(&self, text: String, purpose: Purpose) -> String {
         let is_outside = |it: char| !it.is_ascii_alphanumeric() && !"+/=".contains(it);
         let runs = text
             .split(is_outside)
             .map(|run| run.trim_end_matches('=').rfind('=').map_or(run, |at| &run[at + 1..]));
         let (mut masked, mut done) = (String::new(), 0);
         for run in runs.filter(|run| run.len() >= SHORTEST_BASE64) {
-            if let Some(safe) = within_base64(run, |it| self.hide_in_colours(it, hides_handles)) {
+            if let Some(safe) = within_base64(run, |it| self.hide_plainly(it, purpose)) {
                 let start = run.as_ptr().addr() - text.as_ptr().addr();
                 masked.extend([&text[done..start], &safe]);
                 done = start + run.len();
@@ -170,16 +192,12 @@ impl Mask {
         if done == 0 { text } else { masked + &text[done..] }
     }
 
-    /// Colour codes can stand in the middle of a secret, and are dropped when the text is shown.
-    fn hide_in_colours(&self, text: String, hides_handles: bool) -> String {
-        let plain =
-            text.contains('\x1b').then(|| self.hide_plainly(printable(&text), hides_handles));
-        let coloured = self.hide_plainly(text, hides_handles);
-        plain.filter(|plain| *plain != printable(&coloured)).unwrap_or(coloured)
-    }
-
-    fn hide_plainly(&self, mut text: String, hides_handles: bool) -> String {
-        if hides_handles && text.contains(SIGNATURE) {
+    fn hide_plainly(&self, mut text: String, purpose: Purpose) -> String {
+        // Colour codes can stand in the middle of a secret, and are dropped when the text is shown.
+        let has_colours = text.contains('\x1b');
+        let plain = (has_colours && self.hides_handles(purpose)).then(|| without_escapes(&text));
+        text = plain.filter(|it| it.contains(SIGNATURE)).unwrap_or(text);
+        if self.hides_handles(purpose) && text.contains(SIGNATURE) {
             let mut pieces = text.split(SIGNATURE);
             let mut masked = pieces.next().unwrap_or_default().to_owned();
             for piece in pieces {
@@ -192,7 +210,6 @@ impl Mask {
             }
             text = masked;
         }
-        text = self.secrets.iter().fold(text, |text, secret| replace(text, secret));
         // ros-notify cuts long output too, and does not know the stack's secrets.
         if let Some((head, tail)) = text.split_once(ros_signal::CUT) {
             let [last, first] =
@@ -201,13 +218,8 @@ impl Mask {
             let (head, tail) = (&head[..head.len() - last.len()], &tail[first.len()..]);
             text = [head, stars(last), ros_signal::CUT, stars(first), tail].concat();
         }
-        text
+        self.search.replace(text, HIDDEN, purpose == Purpose::Log || has_colours)
     }
-}
-
-/// It makes no copy of a text that lacks the secret, and a text can be as large as all of a handle's Data.
-fn replace(text: String, secret: &str) -> String {
-    if text.contains(secret) { text.replace(secret, HIDDEN) } else { text }
 }
 
 /// `None` unless `encoded` is Base64 of a text that `hide` changes.
@@ -249,7 +261,7 @@ mod tests {
             mask.value(json!([{"Output": encoded("a pa\"ss")}])),
             json!([{"Output": encoded("a ******")}])
         );
-        assert_eq!(mask.log("\x1b[1mpa\x1b[m\"ss"), HIDDEN);
+        assert_eq!(mask.log("\x1b[1mpa\x1b[m\"ss"), "\x1b[1m******");
         assert_eq!(
             mask.log(&format!("URL={} x", encoded("http://a/?signature=0a1f"))),
             format!("URL={} x", encoded("http://a/?signature=******"))
@@ -263,8 +275,9 @@ mod tests {
             [("a Admin@2", "4Secret b")].into_iter(),
             false,
         );
-        assert_eq!(mask.log("\x1b[31mAdmin@2\x1b[m024Secret"), HIDDEN);
-        assert_eq!(mask.log("a Admin@24Secret b"), "a ************ b");
+        assert_eq!(mask.log("\x1b[31mAdmin@2\x1b[m024Secret"), "\x1b[31m******");
+        assert_eq!([mask.log("a in@2024S"), mask.result("a in@2024S")], ["a ******", "a in@2024S"]);
+        assert_eq!(mask.log("a Admin@24Secret b"), "a ****** b");
         assert_eq!(mask.log("a Ad\n[... cut ...]\nt b"), "a ******\n[... cut ...]\n****** b");
     }
 

@@ -6,7 +6,6 @@ mod destination;
 mod handle;
 mod handle_text;
 pub mod http;
-mod mask;
 mod proxy;
 mod retry;
 mod system;
@@ -14,15 +13,16 @@ mod tls;
 mod url;
 mod wire;
 
-use crate::text;
+use crate::{Mask, text};
 pub use answer::Answer;
 pub use destination::{Destination, DestinationArgs, Try, host_name, random_hex};
 pub use handle::{Handle, fingerprint};
-pub use mask::{Mask, MaskedStream, suspects};
 pub use retry::{Undelivered, retry};
 pub use system::decode_output;
 #[cfg(windows)]
 pub use system::encode_output;
+#[cfg(windows)]
+pub(crate) use system::other_spellings;
 pub use wire::Body;
 use wire::Protocol;
 

@@ -193,7 +193,8 @@ fn a_non_breaking_space_beside_any_key_is_named() {
 
 #[test]
 fn each_scalar_can_be_found_in_the_file_however_that_was_saved() {
-    use ros_template::inspect::{Source, Style};
+    use ros_model::Source;
+    use ros_template::inspect::Style;
     let clean =
         "é: 0644\nb: 'it''s' # no\nc: !Sub \"x\\n\"\nd: |\n  one\n  two\ne: >-\n  so\n  on\nf: 1\n";
     for (mark, end) in [("", "\n"), ("\u{feff}", "\r\n"), ("", "\r")] {

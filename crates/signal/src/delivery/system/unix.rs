@@ -16,11 +16,6 @@ pub(crate) fn to_utf8(file: Vec<u8>) -> std::io::Result<Vec<u8>> {
     Ok(file)
 }
 
-/// Programs print a secret as it is.
-pub(crate) fn other_spellings(_: &str) -> Vec<Vec<u8>> {
-    Vec::new()
-}
-
 /// A shell passes on every word of a CurlCli.
 pub(crate) fn damaged_by_the_shell(_: &[String]) -> Option<&'static str> {
     None

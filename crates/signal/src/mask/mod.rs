@@ -65,6 +65,22 @@ impl Mask {
         starred(bytes, &merged(self.named.whole_spans(bytes)))
     }
 
+    /// `text` with `stars` for each named secret, and also for each part of one if `with_parts`.
+    pub fn replace(&self, text: String, stars: &str, with_parts: bool) -> String {
+        let bytes = text.as_bytes();
+        let spans = if with_parts {
+            self.named.spans(bytes, &Plain::of(bytes))
+        } else {
+            merged(self.named.whole_spans(bytes))
+        };
+        // A text can be as large as all of a handle's Data, and most hold no secret.
+        if spans.is_empty() {
+            text
+        } else {
+            String::from_utf8_lossy(&replaced(bytes, &spans, stars)).into()
+        }
+    }
+
     /// [`Self::apply`] for text that explains a failure. Parts of secrets are masked too, and so are
     /// those that we suspect, and whatever looks like one.
     pub fn apply_to_log(&self, text: &str) -> String {
@@ -136,7 +152,8 @@ fn spellings(secret: &str) -> Vec<Vec<u8>> {
         _ => format!("\\{byte:03o}"),
     };
     let mut all = vec![secret.into()];
-    all.extend(super::system::other_spellings(secret));
+    #[cfg(all(windows, feature = "delivery"))]
+    all.extend(crate::delivery::other_spellings(secret));
     if secret.contains('\'') {
         all.push(secret.replace('\'', r"'\''").into());
     }
@@ -201,6 +218,10 @@ fn merged(mut spans: Vec<Span>) -> Vec<Span> {
 }
 
 fn starred<'a>(bytes: &'a [u8], spans: &[Span]) -> Cow<'a, [u8]> {
+    replaced(bytes, spans, STARS)
+}
+
+fn replaced<'a>(bytes: &'a [u8], spans: &[Span], stars: &str) -> Cow<'a, [u8]> {
     if spans.is_empty() {
         return bytes.into();
     }
@@ -208,7 +229,7 @@ fn starred<'a>(bytes: &'a [u8], spans: &[Span]) -> Cow<'a, [u8]> {
     let mut from = 0;
     for span in spans {
         masked.extend(&bytes[from..span.start]);
-        masked.extend(STARS.as_bytes());
+        masked.extend(stars.as_bytes());
         from = span.end;
     }
     masked.extend(&bytes[from..]);
