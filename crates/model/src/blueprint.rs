@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
-use crate::dialect::Types;
 use crate::error::{Error, Position};
 use crate::inputs::{Binding, Inputs};
 use crate::inspection::{Invalid, Remark, Role, SizeLimit};
 use crate::source::Source;
 use crate::spec::Spec;
 use crate::traced::Text;
+use crate::types::Types;
 
 /// Reads a template in some dialect.
 pub type Open = fn(&[u8]) -> Result<Arc<dyn Document>, Error>;

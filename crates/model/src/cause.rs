@@ -138,7 +138,10 @@ impl Lack {
             let has = |signs: &[&str]| is_the_systems && signs.iter().any(|it| line.contains(it));
             let image = || Self::Image(format!("what is behind \"{}\"", line.trim()));
             let is_network = has(&NO_WAY_OUT) || has(&["Connection refused"]);
-            is_network.then_some(Self::Network).or_else(|| has(&IMAGE).then(image))
+            // Many programs say this of what they need, and many scripts of their own data.
+            let is_of_the_image =
+                has(&IMAGE) || has(&["not found"]) && !script.contains("not found");
+            is_network.then_some(Self::Network).or_else(|| is_of_the_image.then(image))
         })
     }
 

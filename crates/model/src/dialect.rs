@@ -2,34 +2,15 @@
 
 use std::sync::Arc;
 
-use serde_json::{Map, Value};
-
 use crate::blueprint::Document;
-use crate::created::Created;
 use crate::error::Error;
-
-/// What a dialect knows of its resource types. `properties` are always those of [`crate::Evaluated`].
-pub trait Types: Send + Sync {
-    fn kind(&self, r#type: &str) -> Kind;
-    /// What a resource that makes servers asks of them.
-    fn machine(&self, r#type: &str, properties: &Map<String, Value>) -> Machine;
-    /// The size in GiB of a [`Kind::Disk`].
-    fn disk_size(&self, r#type: &str, properties: &Map<String, Value>) -> u32;
-    fn change(
-        &self,
-        r#type: &str,
-        before: &Map<String, Value>,
-        after: &Map<String, Value>,
-    ) -> Change;
-    /// The attributes that follow from what exists, by name.
-    fn attributes(&self, r#type: &str, created: &Created) -> Map<String, Value>;
-}
+use crate::types::Types;
 
 pub trait Dialect: Types {
     fn parse(&self, text: &str) -> Result<Arc<dyn Document>, Error>;
-    /// The type of a [`Kind::Handle`].
+    /// The type of a [`crate::Kind::Handle`].
     fn handle_type(&self) -> &'static str;
-    /// The type of a [`Kind::Wait`].
+    /// The type of a [`crate::Kind::Wait`].
     fn wait_type(&self) -> &'static str;
     /// The type under which events name the stack itself.
     fn stack_type(&self) -> &'static str;
@@ -41,65 +22,10 @@ pub trait Dialect: Types {
     fn output_name<'a>(&self, attribute: &'a str) -> &'a str;
 }
 
-/// What a resource's type means to a simulation.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum Kind {
-    Handle,
-    Wait,
-    Instance,
-    InstanceGroup,
-    /// It runs a command, its own or a [`Kind::Command`].
-    Invocation,
-    Command,
-    ScalingGroup,
-    ScalingConfiguration,
-    ScalingRule,
-    ScalingGroupEnable,
-    Stack,
-    Disk,
-    /// It gives a [`Kind::Disk`] to a server.
-    DiskAttachment,
-    /// It runs someone's code, which may install things on hosts.
-    Installer,
-    /// It runs someone's code, so that no made-up attribute can stand for what it gives.
-    Opaque,
-    #[default]
-    Other,
-}
-
-impl Kind {
-    pub fn has_hosts(self) -> bool {
-        matches!(
-            self,
-            Self::Instance | Self::InstanceGroup | Self::Invocation | Self::ScalingGroupEnable
-        )
-    }
-}
-
 pub struct StandIn {
     /// As it is written.
     pub mark: String,
     pub name: String,
     /// A made-up value of the right shape.
     pub value: String,
-}
-
-#[derive(Default)]
-pub struct Machine {
-    pub image: Option<String>,
-    pub instance_type: Option<String>,
-    /// The accounts that it has from the start, apart from root.
-    pub users: Vec<String>,
-    /// The size of each, in GiB.
-    pub data_disks: Vec<u32>,
-}
-
-/// How an update has changed a resource's properties.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Change {
-    /// At most the list of the hosts that it runs on.
-    OnlyHosts,
-    InPlace,
-    /// This property, which cannot change without replacing the resource.
-    Replacement(&'static str),
 }

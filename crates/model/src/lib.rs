@@ -22,11 +22,12 @@ pub mod spelling;
 pub mod text;
 pub mod time;
 mod traced;
+mod types;
 
 pub use blueprint::{Blueprint, Document, Evaluated, Open, Output, Resolver, Resource};
 pub use cause::{Cause, Diagnosis, Gap, Lack};
 pub use created::{CommandResult, Created, Gathered};
-pub use dialect::{Change, Dialect, Kind, Machine, StandIn, Types};
+pub use dialect::{Dialect, StandIn};
 pub use error::{Error, ErrorKind, Position};
 pub use host::{
     CommandEvent, HostEvent, HostSpec, ScriptStep, Server, StepFault, StepPlace, System,
@@ -40,6 +41,7 @@ pub use inspection::{
 pub use scalar::Scalar;
 pub use source::{MAX_TEMPLATE_BYTES, NO_BREAK_SPACE, Source, has_no_break_space_by_key};
 pub use traced::{Spelling, Text};
+pub use types::{Change, Kind, Machine, Types};
 
 /// What a resource is to do. A nested stack's template may be in any dialect.
 pub type Spec = spec::Spec<std::sync::Arc<dyn Document>>;

@@ -23,7 +23,7 @@ else
 	END
 fi
 kind=$(case $1 in a | b) echo x ;; *) echo y ;; esac)
-coproc reader { [[ $1 == do ]]; }
+[[ ! ( -f a || $1 == do ) && b<c ]]
 while read -r line; do ! (cd / && ls) & done < <(ls)
 case "$kind" in
   (x) time { sleep 1; } ;;
@@ -54,7 +54,7 @@ fn bash_takes(script: &str) -> bool {
 #[test]
 fn no_error_is_named_in_what_bash_takes() {
     assert!(bash_takes(SOUND));
-    assert!(notes(SOUND).error.is_none());
+    assert!(notes(SOUND).error.is_none() && notes("coproc reader { :; }").error.is_none());
     let pieces = "' \" ` ( ) { } $( ${ ; ;; & | < << \\ # \n fi done then é".split(' ');
     let pieces = Vec::from_iter(pieces.chain([" ", ""]));
     let rounds = std::env::var("ROS_SEEDS").map_or(1500, |it| it.parse().unwrap());
@@ -80,11 +80,25 @@ fn an_error_has_its_place_and_what_runs_before_it() {
         ("cat <<E\nfi\nE\n", "fi\n", "fi", "`fi` cannot stand here"),
         ("", "while a; do\n b\n echo \"c\ndone", "\"c", "this double quote is never closed"),
         ("a\n\n", "if b; then\nfi", "fi", "no command comes before `fi`"),
+        (
+            "",
+            "if [[ $a == x -o $a == y ]]; then :; fi",
+            "]]",
+            "`[[` cannot read the condition before this; join two with `&&` or `||`",
+        ),
+        ("", "if [[ $a ]; then :; fi", ";", "`;` cannot stand here: `[[` still needs its `]]`"),
         ("", "echo a(b)", "(b", "`(` cannot stand here"),
     ] {
         let error = certain_error(&format!("{before}{rest}")).unwrap();
         let at = before.len() + rest.find(place).unwrap();
         assert_eq!((error.at, &*error.why, error.runs_until), (at, why, before.len()));
+    }
+}
+
+#[test]
+fn a_line_that_is_joined_inside_a_token_proves_no_error() {
+    for script in ["x=\\\n(1 2)", "if true; th\\\nen :; fi", "true &\\\n& echo a"] {
+        assert!(bash_takes(script) && certain_error(script).is_none(), "{script}");
     }
 }
 

@@ -8,6 +8,8 @@ pub mod curl_words;
 mod delivery;
 mod mask;
 mod signal;
+#[cfg(feature = "delivery")]
+mod system;
 pub mod text;
 
 #[cfg(feature = "delivery")]

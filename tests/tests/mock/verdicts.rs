@@ -372,6 +372,15 @@ fn the_words_of_a_scripts_own_message_do_not_change_its_verdict() {
 }
 
 #[test]
+fn code_that_looks_for_what_a_stub_would_have_installed_has_no_verdict_whatever_it_says() {
+    for code in
+        ["system(q(db-server -v)) and die qq(no\\n)", "-e q(/etc/shop.cnf) or die qq(no\\n)"]
+    {
+        run(&format!("yum install -y db-server\nperl -e '{code}'"), &[]).exits(3);
+    }
+}
+
+#[test]
 fn the_nearest_cause_is_named_and_a_stand_in_that_works_takes_no_blame() {
     let script = "yum install -y rare-meter
 unpack() {

@@ -63,6 +63,6 @@ fn surely_broken<'a>(stack: &Stack, script: &'a Script) -> Option<&'a Broken> {
 
 /// Where a command or a word is missing, the error shows at the operator or the keyword beside it.
 fn may_follow_a_gap(rest: &str) -> bool {
-    let keywords = ["then", "elif", "else", "fi", "do", "}", ")", "\n"];
+    let keywords = ["then", "elif", "else", "fi", "do", "}", ")", "]]", "\n"];
     rest.starts_with([';', '&', '|', '<', '>']) || keywords.iter().any(|it| rest.starts_with(it))
 }

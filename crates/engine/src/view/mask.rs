@@ -36,7 +36,7 @@ enum Purpose {
     Result,
     /// The same, and it loses handles' signatures too.
     Name,
-    /// It also loses each part of a secret that is long enough to recognise.
+    /// It also loses each part of a secret that is long enough to recognise, and is no plain word.
     Log,
 }
 
@@ -218,8 +218,14 @@ impl Mask {
             let (head, tail) = (&head[..head.len() - last.len()], &tail[first.len()..]);
             text = [head, stars(last), ros_signal::CUT, stars(first), tail].concat();
         }
-        self.search.replace(text, HIDDEN, purpose == Purpose::Log || has_colours)
+        let with_parts = purpose == Purpose::Log || has_colours;
+        self.search.replace(text, HIDDEN, with_parts.then_some(is_no_plain_word))
     }
+}
+
+/// Stars in `postgresql` would spoil our advice, and tell that the password is `postgres123`.
+fn is_no_plain_word(part: &[u8]) -> bool {
+    !part.iter().all(u8::is_ascii_alphabetic) && !part.iter().all(u8::is_ascii_digit)
 }
 
 /// `None` unless `encoded` is Base64 of a text that `hide` changes.
@@ -279,6 +285,12 @@ mod tests {
         assert_eq!([mask.log("a in@2024S"), mask.result("a in@2024S")], ["a ******", "a in@2024S"]);
         assert_eq!(mask.log("a Admin@24Secret b"), "a ****** b");
         assert_eq!(mask.log("a Ad\n[... cut ...]\nt b"), "a ******\n[... cut ...]\n****** b");
+    }
+
+    #[test]
+    fn a_word_or_a_number_that_is_a_part_of_a_secret_stays() {
+        let mask = Mask::new(&["postgres5432".into()], [].into_iter(), false);
+        assert_eq!(mask.log("postgresql on 5432, gres5432"), "postgresql on 5432, ******");
     }
 
     #[test]

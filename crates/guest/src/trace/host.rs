@@ -182,6 +182,18 @@ impl Host {
         lack.or_else(|| self.made_up_in(&line).filter(|_| !is_a_signal)).map(Finding::Lack)
     }
 
+    /// What the `code` of a failed interpreter names, and the host went without: a program or a
+    /// package of a stub's, or a file of the system's.
+    pub(super) fn missed_by_code(&self, code: &str) -> Option<Lack> {
+        let mut paths = code.split(|it: char| !it.is_alphanumeric() && !"/._-".contains(it));
+        let is_missing = |it: &&str| {
+            it.starts_with('/') && is_in(Path::new(it), SYSTEM_FOLDERS) && !Path::new(it).exists()
+        };
+        self.omissions
+            .named(code)
+            .or_else(|| paths.find(is_missing).map(|it| Lack::Image(it.into())))
+    }
+
     /// The real value that `text` lacks, if it holds a made-up one.
     pub(super) fn made_up_in(&self, text: &str) -> Option<Lack> {
         self.made_up.iter().find(|(value, _)| text.contains(value)).map(|(_, it)| it.clone())

@@ -2,7 +2,7 @@
 
 use ros_model::text::one_line;
 use ros_model::{Cause, Gap, Lack, spelling};
-use ros_shell::programs::Names;
+use ros_shell::programs::{Names, is_an_interpreter};
 
 use super::command::Command;
 use super::handle::holds_a_handle;
@@ -182,6 +182,9 @@ impl Step {
         {
             // Its last words, which would say what it lacked, are not at the end of the output.
             self.blame(host.anything(self.command.program()));
+        } else if status != 0 && self.is_opaque() && is_an_interpreter(self.command.program()) {
+            let code = self.text.split_once(self.command.program()).map_or("", |(_, code)| code);
+            self.blame(host.missed_by_code(code));
         }
     }
 

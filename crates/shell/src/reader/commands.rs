@@ -52,6 +52,8 @@ impl Reader<'_> {
         if matches!(self.rest()[name..], [b' ', b'{' | b'(', ..]) {
             self.skip(name + 1);
         }
+        // Bash takes any word for that name.
+        self.is_in_doubt = true;
         true
     }
 
@@ -290,32 +292,6 @@ impl Reader<'_> {
             self.lacks(opener, "esac");
         }
         Some(CaseArm { patterns, body, falls_through: end.is_some_and(|it| it != ";;") })
-    }
-
-    /// `[[ ... ]]`, whose inside has a grammar of its own that is not judged.
-    fn test(&mut self, opener: Opener) -> Form {
-        let mut words = Vec::new();
-        loop {
-            // Only after a blank is `#` a comment, and not in a pattern such as `(a|#)`.
-            if self.peek().is_some_and(|byte| byte.is_ascii_whitespace()) {
-                self.blank_lines();
-            }
-            if self.take_word("]]") {
-                break;
-            } else if self.peek().is_none() {
-                self.never_closed(opener.at, "`[[`");
-                break;
-            } else if self.sees(";")
-                && !words.iter().any(|it: &Word| &self.text[it.span.clone()] == b"=~")
-            {
-                self.lacks(opener, "]]");
-            }
-            match self.word() {
-                Some(word) => words.push(word),
-                None => self.skip(1),
-            }
-        }
-        Form::Test(words)
     }
 
     /// Passes blanks, and then a redirection if there is one.

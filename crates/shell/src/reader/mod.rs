@@ -2,6 +2,7 @@
 
 mod commands;
 mod here_documents;
+mod test_command;
 mod words;
 
 pub use words::{document_pieces, word_pieces};
@@ -86,7 +87,7 @@ impl<'a> Reader<'a> {
             steps_left: MOST_STEPS_PER_BYTE * (text.len() + 64),
             waiting: Vec::new(),
             is_in_a_substitution: false,
-            is_in_doubt: false,
+            is_in_doubt: splits_a_token(text),
             needs: None,
             notes: Notes::default(),
         }
@@ -239,4 +240,10 @@ impl<'a> Reader<'a> {
 fn ends_a_word(rest: &[u8]) -> bool {
     let rest = rest.strip_prefix(b"\\\n").unwrap_or(rest);
     rest.first().is_none_or(|byte| b" \t\n;&|()<>".contains(byte))
+}
+
+/// Bash joins such lines before it reads them, even in the middle of a keyword, and we do not.
+fn splits_a_token(text: &[u8]) -> bool {
+    let is_solid = |byte: &u8| !byte.is_ascii_whitespace();
+    text.windows(4).any(|it| matches!(it, [a, b'\\', b'\n', b] if is_solid(a) && is_solid(b)))
 }

@@ -37,7 +37,7 @@ impl Reader<'_> {
             let kind = match (self.rest(), so_far.last()) {
                 ([b'<' | b'>', b'(', ..], _) => PieceKind::Process(self.substitution()),
                 ([b'(', ..], Some(b'=')) if assigned_name(so_far).is_some() => {
-                    PieceKind::Brackets(self.brackets(b'(', b')'))
+                    PieceKind::Brackets(self.array())
                 }
                 // A pattern of extglob, which the script may have turned on.
                 ([b'(', ..], Some(b'?' | b'*' | b'+' | b'@' | b'!')) => {
@@ -213,7 +213,20 @@ impl Reader<'_> {
         })
     }
 
-    /// The same where bash may read the brackets in another way, so that no error in them is certain.
+    /// The `(a b)` of `name=(a b)`.
+    fn array(&mut self) -> Vec<Piece> {
+        let pieces = self.brackets(b'(', b')');
+        let is_text = |piece: &&Piece| matches!(piece.kind, PieceKind::Text);
+        let mut bare = pieces.iter().filter(is_text).flat_map(|piece| piece.span.clone());
+        if let Some(at) = bare.find(|&at| self.text[at] == b';') {
+            // After `let` or `eval`, it may be no array.
+            self.is_in_doubt = true;
+            self.fail(at, "`;` cannot stand here".into());
+        }
+        pieces
+    }
+
+    /// For brackets that bash may read in another way, so that no error in them is certain.
     fn doubtful_brackets(&mut self, open: u8, close: u8) -> Vec<Piece> {
         let was_in_doubt = replace(&mut self.is_in_doubt, true);
         let pieces = self.brackets(open, close);

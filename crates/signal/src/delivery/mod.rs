@@ -8,21 +8,18 @@ mod handle_text;
 pub mod http;
 mod proxy;
 mod retry;
-mod system;
 mod tls;
 mod url;
 mod wire;
 
-use crate::{Mask, text};
+pub use crate::system::decode_output;
+#[cfg(windows)]
+pub use crate::system::encode_output;
+use crate::{Mask, system, text};
 pub use answer::Answer;
 pub use destination::{Destination, DestinationArgs, Try, host_name, random_hex};
 pub use handle::{Handle, fingerprint};
 pub use retry::{Undelivered, retry};
-pub use system::decode_output;
-#[cfg(windows)]
-pub use system::encode_output;
-#[cfg(windows)]
-pub(crate) use system::other_spellings;
 pub use wire::Body;
 use wire::Protocol;
 

@@ -65,14 +65,20 @@ impl Mask {
         starred(bytes, &merged(self.named.whole_spans(bytes)))
     }
 
-    /// `text` with `stars` for each named secret, and also for each part of one if `with_parts`.
-    pub fn replace(&self, text: String, stars: &str, with_parts: bool) -> String {
+    /// `text` with `stars` for each named secret, and for each part of one that `is_telling`.
+    pub fn replace(
+        &self,
+        text: String,
+        stars: &str,
+        is_telling: Option<fn(&[u8]) -> bool>,
+    ) -> String {
         let bytes = text.as_bytes();
-        let spans = if with_parts {
-            self.named.spans(bytes, &Plain::of(bytes))
-        } else {
-            merged(self.named.whole_spans(bytes))
-        };
+        let mut spans = self.named.whole_spans(bytes);
+        if let Some(is_telling) = is_telling {
+            let parts = self.named.spans(bytes, &Plain::of(bytes));
+            spans.extend(parts.into_iter().filter(|part| is_telling(&bytes[part.clone()])));
+        }
+        let spans = merged(spans);
         // A text can be as large as all of a handle's Data, and most hold no secret.
         if spans.is_empty() {
             text
@@ -153,7 +159,7 @@ fn spellings(secret: &str) -> Vec<Vec<u8>> {
     };
     let mut all = vec![secret.into()];
     #[cfg(all(windows, feature = "delivery"))]
-    all.extend(crate::delivery::other_spellings(secret));
+    all.extend(crate::system::other_spellings(secret));
     if secret.contains('\'') {
         all.push(secret.replace('\'', r"'\''").into());
     }
