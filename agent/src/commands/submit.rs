@@ -60,7 +60,7 @@ pub(crate) fn submit(store: Store, config: Config, submit: Submit) -> Result<u8>
         submitted_in: std::env::current_dir().ok(),
         script_path: plan.as_ref().ok().and_then(|plan| script_path(&file, &data, plan)),
         refusal: unreadable,
-        ..userdata::job(&data)
+        ..JobSpec::of_user_data(&data, userdata::suspected(&data))
     };
     // A here-document has our variables pasted in, though the job does not get them.
     let text = String::from_utf8_lossy(&data);

@@ -13,7 +13,7 @@ use ros_usage::agent::check_name;
 
 use super::Daemon;
 use crate::config::{Metadata, join};
-use crate::store::{self, Recipient};
+use crate::store::{self, JobSpec, Recipient};
 use crate::{outbox, userdata, wakeup};
 
 const TRY_LIMIT: Duration = Duration::from_secs(5);
@@ -40,7 +40,7 @@ async fn fetch(daemon: &Daemon, settings: &Metadata) -> Result<()> {
         return Ok(());
     };
 
-    let mut spec = userdata::job(&data);
+    let mut spec = JobSpec::of_user_data(&data, userdata::suspected(&data));
     spec.options.timeout = settings.timeout;
     if let Some(handle) = &settings.handle {
         let to = DestinationArgs::default().resolve(Handle::load(handle)?, outbox::RETRY_FOR)?;

@@ -105,7 +105,9 @@ async fn accept(daemon: &Rc<Daemon>, settings: &Control, task: Task) -> Option<J
 
 fn spec(settings: &Control, work: TaskWork) -> JobSpec {
     let mut spec = match work {
-        TaskWork::UserData(text) => userdata::job(text.as_bytes()),
+        TaskWork::UserData(text) => {
+            JobSpec::of_user_data(text.as_bytes(), userdata::suspected(text.as_bytes()))
+        }
         TaskWork::Command(command) => {
             let given = |text: &Option<String>| text.clone().filter(|text| !text.is_empty());
             let (user, folder) = (given(&command.username), given(&command.working_dir));

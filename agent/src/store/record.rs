@@ -91,6 +91,11 @@ impl JobSpec {
         }
     }
 
+    /// The job that runs `data`, which holds the `suspected` secrets.
+    pub(crate) fn of_user_data(data: &[u8], suspected: Vec<String>) -> Self {
+        Self { suspected, ..Self::new(Work::user_data(data)) }
+    }
+
     pub(crate) fn prints(&self) -> Prints {
         let RunOptions { strict, ready, data_file, .. } = &self.options;
         let paths = [&self.working_dir, data_file].map(|it| Some(it.as_ref()?.to_string_lossy()));

@@ -7,8 +7,6 @@ use ros_userdata::{
     CloudConfig, Error, FileToWrite, Form, Gunzip, MAX_DEPTH, MAX_PARTS, MAX_SIZE, decode_base64,
 };
 
-use crate::store::{JobSpec, Work};
-
 /// Keys of a cloud-config that ask for no work.
 const REMARKS: [&str; 4] = ["final_message", "merge_how", "merge_type", "output"];
 
@@ -74,10 +72,9 @@ impl Plan {
     }
 }
 
-/// The job that runs `data`.
-pub(crate) fn job(data: &[u8]) -> JobSpec {
-    let suspected = plan(data).map(|plan| plan.suspected).unwrap_or_default();
-    JobSpec { suspected, ..JobSpec::new(Work::user_data(data)) }
+/// The secrets that the scripts and the files in `data` spell out.
+pub(crate) fn suspected(data: &[u8]) -> Vec<String> {
+    plan(data).map(|plan| plan.suspected).unwrap_or_default()
 }
 
 /// The steps in `data`.

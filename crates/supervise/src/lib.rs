@@ -6,7 +6,7 @@
 //! `linux` and `windows` each have all that differs, under the same names. Any other system gets only
 //! [`RunOptions`], which the checker reads.
 
-#![cfg_attr(not(any(target_os = "linux", windows)), allow(dead_code))]
+#![cfg_attr(not(any(target_os = "linux", windows)), allow(dead_code, unreachable_pub))]
 
 mod capture;
 mod claims;
