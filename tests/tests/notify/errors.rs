@@ -6,8 +6,13 @@ use crate::sh_with;
 /// The FAILURE of `text`. With `2>&1` as `plumbing`, both streams share one pipe, as under cloud-init.
 fn failure(arguments: &str, text: &str, plumbing: &str) -> serde_json::Value {
     let server = Server::accepting();
-    let files =
-        [("s", text), ("private", "PRIVATE\n"), ("child", "#!/bin/sh -x\ncat private /absent\n")];
+    let files = [
+        ("s", text),
+        ("private", "PRIVATE\n"),
+        ("child", "#!/bin/sh -x\ncat private /absent\n"),
+        ("own-prefix", "#!/bin/bash\nPS4='> '; set -x\nA=PRIVATE-error ls /absent\n"),
+        ("parent", "#!/bin/sh\n\"$(dirname \"$0\")/own-prefix\"\n"),
+    ];
     let finished = sh_with(&server, &files, &format!("ros-notify run {arguments} s {plumbing}"));
     assert!(
         (finished.stdout + &finished.stderr).contains("PRIVATE"),
@@ -22,6 +27,12 @@ fn no_other_output_and_no_trace_is_sent() {
         "cat private\nls /absent",
         "cat private /absent private",
         "./child",
+        "./own-prefix",
+        "./parent",
+        "./own-prefix\nls /absent",
+        "./own-prefix || exit 3",
+        "mkdir d; cp own-prefix d/copy; cd d; bash copy",
+        "bash <<'END'\nPS4='> '; set -x\nA=PRIVATE-error ls /absent\nEND",
         "set -x\ntrue PRIVATE failed\nls /absent",
         "set -x\nA='a\nPRIVATE' ls /absent",
         "set -x\nprintf starting >&2\nA=PRIVATE-error ls /absent",

@@ -13,8 +13,17 @@ fn signals(shell: &str, text: &str) -> Vec<String> {
     };
     let (text, child) = (filled(text), filled("#!/bin/sh\nCLI OWN\n"));
     let library = filled(r#"tell() { CLI -d "{\"status\": \"$1\"}"; }"#) + &filled("\nurl='URL'\n");
-    let files =
-        [("s", &*text), ("child", &child), ("library", &library), ("own", r#"{"data": "own"}"#)];
+    let files = [
+        ("s", &*text),
+        ("child", &child),
+        ("library", &library),
+        ("own", r#"{"data": "own"}"#),
+        ("address", &filled("URL\n")),
+        ("command", &filled("CLI\n")),
+        ("options", &filled("url = \"URL\"\ndata = @own\n")),
+        ("values", &filled("version=7\nhandle=URL\n")),
+        ("client.pl", "#!/usr/bin/perl\nsystem 'curl', '-d', '@own', $ENV{TARGET};\n"),
+    ];
     sh_with(&server, &files, &format!("ros-notify run {shell} s"));
     let name =
         |it: &serde_json::Value| it["status"].as_str().or(it["data"].as_str()).unwrap().to_owned();
@@ -48,6 +57,15 @@ fn each_way_to_send_it_is_seen() {
         "perl <<'END'\nsystem q(curl OWN 'URL');\nEND",
         "send() {\n  CLI OWN\n}\nsend &\nwait",
         "wget -q -O /dev/null --post-file own 'URL'",
+        "curl -s OWN \"$(cat address)\"",
+        "read -r url <address\ncurl -s OWN \"$url\"",
+        "file=./address\nurl=`cat $file`\ncurl -s OWN \"$url\"",
+        "curl -sK options",
+        "xargs curl -s OWN <address",
+        "eval \"$(cat command) OWN\"",
+        "url=$(grep handle values | cut -c8-)\ncurl -s OWN \"$url\"",
+        "echo 'URL' >kept\ncurl -s OWN \"$(cat kept)\"\nrm kept",
+        "export TARGET='URL'\n./client.pl",
     ] {
         for shell in ["bash", "dash"] {
             assert_eq!(signals(shell, text), ["own"], "{shell}: {text}");
@@ -66,6 +84,9 @@ fn a_script_that_only_holds_the_handle_gets_its_success() {
         "ROS_HANDLE=\"CLI\" env >/dev/null\n# CLI OWN",
         "cat >handle <<END\nCLI\nEND",
         "curl -s file:///dev/null",
+        "version=$(grep version values | cut -c9-)\nls -d . \"$version\" || true",
+        "version=$(grep version values | cut -c9-)\ncurl -s -d \"$version\" file:///dev/null",
+        "cp address copy\nchmod 600 address\ntrue || curl BAD \"$(cat address)\"",
         "jq -n --arg url 'URL' '{handle: $url}' >settings",
         "perl -e 'print @ARGV' 'URL' >settings",
         ". ./library\ntrue || tell FAILURE",

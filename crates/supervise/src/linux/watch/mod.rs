@@ -31,7 +31,8 @@ pub(crate) use start::WatchOptions;
 
 use crate::linux::procfs::Process;
 use crate::{Capture, Ending, Findings};
-use own_signals::{Code, Subject};
+use files::NamedFile;
+use own_signals::Subject;
 
 /// What was seen of one script.
 #[derive(Default)]
@@ -50,7 +51,10 @@ impl Watch {
     pub(crate) fn look(&mut self, top: u32, name: &str, took: Duration) {
         let is_alive = |pid| Process::of(pid).is_some_and(|process| !process.is_zombie);
         let now = ros_clock::now();
-        self.with(|tracker| tracker.is_being_stopped = true);
+        self.with(|tracker| {
+            tracker.is_being_stopped = true;
+            self.read_named_files(tracker)
+        });
         let tracked = self.with(|tracker| tracker.running(now, is_alive)).flatten();
         self.errors_when_stuck = tracked.as_ref().map(|running| running.errors.clone());
         let seen = processes::running(top, name, took);
@@ -77,6 +81,7 @@ impl Watch {
         // Behind a reader that has stalled, the latest records are still in the pipe.
         let is_current = self.tracked.as_ref().is_some_and(|(hub, _)| hub.is_drained());
         let find = |tracker: &mut tracker::Tracker| {
+            let named = self.read_named_files(tracker);
             let (facts, errors) = match *ending {
                 Ending::Exited(0) => (tracker.unheeded("but"), String::new()),
                 Ending::Exited(code) if is_current => {
@@ -108,12 +113,9 @@ impl Watch {
             }
             findings.suspected.extend(tracker.suspected.iter().cloned());
             let Some(subject) = &self.subject else { return findings };
-            findings.suspected.extend(match &subject.code {
-                Code::Shell(code) => suspects::in_text(&String::from_utf8_lossy(code)),
-                Code::Program(words) => suspects::in_text(&words.join(" ")),
-            });
+            findings.suspected.extend(suspects::in_text(&subject.code.text()));
             if let Some(handle) = handle {
-                findings.own_signals = subject.own_signals(handle, tracker);
+                findings.own_signals = subject.own_signals(handle, tracker, &named);
             }
             findings
         };
@@ -123,6 +125,12 @@ impl Watch {
     /// The step at which a script that sent no signal turned away from it, or else ended.
     pub fn last_step(&self) -> Option<String> {
         self.with(|tracker| tracker.last_step()).flatten()
+    }
+
+    fn read_named_files(&self, tracker: &mut tracker::Tracker) -> Vec<NamedFile> {
+        let named = self.subject.as_ref().map(|it| it.named_files(tracker)).unwrap_or_default();
+        named.iter().for_each(|file| tracker.beware_of_traces(&file.text));
+        named
     }
 
     fn with<T>(&self, look: impl FnOnce(&mut tracker::Tracker) -> T) -> Option<T> {

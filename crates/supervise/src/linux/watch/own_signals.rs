@@ -11,10 +11,10 @@ use std::path::Path;
 use std::process::Command;
 
 use ros_shell::assigned_name;
-use ros_shell::programs::{Names, SHELLS, SOURCERS, is_an_interpreter};
+use ros_shell::programs::{CLIENTS, Names, SHELLS, SOURCERS, is_an_interpreter};
 use ros_signal::{Handle, curl};
 
-use super::files::Files;
+use super::files::{Files, NamedFile};
 use super::holders::Holders;
 use super::outline::{Kind, Outline, Site};
 use super::shell::{Surroundings, words_of};
@@ -45,15 +45,32 @@ pub(super) enum Code {
 }
 
 impl Code {
+    pub(super) fn text(&self) -> String {
+        match self {
+            Self::Shell(code) => String::from_utf8_lossy(code).into(),
+            Self::Program(words) => words.join(" "),
+        }
+    }
+
     pub(super) fn of_program(command: &Command) -> Self {
         Self::Program(words_of(command).iter().map(|it| it.to_string_lossy().into()).collect())
     }
 }
 
 impl Subject {
-    pub(super) fn own_signals(&self, handle: &Handle, tracker: &Tracker) -> Vec<OwnSignal> {
+    pub(super) fn named_files(&self, tracker: &Tracker) -> Vec<NamedFile> {
+        Files::new(&self.around, &tracker.recent_output.shell).named_in(&self.code.text())
+    }
+
+    /// `named` are its [`named_files`](Self::named_files).
+    pub(super) fn own_signals(
+        &self,
+        handle: &Handle,
+        tracker: &Tracker,
+        named: &[NamedFile],
+    ) -> Vec<OwnSignal> {
         let mut search = Search {
-            holders: Holders::in_environment(handle, &self.around.0),
+            holders: Holders::new(handle, &self.around.0, named),
             files: Files::new(&self.around, &tracker.recent_output.shell),
             statuses: HashSet::new(),
             was_watched_to_the_end: !tracker.recent_output.is_blind,
@@ -114,9 +131,9 @@ impl Search<'_> {
     fn learn(&mut self, code: &[u8], outline: &Outline) {
         let text = String::from_utf8_lossy(code);
         self.statuses.extend(["SUCCESS", "FAILURE"].into_iter().filter(|it| text.contains(it)));
+        self.files.note_folders(&text);
         for (at, site) in outline.sites.iter().enumerate() {
             let text = String::from_utf8_lossy(&code[site.span.clone()]);
-            self.files.note_folders(site, &text);
             // What a client makes of the handle is its answer, and no longer the handle.
             let mut inner =
                 outline.sites[at + 1..].iter().take_while(|it| it.span.end <= site.span.end);
@@ -178,9 +195,8 @@ impl Search<'_> {
                 || site.is_element
                 || !input.is_empty();
             let is_a_call = |line: &str| {
-                let has_a_body =
-                    site.program == "trap" || line.contains(" -d") || line.contains(" --data");
-                (has_a_body || input.starts_with("#!")) && self.is_a_success(line)
+                let is_code = site.program == "trap" || input.starts_with("#!");
+                (is_code || has_a_body(line)) && self.is_a_success(line)
             };
             return signal_if(is_kept && call_and_input.lines().any(is_a_call));
         }
@@ -191,10 +207,12 @@ impl Search<'_> {
         let has_its_code_here =
             !input.is_empty() || words.iter().any(|it| it == "-c" || it == "-e");
         if has_its_code_here && is_an_interpreter(&site.program) {
-            let has_a_client = WORDS_OF_CLIENTS.iter().any(|it| call_and_input.contains(it));
-            return signal_if(has_a_client && self.is_a_success(&call_and_input));
+            let is_given = has_a_client(&call_and_input) && self.is_a_success(&call_and_input);
+            return signal_if(is_given || self.signals_by_its_environment(&call_and_input));
         }
-        if self.holders.are_in(&call) && (site.program == "curl" || !is_ours(&call)) {
+        let has_the_handle =
+            self.holders.are_in(&call) || self.holders.may_be_in(text) && posts(site, text);
+        if has_the_handle && (site.program == "curl" || !is_ours(&call)) {
             return if self.is_only_a_failure(&call) { Sends::Failure } else { Sends::Signal };
         }
         let reads_a_script =
@@ -214,7 +232,13 @@ impl Search<'_> {
             return self.in_unseen_script(&code);
         }
         let is_a_signal = |line: &str| self.holders.handle.is_in(line) && self.is_a_success(line);
-        String::from_utf8_lossy(&code).lines().any(is_a_signal)
+        let code = String::from_utf8_lossy(&code);
+        code.lines().any(is_a_signal) || self.signals_by_its_environment(&code)
+    }
+
+    fn signals_by_its_environment(&self, code: &str) -> bool {
+        let can_succeed = !is_ours(code) && !self.holders.go_with_a_failure(code);
+        self.holders.are_looked_up_in(code) && has_a_client(code) && can_succeed
     }
 
     fn in_unseen_script(&mut self, code: &[u8]) -> bool {
@@ -232,6 +256,28 @@ impl Search<'_> {
         let can_only_fail = !self.statuses.contains("SUCCESS") && self.statuses.contains("FAILURE");
         self.holders.go_with_a_failure(text) || can_only_fail && has_a_computed_status(text)
     }
+}
+
+fn has_a_client(code: &str) -> bool {
+    WORDS_OF_CLIENTS.iter().any(|it| code.contains(it))
+}
+
+fn has_a_body(call: &str) -> bool {
+    [" -d", " --data", " --json", " --post-"].iter().any(|it| call.contains(it))
+}
+
+/// Whether the command `site`, written as `text`, posts to an address that it does not spell out.
+/// A file may hold other values beside the handle, so no other use of it counts.
+fn posts(site: &Site, text: &str) -> bool {
+    let has_its_options_in_a_file = text.contains("K ") || text.contains(" --config ");
+    let is_a_client = CLIENTS.has(&site.program);
+    let runs_text = site.kind == Kind::Eval
+        || site.program.starts_with('$')
+        || site.program == "xargs"
+        || SHELLS.has(&site.program) && text.contains(" -c ");
+    !text.contains("://")
+        && (is_a_client && has_its_options_in_a_file
+            || (is_a_client || runs_text) && has_a_body(text))
 }
 
 fn has_a_computed_status(call: &str) -> bool {

@@ -25,10 +25,9 @@ pub(super) struct RecentOutput {
     script: String,
     /// The shell's `$0`, which starts its own messages.
     pub(super) shell: String,
-    /// The script may have changed the `+` by which the lines of `set -x` are known.
+    /// The script, or one that it starts, may have changed the `+` by which the lines of `set -x`
+    /// are known.
     pub(super) has_own_trace_prefix: bool,
-    /// The scripts that it starts have that prefix too, and we cannot tell when they trace.
-    pub(super) passes_on_a_trace_prefix: bool,
     /// Bash is not telling us of its commands, so any line may be a trace.
     pub(super) is_blind: bool,
     /// It has the script's stdout too.
@@ -69,7 +68,6 @@ impl RecentOutput {
             mask,
             shell: String::new(),
             has_own_trace_prefix: hides_its_traces(&script),
-            passes_on_a_trace_prefix: hides_its_traces(&script) && script.contains("export PS4"),
             is_blind: true,
             is_mixed: false,
             is_quotable: true,
@@ -127,7 +125,7 @@ impl RecentOutput {
         let tail = readable(self.since(position));
         let (head, tail) = (Lines::of(&head), Lines::of(&tail));
         let had_traces = head.had_traces || tail.had_traces;
-        let [head, tail] = [head, tail].map(|it| self.without_doubtful(it.lines, program, traces));
+        let [head, tail] = [head, tail].map(|it| self.without_doubtful(it.lines, program));
         let lines = [&head[..], &tail].concat();
 
         let is_error = |line: &str| self.is_signed(line, program) || looks_like_an_error(line);
@@ -149,40 +147,45 @@ impl RecentOutput {
             false if is_cut => [head.join("\n"), tail.join("\n")].join(text::CUT),
             false => lines.join("\n"),
         };
-        let message = |line| self.shell_message(line).map_or(line, |(_, message)| message);
         let is_another_error = |line: &&&str| **line != lines[at] && looks_like_an_error(line);
         let earlier = lines[..at].iter().rev().take(3).find(is_another_error);
-        let short = |line| {
-            if self.is_quotable {
-                text::one_line(message(line), LONGEST_LINE)
-            } else {
-                String::new()
-            }
-        };
         Some(ErrorLines {
-            last: short(lines[at]),
-            earlier: earlier.map(|line| short(line)),
+            last: self.for_a_reason(lines[at]),
+            earlier: earlier.map(|line| self.for_a_reason(line)),
             script_line: self.shell_message(lines[at]).map(|(number, _)| number),
             is_error: is_error(lines[at]),
             all,
         })
     }
 
+    fn for_a_reason(&self, line: &str) -> String {
+        let message = self.shell_message(line).map_or(line, |(_, message)| message);
+        if self.is_quotable { text::one_line(message, LONGEST_LINE) } else { String::new() }
+    }
+
+    /// Takes in the text of a script that this one starts, and that hides its traces.
+    pub(super) fn note_hidden_traces(&mut self, code: &str) {
+        self.has_own_trace_prefix = true;
+        self.script = format!("{code}\n{}", self.script);
+    }
+
+    /// What is left of `lines`, which were chosen before we knew of such a script.
+    pub(super) fn screen(&self, lines: &ErrorLines, program: &str) -> Option<ErrorLines> {
+        let kept = self.without_doubtful(lines.all.lines().collect(), program);
+        let last = self.for_a_reason(kept.last()?);
+        Some(ErrorLines { last, is_error: true, all: kept.join("\n"), ..ErrorLines::default() })
+    }
+
     /// The last line of all `output`, if it reads as an error. Many scripts print theirs on stdout.
     pub(super) fn error_at_the_end_of(&self, output: &str) -> String {
-        let lines = self.without_doubtful(Lines::of(output).lines, "", true);
+        let lines = self.without_doubtful(Lines::of(output).lines, "");
         let is_the_error = |line: &&str| output.ends_with(line) && looks_like_an_error(line);
         lines.last().copied().filter(is_the_error).unwrap_or_default().into()
     }
 
     /// Leaves out what may be a trace with a prefix of the script's own, or an echo of `set -v`.
-    fn without_doubtful<'a>(
-        &self,
-        mut lines: Vec<&'a str>,
-        program: &str,
-        traces: bool,
-    ) -> Vec<&'a str> {
-        if traces && self.has_own_trace_prefix || self.passes_on_a_trace_prefix {
+    fn without_doubtful<'a>(&self, mut lines: Vec<&'a str>, program: &str) -> Vec<&'a str> {
+        if self.has_own_trace_prefix {
             lines.retain(|line| self.is_signed(line, program) || self.is_signed(line, ""));
         }
         if self.is_blind && !lines.is_empty() {

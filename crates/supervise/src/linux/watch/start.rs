@@ -100,7 +100,7 @@ impl Watch {
         code.truncate(outline.length);
         let mut recent_output = watching.recent_output(&code);
         recent_output.shell.clone_from(&shell.name);
-        recent_output.passes_on_a_trace_prefix |=
+        recent_output.has_own_trace_prefix |=
             around.variable("PS4").is_some_and(|it| !it.as_encoded_bytes().starts_with(b"+"));
         let (_, mark) = watching.hub.next();
 

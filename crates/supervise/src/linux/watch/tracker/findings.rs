@@ -18,6 +18,21 @@ impl Tracker {
         self.fatal.as_ref().map(|(failure, _)| failure.code)
     }
 
+    /// Takes in `code` that the script may have started. If it gives `set -x` a prefix of its own,
+    /// the errors that were noted so far may hold its traces.
+    pub(in crate::linux::watch) fn beware_of_traces(&mut self, code: &str) {
+        if !recent_output::hides_its_traces(code) {
+            return;
+        }
+        self.recent_output.note_hidden_traces(code);
+        let blamed = self.processes.values_mut().flat_map(|it| &mut it.blame);
+        let fatal = self.fatal.iter_mut().map(|(failure, _)| failure);
+        let failures = blamed.map(|it| &mut it.failure).chain(fatal).chain(&mut self.unheeded);
+        for Failure { step, lines, .. } in failures {
+            *lines = lines.take().and_then(|it| self.recent_output.screen(&it, &step.program));
+        }
+    }
+
     /// Why the script exited with `code`, and what else had failed by then. With that comes the
     /// error output of the step that failed. `last_line` is that of all the script's output.
     pub(in crate::linux::watch) fn cause(
