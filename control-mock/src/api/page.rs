@@ -12,7 +12,8 @@ use ros_model::text::{printable, short_line, shortened};
 use ros_model::time::{Millis, api_format};
 use ros_report::Detail;
 use ros_sim::http::Problem;
-use ros_sim::{Machine, Notes, Plane, Verdict, time_of_day};
+use ros_sim::{Machine, Notes, Plane, time_of_day};
+use ros_verdict::Verdict;
 use serde::Deserialize;
 
 use super::Api;

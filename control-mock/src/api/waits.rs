@@ -115,7 +115,7 @@ pub(super) async fn status(
         let stack = &locked.view();
         http::check_room_for_an_answer(stack.data_bytes())?;
         let condition = stack.resource(single_wait::CONDITION).ok_or_else(|| not_found(&name))?;
-        (stack.in_progress(), http::json(&ConditionSummary::of(&condition)))
+        (stack.in_progress(), http::json(&ConditionSummary::of(stack, &condition)))
     };
     api.plane.durable(&live).await?;
     Ok(match pending {

@@ -61,7 +61,7 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
     let stack = (inputs::identity("boot", args.common.faults.seed), source);
     let (scenario, presenter) =
         presenter::prepare(&args.common, report, args.simulation, stack, options)?;
-    presenter.show(&ros_sim::run(scenario, presenter::observer()).await?)
+    presenter.show(&ros_verdict::run(scenario, presenter::observer()).await?)
 }
 
 /// Undoes Base64, as a cloud's API does, and gzip, as cloud-init does.

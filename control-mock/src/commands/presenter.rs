@@ -9,13 +9,15 @@ use anyhow::{Context, Result};
 use ros_engine::{Identity, Options, Source, View};
 use ros_model::text;
 use ros_model::time::Millis;
-use ros_report::{ScriptSummary, Summary, Terminal};
-use ros_sim::{Outcome, Scenario, Verdict};
+use ros_report::{CauseSummary, ScriptSummary, Summary, Terminal};
+use ros_sim::Scenario;
+use ros_verdict::{Outcome, Verdict};
 
 use super::NO_VERDICT;
 use super::flags::{Common, HostFlags};
 use super::interrupts::Interrupts;
 use super::page::Page;
+use super::template_file::TemplateFile;
 use super::trial::Trial;
 
 pub(super) struct Presenter {
@@ -24,6 +26,7 @@ pub(super) struct Presenter {
     json: bool,
     report: Option<Page>,
     keep: Option<PathBuf>,
+    files: Vec<(String, PathBuf)>,
     interrupts: Interrupts,
 }
 
@@ -39,7 +42,14 @@ pub(super) fn prepare(
     Presenter::of(
         common,
         report,
-        Trial { identity, steps: vec![(source, options)], faults, seed, simulation },
+        Trial {
+            identity,
+            steps: vec![(source, options)],
+            files: Vec::new(),
+            faults,
+            seed,
+            simulation,
+        },
     )
 }
 
@@ -57,10 +67,11 @@ impl Presenter {
         trial: Trial,
     ) -> Result<(Scenario, Self)> {
         let (interrupts, keep) = (Interrupts::catch()?, trial.simulation.hosts.keep.clone());
+        let files = trial.files.clone();
         let scenario = trial.scenario(interrupts.token.clone())?;
         Ok((
             scenario,
-            Self { local_scripts: Vec::new(), json: common.json, report, keep, interrupts },
+            Self { local_scripts: Vec::new(), json: common.json, report, keep, files, interrupts },
         ))
     }
 
@@ -68,6 +79,9 @@ impl Presenter {
         let stack = stack.lock();
         let mut summary = Summary::of(&stack.view(), *verdict, notes);
         summary.scripts.append(&mut self.local_scripts);
+        if self.json {
+            summary.causes = self.causes(&stack.view(), *verdict);
+        }
         print_summary(&summary, self.json)?;
 
         if let Some(page) = self.report {
@@ -83,6 +97,14 @@ impl Presenter {
             Verdict::None | Verdict::UndecidedStrictly => NO_VERDICT,
         };
         Ok(self.interrupts.exit_code().unwrap_or(code).into())
+    }
+
+    fn causes(&self, stack: &View, verdict: Verdict) -> Vec<CauseSummary> {
+        let file = self.files.iter().rfind(|(template, _)| template == stack.template());
+        let file = file.map(|(template, path)| TemplateFile::new(path, template.clone().into()));
+        let path_of = |name: Option<&str>| Some(file.as_ref()?.path_of(name).display().to_string());
+        let causes = ros_verdict::causes(stack, verdict);
+        causes.into_iter().map(|it| CauseSummary::of(it, path_of)).collect()
     }
 }
 

@@ -4,12 +4,10 @@ use std::collections::HashSet;
 use std::ops::RangeInclusive;
 
 use anyhow::Result;
-use ros_check::survey::{ScriptFacts, survey};
-use ros_dialects::files::Places;
 use ros_hosts::Rehearsal;
 use ros_model::{ScriptStep, StepFault};
 use ros_report::{Rehearsed, Summary};
-use ros_sim::{Outcome, Reaction, Verdict};
+use ros_verdict::{Outcome, Places, Reaction, Verdict};
 
 use super::trial::Trial;
 use super::workers::Workers;
@@ -41,7 +39,7 @@ pub(super) fn rehearse(mut trial: Trial, workers: &Workers) -> Result<Findings> 
             Box::new(Summary::of(&stack.view(), verdict, &notes)),
         ));
     }
-    let steps = steps(&trial, &stack.view())?;
+    let steps = steps(&stack.view())?;
     trial.simulation.hosts.keep = None;
     trial.steps.iter_mut().for_each(|(_, options)| options.is_rehearsal = true);
     let faults = steps.iter().flat_map(|step| [(step, StepFault::Fail), (step, StepFault::Hang)]);
@@ -49,12 +47,13 @@ pub(super) fn rehearse(mut trial: Trial, workers: &Workers) -> Result<Findings> 
         let mut trial = trial.clone();
         trial.simulation.hosts.rehearsal = Some(Rehearsal::Fault(step.seen.place.clone(), fault));
         let stack = workers.run(trial)?.stack;
-        let reaction = Reaction::of(&stack.lock().view(), &step.seen.program, step.lines.clone());
+        let reaction =
+            Reaction::of(&stack.lock().view(), &step.seen.command.program, step.lines.clone());
         Ok(reaction.map(|(result, reason)| Rehearsed {
             resource: step.resource.clone(),
             file: step.file.clone(),
             line: step.template_line,
-            command: step.seen.text.lines().next().unwrap_or_default().to_owned(),
+            command: step.seen.command.text.lines().next().unwrap_or_default().to_owned(),
             fault,
             result,
             reason,
@@ -66,29 +65,16 @@ pub(super) fn rehearse(mut trial: Trial, workers: &Workers) -> Result<Findings> 
 }
 
 /// By resource and line. The hosts of a group share theirs.
-fn steps(trial: &Trial, stack: &ros_engine::View) -> Result<Vec<Step>> {
-    let (source, _) = &trial.steps[trial.steps.len() - 1];
-    let template = ros_dialects::open(source.template.as_bytes())?;
-    let places = Places::of(source.template.as_bytes());
-    let options =
-        ros_check::Options { inputs: source.inputs(&trial.identity), ..Default::default() };
-    let (written, mut known, mut steps) =
-        (survey(&*template, &options)?, HashSet::new(), Vec::new());
+fn steps(stack: &ros_engine::View) -> Result<Vec<Step>> {
+    let (places, mut known, mut steps) = (Places::of(stack)?, HashSet::new(), Vec::new());
     for script in stack.scripts() {
         let resource = script.resource.to_string();
-        let is_it = |it: &&ScriptFacts| it.resource == resource || it.starters.contains(&resource);
-        let written = written.iter().find(is_it);
         for seen in script.steps().filter(|it| known.insert(it.place.clone())) {
-            let (offset, lines) = written.map_or((0, 0..=0), |it| find(it, &seen));
-            if written
-                .is_some_and(|it| it.guard.as_ref().is_some_and(|it| it.span.contains(&offset)))
-            {
-                continue;
-            }
-            let place = written.map(|it| it.text.locate(template.source(), offset));
-            let place = place.map(|at| places.locate(template.source().position(at)));
-            let (file, template_line) =
-                place.map_or((None, 0), |(file, at)| (file.map(str::to_owned), at.line));
+            let (file, template_line, lines) = match places.find(&resource, Some(&seen.command)) {
+                Some(place) if place.is_in_a_guard => continue,
+                Some(place) => (place.file, place.line, place.script_lines),
+                None => (None, 0, 0..=0),
+            };
             let lines =
                 seen.place.line.min(*lines.start()).max(1)..=seen.place.line.max(*lines.end());
             steps.push(Step { seen, resource: resource.clone(), file, template_line, lines });
@@ -99,30 +85,4 @@ fn steps(trial: &Trial, stack: &ros_engine::View) -> Result<Vec<Step>> {
     let start = |step: &Step| first_lines.iter().find(|it| it.0 == step.resource).map(|it| it.1);
     steps.sort_by_cached_key(|it| (start(it), it.resource.clone(), it.template_line));
     Ok(steps)
-}
-
-/// The offset of a step in its script's text, and the lines that bash may give for it.
-fn find(script: &ScriptFacts, step: &ScriptStep) -> (usize, RangeInclusive<usize>) {
-    let (text, line) = (script.text.as_str(), step.place.line);
-    if !step.is_in_the_first_file || script.shell.is_err() {
-        // It lies in a here-document or a cloud-config, whose lines are counted apart.
-        let body = script.guard.as_ref().map_or(0, |it| it.span.end);
-        let first_line = step.text.lines().next().unwrap_or_default();
-        let found = [first_line, &step.place.word].into_iter().find_map(|it| text[body..].find(it));
-        return (body + found.unwrap_or(0), line..=line);
-    }
-    let lines = Vec::from_iter(text.split_inclusive('\n'));
-    let goes_on =
-        |index: &usize| lines.get(*index).is_some_and(|it| it.trim_end().ends_with(['\\', '|']));
-    let own = line.clamp(1, lines.len().max(1)) - 1;
-    // Bash gives the first or the last line of a command that spans several.
-    let top = own - (0..own).rev().take_while(goes_on).count();
-    let reach = step.text.lines().count();
-    let holds_it = |index: &usize| lines[*index].contains(&step.program);
-    let near = (top..=own).chain((own.saturating_sub(reach)..top).rev());
-    let first = near.filter(|&it| it < lines.len()).find(holds_it).unwrap_or(top);
-    let last = own + (own..).take_while(goes_on).count();
-    let start: usize = lines[..first.min(lines.len())].iter().map(|it| it.len()).sum();
-    let column = lines.get(first).map_or(0, |it| it.find(&step.program).unwrap_or(0));
-    (start + column, first.min(top) + 1..=last + 1)
 }

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use ros_model::text::{count, printable};
-use ros_sim::Verdict;
+use ros_verdict::Verdict;
 
 use super::NO_VERDICT;
 use super::rehearsal::{Findings, rehearse};

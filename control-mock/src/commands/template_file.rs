@@ -56,7 +56,7 @@ impl TemplateFile {
     /// The user's own file that a position lies in, and the position there.
     pub(crate) fn locate(&self, position: Position) -> (PathBuf, Position) {
         let (name, position) = self.places.locate(position);
-        (name.map_or(self.path.clone(), |name| self.path_of(name)), position)
+        (self.path_of(name), position)
     }
 
     /// The error as `FILE:LINE:COLUMN: cause`.
@@ -70,16 +70,19 @@ impl TemplateFile {
     /// Each of the user's files in `bytes`, which are its own or an edit of them.
     pub(crate) fn files<'a>(&self, bytes: &'a [u8]) -> Vec<(PathBuf, &'a [u8])> {
         match files::unpack(bytes) {
-            Some(all) => all.into_iter().map(|(name, bytes)| (self.path_of(name), bytes)).collect(),
+            Some(all) => {
+                all.into_iter().map(|(name, bytes)| (self.path_of(Some(name)), bytes)).collect()
+            }
             None => vec![(self.path.clone(), bytes)],
         }
     }
 
-    fn path_of(&self, name: &str) -> PathBuf {
-        if self.path.is_dir() || self.is_a_zip() {
-            self.path.join(name)
-        } else {
-            self.path.with_file_name(name)
+    /// `name` is that of a file in the bundle, if the template is one.
+    pub(crate) fn path_of(&self, name: Option<&str>) -> PathBuf {
+        match name {
+            Some(name) if self.path.is_dir() || self.is_a_zip() => self.path.join(name),
+            Some(name) => self.path.with_file_name(name),
+            None => self.path.clone(),
         }
     }
 }

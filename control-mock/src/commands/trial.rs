@@ -42,6 +42,8 @@ pub(super) struct Trial {
     pub identity: Identity,
     /// The creation, and then each update.
     pub steps: Vec<(Source, Options)>,
+    /// The text of each step's template, and where it came from.
+    pub files: Vec<(String, PathBuf)>,
     pub faults: Vec<Fault>,
     pub seed: u64,
     pub simulation: HostFlags,
@@ -65,6 +67,8 @@ impl Request {
             sources.push(change.applied_to(&sources[sources.len() - 1])?);
         }
         let stand_ins = stand_ins(self.compute_nest, &sources)?;
+        let files =
+            sources.iter().map(|(file, it)| (it.template.clone(), file.path.clone())).collect();
         let (mut resources, mut steps) = (Vec::new(), Vec::new());
         for (file, source) in sources {
             let given = source.inputs(&identity);
@@ -98,7 +102,7 @@ impl Request {
                 "{flag} names {target:?}, which is neither a resource of the template nor an instance id"
             );
         }
-        Ok(Prepared::Ready(Box::new(Trial { identity, steps, faults, seed, simulation })))
+        Ok(Prepared::Ready(Box::new(Trial { identity, steps, files, faults, seed, simulation })))
     }
 }
 
@@ -150,7 +154,7 @@ impl Change {
 
 impl Trial {
     pub(super) fn scenario(self, interrupt: CancellationToken) -> Result<Scenario> {
-        let Self { identity, mut steps, faults, seed, simulation } = self;
+        let Self { identity, mut steps, faults, seed, simulation, .. } = self;
         let HostFlags { strict, real_time, mut hosts } = simulation;
         hosts.vm.watches_shells = strict;
         let faults = Faults::new(faults, seed)?;
@@ -165,6 +169,7 @@ impl Trial {
         };
         Ok(Scenario {
             dialect: ros_dialects::ALL,
+            judge: ros_verdict::judge,
             identity,
             source,
             options,

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 use ros_model::text::count;
 use ros_report::Summary;
-use ros_sim::Verdict;
+use ros_verdict::Verdict;
 
 use super::NO_VERDICT;
 use super::flags::{Common, HostFlags};
@@ -78,7 +78,7 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
         }
     };
     let (scenario, presenter) = Presenter::of(&common, report, trial)?;
-    let mut outcome = ros_sim::run(scenario, presenter::observer()).await?;
+    let mut outcome = ros_verdict::run(scenario, presenter::observer()).await?;
     // They have long scrolled away.
     if errors > 0 && outcome.verdict == Verdict::Complete {
         let errors = count(errors, "error");

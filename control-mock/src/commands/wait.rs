@@ -16,6 +16,7 @@ use crate::single_wait;
 use ros_engine::Options;
 use ros_report::ScriptSummary;
 use ros_sim::{LINGER, Simulation};
+use ros_verdict::Outcome;
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -53,7 +54,7 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
             super::print(&lines)?
         }
         simulation.follow().await;
-        return presenter.show(&simulation.finish().await?);
+        return presenter.show(&Outcome::of(simulation).await?);
     };
 
     let mut child = start(Command::new(program).args(arguments).envs(variables))
@@ -77,5 +78,5 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
         }),
         ..ScriptSummary::default()
     });
-    presenter.show(&simulation.finish().await?)
+    presenter.show(&Outcome::of(simulation).await?)
 }

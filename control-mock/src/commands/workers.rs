@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use anyhow::{Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use ros_hosts::Settings;
-use ros_sim::Outcome;
+use ros_verdict::Outcome;
 
 use super::interrupts::Interrupts;
 use super::trial::Trial;
@@ -47,7 +47,7 @@ impl Workers {
     pub(super) fn run(&self, trial: Trial) -> Result<Outcome> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let scenario = trial.scenario(self.interrupts.token.clone())?;
-        runtime.block_on(ros_sim::run(scenario, |_, _| {}))
+        runtime.block_on(ros_verdict::run(scenario, |_, _| {}))
     }
 
     /// The results, in the order of `items`. After a request to stop, they are fewer. A terminal

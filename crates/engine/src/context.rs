@@ -3,15 +3,15 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use ros_model::{Blueprint, Dialect, HostId, ResourcePath, StandIn};
+use ros_model::{Blueprint, Dialect, Doubt, HostId, ResourcePath, StandIn};
 use ros_protocol::{Command, Work};
 
 use crate::fleet::NewScript;
 use crate::history::History;
 use crate::inbox::Inbox;
-use crate::record::Tracked;
+use crate::record::{Record, Tracked};
 use crate::sentence::Sentence;
-use crate::types::{Resource, ScriptId, ScriptKind, Status, StatusChange, What};
+use crate::types::{Resource, Script, ScriptId, ScriptKind, Status, StatusChange, What};
 use crate::wait::Signer;
 
 /// The reason that ROS gives for a resource's every ordinary change of status.
@@ -19,19 +19,36 @@ pub(crate) fn state_changed() -> Sentence {
     Sentence::own("state changed")
 }
 
+/// A way in which a resource or a stack is about to fail.
+pub enum Failure<'a> {
+    /// This handle has taken a FAILURE.
+    Signalled(&'a ResourcePath),
+    /// This handle has fewer signals than this, and the time is up.
+    Silence(&'a ResourcePath, usize),
+    /// These have failed, or have not ended in time.
+    Scripts(&'a [&'a Script]),
+    /// The stack at this path has timed out.
+    Late(&'a ResourcePath),
+    Assertion(&'a ResourcePath),
+}
+
+/// Says why a failure of a closed stack may be none on ROS. The resource is then left undecided.
+pub type Judge = fn(&Record, Failure) -> Vec<Doubt>;
+
 /// What a stack needs of the process that it is in, and so does not store.
 #[derive(Clone)]
 pub struct Environment {
     pub dialect: &'static dyn Dialect,
     pub signer: Signer,
+    pub judge: Judge,
     /// Whether a real machine is enrolled under this id. Any other host is simulated.
     pub is_enrolled: Arc<dyn Fn(&HostId) -> bool + Send + Sync>,
 }
 
 impl Environment {
-    /// With no real machines.
+    /// With no real machines, and with no failure in doubt.
     pub fn new(dialect: &'static dyn Dialect, signer: Signer) -> Self {
-        Self { dialect, signer, is_enrolled: Arc::new(|_| false) }
+        Self { dialect, signer, judge: |_, _| Vec::new(), is_enrolled: Arc::new(|_| false) }
     }
 }
 
@@ -51,6 +68,11 @@ impl Context {
     /// get to it depends on this machine's load, on which no verdict may.
     pub(crate) fn hosts_may_lag(&self) -> bool {
         self.record.options.is_told_of_idleness && !self.are_all_idle
+    }
+
+    pub(crate) fn doubts(&self, failure: Failure) -> Vec<Doubt> {
+        let takes_excuses = self.record.options.takes_excuses();
+        if takes_excuses { (self.environment.judge)(&self.record, failure) } else { Vec::new() }
     }
 
     /// The marks of the template that are replaced, and whether each one's value is made up.

@@ -27,9 +27,9 @@ pub enum Action {
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub(crate) struct Fleet {
-    pub(crate) hosts: IndexMap<HostId, Host>,
-    pub(crate) scripts: Vec<Script>,
+pub struct Fleet {
+    pub hosts: IndexMap<HostId, Host>,
+    pub scripts: Vec<Script>,
     /// Those that the driver has yet to take.
     #[serde(skip)]
     pub(crate) actions: Vec<Action>,
@@ -63,7 +63,7 @@ impl Fleet {
         (0..).map(ScriptId).zip(&self.scripts)
     }
 
-    pub(crate) fn scripts_of(&self, host: &HostId) -> impl Iterator<Item = (ScriptId, &Script)> {
+    pub fn scripts_of(&self, host: &HostId) -> impl Iterator<Item = (ScriptId, &Script)> {
         self.hosts[host].scripts.iter().map(|&id| (id, &self[id]))
     }
 

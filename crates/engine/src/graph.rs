@@ -10,7 +10,7 @@ use crate::types::{Handle, Resource, Stage, State, Wait};
 
 /// A nested stack always comes before the resources inside it.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub(crate) struct Graph(IndexMap<ResourcePath, Resource>);
+pub struct Graph(IndexMap<ResourcePath, Resource>);
 
 impl Deref for Graph {
     type Target = IndexMap<ResourcePath, Resource>;
@@ -31,7 +31,7 @@ impl Graph {
         self.iter().filter(|(_, it)| wanted(it)).map(|(path, _)| path.clone()).collect()
     }
 
-    pub(crate) fn handle(&self, path: &ResourcePath) -> Option<&Handle> {
+    pub fn handle(&self, path: &ResourcePath) -> Option<&Handle> {
         match &self.get(path)?.state {
             State::Handle(handle) => Some(handle),
             _ => None,
@@ -47,7 +47,7 @@ impl Graph {
     }
 
     /// The resources that read `handle` and never started, so could not signal it.
-    pub(crate) fn unstarted_senders<'a>(
+    pub fn unstarted_senders<'a>(
         &'a self,
         handle: &'a ResourcePath,
     ) -> impl Iterator<Item = (&'a ResourcePath, &'a Resource)> {
@@ -64,7 +64,7 @@ impl Graph {
     }
 
     /// The unfinished resources that `resource` waits for, directly or through pending ones.
-    pub(crate) fn blockers<'a>(&'a self, resource: &'a Resource) -> Vec<&'a ResourcePath> {
+    pub fn blockers<'a>(&'a self, resource: &'a Resource) -> Vec<&'a ResourcePath> {
         let (mut seen, mut queue) = (Vec::new(), vec![resource]);
         while let Some(next) = queue.pop() {
             for path in &next.depends_on {

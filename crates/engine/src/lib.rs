@@ -20,12 +20,10 @@ mod schedule;
 mod sentence;
 mod stack;
 mod types;
-mod unknowns;
 mod view;
-mod vm_lacks;
 mod wait;
 
-pub use context::Environment;
+pub use context::{Environment, Failure, Judge};
 pub use fleet::Action;
 pub use restore::{RestoreError, Snapshot};
 pub use stack::{Input, Rejection, Stack, Update};
@@ -36,4 +34,11 @@ pub use view::{
     EventView, HIDDEN, Happening, Masked, NestedView, ResourceView, ScriptView, SenderView,
     SignalView, View, WaitView,
 };
+
+/// A stack as the engine keeps it, for a [`Judge`]. Nothing here is masked.
+pub mod facts {
+    pub use crate::record::Record;
+    pub use crate::types::{Resource, Script, SentFailure, Stage, State};
+}
+
 pub use wait::{Arrival, Claim, SENDER_PATH, SIGNAL_PATH, Signer};

@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use ros_model::spec::NestedStack;
 use ros_model::time::SECOND;
-use ros_model::{Blueprint, DEFAULT_TIMEOUT_MINUTES, Document, Error, Inputs, ResourcePath, Spec};
+use ros_model::{
+    Blueprint, DEFAULT_TIMEOUT_MINUTES, Document, Doubt, Error, Inputs, ResourcePath, Spec,
+};
 use serde_json::Value;
 
 use crate::context::{Context, state_changed};
@@ -40,13 +42,11 @@ pub(crate) fn delete(cx: &mut Context) {
 }
 
 /// Ends the operation because the simulation cannot go on.
-pub(crate) fn give_up(cx: &mut Context, reasons: Vec<String>) {
+pub(crate) fn give_up(cx: &mut Context, why: String) {
     if cx.record.in_progress() && cx.record.options.closed {
-        let record = cx.record.edit();
-        record.reason = Sentence::own("No verdict: ").then(Sentence::quoting(reasons.join("; ")));
-        record.not_simulated = reasons;
+        cx.record.edit().not_simulated = vec![Doubt::Unsupported(why)];
     } else if cx.record.in_progress() {
-        fail(cx, Sentence::quoting(reasons.join("; ")));
+        fail(cx, Sentence::quoting(why));
     }
 }
 
@@ -58,7 +58,7 @@ pub(crate) fn succeed(cx: &mut Context) {
         && minutes >= DEFAULT_TIMEOUT_MINUTES.into()
     {
         cx.history.warn(format!(
-            "the stack took {minutes} minutes, and CreateStack gives up after {DEFAULT_TIMEOUT_MINUTES} by default. Give it a TimeoutInMinutes, which --timeout-in-minutes tries here"
+            "the stack took {minutes} minutes, and CreateStack gives up after {DEFAULT_TIMEOUT_MINUTES} by default. Give it a TimeoutInMinutes"
         ));
     }
     note_secrets(cx, &ResourcePath::default());
@@ -165,6 +165,7 @@ fn abort_working(cx: &mut Context) {
     for path in cx.record.resources.paths(|it| matches!(it.step, Stage::Working | Stage::Undecided))
     {
         let resource = cx.resource_mut(&path);
+        resource.doubts.clear();
         if resource.step == Stage::Working {
             resource.step = Stage::Done;
         }

@@ -2,8 +2,8 @@
 
 use std::ops::Deref;
 
-use ros_model::ResourcePath;
 use ros_model::time::{Millis, SECOND};
+use ros_model::{Doubt, ResourcePath};
 use serde::{Deserialize, Serialize};
 
 use crate::fleet::Fleet;
@@ -11,14 +11,15 @@ use crate::graph::Graph;
 use crate::ids;
 use crate::sentence::Sentence;
 use crate::types::{
-    Identity, Operation, Options, Phase, Resource, Script, Source, Stage, State, Status,
+    Handle, Identity, Operation, Options, Phase, Resource, Script, ScriptId, Source, Stage, State,
+    Status,
 };
 
 /// A shorter NoEcho value may stand in a text by chance.
 pub(crate) const SHORTEST_SECRET: usize = 4;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Record {
+pub struct Record {
     pub identity: Identity,
     pub source: Source,
     pub options: Options,
@@ -30,8 +31,8 @@ pub(crate) struct Record {
     pub resources: Graph,
     #[serde(flatten)]
     pub fleet: Fleet,
-    /// Why there is no verdict. Once there is a reason, nothing moves.
-    pub not_simulated: Vec<String>,
+    /// Why there is no verdict. Once there is a reason, nothing moves. A stack that is stored has none.
+    pub not_simulated: Vec<Doubt>,
     /// Every NoEcho value that the stack has had.
     pub secrets: Vec<String>,
     /// What a failed update goes back to.
@@ -56,6 +57,25 @@ impl Record {
     pub(crate) fn has_failed(&self) -> bool {
         self.status.phase == Phase::Failed
             || matches!(self.status.operation, Operation::CreateRollback | Operation::Rollback)
+    }
+
+    /// The scripts that were given the handle at `path`.
+    pub fn senders<'a>(
+        &'a self,
+        path: &ResourcePath,
+    ) -> impl Iterator<Item = (ScriptId, &'a Script)> + use<'a> {
+        self.holders(self.resources.handle(path))
+    }
+
+    pub(crate) fn holders<'a>(
+        &'a self,
+        handle: Option<&'a Handle>,
+    ) -> impl Iterator<Item = (ScriptId, &'a Script)> {
+        let signature = handle.map(|it| &it.url.signature);
+        self.fleet.all().filter(move |(_, script)| {
+            signature
+                .is_some_and(|it| self.options.user_data.is_some() || script.text().contains(it))
+        })
     }
 
     /// Its resources, and the copies of them that it keeps.

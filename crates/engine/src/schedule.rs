@@ -1,18 +1,16 @@
 //! Takes each resource as far as it can go, in dependency order.
 
-use std::collections::HashSet;
-
 use ros_model::spec::Assertion;
 use ros_model::time::{Millis, SECOND};
-use ros_model::{Change, Evaluated, ResourcePath, Spec};
+use ros_model::{Change, Doubt, Evaluated, ResourcePath, Spec};
 use serde_json::Value;
 
-use crate::context::{Context, state_changed};
+use crate::context::{Context, Failure, state_changed};
 use crate::evaluate::{self, Reads};
 use crate::kinds::{Progress, ResourceFailure, command, servers, wait};
 use crate::sentence::Sentence;
 use crate::types::{Operation, Phase, Resource, Stage, State};
-use crate::{ids, lifecycle, unknowns};
+use crate::{ids, lifecycle};
 
 /// Does everything that is due.
 pub(crate) fn advance(cx: &mut Context) {
@@ -48,12 +46,11 @@ fn each(
         match act(cx, &path) {
             Ok(false) => {}
             Ok(true) => finish(cx, &path, Phase::Complete, state_changed()),
-            Err(ResourceFailure { unknowns, .. })
-                if cx.record.options.takes_excuses() && !unknowns.is_empty() =>
+            Err(ResourceFailure { doubts, .. })
+                if cx.record.options.takes_excuses() && !doubts.is_empty() =>
             {
                 let resource = cx.resource_mut(&path);
-                (resource.step, resource.reason) =
-                    (Stage::Undecided, Sentence::quoting(unknowns.join("; ")));
+                (resource.step, resource.doubts) = (Stage::Undecided, doubts);
             }
             Err(ResourceFailure { reason, .. }) => {
                 finish(cx, &path, Phase::Failed, reason.clone());
@@ -85,10 +82,8 @@ fn conclude(cx: &mut Context) {
     {
         lifecycle::succeed(cx);
     } else if cx.record.operation_deadline().is_some_and(|deadline| cx.history.now >= deadline) {
-        match unknowns::of_lateness(&cx.record, &ResourcePath::default()) {
-            unknowns if cx.record.options.takes_excuses() && !unknowns.is_empty() => {
-                end_in_doubt(cx, unknowns)
-            }
+        match cx.doubts(Failure::Late(&ResourcePath::default())) {
+            doubts if !doubts.is_empty() => end_in_doubt(cx, doubts),
             _ => lifecycle::fail(
                 cx,
                 Sentence::own(format!("Stack {} timed out", cx.record.status.operation)),
@@ -97,27 +92,23 @@ fn conclude(cx: &mut Context) {
     }
 }
 
-/// Why each undecided resource has no verdict. A wait speaks for a command that the same gap stopped.
-fn undecided_reasons(cx: &Context) -> Vec<String> {
+/// Why each undecided resource has no verdict. A command is left out if a wait has the same doubts.
+fn undecided_reasons(cx: &Context) -> Vec<Doubt> {
     let undecided = || cx.record.resources.iter().filter(|(_, it)| it.step == Stage::Undecided);
     let is_a_wait = |it: &Resource| matches!(it.state, State::Wait(_));
-    let waits = undecided().filter(|(_, it)| is_a_wait(it));
-    let told = HashSet::<_>::from_iter(waits.map(|(_, it)| it.reason.to_string()));
-    let reasons = undecided().filter_map(|(path, resource)| {
-        let (name, why) = (format!("{path}: "), resource.reason.to_string());
-        (is_a_wait(resource) || !told.contains(&why))
-            .then(|| format!("{name}{}", why.strip_prefix(&name).unwrap_or(&why)))
-    });
-    reasons.collect()
+    let of_waits =
+        Vec::from_iter(undecided().filter(|(_, it)| is_a_wait(it)).map(|it| &it.1.doubts));
+    let told = undecided().filter(|(_, it)| is_a_wait(it) || !of_waits.contains(&&it.doubts));
+    told.map(|(path, it)| Doubt::Undecided(path.clone(), it.doubts.clone())).collect()
 }
 
-fn end_in_doubt(cx: &mut Context, reasons: Vec<String>) {
+fn end_in_doubt(cx: &mut Context, doubts: Vec<Doubt>) {
     match cx.record.options.proof_of_failure.clone() {
         Some(proof) => lifecycle::fail(
             cx,
             Sentence::own("It would fail on any server: ").then(Sentence::quoting(proof)),
         ),
-        None => lifecycle::give_up(cx, reasons),
+        None => cx.record.edit().not_simulated = doubts,
     }
 }
 
@@ -206,11 +197,11 @@ fn start(
             Ok(State::Definition)
         }
         Spec::Assertion(Assertion { failure: Some(why), aborts: true, is_guessed }) => {
-            let unknown = is_guessed.then(|| format!("it does not hold for made-up values ({why}). -p NAME=VALUE gives a parameter a real one"));
             Err(ResourceFailure {
-                unknowns: Vec::from_iter(
-                    unknown.or_else(|| unknowns::of_results(&cx.record, path)),
-                ),
+                doubts: match is_guessed {
+                    true => vec![Doubt::MadeUpAssertion(why.clone())],
+                    false => cx.doubts(Failure::Assertion(path)),
+                },
                 ..ResourceFailure::certain("AssertionFailed", path, Sentence::quoting(why))
             })
         }
@@ -267,7 +258,7 @@ fn poll(cx: &mut Context, path: &ResourcePath) -> Progress {
     match &resource.state {
         State::Wait(_) => wait::poll(cx, path),
         State::Servers(made) => Ok(servers::are_ready(cx, made)),
-        State::Invocation(invocation) => match command::poll(&cx.record, path, invocation) {
+        State::Invocation(invocation) => match command::poll(cx, path, invocation) {
             Ok(false) if is_due && resource.due.is_some() => command::stop_waiting(cx, path),
             progress => progress,
         },
@@ -281,14 +272,14 @@ fn poll(cx: &mut Context, path: &ResourcePath) -> Progress {
             if !is_due || resource.due.is_none() {
                 return Ok(false);
             }
-            let mut unknowns = unknowns::of_lateness(&cx.record, path);
-            unknowns.extend(
+            let mut doubts = cx.doubts(Failure::Late(path));
+            doubts.extend(
                 inside()
                     .filter(|it| it.step == Stage::Undecided)
-                    .map(|it| format!("{} has no verdict", it.path())),
+                    .map(|it| Doubt::Undecided(it.path(), Vec::new())),
             );
             Err(ResourceFailure {
-                unknowns,
+                doubts,
                 ..ResourceFailure::certain(
                     "Timeout",
                     path,

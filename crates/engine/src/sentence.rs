@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 /// The parts take turns: ours, the user's, ours again, and so on.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(from = "Stored")]
-pub(crate) struct Sentence(Vec<String>);
+pub struct Sentence(Vec<String>);
 
 #[derive(Deserialize)]
 #[serde(untagged)]

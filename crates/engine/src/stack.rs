@@ -199,7 +199,7 @@ impl Stack {
                 host::ended(cx, script, result);
             }
             Input::Host(id, HostEvent::Lost(why)) => {
-                lifecycle::give_up(cx, vec![why]);
+                lifecycle::give_up(cx, why);
                 if cx.record.fleet.hosts[&id].power == Power::On {
                     cx.record.edit().fleet.switch_off(&id, Power::Off, "was lost", &mut cx.history);
                 }
@@ -207,7 +207,7 @@ impl Stack {
             Input::Warning(text) | Input::Host(_, HostEvent::Warning(text)) => {
                 cx.history.warn_of(Sentence::quoting(text))
             }
-            Input::GiveUp(why) => lifecycle::give_up(cx, vec![why]),
+            Input::GiveUp(why) => lifecycle::give_up(cx, why),
         }
         if can_move {
             schedule::advance(cx);

@@ -235,8 +235,9 @@ impl Init {
 
     fn enforce_limits(&mut self, is_disk_in_doubt: bool) -> Result<()> {
         let Some(lack) = self.limits.enforce(is_disk_in_doubt) else { return Ok(()) };
-        self.tracer.overrule(None, lack.clone());
-        report(HostEvent::Warning(lack.to_string()))
+        let limit = if matches!(lack, Lack::Disk(_)) { "disk" } else { "memory" };
+        self.tracer.overrule(None, lack);
+        report(HostEvent::Warning(format!("a host has met the limit of its {limit}")))
     }
 
     /// That of commands is the agent's to send.

@@ -26,8 +26,9 @@ use ros_link::{layout, link};
 pub use stubs::catalog;
 
 /// The shell sources, by their names in [`layout::HOME`].
-pub const SHELL_FILES: [(&str, &str); 2] = [
+pub const SHELL_FILES: [(&str, &str); 3] = [
     ("prelude.bash", include_str!("prelude.bash")),
+    ("traps.bash", include_str!("traps.bash")),
     ("pretend.bash", include_str!("stubs/pretend.bash")),
 ];
 

@@ -4,6 +4,7 @@
 {
   __ros_mock_failed() {
     local status=$1 command=${2%%$'\n'*}
+    __ros_mock_is_ours[0]=0
     case $command in
     # These repeat a failure already reported.
     return* | exit* | *'ros-notify run '*) ;;
@@ -26,21 +27,20 @@
     __ros_mock_last=$1 __ros_mock_depth=$depth
   }
 
-  # How many commands were reported, and the process that reported the latest.
-  __ros_mock_trace=(0 0)
+  # How many commands were reported, and the file that has sourced this one, if any has.
+  __ros_mock_trace=(0 "${BASH_SOURCE[1]-/.ros-mock/}")
 
   # Runs before each command, with the statuses so far and the script's first arguments.
   # trace/record.rs reads what it writes. Its names must hide none of the script's.
   __ros_mock_step() {
-    [[ ${FUNCNAME[1]-} != __ros_* && ${BASH_SOURCE[1]-} != /.ros-mock/* ]] || return 0
+    __ros_mock_pending[0]=
+    [[ $BASH_COMMAND != set\ * ]] || __ros_mock_note_options
+    [[ ${BASH_SOURCE[1]-} != /.ros-mock/* && ${BASH_SOURCE[1]-} != "${__ros_mock_trace[1]}" ]] || return 0
     [[ ! ${__ros_mock_fault[0]-} ]] || __ros_mock_arm "${BASH_LINENO[0]}" "${BASH_SOURCE[1]-}"
     __ros_mock_record "$@"
     [[ $BASH_SUBSHELL == 0 || $BASH_COMMAND != @(pidof|pgrep|ps)\ * ]] || __ros_mock_become
-    # On a server, only a strict guard has an EXIT trap that shows it the end of a subshell.
-    if [[ ${__ros_mock_guard-} && $BASH_COMMAND != *__ros_mock_fault* ]] &&
-      [[ $BASH_SUBSHELL == 0 || ${BASH_LINENO[0]} -gt 1 || $__ros_mock_guard == *R_bad* ]]; then
-      ros_step "${1%% *}" "${BASH_LINENO[0]}" "${1#* }" || :
-    fi
+    [[ ${__ros_mock_pending[2]} == 0 ]] || __ros_mock_failed "${__ros_mock_pending[2]}" "$BASH_COMMAND"
+    __ros_mock_pending[2]=0
   }
 
   # Bash turns the subshell of `$(pidof ...)` into that program, unless there is an ERR trap. Ours must
@@ -58,7 +58,7 @@
       return 0
     fi
     local __ros_text=${BASH_COMMAND:0:1500} __ros_values='' __ros_rest __ros_name __ros_kind=step __ros_files
-    __ros_rest=$__ros_text
+    __ros_text=${__ros_text#__ros_mock_} __ros_rest=$__ros_text
     while [[ $__ros_rest == *\$* ]] && ((${#__ros_values} < 1200)); do
       __ros_rest=${__ros_rest#*\$} __ros_name=${__ros_rest#\{} __ros_name=${__ros_name%%[!A-Za-z0-9_]*}
       case $__ros_name in
@@ -68,9 +68,9 @@
       esac
     done
     # Only a trap can see how the last command of a shell or a subshell ends.
-    if [[ $BASHPID != "${__ros_mock_trace[1]}" ]]; then
-      __ros_mock_trace[1]=$BASHPID
-      [[ ${__ros_watch_exit[0]-} == "$BASHPID" || $__ros_text == trap?( -p*) ]] || builtin trap '{ :; } 2>/dev/null' EXIT
+    if [[ $BASHPID != "${__ros_mock_added[1]}" && $__ros_text != trap?( -p*) ]]; then
+      __ros_mock_own[EXIT]=
+      __ros_mock_join EXIT
     fi
     # Init looks at the files that a failure or a test names, and they must not change meanwhile.
     [[ $1 != *[1-9]* && $BASH_SUBSHELL == 0 && $__ros_text != @(\[|test )*-[a-zA-Z]\ * ]] || __ros_kind=step-and-wait
@@ -84,7 +84,7 @@
   __ros_mock_stop() {
     [[ ${__ros_mock_trace[2]-} ]] || builtin printf 'lost\t%s\t\n' "${ROS_AGENT_JOB-}" >/.ros-mock/run/calls
     __ros_mock_trace[2]=stopped
-    [[ ${__ros_watch_trap[0]-}${__ros_mock_guard-}${__ros_mock_fault[0]-} ]] || builtin trap - DEBUG
+    [[ ${__ros_mock_own[DEBUG]-}${__ros_mock_fault[0]-} ]] || builtin trap - DEBUG
   }
 
   # In a rehearsal, the chosen word means our stub while the shell is on the chosen line.
@@ -100,30 +100,11 @@
     fi
   }
 
-  __ros_mock_watch() {
-    builtin trap '{ __ros_mock_step "$? ${PIPESTATUS[*]}" "${1-}" "${2-}" "${3-}" "$_"; } 2>/dev/null' DEBUG
-  }
-
-  # The guard of `ros-mock fix` is about to set the one DEBUG trap that there is. When that first
-  # fires, we take it back, and from then on call the guard's function as its trap would.
-  __ros_mock_join_guard() {
-    __ros_mock_guard=$(declare -f ros_step)
-    __ros_mock_guard=${__ros_mock_guard/exit \"\$R_bad/__ros_mock_halt \"\$R_bad}
-    # shellcheck disable=SC2317
-    ros_step() {
-      eval "$__ros_mock_guard"
-      ros_step "$@"
-      if [[ $__ros_mock_guard == *R_bad* ]]; then
-        builtin trap '{ __ros_mock_failed "$((R_bad = $?))" "$BASH_COMMAND" "$_"; } 2>/dev/null' ERR
-      fi
-      __ros_mock_watch
-    }
-  }
-
-  # Ends the script where a strict guard, or ros-notify, has met a failure.
-  __ros_mock_halt() {
+  # If our DEBUG handler has not had its turn, then the script's own handler has ended the shell.
+  __ros_mock_ended() {
+    [[ ${__ros_mock_pending[0]} ]] || return 0
+    __ros_mock_record "${__ros_mock_pending[0]}" '' '' ''
     builtin printf 'halted\t%s\t\n' "${ROS_AGENT_JOB-}" >/.ros-mock/run/calls
-    exit "$1"
   }
 
   # A server's root may raise a hard limit, and ours may not.
@@ -135,20 +116,9 @@
 
   # The system's own scripts are not the template's. And a trap would stop `sh -c FILE` from
   # becoming FILE, which Cloud Assistant's kill relies on.
-  # Nor is the first copy of a guarded script, which only waits for the second, or what it leaves for later boots.
-  __ros_mock_trace[5]=
-  [[ $0 != */per-boot/ros-guard ]] || __ros_mock_trace[5]=first
-  if [[ ${__ros_mock_text[0]} == *'# Guard by ros-mock fix'*ROS_GUARD+set* ]]; then
-    __ros_mock_trace[5]=${ROS_GUARD+second}
-    : "${__ros_mock_trace[5]:=first}"
-  fi
-  if [[ ${__ros_mock_trace[5]} || ${ROS_NOTIFY_PID-} && ${__ros_mock_text[0]} == *'ros-notify run '*' --no-output '* ]]; then
-    builtin printf 'muted\t%s\t\n' "${ROS_AGENT_JOB-}" >/.ros-mock/run/calls
-  fi
-  if [[ ${BASH_EXECUTION_STRING-a b} == *[[:space:]]* && ($0 != /usr/bin/* || $0 == */bash) && ${__ros_mock_trace[5]} != first ]]; then
-    trap '{ __ros_mock_failed "$?" "$BASH_COMMAND" "$_"; } 2>/dev/null' ERR
-    # To see into functions. A script with an ERR trap of its own would have that one spread too.
-    if [[ -f $0 && $0 != */bash && ${__ros_mock_text[0]} != *trap*ERR* ]]; then set -E; fi
+  if [[ ${BASH_EXECUTION_STRING-a b} == *[[:space:]]* && ($0 != /usr/bin/* || $0 == */bash) ]]; then
+    # shellcheck source=crates/guest/src/traps.bash
+    . /.ros-mock/traps.bash
     __ros_mock_trace[3]=${BASH_EXECUTION_STRING-}
     builtin printf 'shell\t%s\t%s\x1f%.3900s\n' "${ROS_AGENT_JOB-}" "$$ $PPID" "${__ros_mock_trace[3]//$'\n'/$'\x1e'}" >/.ros-mock/run/calls
   fi
@@ -185,19 +155,11 @@
     set -o posix
   fi
 
-  # Last, since the trap would see all that follows.
-  # shellcheck disable=SC2016
-  if [[ ! ${__ros_mock_trace[3]+set} ]]; then
-    :
-  elif [[ ${__ros_watch_trap[0]-} ]]; then
-    # `ros-notify run` is about to set the one DEBUG trap that there is, so we join it.
-    __ros_watch_trap[0]='"${__ros_mock_trace[4]:=$? ${PIPESTATUS[*]}}" '${__ros_watch_trap[0]/RETURN;/'RETURN;__ros_mock_step "${__ros_mock_trace[4]}" "${1-}" "${2-}" "${3-}" "$_";builtin printf -v "__ros_mock_trace[4]" %.0s "$_";'}
-    __ros_watch_trap[0]=${__ros_watch_trap[0]/builtin exit/__ros_mock_halt}
-  elif [[ ${__ros_mock_trace[5]} ]]; then
-    set -T
-    trap '{ [[ $BASH_COMMAND != trap*ros_step* ]] || __ros_mock_join_guard; } 2>/dev/null' DEBUG
-  else
-    set -T
-    __ros_mock_watch
+  # Last, since the traps would see all that follows. The options let them see into functions.
+  if [[ ${__ros_mock_trace[3]+set} ]]; then
+    [[ ! -f $0 || $0 == */bash ]] || __ros_mock_add_option E
+    __ros_mock_add_option T
+    __ros_mock_join ERR
+    __ros_mock_join DEBUG
   fi
 } 2>/dev/null

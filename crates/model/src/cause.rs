@@ -1,8 +1,8 @@
 //! Whose doing a script's failure is: the template's, the user's or the simulation's.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
+
+use crate::ids::ResourcePath;
 
 /// What its host would blame if a script went wrong now, in each of three ways.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -13,6 +13,21 @@ pub struct Diagnosis {
     pub failure: Cause,
     /// Its signal never comes.
     pub silence: Cause,
+    /// The latest of its commands that has failed.
+    pub failed_command: Option<ShellCommand>,
+    /// The latest that has begun.
+    pub latest_command: Option<ShellCommand>,
+}
+
+/// A command of a script, as bash has shown it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ShellCommand {
+    pub line: usize,
+    /// Without its folder, and without a `sudo` or the like before it.
+    pub program: String,
+    pub text: String,
+    /// Whether its file is the first that its job ran.
+    pub is_in_the_first_file: bool,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -22,20 +37,47 @@ pub enum Cause {
     Unseen,
     /// A command that touched nothing which the simulation lacks.
     Plain,
-    /// It would go wrong on any server, for this reason.
-    Template(String),
-    /// It names a path or a program wrongly. No other way through the script excuses that.
-    Misspelt(String),
+    /// It would go wrong on any server.
+    Template(Mistake),
     /// This command line, which the user replaced.
     Injected(String),
     Gap(Gap),
 }
 
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Mistake {
+    /// The script exits with an error or sends a FAILURE, and nothing in doubt led it there.
+    GivesUp,
+    Syntax,
+    /// No other way through the script excuses this one.
+    Misspelt {
+        at: Line,
+        typed: String,
+        meant: String,
+    },
+    /// The script made this file.
+    NotExecutable {
+        at: Line,
+        path: String,
+    },
+    /// The last command is a test that is false, so its status is the script's.
+    EndsInATest(Line),
+    /// The script did not like what the user's stand-in for this command line printed.
+    StandInsAnswer(String),
+}
+
+/// The line of a command in its file, and the first line of its text.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Line {
+    pub number: usize,
+    pub text: String,
+}
+
 /// A command that met a way in which a simulated host is no real server.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Gap {
-    /// Such as "line 3, `tar xf app.tgz`". Empty where no command is known.
-    pub place: String,
+    /// `None` where no command is known.
+    pub at: Option<Line>,
     pub lack: Lack,
 }
 
@@ -66,11 +108,10 @@ pub enum Lack {
     Machine(String),
     /// This file, which nothing on the host would have made. Only another host could have.
     Absent(String),
-    /// A real value, which this flag gives.
-    Value {
-        name: String,
-        flag: String,
-    },
+    /// The real value of this parameter.
+    Parameter(String),
+    /// The value that another service would put in place of the mark with this name.
+    Mark(String),
     /// Time on the real clock.
     Time,
     Network,
@@ -87,26 +128,43 @@ pub enum Lack {
     Boot,
 }
 
-/// What programs say when they cannot reach the internet.
-const NO_WAY_OUT: [&str; 8] = [
-    "Network is unreachable",
-    "Name or service not known",
-    "Temporary failure in name resolution",
-    "Temporary failure resolving",
-    "Could not resolve",
-    "unable to resolve host address",
-    "EAI_AGAIN",
-    "UnknownHostException",
-];
+/// Why a failure in the simulation may be none on ROS.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Doubt {
+    /// A script of this resource met a gap.
+    Gap(ResourcePath, Gap),
+    /// The first resource needs the second, which is not simulated.
+    Needs(ResourcePath, String),
+    /// It reads what a script of this resource said after a stub had answered this command line.
+    ReadsAStub(ResourcePath, String),
+    /// An assertion fails in this way, with made-up values.
+    MadeUpAssertion(String),
+    /// A resource of this type holds the handle, and is not simulated.
+    SenderNotSimulated(ResourcePath, String),
+    /// A script holds the handle, and was not run for this reason.
+    SenderNotRun(ResourcePath, String),
+    /// The first resource holds the handle, and waits for the second, which has no verdict.
+    SenderUndecided(ResourcePath, ResourcePath),
+    /// A script of this resource gave the handle to this stub.
+    HandedOver(ResourcePath, String),
+    /// This resource has no verdict, for these reasons. They may be left out.
+    Undecided(ResourcePath, Vec<Doubt>),
+    /// The simulation cannot go on, for this reason.
+    Unsupported(String),
+}
 
 impl Cause {
     /// Whether nothing else that the simulation lacks can excuse it.
     pub fn is_certain(&self) -> bool {
-        matches!(self, Self::Template(_) | Self::Misspelt(_) | Self::Injected(_))
+        matches!(self, Self::Template(_) | Self::Injected(_))
+    }
+
+    pub fn is_a_misspelling(&self) -> bool {
+        matches!(self, Self::Template(Mistake::Misspelt { .. }))
     }
 
     pub fn unplaced(lack: Lack) -> Self {
-        Self::Gap(Gap { place: String::new(), lack })
+        Self::Gap(Gap { at: None, lack })
     }
 }
 
@@ -114,145 +172,5 @@ impl Lack {
     /// The same, without the file that it was guessed for.
     pub fn unguessed(&self) -> &Self {
         if let Self::Guess { lack, .. } = self { lack } else { self }
-    }
-
-    /// What the system's own error messages, among a program's last words, say that it lacked. A
-    /// message that stands in the `script` is the script's own, and says nothing about the host.
-    pub fn in_output(output: &str, script: &str) -> Option<Self> {
-        const IMAGE: [&str; 11] = [
-            "No such file or directory",
-            "command not found",
-            ": not found",
-            "No module named",
-            "Cannot find module",
-            "Can't locate",
-            "Unable to access",
-            "Permission denied",
-            "Operation not permitted",
-            "Read-only file system",
-            // CentOS 7's python is Python 2, and ours is not.
-            "Missing parentheses in call to 'print'",
-        ];
-        crate::text::last_lines(output, 3).into_iter().rev().find_map(|line| {
-            let is_the_systems = !script.contains(line.trim());
-            let has = |signs: &[&str]| is_the_systems && signs.iter().any(|it| line.contains(it));
-            let image = || Self::Image(format!("what is behind \"{}\"", line.trim()));
-            let is_network = has(&NO_WAY_OUT) || has(&["Connection refused"]);
-            // Many programs say this of what they need, and many scripts of their own data.
-            let is_of_the_image =
-                has(&IMAGE) || has(&["not found"]) && !script.contains("not found");
-            is_network.then_some(Self::Network).or_else(|| is_of_the_image.then(image))
-        })
-    }
-
-    /// The first line in which a program says that it cannot reach the internet.
-    pub fn way_out_in(output: &str) -> Option<Self> {
-        let line = output.lines().find(|line| NO_WAY_OUT.iter().any(|sign| line.contains(sign)))?;
-        Some(Self::WayOut(format!("said \"{}\"", line.trim())))
-    }
-
-    /// How a virtual machine would supply it, to follow the other advice.
-    fn vm_advice(&self) -> &'static str {
-        match self {
-            Self::Download(_) => ", and --vm IMAGE --network fetches it",
-            Self::Stub(_) | Self::AfterStub { .. } | Self::Program(_) => {
-                ". Or run it for real: --vm IMAGE, with --network for packages"
-            }
-            Self::Image(_) => ", and --vm IMAGE boots one",
-            Self::Kernel(_) | Self::Machine(_) | Self::Absent(_) | Self::Network => {
-                ". Or run it for real: --vm IMAGE"
-            }
-            _ => "",
-        }
-    }
-}
-
-impl fmt::Display for Gap {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let separator = if self.place.is_empty() { "" } else { ": " };
-        write!(formatter, "{}{separator}{}", self.place, self.lack)
-    }
-}
-
-/// Each says what the sandbox lacked, and how to supply it.
-impl fmt::Display for Lack {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let stub =
-            |line: &str| format!("--stub '{}=SCRIPT'", line.split(' ').next().unwrap_or(line));
-        match self {
-            Self::Download(url) => write!(
-                f,
-                "offline, the download of {url} is empty. --download '{url}=FILE' serves the real file"
-            ),
-            Self::Stub(line) => {
-                write!(f, "`{line}` was a stub, and did nothing. {} can do its work", stub(line))
-            }
-            Self::AfterStub { program, line } => write!(
-                f,
-                "it probably needs `{line}`, which was a stub. {} stands in for {program}, and must print what the script reads from it",
-                stub(program)
-            ),
-            Self::Guess { path, lack } => write!(
-                f,
-                "{path}: No such file or directory. Nothing here names what would have made it, so this is only a guess: {lack}"
-            ),
-            Self::Program(name) => write!(
-                f,
-                "the sandbox has no {name}, which the image may have. {} stands in for it, and --rootfs DIR gives a real image's programs",
-                stub(name)
-            ),
-            Self::Image(what) => write!(
-                f,
-                "{what} depends on the image, whose contents the sandbox lacks. --rootfs DIR gives them"
-            ),
-            Self::Kernel(path) => write!(
-                f,
-                "the sandbox has no kernel or devices of its own, so {path} is not a server's. --stub can replace the command"
-            ),
-            Self::Machine(name) => write!(
-                f,
-                "{name} describes the sandbox, and not a server. {} gives a server's answer",
-                stub(name)
-            ),
-            Self::Absent(path) => write!(
-                f,
-                "{path} may come from another host, and hosts cannot reach each other. --stub can replace the command"
-            ),
-            Self::Value { name, flag } => {
-                write!(f, "the value of {name} was made up. {flag} gives the real one")
-            }
-            Self::Time => write!(
-                f,
-                "the clock was moved on while the host was still at work. --real-time waits for it"
-            ),
-            Self::Network => write!(
-                f,
-                "the host is offline, and runs no service that a stub was asked to start. --stub can replace the command"
-            ),
-            Self::Disk(size) => write!(
-                f,
-                "the host's disk is full at {size} MiB, and a server's is larger. --disk MIB raises that"
-            ),
-            Self::Memory(size) => {
-                write!(f, "the host ran out of memory at {size} MiB. --memory MIB raises that")
-            }
-            Self::UserData(what) => {
-                write!(f, "{what} is not simulated. --vm IMAGE gives it to a real cloud-init")
-            }
-            Self::WayOut(what) => write!(
-                f,
-                "the host has no way out, and {}. --network gives it one, and --download URL=FILE serves a file",
-                crate::text::one_line(what, 200)
-            ),
-            Self::OtherSystem(name) => write!(
-                f,
-                "the image of --vm has no {name}, so the script is for another system. --vm PATTERN=IMAGE chooses one by ImageId"
-            ),
-            Self::Boot => write!(
-                f,
-                "the host was still booting, which takes longer here than on a cloud. Raise the Timeout for this run"
-            ),
-        }?;
-        f.write_str(self.vm_advice())
     }
 }

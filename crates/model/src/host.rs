@@ -3,7 +3,7 @@
 use ros_protocol::TaskResult;
 use serde::{Deserialize, Serialize};
 
-use crate::cause::{Cause, Diagnosis, Lack};
+use crate::cause::{Cause, Diagnosis, Lack, ShellCommand};
 use crate::ids::{HostId, JobId, ResourcePath};
 
 /// What a host is known by.
@@ -165,12 +165,7 @@ pub enum CommandEvent {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ScriptStep {
     pub place: StepPlace,
-    /// Without its folder, and without a `sudo` or the like before it.
-    pub program: String,
-    /// The command, as bash shows it.
-    pub text: String,
-    /// Whether its file is the first that its job ran.
-    pub is_in_the_first_file: bool,
+    pub command: ShellCommand,
 }
 
 /// What a shell knows a step by.

@@ -25,7 +25,7 @@ mod traced;
 mod types;
 
 pub use blueprint::{Blueprint, Document, Evaluated, Open, Output, Resolver, Resource};
-pub use cause::{Cause, Diagnosis, Gap, Lack};
+pub use cause::{Cause, Diagnosis, Doubt, Gap, Lack, Line, Mistake, ShellCommand};
 pub use created::{CommandResult, Created, Gathered};
 pub use dialect::{Dialect, StandIn};
 pub use error::{Error, ErrorKind, Position};

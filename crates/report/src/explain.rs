@@ -8,11 +8,12 @@ use ros_model::System;
 use ros_model::text::{count, last_lines, one_line, short_line};
 use ros_model::time::{SECOND, stopwatch};
 use ros_sim::Notes;
+use ros_verdict::stories::{Standing, Story, of_others, of_wait};
 
-use crate::stories::{self, Standing, Story};
+use crate::{advice, stories};
 
 /// How many commands, and lines of output, are shown for one script. `--json` has them all.
-const SHOWN: usize = 8;
+pub(crate) const SHOWN: usize = 8;
 
 /// A paragraph: a sentence, and indented lines of evidence.
 pub(crate) struct Finding {
@@ -40,12 +41,16 @@ pub(crate) struct Evidence {
 pub(crate) fn explain(stack: &View) -> Vec<Finding> {
     let (mut findings, mut told) = (Vec::new(), HashSet::new());
     for (index, wait) in stack.waits().enumerate() {
-        let stories = stories::of_wait(stack, &wait);
+        let stories = of_wait(stack, &wait);
         told.extend(stories.iter().map(|story| story.script.id));
         findings.extend(timeout(stack, &wait, stories.is_empty()));
-        findings.extend(grouped(stories, index));
+        let worded = stories.into_iter().map(|it| (stories::of_sender(stack, &it, &wait), it));
+        findings.extend(grouped(stack, worded, index));
     }
-    findings.extend(grouped(stories::of_others(stack, &told), stack.waits().count()));
+    let others = of_others(stack, &told).into_iter();
+    let worded =
+        others.filter_map(|it| Some((stories::of_other(stack, &it, !told.is_empty())?, it)));
+    findings.extend(grouped(stack, worded, stack.waits().count()));
     findings.sort_by_key(|finding| finding.is_earlier);
 
     // A script that holds two handles has two findings, and one showing of its evidence is enough.
@@ -95,13 +100,17 @@ pub(crate) fn repeated_ids(wait: &WaitView) -> Option<String> {
 }
 
 /// One finding for all the hosts of a resource with the same story and the same cause. What went wrong comes first.
-fn grouped(stories: Vec<Story>, wait: usize) -> Vec<Finding> {
+fn grouped<'a>(
+    stack: &View,
+    stories: impl Iterator<Item = (String, Story<'a>)>,
+    wait: usize,
+) -> Vec<Finding> {
     let mut groups = IndexMap::<_, Vec<Story>>::new();
-    for story in stories {
+    for (text, story) in stories {
         let Story { script, standing, is_earlier, .. } = story;
         let cause = (standing == Standing::WentWrong).then(|| cause(&story));
         groups
-            .entry((standing, is_earlier, script.resource, script.label, story.text.clone(), cause))
+            .entry((standing, is_earlier, script.resource, script.label, text, cause))
             .or_default()
             .push(story);
     }
@@ -115,7 +124,7 @@ fn grouped(stories: Vec<Story>, wait: usize) -> Vec<Finding> {
             Finding {
                 subject: format!("{resource} on {}{others}:", first.script.host_name),
                 text: format!("{label} {text}"),
-                evidence: evidence(first),
+                evidence: evidence(stack, first),
                 scripts: stories.iter().map(|story| story.script.id).collect(),
                 wait,
                 standing,
@@ -128,7 +137,7 @@ fn grouped(stories: Vec<Story>, wait: usize) -> Vec<Finding> {
 /// What tells one failure from another: the last command to fail, and the last words. The host's own name does not.
 fn cause(Story { script, signal, .. }: &Story) -> String {
     let (failed, output) = (script.failed().pop(), script.output());
-    let said = signal.filter(|_| failed.is_none()).map(|it| it.reason.to_string());
+    let said = signal.filter(|_| failed.is_none()).map(|(it, _)| it.reason.to_string());
     // A program's own error may hold the time, or a process id.
     let last = last_lines(&output, 1)
         .concat()
@@ -147,7 +156,7 @@ fn last_commands(word: &str, lines: &[String]) -> Vec<String> {
     before.into_iter().chain(lines[hidden..].iter().map(|line| format!("{word} {line}"))).collect()
 }
 
-fn evidence(Story { script, standing, .. }: &Story) -> Evidence {
+fn evidence(stack: &View, Story { script, standing, .. }: &Story) -> Evidence {
     let stubbed = last_commands("stubbed:", &script.stubbed());
     let mut failed = last_commands("failed: ", &script.failed());
     if *standing != Standing::WentWrong {
@@ -160,8 +169,8 @@ fn evidence(Story { script, standing, .. }: &Story) -> Evidence {
     let output =
         last_lines(&script.output(), SHOWN).iter().map(|line| format!("output:  {line}")).collect();
     let reason = script.failure_in_doubt().map(|said| format!("reason:  {said}"));
-    let notes =
-        reason.into_iter().chain(script.blame().map(|note| format!("note:    {note}"))).collect();
+    let note = ros_verdict::note(stack, script).and_then(|it| advice::note(stack, it));
+    let notes = reason.into_iter().chain(note.map(|note| format!("note:    {note}"))).collect();
     Evidence { stubbed, failed, output, notes }
 }
 
@@ -171,7 +180,7 @@ pub(crate) fn unnoticed_failures(stack: &View) -> Vec<String> {
     let mut all = IndexMap::new();
     let is_current = |it: &ScriptView| stack.updated().is_none_or(|update| it.queued >= update);
     for script in stack.scripts().filter(|it| !told.contains(&it.id) && is_current(it)) {
-        let advice = match script.excuses().is_empty() {
+        let advice = match ros_verdict::excuses(stack, &script).is_empty() {
             _ if script.is_open && stack.options().closed => "It may hang, or fail later",
             _ if !script.has_ended_badly() => continue,
             true if !stack.options().closed => "On ROS nobody would be told",

@@ -3,7 +3,7 @@
 use maud::html;
 use ros_model::StepFault;
 use ros_model::text::{count, one_line, printable};
-use ros_sim::Reaction;
+use ros_verdict::Reaction;
 use serde::Serialize;
 
 use crate::html::closed_page;

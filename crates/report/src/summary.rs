@@ -7,10 +7,12 @@ use serde::{Serialize, Serializer};
 use serde_json::Value;
 
 use ros_engine::{Operation, Phase, ResourceView, ScriptView, Status, View};
-use ros_model::text::{count, printable, short_line};
+use ros_model::text::{count, last_lines, printable, short_line};
 use ros_model::{Gathered, Kind};
-use ros_sim::{Notes, Verdict};
+use ros_sim::Notes;
+use ros_verdict::{Blame, Verdict};
 
+use crate::advice;
 use crate::explain::{self, Evidence, Finding};
 
 #[derive(Serialize)]
@@ -19,6 +21,8 @@ pub struct Summary {
     #[serde(serialize_with = "as_text")]
     pub status: Status,
     pub status_reason: String,
+    /// The most likely comes first.
+    pub causes: Vec<CauseSummary>,
     pub outputs: IndexMap<String, Value>,
     pub wait_conditions: IndexMap<String, ConditionSummary>,
     pub scripts: Vec<ScriptSummary>,
@@ -34,6 +38,19 @@ pub struct Summary {
     pub not_run: IndexMap<String, String>,
     /// How many of the hosts were.
     pub virtual_machines: usize,
+}
+
+/// What is not known is `None`.
+#[derive(Serialize)]
+#[serde(rename_all = "PascalCase")]
+pub struct CauseSummary {
+    resource: String,
+    host: Option<String>,
+    file: Option<String>,
+    line: Option<usize>,
+    command: Option<String>,
+    error: Option<String>,
+    output: Option<String>,
 }
 
 /// Of the commands that shells ran, on all hosts.
@@ -77,7 +94,7 @@ impl Summary {
         let not_run = IndexMap::from_iter(
             stack.not_run().into_iter().map(|(path, why)| (path.to_string(), why)),
         );
-        let mut not_simulated = stack.not_simulated();
+        let mut not_simulated = advice::each(stack, &stack.facts().not_simulated);
         if verdict == Verdict::UndecidedStrictly {
             not_simulated.extend(excuses(stack));
             not_simulated.extend(IndexSet::<_>::from_iter(unfinished(stack)));
@@ -90,9 +107,10 @@ impl Summary {
         Self {
             status,
             status_reason,
+            causes: Vec::new(),
             outputs,
             wait_conditions: conditions
-                .map(|it| (it.path.to_string(), ConditionSummary::of(&it)))
+                .map(|it| (it.path.to_string(), ConditionSummary::of(stack, &it)))
                 .collect(),
             scripts: stack.scripts().map(|script| ScriptSummary::of(&script)).collect(),
             not_simulated,
@@ -121,6 +139,7 @@ impl Summary {
         Self {
             status: Operation::Create.at(Phase::InProgress),
             status_reason: format!("No verdict: {why}"),
+            causes: Vec::new(),
             outputs: IndexMap::new(),
             wait_conditions: IndexMap::new(),
             scripts: Vec::new(),
@@ -214,12 +233,33 @@ impl Summary {
     }
 }
 
+impl CauseSummary {
+    /// `path_of` takes the name of one of a template's files, if it is made of several.
+    pub fn of(blame: Blame, path_of: impl Fn(Option<&str>) -> Option<String>) -> Self {
+        let Blame { resource, script, command, place, error } = blame;
+        let file = place.as_ref().and_then(|it| path_of(it.file.as_deref()));
+        let place = place.filter(|_| file.is_some());
+        Self {
+            resource: resource.to_string(),
+            host: script.map(|it| it.host_name.to_string()),
+            file,
+            line: place.as_ref().map(|it| it.line),
+            command: command.map(|shown| place.and_then(|it| it.text).unwrap_or(shown)),
+            error,
+            output: script.map(|it| last_lines(&it.output(), explain::SHOWN).join("\n")),
+        }
+    }
+}
+
 impl ConditionSummary {
-    pub fn of(resource: &ResourceView) -> Self {
+    pub fn of(stack: &View, resource: &ResourceView) -> Self {
         let wait = resource.wait();
         Self {
             status: resource.status_text(),
-            status_reason: resource.reason(),
+            status_reason: match resource.doubts {
+                [] => resource.reason(),
+                doubts => advice::each(stack, doubts).join("; "),
+            },
             count: wait.as_ref().map(|wait| wait.count),
             received: wait.as_ref().map_or(0, |wait| wait.received),
             gathered: wait.map(|wait| wait.gathered()).unwrap_or_default(),
@@ -258,7 +298,12 @@ pub(crate) fn status(stack: &View, verdict: Verdict) -> (Status, String) {
             };
             (operation.at(Phase::InProgress), format!("No verdict: --strict, and {why}"))
         }
-        _ => (stack.status(), stack.reason()),
+        _ => match &stack.facts().not_simulated[..] {
+            [] => (stack.status(), stack.reason()),
+            doubts => {
+                (stack.status(), format!("No verdict: {}", advice::each(stack, doubts).join("; ")))
+            }
+        },
     }
 }
 
@@ -270,7 +315,7 @@ fn unfinished(stack: &View) -> impl Iterator<Item = String> {
 
 /// The hosts of a group have the same one.
 fn excuses(stack: &View) -> IndexSet<String> {
-    stack.scripts().flat_map(|it| it.excuses()).collect()
+    stack.scripts().flat_map(|it| advice::each(stack, &ros_verdict::excuses(stack, &it))).collect()
 }
 
 fn strict_reason(script: &ScriptView) -> String {

@@ -1,4 +1,4 @@
-//! Joins the engine to hosts, a clock and HTTP. [`run`] takes one [`Scenario`] to its [`Outcome`];
+//! Joins the engine to hosts, a clock and HTTP. A [`Simulation`] runs one [`Scenario`];
 //! a server keeps many stacks on one [`Plane`].
 //!
 //! Nothing is printed, and a stack is shown only as a [`ros_engine::View`].
@@ -11,9 +11,8 @@ mod faults;
 pub mod http;
 mod live;
 mod machines;
-mod outcome;
+mod notes;
 mod plane;
-mod rehearsal;
 mod scenario;
 mod store;
 
@@ -22,8 +21,7 @@ pub use driver::{create_stack, restore_stack};
 pub use faults::{Fault, Faults};
 pub use live::{LiveStack, Locked};
 pub use machines::{EnrolError, Machine, Machines};
-pub use outcome::{Notes, Outcome, Verdict};
+pub use notes::Notes;
 pub use plane::{Plane, Refusal};
-pub use rehearsal::Reaction;
-pub use scenario::{LINGER, SANDBOX_PORT, Scenario, Simulation, run};
+pub use scenario::{LINGER, SANDBOX_PORT, Scenario, Simulation};
 pub use store::{Enrolment, NotStored, Store, StoreFile, Stored};

@@ -4,7 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use ros_engine::{Environment, Identity, Input, Options, Phase, Signer, Source, Update, View, ids};
+use ros_engine::{
+    Environment, Identity, Input, Judge, Options, Phase, Signer, Source, Update, View, ids,
+};
 use ros_hosts::Hosts;
 use ros_model::Dialect;
 use ros_model::time::Millis;
@@ -14,7 +16,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::faults::Faults;
 use crate::live::{LiveStack, State};
-use crate::outcome::{Notes, Outcome, Verdict};
+use crate::notes::Notes;
 use crate::plane::Plane;
 use crate::{driver, http};
 
@@ -33,6 +35,7 @@ const OBSERVE_EVERY: Duration = Duration::from_millis(100);
 
 pub struct Scenario {
     pub dialect: &'static dyn Dialect,
+    pub judge: Judge,
     pub identity: Identity,
     pub source: Source,
     /// Unless the stack is `closed`, this machine can signal it, and its clock is the real one.
@@ -48,39 +51,23 @@ pub struct Scenario {
     pub interrupt: CancellationToken,
 }
 
-/// `observe` is shown the stack and its time every so often, and at the end.
-pub async fn run(mut scenario: Scenario, observe: impl FnMut(&View, Millis)) -> Result<Outcome> {
-    let updates = std::mem::take(&mut scenario.updates);
-    let mut simulation = Simulation::start(scenario, observe).await?;
-    simulation.follow().await;
-    for mut update in updates {
-        if simulation.interrupt.is_cancelled()
-            || simulation.stack.lock().view().status().phase != Phase::Complete
-        {
-            break;
-        }
-        update.options.is_told_of_idleness = simulation.plane.skips_time;
-        simulation.stack.apply(Input::Update(update))?;
-        simulation.follow().await;
-    }
-    simulation.offer_a_shell().await;
-    simulation.finish().await
-}
-
-/// The steps of [`run`], for a caller that has work of its own between them.
+/// A scenario that is under way.
 pub struct Simulation<Observe> {
     pub stack: Arc<LiveStack>,
     plane: Arc<Plane>,
     server: Option<(CancellationToken, JoinHandle<()>)>,
-    is_strict: bool,
+    pub is_strict: bool,
+    updates: Vec<Update>,
     interrupt: CancellationToken,
     observe: Observe,
 }
 
 impl<Observe: FnMut(&View, Millis)> Simulation<Observe> {
+    /// `observe` is shown the stack and its time every so often, and at the end.
     pub async fn start(scenario: Scenario, observe: Observe) -> Result<Self> {
         let Scenario {
             dialect,
+            judge,
             identity,
             source,
             options,
@@ -89,7 +76,7 @@ impl<Observe: FnMut(&View, Millis)> Simulation<Observe> {
             real_time,
             strict,
             interrupt,
-            ..
+            updates,
         } = scenario;
         let is_on_the_network = !options.closed || hosts.settings().shares_our_network();
         let listener =
@@ -97,7 +84,8 @@ impl<Observe: FnMut(&View, Millis)> Simulation<Observe> {
         let port =
             listener.as_ref().map_or(Ok(SANDBOX_PORT), |it| it.local_addr().map(|at| at.port()))?;
         let signer = Signer::new(&format!("http://127.0.0.1:{port}"), &ids::random());
-        let mut plane = Plane::new(Environment::new(dialect, signer), port, hosts, faults);
+        let environment = Environment { judge, ..Environment::new(dialect, signer) };
+        let mut plane = Plane::new(environment, port, hosts, faults);
         plane.skips_time = !real_time && !is_on_the_network && !plane.hosts.settings().uses_vms();
         let options = Options { is_told_of_idleness: plane.skips_time, ..options };
         let plane = Arc::new(plane);
@@ -106,7 +94,23 @@ impl<Observe: FnMut(&View, Millis)> Simulation<Observe> {
             let (stop, routes) = (CancellationToken::new(), http::host_routes(plane.clone()));
             (stop.clone(), tokio::spawn(http::serve(listener, routes, stop)))
         });
-        Ok(Self { stack, plane, server, is_strict: strict, interrupt, observe })
+        Ok(Self { stack, plane, server, is_strict: strict, updates, interrupt, observe })
+    }
+
+    /// Follows the creation, and then each update for as long as all before it have completed.
+    pub async fn follow_each_step(&mut self) -> Result<()> {
+        self.follow().await;
+        for mut update in std::mem::take(&mut self.updates) {
+            if self.interrupt.is_cancelled()
+                || self.stack.lock().view().status().phase != Phase::Complete
+            {
+                break;
+            }
+            update.options.is_told_of_idleness = self.plane.skips_time;
+            self.stack.apply(Input::Update(update))?;
+            self.follow().await;
+        }
+        Ok(())
     }
 
     /// Returns once the stack's create or update has a verdict and its hosts are quiet.
@@ -126,15 +130,9 @@ impl<Observe: FnMut(&View, Millis)> Simulation<Observe> {
         self.watch(tokio::time::timeout(linger, quiet)).await;
     }
 
-    /// After a failure, lets the user look around on a host, if that was asked for.
-    async fn offer_a_shell(&self) {
-        let suspects = {
-            let locked = self.stack.lock();
-            if Verdict::of(&locked.view(), self.is_strict) == Verdict::Complete {
-                return;
-            }
-            locked.view().suspect_hosts()
-        };
+    /// Lets the user look around on a host, if that was asked for.
+    pub async fn offer_a_shell(&self) {
+        let suspects = self.stack.lock().view().suspect_hosts();
         let shell = self.plane.hosts.open_shell(suspects);
         if let Some(Err(error)) = self.interrupt.run_until_cancelled(shell).await {
             self.stack.tell(Input::Warning(format!("there is no shell: {error:#}")));
@@ -156,7 +154,7 @@ impl<Observe: FnMut(&View, Millis)> Simulation<Observe> {
     }
 
     /// Stops everything.
-    pub async fn finish(mut self) -> Result<Outcome> {
+    pub async fn finish(mut self) -> Result<Notes> {
         if let Some((stop, server)) = self.server.take() {
             stop.cancel();
             server.await?;
@@ -164,12 +162,7 @@ impl<Observe: FnMut(&View, Millis)> Simulation<Observe> {
         self.stack.tell(Input::GiveUp("interrupted".into()));
         self.plane.shut_down().await;
         self.observe();
-        let locked = self.stack.lock();
-        let (verdict, notes) = (
-            Verdict::of(&locked.view(), self.is_strict),
-            Notes::at_the_end(&locked.view(), &*self.plane.hosts),
-        );
-        Ok(Outcome { stack: self.stack.clone(), verdict, notes })
+        Ok(Notes::at_the_end(&self.stack.lock().view(), &*self.plane.hosts))
     }
 
     fn observe(&mut self) {

@@ -2,6 +2,7 @@
 
 mod agreement;
 mod cases;
+mod causes;
 mod clock;
 mod fix;
 mod hosts;
@@ -20,6 +21,7 @@ mod stubs;
 mod support;
 mod templates;
 mod terraform;
+mod traps;
 mod updates;
 mod user_data;
 mod verdicts;

@@ -381,6 +381,13 @@ fn code_that_looks_for_what_a_stub_would_have_installed_has_no_verdict_whatever_
 }
 
 #[test]
+fn a_program_whose_reads_are_unseen_has_no_verdict_only_after_a_stub() {
+    let script = "echo 'exit 1' >/tmp/build.pl\nperl /tmp/build.pl";
+    run(&format!("yum install -y gcc\n{script}"), &[]).exits(3);
+    run(script, &[]).exits(1);
+}
+
+#[test]
 fn the_nearest_cause_is_named_and_a_stand_in_that_works_takes_no_blame() {
     let script = "yum install -y rare-meter
 unpack() {

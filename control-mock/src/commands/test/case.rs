@@ -6,7 +6,7 @@ use anyhow::Result;
 use ros_engine::Phase;
 use ros_model::StepFault;
 use ros_report::{CaseResult, CaseVerdict, Rehearsed, Summary};
-use ros_sim::{Outcome, Verdict};
+use ros_verdict::{Outcome, Verdict};
 
 use super::expect::Expectations;
 use crate::commands::rehearsal::{Findings, rehearse};

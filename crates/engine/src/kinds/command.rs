@@ -5,12 +5,10 @@ use ros_model::{Change, HostId, ResourcePath, Spec};
 use ros_protocol::{InvocationStatus, Work};
 
 use super::{Progress, ResourceFailure, servers};
-use crate::context::Context;
-use crate::record::Record;
+use crate::context::{Context, Failure};
 use crate::sentence::Sentence;
 use crate::types::{Invocation, OnReboot, ScriptKind, State, is_fault};
-use crate::unknowns::Symptom;
-use crate::{evaluate, ids, unknowns};
+use crate::{evaluate, ids};
 
 /// Runs `own`, or the command that `run` names. `change` is given in an update.
 pub(crate) fn start(
@@ -94,7 +92,8 @@ pub(crate) fn start(
     Ok(State::Invocation(invocation))
 }
 
-pub(crate) fn poll(record: &Record, path: &ResourcePath, invocation: &Invocation) -> Progress {
+pub(crate) fn poll(cx: &Context, path: &ResourcePath, invocation: &Invocation) -> Progress {
+    let record = &cx.record;
     if !invocation.sync || !record.fleet.have_ended(&invocation.scripts) {
         return Ok(!invocation.sync);
     }
@@ -109,11 +108,10 @@ pub(crate) fn poll(record: &Record, path: &ResourcePath, invocation: &Invocation
     let failed = failed.filter(|(_, it)| {
         it.status != InvocationStatus::Success && it.exit_code.is_none_or(is_fault)
     });
-    let judged = failed.map(|(script, ending)| {
-        (script, ending, unknowns::of_script(record, script, Symptom::Exit))
-    });
+    let judged =
+        failed.map(|(script, ending)| (script, ending, cx.doubts(Failure::Scripts(&[script]))));
     // One that is in no doubt decides.
-    let Some((script, ending, unknowns)) = judged.min_by_key(|(.., unknowns)| !unknowns.is_empty())
+    let Some((script, ending, doubts)) = judged.min_by_key(|(.., doubts)| !doubts.is_empty())
     else {
         return Ok(true);
     };
@@ -121,7 +119,7 @@ pub(crate) fn poll(record: &Record, path: &ResourcePath, invocation: &Invocation
         .then(record.fleet.mention(&script.host))
         .then(Sentence::own(", the command "))
         .then(script.outcome());
-    Err(ResourceFailure { unknowns, ..ResourceFailure::certain(&ending.error_code, path, text) })
+    Err(ResourceFailure { doubts, ..ResourceFailure::certain(&ending.error_code, path, text) })
 }
 
 /// For an invocation whose patience has run out while its command still runs.
@@ -142,9 +140,8 @@ pub(crate) fn stop_waiting(cx: &mut Context, path: &ResourcePath) -> Progress {
             .warn_of(Sentence::own(format!("{path} counts as a success, though ")).then(text));
         return Ok(true);
     }
-    let each = open.iter().map(|it| unknowns::of_script(&cx.record, it, Symptom::Exit));
     Err(ResourceFailure {
-        unknowns: unknowns::of_all(each),
+        doubts: cx.doubts(Failure::Scripts(&open)),
         ..ResourceFailure::certain("Timeout", path, text)
     })
 }

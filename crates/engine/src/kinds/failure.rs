@@ -1,6 +1,6 @@
 //! Why a resource cannot complete.
 
-use ros_model::{Error, ErrorKind, ResourcePath};
+use ros_model::{Doubt, Error, ErrorKind, ResourcePath};
 
 use crate::sentence::Sentence;
 
@@ -10,20 +10,20 @@ pub(crate) type Progress = Result<bool, ResourceFailure>;
 pub(crate) struct ResourceFailure {
     pub(crate) reason: Sentence,
     /// What is not simulated, and might have prevented it.
-    pub(crate) unknowns: Vec<String>,
+    pub(crate) doubts: Vec<Doubt>,
 }
 
 impl ResourceFailure {
-    /// Only for a closed stack, in which an unknown is never turned into a failure.
-    pub(crate) fn undecided(unknown: String) -> Self {
-        Self { reason: Sentence::default(), unknowns: vec![unknown] }
+    /// Only for a closed stack, in which a doubt is never turned into a failure.
+    pub(crate) fn undecided(why: String) -> Self {
+        Self { reason: Sentence::default(), doubts: vec![Doubt::Unsupported(why)] }
     }
 
     /// One that nothing outside the simulation could have prevented.
     pub(crate) fn certain(code: &str, path: &ResourcePath, text: Sentence) -> Self {
         Self {
             reason: Sentence::own(format!("{code}: resources.{path}: ")).then(text),
-            unknowns: Vec::new(),
+            doubts: Vec::new(),
         }
     }
 
@@ -38,6 +38,9 @@ impl ResourceFailure {
             }
         };
         let text = Sentence::quoting(error.to_string()).then(Sentence::own(line));
-        Self { unknowns: Vec::from_iter(unknown), ..Self::certain(error.kind.code(), path, text) }
+        Self {
+            doubts: Vec::from_iter(unknown.map(Doubt::Unsupported)),
+            ..Self::certain(error.kind.code(), path, text)
+        }
     }
 }

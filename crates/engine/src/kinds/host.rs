@@ -61,15 +61,11 @@ pub(crate) fn spec(cx: &Context, id: &HostId) -> Option<HostSpec> {
 }
 
 fn made_up(cx: &Context) -> Vec<(String, Lack)> {
-    let lack = |flag: &str, name: &str| Lack::Value {
-        name: name.into(),
-        flag: format!("{flag} {name}=VALUE"),
-    };
     let invented = cx.blueprint().parameters().iter().filter(|it| it.origin == Origin::Invented);
-    let parameters =
-        invented.filter_map(|it| Some((it.value.as_str()?.to_owned(), lack("-p", &it.name))));
+    let parameters = invented
+        .filter_map(|it| Some((it.value.as_str()?.to_owned(), Lack::Parameter(it.name.clone()))));
     let marks = cx.stand_ins().into_iter().filter(|(_, is_made_up)| *is_made_up);
-    let all = parameters.chain(marks.map(|(it, _)| (it.value, lack("--compute-nest", &it.name))));
+    let all = parameters.chain(marks.map(|(it, _)| (it.value, Lack::Mark(it.name))));
     all.filter(|(value, _)| value.len() >= SHORTEST_MADE_UP).collect()
 }
 
@@ -255,7 +251,7 @@ pub(crate) fn ran_a_command(cx: &mut Context, id: &HostId, job: &JobId, event: C
         CommandEvent::Replaced(name) => _ = script.seen.replaced.insert(name),
         CommandEvent::NotRun(what) => script.seen.parts_not_run.push(what),
         CommandEvent::Reached(mut step) => {
-            step.is_in_the_first_file &= script.job == *job;
+            step.command.is_in_the_first_file &= script.job == *job;
             script.seen.steps.push(step);
         }
         CommandEvent::ReachedOut => script.seen.reached_out = true,

@@ -155,7 +155,10 @@ fn plain_server(cx: &Context, path: &ResourcePath, id: &HostId) -> Result<Server
     if count >= MAX_HOSTS {
         let text = format!("a simulated stack has at most {MAX_HOSTS} hosts");
         let failure = ResourceFailure::certain("QuotaExceeded", path, Sentence::own(&text));
-        return Err(ResourceFailure { unknowns: vec![text], ..failure });
+        return Err(ResourceFailure {
+            doubts: vec![ros_model::Doubt::Unsupported(text)],
+            ..failure
+        });
     }
     let address = |base: Ipv4Addr| Ipv4Addr::from_bits(base.to_bits() + count as u32).to_string();
     let name = default_host_name(id);

@@ -6,11 +6,12 @@ use ros_model::{Change, Gathered, ResourcePath, spec};
 use ros_signal::Status;
 
 use super::{Progress, ResourceFailure};
-use crate::context::Context;
+use crate::context::{Context, Failure};
 use crate::record::SHORTEST_SECRET;
 use crate::sentence::Sentence;
-use crate::types::{Handle, Operation, Phase, Resource, ScriptId, Stage, State, Wait, What};
-use crate::unknowns;
+use crate::types::{
+    Handle, Operation, Phase, Resource, ScriptId, SentFailure, Stage, State, Wait, What,
+};
 use crate::wait::{Arrival, Condition, Keep, Received, Verdict};
 
 /// Creates a handle, or readies one for an update.
@@ -113,12 +114,12 @@ pub(crate) fn poll(cx: &mut Context, path: &ResourcePath) -> Progress {
             "{path} is a race: its Count of {count} was met at the same time as a FAILURE came. On ROS the first to arrive decides, and here the FAILURE does"
         ));
     }
-    let unknowns = match is_timeout {
+    let doubts = match is_timeout {
         true if cx.history.faulted.contains(&handle) => Vec::new(),
-        true => unknowns::of_silence(&cx.record, &handle, count),
-        false => unknowns::of_failures(&cx.record, &handle),
+        true => cx.doubts(Failure::Silence(&handle, count)),
+        false => cx.doubts(Failure::Signalled(&handle)),
     };
-    Err(ResourceFailure { reason, unknowns })
+    Err(ResourceFailure { reason, doubts })
 }
 
 /// Whether another host may be about to signal, in the same moment of simulated time.
@@ -133,8 +134,7 @@ fn is_open_to_a_race(cx: &Context, path: &ResourcePath) -> bool {
     is_due
         && cx.hosts_may_lag()
         && cx.history.now < condition.deadline
-        && unknowns::senders(&cx.record, handle)
-            .any(|(_, it)| it.is_open() && !has_signalled(&it.host))
+        && cx.record.senders(handle).any(|(_, it)| it.is_open() && !has_signalled(&it.host))
 }
 
 /// Notes what a simulated host's signal says about its script.
@@ -155,8 +155,9 @@ fn note_sender(cx: &mut Context, id: ScriptId, handle: &ResourcePath, signal: &R
     if !seen.signalled.contains(handle) {
         seen.signalled.push(handle.clone());
     }
-    if signal.status != Status::Success && seen.failures.iter().all(|(its, ..)| its != handle) {
-        seen.failures.push((handle.clone(), seen.diagnosis.failure.clone(), said));
+    if signal.status != Status::Success && seen.failures.iter().all(|it| it.handle != *handle) {
+        let diagnosis = seen.diagnosis.clone();
+        seen.failures.push(SentFailure { handle: handle.clone(), diagnosis, text: said });
     }
 }
 

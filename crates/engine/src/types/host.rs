@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::ScriptId;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub(crate) struct Host {
+pub struct Host {
     #[serde(flatten)]
     pub server: Server,
     pub power: Power,
@@ -28,7 +28,7 @@ pub(crate) struct Host {
 }
 
 #[derive(Debug, Clone)]
-pub(crate) struct Vm {
+pub struct Vm {
     /// What it has tried to reach since it came up. `None` if it has a way out.
     pub refused: Option<Vec<String>>,
     pub powered_on: Millis,
@@ -36,13 +36,13 @@ pub(crate) struct Vm {
 
 impl Host {
     /// Whether it is a virtual machine that has yet to come up.
-    pub(crate) fn is_booting(&self) -> bool {
+    pub fn is_booting(&self) -> bool {
         self.vm.is_some() && self.boots == 0 && self.power == Power::On
     }
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) enum Power {
+pub enum Power {
     /// It has had nothing to run, so it need not be started.
     #[default]
     Cold,
@@ -53,7 +53,7 @@ pub(crate) enum Power {
 
 /// A command whose RepeatMode is NextRebootOnly or EveryReboot.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct OnReboot {
+pub struct OnReboot {
     pub resource: ResourcePath,
     pub command: Command,
     pub every: bool,

@@ -5,7 +5,7 @@ use ros_protocol::{OUTPUT_HEAD, OUTPUT_LIMIT};
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub(crate) struct Output {
+pub struct Output {
     /// The head and the tail with nothing between them, as Cloud Assistant gives them.
     #[serde(rename = "output")]
     pub text: String,

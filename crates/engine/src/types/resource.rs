@@ -5,14 +5,14 @@ use serde_json::{Map, Value};
 
 use ros_model::spec::Patience;
 use ros_model::time::Millis;
-use ros_model::{Gathered, HostId, Kind, ResourcePath};
+use ros_model::{Doubt, Gathered, HostId, Kind, ResourcePath};
 
 use super::{Operation, Phase, ScriptId, Status};
 use crate::sentence::Sentence;
 use crate::wait::{Condition, HandleUrl};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub(crate) struct Resource {
+pub struct Resource {
     /// The nested stack that holds it.
     pub scope: ResourcePath,
     /// Its logical id in its own template.
@@ -26,6 +26,9 @@ pub(crate) struct Resource {
     /// `None` until it starts.
     pub status: Option<Status>,
     pub reason: Sentence,
+    /// Why it is undecided.
+    #[serde(skip)]
+    pub doubts: Vec<Doubt>,
     pub physical_id: String,
     pub created: Millis,
     pub updated: Option<Millis>,
@@ -42,7 +45,7 @@ pub(crate) struct Resource {
 
 /// Where a resource stands in the create or update that is under way.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) enum Stage {
+pub enum Stage {
     #[default]
     Pending,
     Working,
@@ -54,7 +57,7 @@ pub(crate) enum Stage {
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub(crate) enum State {
+pub enum State {
     /// Nothing is simulated; its attributes are made up.
     #[default]
     Placeholder,
@@ -70,7 +73,7 @@ pub(crate) enum State {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Handle {
+pub struct Handle {
     pub url: HandleUrl,
     /// The attributes as they were before the latest update.
     pub last: Gathered,
@@ -79,21 +82,21 @@ pub(crate) struct Handle {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Wait {
+pub struct Wait {
     pub handle: ResourcePath,
     pub condition: Condition,
     pub show_progress: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Servers {
+pub struct Servers {
     pub hosts: Vec<HostId>,
     /// When it completes even though user data is still running.
     pub ready_by: Millis,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Invocation {
+pub struct Invocation {
     pub command_id: String,
     pub hosts: Vec<HostId>,
     pub scripts: Vec<ScriptId>,
@@ -137,7 +140,7 @@ impl Resource {
     }
 
     /// Whether it holds `text`, such as a handle's signature, in some property.
-    pub(crate) fn mentions(&self, text: &str) -> bool {
+    pub fn mentions(&self, text: &str) -> bool {
         fn holds(value: &Value, text: &str) -> bool {
             match value {
                 Value::String(string) => string.contains(text),

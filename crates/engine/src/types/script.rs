@@ -23,7 +23,7 @@ const RESULT_GRACE: Millis = 120 * SECOND;
 pub struct ScriptId(pub usize);
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Script {
+pub struct Script {
     pub job: JobId,
     /// The resource that holds its text.
     pub resource: ResourcePath,
@@ -50,10 +50,10 @@ pub(crate) struct Script {
 
 /// What bears on whether a script's failure is the simulation's doing. Only `up` acts on it, so it is never stored.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Seen {
+pub struct Seen {
     pub diagnosis: Diagnosis,
-    /// Its first FAILURE to each handle, with the cause at that time and what the signal said.
-    pub failures: Vec<(ResourcePath, Cause, String)>,
+    /// Its first FAILURE to each handle.
+    pub failures: Vec<SentFailure>,
     /// The first of its failed commands that is hardest to excuse, and why it failed.
     pub worst_command: Option<(String, Cause)>,
     /// The handles that have taken a signal from it.
@@ -75,6 +75,15 @@ pub(crate) struct Seen {
     pub host_up: Millis,
 }
 
+#[derive(Debug, Clone)]
+pub struct SentFailure {
+    pub handle: ResourcePath,
+    /// As it was at that time.
+    pub diagnosis: Diagnosis,
+    /// The signal's reason and data.
+    pub text: String,
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum ScriptKind {
     UserData,
@@ -84,7 +93,7 @@ pub enum ScriptKind {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Ending {
+pub struct Ending {
     pub at: Millis,
     pub status: InvocationStatus,
     pub exit_code: Option<i32>,
@@ -98,7 +107,7 @@ pub(crate) struct Ending {
 
 /// Command lines, in order. A loop that repeats one adds it to the list once.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub(crate) struct Commands {
+pub struct Commands {
     pub listed: Vec<String>,
     pub count: usize,
 }
@@ -187,7 +196,7 @@ impl Script {
     }
 
     /// The script as its host runs it.
-    pub(crate) fn text(&self) -> String {
+    pub fn text(&self) -> String {
         match &self.work {
             Work::UserData(text) => text.clone(),
             Work::Command(command) => {
@@ -229,12 +238,12 @@ impl Script {
         }
     }
 
-    pub(crate) fn succeeded(&self) -> bool {
+    pub fn succeeded(&self) -> bool {
         self.ending.as_ref().is_some_and(|ending| ending.status == InvocationStatus::Success)
     }
 
     /// Whether its host still owes a result for it.
-    pub(crate) fn is_open(&self) -> bool {
+    pub fn is_open(&self) -> bool {
         self.ending.is_none() && self.not_run.is_none()
     }
 

@@ -1,5 +1,5 @@
 //! All that can be learnt of a stack. No text leaves the engine but through the mask here, except to
-//! the stack's own hosts and to its store.
+//! the stack's own hosts, to its store, and as the facts from which a verdict is made.
 //!
 //! The names of resources and of the stack are not masked, and neither is the template, which
 //! the caller gave.
@@ -28,6 +28,7 @@ use crate::context::Context;
 use crate::evaluate;
 use crate::graph::Graph;
 use crate::kinds::host;
+use crate::record::Record;
 use crate::types::{Identity, Operation, Options, ScriptId, State, Status, What, value_bytes};
 
 /// How much of a stack's outputs is worked out. Each of 200 could be a copy of all its Data.
@@ -105,9 +106,14 @@ impl<'a> View<'a> {
         self.mask().sentence(&self.cx.record.reason)
     }
 
-    /// Why there is no verdict.
-    pub fn not_simulated(&self) -> Vec<String> {
-        self.cx.record.not_simulated.iter().map(|reason| self.mask().log(reason)).collect()
+    /// They are not masked. Show no text of theirs but through [`Self::hide`].
+    pub fn facts(&self) -> &'a Record {
+        &self.cx.record
+    }
+
+    /// `text` with the stack's secrets masked.
+    pub fn hide(&self, text: &str) -> String {
+        self.mask().log(text)
     }
 
     /// Whether a create or update is still on its way to a verdict.

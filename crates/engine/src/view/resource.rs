@@ -1,13 +1,13 @@
 //! One resource, as it may be shown.
 
 use ros_model::time::Millis;
-use ros_model::{Gathered, Kind, ResourcePath};
+use ros_model::{Doubt, Gathered, Kind, ResourcePath};
 use serde_json::{Map, Value};
 
 use super::{SignalView, View};
+use crate::evaluate;
 use crate::types::{Resource, ScriptId, Stage, State, Status, Wait};
 use crate::wait::Verdict;
-use crate::{evaluate, unknowns};
 
 pub struct ResourceView<'a> {
     pub(super) view: &'a View<'a>,
@@ -23,6 +23,8 @@ pub struct ResourceView<'a> {
     pub created: Millis,
     pub updated: Option<Millis>,
     pub is_under_way: bool,
+    /// Why it is undecided. They are not masked.
+    pub doubts: &'a [Doubt],
     /// When a pause ends, or a nested stack or an invocation stops waiting.
     pub due: Option<Millis>,
 }
@@ -63,6 +65,7 @@ impl<'a> ResourceView<'a> {
             created,
             updated,
             is_under_way,
+            doubts: &resource.doubts,
             due,
         }
     }
@@ -74,6 +77,13 @@ impl<'a> ResourceView<'a> {
 
     pub fn reason(&self) -> String {
         self.view.mask().sentence(&self.resource.reason)
+    }
+
+    /// Whether it has failed or is undecided, and not only because another resource has failed.
+    pub fn has_failed_by_itself(&self) -> bool {
+        let aborted = self.resource.operation().aborted();
+        let is_aborted = self.resource.reason.parts().any(|(part, _)| part == aborted);
+        self.resource.step == Stage::Undecided || self.resource.has_failed() && !is_aborted
     }
 
     /// Whether it is an invocation that has failed because its command outlasted its patience.
@@ -147,7 +157,7 @@ impl<'a> WaitView<'a> {
     /// The scripts that were given its handle.
     pub fn senders(&self) -> Vec<ScriptId> {
         let handle = self.view.resources.handle(self.handle);
-        unknowns::holders(&self.view.cx.record, handle).map(|(id, _)| id).collect()
+        self.view.cx.record.holders(handle).map(|(id, _)| id).collect()
     }
 
     /// The resources that read its handle and never started, each with those that it waits for.

@@ -1,13 +1,12 @@
 //! One script, as it may be shown.
 
 use ros_model::time::Millis;
-use ros_model::{Cause, JobId, ResourcePath, ScriptStep, System};
+use ros_model::{JobId, ResourcePath, ScriptStep, System};
 use ros_protocol::InvocationStatus;
 
 use super::mask::Text;
 use super::{Masked, View};
 use crate::types::{Commands, Script, ScriptId, ScriptKind, Stage, is_fault};
-use crate::unknowns::{self, Symptom};
 
 /// A longer one is kept beside a cut, since it may be most of what there is.
 const LONGEST_HALF_LINE: usize = 1024;
@@ -89,15 +88,6 @@ impl<'a> ScriptView<'a> {
         self.failed_count > 0 || self.has_ended_badly()
     }
 
-    /// What the simulation lacks that may explain each of those faults. Empty if one is its own.
-    pub fn excuses(&self) -> Vec<String> {
-        let command = self.script.seen.worst_command.as_ref();
-        let symptoms = (command.map(|(_, cause)| Symptom::Failure(cause, "")).into_iter())
-            .chain(self.has_ended_badly().then_some(Symptom::Exit));
-        let each = symptoms.map(|it| unknowns::of_script(&self.view.cx.record, self.script, it));
-        unknowns::of_all(each).iter().map(|it| self.view.mask().log(it)).collect()
-    }
-
     /// The failed command that is hardest to excuse.
     pub fn worst_command(&self) -> Option<String> {
         self.script.seen.worst_command.as_ref().map(|(line, _)| self.view.mask().log(line))
@@ -152,34 +142,14 @@ impl<'a> ScriptView<'a> {
     pub fn failure_in_doubt(&self) -> Option<String> {
         let record = &self.view.cx.record;
         let is_in_doubt = record.resources.values().any(|it| it.step == Stage::Undecided);
-        let (.., said) = self.script.seen.failures.first().filter(|_| is_in_doubt)?;
-        Some(self.view.mask().log(said.trim())).filter(|it| !it.is_empty())
-    }
-
-    /// Whose doing it is that it went wrong, where there is something to say.
-    pub fn blame(&self) -> Option<String> {
-        let (script, record) = (self.script, &self.view.cx.record);
-        let symptom = match script.seen.failures.first() {
-            Some((_, cause, said)) => Symptom::Failure(cause, said),
-            None if script.succeeded() || script.is_open() => Symptom::Silence,
-            None => Symptom::Exit,
-        };
-        let text = match symptom.cause(script) {
-            Cause::Template(why) | Cause::Misspelt(why) => {
-                Some(why.clone()).filter(|it| !it.is_empty())
-            }
-            Cause::Injected(line) => Some(format!("this follows `{line}`, which --stub replaced")),
-            // Where the verdict has said it already.
-            _ if !record.not_simulated.is_empty() => None,
-            _ => unknowns::of_script(record, script, symptom).into_iter().next(),
-        };
-        text.map(|text| self.view.mask().log(&text))
+        let sent = self.script.seen.failures.first().filter(|_| is_in_doubt)?;
+        Some(self.view.mask().log(sent.text.trim())).filter(|it| !it.is_empty())
     }
 
     /// Those that it came to, if its host was asked to tell.
     pub fn steps(&self) -> impl Iterator<Item = ScriptStep> {
         self.script.seen.steps.iter().cloned().map(|mut step| {
-            for text in [&mut step.text, &mut step.program, &mut step.place.word] {
+            for text in [&mut step.command.text, &mut step.command.program, &mut step.place.word] {
                 *text = self.view.mask().log(text);
             }
             step

@@ -9,7 +9,7 @@ use ros_model::time::{Millis, SECOND};
 
 /// One wait, from the moment its clock starts.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Condition {
+pub struct Condition {
     pub count: u32,
     pub started: Millis,
     pub deadline: Millis,

@@ -102,7 +102,7 @@ impl Signer {
 
 /// Whoever holds this can signal the handle.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct HandleUrl {
+pub struct HandleUrl {
     pub url: String,
     pub signature: String,
     pub expires: Millis,

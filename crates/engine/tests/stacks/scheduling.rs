@@ -110,7 +110,7 @@ fn a_nested_stack_completes_with_its_resources() {
 }
 
 #[test]
-fn a_handle_left_to_a_stub_gives_no_verdict_however_much_came_before() {
+fn a_handle_left_to_a_stub_is_remembered_however_much_came_before() {
     let mut driver =
         Driver::create(&cluster(1, "install"), Options { closed: true, ..Options::default() });
     let user_data = driver.stack.host_spec(&driver.host(0)).unwrap().user_data.unwrap();
@@ -120,12 +120,8 @@ fn a_handle_left_to_a_stub_gives_no_verdict_however_much_came_before() {
     for event in stubbed.chain([CommandEvent::HandedOver { stub: "docker".into(), signature }]) {
         driver.apply(Input::Host(driver.host(0), HostEvent::Command(JobId::default(), event)));
     }
-    driver.wait(60);
-    assert_eq!(driver.status(), "CREATE_IN_PROGRESS");
-    assert_eq!(
-        driver.stack.view().not_simulated(),
-        ["Wait: Group left its signal to docker, which is a stub. --vm IMAGE runs the real one"]
-    );
+    let view = driver.stack.view();
+    assert_eq!(view.facts().fleet.scripts[0].seen.handed_over.first().unwrap().0, "docker");
 }
 
 #[test]

@@ -186,7 +186,7 @@ impl Flow {
                 for name in &branch.assigns {
                     self.variables.entry(name.clone()).or_default().add(&taint);
                 }
-                let is_in_doubt = !matches!(taint.0, Some(Cause::Template(_) | Cause::Misspelt(_)));
+                let is_in_doubt = !matches!(taint.0, Some(Cause::Template(_)));
                 if branch.may_end_well && is_in_doubt {
                     self.might_have_ended.add(&taint);
                 }

@@ -248,7 +248,7 @@ fn is_in(path: &Path, folders: Names) -> bool {
 fn is_the_kernels(path: &Path) -> bool {
     is_in(path, Names("dev proc sys"))
         && !PLAIN_DEVICES.has(&path.to_string_lossy())
-        && !path.starts_with("/dev/fd")
+        && !["/dev/fd", "/dev/shm"].iter().any(|folder| path.starts_with(folder))
 }
 
 /// The start of `path` up to the first part that does not exist. A `*` must match something.

@@ -3,7 +3,7 @@
 use std::process::{Command, Stdio};
 
 use indexmap::IndexMap;
-use ros_model::{Cause, Diagnosis, JobId, Lack};
+use ros_model::{Cause, Diagnosis, JobId, Lack, ShellCommand};
 
 use super::flow::Flow;
 use super::host::Host;
@@ -34,12 +34,14 @@ pub(super) struct Job {
     last_failure: Cause,
     /// It has run too many commands for us to follow.
     pub is_lost: bool,
-    /// Its guard's FAILURE will hold none of its output.
-    pub is_muted: bool,
     /// How many commands have run since that was last reported.
     pub ran: usize,
     pub reported: Diagnosis,
     pub steps: Steps,
+    first_file: Option<String>,
+    failed_command: Option<ShellCommand>,
+    /// The latest shell to run a command of the job's own script.
+    latest_of_the_script: u32,
 }
 
 impl Job {
@@ -49,15 +51,14 @@ impl Job {
         shell.decisions.set_text(text);
         // One started by a program, or from a subshell, belongs to the command that began last.
         let starter = [parent, id, self.latest].into_iter().find(|id| self.shells.contains_key(id));
-        let step =
-            starter.and_then(|id| self.shells[&id].step_mut()).filter(|it| it.status.is_none());
-        match step {
-            Some(step) if starter != Some(id) => {
-                step.child = Some(id);
+        let starter = starter.filter(|&it| it != id).map(|it| (it, &mut self.shells[&it]));
+        match starter.and_then(|(its_id, it)| Some((its_id, it.start_a_shell(id)?))) {
+            Some((its_id, step)) => {
                 shell.inherited = step.guard.clone();
                 shell.is_one_step = !step.command.program().starts_with("ros-");
+                shell.starter = Some(its_id);
             }
-            _ => self.root = id,
+            None => self.root = id,
         }
         if self.shells.len() == MAX_SHELLS {
             self.shells.shift_remove_index(MAX_SHELLS / 4);
@@ -68,10 +69,19 @@ impl Job {
 
     /// Gives the commands that failed inside a pipeline.
     pub(super) fn take(&mut self, record: Record, host: &mut Host) -> Vec<(String, Cause)> {
+        self.note_a_restart(&record);
         let child = self.shells.get(&record.shell).and_then(|it| it.step()?.child);
-        let from_child = Taint(child.map(|id| self.cause_of(id, 0)));
+        let from_child = Taint(child.map(|id| self.cause_with_no_words(id, host)));
         let Some(shell) = self.shells.get_mut(&record.shell) else { return Vec::new() };
         self.latest = record.shell;
+        if shell.is_inside_a_signal(&record) {
+            return Vec::new();
+        }
+        if shell.first_file.is_none() {
+            self.first_file =
+                self.first_file.take().or(record.places.last().map(|it| it.file.clone()));
+            shell.first_file.clone_from(&self.first_file);
+        }
         if let Some(step) = shell
             .step_mut()
             .filter(|it| it.status.is_none() && (record.status != 0 || it.is_captured))
@@ -97,6 +107,10 @@ impl Job {
         } else if let Some((_, cause)) = failed.first() {
             self.last_failure = cause.clone();
         }
+        if !shell.is_one_step && !shell.has_restarted {
+            self.latest_of_the_script = record.shell;
+            self.failed_command = shell.failed_command.take().or(self.failed_command.take());
+        }
         let may_not_parse = record.status == SYNTAX_ERROR && record.level == 0;
         let is_new = shell.begin(record, &self.flow, host);
         self.ran += usize::from(is_new);
@@ -107,7 +121,20 @@ impl Job {
         failed
     }
 
-    /// A strict guard acts on a failure only when the next command begins, and so that one never runs.
+    /// A script that starts itself again does its work in the second copy, which so is no single step.
+    fn note_a_restart(&mut self, record: &Record) {
+        let new = self.shells.get(&record.shell).filter(|it| it.file.is_none());
+        let Some(starter) = new.and_then(|it| self.shells.get_index_of(&it.starter?)) else {
+            return;
+        };
+        if record.file().is_some() && self.shells[starter].file == record.file() {
+            self.shells[starter].has_restarted = true;
+            self.shells[&record.shell].is_one_step = self.shells[starter].is_one_step;
+        }
+    }
+
+    /// The script's own DEBUG handler has ended it, as one does that acts on a failure when the next
+    /// command begins. So that command never ran.
     pub(super) fn halt(&mut self) {
         if let Some(step) = self.shells.get_mut(&self.latest).and_then(Shell::step_mut) {
             step.taint = Taint(Some(self.last_failure.clone()));
@@ -117,8 +144,11 @@ impl Job {
 
     /// Notes the command that has just begun as a step of the job `id`, if it is one.
     pub(super) fn note_step(&mut self, id: &JobId) {
-        let shell = self.shells.get(&self.latest).filter(|shell| !shell.is_one_step);
-        shell.and_then(Shell::step).into_iter().for_each(|step| self.steps.note(id, step));
+        let shell = self.shells.get(&self.latest).filter(|it| !it.is_one_step && !it.has_restarted);
+        shell
+            .and_then(Shell::step)
+            .into_iter()
+            .for_each(|step| self.steps.note(id, step, self.first_file.as_deref()));
     }
 
     fn caller(&mut self, program: &str) -> Option<&mut Step> {
@@ -153,13 +183,14 @@ impl Job {
 
     pub(super) fn latest_cause(&self, host: &Host) -> Cause {
         // The script goes on, so no last words will say what the program lacked.
-        let cause = self.without_last_words(host);
+        let cause = self.cause_with_no_words(self.latest, host);
         self.overriding.with(&Taint(Some(cause.clone()))).0.unwrap_or(cause)
     }
 
-    fn without_last_words(&self, host: &Host) -> Cause {
-        let step = self.shells.get(&self.latest).and_then(Shell::step).filter(|_| !self.is_lost);
-        match step.map(|_| self.cause_of(self.latest, 0)).unwrap_or_default() {
+    /// That of the shell `id`, where no output will say what an unseen program lacked.
+    fn cause_with_no_words(&self, id: u32, host: &Host) -> Cause {
+        let step = self.shells.get(&id).and_then(Shell::step).filter(|_| !self.is_lost);
+        match step.map(|_| self.cause_of(id, 0)).unwrap_or_default() {
             Cause::Unseen => {
                 let program = step.filter(|it| !it.was_halted).map(|it| it.command.program());
                 host.anything(program.unwrap_or("a command")).map_or(Cause::Unseen, Cause::unplaced)
@@ -173,17 +204,17 @@ impl Job {
         let is_broken = self.shells.get(&self.root).is_some_and(|it| it.has_a_syntax_error);
         let weigh = |cause: Cause, missed: Taint| match cause {
             cause if is_broken && self.overriding.0.is_none() => cause,
-            cause @ Cause::Misspelt(_) if !self.is_lost && self.overriding.0.is_none() => cause,
+            cause if cause.is_a_misspelling() && !self.is_lost && self.overriding.0.is_none() => {
+                cause
+            }
             cause => {
                 let cause = if self.is_lost { Cause::Unseen } else { cause };
                 self.overriding.with(&Taint(Some(cause.clone()))).with(&missed).0.unwrap_or(cause)
             }
         };
         let root = self.cause_of(self.root, 0);
-        let latest = match self.is_muted {
-            true => self.without_last_words(host),
-            false => self.cause_of(self.latest, 0),
-        };
+        // A FAILURE need not hold the last words of the program that failed.
+        let latest = self.cause_with_no_words(self.latest, host);
         let either = might_have_signalled.with(might_have_ended);
         // Any shell may be the one that was to signal, as one in the background is.
         let holders = self
@@ -191,10 +222,15 @@ impl Job {
             .iter()
             .filter(|(id, it)| **id != self.root && it.decisions.holds_a_handle());
         let stuck = holders.fold(either.clone(), |all, (_, it)| all.with(&Taint(Some(it.cause()))));
+        let step = self.shells.get(&self.latest_of_the_script).and_then(Shell::step);
+        // Whatever goes wrong now comes from elsewhere, as a watchdog's FAILURE does.
+        let is_at_work = step.is_some_and(|it| it.status.is_none() && !it.may_report());
         Diagnosis {
             exit: weigh(root.clone(), might_have_ended.with(&self.last_stand_in)),
             failure: weigh(latest, either.with(&self.last_stand_in)),
             silence: weigh(root, stuck),
+            failed_command: self.failed_command.clone().filter(|_| !is_at_work),
+            latest_command: step.and_then(|it| it.shown(self.first_file.as_deref())),
         }
     }
 }

@@ -56,7 +56,6 @@ impl Tracer {
                 events.extend(failed.map(|(line, cause)| CommandEvent::Failed(line, cause)));
             }
             "halted" => self.halt(job),
-            "muted" => self.mute(job),
             "lost" => self.lose(job),
             "failed" => events.push(CommandEvent::Failed(text.clone(), self.latest_cause(job))),
             "stubbed" | "served" | "replaced" => {
@@ -118,10 +117,6 @@ impl Tracer {
 
     fn halt(&mut self, job: &JobId) {
         self.jobs.get_mut(job).into_iter().for_each(Job::halt);
-    }
-
-    fn mute(&mut self, job: &JobId) {
-        self.jobs.entry(job.clone()).or_default().is_muted = true;
     }
 
     fn lose(&mut self, job: &JobId) {

@@ -33,6 +33,12 @@ pub(super) struct Record {
 }
 
 impl Record {
+    /// That of the shell's script, if it has one.
+    pub(super) fn file(&self) -> Option<std::path::PathBuf> {
+        let place = self.places.last().filter(|it| !it.file.is_empty())?;
+        Some(std::path::Path::new(&self.folder).join(&place.file))
+    }
+
     pub(super) fn parse(line: &str) -> Option<Self> {
         let line = line.replace(LINE_BREAK, "\n");
         let mut fields = line.split(FIELD);

@@ -1,6 +1,6 @@
 //! The commands of one bash, its subshells included, put back together from its records.
 
-use ros_model::Cause;
+use ros_model::{Cause, Mistake, ShellCommand};
 use ros_shell::programs::{Names, SEARCHERS};
 
 use super::flow::{Decisions, Flow};
@@ -34,6 +34,15 @@ pub(super) struct Shell {
     pub has_a_syntax_error: bool,
     /// Whether a step of another shell started it, other than through ros-notify.
     pub is_one_step: bool,
+    /// The shell that started it, and the latest that it has started.
+    pub starter: Option<u32>,
+    latest_child: Option<u32>,
+    /// Whether it has started its own script again.
+    pub has_restarted: bool,
+    /// The first file that its job ran.
+    pub first_file: Option<String>,
+    /// A command that has failed since this was last taken.
+    pub failed_command: Option<ShellCommand>,
 }
 
 impl Shell {
@@ -43,6 +52,22 @@ impl Shell {
 
     pub(super) fn step_mut(&mut self) -> Option<&mut Step> {
         self.frames.last_mut().map(|frame| &mut frame.step)
+    }
+
+    /// Gives the running command, which has started the bash `id`, or is soon after the one that has.
+    pub(super) fn start_a_shell(&mut self, id: u32) -> Option<&Step> {
+        self.latest_child = Some(id);
+        let step = self.step_mut().filter(|it| it.status.is_none())?;
+        step.child = Some(id);
+        Some(step)
+    }
+
+    /// Whether `record` comes from a function that was given a curl command with the handle, as by `retry curl URL`. That
+    /// call is the signal, however the function goes about it.
+    pub(super) fn is_inside_a_signal(&self, record: &Record) -> bool {
+        let is_the_call = |it: &Step| it.is_a_call && it.places.len() < record.places.len();
+        let has_curl = |it: &Step| it.command.operands().any(|word| word == "curl");
+        self.step().is_some_and(|it| is_the_call(it) && has_curl(it) && it.holds_a_handle())
     }
 
     /// The running command that may have called the stub `program`. The later commands of its
@@ -102,6 +127,9 @@ impl Shell {
             feeder.finish(host, status);
             let found_nothing = status == 1 && SEARCHERS.has(feeder.command.program());
             if status != 0 && !found_nothing && !feeder.is_tested {
+                if failed.is_empty() {
+                    self.failed_command = feeder.shown(self.first_file.as_deref());
+                }
                 failed.push((
                     feeder.text.clone(),
                     fed.with(&Taint(Some(feeder.cause()))).0.unwrap_or_default(),
@@ -120,6 +148,9 @@ impl Shell {
             .copied()
             .filter(|_| is_whole && !step.command.is_a_test() && !step.command.words.is_empty());
         step.finish(host, own.filter(|&it| it != 0).unwrap_or(status));
+        if step.has_failed_by_itself() && failed.is_empty() {
+            self.failed_command = step.shown(self.first_file.as_deref());
+        }
         step.look_for_its_function(self.decisions.functions());
         flow.follow_injections(step);
         flow.absorb(step, &mut self.decisions, host);
@@ -158,11 +189,7 @@ impl Shell {
                 .iter()
                 .map(|it| (self.decisions.outline(&it.file, &record.folder), it.line)),
         );
-        if let (None, Some(place)) =
-            (&self.file, record.places.last().filter(|it| !it.file.is_empty()))
-        {
-            self.file = Some(std::path::Path::new(&record.folder).join(&place.file));
-        }
+        self.file = self.file.take().or_else(|| record.file());
         let unset =
             record.variables.iter().find(|(name, value)| value.is_none() && flow.may_lack(name));
         let mut step = Step { unset: unset.map(|(name, _)| name.clone()), ..Step::new(record) };
@@ -177,6 +204,9 @@ impl Shell {
         step.is_acted_on =
             outlines.first().is_some_and(|(outline, line)| outline.acts_on_a_test(*line));
         step.is_a_call = self.decisions.has_function(step.command.program());
+        if step.command.program() == "wait" {
+            step.child = self.latest_child;
+        }
         step.guard = self.inherited.with(&self.decisions.guard_at(&step.places));
         // Bash does not show the redirection of a loop.
         let input = outlines.first().and_then(|(outline, line)| outline.loop_input(*line));
@@ -228,7 +258,7 @@ impl Shell {
     /// What is to blame if it goes wrong now.
     pub(super) fn cause(&self) -> Cause {
         if self.has_a_syntax_error {
-            return Cause::Template("bash cannot parse the script".into());
+            return Cause::Template(Mistake::Syntax);
         }
         let Some(Frame { step, feeders }) = self.frames.last() else { return Cause::Unseen };
         let around = self.frames.iter().rev().skip(1).map(|frame| &frame.step).chain(feeders);

@@ -1,8 +1,8 @@
 //! One command on its way through a shell, with what its result rests on.
 
 use ros_model::text::one_line;
-use ros_model::{Cause, Gap, Lack, spelling};
-use ros_shell::programs::{Names, is_an_interpreter};
+use ros_model::{Cause, Gap, Lack, Line, Mistake, ShellCommand, spelling};
+use ros_shell::programs::{BUILTINS, Names, is_an_interpreter};
 
 use super::command::Command;
 use super::handle::holds_a_handle;
@@ -21,11 +21,15 @@ const QUESTIONS: Names = Names(
 pub(super) struct Taint(pub Option<Cause>);
 
 impl Taint {
+    fn of(mistake: Mistake) -> Self {
+        Self(Some(Cause::Template(mistake)))
+    }
+
     /// Keeps the weightier cause, and of two alike the earlier.
     pub(super) fn add(&mut self, other: &Self) {
         let weight = |taint: &Self| match &taint.0 {
             None | Some(Cause::Plain | Cause::Unseen) => 0,
-            Some(Cause::Template(_) | Cause::Misspelt(_)) => 1,
+            Some(Cause::Template(_)) => 1,
             Some(Cause::Gap(Gap { lack: Lack::Absent(_), .. })) => 2,
             Some(Cause::Gap(_)) => 3,
             Some(Cause::Injected(_)) => 4,
@@ -57,7 +61,7 @@ pub(super) struct Step {
     pub is_a_call: bool,
     /// It called a script of the user's.
     pub is_replaced: bool,
-    /// A strict guard ended the script before it, and its taint is that of the failure.
+    /// The script's own DEBUG handler ended the script before it, and its taint is that of the failure.
     pub was_halted: bool,
     /// A variable that it reads, which a file that it has sourced, or the image, might have set.
     pub unset: Option<String>,
@@ -105,14 +109,21 @@ impl Step {
         holds_a_handle(&self.text) || self.command.words.iter().any(|word| holds_a_handle(word))
     }
 
-    /// As in: line 3, `tar xf a.tgz`.
-    pub(super) fn place(&self) -> String {
-        let line = self.places.first().map_or(0, |place| place.line);
-        // Whole, since the engine can mask no secret that has been cut.
-        format!(
-            "line {line}, `{}`",
-            one_line(self.text.lines().next().unwrap_or_default(), usize::MAX)
-        )
+    fn line(&self) -> Line {
+        // It is kept whole, since the engine can mask no secret that has been cut.
+        let text = one_line(self.text.lines().next().unwrap_or_default(), usize::MAX);
+        Line { number: self.places.first().map_or(0, |place| place.line), text }
+    }
+
+    /// A command of a file that was sourced gets the line that sourced it.
+    pub(super) fn shown(&self, first_file: Option<&str>) -> Option<ShellCommand> {
+        let file = &self.places.last()?.file;
+        Some(ShellCommand {
+            line: self.places.iter().find(|it| it.file == *file)?.line,
+            program: self.command.program().to_owned(),
+            text: self.text.clone(),
+            is_in_the_first_file: first_file == Some(file),
+        })
     }
 
     pub(super) fn blame(&mut self, lack: Option<Lack>) {
@@ -122,7 +133,7 @@ impl Step {
             }
             _ => lack,
         });
-        let gap = lack.map(|lack| Cause::Gap(Gap { place: self.place(), lack }));
+        let gap = lack.map(|lack| Cause::Gap(Gap { at: Some(self.line()), lack }));
         self.taint.add(&Taint(gap));
     }
 
@@ -140,12 +151,10 @@ impl Step {
     pub(super) fn inspect(&mut self, host: &mut Host, status: u8) {
         match host.inspect(&self.command, status, self.stub.is_some() || self.is_replaced) {
             Some(Finding::Misspelt { typed, meant }) => {
-                let why = format!("{}: there is no {typed}; did you mean {meant}?", self.place());
-                self.taint = Taint(Some(Cause::Misspelt(why)));
+                self.taint = Taint::of(Mistake::Misspelt { at: self.line(), typed, meant });
             }
             Some(Finding::NotExecutable(path)) => {
-                let why = format!("{}: the script made {path}, but no chmod +x", self.place());
-                self.taint = Taint(Some(Cause::Template(why)));
+                self.taint = Taint::of(Mistake::NotExecutable { at: self.line(), path });
             }
             Some(Finding::Lack(lack)) => self.blame(Some(lack)),
             None => {
@@ -159,8 +168,7 @@ impl Step {
         self.status = Some(status);
         if let (Some(Cause::Injected(line)), 0, true) = (&self.taint.0, status, self.is_replaced) {
             // A stand-in that succeeds is no fault, though the script may not like what it says.
-            let answer =
-                Cause::Template(format!("it rests on the answer of `{line}`, which --stub gave"));
+            let answer = Cause::Template(Mistake::StandInsAnswer(line.clone()));
             return self.taint = Taint(self.is_captured.then_some(answer));
         }
         if self.is_a_call || Names("exit return").has(self.command.program()) {
@@ -171,20 +179,22 @@ impl Step {
             self.inspect(host, status);
         }
         let is_a_question = self.command.words.iter().any(|word| QUESTIONS.has(word));
-        if matches!(self.taint.0, Some(Cause::Template(_) | Cause::Misspelt(_))) {
+        if matches!(self.taint.0, Some(Cause::Template(_))) {
             return;
         }
         if self.stub.is_some() {
             self.blame(self.stub.clone().filter(|_| is_used || is_a_question));
-        } else if is_used
-            && self.is_opaque()
-            && (self.is_captured || self.is_tested || self.command.is_redirected())
-        {
-            // Its last words, which would say what it lacked, are not at the end of the output.
-            self.blame(host.anything(self.command.program()));
-        } else if status != 0 && self.is_opaque() && is_an_interpreter(self.command.program()) {
-            let code = self.text.split_once(self.command.program()).map_or("", |(_, code)| code);
-            self.blame(host.missed_by_code(code));
+        } else if is_used && self.is_opaque() {
+            let program = self.command.program();
+            let code = self.text.split_once(program).map_or("", |(_, code)| code);
+            let has_its_code_here = is_an_interpreter(program)
+                && [" -c ", " -e ", " -r ", "<<"].iter().any(|it| code.contains(it));
+            // Its last words, which would say what it lacked, are then not at the end of the output.
+            let is_unheard = self.is_captured || self.is_tested || self.command.is_redirected();
+            self.blame(match has_its_code_here && !is_unheard {
+                true => host.missed_by_code(code),
+                false => host.anything(program),
+            });
         }
     }
 
@@ -198,9 +208,25 @@ impl Step {
             && !self.is_a_call
             && let Some(meant) = functions.find(|name| spelling::is_slip(typed, name))
         {
-            let why = format!("{}: there is no {typed}; did you mean {meant}?", self.place());
-            self.taint = Taint(Some(Cause::Misspelt(why)));
+            let (typed, meant) = (typed.into(), meant.into());
+            self.taint = Taint::of(Mistake::Misspelt { at: self.line(), typed, meant });
         }
+    }
+
+    /// Whether it has failed, and does more than pass on the status of another command.
+    pub(super) fn has_failed_by_itself(&self) -> bool {
+        let program = self.command.program();
+        let passes_it_on = self.is_a_call
+            || Names("exit return wait").has(program)
+            || program.is_empty() && self.has_a_substitution()
+            || program.starts_with("ros-");
+        self.status.is_some_and(|it| it != 0) && !passes_it_on
+    }
+
+    /// Whether it may be how the script tells of an earlier failure.
+    pub(super) fn may_report(&self) -> bool {
+        let program = self.command.program();
+        self.holds_a_handle() || self.child.is_some() || self.is_a_call || BUILTINS.has(program)
     }
 
     fn is_opaque(&self) -> bool {
@@ -217,14 +243,14 @@ impl Step {
         }
         // Nothing ran after it, so the script treats as ordinary an answer that fails it.
         if self.command.is_a_test() && self.is_acted_on && self.status.is_some_and(|it| it != 0) {
-            let why = format!(
-                "{} is false, and as the last line its status is the script's. Write it with `if`",
-                self.place()
-            );
-            return self.guard.with(&Taint(Some(Cause::Template(why)))).0.unwrap_or_default();
+            return self
+                .guard
+                .with(&Taint::of(Mistake::EndsInATest(self.line())))
+                .0
+                .unwrap_or_default();
         }
         // Whatever led here, the name is wrong.
-        if let Some(cause @ Cause::Misspelt(_)) = &self.taint.0 {
+        if let Some(cause) = self.taint.0.as_ref().filter(|it| it.is_a_misspelling()) {
             return cause.clone();
         }
         let is_a_bare_exit = self.command.program() == "exit"
@@ -235,7 +261,7 @@ impl Step {
         let taint = if is_a_failure { self.guard.clone() } else { self.taint.with(&self.guard) };
         match taint.0 {
             Some(cause) => cause,
-            None if is_a_bare_exit || is_a_failure => Cause::Template(String::new()),
+            None if is_a_bare_exit || is_a_failure => Cause::Template(Mistake::GivesUp),
             None if self.is_opaque()
                 || self.command.words.is_empty() && self.command.assigns.is_empty() =>
             {

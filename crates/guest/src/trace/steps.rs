@@ -14,17 +14,15 @@ const MAX_STEPS: usize = 500;
 #[derive(Default)]
 pub(super) struct Steps {
     known: HashSet<StepPlace>,
-    first_file: Option<String>,
     pub new: Vec<ScriptStep>,
 }
 
 impl Steps {
     /// `step` has begun, in a shell that no other step started.
-    pub(super) fn note(&mut self, job: &JobId, step: &Step) {
+    pub(super) fn note(&mut self, job: &JobId, step: &Step, first_file: Option<&str>) {
         let (Some(own), Some(outermost)) = (step.places.first(), step.places.last()) else {
             return;
         };
-        let first_file = self.first_file.get_or_insert_with(|| outermost.file.clone());
         let word = &step.command.called;
         let is_a_program = !word.is_empty()
             && word.chars().all(|it| it.is_ascii_alphanumeric() || "/._+-@".contains(it))
@@ -43,12 +41,7 @@ impl Steps {
             word: word.clone(),
         };
         if self.known.len() < MAX_STEPS && self.known.insert(place.clone()) {
-            self.new.push(ScriptStep {
-                place,
-                program: step.command.program().to_owned(),
-                text: step.text.clone(),
-                is_in_the_first_file: own.file == *first_file,
-            });
+            self.new.extend(step.shown(first_file).map(|command| ScriptStep { place, command }));
         }
     }
 }

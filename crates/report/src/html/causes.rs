@@ -3,10 +3,10 @@
 use maud::{Markup, html};
 use ros_engine::View;
 use ros_model::text::count;
+use ros_verdict::stories::Standing;
 
 use super::parts::{host_links, key, link, text_ending};
 use crate::explain::{Evidence, Finding};
-use crate::stories::Standing;
 
 /// More would push what the stack waits for off the first screen.
 const UNFOLDED: usize = 4;

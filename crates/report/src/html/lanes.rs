@@ -6,11 +6,11 @@ use indexmap::IndexMap;
 
 use crate::explain::Finding;
 use crate::lines::{Tone, row};
-use crate::stories::Standing;
 use ros_engine::{EventView, Happening, Operation, Phase, ScriptId, ScriptView, View};
 use ros_model::Kind;
 use ros_model::text::short_line;
 use ros_model::time::Millis;
+use ros_verdict::stories::Standing;
 
 /// How many signals and refusals are drawn: the latest.
 const MAX_MARKS: usize = 2000;

@@ -13,7 +13,8 @@ mod waiting;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use ros_engine::{Operation, Phase, View};
 use ros_model::time::Millis;
-use ros_sim::{Notes, Verdict};
+use ros_sim::Notes;
+use ros_verdict::Verdict;
 
 use self::parts::{class, text_ending};
 pub use self::timeline::Detail;

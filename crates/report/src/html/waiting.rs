@@ -7,7 +7,6 @@ use ros_model::time::{Millis, SECOND, api_format};
 
 use super::parts::{clock, host_links, key, link, time_left};
 use crate::explain::repeated_ids;
-use crate::stories;
 
 /// With so few hosts left, there is room for the last line of each.
 const FEW: usize = 6;
@@ -60,7 +59,7 @@ fn work_line(stack: &View, resource: &ResourceView, now: Millis) -> Markup {
 fn condition(stack: &View, wait: &WaitView, now: Millis) -> Markup {
     let (id, is_waiting) =
         (format!("wait-{}", key(wait.path)), wait.is_waiting && stack.in_progress());
-    let stories = stories::of_wait(stack, wait).into_iter();
+    let stories = ros_verdict::stories::of_wait(stack, wait).into_iter();
     let silent = Vec::from_iter(
         stories.filter(|it| it.signal.is_none() && !it.is_earlier).map(|it| it.script.id),
     );

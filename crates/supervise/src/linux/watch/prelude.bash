@@ -35,6 +35,10 @@
   # A mark that `set -e` is ours, and the depth of calls at which we have turned it off.
   __ros_watch_errexit=('')
 
+  # The command with which we set and read traps. This is a hook: a BASH_ENV that needs traps of its
+  # own may put a function here that runs both.
+  ROS_NOTIFY_TRAP=(builtin trap)
+
   # It runs before every command, so all that can wait is elsewhere. Opening /proc fails once the
   # supervisor has gone, when a write could kill the script.
   __ros_watch() {
@@ -61,7 +65,7 @@
     # Only a trap can see how a pipeline ends that is the last command of its shell.
     if [[ ${__ros_watch_lines[BASH_LINENO[1]]-} == *[pe]* && ${__ros_watch_exit[0]} != "$BASHPID" ]]; then
       ((__ros_watch_bash[0] >= 404)) || __ros_watch_keep_traps
-      builtin trap -- "${__ros_watch_at_the_end[0]}" EXIT
+      "${ROS_NOTIFY_TRAP[@]}" -- "${__ros_watch_at_the_end[0]}" EXIT
       __ros_watch_exit=("$BASHPID" ours)
     fi
     [[ $- != *v* ]] || return 1
@@ -111,15 +115,15 @@
   __ros_watch_keep_traps() {
     [[ $BASHPID != "$$" ]] || return 0
     __ros_watch_err=('')
-    [[ $- != *E* ]] || __ros_watch_err=("$(builtin trap -p ERR)")
-    builtin trap -- "{ __ros_watch ${__ros_watch_trap[0]}" DEBUG
+    [[ $- != *E* ]] || __ros_watch_err=("$("${ROS_NOTIFY_TRAP[@]}" -p ERR)")
+    "${ROS_NOTIFY_TRAP[@]}" -- "{ __ros_watch ${__ros_watch_trap[0]}" DEBUG
     builtin eval "${__ros_watch_err[0]}"
   }
 
   # Takes what follows the last quote of a `trap` command. If that is nothing, any name may be meant.
   __ros_watch_own_trap() {
     [[ $BASH_COMMAND != *[\ \'\"]@(DEBUG|RETURN|debug|return)?([\'\"]) && $1 != *\ @(DEBUG|RETURN)\ * ]] || return 1
-    ((__ros_watch_bash[0] >= 404)) || builtin trap -- "{ __ros_watch ${__ros_watch_trap[0]}" DEBUG
+    ((__ros_watch_bash[0] >= 404)) || "${ROS_NOTIFY_TRAP[@]}" -- "{ __ros_watch ${__ros_watch_trap[0]}" DEBUG
     if [[ $BASH_COMMAND == 'trap - EXIT' ]]; then
       __ros_watch_exit=(0)
     elif [[ $1 == *@(\ @(EXIT|exit|Exit|0)\ |\$)* || $1 == '  ' ]]; then
@@ -130,7 +134,7 @@
 
   __ros_watch_free_exit() {
     [[ ${__ros_watch_exit[0]} == "$BASHPID" && ${__ros_watch_exit[1]-} ]] || return 0
-    builtin trap - EXIT
+    "${ROS_NOTIFY_TRAP[@]}" - EXIT
     __ros_watch_exit=(0)
   }
 
@@ -144,7 +148,7 @@
   __ros_watch_stop() {
     __ros_watch_free_exit
     [[ ! ${__ros_watch_errexit[1]-} ]] || builtin set -e
-    builtin trap - DEBUG
+    "${ROS_NOTIFY_TRAP[@]}" - DEBUG
     builtin set +T
     if [[ -e /proc/WATCH_SUPERVISOR ]]; then builtin printf 'WATCH_MARK stop %s\n' "$BASHPID" >&241; fi
     command exec 241>&- 243<&-
@@ -181,7 +185,7 @@
   # shellcheck disable=SC2016
   __ros_watch_at_the_end=('{ builtin test "${__ros_watch_strict[1]}" = 0;} 2>/dev/null||builtin exit "${__ros_watch_strict[1]}"')
   # shellcheck disable=SC2016
-  __ros_watch_trap=('"$_"||__ros_watch_stop "$_"||builtin trap - DEBUG RETURN')
+  __ros_watch_trap=('"$_"||__ros_watch_stop "$_"||"${ROS_NOTIFY_TRAP[@]}" - DEBUG RETURN')
   if [[ -n ${ROS_WATCH_STRICT-} ]]; then
     # shellcheck disable=SC2016
     __ros_watch_trap=('"$((__ros_watch_code=0${PIPESTATUS[@]/#/,__ros_watch_code=__ros_watch_code%141?__ros_watch_code:}))" '"${__ros_watch_trap[0]}"';((!__ros_watch_code))||__ros_watch_ask "$_";} 2>/dev/null||builtin exit "$?"')
@@ -210,7 +214,7 @@
     eval "__ros_watch_before[4]=\"$BASH_ENV\""
     # shellcheck source=/dev/null
     if [[ -e ${__ros_watch_before[4]} ]]; then . "${__ros_watch_before[4]}" 2>&241; fi
-    __ros_watch_before[4]=$(trap -p DEBUG RETURN EXIT)
+    __ros_watch_before[4]=$("${ROS_NOTIFY_TRAP[@]}" -p DEBUG RETURN EXIT)
   fi
 
   if [[ ${__ros_watch_before[2]} ]]; then
@@ -218,11 +222,11 @@
     set -e
   fi
   # A login shell's profile may start other shells before the script does.
-  if [[ $PPID == WATCH_SUPERVISOR && $- != *[vT]* && ! ${__ros_watch_before[4]} ]]; then
+  if [[ $PPID == WATCH_SUPERVISOR && $- != *v* && ${__ros_watch_before[1]} != *T* && ! ${__ros_watch_before[4]} ]]; then
     builtin printf 'WATCH_MARK start %s %s\n' "$$" "${__ros_watch_bash[1]}" >&241
     set -T
-    trap -- "${__ros_watch_at_the_end[0]}" RETURN
-    trap -- "{ __ros_watch ${__ros_watch_trap[0]}" DEBUG
+    "${ROS_NOTIFY_TRAP[@]}" -- "${__ros_watch_at_the_end[0]}" RETURN
+    "${ROS_NOTIFY_TRAP[@]}" -- "{ __ros_watch ${__ros_watch_trap[0]}" DEBUG
   fi
   : "${__ros_watch_before[0]}"
 } 2>/dev/null

@@ -1,29 +1,25 @@
-//! What the simulation left out that might have prevented a failure. Each is told in words.
+//! What the simulation left out that might have prevented a failure.
 
-use ros_model::{Cause, Gap, Kind, Lack, ResourcePath};
+use ros_engine::facts::{Record, Resource, Script, SentFailure, Stage, State};
+use ros_engine::{Failure, ScriptKind};
+use ros_model::{Cause, Doubt, Gap, Kind, Lack, ResourcePath};
 use ros_protocol::InvocationStatus;
 use ros_shell::programs::{SHELLS, is_an_interpreter};
 
-use crate::record::Record;
-use crate::types::{Handle, Resource, Script, ScriptId, ScriptKind, Stage, State};
-use crate::vm_lacks::Evidence;
+use crate::messages::lack_in;
+use crate::vm::Evidence;
 
-/// The scripts that were given `handle`.
-pub(crate) fn senders<'a>(
-    record: &'a Record,
-    handle: &ResourcePath,
-) -> impl Iterator<Item = (ScriptId, &'a Script)> + use<'a> {
-    holders(record, record.resources.handle(handle))
-}
-
-pub(crate) fn holders<'a>(
-    record: &'a Record,
-    handle: Option<&'a Handle>,
-) -> impl Iterator<Item = (ScriptId, &'a Script)> {
-    let signature = handle.map(|it| &it.url.signature);
-    record.fleet.all().filter(move |(_, script)| {
-        signature.is_some_and(|it| record.options.user_data.is_some() || script.text().contains(it))
-    })
+/// Why `failure` may be none on ROS. With no such doubt, the stack fails.
+pub fn judge(record: &Record, failure: Failure) -> Vec<Doubt> {
+    match failure {
+        Failure::Signalled(handle) => of_failures(record, handle),
+        Failure::Silence(handle, count) => of_silence(record, handle, count),
+        Failure::Scripts(scripts) => {
+            of_all(scripts.iter().map(|it| of_script(record, it, Symptom::Exit)))
+        }
+        Failure::Late(scope) => of_lateness(record, scope),
+        Failure::Assertion(path) => Vec::from_iter(of_results(record, path)),
+    }
 }
 
 /// How a script has gone wrong.
@@ -36,6 +32,10 @@ pub(crate) enum Symptom<'a> {
 }
 
 impl<'a> Symptom<'a> {
+    pub(crate) fn of_failure(sent: &'a SentFailure) -> Self {
+        Self::Failure(&sent.diagnosis.failure, &sent.text)
+    }
+
     pub(crate) fn cause(self, script: &'a Script) -> &'a Cause {
         match self {
             Self::Exit => &script.seen.diagnosis.exit,
@@ -46,14 +46,19 @@ impl<'a> Symptom<'a> {
 }
 
 /// What a script went without, from which its symptom may follow.
-pub(crate) fn of_script(record: &Record, script: &Script, symptom: Symptom) -> Vec<String> {
+pub(crate) fn of_script(record: &Record, script: &Script, symptom: Symptom) -> Vec<Doubt> {
     let (cause, path) = (symptom.cause(script), &script.resource);
+    let unplaced = |lack| Gap { at: None, lack };
     if record.fleet.hosts[&script.host].is_real {
-        return of_resource(record, path).into_iter().collect();
+        return of_resource(record, path);
     }
     if record.fleet.hosts[&script.host].vm.is_some() {
-        let lack = lack_on_a_vm(record, script, symptom).map(|lack| format!("{path}: {lack}"));
-        return lack.into_iter().chain(of_resource(record, path)).collect();
+        let gap = lack_on_a_vm(record, script, symptom).map(unplaced);
+        return gap
+            .map(|gap| Doubt::Gap(path.clone(), gap))
+            .into_iter()
+            .chain(of_resource(record, path))
+            .collect();
     }
     // A script that asks cloud-init passes on what became of the user data.
     let mut others = record.fleet.scripts_of(&script.host).map(|(_, it)| it);
@@ -75,13 +80,10 @@ pub(crate) fn of_script(record: &Record, script: &Script, symptom: Symptom) -> V
     let ending = script.ending.as_ref();
     let has_a_peer =
         || record.fleet.scripts.iter().any(|it| it.seen.reached_out && it.host != script.host);
-    let unplaced = |lack| Gap { place: String::new(), lack };
     let gap = match (cause, symptom) {
         (Cause::Gap(Gap { lack: Lack::Absent(_), .. }), _) if !has_a_peer() => None,
         (Cause::Gap(gap), _) => Some(gap.clone()),
-        (Cause::Unseen, Symptom::Failure(_, said)) => {
-            Lack::in_output(said, &script.text()).map(unplaced)
-        }
+        (Cause::Unseen, Symptom::Failure(_, said)) => lack_in(said, &script.text()).map(unplaced),
         (Cause::Unseen, _) if script.succeeded() => None,
         (Cause::Unseen, _) => lack_of_unseen(record, script).map(unplaced),
         _ => None,
@@ -91,7 +93,7 @@ pub(crate) fn of_script(record: &Record, script: &Script, symptom: Symptom) -> V
         || script.seen.timer_passed
             && (symptom == Symptom::Silence || symptom == Symptom::Exit && is_late);
     let gap =
-        gap.or(is_cut_short.then(|| unplaced(Lack::Time))).map(|gap| format!("{path}: {gap}"));
+        gap.or(is_cut_short.then(|| unplaced(Lack::Time))).map(|gap| Doubt::Gap(path.clone(), gap));
     gap.into_iter().chain(of_resource(record, path)).collect()
 }
 
@@ -127,12 +129,12 @@ fn lack_of_unseen(record: &Record, script: &Script) -> Option<Lack> {
         // Its user, or its folder.
         Some(ending) => could_be_prepared
             .then(|| Lack::Image(format!("what it needs to start ({})", ending.error_info))),
-        None => Lack::in_output(&script.output.text, &text),
+        None => lack_in(&script.output.text, &text),
     }
 }
 
 /// Of several symptoms, any one is enough. So there is doubt only if each of them is in doubt.
-pub(crate) fn of_all(each: impl Iterator<Item = Vec<String>>) -> Vec<String> {
+pub(crate) fn of_all(each: impl Iterator<Item = Vec<Doubt>>) -> Vec<Doubt> {
     let each = Vec::from_iter(each);
     if each.iter().any(Vec::is_empty) {
         Vec::new()
@@ -142,24 +144,20 @@ pub(crate) fn of_all(each: impl Iterator<Item = Vec<String>>) -> Vec<String> {
 }
 
 /// What may explain the FAILUREs that `handle` has taken.
-pub(crate) fn of_failures(record: &Record, handle: &ResourcePath) -> Vec<String> {
+fn of_failures(record: &Record, handle: &ResourcePath) -> Vec<Doubt> {
     let failures = record
         .fleet
         .scripts
         .iter()
         .flat_map(|script| script.seen.failures.iter().map(move |it| (script, it)));
-    let to_it = failures.filter(|(_, (its, ..))| its == handle);
-    of_all(
-        to_it.map(|(script, (_, cause, said))| {
-            of_script(record, script, Symptom::Failure(cause, said))
-        }),
-    )
+    let to_it = failures.filter(|(_, it)| it.handle == *handle);
+    of_all(to_it.map(|(script, it)| of_script(record, script, Symptom::of_failure(it))))
 }
 
 /// What may explain why `handle` has fewer than `count` signals.
-pub(crate) fn of_silence(record: &Record, handle: &ResourcePath, count: usize) -> Vec<String> {
+fn of_silence(record: &Record, handle: &ResourcePath, count: usize) -> Vec<Doubt> {
     let (all, missing) =
-        (Vec::from_iter(senders(record, handle)), missing_senders(record, handle, &mut Vec::new()));
+        (Vec::from_iter(record.senders(handle)), missing_senders(record, handle, &mut Vec::new()));
     let has_signalled = |it: &Script| {
         record.fleet.scripts_of(&it.host).any(|(_, it)| it.seen.signalled.contains(handle))
     };
@@ -185,16 +183,16 @@ pub(crate) fn of_silence(record: &Record, handle: &ResourcePath, count: usize) -
     let mut each = Vec::from_iter(
         owing.iter().map(|it| (&it.resource, of_script(record, it, Symptom::Silence))),
     );
-    each.retain(|(_, unknowns)| !unknowns.is_empty());
-    // One host can speak for its group.
+    each.retain(|(_, doubts)| !doubts.is_empty());
+    // The hosts of a group have the same doubts, so those of one are enough.
     each.dedup_by_key(|(resource, _)| *resource);
-    let mut unknowns = Vec::from_iter(each.into_iter().flat_map(|(_, unknowns)| unknowns));
-    unknowns.extend(missing);
-    unknowns
+    let mut doubts = Vec::from_iter(each.into_iter().flat_map(|(_, doubts)| doubts));
+    doubts.extend(missing);
+    doubts
 }
 
 /// What may explain why the scripts that are still running have not ended.
-pub(crate) fn of_lateness(record: &Record, scope: &ResourcePath) -> Vec<String> {
+fn of_lateness(record: &Record, scope: &ResourcePath) -> Vec<Doubt> {
     let working = record.resources.iter().filter(|(path, it)| {
         it.step == Stage::Working && (scope.is_empty() || path.lies_in(scope))
     });
@@ -210,10 +208,10 @@ pub(crate) fn of_lateness(record: &Record, scope: &ResourcePath) -> Vec<String> 
 }
 
 /// Why the Data or the output that the resource at `path` reads may not be a server's.
-pub(crate) fn of_results(record: &Record, path: &ResourcePath) -> Option<String> {
+fn of_results(record: &Record, path: &ResourcePath) -> Option<Doubt> {
     let read = record.resources[path].depends_on.iter().flat_map(|it| record.resources.get(it));
     let mut scripts = read.flat_map(|resource| match &resource.state {
-        State::Wait(wait) => Vec::from_iter(senders(record, &wait.handle).map(|(_, it)| it)),
+        State::Wait(wait) => Vec::from_iter(record.senders(&wait.handle).map(|(_, it)| it)),
         State::Invocation(invocation) => {
             invocation.scripts.iter().map(|&id| &record.fleet[id]).collect()
         }
@@ -223,12 +221,12 @@ pub(crate) fn of_results(record: &Record, path: &ResourcePath) -> Option<String>
         let is_the_users =
             |line: &&String| script.seen.replaced.contains(line.split(' ').next().unwrap_or(line));
         let stub = script.stubbed.listed.iter().rfind(|line| !is_the_users(line))?;
-        Some(format!("it reads what {} said, and {}", script.resource, Lack::Stub(stub.clone())))
+        Some(Doubt::ReadsAStub(script.resource.clone(), stub.clone()))
     })
 }
 
 /// What is not simulated of the resources that the one at `path` needs.
-fn of_resource(record: &Record, path: &ResourcePath) -> Vec<String> {
+fn of_resource(record: &Record, path: &ResourcePath) -> Vec<Doubt> {
     let Some(resource) = record.resources.get(path) else { return Vec::new() };
     let mut needs = resource.unknown_inputs.clone();
     if needs.is_empty() {
@@ -236,7 +234,7 @@ fn of_resource(record: &Record, path: &ResourcePath) -> Vec<String> {
         let installers = earlier.filter(|(_, it)| it.kind == Kind::Installer);
         needs.extend(installers.map(|(other, it)| format!("{other} ({})", it.r#type)));
     }
-    needs.iter().map(|source| format!("{path} needs {source}, which is not simulated")).collect()
+    needs.into_iter().map(|source| Doubt::Needs(path.clone(), source)).collect()
 }
 
 /// What might have signalled `handle` in a real stack, but did not run here. `seen` are the handles
@@ -245,12 +243,12 @@ fn missing_senders(
     record: &Record,
     handle: &ResourcePath,
     seen: &mut Vec<ResourcePath>,
-) -> Vec<String> {
+) -> Vec<Doubt> {
     let Some(open) = record.resources.handle(handle).filter(|_| !seen.contains(handle)) else {
         return Vec::new();
     };
     seen.push(handle.clone());
-    let (signature, mut unknowns) = (&open.url.signature, Vec::new());
+    let (signature, mut doubts) = (&open.url.signature, Vec::new());
     for (path, resource) in
         record.resources.iter().filter(|(_, it)| matches!(it.state, State::Placeholder))
     {
@@ -258,20 +256,13 @@ fn missing_senders(
         if resource.mentions(signature)
             || resource.depends_on.contains(handle) && resource.mentions(handle)
         {
-            let r#type = &resource.r#type;
-            unknowns.push(format!(
-                "its signal would come from {path}, which is a {type}, which is not simulated"
-            ));
+            doubts.push(Doubt::SenderNotSimulated(path.clone(), resource.r#type.clone()));
         }
     }
-    for (_, Script { resource, seen: facts, not_run, .. }) in senders(record, handle) {
+    for (_, Script { resource, seen: facts, not_run, .. }) in record.senders(handle) {
         let stub = facts.handed_over.iter().find(|(_, its)| its == signature);
-        unknowns.extend(
-            stub.map(|(stub, _)| format!("{resource} left its signal to {stub}, which is a stub. --vm IMAGE runs the real one")),
-        );
-        unknowns.extend(
-            not_run.iter().map(|why| format!("its signal would come from {resource}, which {why}")),
-        );
+        doubts.extend(stub.map(|(stub, _)| Doubt::HandedOver(resource.clone(), stub.clone())));
+        doubts.extend(not_run.iter().map(|why| Doubt::SenderNotRun(resource.clone(), why.clone())));
     }
     for (path, sender) in record.resources.unstarted_senders(handle) {
         for blocker in record.resources.blockers(sender).into_iter().chain([path]) {
@@ -282,7 +273,7 @@ fn missing_senders(
                         !it.seen.signalled.contains(&wait.handle)
                             && !of_script(record, it, Symptom::Silence).is_empty()
                     };
-                    senders(record, &wait.handle).any(is_in_doubt)
+                    record.senders(&wait.handle).any(is_in_doubt)
                         || !missing_senders(record, &wait.handle, seen).is_empty()
                 }
                 Resource { state: State::Invocation(invocation), .. } => {
@@ -295,16 +286,14 @@ fn missing_senders(
                 }
                 _ => false,
             };
-            // One that has run speaks for itself.
+            // If its own script has run, the doubts of that script were given above.
             let has_run =
                 blocker == path && record.fleet.scripts.iter().any(|it| it.resource == *path);
             if is_undecided && !has_run {
-                unknowns.push(format!(
-                    "its signal would come from {path}, and {blocker} has no verdict"
-                ));
+                doubts.push(Doubt::SenderUndecided(path.clone(), blocker.clone()));
             }
         }
     }
-    unknowns.dedup();
-    unknowns
+    doubts.dedup();
+    doubts
 }

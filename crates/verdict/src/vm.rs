@@ -4,6 +4,8 @@
 use ros_model::{Lack, Server, System};
 use ros_shell::programs::{DEBIAN_PACKAGE_MANAGERS, FETCHERS, RPM_PACKAGE_MANAGERS};
 
+use crate::messages::way_out_in;
+
 /// The keys of a cloud-config that reach servers which it need not name.
 const FETCHING_KEYS: [&str; 3] = ["packages", "package_update", "package_upgrade"];
 
@@ -44,8 +46,7 @@ impl Evidence<'_> {
         let fetches = || FETCHERS.iter().chain(FETCHING_KEYS).any(|it| self.mentions(it));
         let named = refused.iter().find(|it| text.contains(*it));
         let tried = named.or_else(|| refused.last().filter(|_| fetches()));
-        Lack::way_out_in(self.output)
-            .or(tried.map(|it| Lack::WayOut(format!("tried to reach {it}"))))
+        way_out_in(self.output).or(tried.map(|it| Lack::WayOut(format!("tried to reach {it}"))))
     }
 
     fn mentions(&self, word: &str) -> bool {

@@ -1,56 +1,9 @@
-//! How a run ended.
+//! What the stack itself does not know about how it was run.
 
-use std::sync::Arc;
-
-use ros_engine::{Masked, Phase, ScriptId, View};
+use ros_engine::{Masked, View};
 use ros_hosts::Hosts;
 use ros_model::{HostId, ResourcePath, Server};
 
-use crate::live::LiveStack;
-
-pub struct Outcome {
-    /// It no longer changes.
-    pub stack: Arc<LiveStack>,
-    pub verdict: Verdict,
-    pub notes: Notes,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Verdict {
-    Complete,
-    Failed,
-    /// The stack is complete, but the run is strict and something failed in this script.
-    FailedStrictly(ScriptId),
-    /// The stack is complete, but the run is strict. Some work was not run, did not end, or failed for what the sandbox lacks.
-    UndecidedStrictly,
-    /// The result rests on something that is not simulated, or is yet to come.
-    None,
-}
-
-impl Verdict {
-    pub fn of(stack: &View, is_strict: bool) -> Self {
-        match stack.status().phase {
-            Phase::InProgress => Self::None,
-            Phase::Failed => Self::Failed,
-            Phase::Complete if !is_strict => Self::Complete,
-            Phase::Complete => {
-                let faulty = || stack.scripts().filter(|script| script.has_a_fault());
-                match faulty().find(|script| script.excuses().is_empty()) {
-                    Some(script) => Self::FailedStrictly(script.id),
-                    None if faulty().next().is_none()
-                        && stack.not_run().is_empty()
-                        && stack.unawaited_open_scripts().next().is_none() =>
-                    {
-                        Self::Complete
-                    }
-                    None => Self::UndecidedStrictly,
-                }
-            }
-        }
-    }
-}
-
-/// What the stack itself does not know about how it was run.
 pub struct Notes {
     pub warnings: Vec<String>,
 }

@@ -1,0 +1,19 @@
+//! Judges a run: red, green or no verdict, and the causes in order. It works on typed facts, and
+//! leaves the words to `ros-report`.
+
+mod causes;
+mod doubts;
+mod messages;
+mod outcome;
+mod places;
+mod reaction;
+mod script;
+pub mod stories;
+mod vm;
+
+pub use causes::{Blame, causes};
+pub use doubts::judge;
+pub use outcome::{Outcome, Verdict, run};
+pub use places::{Place, Places};
+pub use reaction::Reaction;
+pub use script::{Note, excuses, note};
