@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use ros_template::inspect::{Node, type_of};
+use ros_template::inspect::{Functions, Node, type_of};
 
 use crate::marks;
 use crate::resources::Resources;

@@ -1,6 +1,6 @@
 //! The maps among a resource's properties whose keys are known.
 
-use ros_template::inspect::{Entry, Names, Node, Schema, type_of};
+use ros_template::inspect::{Entry, Functions, Names, Node, Schema, type_of};
 
 pub(crate) struct KnownMap<'a> {
     /// Empty for Properties itself, and otherwise such as `.DiskMappings`.

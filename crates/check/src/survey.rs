@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 
 use ros_model::spec::Repeat;
 use ros_model::{Blueprint, Document, Error, Inputs, Role, SizeLimit, Spec, Text};
-use ros_template::inspect::Node;
+use ros_template::inspect::{Functions, Node};
 use ros_template::{Plan, Template};
 
 pub use self::awaited::Awaited;

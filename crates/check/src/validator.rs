@@ -2,7 +2,7 @@
 //! tests/clients/test_validator.py holds this to that package.
 
 use ros_template::Template;
-use ros_template::inspect::{Kind, Node, split_attribute, sub_variables, type_of};
+use ros_template::inspect::{Functions, Kind, Node, split_attribute, sub_variables, type_of};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Place {

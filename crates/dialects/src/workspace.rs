@@ -2,12 +2,10 @@
 
 use std::sync::Arc;
 
-use ros_model::{Document, Error, ErrorKind};
+use ros_model::{Binding, Document, Error, ErrorKind, Inputs, Source};
 use ros_template::Template;
-
-use crate::files::names::{join, stays_inside};
-use crate::hcl::file::File;
-use crate::terraform::{self, Configuration, Files, Service};
+use ros_template::inspect::invent;
+use ros_terraform::Envelope;
 
 const TRANSFORMS: [&str; 2] = ["Aliyun::Terraform-", "Aliyun::OpenTofu-"];
 
@@ -33,27 +31,31 @@ pub(crate) fn read(template: &Template) -> Result<Arc<dyn Document>, Error> {
             "this Transform needs a Workspace: a map from the names of files to their texts".into(),
         );
     };
-    let mut files = Files::new();
-    for (name, entry) in workspace.entries() {
-        if !stays_inside(name) {
-            return refuse(entry.at, format!("{name:?} lies outside the Workspace"));
-        }
-        let is_empty = workspace.get(name).is_none();
-        match File::of_scalar(&entry.value, source)
-            .or_else(|| is_empty.then(|| File::computed("", entry.at)))
-        {
-            Some(file) => files.insert(join("", name), Some(file)),
-            None => {
-                return refuse(
-                    entry.at,
-                    format!("{name} must be text; write `{name}: |` and then its lines"),
-                );
-            }
-        };
+    ros_terraform::open_workspace(Box::new(Carrier(template.clone())), workspace, invent)
+}
+
+struct Carrier(Template);
+
+impl Envelope for Carrier {
+    fn document(&self) -> &dyn Document {
+        &self.0
     }
-    Ok(terraform::document(Configuration::of_files(
-        source.clone(),
-        files,
-        Service::Ros(template.clone()),
-    )?))
+
+    fn source(&self) -> &Arc<Source> {
+        self.0.source()
+    }
+
+    fn description(&self) -> String {
+        self.0.description()
+    }
+
+    fn bindings(&self, inputs: &Inputs) -> Result<Vec<Binding>, Error> {
+        let mut inputs = inputs.clone();
+        inputs.parameters.retain(|name, _| self.0.declared("Parameters", name).is_some());
+        self.0.bindings(&inputs)
+    }
+
+    fn refuses(&self, parameter: &str, text: &str) -> bool {
+        self.0.parameters().iter().any(|it| it.name == parameter && !it.allows(text))
+    }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use ros_check::survey::ScriptFacts;
 use ros_template::Template;
-use ros_template::inspect::{Node, Style, Written};
+use ros_template::inspect::{Functions, Node, Style, Written};
 
 use crate::edit::Edit;
 use crate::form::{CLI, REGION};

@@ -14,7 +14,7 @@ mod host;
 mod ids;
 mod inputs;
 mod inspection;
-mod scalar;
+mod plausible;
 pub mod scaling;
 mod source;
 pub mod spec;
@@ -38,8 +38,8 @@ pub use inspection::{
     Correction, Invalid, MAX_COMMAND_BYTES, MAX_USER_DATA_BYTES, Remark, Role, Severity, SizeLimit,
     base64_length,
 };
-pub use scalar::Scalar;
-pub use source::{MAX_TEMPLATE_BYTES, NO_BREAK_SPACE, Source, has_no_break_space_by_key};
+pub use plausible::Plausible;
+pub use source::{MAX_TEMPLATE_BYTES, Source};
 pub use traced::{Spelling, Text};
 pub use types::{Change, Kind, Machine, Types};
 

@@ -1,11 +1,13 @@
 //! A file's text, and positions in it.
 
+use ros_yaml::{KeyOfTag, Node, Rules, Style};
+
 use crate::error::{Error, ErrorKind, Position};
 
 /// The largest template that ROS accepts.
 pub const MAX_TEMPLATE_BYTES: usize = 524_288;
 
-pub const NO_BREAK_SPACE: &str =
+const NO_BREAK_SPACE: &str =
     "a non-breaking space (U+00A0) beside a key; type a plain space in its place";
 
 /// Text without a byte order mark, and with `\n` for every line end. It remembers what the file had.
@@ -91,6 +93,38 @@ impl Source {
         start.and_then(|&start| self.text[start..].lines().next()).unwrap_or_default()
     }
 
+    /// Reads it as YAML or JSON.
+    pub fn tree(&self, key_of_tag: KeyOfTag) -> Result<Node, Error> {
+        let refuse = |at, message: &str| self.error(ErrorKind::InvalidSchema, at, message);
+        let rules = Rules { max_weight: 4 * MAX_TEMPLATE_BYTES, keeps_spelling: false, key_of_tag };
+        let root = ros_yaml::parse(&self.text, &rules).map_err(|it| refuse(it.at, &it.message))?;
+        let root = root.ok_or_else(|| refuse(0, "the file is empty"))?;
+        match self.no_break_space_in(&root) {
+            Some(at) => Err(refuse(at, &format!("there is {NO_BREAK_SPACE}"))),
+            None => Ok(root),
+        }
+    }
+
+    /// With one in these places the file parses, but as nobody meant it: in a whole file that is
+    /// then one text, before a value of JSON, and after a key.
+    fn no_break_space_in(&self, root: &Node) -> Option<usize> {
+        let mut found = None;
+        root.walk(&mut |node| {
+            let is_plain = node.written.as_ref().is_some_and(|it| it.style == Style::Plain);
+            let is_spoilt = |text: &str| {
+                std::ptr::eq(node, root) && has_no_break_space_by_key(text)
+                    || text.starts_with('\u{a0}') && self.text[..node.at].ends_with("\":")
+            };
+            if is_plain && node.as_str().is_some_and(is_spoilt) {
+                found.get_or_insert(node.at);
+            }
+            let mut keys = node.entries().filter(|(key, _)| key.ends_with('\u{a0}'));
+            let key = keys.find(|(key, entry)| self.text[entry.at..].starts_with(key));
+            found = found.or(key.map(|(_, entry)| entry.at));
+        });
+        found
+    }
+
     pub fn error(&self, kind: ErrorKind, at: usize, message: impl Into<String>) -> Error {
         let (position, mut message) = (self.position(at), message.into());
         // The parser, or the reader of a section, stumbles a line before or after the cause.
@@ -105,7 +139,7 @@ impl Source {
 }
 
 /// Whether one stands before a line's key, or on either side of its colon. Web pages put them there.
-pub fn has_no_break_space_by_key(line: &str) -> bool {
+fn has_no_break_space_by_key(line: &str) -> bool {
     line.split_once('\u{a0}').is_some_and(|(before, after)| {
         let key = before.trim_start_matches([' ', '-']).trim_end();
         !key.contains([' ', '#'])

@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use ros_yaml::Scalar;
 
-use crate::scalar::Scalar;
 use crate::source::Source;
 
 #[derive(Debug, Clone, Default)]

@@ -10,13 +10,14 @@ use serde_json::Value;
 use crate::error::{Error, ErrorKind, Result};
 use crate::invent::Inventor;
 use crate::node::Node;
+use crate::node::{self, Functions};
 use crate::{Parameter, Template};
 
 /// Reads a file of parameter values, in YAML or JSON: a map, or the API's list of `ParameterKey`
 /// and `ParameterValue`, either of them perhaps under `Parameters`.
 pub fn parse_parameters(bytes: &[u8]) -> Result<BTreeMap<String, Value>> {
     let source = Source::decode(bytes)?;
-    let root = Node::parse(&source)?;
+    let root = node::parse(&source)?;
     let is_container = |node: &&Node| node.as_map().is_some() || node.as_list().is_some();
     let values = root.get("Parameters").filter(is_container).unwrap_or(&root);
     if let Some(map) = values.as_map() {
@@ -88,7 +89,8 @@ pub(crate) fn bind(template: &Template, inputs: &Inputs) -> Result<Vec<Binding>>
 /// stays null, since its absence then means something.
 fn is_filled_in(parameter: &Parameter, tested: &BTreeSet<&str>) -> bool {
     let offered = parameter.node.get("AssociationProperty").is_some() || parameter.no_echo;
-    parameter.node.flag("Required") || (offered && !tested.contains(parameter.name.as_str()))
+    node::flag(&parameter.node, "Required")
+        || (offered && !tested.contains(parameter.name.as_str()))
 }
 
 /// The names that a section refers to with `Ref`.

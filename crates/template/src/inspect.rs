@@ -11,9 +11,7 @@ use crate::error::{Error, Result};
 pub use crate::eval::split_attribute;
 use crate::eval::{Evaluator, Part, sub_parts};
 use crate::invent::Inventor;
-pub use crate::node::type_of;
-pub use crate::node::{Entry, Kind, Node, Style, Written};
-pub use crate::plausible::Plausible;
+pub use crate::node::{Entry, Functions, Kind, Misspelt, Node, Style, Written, parse, type_of};
 use crate::prepare::Mode;
 pub use crate::resource_types::inline_body;
 use crate::scan::Scan;
@@ -29,19 +27,11 @@ pub struct Reads<'a> {
     pub resources: Vec<String>,
 }
 
-/// A key that is nearly the name of a function, and so is kept as data.
-#[derive(Debug)]
-pub struct Misspelt<'a> {
-    pub written: &'a str,
-    pub meant: String,
-    pub at: usize,
-}
-
 /// A value for the last of `parameters`, each of which is a name and a declaration as ROS has them.
 pub fn invent(parameters: &[(&str, Value)], inputs: &Inputs) -> Option<Value> {
     let all = Value::from_iter(parameters.iter().cloned());
     let source = Source::decode(all.to_string().as_bytes()).ok()?;
-    let root = Node::parse(&source).ok()?;
+    let root = parse(&source).ok()?;
     let read = root.entries().map(|(name, entry)| Parameter::read(&source, name, entry).ok());
     let all = read.collect::<Option<Vec<_>>>()?;
     Inventor::new(&all, all.len().checked_sub(1)?, inputs.seed, inputs.region()).invent()
@@ -53,26 +43,6 @@ pub fn sub_variables(text: &str) -> impl Iterator<Item = &str> {
         Part::Variable(name) => Some(name),
         Part::Literal => None,
     })
-}
-
-impl Node {
-    /// For a text, the offset in `source` of each of its bytes.
-    pub fn offsets(&self, source: &Source) -> Option<Vec<usize>> {
-        let Kind::Text(scalar) = &self.kind else { return None };
-        Some(scalar.locate_all(source.text()))
-    }
-
-    /// The misspelt functions in this node and below it.
-    pub fn misspelt_functions(&self) -> Vec<Misspelt<'_>> {
-        let mut found = Vec::new();
-        self.walk(&mut |node| {
-            found.extend(node.entries().filter_map(|(written, entry)| {
-                let meant = crate::function_names::meant_function(written)?;
-                Some(Misspelt { written, meant, at: entry.at })
-            }));
-        });
-        found
-    }
 }
 
 impl Parameter {

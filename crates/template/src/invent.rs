@@ -4,7 +4,7 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 
 use crate::Parameter;
-use crate::plausible::Plausible;
+use ros_model::Plausible;
 
 /// Long enough to be masked by searching for it.
 const PASSWORD_LENGTH: usize = 16;

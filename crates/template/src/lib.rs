@@ -37,17 +37,14 @@ mod node;
 mod parameter;
 mod pattern;
 mod plan;
-mod plausible;
 mod prepare;
 mod resource_types;
-mod scalars;
 mod scan;
 mod schema;
 mod scope;
 pub mod spec;
 mod template;
 mod value;
-mod yaml;
 
 pub use bind::parse_parameters;
 pub use dialect::Ros;

@@ -1,136 +1,64 @@
-//! A parsed document, in which everything knows where it was written.
+//! What a tree of YAML means in ROS's language.
 
-use std::ops::Range;
-use std::sync::Arc;
+use ros_model::Source;
+pub use ros_yaml::{Entry, Kind, Node, Style, Written};
 
-use indexmap::IndexMap;
-use ros_model::Scalar;
-use serde_json::{Number, Value};
+use crate::error::Result;
+use crate::function_names::{is_function, meant_function};
 
-#[derive(Debug, Clone)]
-pub struct Node {
-    /// The byte offset in the source.
-    pub at: usize,
-    pub kind: Kind,
-    /// For a scalar of any type.
-    pub written: Option<Written>,
+/// Reads `source` as YAML or JSON, and spells out each function's tag: `!Join x` is `Fn::Join: x`.
+pub fn parse(source: &Source) -> Result<Node> {
+    source.tree(|tag| match &tag[1..] {
+        name @ ("Ref" | "Condition") => Ok(Some(name.into())),
+        name if name.starts_with('!') => Ok(None),
+        name if is_function(&format!("Fn::{name}")) => Ok(Some(format!("Fn::{name}"))),
+        _ => Err(format!("the tag {tag} is not a function of ROS")),
+    })
 }
 
-/// How a scalar is written, for whoever edits it in place.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Written {
-    /// Its bytes in the source: with its quotes, but without its tag, its anchor or a block's `|`.
-    /// For an alias, they are those of the scalar that it names.
-    pub span: Range<usize>,
-    pub style: Style,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Style {
-    Plain,
-    SingleQuoted,
-    DoubleQuoted,
-    /// `|`
-    Literal,
-    /// `>`
-    Folded,
-}
-
-#[derive(Debug, Clone)]
-pub enum Kind {
-    Null,
-    Bool(bool),
-    Number(Number),
-    Text(Arc<Scalar>),
-    List(Arc<[Node]>),
-    Map(Arc<IndexMap<String, Entry>>),
-}
-
-/// A map's value, with the offset of its key.
-#[derive(Debug, Clone)]
-pub struct Entry {
-    pub at: usize,
-    pub value: Node,
-    /// Whether the same key stood earlier in the map, and lost to this one.
-    pub repeated: bool,
-}
-
-impl Node {
-    pub fn entry(&self, key: &str) -> Option<&Entry> {
-        self.as_map()?.get(key)
-    }
-
-    /// The value under `key`, unless it is missing or null.
-    pub fn get(&self, key: &str) -> Option<&Node> {
-        self.entry(key).map(|entry| &entry.value).filter(|node| !matches!(node.kind, Kind::Null))
-    }
-
-    pub fn as_map(&self) -> Option<&IndexMap<String, Entry>> {
-        match &self.kind {
-            Kind::Map(map) => Some(map),
-            _ => None,
-        }
-    }
-
-    pub fn as_list(&self) -> Option<&[Node]> {
-        match &self.kind {
-            Kind::List(items) => Some(items),
-            _ => None,
-        }
-    }
-
-    pub fn as_str(&self) -> Option<&str> {
-        match &self.kind {
-            Kind::Text(scalar) => Some(&scalar.text),
-            _ => None,
-        }
-    }
-
-    /// A map's entries; none for anything else.
-    pub fn entries(&self) -> impl Iterator<Item = (&str, &Entry)> {
-        self.as_map().into_iter().flatten().map(|(key, entry)| (key.as_str(), entry))
-    }
-
-    /// A list's items, or else the node itself: for keys that take one value or several.
-    pub fn items(&self) -> &[Node] {
-        self.as_list().unwrap_or(std::slice::from_ref(self))
-    }
-
+pub trait Functions {
     /// The name and argument of the function that this node calls.
-    pub fn call(&self) -> Option<(&str, &Node)> {
+    fn call(&self) -> Option<(&str, &Node)>;
+
+    /// The misspelt functions in this node and below it.
+    fn misspelt_functions(&self) -> Vec<Misspelt<'_>>;
+}
+
+/// A key that is nearly the name of a function, and so is kept as data.
+#[derive(Debug)]
+pub struct Misspelt<'a> {
+    pub written: &'a str,
+    pub meant: String,
+    pub at: usize,
+}
+
+impl Functions for Node {
+    fn call(&self) -> Option<(&str, &Node)> {
         let (name, entry) = self.as_map().filter(|map| map.len() == 1)?.first()?;
-        crate::function_names::is_function(name).then_some((name, &entry.value))
+        is_function(name).then_some((name, &entry.value))
     }
 
-    /// Calls `visit` on this node and on all below it.
-    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Node)) {
-        visit(self);
-        self.as_list().into_iter().flatten().for_each(|item| item.walk(visit));
-        self.entries().for_each(|(_, entry)| entry.value.walk(visit));
+    fn misspelt_functions(&self) -> Vec<Misspelt<'_>> {
+        let mut found = Vec::new();
+        self.walk(&mut |node| {
+            found.extend(node.entries().filter_map(|(written, entry)| {
+                let meant = meant_function(written)?;
+                Some(Misspelt { written, meant, at: entry.at })
+            }));
+        });
+        found
     }
+}
 
-    /// The node as plain data, with no function evaluated.
-    pub fn to_json(&self) -> Value {
-        match &self.kind {
-            Kind::Null => Value::Null,
-            Kind::Bool(value) => Value::Bool(*value),
-            Kind::Number(number) => Value::Number(number.clone()),
-            Kind::Text(scalar) => scalar.text.as_str().into(),
-            Kind::List(items) => items.iter().map(Self::to_json).collect(),
-            Kind::Map(map) => map.iter().map(|(key, e)| (key.clone(), e.value.to_json())).collect(),
-        }
-    }
+/// The text under `key`, which may be given in several languages. English is preferred.
+pub(crate) fn prose(node: &Node, key: &str) -> String {
+    let Some(node) = node.get(key) else { return String::new() };
+    let first = || node.entries().next().map(|(_, entry)| &entry.value);
+    node.get("en").or_else(first).unwrap_or(node).as_str().unwrap_or_default().to_owned()
+}
 
-    /// The text under `key`, which may be given in several languages. English is preferred.
-    pub(crate) fn prose(&self, key: &str) -> String {
-        let Some(node) = self.get(key) else { return String::new() };
-        let first = || node.entries().next().map(|(_, entry)| &entry.value);
-        node.get("en").or_else(first).unwrap_or(node).as_str().unwrap_or_default().to_owned()
-    }
-
-    pub(crate) fn flag(&self, key: &str) -> bool {
-        self.get(key).and_then(|node| crate::convert::boolean(&node.to_json())).unwrap_or(false)
-    }
+pub(crate) fn flag(node: &Node, key: &str) -> bool {
+    node.get(key).and_then(|node| crate::convert::boolean(&node.to_json())).unwrap_or(false)
 }
 
 /// The `Type` of a resource or a local.

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::convert::{self, pasted};
 use crate::error::{ErrorKind, Result};
-use crate::node::{Entry, Node};
+use crate::node::{self, Entry, Node};
 use crate::pattern::Pattern;
 
 const SECRET_TYPE: &str = "ALIYUN::OOS::SecretParameter::Value";
@@ -47,9 +47,9 @@ impl Parameter {
         Ok(Self {
             name: name.into(),
             r#type: r#type.into(),
-            label: node.prose("Label"),
-            description: node.prose("Description"),
-            no_echo: node.flag("NoEcho") || r#type == SECRET_TYPE,
+            label: node::prose(node, "Label"),
+            description: node::prose(node, "Description"),
+            no_echo: node::flag(node, "NoEcho") || r#type == SECRET_TYPE,
             default: node.entry("Default").map(|entry| entry.value.to_json()),
             at: entry.at,
             node: node.clone(),
@@ -63,7 +63,7 @@ impl Parameter {
             return Ok(Value::Null);
         }
         let value = self.coerce(value).ok_or_else(|| format!("must be of type {}", self.r#type))?;
-        match (self.violation(&value), self.node.prose("ConstraintDescription")) {
+        match (self.violation(&value), node::prose(&self.node, "ConstraintDescription")) {
             (None, _) => Ok(value),
             (Some(reason), advice) if advice.is_empty() => Err(reason),
             (Some(reason), advice) => Err(format!("{reason} ({})", advice.trim())),
@@ -116,7 +116,7 @@ impl Parameter {
         }
         let (text, pattern) = (value.as_str()?, self.pattern()?);
         (!pattern.matches(text))
-            .then(|| format!("must match {}", self.node.prose("AllowedPattern")))
+            .then(|| format!("must match {}", node::prose(&self.node, "AllowedPattern")))
     }
 
     pub(crate) fn allowed_values(&self) -> Vec<Value> {

@@ -12,6 +12,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::eval::{self, Evaluator};
 use crate::node::Node;
 use crate::node::type_of;
+use crate::node::{self, Functions};
 use crate::prepare::Mode;
 use crate::resource_types;
 use crate::scan::{Scan, Use};
@@ -70,7 +71,7 @@ impl Plan {
                 scan.output(&entry.value);
                 finish(scan)?;
                 let (description, no_echo) =
-                    (entry.value.prose("Description"), entry.value.flag("NoEcho"));
+                    (node::prose(&entry.value, "Description"), node::flag(&entry.value, "NoEcho"));
                 outputs.push(Output { name: name.into(), description, no_echo });
             }
         }

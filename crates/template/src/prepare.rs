@@ -8,7 +8,7 @@ use ros_model::{Inputs, Origin};
 
 use crate::error::{ErrorKind, Result};
 use crate::eval::Evaluator;
-use crate::node::Node;
+use crate::node::{self, Node};
 use crate::scope::{Copies, Scope};
 use crate::value::Val;
 use crate::{Template, bind, convert};
@@ -96,7 +96,7 @@ impl Scope {
                     return refuse(assertion.at, format!("an assertion of {name} has no Assert"));
                 };
                 if matches!(evaluator.eval(assert)?, Val::Bool(false)) {
-                    let why = assertion.prose("AssertDescription");
+                    let why = node::prose(assertion, "AssertDescription");
                     let message = format!("the parameters break the rule {name}: {why}");
                     return refuse(assert.at, message.trim_end_matches([':', ' ']).into());
                 }

@@ -1,5 +1,6 @@
 //! What evaluation must know of some resource types.
 
+use crate::node::Functions;
 use crate::node::{Node, type_of};
 use crate::schema::{Names, Schema};
 

@@ -7,7 +7,7 @@ use ros_model::{Binding, Inputs};
 
 use crate::Template;
 use crate::node::Node;
-use crate::plausible::Plausible;
+use ros_model::Plausible;
 
 pub(crate) const PSEUDO_PARAMETERS: [&str; 8] = [
     "ALIYUN::StackName",

@@ -6,7 +6,7 @@ use ros_model::{Document, Source};
 
 use crate::Parameter;
 use crate::error::{Error, ErrorKind, Result};
-use crate::node::{Entry, Node, type_of};
+use crate::node::{self, Entry, Node, type_of};
 
 const VERSION: &str = "2015-09-01";
 const MAX_RESOURCES: usize = 200;
@@ -54,7 +54,7 @@ impl Template {
         transform: Option<Transform>,
     ) -> Result<Template> {
         let source = Arc::new(Source::decode(bytes)?);
-        Self::new(Node::parse(&source)?, source, level, transform)
+        Self::new(node::parse(&source)?, source, level, transform)
     }
 
     /// The template of a nested stack, written as a part of this one.
@@ -88,7 +88,7 @@ impl Template {
     }
 
     pub fn description(&self) -> String {
-        self.0.root.prose("Description")
+        node::prose(&self.0.root, "Description")
     }
 
     pub fn parameters(&self) -> &[Parameter] {
@@ -103,7 +103,7 @@ impl Template {
     /// The name and description of each output, whatever its condition.
     pub fn declared_outputs(&self) -> Vec<(String, String)> {
         self.section("Outputs")
-            .map(|(name, e)| (name.into(), e.value.prose("Description")))
+            .map(|(name, e)| (name.into(), node::prose(&e.value, "Description")))
             .collect()
     }
 

@@ -2,9 +2,11 @@
 
 use std::path::PathBuf;
 
+use ros_yaml::{Kind, Node, Scalar, Style};
+
 use crate::error::Error;
 use crate::packing::{Gunzip, decode_base64};
-use crate::yaml::{self, Node, Scalar};
+use crate::yaml::{self, BINARY, scalar};
 
 const FILE_KEYS: [&str; 7] =
     ["path", "content", "encoding", "permissions", "owner", "append", "defer"];
@@ -48,42 +50,39 @@ pub struct FileToWrite {
 
 impl CloudConfig {
     pub fn parse(data: &[u8]) -> Result<Self, Error> {
-        let entries = match yaml::parse(str::from_utf8(data).map_err(|_| Error::NotUtf8)?)? {
-            Node::Map(entries, _) => entries,
-            Node::Null => Vec::new(),
-            _ => return Err(Error::NotAMapping),
-        };
-        Ok(Self {
-            sections: entries.into_iter().map(|(key, value)| Section { key, value }).collect(),
-        })
+        let Some(root) = yaml::parse(data)? else { return Ok(Self::default()) };
+        let entries = root.as_map().ok_or(Error::NotAMapping)?.clone().into_iter();
+        Ok(Self { sections: entries.map(|(key, it)| Section { key, value: it.value }).collect() })
     }
 
-    /// Of several with one key, cloud-init reads the last.
     pub fn section(&self, key: &str) -> Option<&Section> {
-        self.sections.iter().rfind(|section| section.key == key)
+        self.sections.iter().find(|section| section.key == key)
     }
 }
 
 impl Section {
     /// Every key and text in it, a line each.
     pub fn flattened(&self) -> String {
-        self.value.flattened()
+        let mut all = String::new();
+        self.value.walk(&mut |node| {
+            let keys = node.entries().map(|(key, _)| key);
+            keys.chain(node.as_str()).for_each(|text| all.extend([text, "\n"]));
+        });
+        all
     }
 
     /// Its entries, read as those of `bootcmd` or `runcmd`.
     pub fn commands(&self) -> Result<Vec<Command>, Error> {
-        let read = |(number, item): (usize, &Node)| match item {
-            Node::Null => Ok(Command::Shell(Scalar::default())),
-            Node::Text(line) | Node::Decimal(line) => Ok(Command::Shell(line.clone())),
-            Node::List(words) => {
-                let words: Option<_> = words.iter().map(|word| word.scalar().cloned()).collect();
+        let read = |(number, item): (usize, &Node)| match &item.kind {
+            Kind::Null => Ok(Command::Shell(Scalar::default())),
+            Kind::Text(line) => Ok(Command::Shell(Scalar::clone(line))),
+            Kind::List(words) => {
+                let words: Option<_> = words.iter().map(|word| scalar(word).cloned()).collect();
                 words
                     .map(Command::Words)
                     .ok_or_else(|| self.fault(number, "each word must be text"))
             }
-            Node::Map(_, at) | Node::Binary(Scalar { at, .. }) => {
-                Err(Error::NotACommand { key: self.key.clone(), number, at: *at })
-            }
+            _ => Err(Error::NotACommand { key: self.key.clone(), number, at: item.at }),
         };
         (1..).zip(self.items()?).map(read).collect()
     }
@@ -107,7 +106,7 @@ impl Section {
             it.quote.is_none()
                 && (is_a_number || BOOLEANS.contains(&it.text.to_ascii_lowercase().as_str()))
         };
-        self.items().ok()?.iter().filter_map(Node::scalar).find(is_no_text)
+        self.items().ok()?.iter().filter_map(scalar).find(is_no_text)
     }
 
     /// Those of `write_files` that have a path, which are all that cloud-init writes, and how many have none.
@@ -117,7 +116,7 @@ impl Section {
     ) -> Result<(Vec<Result<FileToWrite, Error>>, usize), Error> {
         let items = (1..)
             .zip(self.items()?)
-            .filter(|(_, it)| it.get("path").is_some() || !matches!(it, Node::Map(..)));
+            .filter(|(_, it)| it.get("path").is_some() || it.as_map().is_none());
         let files = Vec::from_iter(
             items.map(|(number, item)| file(item, gunzip).map_err(|why| self.fault(number, &why))),
         );
@@ -132,9 +131,9 @@ impl Section {
     }
 
     fn items(&self) -> Result<&[Node], Error> {
-        match &self.value {
-            Node::List(items) => Ok(items),
-            Node::Null => Ok(&[]),
+        match &self.value.kind {
+            Kind::List(items) => Ok(items),
+            Kind::Null => Ok(&[]),
             _ => Err(Error::NotAList(self.key.clone())),
         }
     }
@@ -145,9 +144,9 @@ impl Section {
 }
 
 fn file(item: &Node, gunzip: &mut Gunzip) -> Result<FileToWrite, String> {
-    let Node::Map(fields, _) = item else { return Err("it must be a mapping with a path".into()) };
+    let fields = item.as_map().ok_or("it must be a mapping with a path")?;
     let get = |name: &str| item.get(name);
-    let text = |name: &str| get(name).and_then(Node::scalar).map(|it| it.text.as_str());
+    let text = |name: &str| get(name).and_then(Node::as_str);
     let is_set = |name: &str| {
         text(name).is_some_and(|v| ["true", "yes", "on", "1"].contains(&&*v.to_ascii_lowercase()))
     };
@@ -155,12 +154,13 @@ fn file(item: &Node, gunzip: &mut Gunzip) -> Result<FileToWrite, String> {
 
     let unbase64 = |bytes: &[u8]| decode_base64(bytes).ok_or("its base64 is broken");
     let mut unzip = |bytes: &[u8]| gunzip.unpack(bytes).map_err(|error| error.to_string());
-    let written = match get("content") {
-        None | Some(Node::Null) => Vec::new(),
-        Some(Node::Text(content) | Node::Decimal(content)) => content.text.clone().into_bytes(),
-        Some(Node::Binary(content)) => unbase64(content.text.as_bytes())?,
-        Some(_) => return Err("its content must be text".into()),
-    };
+    let written =
+        match get("content").map(|it| (it.as_str(), it.get(BINARY).and_then(Node::as_str))) {
+            None => Vec::new(),
+            Some((Some(content), _)) => content.into(),
+            Some((_, Some(encoded))) => unbase64(encoded.as_bytes())?,
+            Some(_) => return Err("its content must be text".into()),
+        };
     let content = match text("encoding").unwrap_or_default().trim().to_ascii_lowercase().as_str() {
         "" | "text/plain" => written,
         "b64" | "base64" => unbase64(&written)?,
@@ -169,17 +169,16 @@ fn file(item: &Node, gunzip: &mut Gunzip) -> Result<FileToWrite, String> {
         other => return Err(format!("unknown encoding {other:?}")),
     };
 
-    let is_mode_decimal = matches!(get("permissions"), Some(Node::Decimal(_)));
+    let style = get("permissions").and_then(|it| Some(it.written.as_ref()?.style));
+    let is_mode_decimal =
+        style == Some(Style::Plain) && text("permissions").is_some_and(|it| !it.starts_with('0'));
     let digits = text("permissions").unwrap_or("644").trim_start_matches("0o");
     let mode = u32::from_str_radix(digits, if is_mode_decimal { 10 } else { 8 }).ok();
     let mode = mode.filter(|&mode| mode <= 0o7777);
-    let mut keys = fields.iter().map(|(key, _)| key);
+    let mut keys = fields.keys();
     Ok(FileToWrite {
         path: path.into(),
-        plain: get("content")
-            .and_then(Node::scalar)
-            .filter(|it| it.text.as_bytes() == content)
-            .cloned(),
+        plain: get("content").and_then(scalar).filter(|it| it.text.as_bytes() == content).cloned(),
         content,
         mode: mode.ok_or("its permissions are not a mode such as '0644'")?,
         owner: text("owner").map(String::from),

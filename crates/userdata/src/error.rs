@@ -17,7 +17,7 @@ pub enum Error {
     #[error("its #cloud-config is not UTF-8")]
     NotUtf8,
     /// `at` is a byte offset.
-    #[error("its #cloud-config is not valid YAML: {why}")]
+    #[error("in its #cloud-config: {why}")]
     Yaml { at: usize, why: String },
     #[error("its #cloud-config is not a mapping of keys")]
     NotAMapping,

@@ -16,7 +16,7 @@ pub use error::Error;
 pub use form::{Form, boothook_script, is_an_archive, jinja_template};
 pub use mime::{Part, opens_with_header, parts};
 pub use packing::{Gunzip, decode_base64};
-pub use yaml::Scalar;
+pub use ros_yaml::Scalar;
 
 /// The most bytes of user data: as given, and all told once it is unpacked.
 pub const MAX_SIZE: usize = 16 * 1024 * 1024;

@@ -1,7 +1,8 @@
 //! How cloud-init joins the lists of several cloud-configs.
 
+use ros_yaml::Kind;
+
 use crate::cloud_config::{CloudConfig, Section};
-use crate::yaml::Node;
 
 impl CloudConfig {
     /// Takes in a later part. `header` is that part's Merge-Type.
@@ -16,30 +17,25 @@ impl CloudConfig {
             its_own.take_while(|it| !["dict", "list", "str"].contains(it)).any(|it| *it == option)
         };
         let goes_into_lists = says("dict", "recurse_list") || says("dict", "recurse_array");
-        let kept =
-            Vec::from_iter(
-                later.sections.iter().enumerate().map(|(at, it)| {
-                    later.sections[at + 1..].iter().all(|other| other.key != it.key)
-                }),
-            );
-        for (section, _) in later.sections.into_iter().zip(kept).filter(|(_, is_last)| *is_last) {
+        for section in later.sections {
             let Some(earlier) = self.sections.iter_mut().find(|it| it.key == section.key) else {
                 self.sections.push(section);
                 continue;
             };
-            match (&mut earlier.value, section.value) {
-                (old, new) if says("dict", "replace") => *old = new,
-                (Node::List(old), Node::List(new))
-                    if goes_into_lists && words.contains(&"list") =>
-                {
-                    match () {
-                        () if says("list", "append") => old.extend(new),
-                        () if says("list", "prepend") => drop(old.splice(..0, new)),
-                        () if says("list", "no_replace") => {}
-                        () => old.iter_mut().zip(new).for_each(|(old, new)| *old = new),
-                    }
-                }
-                _ => {}
+            let lists = earlier.value.as_list().zip(section.value.as_list());
+            if says("dict", "replace") {
+                earlier.value = section.value;
+            } else if let Some((old, new)) =
+                lists.filter(|_| goes_into_lists && words.contains(&"list"))
+            {
+                let kept = old.len().min(new.len());
+                let parts = match () {
+                    () if says("list", "append") => [old, new],
+                    () if says("list", "prepend") => [new, old],
+                    () if says("list", "no_replace") => [old, &[]],
+                    () => [&new[..kept], &old[kept..]],
+                };
+                earlier.value.kind = Kind::List(parts.concat().into());
             }
         }
     }

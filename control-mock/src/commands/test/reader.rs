@@ -22,7 +22,7 @@ impl Reader {
     pub(super) fn open(path: &Path) -> Result<Self> {
         let file = TemplateFile::new(path, template_file::read(path)?);
         let source = Source::decode(&file.bytes).map_err(|it| file.located(&it))?;
-        let root = Node::parse(&source).map_err(|it| file.located(&it))?;
+        let root = ros_template::inspect::parse(&source).map_err(|it| file.located(&it))?;
         Ok(Self { path: path.to_owned(), source, root })
     }
 

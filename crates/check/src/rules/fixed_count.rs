@@ -1,3 +1,5 @@
+use ros_template::inspect::Functions;
+
 use super::{Rule, Test};
 use crate::finding::{Findings, Severity};
 use crate::stack::Stack;

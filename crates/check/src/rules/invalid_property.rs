@@ -1,6 +1,6 @@
 use ros_model::{ErrorKind, Invalid, Kind, Spec, spec};
 use ros_template::Plan;
-use ros_template::inspect::{Misspelt, Node};
+use ros_template::inspect::{Functions, Misspelt, Node};
 
 use super::{Rule, Test};
 use crate::finding::{Findings, Severity};

@@ -1,6 +1,6 @@
 use ros_model::Position;
 use ros_template::Plan;
-use ros_template::inspect::{Node, split_attribute};
+use ros_template::inspect::{Functions, Node, split_attribute};
 
 use super::{Rule, Test};
 use crate::finding::{Findings, Severity};

@@ -4,7 +4,7 @@ use crate::properties::{KnownMap, known_maps};
 use crate::spelling::{Nearest, judge};
 use ros_model::spelling::closest;
 use ros_template::Template;
-use ros_template::inspect::{Misspelt, Node, Schema, type_of};
+use ros_template::inspect::{Functions, Misspelt, Node, Schema, type_of};
 
 pub(super) const RULE: Rule = Rule {
     name: "unknown-key",

@@ -1,5 +1,5 @@
 use ros_template::Template;
-use ros_template::inspect::{Entry, Node, inline_body, type_of};
+use ros_template::inspect::{Entry, Functions, Node, inline_body, type_of};
 
 use super::{Rule, Test};
 use crate::finding::{Findings, Severity};

@@ -30,11 +30,10 @@ impl Config {
         })
     }
 
-    fn traced(&self, Scalar { text, at, quote }: &Scalar) -> Traced {
-        let offsets = ros_model::Scalar { text: text.clone(), at: *at, quote: *quote }
-            .locate_all(&self.text.text);
+    fn traced(&self, scalar: &Scalar) -> Traced {
+        let offsets = scalar.locate_all(&self.text.text);
         let origins = offsets.into_iter().map(|at| self.text.origin(at) as u32).collect();
-        Traced { text: text.clone(), origins }
+        Traced { text: scalar.text.clone(), origins }
     }
 
     /// The one script that the entries under `key` make.

@@ -177,7 +177,7 @@ impl Arguments<'_> {
         let value = match (name, arguments) {
             ("GetAZs", [region]) => {
                 let region = region.as_str().filter(|r| !r.is_empty()).unwrap_or(plausible.region);
-                crate::plausible::Plausible { region, ..plausible }.attribute("ZoneIds")
+                ros_model::Plausible { region, ..plausible }.attribute("ZoneIds")
             }
             ("GetStackOutput", [_, output, ..]) => plausible.attribute(text(output)?),
             ("MarketplaceImage", [_]) => plausible.attribute("ImageId"),

@@ -17,6 +17,7 @@ pub(crate) use self::guess::placeholder;
 pub(crate) use self::strings::{Part, sub_parts};
 use crate::convert;
 use crate::error::{Error, ErrorKind, Result};
+use crate::node::Functions;
 use crate::node::type_of;
 use crate::node::{Kind, Node};
 use crate::scope::{self, Copies, Meaning, Scope};

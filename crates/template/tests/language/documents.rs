@@ -200,7 +200,7 @@ fn each_scalar_can_be_found_in_the_file_however_that_was_saved() {
     for (mark, end) in [("", "\n"), ("\u{feff}", "\r\n"), ("", "\r")] {
         let file = format!("{mark}{}", clean.replace('\n', end));
         let source = Source::decode(file.as_bytes()).unwrap();
-        let (root, mut found) = (ros_template::inspect::Node::parse(&source).unwrap(), Vec::new());
+        let (root, mut found) = (ros_template::inspect::parse(&source).unwrap(), Vec::new());
         root.walk(&mut |node| found.extend(node.written.clone()));
         let spelt = |span: &std::ops::Range<usize>| {
             file[source.file_offset(span.start)..source.file_offset(span.end)].replace(end, "\n")

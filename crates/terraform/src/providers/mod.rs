@@ -26,7 +26,7 @@ pub(crate) fn find(name: &str) -> Option<&'static Type> {
         .find(|it| it.name == name)
 }
 
-pub(crate) struct Providers;
+pub struct Providers;
 
 impl Types for Providers {
     fn kind(&self, r#type: &str) -> Kind {

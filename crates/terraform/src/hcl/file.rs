@@ -1,7 +1,7 @@
 //! A text that is written somewhere in the source: a file, or a string that is parsed in turn.
 
 use ros_model::{Source, Spelling, Text};
-use ros_template::inspect::Node;
+use ros_yaml::Node;
 
 use super::problem::{Result, wrong};
 
@@ -25,7 +25,7 @@ impl File {
 
     /// The text of a YAML or JSON scalar of `source`.
     pub(crate) fn of_scalar(node: &Node, source: &Source) -> Option<Self> {
-        let mut offsets = node.offsets(source)?;
+        let mut offsets = node.offsets(source.text())?;
         offsets.push(node.written.as_ref().map_or(node.at, |it| it.span.end));
         Some(Self { text: node.as_str()?.into(), offsets: Offsets::Each(offsets) })
     }
@@ -74,7 +74,7 @@ impl File {
             return Err(refuse(format!("not valid JSON: {cause}"), error.line()));
         }
         let parsed = Source::decode_within(self.text.as_bytes(), usize::MAX)
-            .and_then(|source| Ok((Node::parse(&source)?, source)));
+            .and_then(|source| Ok((source.tree(ros_yaml::standard_tags)?, source)));
         parsed.map_err(|error| refuse(error.message, error.position.map_or(1, |it| it.line)))
     }
 }

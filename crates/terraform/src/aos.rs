@@ -5,7 +5,7 @@
 use std::sync::Arc;
 
 use ros_model::{Error, ErrorKind, Source, Text};
-use ros_template::inspect::{Entry, Kind, Node};
+use ros_yaml::{Entry, Kind, Node};
 
 use crate::hcl::ast::{Accessor, Attribute, Block, Body, Expr, Form, Operator};
 use crate::hcl::file::File;
@@ -22,7 +22,7 @@ pub(crate) const VERSION: &str = "cloud_tosca_version_1_0";
 const SUPPLIED: [&str; 5] = ["Region", "StackName", "ProjectId", "DomainId", "UserId"];
 
 pub(crate) fn read(source: Source) -> Result<Configuration, Error> {
-    let root = Node::parse(&source)?;
+    let root = source.tree(ros_yaml::standard_tags)?;
     if root.get("node_templates").and_then(Node::as_map).is_none() {
         return Err(source.error(
             ErrorKind::InvalidSchema,

@@ -7,7 +7,6 @@ use ros_model::{
     Binding, Blueprint, Document, Error, ErrorKind, Evaluated, Inputs, Invalid, Output, Remark,
     Resolver, Resource, Role, Severity, SizeLimit, Source, Text, Types,
 };
-use ros_template::Template;
 use serde_json::{Map, Value as Json};
 
 use super::configuration::{Configuration, Service};
@@ -29,7 +28,8 @@ struct Parsed {
     needs: OnceLock<Result<HashMap<Site, BTreeSet<Site>>>>,
 }
 
-pub(crate) fn document(configuration: Configuration) -> Arc<dyn Document> {
+pub(crate) fn document(configuration: Configuration, invent: super::Invent) -> Arc<dyn Document> {
+    let configuration = Configuration { invent, ..configuration };
     Arc::new(Parsed { configuration: Arc::new(configuration), needs: OnceLock::new() })
 }
 
@@ -71,7 +71,11 @@ impl Document for Parsed {
     }
 
     fn envelope(&self) -> Option<&dyn Document> {
-        if let Service::Ros(template) = &self.configuration.service { Some(template) } else { None }
+        if let Service::Ros(template) = &self.configuration.service {
+            Some(template.document())
+        } else {
+            None
+        }
     }
 
     /// By the text alone, since the resource that renders it may have no copies.
@@ -92,9 +96,8 @@ impl Document for Parsed {
     }
 
     fn parameter_names(&self) -> Vec<String> {
-        let described =
-            Template::around(self).into_iter().flat_map(Template::parameters).map(|it| &it.name);
-        self.configuration.modules[0].variables.keys().chain(described).cloned().collect()
+        let described = self.envelope().into_iter().flat_map(Document::parameter_names);
+        self.configuration.modules[0].variables.keys().cloned().chain(described).collect()
     }
 
     fn output_names(&self) -> Vec<String> {
@@ -285,7 +288,7 @@ impl Blueprint for Plan {
     fn allows(&self, parameter: &str, text: &str) -> bool {
         let configuration = &self.bound.configuration;
         let is_refused_by_ros = matches!(&configuration.service, Service::Ros(template)
-            if template.parameters().iter().any(|it| it.name == parameter && !it.allows(text)));
+            if template.refuses(parameter, text));
         let variable = configuration.modules[0].variables.get(parameter);
         !is_refused_by_ros
             && variable.is_some_and(|it| {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ros_template::inspect::Plausible;
+use ros_model::Plausible;
 
 /// The resource or data source that it belongs to.
 #[derive(Debug)]

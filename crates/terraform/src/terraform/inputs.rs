@@ -1,8 +1,8 @@
 //! Gives each variable of the root module a value: the one given, the default, or one made up.
 
+use ros_model::Plausible;
 use ros_model::spelling::suggestion;
 use ros_model::{Binding, Error, ErrorKind, Inputs, Origin};
-use ros_template::inspect::{Plausible, invent};
 use serde_json::{Value as Json, json};
 
 use super::configuration::{Configuration, Service};
@@ -22,11 +22,7 @@ pub(super) fn bind(
 ) -> Result<Vec<(Binding, Value)>, Error> {
     let (variables, source) = (&configuration.modules[0].variables, &configuration.source);
     let described = match &configuration.service {
-        Service::Ros(template) => {
-            let mut inputs = inputs.clone();
-            inputs.parameters.retain(|name, _| template.declared("Parameters", name).is_some());
-            template.bindings(&inputs)?
-        }
+        Service::Ros(template) => template.bindings(inputs)?,
         _ => Vec::new(),
     };
     let is_unknown = |name: &&String| {
@@ -241,6 +237,6 @@ impl Binder<'_> {
                 .map(|it| (it.as_str(), plain.clone()))
                 .chain([(own.as_str(), declaration)]),
         );
-        invent(&all, self.inputs).unwrap_or_else(|| "1".into())
+        (self.configuration.invent)(&all, self.inputs).unwrap_or_else(|| "1".into())
     }
 }

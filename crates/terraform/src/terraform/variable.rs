@@ -91,7 +91,7 @@ pub(super) fn constant(expr: &Expr, budget: &Budget) -> Result<Value> {
 }
 
 /// The values in a .tfvars file.
-pub(crate) fn read_values(source: &Source) -> Result<BTreeMap<String, serde_json::Value>, Error> {
+pub fn read_values(source: &Source) -> Result<BTreeMap<String, serde_json::Value>, Error> {
     let (body, budget) = (native::body(&File::starting_at(0, source.text())), Budget::default());
     let values = body.and_then(|body| {
         body.attributes

@@ -83,7 +83,7 @@ impl Plausible<'_> {
         format!("{}{dash}{letter}", self.region)
     }
 
-    /// The last part of the type: `VPC` for `ALIYUN::ECS::VPC`.
+    /// The last part of the type: `VPC` for `ECS::VPC`.
     fn noun(&self) -> &str {
         self.kind.rsplit("::").next().unwrap_or_default()
     }
@@ -93,14 +93,14 @@ impl Plausible<'_> {
         products.iter().any(|product| kind.contains(product))
     }
 
-    pub(crate) fn reference(self) -> Value {
+    pub fn reference(self) -> Value {
         match self.noun().strip_suffix('s').filter(|_| self.kind.starts_with("DATASOURCE::")) {
             Some(noun) => self.attribute(&format!("{noun}Ids")),
             None => self.id(&self.noun().to_lowercase()).into(),
         }
     }
 
-    pub(crate) fn attribute(self, name: &str) -> Value {
+    pub fn attribute(self, name: &str) -> Value {
         let name = name.rsplit('.').next().unwrap_or_default().to_lowercase();
         let singular = match name.strip_suffix("sses") {
             Some(stem) => Some(format!("{stem}ss")),
@@ -163,7 +163,7 @@ impl Plausible<'_> {
 
     /// A value for a lower-case `name`, if it says what kind of thing it names. Host names and
     /// public addresses come from the ranges reserved for examples, so that none is anybody's.
-    pub(crate) fn recognised(self, name: &str) -> Option<String> {
+    pub fn recognised(self, name: &str) -> Option<String> {
         let ends = |endings: &[&str]| endings.iter().any(|ending| name.ends_with(ending));
         let has = |words: &[&str]| words.iter().any(|word| name.contains(word));
         let mut rng = self.rng(name);

@@ -3,8 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use ros_model::{Error, Source};
-use ros_template::Template;
+use ros_model::{Binding, Document, Error, Inputs, Source};
 
 use super::module::{Declaration, Mode, Module};
 use crate::address::Address;
@@ -29,13 +28,27 @@ pub(crate) enum Service {
     Folder,
     Zip,
     /// In the Workspace of this template.
-    Ros(Template),
+    Ros(Box<dyn Envelope>),
     Aos,
 }
+
+/// A template of another dialect that carries a configuration, and may describe its variables.
+pub trait Envelope: Send + Sync {
+    fn document(&self) -> &dyn Document;
+    fn source(&self) -> &Arc<Source>;
+    fn description(&self) -> String;
+    /// The values of the parameters that it describes.
+    fn bindings(&self, inputs: &Inputs) -> Result<Vec<Binding>, Error>;
+    fn refuses(&self, parameter: &str, text: &str) -> bool;
+}
+
+/// Makes up a value for the last of some variables, each with a name and a JSON map of its constraints.
+pub type Invent = fn(&[(&str, serde_json::Value)], &Inputs) -> Option<serde_json::Value>;
 
 pub(crate) struct Configuration {
     pub source: Arc<Source>,
     pub service: Service,
+    pub invent: Invent,
     pub files: Files,
     /// The first is the root.
     pub modules: Vec<Module>,
@@ -87,6 +100,7 @@ impl Configuration {
         Self {
             source,
             service,
+            invent: |_, _| None,
             files: Files::new(),
             modules: vec![root],
             calls: vec![Call::default()],

@@ -26,10 +26,7 @@ pub(crate) fn finds(r#type: &str, it: &dyn Arguments) -> Vec<String> {
         () if is("_zones") => {
             let (owner, region) = (it.owner(), it.region());
             (0..4)
-                .map(|nth| {
-                    ros_template::inspect::Plausible { region: &region, ..owner.plausible() }
-                        .zone(nth)
-                })
+                .map(|nth| ros_model::Plausible { region: &region, ..owner.plausible() }.zone(nth))
                 .collect()
         }
         () if is("_images") || is("_image") => {

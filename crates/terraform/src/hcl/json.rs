@@ -1,7 +1,7 @@
 //! Reads the JSON syntax of a Terraform configuration. What a key means depends on where it stands.
 
 use ros_model::{Source, Text};
-use ros_template::inspect::{Entry, Kind, Node};
+use ros_yaml::{Entry, Kind, Node};
 
 use super::ast::{Attribute, Block, Body, Expr, Form};
 use super::file::File;

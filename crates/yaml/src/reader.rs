@@ -1,7 +1,4 @@
-//! Reads YAML, and JSON as a part of it, into [`Node`]s.
-//!
-//! The parser is one that, like PyYAML, lets brackets and quoted text run on at any indentation.
-//! Strict YAML refuses the usual layout of an `Fn::Join`, whose `]]` stands under its key.
+//! Builds the tree from the parser's events.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -9,30 +6,45 @@ use std::sync::Arc;
 
 use granit_parser::{Event, Marker, Parser, ScalarStyle, StrInput, Tag};
 use indexmap::IndexMap;
-use ros_model::{MAX_TEMPLATE_BYTES, NO_BREAK_SPACE, Scalar, Source, has_no_break_space_by_key};
-use serde_json::Value;
 
-use crate::error::{Error, ErrorKind, Result};
 use crate::node::{Entry, Kind, Node, Style, Written};
-use crate::scalars::plain;
+use crate::plain::plain;
+use crate::scalar::Scalar;
 
 const MAX_DEPTH: usize = 100;
-/// For the document with its aliases written out: one for each node and each byte of text.
-const MAX_WEIGHT: usize = 4 * MAX_TEMPLATE_BYTES;
 
-impl Node {
-    /// Reads `source` as YAML or JSON.
-    pub fn parse(source: &Source) -> Result<Self> {
-        parse(source)
-    }
+pub struct Error {
+    /// A byte offset.
+    pub at: usize,
+    pub message: String,
 }
 
-fn parse(source: &Source) -> Result<Node> {
-    let json = serde_json::from_str::<Value>(source.text()).is_ok();
+type Result<T> = std::result::Result<T, Error>;
+
+/// What differs between the kinds of file that are read.
+pub struct Rules {
+    /// For the document with its aliases written out: one for each node and each byte of text.
+    pub max_weight: usize,
+    /// Whether numbers and booleans stay text, as they are spelt.
+    pub keeps_spelling: bool,
+    pub key_of_tag: KeyOfTag,
+}
+
+/// Takes a tag such as `!Join` or `!!binary`. With a key, the node becomes a map of that one key.
+pub type KeyOfTag = fn(&str) -> std::result::Result<Option<String>, String>;
+
+/// For a file that may have only YAML's own tags.
+pub fn standard_tags(tag: &str) -> std::result::Result<Option<String>, String> {
+    if tag.starts_with("!!") { Ok(None) } else { Err(format!("the tag {tag} is not known")) }
+}
+
+/// `None` if `source` holds no value.
+pub fn parse(source: &str, rules: &Rules) -> Result<Option<Node>> {
     let mut reader = Reader {
         source,
-        json,
-        parser: Parser::new_from_str(source.text()),
+        rules,
+        json: serde_json::from_str::<serde_json::Value>(source).is_ok(),
+        parser: Parser::new_from_str(source),
         tag_at: None,
         end: 0,
         anchors: HashMap::new(),
@@ -42,9 +54,7 @@ fn parse(source: &Source) -> Result<Node> {
     let mut root = None;
     loop {
         match reader.next()? {
-            (Event::StreamEnd { .. }, _) => {
-                return root.ok_or_else(|| reader.error(0, "the file is empty"));
-            }
+            (Event::StreamEnd { .. }, _) => return Ok(root),
             (
                 Event::StreamStart { .. } | Event::DocumentStart { .. } | Event::DocumentEnd { .. },
                 _,
@@ -65,7 +75,8 @@ struct Anchor {
 }
 
 struct Reader<'a> {
-    source: &'a Source,
+    source: &'a str,
+    rules: &'a Rules,
     json: bool,
     parser: Parser<'a, StrInput<'a>>,
     /// Where the tag of the last event is written, which for a block is a line above its text.
@@ -79,7 +90,7 @@ struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     fn error(&self, at: usize, message: impl Into<String>) -> Error {
-        self.source.error(ErrorKind::InvalidSchema, at, message)
+        Error { at, message: message.into() }
     }
 
     /// The next event, with the offset at which it starts.
@@ -95,7 +106,7 @@ impl<'a> Reader<'a> {
                 let message = format!("not valid YAML or JSON: {}", error.info());
                 Err(self.error(offset(error.marker()), message))
             }
-            None => Err(self.error(self.source.text().len(), "the file ends too soon")),
+            None => Err(self.error(self.source.len(), "the file ends too soon")),
         }
     }
 
@@ -104,8 +115,9 @@ impl<'a> Reader<'a> {
         self.deepest = self.deepest.max(depth);
         if depth > MAX_DEPTH {
             Err(self.error(at, format!("nested deeper than the limit of {MAX_DEPTH} levels")))
-        } else if self.weight > MAX_WEIGHT {
-            Err(self.error(at, format!("aliases expand past the limit of {MAX_WEIGHT} bytes")))
+        } else if self.weight > self.rules.max_weight {
+            let limit = self.rules.max_weight;
+            Err(self.error(at, format!("aliases expand past the limit of {limit} bytes")))
         } else {
             Ok(())
         }
@@ -119,12 +131,6 @@ impl<'a> Reader<'a> {
         let (kind, anchor, tag) = match event {
             Event::Scalar { value: text, style, anchor_id: anchor, tag, .. } => {
                 self.grow(at, text.len(), depth)?;
-                // These two parse, but as a text that nobody meant: a whole file, and JSON's value.
-                let is_spoilt = (depth == 0 && has_no_break_space_by_key(&text))
-                    || (text.starts_with('\u{a0}') && self.source.text()[..at].ends_with("\":"));
-                if is_spoilt && matches!(style, ScalarStyle::Plain { .. }) {
-                    return Err(self.error(at, format!("there is {NO_BREAK_SPACE}")));
-                }
                 let style = match style {
                     ScalarStyle::SingleQuoted { .. } => Style::SingleQuoted,
                     ScalarStyle::DoubleQuoted { .. } => Style::DoubleQuoted,
@@ -180,12 +186,9 @@ impl<'a> Reader<'a> {
             // The parser gives `~` for a scalar that is not there.
             let is_left_out = key == "~"
                 && matches!(style, ScalarStyle::Plain { .. })
-                && !self.source.text()[at..].starts_with('~');
-            if is_left_out && !self.source.text()[..at].trim_end().ends_with('?') {
+                && !self.source[at..].starts_with('~');
+            if is_left_out && !self.source[..at].trim_end().ends_with('?') {
                 return Err(self.error(at, "not valid YAML or JSON: no key stands before this `:`"));
-            }
-            if key.ends_with('\u{a0}') && matches!(style, ScalarStyle::Plain { .. }) {
-                return Err(self.error(at, format!("there is {NO_BREAK_SPACE}")));
             }
             let (event, value_at) = self.next()?;
             let value = self.node(event, value_at, depth + 1)?;
@@ -210,7 +213,10 @@ impl<'a> Reader<'a> {
             Some(tag) => is_standard(tag) && tag.suffix() != "str",
             None => style == Style::Plain,
         };
-        if typed && let Some(kind) = plain(&text, self.json) {
+        if typed
+            && let Some(kind) = plain(&text, self.json)
+            && (matches!(kind, Kind::Null) || !self.rules.keeps_spelling)
+        {
             return kind;
         }
         let quote = match style {
@@ -221,16 +227,11 @@ impl<'a> Reader<'a> {
         Kind::Text(Arc::new(Scalar { text: text.into_owned(), at, quote }))
     }
 
-    /// Spells out a function's tag: `!Join x` is `Fn::Join: x`.
     fn tagged(&self, node: Node, tag: Option<&Tag>, at: usize) -> Result<Node> {
-        let Some(tag) = tag.filter(|tag| !is_standard(tag)) else { return Ok(node) };
-        let name = match tag.suffix() {
-            name @ ("Ref" | "Condition") => name.to_owned(),
-            name => format!("Fn::{name}"),
-        };
-        if name != "Condition" && !crate::function_names::is_function(&name) {
-            return Err(self.error(at, format!("the tag {tag} is not a function of ROS")));
-        }
+        let Some(tag) = tag else { return Ok(node) };
+        let written = format!("{}{}", if is_standard(tag) { "!!" } else { "!" }, tag.suffix());
+        let key = (self.rules.key_of_tag)(&written).map_err(|why| self.error(at, why))?;
+        let Some(name) = key else { return Ok(node) };
         let call = IndexMap::from([(name, Entry { at, value: node, repeated: false })]);
         Ok(Node { at, kind: Kind::Map(Arc::new(call)), written: None })
     }

@@ -4,7 +4,6 @@ use std::io::Write;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use ros_model::Source;
-use ros_template::inspect::Node;
 use serde_json::Value as Json;
 use sha2::Digest;
 
@@ -46,7 +45,8 @@ pub(super) const ALL: &[Function] = &[
         it.text(pair[1..].replace('*', "%2A").replace("%7E", "~"))
     }),
     Function("yamldecode", 1..=1, |it| {
-        let node = Source::decode(it.string(0)?.as_bytes()).and_then(|it| Node::parse(&it));
+        let node = Source::decode(it.string(0)?.as_bytes())
+            .and_then(|it| it.tree(ros_yaml::standard_tags));
         // Ours is the reader of ROS's YAML, which refuses a little more.
         Value::from_json(
             &node.map_err(|_| lacking("yamldecode cannot read this string here"))?.to_json(),

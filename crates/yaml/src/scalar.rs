@@ -1,9 +1,10 @@
 //! A text of YAML or JSON, and where its characters are written.
 
 /// A string, with what is needed to find each of its characters in the source.
-#[derive(Debug)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Scalar {
     pub text: String,
+    /// The byte offset of its start, or of its opening quote.
     pub at: usize,
     pub quote: Option<char>,
 }

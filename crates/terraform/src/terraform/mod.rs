@@ -15,5 +15,7 @@ mod remarks;
 mod variable;
 
 pub(crate) use self::configuration::{Configuration, Files, Service};
+pub use self::configuration::{Envelope, Invent};
 pub(crate) use self::document::document;
-pub(crate) use self::variable::{Variable, read_values};
+pub(crate) use self::variable::Variable;
+pub use self::variable::read_values;
