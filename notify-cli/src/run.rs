@@ -32,7 +32,7 @@ pub(crate) async fn run(to: &Destination, run: RunArgs) -> ExitCode {
     let mask = run.options.secrets(Some(to));
     let mut finished = supervise(&run, Some(to), &mask).await;
     let mut bodies = finished.report.clone().signals(&run.options, &finished.claims, to, &mask);
-    if run.signal_within.is_some() && finished.claims.signalled() && !run.options.strict {
+    if run.signal_within.is_some() && finished.claims.signalled() {
         bodies.clone_from(&finished.claims.undelivered);
     }
     let delivery = tokio::select! {

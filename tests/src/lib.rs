@@ -103,13 +103,12 @@ impl Finished {
     }
 }
 
-/// `script` is as a host gets it. The handle does not count toward the guard's 2 kB.
+/// `script` is as a host gets it. The template spells the handle's line shorter.
 #[track_caller]
-pub fn assert_guard_is_short_and_clean(script: &str) {
+pub fn assert_guard_is_readable(script: &str) {
     let guard = script.split_inclusive("# End of the guard.").next().unwrap();
-    let curl_cli = guard.lines().find(|it| it.starts_with("{ R_cli="));
-    let size = guard.len() - curl_cli.map_or(0, str::len);
-    assert!(size <= 2000, "{size} bytes:\n{guard}");
+    let is_too_long = |line: &&str| line.len() > 100 && !line.contains("signature=");
+    assert_eq!(guard.lines().find(is_too_long), None);
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, guard).unwrap();
     Finished::run(Command::new("shellcheck").arg("--shell=bash").arg(file.path())).exits(0);

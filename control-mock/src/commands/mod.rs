@@ -12,6 +12,7 @@ mod presenter;
 mod rehearsal;
 pub(crate) mod rehearse;
 pub(crate) mod render;
+mod second_run;
 pub(crate) mod serve;
 mod system;
 mod template_file;

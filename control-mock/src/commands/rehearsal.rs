@@ -9,12 +9,18 @@ use ros_model::{ScriptStep, StepFault};
 use ros_report::{Rehearsed, Summary};
 use ros_verdict::{Outcome, Places, Reaction, Verdict};
 
+use super::second_run::spoilt_by_a_guard;
 use super::trial::Trial;
 use super::workers::Workers;
 
 pub(super) enum Findings {
-    /// With how many faults were not met, since the run took another way.
-    Rehearsed(Vec<Rehearsed>, usize),
+    Rehearsed {
+        rows: Vec<Rehearsed>,
+        /// How many faults were not met, since the run took another way.
+        missed: usize,
+        /// What is said of each command that its guard stops in a second run.
+        spoilt: Vec<String>,
+    },
     /// The run with no fault did not complete.
     Unhealthy(Verdict, Box<Summary>),
 }
@@ -42,6 +48,7 @@ pub(super) fn rehearse(mut trial: Trial, workers: &Workers) -> Result<Findings> 
     let steps = steps(&stack.view())?;
     trial.simulation.hosts.keep = None;
     trial.steps.iter_mut().for_each(|(_, options)| options.is_rehearsal = true);
+    let spoilt = spoilt_by_a_guard(&trial, workers)?;
     let faults = steps.iter().flat_map(|step| [(step, StepFault::Fail), (step, StepFault::Hang)]);
     let rows = workers.each(&Vec::from_iter(faults), |&(step, fault), _| {
         let mut trial = trial.clone();
@@ -61,7 +68,7 @@ pub(super) fn rehearse(mut trial: Trial, workers: &Workers) -> Result<Findings> 
     });
     let rows = rows.into_iter().collect::<Result<Vec<_>>>()?;
     let missed = rows.iter().filter(|it| it.is_none()).count();
-    Ok(Findings::Rehearsed(rows.into_iter().flatten().collect(), missed))
+    Ok(Findings::Rehearsed { rows: rows.into_iter().flatten().collect(), missed, spoilt })
 }
 
 /// By resource and line. The hosts of a group share theirs.

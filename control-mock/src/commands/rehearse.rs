@@ -14,8 +14,8 @@ use super::workers::{Jobs, Workers};
 
 pub(crate) const EXIT_CODES: &str = "\
 Exit codes:
-  0  each fault is named or, without --strict, unnoticed
-  1  one is not, or the stack fails with no fault at all
+  0  each fault is named, in the reason or the output, or without --strict unnoticed
+  1  one is not; a strict guard stops a command's second run; or the stack fails with no fault
   2  bad usage or template
   3  no verdict for the run with no fault, or it has no step to rehearse";
 
@@ -53,8 +53,8 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
         if let Some(code) = workers.interrupts.exit_code() {
             return Ok(code);
         }
-        let (rows, missed) = match findings {
-            Findings::Rehearsed(rows, missed) => (rows, missed),
+        let (rows, missed, spoilt) = match findings {
+            Findings::Rehearsed { rows, missed, spoilt } => (rows, missed, spoilt),
             Findings::Unhealthy(verdict, summary) => {
                 let lead = "A rehearsal starts from a stack that completes, and this one does not.";
                 let code =
@@ -78,7 +78,8 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
         } else {
             super::print(&ros_report::rehearsal_text(&rows, console::colors_enabled()))?;
         }
-        Ok(u8::from(rows.iter().any(|it| it.result.is_a_fault(is_strict))))
+        spoilt.iter().for_each(|it| anstream::eprintln!("error: {}", printable(it)));
+        Ok(u8::from(!spoilt.is_empty() || rows.iter().any(|it| it.result.is_a_fault(is_strict))))
     });
     Ok(code.await?.into())
 }

@@ -5,6 +5,8 @@
 //! rules read the result. One that reports an error must have proof: a handle that goes anywhere
 //! that cannot be followed is taken to be signalled as often as is needed.
 
+pub mod deadline;
+mod facts;
 mod finding;
 pub mod guard;
 mod marks;

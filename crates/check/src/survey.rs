@@ -1,70 +1,19 @@
 //! Each script of a template, with all that decides whether and how it can be guarded.
 
-mod awaited;
-
 use std::collections::BTreeSet;
 
-use ros_model::spec::Repeat;
-use ros_model::{Blueprint, Document, Error, Inputs, Role, SizeLimit, Spec, Text};
+use ros_model::{Blueprint, Document, Error, Inputs, Spec};
 use ros_template::inspect::{Functions, Node};
 use ros_template::{Plan, Template};
 
-pub use self::awaited::Awaited;
-use crate::guard::Guard;
-use crate::script::{Encoding, Script};
-use crate::shell::{Cache, Cause, Form, Last, Start};
+use crate::facts;
+pub use crate::facts::{Awaited, CommandFacts, ScriptFacts, Shell, SignalCommand};
+use crate::shell::Cache;
 use crate::stack::{Nesting, Stack};
 use crate::{Options, on_a_large_stack, variants};
 
 /// How many arms of Fn::If are each given a plan of their own.
 const MAX_FORCED_PLANS: usize = 64;
-
-/// One script, as one set of conditions makes it.
-#[derive(Debug, Clone)]
-pub struct ScriptFacts {
-    /// The resource that holds its text. In a nested stack it is `Stack/Resource`.
-    pub resource: String,
-    /// The resources that have it run.
-    pub starters: Vec<String>,
-    /// The hosts that surely run it.
-    pub hosts: Vec<String>,
-    /// Its UserData or CommandContent, if it is written in ROS's own language.
-    pub property: Option<Node>,
-    pub limit: SizeLimit,
-    pub text: Text,
-    /// Its shell, or else what it is.
-    pub shell: Result<Shell, &'static str>,
-    pub guard: Option<Guard>,
-    /// Whether it starts `ros-notify run` or a job of the agent.
-    pub is_supervised: bool,
-    pub waits: Vec<Awaited>,
-    /// `None` for user data.
-    pub command: Option<CommandFacts>,
-    /// Whether an exit code other than 0 means that it gave up, and is no mere status of its last line.
-    pub gives_up_by_code: bool,
-    /// Whether it may take its host down.
-    pub reboots: bool,
-    pub reads_a_secret: bool,
-    /// Whether conditions were forced to reach it, so that no parameters may give this very text.
-    pub is_forced: bool,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Shell {
-    /// If not, it asks for `sh`, or for none.
-    pub is_bash: bool,
-    /// Those of its first line, such as `-ex`.
-    pub flags: String,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct CommandFacts {
-    /// The longest that a run may take and is waited for, in seconds. `None` where a parameter decides.
-    pub timeout: Option<u32>,
-    /// Whether the stack waits for its exit code.
-    pub is_sync: bool,
-    pub is_root: bool,
-}
 
 /// Every script under every arm of Fn::If, in an order that an edit of their texts does not change.
 ///
@@ -102,7 +51,7 @@ fn survey_level(
     let (mut all, mut nested_seen) = (Vec::new(), BTreeSet::new());
     for (plan, is_forced) in &plans {
         let stack = Stack::new(&**plan, options.preinstalled, &nesting, &mut cache);
-        all.extend(stack.scripts.iter().map(|it| facts(&stack, it, *is_forced)));
+        all.extend(stack.scripts.iter().map(|it| facts::of(&stack, it, *is_forced)));
         for (index, spec) in stack.all_specs() {
             if let Spec::Stack(nested) = spec
                 && std::ptr::eq(nested.template.source(), template.source())
@@ -163,70 +112,4 @@ fn arms(template: &Template) -> Vec<Vec<(&str, bool)>> {
         all.push(path);
     }
     all
-}
-
-fn facts(stack: &Stack, script: &Script, is_forced: bool) -> ScriptFacts {
-    let (behaviour, text) = (&script.behaviour, script.text.as_str());
-    let first_line = text.lines().next().filter(|line| line.starts_with("#!")).unwrap_or_default();
-    let shell = match &script.start {
-        _ if script.encoding == Encoding::LeftEncoded => Err("it is left in Base64"),
-        Start::Shell { .. } if first_line.contains("zsh") || first_line.contains("ksh") => {
-            Err("it is for a shell other than bash or sh")
-        }
-        Start::Shell { .. } if behaviour.broken.is_some() => Err("bash cannot parse it"),
-        Start::Shell { flags, .. } => {
-            Ok(Shell { is_bash: first_line.contains("bash"), flags: flags.clone() })
-        }
-        Start::CloudConfig => {
-            Err("it is a #cloud-config, which `ros-agent watch-cloud-init` can report on")
-        }
-        Start::Windows => Err("it is for Windows"),
-        Start::Foreign => Err("it is no shell script; `ros-notify run` can start it"),
-        Start::Broken(_) => Err("its first line is broken, so it never runs"),
-    };
-    let endings = || behaviour.endings.iter();
-    let secrets = stack.plan.parameters().iter().filter(|it| it.no_echo);
-    let mut readers =
-        script.runs.iter().map(|run| (run.starter, stack.key(run.starter, Role::Parameters)));
-    let mut read = stack.parameters_in(script.owner, script.property);
-    read.extend(readers.by_ref().flat_map(|(index, key)| stack.parameters_in(index, key)));
-    ScriptFacts {
-        resource: script.name.clone(),
-        starters: script.runs.iter().map(|run| stack.name(run.starter).to_owned()).collect(),
-        hosts: script.runs.iter().flat_map(|run| run.hosts.clone()).collect(),
-        property: stack.property(script.owner, script.property).cloned(),
-        limit: stack.plan.script_limit(&script.name),
-        text: script.text.clone(),
-        shell,
-        guard: Guard::find(text),
-        is_supervised: !behaviour.runs_without_handle.is_empty()
-            || behaviour.sites.iter().any(|it| matches!(it.form, Form::Run(_) | Form::Submit)),
-        waits: awaited::all(stack, script),
-        command: (!script.is_user_data).then(|| command(stack, script)),
-        gives_up_by_code: endings()
-            .any(|it| matches!(it.cause, Cause::ErrExit(_)) || it.status.is_failure())
-            && !endings().any(|it| matches!(it.last, Some(Last::Test(_)))),
-        reboots: endings().any(|it| matches!(it.cause, Cause::Shutdown(_)))
-            || ["reboot", "shutdown", "exit 193", "exit 194"].iter().any(|it| text.contains(it)),
-        reads_a_secret: secrets.into_iter().any(|it| read.contains(&it.name)),
-        is_forced,
-    }
-}
-
-fn command(stack: &Stack, script: &Script) -> CommandFacts {
-    let invocations = script.runs.iter().filter_map(|run| match stack.spec(run.starter) {
-        Some(Spec::RunCommand(_, it) | Spec::Invocation(it)) => Some(it),
-        _ => None,
-    });
-    let mut timers = script.runs.iter().map(|run| run.starter).chain([script.owner]);
-    let is_fixed =
-        timers.all(|index| stack.parameters_in(index, stack.key(index, Role::Timeout)).is_empty());
-    let patience =
-        invocations.clone().map(|it| it.patience.map_or(u32::MAX, |it| it.seconds)).max();
-    let longest = script.runs.iter().filter_map(|run| run.timeout).max();
-    CommandFacts {
-        timeout: longest.filter(|_| is_fixed).map(|it| it.min(patience.unwrap_or(it))),
-        is_sync: invocations.clone().any(|it| it.sync && it.repeat == Repeat::Once),
-        is_root: invocations.clone().all(|it| it.username.as_ref().is_none_or(|it| it == "root")),
-    }
 }

@@ -248,6 +248,7 @@ fn is_stale(cx: &Context, resource: &Resource, spec: &Spec) -> bool {
             servers::launched(cx, enable).0.amount as usize != made.hosts.len()
         }
         (State::Nested, _) => true,
+        (State::Invocation(_), _) => cx.record.options.repeats_commands,
         _ => false,
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use ros_check::Correction;
-use ros_model::{Error, Open};
+use ros_model::{Error, Open, Source};
 
 use crate::edit::{self, Edit};
 use crate::quoting::Quoting;
@@ -38,10 +38,20 @@ impl fmt::Display for Corrected {
 pub(crate) struct AddedLines(Vec<BTreeMap<usize, usize>>);
 
 impl AddedLines {
+    pub(crate) fn note(&mut self, source: &Source, edits: &[Edit]) {
+        self.0.push(growth(source, edits));
+    }
+
     /// Where a line stood before any was added.
     pub(crate) fn line_before(&self, line: usize) -> usize {
         self.0.iter().rev().fold(line, |line, round| undone(round, line))
     }
+}
+
+fn growth(source: &Source, edits: &[Edit]) -> BTreeMap<usize, usize> {
+    let lines = |text: &str| text.matches('\n').count();
+    let added = |it: &Edit| lines(&it.text).saturating_sub(lines(&source.text()[it.range.clone()]));
+    edits.iter().map(|it| (source.position(it.range.start).line, added(it))).collect()
 }
 
 fn undone(added: &BTreeMap<usize, usize>, line: usize) -> usize {
@@ -71,9 +81,7 @@ pub(crate) fn apply(
             edits.push(Edit { range: at..at + old.len(), text });
             corrected.push(Corrected { line: finding.position.line, rule: finding.rule, old, new });
         }
-        let lines =
-            |it: &Edit| (source.position(it.range.start).line, it.text.matches('\n').count());
-        let growth = BTreeMap::from_iter(edits.iter().map(lines));
+        let growth = growth(source, &edits);
         let new_file = edit::apply(&file, source, &edits);
         let checked = open(&new_file).ok().filter(|_| !edits.is_empty());
         let checked = checked.and_then(|it| Some((ros_check::check(&*it, options).ok()?, it)));

@@ -1,62 +1,49 @@
 //! What one script's guard must do, or why it can have none.
 
-use std::collections::BTreeMap;
-
+use ros_check::deadline::Deadline;
+use ros_check::guard::Header;
 use ros_check::survey::{Awaited, ScriptFacts, Shell};
 
-use crate::deadline::Deadline;
-
-#[derive(Debug, Clone, Default)]
-pub struct Options {
-    pub strict: bool,
-    pub means: Means,
-    /// In seconds, for every script.
-    pub deadline: Option<u32>,
-    /// Whether a guard that is there already gets a new deadline.
-    pub renews_deadlines: bool,
-}
-
-#[derive(Debug, Clone, Default)]
-pub enum Means {
-    #[default]
-    Shell,
-    Preinstalled,
-    Fetch(Fetch),
-}
-
-#[derive(Debug, Clone)]
-pub struct Fetch {
-    /// It may hold `{region}` and `{arch}`, and nothing that is special between double quotes.
-    pub url: String,
-    /// The SHA-256 of ros-notify, by what `uname -m` prints.
-    pub checksums: BTreeMap<String, String>,
-}
+use crate::hazards;
+use crate::options::{DeadlineChoice, Means, Options};
 
 #[derive(Clone)]
 pub(crate) struct GuardSpec {
     pub name: String,
     pub shell: Shell,
-    pub has_a_first_line: bool,
     /// The wait that is told.
     pub wait: Option<Awaited>,
-    /// Whether an ending with no signal is surely wrong.
-    pub needs_signal: bool,
+    pub signals: Signals,
     pub is_command: bool,
     pub is_sync: bool,
     pub is_root: bool,
+    pub is_a_file: bool,
     pub is_strict: bool,
+    pub is_preinstalled: bool,
     pub gives_up_by_code: bool,
     pub traps_errors: bool,
-    pub has_set_plus_e: bool,
+    pub starts_itself: bool,
+    pub has_a_background_job: bool,
     pub reboots: bool,
-    /// Whether the guard goes on watching for the signal after one.
-    pub outlasts_reboots: bool,
     pub reads_a_secret: bool,
     pub deadline: Deadline,
+    /// Each Timeout that comes before a deadline which the user chose, with its owner.
+    pub too_late_for: Vec<(u32, String)>,
     /// The later one that holds for a Sync command once it has signalled.
     pub last_deadline: Option<u32>,
     /// What the guard cannot do for this script.
     pub notes: Vec<String>,
+}
+
+/// When and how a script's signal comes.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Signals {
+    BeforeItsEnd,
+    FromTheBackground,
+    /// From a file that it leaves for the next boot, where the guard can see the answer.
+    AfterAReboot,
+    /// In a way that the guard cannot see.
+    Elsewhere,
 }
 
 impl GuardSpec {
@@ -69,99 +56,108 @@ impl GuardSpec {
             return Ok(None);
         }
         let shell = first.shell.clone()?;
-        if let Some(trap) = versions.iter().find_map(|it| own_trap(it, &["DEBUG", "RETURN"])) {
-            return Err(format!("it sets a {trap} trap, which would clash with the guard's"));
-        }
+        versions.iter().find_map(|it| hazards::of_any_guard(it)).map_or(Ok(()), Err)?;
         let (wait, mut notes) = (told_wait(versions)?, Vec::new());
         let commands = || versions.iter().filter_map(|it| it.command.as_ref());
-        let mut limits = Vec::new();
-        if let Some(wait) = wait.as_ref().filter(|it| !it.starts_later) {
-            limits.push(wait.timeout.map(|timeout| Deadline::of_wait(wait, timeout)));
-        }
-        let own_limit = commands().map(|it| it.timeout).collect::<Option<Vec<_>>>();
-        let own_limit = own_limit.map(|all| all.into_iter().max().map(Deadline::of_command));
-        limits.extend(own_limit.clone().map_or(Some(None), |limit| limit.map(Some)));
-        let kept = first.guard.as_ref().filter(|_| !options.renews_deadlines);
-        let chosen = options.deadline.or(kept.and_then(|it| it.deadline));
-        let deadline = match chosen {
-            Some(seconds) => {
-                let late = limits.iter().flatten().filter_map(|it| it.before.as_ref());
-                notes.extend(late.filter(|it| it.0 <= seconds).map(|(timeout, owner)| {
-                    format!("the {timeout} s of {owner} come first, so a hang is not named")
-                }));
+        let timeouts = commands().map(|it| it.timeout).collect::<Option<Vec<_>>>();
+        let timeout =
+            first.command.as_ref().map(|_| timeouts.and_then(|all| all.into_iter().max()));
+        let limits = Deadline::limits(wait.as_ref(), timeout);
+        let mut too_late_for = Vec::new();
+        let deadline = match options.deadline {
+            DeadlineChoice::Seconds(seconds) => {
+                let timeouts = limits.into_iter().flatten().filter_map(|it| it.before);
+                too_late_for.extend(timeouts.filter(|it| it.0 <= seconds));
                 Deadline { seconds, before: None }
             }
-            None => {
+            DeadlineChoice::Kept | DeadlineChoice::Auto => {
                 let all = limits.into_iter().collect::<Option<Vec<_>>>();
                 let first = all.and_then(|all| all.into_iter().min_by_key(|it| it.seconds));
                 first.ok_or("a parameter sets its Timeout; choose a deadline with --deadline")?
             }
         };
-        let is_strict = options.strict || first.guard.as_ref().is_some_and(|it| it.is_strict);
+        let misfits = Deadline::misfits(deadline.seconds, first).into_iter();
+        notes.extend(misfits.map(|(why, help)| format!("{why}; {help}")));
         notes.extend(wait.iter().flat_map(|wait| limits_of(wait, first, &deadline)));
-        let last_deadline = own_limit.flatten().map(|it| it.seconds);
+        let last_deadline = timeout.flatten().map(|it| Deadline::of_command(it).seconds);
+        let has_two_limits = is_sync && wait.is_some();
         Ok(Some(Self {
-            name: first.resource.split('[').next().unwrap_or_default().to_owned(),
+            name: name(versions),
             shell,
-            has_a_first_line: first.text.as_str().starts_with("#!"),
-            needs_signal: wait
-                .as_ref()
-                .is_some_and(|it| !it.own_signals.is_empty() && !it.is_optional),
+            signals: match &wait {
+                Some(it) if it.is_signalled_elsewhere => Signals::Elsewhere,
+                Some(it) if it.signal_commands.iter().any(|it| it.is_in_the_background) => {
+                    Signals::FromTheBackground
+                }
+                _ => Signals::BeforeItsEnd,
+            },
             wait,
             is_command: first.command.is_some(),
             is_sync,
             is_root: commands().all(|it| it.is_root),
-            is_strict,
+            is_a_file: first.runcmd.is_none() && !commands().any(|it| it.is_in_a_container),
+            is_strict: options.strict,
+            is_preinstalled: matches!(options.means, Means::Preinstalled),
             gives_up_by_code: versions.iter().all(|it| it.gives_up_by_code),
-            traps_errors: any(|it| own_trap(it, &["ERR"]).is_some()),
-            has_set_plus_e: any(|it| own_lines(it).any(|line| line.contains("set +e"))),
+            traps_errors: any(|it| hazards::own_trap(it, &["ERR"]).is_some()),
+            starts_itself: any(hazards::starts_itself),
+            has_a_background_job: any(hazards::has_a_background_job),
             reboots: any(|it| it.reboots),
-            outlasts_reboots: false,
             reads_a_secret: any(|it| it.reads_a_secret),
-            last_deadline: last_deadline.filter(|&last| is_sync && last > deadline.seconds),
+            last_deadline: last_deadline.filter(|&last| has_two_limits && last > deadline.seconds),
             deadline,
+            too_late_for,
             notes,
         }))
     }
+
+    pub(crate) fn header(&self) -> Header {
+        Header {
+            is_strict: self.is_strict,
+            is_preinstalled: self.is_preinstalled,
+            is_deadline_chosen: self.deadline.before.is_none(),
+            deadline: Some(self.deadline.seconds),
+            is_exit_0_fine: false,
+        }
+    }
+}
+
+/// Several resources may share one text, and the guard cannot tell for which of them it runs.
+fn name(versions: &[&ScriptFacts]) -> String {
+    let mut names = Vec::from_iter(versions.iter().filter_map(|it| it.resource.split('[').next()));
+    names.sort_unstable();
+    names.dedup();
+    let r#type =
+        names[0].rsplit_once('.').map(|(r#type, _)| format!("{type}.")).unwrap_or_default();
+    names[1..].iter_mut().for_each(|name| *name = name.strip_prefix(&r#type).unwrap_or(name));
+    names.join("-or-")
 }
 
 /// The wait to tell, with the mildest demands that it makes in any version.
 fn told_wait(versions: &[&ScriptFacts]) -> Result<Option<Awaited>, &'static str> {
-    // The one that the script signals last covers the most of it.
-    let choose = |script: &ScriptFacts| {
-        let rank =
-            |it: &&Awaited| (it.own_signals.last().copied(), u32::MAX - it.timeout.unwrap_or(0));
-        script.waits.iter().max_by_key(rank).cloned()
-    };
-    let all = Vec::from_iter(versions.iter().map(|it| choose(it)));
+    let all = Vec::from_iter(versions.iter().map(|it| it.told_wait().cloned()));
     let handle = |wait: &Option<Awaited>| wait.as_ref().map(|it| it.handle.clone());
     if all.iter().any(|it| handle(it) != handle(&all[0])) {
         return Err("a condition, or the resource that uses it, decides which handle it signals");
     }
     Ok(all.into_iter().flatten().reduce(|mut all, one| {
-        all.is_optional |= one.is_optional;
+        all.can_spare_a_host |= one.can_spare_a_host;
+        all.is_signalled_elsewhere |= one.is_signalled_elsewhere;
         all.has_the_only_signal &= one.has_the_only_signal;
+        all.has_ids &= one.has_ids;
         all.starts_later |= one.starts_later;
         all.signals = all.signals.min(one.signals);
         all.head_start = all.head_start.min(one.head_start);
         all.timeout = all.timeout.zip(one.timeout).map(|(a, b)| a.max(b));
-        if one.own_signals.is_empty() {
-            all.own_signals.clear();
-        }
+        all.signal_commands.extend(one.signal_commands);
         all
     }))
 }
 
 fn limits_of(wait: &Awaited, script: &ScriptFacts, deadline: &Deadline) -> Vec<String> {
     let (mut notes, name) = (Vec::new(), &wait.name);
-    if wait.own_signals.is_empty() {
-        if !script.reboots {
-            notes.push("its signal may come later or from another process, so the guard does not wait for it"
-                .into());
-        }
-    } else if wait.is_optional {
-        notes
-            .push(format!("{name} may not need every host, so a host may end well with no signal"));
+    if wait.can_spare_a_host {
+        notes.push(format!("{name} may not need every host, so a FAILURE waits for the deadline"));
     }
     let others = script.waits.iter().filter(|it| it.handle != wait.handle);
     notes.extend(others.map(|other| format!("the guard tells {name}, and not {}", other.name)));
@@ -178,17 +174,4 @@ fn limits_of(wait: &Awaited, script: &ScriptFacts, deadline: &Deadline) -> Vec<S
         ));
     }
     notes
-}
-
-/// The first of `events` for which the script, outside its guard, sets a trap.
-fn own_trap(script: &ScriptFacts, events: &[&'static str]) -> Option<&'static str> {
-    let lines = own_lines(script).filter(|line| line.contains("trap "));
-    let mut words = lines.flat_map(|line| line.split([' ', '\t', ';']));
-    words.find_map(|word| events.iter().copied().find(|event| word == *event))
-}
-
-/// Without its guard and its comments.
-fn own_lines(script: &ScriptFacts) -> impl Iterator<Item = &str> {
-    let body = &script.text.as_str()[script.guard.as_ref().map_or(0, |it| it.span.end)..];
-    body.lines().filter(|line| !line.trim().starts_with('#'))
 }

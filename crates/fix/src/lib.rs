@@ -1,30 +1,40 @@
 //! Guards the scripts of a template, by editing its text. Nothing is read, written or run.
 //!
-//! `guard_spec` decides what a script's guard must do, `shell_guard` and `notify_guard` write one, and
-//! `place` finds the ways to put it in the file. No edit is trusted: each is evaluated, and kept
-//! only if every script then reads as before, apart from the guard.
+//! `guard_spec` decides what a script's guard must do, `choice` has `shell_guard` or `notify_guard`
+//! write one, and `place` finds the ways to put it in the file. No edit is trusted: `draft` evaluates
+//! each, and keeps it only if every script then reads as before, apart from the guard.
 
+mod additions;
+mod choice;
 mod corrections;
-mod deadline;
+mod draft;
 mod edit;
 mod form;
 mod guard_spec;
 mod guarding;
+mod hazards;
+mod items;
+mod new_wait;
 mod notify_guard;
+mod options;
 mod place;
 mod quoting;
+mod removal;
 mod saved_answer;
 mod scalar;
 mod shell_guard;
 mod spot;
 mod verify;
 
+use std::collections::BTreeMap;
+
 use ros_model::{Error, Inputs, Open};
 
+use crate::corrections::AddedLines;
 pub use crate::corrections::Corrected;
-pub use crate::deadline::Deadline;
-pub use crate::guard_spec::{Fetch, Means, Options};
+use crate::draft::Draft;
 pub use crate::guarding::{Outcome, ScriptReport};
+pub use crate::options::{DeadlineChoice, Fetch, Means, Options};
 
 pub struct Fixed {
     /// The whole file, with its BOM and line ends.
@@ -38,8 +48,52 @@ pub struct Fixed {
 pub fn fix(file: &[u8], open: Open, inputs: Inputs, options: &Options) -> Result<Fixed, Error> {
     let preinstalled = matches!(options.means, Means::Preinstalled);
     let checking = ros_check::Options { inputs, preinstalled, vary: true };
-    let (file, corrections, added_lines) = corrections::apply(file, open, &checking)?;
-    let (file, mut scripts) = guarding::guard_all(file, open, &checking, options)?;
-    scripts.iter_mut().for_each(|it| it.line = added_lines.line_before(it.line));
+    let (file, mut corrections, mut added_lines) = match options.removes {
+        true => (file.to_vec(), Vec::new(), Default::default()),
+        false => corrections::apply(file, open, &checking)?,
+    };
+    let mut draft = Draft::read(file, open, &checking)?;
+    let refusals = match options.adds_waits {
+        true => add_waits(&mut draft, &mut corrections, &mut added_lines),
+        false => BTreeMap::new(),
+    };
+    let (file, mut scripts) = guarding::guard_all(draft, options);
+    for script in &mut scripts {
+        let refusal = refusals.get(&script.resource);
+        script.unguarded.extend(refusal.map(|why| format!("by a wait, since {why}")));
+        let lines = script.made_fatal.iter_mut().map(|(line, _)| line).chain([&mut script.line]);
+        lines.for_each(|line| *line = added_lines.line_before(*line));
+    }
     Ok(Fixed { file, corrections, scripts })
+}
+
+/// Gives why, for each resource that can have none.
+fn add_waits(
+    draft: &mut Draft,
+    corrections: &mut Vec<Corrected>,
+    added_lines: &mut AddedLines,
+) -> BTreeMap<String, String> {
+    let mut refusals = BTreeMap::new();
+    for index in 0..draft.scripts.len() {
+        let script = draft.scripts[index].clone();
+        if !new_wait::is_wanted(&script) {
+            continue;
+        }
+        let added = new_wait::edits(draft, &script).and_then(|(edits, name)| {
+            let new = draft.with_wait(&script.resource, &edits);
+            let new =
+                new.ok_or("no last line can be added to its text; write it as one Fn::Sub")?;
+            let source = draft.template.source();
+            let line = added_lines.line_before(source.position(edits[0].range.start).line);
+            added_lines.note(source, &edits);
+            *draft = new;
+            let new = format!("the wait {name}");
+            Ok(Corrected { line, rule: "--add-wait", old: String::new(), new })
+        });
+        match added {
+            Ok(correction) => corrections.push(correction),
+            Err(why) => _ = refusals.insert(script.resource, why),
+        }
+    }
+    refusals
 }

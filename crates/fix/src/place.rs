@@ -1,23 +1,20 @@
 //! The ways to put a guard in a template, in any dialect.
 
-use std::ops::Range;
-
 use ros_check::survey::ScriptFacts;
 use ros_model::{Document, Spelling};
 use ros_template::Template;
-use ros_template::inspect::Node;
 
 use crate::edit::Edit;
 use crate::quoting::Quoting;
 use crate::scalar::InScalar;
-use crate::spot::{Candidate, Writer, first_line, range_of, with_its_break};
+use crate::spot::{Candidate, Writer, first_line, insertion_point, with_its_break};
 
 pub(crate) enum Place<'a> {
     Scalar(InScalar<'a>),
     /// In a literal of another dialect, whose file may in turn be a scalar of a ROS template.
     Literal {
         script: &'a ScriptFacts,
-        range: Range<usize>,
+        at: usize,
         spelling: Spelling,
         file: Option<Quoting>,
     },
@@ -29,15 +26,9 @@ impl<'a> Place<'a> {
             return InScalar::of(Template::around(template)?, script).map(Self::Scalar);
         }
         let line_end = first_line(script.text.as_str()).len().saturating_sub(1);
-        let spelling =
-            script.text.spelling(script.guard.as_ref().map_or(line_end, |it| it.span.start))?;
-        let range = range_of(template.source(), script)?;
-        Some(Self::Literal {
-            script,
-            spelling,
-            file: Quoting::of_file_at(template, range.start),
-            range,
-        })
+        let spelling = script.text.spelling(script.runcmd.unwrap_or(line_end))?;
+        let at = insertion_point(template.source(), script)?;
+        Some(Self::Literal { script, spelling, file: Quoting::of_file_at(template, at), at })
     }
 
     /// `handle` is the name of the handle that the guard signals. `renamed` gives the name that a key
@@ -50,27 +41,16 @@ impl<'a> Place<'a> {
     ) -> Vec<Candidate> {
         match self {
             Self::Scalar(scalar) => scalar.candidates(guard, handle, renamed),
-            Self::Literal { script, range, spelling, file } => {
+            Self::Literal { script, at, spelling, file } => {
                 let guard = guard(false);
                 // The second is for a script that is the pattern of a `format`.
                 let candidates = [guard.clone(), guard.replace('%', "%%")].map(|text| {
                     let text = spelling.write(&with_its_break(script, &text));
                     let text = file.as_ref().map_or(text.clone(), |it| it.write(&text));
-                    Candidate {
-                        edits: vec![Edit { range: range.clone(), text }],
-                        guard: guard.clone(),
-                    }
+                    Candidate { edits: vec![Edit::insert(*at, text)], guard: guard.clone() }
                 });
                 candidates.into()
             }
-        }
-    }
-
-    /// The arguments of each Fn::Replace around it.
-    pub(crate) fn replacements(&self) -> Vec<&'a Node> {
-        match self {
-            Self::Scalar(scalar) => scalar.replacements().collect(),
-            Self::Literal { .. } => Vec::new(),
         }
     }
 }

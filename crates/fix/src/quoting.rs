@@ -4,7 +4,7 @@ use ros_model::Document;
 use ros_template::Template;
 use ros_template::inspect::{Node, Style, Written};
 
-use crate::spot::path_to;
+use crate::spot::{line_start, path_to};
 
 /// Where new text goes: inside a scalar of some style.
 pub(crate) struct Quoting {
@@ -59,10 +59,6 @@ impl Quoting {
 pub(crate) fn escaped(text: &str) -> String {
     let quoted = serde_json::Value::from(text).to_string();
     quoted[1..quoted.len() - 1].to_owned()
-}
-
-pub(crate) fn line_start(source: &str, at: usize) -> usize {
-    source[..at].rfind('\n').map_or(0, |end| end + 1)
 }
 
 fn is_json(source: &str) -> bool {

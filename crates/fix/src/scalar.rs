@@ -3,17 +3,23 @@
 use std::ops::Range;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use ros_check::guard::CLI;
 use ros_check::survey::ScriptFacts;
 use ros_template::Template;
 use ros_template::inspect::{Functions, Node, Style, Written};
 
 use crate::edit::Edit;
-use crate::form::{CLI, REGION};
-use crate::quoting::{Quoting, escaped, line_start};
-use crate::spot::{Candidate, Writer, first_line, path_to, range_of, with_its_break};
+use crate::form::REGION;
+use crate::quoting::{Quoting, escaped};
+use crate::spot::{
+    Candidate, Writer, first_line, insertion_point, line_start, path_to, with_its_break,
+};
 
 /// The key that a Fn::Replace gains, where none of its own gives the bare CurlCli.
-const NEW_KEY: &str = "@CURL_CLI@";
+pub(crate) const NEW_KEY: &str = "@CURL_CLI@";
+/// Many templates have Fn::Replace turn `ros-notify` into a CurlCli, which would spoil the program's
+/// name. That key becomes this one.
+pub(crate) const RENAMED: &str = "ROS_CURL_CLI";
 
 /// The scalar that holds the start of a script, and what is around it.
 pub(crate) struct InScalar<'a> {
@@ -21,8 +27,8 @@ pub(crate) struct InScalar<'a> {
     script: &'a ScriptFacts,
     scalar: &'a Node,
     written: &'a Written,
-    /// What is inserted goes here, or replaces the guard that is here.
-    range: Range<usize>,
+    /// Where the guard goes.
+    at: usize,
     /// From the root down, without the scalar.
     above: Vec<&'a Node>,
 }
@@ -31,23 +37,18 @@ impl<'a> InScalar<'a> {
     pub(crate) fn of(template: &'a Template, script: &'a ScriptFacts) -> Option<Self> {
         let (source, text) = (template.source(), script.text.as_str());
         let locate = |offset| script.text.locate(source, offset);
-        let range = range_of(source, script)?;
+        let at = insertion_point(source, script)?;
         let holds_it = |node: &Node| {
             let span = node.written.as_ref().map(|it| &it.span);
-            span.is_some_and(|it| it.contains(&locate(0)) || it.contains(&range.start))
+            span.is_some_and(|it| it.contains(&locate(0)) || it.contains(&at))
         };
         let is_its_base64 =
             |node: &Node| decoded(node).is_some_and(|it| it.lines().next() == text.lines().next());
-        let mut above = path_to(script.property.as_ref()?, &is_its_base64).or_else(|| {
-            let in_range = |node: &Node| {
-                node.written.as_ref().is_some_and(|it| it.span.contains(&range.start))
-            };
-            let inner = path_to(template.root(), &in_range).filter(|_| script.guard.is_some());
-            inner.or_else(|| path_to(template.root(), &holds_it))
-        })?;
+        let mut above = path_to(script.property.as_ref()?, &is_its_base64)
+            .or_else(|| path_to(template.root(), &holds_it))?;
         let scalar = above.pop()?;
         let written = scalar.written.as_ref()?;
-        Some(Self { source: source.text(), script, scalar, written, range, above })
+        Some(Self { source: source.text(), script, scalar, written, at, above })
     }
 
     /// `handle` is the name of the handle that the guard signals. `renamed` gives the name that a key
@@ -118,6 +119,26 @@ impl<'a> InScalar<'a> {
         self.calls("Fn::Replace")
     }
 
+    /// Changes the key `old` of each Fn::Replace around it, and each use of that key.
+    pub(crate) fn renamed_key(&self, old: &str, new: &str) -> Vec<Edit> {
+        let mut spans = Vec::new();
+        for arguments in self.replacements() {
+            let Some(key) = arguments.items().first().and_then(|it| it.entry(old)) else {
+                continue;
+            };
+            // It may start with a quote.
+            spans.push(key.at..key.at + old.len() + 1);
+            let mut note =
+                |node: &Node| spans.extend(node.written.as_ref().map(|it| it.span.clone()));
+            arguments.items().iter().skip(1).for_each(|text| text.walk(&mut note));
+        }
+        let uses = spans.into_iter().flat_map(|span| {
+            let found = self.source.get(span.clone()).unwrap_or_default().match_indices(old);
+            found.map(move |(at, _)| span.start + at)
+        });
+        uses.map(|at| Edit { range: at..at + old.len(), text: new.into() }).collect()
+    }
+
     fn replace_keys(&self) -> impl Iterator<Item = &'a str> {
         let maps = self.replacements().filter_map(|arguments| arguments.items().first());
         let gives_a_handle = |node: &Node| node.to_json().to_string().contains("CurlCli");
@@ -126,21 +147,27 @@ impl<'a> InScalar<'a> {
     }
 
     fn in_scalar(&self, guard: &str) -> Option<Edit> {
-        let quoting = Quoting::inside(self.source, self.written, self.range.start);
+        // An entry of `runcmd` is indented further than the text itself.
+        let start =
+            self.written.span.end - self.source[self.written.span.clone()].trim_start().len();
+        let at = if self.script.runcmd.is_some() { start } else { self.at };
+        let quoting = Quoting::inside(self.source, self.written, at);
         let text = self.scalar.as_str()?;
         if self.written.style == Style::Plain {
             // No guard can stand without quotes.
             let text = format!("\"{}\"", quoting.write(&spliced(text, guard)));
             return Some(Edit { range: self.written.span.clone(), text });
         }
-        Some(Edit {
-            range: self.range.clone(),
-            text: quoting.write(&with_its_break(self.script, guard)),
-        })
+        Some(Edit::insert(self.at, quoting.write(&with_its_break(self.script, guard))))
     }
 
     fn in_base64(&self, guard: &str) -> Option<Edit> {
-        let text = BASE64_STANDARD.encode(spliced(&decoded(self.scalar)?, guard));
+        self.with_decoded(|script| BASE64_STANDARD.encode(spliced(script, guard)))
+    }
+
+    /// If the scalar is Base64, this replaces it by what `change` makes of the text that it encodes.
+    pub(crate) fn with_decoded(&self, change: impl Fn(&str) -> String) -> Option<Edit> {
+        let text = change(&decoded(self.scalar)?);
         let Written { span, style } = self.written;
         let written = &self.source[span.clone()];
         let is_edge = |it: char| it.is_whitespace() || *style != Style::Plain && "'\"".contains(it);
@@ -151,8 +178,7 @@ impl<'a> InScalar<'a> {
     /// As a Fn::Sub of its own in the list of a Fn::Join: after the scalar, or else before it.
     fn as_an_item(&self, guard: &str) -> Vec<Edit> {
         let [.., call, arguments, list] = self.above[..] else { return Vec::new() };
-        let (Some(("Fn::Join", _)), Some(separator), None) =
-            (call.call(), arguments.items()[0].as_str(), &self.script.guard)
+        let (Some(("Fn::Join", _)), Some(separator)) = (call.call(), arguments.items()[0].as_str())
         else {
             return Vec::new();
         };
@@ -193,18 +219,13 @@ impl<'a> InScalar<'a> {
     }
 }
 
-/// `script` with `guard` after its first line, or in place of the guard that it has.
+/// `script` with `guard` after its first line.
 fn spliced(script: &str, guard: &str) -> String {
-    match (ros_check::guard::Guard::find(script), first_line(script)) {
-        (Some(old), _) => {
-            format!("{}{guard}{}", &script[..old.span.start], &script[old.span.end..])
-        }
-        (None, "") => format!("{guard}\n{script}"),
-        (None, _) => {
-            let (line, rest) = script.split_once('\n').unwrap_or((script, ""));
-            format!("{line}\n{guard}\n{rest}")
-        }
+    if first_line(script).is_empty() {
+        return format!("{guard}\n{script}");
     }
+    let (line, rest) = script.split_once('\n').unwrap_or((script, ""));
+    format!("{line}\n{guard}\n{rest}")
 }
 
 fn decoded(node: &Node) -> Option<String> {

@@ -1,7 +1,5 @@
 //! Where in a script its guard goes.
 
-use std::ops::Range;
-
 use ros_check::survey::ScriptFacts;
 use ros_model::Source;
 use ros_template::inspect::Node;
@@ -22,27 +20,34 @@ pub(crate) fn first_line(script: &str) -> &str {
     script.lines().next().filter(|line| line.starts_with("#!")).unwrap_or_default().trim_end()
 }
 
-/// The part of the source that the guard replaces: the end of the first line, or an earlier guard.
-pub(crate) fn range_of(source: &Source, script: &ScriptFacts) -> Option<Range<usize>> {
+/// The offset in the source at which the guard goes: the end of the first line, or the start of `runcmd`.
+pub(crate) fn insertion_point(source: &Source, script: &ScriptFacts) -> Option<usize> {
     let locate = |offset| script.text.locate(source, offset);
-    Some(match (&script.guard, first_line(script.text.as_str())) {
-        (Some(guard), _) => locate(guard.span.start)..locate(guard.span.end - 1) + 1,
-        (None, "") => locate(0)..locate(0),
+    Some(match (script.runcmd, first_line(script.text.as_str())) {
+        (Some(dash), _) => locate(dash),
+        (None, "") => locate(0),
         (None, line) => {
             let rest = source.text().get(locate(line.len() - 1) + 1..)?;
-            let end = source.text().len() - rest.trim_start_matches([' ', '\t']).len();
-            end..end
+            source.text().len() - rest.trim_start_matches([' ', '\t']).len()
         }
     })
 }
 
-/// What goes in that range.
+/// What goes there.
 pub(crate) fn with_its_break(script: &ScriptFacts, guard: &str) -> String {
-    match (&script.guard, first_line(script.text.as_str())) {
-        (Some(_), _) => guard.to_owned(),
+    let text = script.text.as_str();
+    match (script.runcmd, first_line(text)) {
+        (Some(dash), _) => {
+            let margin = &text[line_start(text, dash)..dash];
+            format!("- |{}\n{margin}", format!("\n{guard}").replace('\n', &format!("\n{margin}  ")))
+        }
         (None, "") => format!("{guard}\n"),
         (None, _) => format!("\n{guard}"),
     }
+}
+
+pub(crate) fn line_start(source: &str, at: usize) -> usize {
+    source[..at].rfind('\n').map_or(0, |end| end + 1)
 }
 
 /// The nodes from `node` down to the first that `is_wanted`.

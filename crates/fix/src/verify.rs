@@ -1,75 +1,69 @@
-//! Whether an edit has given a script its guard, and changed nothing else.
+//! Whether an edit has given a script its guard, or taken it out, and changed nothing else.
 
-use ros_check::guard::Guard;
+use ros_check::guard::CLI;
 use ros_check::survey::ScriptFacts;
 
-use crate::form::{CLI, REGION};
-use crate::saved_answer;
-use crate::spot::first_line;
+use crate::additions;
+use crate::form::REGION;
+use crate::spot::{first_line, line_start, with_its_break};
 
-/// What stands before a CurlCli, so that ros-notify sends it. With the id that ROS would have given
-/// it, a signal can be sent again after a lost answer.
-pub(crate) fn prefix(has_the_only_signal: bool) -> &'static str {
-    if has_the_only_signal { "ros-notify --id 1 " } else { "ros-notify " }
+/// What one script is to gain.
+pub(crate) struct Gain<'a> {
+    /// With its stand-ins.
+    pub guard: &'a str,
+    /// The one that the guard signals.
+    pub handle: &'a str,
+    pub additions: &'a [crate::edit::Addition],
 }
 
-/// Whether `new` is `old` with `guard`. `handle` is the one that the guard signals.
-pub(crate) fn has_gained(
-    old: &ScriptFacts,
-    new: &ScriptFacts,
-    (guard, handle): (&str, &str),
-    region: &str,
-) -> bool {
-    let Some(Guard { span, is_shell, outlasts_reboots, .. }) = &new.guard else { return false };
-    let wait = old.waits.iter().find(|it| it.handle == handle);
-    let curl_cli = wait.map_or("", |it| &it.curl_cli);
-    let wanted = guard.replace(CLI, curl_cli).replace(REGION, region);
-    let (text, line) = (new.text.as_str(), first_line(old.text.as_str()));
-    let bare = |script| without_guard(script).replace(saved_answer::OPTION, "");
-    let mut body = bare(new);
-    let has_receipts = |script: &ScriptFacts| {
-        let mut waits = script.waits.iter().filter(|it| it.handle == handle);
-        waits.any(|wait| saved_answer::places(script, wait).is_ok_and(|missing| missing.is_empty()))
-    };
-    if *outlasts_reboots && !has_receipts(new) {
-        return false;
+impl Gain<'_> {
+    fn guard_for(&self, old: &ScriptFacts) -> String {
+        let wait = old.waits.iter().find(|it| it.handle == self.handle);
+        self.guard.replace(CLI, wait.map_or("", |it| &it.curl_cli))
     }
-    if let Some(wait) = wait.filter(|_| !is_shell && old.guard.is_none()) {
-        let is_whole = |prefixed: &String| body.matches(prefixed).count() == wait.own_signals.len();
-        let mut forms = [wait.has_the_only_signal, false].map(prefix).into_iter();
-        let Some(prefixed) = forms.find_map(|it| Some(format!("{it}{curl_cli}")).filter(is_whole))
-        else {
-            return false;
-        };
-        body = body.replace(&prefixed, curl_cli);
+
+    pub(crate) fn is_made(&self, old: &ScriptFacts, new: &ScriptFacts, region: &str) -> bool {
+        let (text, Some(guard)) = (new.text.as_str(), &new.guard) else { return false };
+        let margin = &text[line_start(text, guard.span.start)..guard.span.start];
+        // Only YAML takes a margin off again, and a here-document would not end behind one.
+        let is_at_the_margin =
+            |line: &str| !line.starts_with(' ') || !line.ends_with("END_OF_WATCHER");
+        has_the_lines(&text[guard.span.clone()], &self.guard_for(old).replace(REGION, region))
+            && margin.trim().is_empty()
+            && (new.runcmd.is_some()
+                || text[..guard.span.start].trim() == first_line(old.text.as_str()))
+            && (new.runcmd.is_some() || text[guard.span.clone()].lines().all(is_at_the_margin))
+            && text[guard.span.end..].lines().next().unwrap_or_default().trim().is_empty()
+            && new.shell.is_ok()
+            && additions::found(new).len() == self.additions.len()
+            && is_bare(new, old)
     }
-    let repeats_the_line =
-        body.trim_start().starts_with(line) && body.trim() == old.text.as_str().trim();
-    text[span.clone()].lines().map(str::trim).eq(wanted.lines().map(str::trim))
-        && text[..span.start].trim() == line
-        && (line.is_empty() || text[..span.start].ends_with('\n'))
-        && text[span.end..].lines().next().unwrap_or_default().trim().is_empty()
-        && (body.trim_start() == bare(old).trim_start() || repeats_the_line)
+
+    /// The limit that it would take the script past, in words.
+    pub(crate) fn passed_limit(&self, old: &ScriptFacts) -> Option<String> {
+        let mut new = with_its_break(old, &self.guard_for(old)) + old.text.as_str();
+        new.extend(self.additions.iter().map(|(_, text)| text.as_str()));
+        let (before, after) = (old.limit.measure(old.text.as_str()), old.limit.measure(&new));
+        let limit = old.limit.bytes.into_iter().find(|&limit| before <= limit && after > limit)?;
+        let unit = old.limit.unit();
+        Some(format!("with a guard it would have {after} {unit}, and the limit is {limit}"))
+    }
 }
 
-/// What follows its first line and its guard.
-fn without_guard(script: &ScriptFacts) -> &str {
-    let text = script.text.as_str();
-    &text[script.guard.as_ref().map_or(first_line(text).len(), |it| it.span.end)..]
+/// Whether `bare` is `guarded` without its guard and its additions.
+pub(crate) fn is_bare(guarded: &ScriptFacts, bare: &ScriptFacts) -> bool {
+    let (Some(guard), None) = (&guarded.guard, &bare.guard) else { return false };
+    let (mut text, wanted) = (guarded.text.as_str().to_owned(), bare.text.as_str());
+    additions::found(guarded).into_iter().rev().for_each(|it| text.replace_range(it, ""));
+    let head = &text[..guarded.runcmd.unwrap_or(guard.span.start)];
+    let (head, tail) = (head.trim(), text.get(guard.span.end..).unwrap_or_default().trim_start());
+    let rest = wanted.trim_start().strip_prefix(head).map(str::trim_start);
+    // An item of a Fn::Join may hold a copy of the first line, and the script's own is then a comment.
+    rest == Some(tail) || head == first_line(wanted) && tail.trim_end() == wanted.trim()
 }
 
-/// The limit that the guard would take the script past, in words.
-pub(crate) fn passed_limit(old: &ScriptFacts, guard: &str, handle: &str) -> Option<String> {
-    let wait = old.waits.iter().find(|it| it.handle == handle);
-    let guard = guard.replace(CLI, wait.map_or("", |it| &it.curl_cli));
-    let receipts = wait.filter(|_| guard.contains(saved_answer::FOLDER));
-    let receipts = receipts.and_then(|it| saved_answer::places(old, it).ok()).unwrap_or_default();
-    let options = saved_answer::OPTION.repeat(receipts.len());
-    let new = format!("{}\n{guard}{}{options}", first_line(old.text.as_str()), without_guard(old));
-    let (before, after) = (old.limit.measure(old.text.as_str()), old.limit.measure(&new));
-    let limit = old.limit.bytes.into_iter().find(|&limit| before <= limit && after > limit)?;
-    Some(format!(
-        "with a guard it would have {after} {}, and the limit is {limit}",
-        old.limit.unit()
-    ))
+/// YAML's folded styles lose margins, and add empty lines.
+pub(crate) fn has_the_lines(text: &str, wanted: &str) -> bool {
+    let lines = |text| str::lines(text).map(str::trim).filter(|line| !line.is_empty());
+    lines(text).eq(lines(wanted))
 }

@@ -11,6 +11,8 @@
     # These answer a question with their status, unless `set -e` makes it the script's end.
     '['* | 'test '* | '(('* | 'let '* | 'command -v '* | 'type '* | 'which '*) [[ $- != *e* ]] || __ros_mock_report "$command" ;;
     'grep '* | 'egrep '* | 'pgrep '*) [[ $status == 1 && $- != *e* ]] || __ros_mock_report "$command" ;;
+    # A function that runs its arguments fails under the name of its call.
+    '"$@"'*) ;;
     # With -E, the command inside `name=$(command)` has reported itself.
     *) [[ $- == *E* && $command == +([A-Za-z0-9_])=?(\")@(\$\(|\`)*[\)\`]?(\") ]] || __ros_mock_report "$command" ;;
     esac
@@ -36,7 +38,7 @@
     __ros_mock_pending[0]=
     [[ $BASH_COMMAND != set\ * ]] || __ros_mock_note_options
     [[ ${BASH_SOURCE[1]-} != /.ros-mock/* && ${BASH_SOURCE[1]-} != "${__ros_mock_trace[1]}" ]] || return 0
-    [[ ! ${__ros_mock_fault[0]-} ]] || __ros_mock_arm "${BASH_LINENO[0]}" "${BASH_SOURCE[1]-}"
+    [[ ! ${__ros_mock_fault[0]-} ]] || __ros_mock_arm "${BASH_LINENO[0]}" "${BASH_SOURCE[1]-}" "${BASH_LINENO[1]-}"
     __ros_mock_record "$@"
     [[ $BASH_SUBSHELL == 0 || $BASH_COMMAND != @(pidof|pgrep|ps)\ * ]] || __ros_mock_become
     [[ ${__ros_mock_pending[2]} == 0 ]] || __ros_mock_failed "${__ros_mock_pending[2]}" "$BASH_COMMAND"
@@ -75,8 +77,8 @@
     # Init looks at the files that a failure or a test names, and they must not change meanwhile.
     [[ $1 != *[1-9]* && $BASH_SUBSHELL == 0 && $__ros_text != @(\[|test )*-[a-zA-Z]\ * ]] || __ros_kind=step-and-wait
     builtin printf -v __ros_files '%s\t' "${BASH_SOURCE[@]:1:6}"
-    builtin printf '%s\t%s\t%s\x1f%s\x1f%.60s\x1f%.400s\x1f%.200s\x1f%.1800s%.1400s\n' "$__ros_kind" "${ROS_AGENT_JOB-}" \
-      "$$ $BASH_SUBSHELL" "$1" "${BASH_LINENO[*]:1:5}" "$__ros_files" "${PWD-}" "${__ros_text//$'\n'/$'\x1e'}" \
+    builtin printf '%s\t%s\t%s\x1f%s\x1f%.60s\x1f%.100s\x1f%.400s\x1f%.200s\x1f%.1800s%.1400s\n' "$__ros_kind" "${ROS_AGENT_JOB-}" \
+      "$$ $BASH_SUBSHELL" "$1" "${BASH_LINENO[*]:1:5}" "${FUNCNAME[*]:2:5}" "$__ros_files" "${PWD-}" "${__ros_text//$'\n'/$'\x1e'}" \
       "${__ros_values//$'\n'/$'\x1e'}" >/.ros-mock/run/calls || return 0
     [[ $__ros_kind == step ]] || builtin read -r -N 1 __ros_name </.ros-mock/run/answers || :
   }
@@ -88,9 +90,11 @@
   }
 
   # In a rehearsal, the chosen word means our stub while the shell is on the chosen line.
+  # A function that runs its arguments does so for the line that called it, which is $3.
   __ros_mock_arm() {
     local __ros_file=${2##*/}
     [[ $__ros_file != @(main|bash|environment) ]] || __ros_file=
+    [[ $BASH_COMMAND != '"$@"'* ]] || set -- "$3"
     if [[ $1 == "${__ros_mock_fault[0]}" && $__ros_file == "${__ros_mock_fault[1]}" ]]; then
       __ros_mock_fault[4]=armed
       builtin hash -p "${__ros_mock_fault[3]}" -- "${__ros_mock_fault[2]}" || :

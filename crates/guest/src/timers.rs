@@ -71,7 +71,9 @@ fn awaits_an_alarm(process: &Process, status: &Status, call: &str) -> bool {
     let has_a_handler = status.sigcgt & 1 << (libc::SIGALRM - 1) != 0;
     // A shell with an EXIT trap has a handler for every signal that could end it.
     let is_a_shell = || process.exe().is_ok_and(|it| it.ends_with("bash") || it.ends_with("dash"));
-    (waits_for_a_signal || has_a_handler) && !is_a_shell() && !is_ours(process)
+    // The stub for `timeout` sends its alarm by the simulated clock.
+    let is_simulated = status.name == "timeout";
+    (waits_for_a_signal || has_a_handler) && !is_simulated && !is_a_shell() && !is_ours(process)
 }
 
 fn is_ours(process: &Process) -> bool {

@@ -8,14 +8,15 @@ use serde::Serialize;
 
 use crate::html::closed_page;
 
-const REACTIONS: [Reaction; 4] =
-    [Reaction::Named, Reaction::Unnamed, Reaction::Silent, Reaction::Unnoticed];
-const MEANINGS: [&str; 4] = [
-    "the stack fails in time, and names the step",
-    "it fails in time, but does not name the step",
-    "it waits out a Timeout",
-    "it completes",
+const MEANINGS: [(Reaction, &str); 5] = [
+    (Reaction::Named, "the stack fails in time, and names the step"),
+    (Reaction::OutputOnly, ONLY_IN_THE_OUTPUT),
+    (Reaction::Unnamed, "it fails in time, but does not name the step"),
+    (Reaction::Silent, "it waits out a Timeout"),
+    (Reaction::Unnoticed, "it completes"),
 ];
+const ONLY_IN_THE_OUTPUT: &str = "only the command's output names the step, and ROS may not show \
+    that in the stack's reason; `ros-mock fix --add-wait` puts it there";
 
 /// One step, with one fault. A list of them is the output of `--json`.
 #[derive(Debug, Clone, Serialize)]
@@ -61,7 +62,9 @@ fn tally(rows: &[Rehearsed], result: Reaction) -> usize {
 }
 
 pub fn rehearsal_summary(rows: &[Rehearsed]) -> String {
-    let counts = REACTIONS.map(|it| format!("{} {}", tally(rows, it), it.word()));
+    let counts = MEANINGS.into_iter().map(|(it, _)| (tally(rows, it), it));
+    let counts = counts.filter(|it| *it != (0, Reaction::OutputOnly));
+    let counts = Vec::from_iter(counts.map(|(count, it)| format!("{count} {}", it.word())));
     let (steps, faults) = (count(steps(rows).count(), "step"), count(rows.len(), "fault"));
     format!("{steps}, {faults}: {}", counts.join(", "))
 }
@@ -83,6 +86,9 @@ pub fn rehearsal_text(rows: &[Rehearsed], colours: bool) -> String {
         });
         text += &format!("{:7}  {fails}  {hangs}  {}\n", step.line, one_line(&step.command, 70));
     }
+    if tally(rows, Reaction::OutputOnly) > 0 {
+        text += &format!("output-only: {ONLY_IN_THE_OUTPUT}\n");
+    }
     text + &rehearsal_summary(rows) + "\n"
 }
 
@@ -91,7 +97,7 @@ pub fn rehearsal_page(title: &str, rows: &[Rehearsed]) -> String {
         h1 { "Rehearsal of " (title) }
         p { (rehearsal_summary(rows)) }
         table {
-            @for (result, meaning) in REACTIONS.into_iter().zip(MEANINGS) {
+            @for (result, meaning) in MEANINGS {
                 tr { th class=(class(result)) { (result.word()) } td { (tally(rows, result)) ": " (meaning) } }
             }
         }
@@ -119,7 +125,7 @@ pub fn rehearsal_page(title: &str, rows: &[Rehearsed]) -> String {
 fn class(result: Reaction) -> &'static str {
     match result {
         Reaction::Named => "good",
-        Reaction::Unnoticed => "caution",
+        Reaction::OutputOnly | Reaction::Unnoticed => "caution",
         Reaction::Unnamed | Reaction::Silent => "bad",
     }
 }

@@ -52,6 +52,24 @@ pub fn is_an_interpreter(name: &str) -> bool {
     INTERPRETERS.has(name.trim_end_matches(|it: char| !it.is_alphabetic()))
 }
 
+/// What to call the command `words`, if it is one that fails where its work is done already or is not needed.
+pub fn often_fails_harmlessly(words: &[&str]) -> Option<String> {
+    let at = program_among(&Vec::from_iter(words.iter().map(|word| word.as_bytes())))?;
+    let (name, arguments) = (crate::base_name(words[at]), &words[at + 1..]);
+    let lacks = |letter| !arguments.iter().any(|it| it.starts_with('-') && it.contains(letter));
+    let verb =
+        |verbs| Some(format!("{name} {}", arguments.iter().find(|it| Names(verbs).has(it))?));
+    let always = Names("adduser groupadd kill killall pkill rmdir setenforce umount useradd which");
+    match name {
+        "systemctl" | "service" => verb("stop disable status"),
+        "docker" => verb("stop rm rmi create"),
+        "git" => verb("clone"),
+        "mkdir" => lacks('p').then(|| name.into()),
+        "rm" | "ln" => lacks('f').then(|| name.into()),
+        _ => (always.has(name) || SEARCHERS.has(name)).then(|| name.into()),
+    }
+}
+
 /// A program that runs the command after its own options, as `sudo` does.
 pub struct Wrapper {
     pub name: &'static str,

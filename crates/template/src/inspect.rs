@@ -74,6 +74,12 @@ impl Template {
         reads.filter(|(_, read)| seen.insert((read.at, read.attribute.clone()))).collect()
     }
 
+    /// The resources that `resource` depends on, under any condition.
+    pub fn resources_used_by(&self, resource: &str) -> BTreeSet<String> {
+        let scans = self.scans(false).filter(|(name, _)| *name == resource);
+        scans.flat_map(|(_, scan)| scan.uses).map(|it| it.resource).collect()
+    }
+
     fn scans(&self, with_attributes: bool) -> impl Iterator<Item = (&str, Scan<'_>)> {
         let sections = ["Conditions", "Rules", "Resources", "Outputs"].into_iter();
         let declarations =

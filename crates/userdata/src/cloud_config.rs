@@ -61,6 +61,11 @@ impl CloudConfig {
 }
 
 impl Section {
+    /// The byte offset at which its value starts.
+    pub fn at(&self) -> usize {
+        self.value.at
+    }
+
     /// Every key and text in it, a line each.
     pub fn flattened(&self) -> String {
         let mut all = String::new();

@@ -16,6 +16,9 @@ const READ_CHARACTERS: usize = 1000;
 pub enum Reaction {
     /// The stack fails before its Timeout, and its reason names the step.
     Named,
+    /// It fails in time. Only a Sync command's output names the step, and ROS may not show that.
+    #[serde(rename = "output-only")]
+    OutputOnly,
     /// It completes.
     Unnoticed,
     /// It fails in time, but does not name the step.
@@ -58,14 +61,18 @@ impl Reaction {
         // All that a Sync command can say is in its output.
         let output = ended(InvocationStatus::Failed).map(|it| it.output()).unwrap_or_default();
         let said = [reason.as_str()].into_iter().chain(last_lines(&output, 1));
-        let is_named = said.clone().any(|text| names(text, program, &lines));
-        let said = Vec::from_iter(said).join("\n");
-        Some((if is_named { Self::Named } else { Self::Unnamed }, said))
+        let reaction = match said.clone().position(|text| names(text, program, &lines)) {
+            Some(0) => Self::Named,
+            Some(_) => Self::OutputOnly,
+            None => Self::Unnamed,
+        };
+        Some((reaction, Vec::from_iter(said).join("\n")))
     }
 
     pub fn word(self) -> &'static str {
         match self {
             Self::Named => "named",
+            Self::OutputOnly => "output-only",
             Self::Unnoticed => "unnoticed",
             Self::Unnamed => "unnamed",
             Self::Silent => "silent",

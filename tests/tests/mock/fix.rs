@@ -1,4 +1,4 @@
-//! `fix`: what it writes, and what guarded stacks then do. notify/guard.rs tries the guard itself.
+//! `fix`: what it writes, and what guarded stacks then do. tests/guard tries the guard itself.
 
 use std::fs;
 
@@ -22,7 +22,7 @@ Resources:
       UserData:";
 
 /// Ways to write a script that installs and signals.
-const FORMS: [&str; 13] = [
+pub(crate) const FORMS: [&str; 13] = [
     "!Sub |\n  #!/bin/bash\n  yum install a  # why\n  ${H.CurlCli}",
     "!Sub >\n  #!/bin/bash\n\n  yum install a\n\n  ${H.CurlCli}",
     "!Sub \"#!/bin/sh \\nyum install a\\n${H.CurlCli}\"",
@@ -38,31 +38,31 @@ const FORMS: [&str; 13] = [
     "!Sub &all |\n  #!/bin/bash\n  yum install a\n  c=\"${H.CurlCli}\"; eval \"$c\"",
 ];
 
-struct File(tempfile::NamedTempFile);
+pub(crate) struct File(pub tempfile::NamedTempFile);
 
 impl File {
-    fn with(text: &str) -> Self {
+    pub(crate) fn with(text: &str) -> Self {
         let file = tempfile::NamedTempFile::with_suffix(".yml").unwrap();
         fs::write(&file, text).unwrap();
         Self(file)
     }
 
-    fn mock(&self, subcommand: &str, arguments: &[&str]) -> Finished {
+    pub(crate) fn mock(&self, subcommand: &str, arguments: &[&str]) -> Finished {
         Finished::run(command("ros-mock").arg(subcommand).arg(self.0.path()).args(arguments))
     }
 
-    fn text(&self) -> String {
+    pub(crate) fn text(&self) -> String {
         fs::read_to_string(&self.0).unwrap()
     }
 
     #[track_caller]
-    fn sends_its_one_signal(&self) {
+    pub(crate) fn sends_its_one_signal(&self) {
         let result = self.mock("up", &["--json", "--preinstalled"]).exits(0).json();
         assert_eq!(result["WaitConditions"]["Ready"]["Data"], r#"{"1": null}"#);
     }
 
     #[track_caller]
-    fn names_a_hang(&self, arguments: &[&str]) {
+    pub(crate) fn names_a_hang(&self, arguments: &[&str]) {
         let hang = ["--json", "--preinstalled", "--stub", "yum=sleep 1d"];
         let result = self.mock("up", &[&hang, arguments].concat()).exits(1).json();
         assert_holds(&result["StatusReason"], "timed out");
@@ -70,7 +70,7 @@ impl File {
     }
 }
 
-fn user_data(form: &str) -> String {
+pub(crate) fn user_data(form: &str) -> String {
     format!("{HEAD} {}\nOutputs: {{}}  # the end\n", form.replace("\n ", "\n       "))
 }
 
@@ -84,7 +84,7 @@ fn each_way_to_write_a_script_is_guarded_once_and_the_rest_stays() {
             file.mock("fix", &[]).exits(0).says("deadline 540 s, before the 600 s of Ready").stdout;
         assert!(file.text() == old && diff.contains("\n+") && diff.starts_with("--- "));
         let mut removed = diff.lines().skip(1).filter(|line| line.starts_with('-'));
-        let may_move = ["#!/bin/", "- - |", "- tell:"];
+        let may_move = ["#!/bin/", "- - |", "tell", "CurlCli", "${N}", "ros-notify"];
         assert!(removed.all(|line| may_move.iter().any(|it| line.contains(it))), "{diff}");
         file.mock("fix", &["--write"]).exits(0);
         let new = file.text();
@@ -98,23 +98,22 @@ fn each_way_to_write_a_script_is_guarded_once_and_the_rest_stays() {
         file.mock("fix", &["--write", "--strict"]).exits(0).says("1 file changed");
         assert_eq!(file.text().matches("# Guard by").count(), 1);
         file.mock("up", &["--stub", "yum=exit 1"]).exits(1);
+        file.mock("fix", &["--write", "--remove"]).exits(0).says("1 guard removed");
+        assert_eq!(file.text(), old);
     }
 }
 
 #[test]
-fn ros_notify_guards_them_too_where_it_can() {
-    let mut by_program = 0;
+fn ros_notify_guards_them_too() {
     for form in FORMS {
         println!("{form}");
         let file = File::with(&user_data(form));
         file.mock("fix", &["--write", "--preinstalled"]).exits(0);
-        by_program += usize::from(file.text().contains("--signal-within 540"));
+        assert!(file.text().contains("--signal-within 540"));
         file.sends_its_one_signal();
         file.names_a_hang(&[]);
         file.mock("check", &["--preinstalled"]).exits(0);
     }
-    // The others have Fn::GetAtt as an item of a Fn::Join.
-    assert_eq!(by_program, FORMS.len() - 3);
 }
 
 #[test]
@@ -141,7 +140,7 @@ fn a_signal_with_options_that_ros_notify_refuses_gets_the_shell_guard() {
     let file = File::with(&user_data("!Sub |\n  #!/bin/bash\n  ${H.CurlCli} -L"));
     file.mock("fix", &["--write", "--preinstalled"]).exits(0).says("it has the shell guard");
     file.sends_its_one_signal();
-    file.mock("fix", &["--preinstalled"]).exits(0).says("by the shell guard");
+    file.mock("fix", &["--preinstalled"]).exits(0).says("already guarded");
 }
 
 #[test]
@@ -215,7 +214,7 @@ fn a_sync_command_with_no_handle_ends_with_its_reason_in_any_encoding() {
 #[test]
 fn a_signal_that_is_meant_to_come_later_or_not_at_all_draws_no_failure() {
     for template in [
-        Template::running("(sleep 580; NOTIFY) &>/dev/null &\ngrep -q x /dev/null"),
+        Template::running("(sleep 530; NOTIFY) &>/dev/null &\ngrep -q x /dev/null"),
         Template::running("nohup bash -c \"sleep 60; NOTIFY\" &>/dev/null &"),
         Template::running("trap \"NOTIFY\" EXIT"),
         Template::running("NOTIFY; sleep 590; false"),
@@ -245,10 +244,10 @@ fn a_signal_after_a_reboot_is_waited_for() {
         file.names_a_hang(&[]);
         for stub in ["apt-get=exit 1", "apt-get=sleep 1d", "reboot=true"] {
             let result = file.mock("up", &["--json", "--stub", stub]).exits(1).json();
-            assert_holds(&result["StatusReason"], "Web timed out; line ");
+            assert_holds(&result["StatusReason"], ": reboot");
         }
         let shown = file.mock("render", &[]).exits(0).stdout;
-        ros_e2e::assert_guard_is_short_and_clean(shown.split_once("<==\n").unwrap().1);
+        ros_e2e::assert_guard_is_readable(shown.split_once("<==\n").unwrap().1);
     }
     let result = file.mock("up", &["--json", "--stub", "yum=exit 7"]).exits(1).json();
     assert_holds(&result["StatusReason"], "Web exited 7; line ");
@@ -278,7 +277,7 @@ fn a_later_signal_that_would_leave_no_mark_is_not_called_guarded() {
 
 #[test]
 fn a_script_with_no_room_for_the_strict_guard_gets_the_other() {
-    let file = File::with(&user_data(&FORMS[0].replace("why", &"x".repeat(14_200))));
+    let file = File::with(&user_data(&FORMS[0].replace("why", &"x".repeat(11_000))));
     for _ in 0..2 {
         file.mock("fix", &["--write", "--strict"])
             .exits(1)
@@ -314,16 +313,6 @@ fn the_deadline_comes_before_each_clock_that_is_running() {
 }
 
 #[test]
-fn a_new_timeout_is_noticed_by_check_and_taken_up_by_fix() {
-    let template = Template::running("NOTIFY")
-        .fixed(&[])
-        .set("Resources.Ready.Properties.Timeout", json!(300));
-    assert!(Finished::run(&mut template.mock("check")).stdout.contains("--deadline auto"));
-    let template = template.fixed(&["--deadline", "auto"]);
-    assert!(!Finished::run(&mut template.mock("check")).stdout.contains("timeout-order"));
-}
-
-#[test]
 fn what_cannot_be_guarded_safely_is_left_alone_with_why() {
     let with = |text: &str| {
         Template::running("").set("Resources.Web.Properties.UserData", json!({"Fn::Sub": text}))
@@ -333,7 +322,7 @@ fn what_cannot_be_guarded_safely_is_left_alone_with_why() {
         .set("Resources.Ready.Properties.Timeout", json!({"Ref": "T"}));
     for (template, why) in [
         (with("#!/usr/bin/python3\nos.system(\"${Handle.CurlCli}\")"), "no shell script"),
-        (with("#cloud-config\nruncmd:\n- |\n  ${Handle.CurlCli}"), "#cloud-config"),
+        (with("#cloud-config\nbootcmd:\n- |\n  ${Handle.CurlCli}"), "#cloud-config"),
         (Template::running("trap 'echo x' DEBUG; NOTIFY"), "DEBUG trap"),
         (Template::running(&format!("#{}\nNOTIFY", "x".repeat(15_000))), "the limit is 16384"),
         (by_parameter, "--deadline"),
@@ -404,13 +393,38 @@ fn a_fetch_chooses_its_url_pins_its_checksum_and_says_why_it_failed() {
 }
 
 #[test]
-fn a_strict_shell_guard_says_that_it_ignores_set_plus_e() {
-    let file =
-        File::with(&user_data("!Sub |\n  #!/bin/bash\n  set +e\n  rmdir /old\n  ${H.CurlCli}"));
-    file.mock("fix", &["--strict"]).exits(0).says("even after `set +e`");
-    for other in [&["--strict", "--preinstalled"][..], &[]] {
-        assert!(!file.mock("fix", other).exits(0).stderr.contains("set +e"));
+fn strict_lists_what_it_makes_fatal_that_often_fails_with_no_harm() {
+    let script = "!Sub |\n  #!/bin/bash\n  mkdir /a\n  mkdir /b || true\n  ${H.CurlCli}";
+    let file = File::with(&user_data(script));
+    let said = file.mock("fix", &["--strict"]).exits(0).says(":15: `mkdir` often fails").stderr;
+    assert_eq!(said.matches("often fails").count(), 1);
+    assert!(!file.mock("fix", &[]).exits(0).stderr.contains("often fails"));
+}
+
+#[test]
+fn runcmd_is_guarded() {
+    let old =
+        user_data("!Sub |\n  #cloud-config\n  runcmd:\n    - yum a\n    - |\n      ${H.CurlCli}");
+    let file = File::with(&old);
+    file.mock("fix", &["--write"]).exits(0);
+    file.sends_its_one_signal();
+    file.names_a_hang(&[]);
+    file.mock("fix", &["--write", "--remove"]).exits(0);
+    assert_eq!(file.text(), old);
+}
+
+#[test]
+fn a_wait_that_can_spare_a_host_keeps_its_quorum() {
+    let script = "[ $(hostname) != web-0 ] || exit 1\nsleep 30\nNOTIFY";
+    for means in [&[][..], &["--preinstalled"]] {
+        Template::waiting(2, 600).group(3, script).fixed(means).up(means).exits(0);
     }
+}
+
+#[test]
+fn a_success_outlasts_an_outage() {
+    Template::running("NOTIFY").up(&["--fault", "down=5s"]).exits(1);
+    Template::running("NOTIFY").fixed(&[]).up(&["--fault", "down=5s"]).exits(0);
 }
 
 #[test]
@@ -422,6 +436,6 @@ fn check_goes_on_warning_of_what_the_guard_does_not_cure() {
         let flags = ["--deny-warnings", "--notes", "--allow", "missing-property"];
         let found = file.mock("check", &flags).exits(code).stdout;
         assert_eq!(found.contains("silent-path"), code == 1, "{found}");
-        assert!(!found.contains("bashism"), "{found}");
+        assert!(found.contains("bashism"), "{found}");
     }
 }

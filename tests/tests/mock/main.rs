@@ -1,5 +1,6 @@
 //! ros-mock, end to end, with the real ros-agent, ros-notify and curl.
 
+mod add_wait;
 mod agreement;
 mod cases;
 mod causes;
@@ -13,6 +14,7 @@ mod machines;
 mod manual;
 mod output;
 mod rehearse;
+mod renewal;
 mod report;
 mod sandbox;
 mod serve;

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use ros_e2e::{command, root, skipped};
+use ros_e2e::{Finished, command, root, skipped};
 
 const EXIT_CODE: &str = "exit code: ";
 
@@ -69,4 +69,16 @@ fn follow(page: &str, folder: &Path, commands: usize) {
         assert!(matches(shown.trim_end(), output.trim_end()), "{line} printed:\n{output}");
         assert_eq!(status.code(), code.trim().parse().ok(), "{line}");
     }
+}
+
+#[test]
+fn the_page_on_guards_shows_the_guard_that_is_written() {
+    let diff = Finished::run(
+        command("ros-mock").current_dir(root()).args(["fix", "examples/adopt/web.yml"]),
+    );
+    let added = diff.stdout.lines().skip(2).filter_map(|line| line.strip_prefix('+'));
+    let text = String::from_iter(added.map(|line| format!("{}\n", line.get(8..).unwrap_or(line))));
+    let guard = text.split_inclusive("# End of the guard.\n").next().unwrap();
+    let page = fs::read_to_string(root().join("docs/fix.md")).unwrap();
+    assert!(page.contains(&format!("```bash\n{guard}```")), "{guard}");
 }

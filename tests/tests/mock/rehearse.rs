@@ -103,8 +103,21 @@ fn a_sync_command_is_silent_until_it_is_guarded() {
     assert_eq!(rows(&rehearse(&template, &[]).exits(1)), ["yum fail unnamed", "yum hang silent"]);
     assert_eq!(
         rows(&rehearse(&template.fixed(&[]), &[]).exits(0)),
-        ["yum fail named", "yum hang named"]
+        ["yum fail output-only", "yum hang output-only"]
     );
+}
+
+#[test]
+fn a_command_that_only_its_guard_stops_in_a_second_run_is_reported() {
+    let strict = |text: &str| {
+        let sync = json!({"Sync": true, "CommandContent": format!("#!/bin/bash\n{text}\nyum a")});
+        let template = Template::waiting(1, 1).set("Resources", json!({}));
+        rehearse(&template.command("Run", "", sync).fixed(&["--strict"]), &[])
+    };
+    strict("mkdir /opt/a").exits(1).says("Run fails when an update runs it again").says("mkdir");
+    strict("mkdir -p /opt/a").exits(0);
+    // This one failed before it had a guard.
+    strict("mkdir /opt/a || exit").exits(0);
 }
 
 #[test]

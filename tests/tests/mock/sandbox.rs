@@ -47,7 +47,7 @@ fn a_script_that_wrecks_its_host_changes_nothing_outside() {
     };
     let (before, daemon) = (snapshot(), marker("daemon"));
     let script = format!(
-        "setsid bash -c 'exec -a {daemon} tail -f /dev/null' & sleep 1
+        "setsid bash -c 'exec -a {daemon} dash -c \"tail -f /dev/null; :\"' & sleep 1
          for file in /etc/passwd /etc/hosts; do echo wrecked > $file; done
          pgrep -cf ^{daemon}; cat /etc/passwd; rm -rf /usr/bin; [ -e /usr/bin/env ] || echo gone
          /.ros-mock/bin/ros-notify NOTIFY >/dev/null 2>&1"
@@ -154,7 +154,7 @@ fn no_process_outlives_an_interrupt_or_a_kill() {
     for (signal, code) in [("-INT", Some(130)), ("-TERM", Some(143)), ("-KILL", None)] {
         let daemon = marker(signal);
         let template = Template::running(&format!(
-            "setsid bash -c 'exec -a {daemon} tail -f /dev/null' & wait"
+            "setsid bash -c 'exec -a {daemon} dash -c \"tail -f /dev/null; :\"' & wait"
         ));
         let mut mock = Running(
             template

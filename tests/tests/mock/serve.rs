@@ -202,8 +202,10 @@ fn deleting_a_stack_or_stopping_the_server_ends_its_hosts() {
     let mut server = Server::start(&[]);
     let start = |name: &str| {
         let daemon = format!("ros-test-serve-{name}-{}", std::process::id());
-        let id =
-            server.create(name, &Template::running(&format!("exec -a {daemon} tail -f /dev/null")));
+        let id = server.create(
+            name,
+            &Template::running(&format!("exec -a {daemon} dash -c 'tail -f /dev/null; :'")),
+        );
         eventually("the daemon starts", || is_running(&daemon));
         (id, daemon)
     };

@@ -72,8 +72,10 @@ fn verdicts_deadlines_and_urls_survive_a_kill() {
 fn a_stack_whose_hosts_died_fails_and_says_so() {
     let (state, daemon) = (State::new(), format!("ros-test-state-{}", std::process::id()));
     let server = state.serve();
-    let id =
-        server.create("web", &Template::running(&format!("exec -a {daemon} tail -f /dev/null")));
+    let id = server.create(
+        "web",
+        &Template::running(&format!("exec -a {daemon} dash -c 'tail -f /dev/null; :'")),
+    );
     eventually("the script starts", || is_running(&daemon));
     drop(server);
     assert_holds(&state.serve().stack(&id)["StatusReason"], "its simulated hosts died");

@@ -43,8 +43,11 @@ fn they_print_what_they_print_under_bash_alone() {
     for script in SCRIPTS {
         let script = format!("{script}\necho end");
         std::fs::write(folder.path().join("s"), format!("#!/bin/bash\n{script}\n")).unwrap();
-        let alone =
-            Finished::run(Command::new("sh").args(["-c", "bash s 2>&1"]).current_dir(&folder));
+        let alone = Finished::run(
+            Command::new("sh")
+                .args(["-c", "env --default-signal bash s 2>&1"])
+                .current_dir(&folder),
+        );
         assert_eq!(sync(&script).output(&[]), alone.stdout, "{script}");
     }
 }

@@ -8,7 +8,6 @@ mod delivery;
 mod docs;
 mod errors;
 mod forms;
-mod guard;
 #[path = "../loopback/mod.rs"]
 mod loopback;
 mod masking;

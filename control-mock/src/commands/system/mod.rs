@@ -6,6 +6,6 @@ mod unix;
 mod windows;
 
 #[cfg(unix)]
-pub(super) use unix::{expand, on_interrupt, set_variable, start, stop};
+pub(super) use unix::{expand, give_to_the_owner_of, on_interrupt, set_variable, start, stop};
 #[cfg(windows)]
-pub(super) use windows::{expand, on_interrupt, set_variable, start, stop};
+pub(super) use windows::{expand, give_to_the_owner_of, on_interrupt, set_variable, start, stop};

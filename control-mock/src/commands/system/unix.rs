@@ -55,3 +55,11 @@ pub(crate) async fn stop(child: &mut Child) {
         }
     }
 }
+
+pub(crate) fn give_to_the_owner_of(
+    other: &std::fs::Metadata,
+    file: &std::fs::File,
+) -> std::io::Result<()> {
+    use std::os::unix::fs::MetadataExt;
+    std::os::unix::fs::fchown(file, Some(other.uid()), Some(other.gid()))
+}

@@ -46,3 +46,11 @@ pub(crate) fn start(command: &mut Command) -> io::Result<Child> {
 pub(crate) async fn stop(child: &mut Child) {
     let _ = child.kill().await;
 }
+
+/// A new file has the rights of its folder.
+pub(crate) fn give_to_the_owner_of(
+    _: &std::fs::Metadata,
+    _: &std::fs::File,
+) -> std::io::Result<()> {
+    Ok(())
+}

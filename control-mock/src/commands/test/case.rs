@@ -99,9 +99,9 @@ fn judge_rehearsal(
     is_strict: bool,
     workers: &Workers,
 ) -> Result<(CaseVerdict, String)> {
-    let rows = match rehearse(trial, workers)? {
-        Findings::Rehearsed(rows, _) if !rows.is_empty() => rows,
-        Findings::Rehearsed(..) => {
+    let (rows, spoilt) = match rehearse(trial, workers)? {
+        Findings::Rehearsed { rows, spoilt, .. } if !rows.is_empty() => (rows, spoilt),
+        Findings::Rehearsed { .. } => {
             return Ok((
                 CaseVerdict::NoVerdict,
                 "no shell script of the stack ran a program".into(),
@@ -113,8 +113,8 @@ fn judge_rehearsal(
         let verb = if it.fault == StepFault::Fail { "fails" } else { "hangs" };
         format!("\nline {}: {} if `{}` {verb}", it.line, it.result.word(), it.command)
     };
-    let faults =
-        String::from_iter(rows.iter().filter(|it| it.result.is_a_fault(is_strict)).map(line));
+    let faults = rows.iter().filter(|it| it.result.is_a_fault(is_strict)).map(line);
+    let faults = String::from_iter(faults.chain(spoilt.iter().map(|it| format!("\n{it}"))));
     Ok(match faults.is_empty() {
         true => (CaseVerdict::Passed, String::new()),
         false => (CaseVerdict::Failed, ros_report::rehearsal_summary(&rows) + &faults),

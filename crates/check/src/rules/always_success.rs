@@ -22,7 +22,7 @@ fn check(stack: &Stack, findings: &mut Findings) {
             matches!(ending.cause, Cause::ErrExit(_))
                 || site.handle.is_some_and(|h| !ending.signalled.contains(&h))
         });
-        if !can_fail && !can_stop && !script.shell_guard().is_some_and(|it| it.is_strict) {
+        if !can_fail && !can_stop && !script.shell_guard().is_some_and(|it| it.header.is_strict) {
             let message = "SUCCESS is sent whatever failed before it";
             let effect = "a broken host leaves the stack CREATE_COMPLETE";
             let help =

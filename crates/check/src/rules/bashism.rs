@@ -11,8 +11,7 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(stack: &Stack, findings: &mut Findings) {
-    // A shell guard starts the script again under bash.
-    for script in stack.scripts.iter().filter(|it| it.shell_guard().is_none()) {
+    for script in &stack.scripts {
         let (why, help) = match script.start {
             Start::Shell { posix: true, .. } => {
                 ("the script asks for sh", "start it with #!/bin/bash")

@@ -30,6 +30,7 @@ mod remarks;
 mod secret_leak;
 mod silent_path;
 mod stack_timeout;
+mod stale_guard;
 mod sync_hides_failure;
 mod syntax_error;
 mod timeout_order;
@@ -102,6 +103,7 @@ pub const RULES: &[Rule] = &[
     races_user_data::RULE,
     timeout_order::RULE,
     stack_timeout::RULE,
+    stale_guard::RULE,
     remarks::SHORT_WAIT,
     unawaited_user_data::RULE,
     remarks::VOIDED_PASSWORD,

@@ -1,5 +1,6 @@
 use super::{Rule, Test};
 use crate::finding::{Findings, Severity};
+use crate::guard::MUST;
 use crate::shell::Last;
 use crate::stack::Stack;
 
@@ -16,8 +17,11 @@ fn check(stack: &Stack, findings: &mut Findings) {
             Last::Pipe(at) => Some(at),
             Last::Test(_) => None,
         });
+        let is_cured =
+            |at: usize| script.text.as_str().get(..at).is_some_and(|it| it.ends_with(MUST));
+        let all = script.behaviour.heeded_pipes.iter().copied().chain(last);
         // One `set -o pipefail` fixes them all.
-        if let Some(at) = script.behaviour.heeded_pipes.iter().copied().chain(last).min() {
+        if let Some(at) = all.filter(|&at| !is_cured(at)).min() {
             let texts = [
                 "if this command fails, the pipeline still succeeds",
                 "a pipeline has the exit code of its last command, so the failure goes unseen",

@@ -29,7 +29,9 @@ fn check(stack: &Stack, findings: &mut Findings) {
             }
             let silent = behaviour.endings.iter().filter(|it| !it.signalled.contains(&wait.mark));
             if let Some(guard) = script.shell_guard() {
-                for ending in silent.filter(|it| !guard.needs_signal && it.status == Status::Zero) {
+                for ending in
+                    silent.filter(|it| guard.header.is_exit_0_fine && it.status == Status::Zero)
+                {
                     if let Cause::Exit(at) = ending.cause {
                         let help = "send a signal first: the guard takes exit code 0 for a good ending here";
                         report(at, ENDS_HERE, help);

@@ -17,7 +17,7 @@ fn check(stack: &Stack, findings: &mut Findings) {
         let Some(command) = stack.sync_runner(script) else { continue };
         // A script that signals has its outcome there, and always-success looks at that.
         if behaviour.ignores_a_failure
-            && !Guard::find(script.text.as_str()).is_some_and(|it| it.is_strict)
+            && !Guard::find(script.text.as_str()).is_some_and(|it| it.header.is_strict)
             && stack.waits_of(script).next().is_none()
             && behaviour.ends_only(|ending| ending.status == Status::Zero)
         {

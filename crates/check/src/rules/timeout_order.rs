@@ -2,7 +2,6 @@ use ros_model::Spec;
 
 use super::{Rule, Test};
 use crate::finding::{Findings, Severity};
-use crate::guard::Guard;
 use crate::script::{Script, ScriptRun};
 use crate::shell::{Form, Site};
 use crate::stack::{Stack, Wait, seconds};
@@ -96,18 +95,6 @@ impl Case<'_> {
         );
         let is_wrapped = script.behaviour.wraps_itself || matches!(site.form, Form::Submit);
 
-        let first_limit = run.timeout.into_iter().chain(is_running.then_some(limit)).min();
-        if let Some(Guard { span, deadline: Some(deadline), .. }) = script.shell_guard()
-            && let Some(first) = first_limit.filter(|&first| deadline >= first)
-        {
-            let message = format!(
-                "the guard's deadline of {} is not below the Timeout of {}",
-                seconds(deadline),
-                seconds(first)
-            );
-            let texts = [&message, "a hang is not named", "run `ros-mock fix --deadline auto`"];
-            findings.add(name, stack.locate(script, span.start), texts);
-        }
         if let Some((message, help)) = killed_first(site, run.timeout) {
             let effect = format!("if it hangs, {killed}");
             return findings.add(name, stack.locate(script, site.at), [&message, &effect, &help]);

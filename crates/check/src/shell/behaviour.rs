@@ -54,6 +54,10 @@ pub(crate) struct Behaviour {
     pub polls: bool,
     /// Commands whose failure a pipeline hides, though the script acts on the pipeline's.
     pub heeded_pipes: Vec<usize>,
+    /// The first commands of the pipelines that nothing tests, and that hide their failure.
+    pub hidden_commands: BTreeSet<usize>,
+    /// Commands that often fail with no harm done, and that nothing tests.
+    pub harmless_commands: BTreeMap<usize, String>,
     /// The last commands of what `ros-notify run` starts, other than the script itself.
     pub wrapped_lasts: Vec<Last>,
     /// The handles that some path sends a success before any FAILURE.
@@ -264,11 +268,27 @@ pub(crate) struct Site {
     pub wrapped: bool,
     /// Whether every path to it starts a unit that waits for user data to end.
     pub is_stuck: bool,
-    /// Whether it is neither in the background, in another shell nor in a trap.
-    pub is_in_the_main_flow: bool,
+    pub setting: Setting,
+    /// Whether it reads its body from stdin, or has a `--write-out`.
+    pub is_special: bool,
+}
+
+/// Where a command runs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Setting {
+    MainFlow,
+    Trap,
+    Background,
+    OtherShell,
 }
 
 impl Site {
+    pub(crate) fn has_a_computed_id(&self) -> bool {
+        let is_read =
+            matches!(&self.form, Form::Raw(Some(body)) if body.text.text.contains("\"id\""));
+        self.id == Id::Unknown && is_read
+    }
+
     /// One that may give either status, and that nothing comes before.
     pub(super) fn new(at: usize, handle: Option<usize>, form: Form, id: Id) -> Self {
         Self {
@@ -281,7 +301,8 @@ impl Site {
             slept: 0,
             wrapped: false,
             is_stuck: false,
-            is_in_the_main_flow: true,
+            setting: Setting::MainFlow,
+            is_special: false,
         }
     }
 }
@@ -346,6 +367,8 @@ pub(crate) struct Ending {
     pub failed: BTreeSet<usize>,
     pub status: Status,
     pub last: Option<Last>,
+    /// The seconds that the script has surely slept by then.
+    pub slept: u32,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

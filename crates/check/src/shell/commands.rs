@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 use std::rc::Rc;
 
-use ros_shell::programs::DECLARATIONS;
+use ros_shell::programs::{DECLARATIONS, often_fails_harmlessly};
 use ros_shell::{Command, Piece, PieceKind, Word, assigned_name};
 
 use super::state::{Flow, State};
@@ -162,6 +162,12 @@ impl Shell {
             if is_local {
                 self.jumps.locals.push(name);
             }
+        }
+        if self.is_unheeded(&state) && state.process.errexit.is_none() {
+            let texts = Vec::from_iter(words.iter().map(|word| word.text.as_str()));
+            self.behaviour
+                .harmless_commands
+                .extend(often_fails_harmlessly(&texts).map(|it| (at, it)));
         }
         let mut flow = self.run(&words, at, redirects, state);
         if may_fail && flow.failed.is_none() {

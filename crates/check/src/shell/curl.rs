@@ -65,6 +65,10 @@ impl Shell {
         let body = body(words);
         let read = body.as_ref().and_then(|body| read(&body.text.text));
         let mut site = self.site(at, handle, Form::Raw(body), Id::Unknown, state);
+        let is_stdin = |body: &Traced| body.text == "@-" || body.text.starts_with("@/dev/");
+        site.is_special = bodies(words).iter().any(is_stdin)
+            || !values(words, &["-w", "--write-out"]).is_empty()
+            || !values(words, &OTHER_BODY_FLAGS).is_empty();
         if let Some((id, status)) = read {
             site.id = id;
             if let Some(status) = status {

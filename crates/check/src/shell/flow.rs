@@ -203,6 +203,9 @@ impl Shell {
         if let [command] = commands {
             return self.command(unit, command, state, None);
         }
+        if self.is_unheeded(&state) {
+            self.behaviour.hidden_commands.extend(self.hidden_first_stage(unit, commands, &state));
+        }
         let mut piped = None;
         for (index, command) in commands.iter().enumerate() {
             let captured = self.context.captured || index + 1 < commands.len();

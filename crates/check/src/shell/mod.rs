@@ -37,8 +37,8 @@ use std::rc::Rc;
 use ros_shell::base_name;
 
 pub(crate) use self::behaviour::{
-    Behaviour, Body, Broken, Cause, CertainFailure, Exposure, Form, Given, Id, Last, Route, Site,
-    Status, StrayBody, Unread,
+    Behaviour, Body, Broken, Cause, CertainFailure, Exposure, Form, Given, Id, Last, Route,
+    Setting, Site, Status, StrayBody, Unread,
 };
 use self::behaviour::{Ending, ProgramCall, UnitStart};
 pub(crate) use self::jq::first_key;
@@ -111,8 +111,8 @@ fn walk(text: &str, failing: &[String], body: impl FnOnce(&mut Shell, State) -> 
         behaviour.repeat_at_each_boot();
     }
     for (cause, state) in exits {
-        let State { signalled, failed, status, last, .. } = state;
-        behaviour.endings.push(Ending { cause, signalled, failed, status, last });
+        let State { signalled, failed, status, last, slept, .. } = state;
+        behaviour.endings.push(Ending { cause, signalled, failed, status, last, slept });
     }
     let Some((code, fault)) = shell.known.fault else { return behaviour };
     // The fault may lie in a made-up value, so for most rules such a script is one that is not read.

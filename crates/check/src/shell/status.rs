@@ -1,11 +1,12 @@
 //! Exit codes: which one a script ends with, and where one is lost or is an accident.
 
 use ros_shell::programs::program_among;
+use ros_shell::programs::{BUILTINS, LOOKUPS, SEARCHERS};
 use ros_shell::{Chain, Command, Form, Joint, Pipeline, Word, assigned_name};
 
 use super::state::State;
 use super::syntax::Unit;
-use super::walk::Shell;
+use super::walk::{Context, Shell};
 use super::{Last, Status, base_name};
 
 /// Cloud Assistant takes these for an order to power off or to reboot.
@@ -76,6 +77,35 @@ impl Shell {
             })
         };
         place(unit, earlier.iter().find(does_work)?).map(Last::Pipe)
+    }
+
+    /// Whether a command of the script's own shell could fail here with nothing done about it.
+    pub(super) fn is_unheeded(&self, state: &State) -> bool {
+        let Context { tested, captured, other_shell, .. } = self.context;
+        !tested && !captured && !other_shell && state.process.on_error.is_none()
+    }
+
+    /// The place of a pipeline's first program, if its failure means something and is hidden.
+    pub(super) fn hidden_first_stage(
+        &self,
+        unit: &Unit,
+        stages: &[Command],
+        state: &State,
+    ) -> Option<usize> {
+        let mut words = stages[0].words().iter();
+        let word = words.find(|it| assigned_name(unit.text(&it.span).as_bytes()).is_none())?;
+        let name = program(unit, &stages[0])?;
+        let only_answers =
+            [BUILTINS, LOOKUPS, SEARCHERS].iter().any(|it| it.has(name)) || name == "yes";
+        // Where SIGPIPE is ignored, a writer whose reader has gone exits 1, as for any other error.
+        let may_stop_reading = |stage: &Command| {
+            let text = unit.text(&stage.span);
+            program(unit, stage).is_none_or(|name| name == "head" || BUILTINS.has(name))
+                || [" -q", " -m", "q'", "q\"", "exit"].iter().any(|it| text.contains(it))
+        };
+        let is_seen = state.process.pipefail || self.known.reads_pipe_status;
+        (!only_answers && !is_seen && !stages[1..].iter().any(may_stop_reading))
+            .then(|| unit.place(&word.span))
     }
 }
 

@@ -8,7 +8,7 @@ use ros_shell::{Command, SyntaxError};
 
 use super::state::{Process, State};
 use super::syntax::Unit;
-use super::{Behaviour, Cause, Form, Id, Site, Traced};
+use super::{Behaviour, Cause, Form, Id, Setting, Site, Traced};
 use crate::marks;
 
 /// In bytes expanded, with each command counting for [`COMMAND_WORK`].
@@ -216,9 +216,13 @@ impl Shell {
         state: &State,
     ) -> Site {
         let (slept, is_stuck, wrapped) = (state.slept, state.is_stuck, self.context.wrapped);
-        let Context { is_aside, other_shell, is_in_a_trap, .. } = self.context;
-        let is_in_the_main_flow = !(is_aside || other_shell || is_in_a_trap);
-        Site { slept, wrapped, is_stuck, is_in_the_main_flow, ..Site::new(at, handle, form, id) }
+        let setting = match self.context {
+            Context { other_shell: true, .. } => Setting::OtherShell,
+            Context { is_aside: true, .. } => Setting::Background,
+            Context { is_in_a_trap: true, .. } => Setting::Trap,
+            _ => Setting::MainFlow,
+        };
+        Site { slept, wrapped, is_stuck, setting, ..Site::new(at, handle, form, id) }
     }
 
     pub(super) fn within<T>(&mut self, context: Context, walk: impl FnOnce(&mut Self) -> T) -> T {

@@ -53,6 +53,7 @@ pub(crate) fn start(
     // The hosts that have run this very command keep their results.
     if let (State::Invocation(earlier), Some(Change::OnlyHosts)) =
         (&cx.record.resources[path].state, change)
+        && !cx.record.options.repeats_commands
     {
         invocation.scripts = earlier.scripts.clone();
         invocation.scripts.retain(|&id| invocation.hosts.contains(&cx.record.fleet[id].host));

@@ -55,6 +55,9 @@ pub struct Options {
     /// What goes wrong follows from a fault that was put in, so no gap in the simulation excuses it.
     #[serde(skip)]
     pub is_rehearsal: bool,
+    /// An update runs every command again, as it would if each had changed.
+    #[serde(skip)]
+    pub repeats_commands: bool,
     /// User data for every host, with `ROS_HANDLE` set, in place of the template's.
     pub user_data: Option<String>,
     /// An update's ClientToken.

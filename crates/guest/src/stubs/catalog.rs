@@ -42,12 +42,12 @@ const CATALOG: [(Kind, &str); 5] = [
          hostname hostnamectl ifconfig ip getenforce blkid lsblk dd fallocate ssh-keygen git find \
          uuidgen lsb_release",
     ),
-    (Kind::Native, "sh sleep date timeout curl wget cloud-init ros-notify ros-agent"),
+    (Kind::Native, "sh sleep date timeout tail curl wget cloud-init ros-notify ros-agent"),
 ];
 
 /// The commands whose real programs their stubs fall back on.
-pub const WRAPPED: [&str; 9] =
-    ["bash", "env", "date", "timeout", "curl", "wget", "dd", "git", "find"];
+pub const WRAPPED: [&str; 10] =
+    ["bash", "env", "date", "timeout", "tail", "curl", "wget", "dd", "git", "find"];
 
 /// Quiet stubs whose real programs read their input, so that a writer must not get SIGPIPE.
 pub(super) const READERS: [&str; 12] = [

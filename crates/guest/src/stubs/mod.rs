@@ -49,6 +49,7 @@ pub(super) fn run(name: &str, arguments: &[OsString]) -> Result<ExitCode> {
         (_, "sh") => shell(arguments),
         (_, "sleep") => time::sleep(arguments)?,
         (_, "date") => time::date(arguments),
+        (_, "tail") => time::tail(arguments)?,
         (_, "timeout") => time::timeout(arguments)?,
         (_, "cloud-init") if arguments.first().is_some_and(|it| it == "status") => {
             note("asked-cloud-init", "");

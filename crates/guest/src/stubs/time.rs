@@ -1,11 +1,12 @@
-//! `sleep`, `date` and `timeout` on the simulated clock.
+//! `sleep`, `date`, `timeout` and `tail --pid` on the simulated clock.
 
 use std::ffi::OsString;
 use std::process::{Command, ExitCode, Stdio};
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, ensure};
-use rustix::process::{Pid, Signal};
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::process::{Pid, PidfdFlags, Signal};
 
 use super::{become_, real};
 use crate::layout::{ALARM_FLAG, BIN};
@@ -55,6 +56,21 @@ pub(super) fn timeout(arguments: &[OsString]) -> Result<ExitCode> {
         }
     }
     Ok(become_(real("timeout").args(arguments)))
+}
+
+/// `tail --pid=N -f /dev/null` waits for a process to end. The real one looks each second, on the real clock.
+pub(super) fn tail(arguments: &[OsString]) -> Result<ExitCode> {
+    let process =
+        |word: &OsString| Pid::from_raw(word.to_str()?.strip_prefix("--pid=")?.parse().ok()?);
+    let has = |word| arguments.iter().any(|it| it == word);
+    let Some(pid) = arguments.iter().find_map(process).filter(|_| has("-f") && has("/dev/null"))
+    else {
+        return Ok(become_(real("tail").args(arguments)));
+    };
+    if let Ok(process) = rustix::process::pidfd_open(pid, PidfdFlags::empty()) {
+        rustix::io::retry_on_intr(|| poll(&mut [PollFd::new(&process, PollFlags::IN)], None))?;
+    }
+    Ok(ExitCode::SUCCESS)
 }
 
 /// The child of [`timeout`]. Its arguments are the interval and its parent's id.

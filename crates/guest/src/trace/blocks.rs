@@ -24,6 +24,8 @@ pub(super) struct Word {
     pub written_to: Option<String>,
     /// It is an `exit` that may give 0.
     pub exits_well: bool,
+    /// It is a `"$@"` that is run as a command, or holds one.
+    pub runs_the_arguments: bool,
 }
 
 #[derive(PartialEq)]
@@ -128,7 +130,12 @@ impl<'a> Builder<'a> {
                 let texts = Vec::from_iter(words.iter().map(|word| self.text(&word.span)));
                 let exits_well =
                     texts == ["exit", "0"] || texts == ["exit"] && joint != Some(Joint::Or);
-                words.iter().for_each(|word| self.word(&word.span).exits_well = exits_well);
+                for (index, word) in words.iter().enumerate() {
+                    let word = self.word(&word.span);
+                    word.exits_well = exits_well;
+                    word.runs_the_arguments =
+                        index == 0 && word.text == r#""$@""# || word.text.contains(r#"$("$@""#);
+                }
                 None
             }
             Form::Arithmetic(sum) => {

@@ -90,9 +90,7 @@ impl Command {
         };
         self.words.extend(keyword.map(str::to_owned));
         self.words.extend(words.into_iter().flat_map(|word| expand(word, record)));
-        self.called = self.words.first().cloned().unwrap_or_default();
-        let program = program_among(&Vec::from_iter(self.words.iter().map(String::as_bytes)));
-        self.words.drain(..program.unwrap_or(0));
+        self.drop_words(0);
         for redirection in &command.redirections {
             if redirection.operator == "<" {
                 self.inputs.extend(expand(&redirection.target, record));
@@ -100,6 +98,14 @@ impl Command {
                 self.outputs.extend(expand(&redirection.target, record));
             }
         }
+    }
+
+    /// Drops its first `count` words, and then any prefix such as `sudo`.
+    pub(super) fn drop_words(&mut self, count: usize) {
+        self.words.drain(..count);
+        self.called = self.words.first().cloned().unwrap_or_default();
+        let program = program_among(&Vec::from_iter(self.words.iter().map(String::as_bytes)));
+        self.words.drain(..program.unwrap_or(0));
     }
 
     /// Its name, without a folder. Empty for an assignment.
@@ -237,7 +243,7 @@ mod tests {
 
     fn command(text: &str) -> Command {
         let line =
-            format!("1 0\x1f0\x1f1\x1f\x1f/srv\x1f{text}\x1fDIR=/opt/a b\x1fRUN=sudo -u x cat");
+            format!("1 0\x1f0\x1f1\x1f\x1f\x1f/srv\x1f{text}\x1fDIR=/opt/a b\x1fRUN=sudo -u x cat");
         Command::of(&Record::parse(&line).unwrap())
     }
 

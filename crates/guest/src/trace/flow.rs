@@ -69,6 +69,10 @@ impl Decisions {
         self.functions().any(|it| it == name)
     }
 
+    pub(super) fn has_wrapper(&self, name: &str) -> bool {
+        self.outlines.values().any(|outline| outline.wrappers.contains(name))
+    }
+
     pub(super) fn functions(&self) -> impl Iterator<Item = &str> {
         self.outlines.values().flat_map(|outline| outline.function_names())
     }

@@ -103,7 +103,8 @@ impl Host {
         let program = command.program();
         let named = || self.omissions.named(&command.operands().collect::<Vec<_>>().join(" "));
         let follows_a_log = program == "tail"
-            && command.words.iter().any(|it| it.starts_with('-') && it.contains(['f', 'F']));
+            && command.words.iter().any(|it| it.starts_with('-') && it.contains(['f', 'F']))
+            && !command.words.iter().any(|it| it.starts_with("--pid"));
         match program {
             _ if SERVICE_PROBES.has(program) => {
                 named().or(self.omissions.latest()).or(Some(Lack::Machine(program.into())))

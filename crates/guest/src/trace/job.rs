@@ -74,7 +74,7 @@ impl Job {
         let from_child = Taint(child.map(|id| self.cause_with_no_words(id, host)));
         let Some(shell) = self.shells.get_mut(&record.shell) else { return Vec::new() };
         self.latest = record.shell;
-        if shell.is_inside_a_signal(&record) {
+        if shell.is_inside_a_wrapper(&record) {
             return Vec::new();
         }
         if shell.first_file.is_none() {

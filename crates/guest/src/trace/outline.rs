@@ -20,6 +20,8 @@ pub(super) struct Outline {
     signalling: BTreeSet<String>,
     /// The functions that may exit with 0.
     exiting: BTreeSet<String>,
+    /// The functions that run all their arguments as a command, as a `retry` does.
+    pub wrappers: BTreeSet<String>,
 }
 
 /// All that one decision governs.
@@ -62,6 +64,10 @@ impl Outline {
             }
             if words.iter().any(|word| self.exits_well(word)) {
                 self.exiting.insert(name.clone());
+            }
+            let has_its_own = |word: &Word| word.text.contains("$1") || word.text.contains("${1");
+            if words.iter().any(|word| word.runs_the_arguments) && !words.iter().any(has_its_own) {
+                self.wrappers.insert(name.clone());
             }
         }
     }

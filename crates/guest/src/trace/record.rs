@@ -25,6 +25,8 @@ pub(super) struct Record {
     pub statuses: Vec<u8>,
     /// The command's own place, and then that of each call above it.
     pub places: Vec<Place>,
+    /// The functions that are under way, from the innermost.
+    pub functions: Vec<String>,
     pub folder: String,
     /// As it is written.
     pub text: String,
@@ -50,6 +52,7 @@ impl Record {
         let (ids, statuses, lines) = (numbers()?, numbers()?, numbers()?);
         let [shell, level] = ids[..] else { return None };
         let (&status, statuses) = statuses.split_first()?;
+        let functions = fields.next()?.split([' ', '\t', '\n']).map(str::to_owned).collect();
         let (files, folder, text) = (fields.next()?, fields.next()?.to_owned(), fields.next()?);
         let file = |name: &str| match name {
             "" | "main" | "bash" | "environment" => String::new(),
@@ -68,6 +71,7 @@ impl Record {
             status: status as u8,
             statuses: statuses.iter().map(|&status| status as u8).collect(),
             places: places.map(|(line, name)| Place { file: file(name), line }).collect(),
+            functions,
             folder,
             text: text.to_owned(),
             variables: fields.map(variable).collect(),

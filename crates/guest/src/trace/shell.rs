@@ -1,5 +1,7 @@
 //! The commands of one bash, its subshells included, put back together from its records.
 
+use std::collections::BTreeSet;
+
 use ros_model::{Cause, Mistake, ShellCommand};
 use ros_shell::programs::{Names, SEARCHERS};
 
@@ -39,6 +41,10 @@ pub(super) struct Shell {
     latest_child: Option<u32>,
     /// Whether it has started its own script again.
     pub has_restarted: bool,
+    /// Those that it has given to a function such as `retry`.
+    wrapped_functions: BTreeSet<String>,
+    /// The latest command in the code of such a function.
+    wrappers_command: String,
     /// The first file that its job ran.
     pub first_file: Option<String>,
     /// A command that has failed since this was last taken.
@@ -62,12 +68,22 @@ impl Shell {
         Some(step)
     }
 
-    /// Whether `record` comes from a function that was given a curl command with the handle, as by `retry curl URL`. That
-    /// call is the signal, however the function goes about it.
-    pub(super) fn is_inside_a_signal(&self, record: &Record) -> bool {
-        let is_the_call = |it: &Step| it.is_a_call && it.places.len() < record.places.len();
-        let has_curl = |it: &Step| it.command.operands().any(|word| word == "curl");
-        self.step().is_some_and(|it| is_the_call(it) && has_curl(it) && it.holds_a_handle())
+    /// Whether `record` comes from the code of a function such as `retry`. Its call is taken for the
+    /// command that it runs, as one of `sudo` is.
+    pub(super) fn is_inside_a_wrapper(&mut self, record: &Record) -> bool {
+        let wrapper = record.functions.iter().position(|it| self.decisions.has_wrapper(it));
+        let is_inside = wrapper.is_some_and(|at| {
+            at == 0 || !self.wrapped_functions.contains(&record.functions[at - 1])
+        });
+        if is_inside {
+            self.wrappers_command.clone_from(&record.text);
+        }
+        // Where the call feeds a pipe, the traps of its subshell go on showing its last command.
+        let is_piped = self.frames.last().is_some_and(|frame| {
+            let first = frame.feeders.first().unwrap_or(&frame.step);
+            first.feeds_a_pipe && record.level > first.level
+        });
+        is_inside || is_piped && record.text == self.wrappers_command
     }
 
     /// The running command that may have called the stub `program`. The later commands of its
@@ -193,6 +209,12 @@ impl Shell {
         let unset =
             record.variables.iter().find(|(name, value)| value.is_none() && flow.may_lack(name));
         let mut step = Step { unset: unset.map(|(name, _)| name.clone()), ..Step::new(record) };
+        if self.decisions.has_wrapper(step.command.program()) && step.command.words.len() > 1 {
+            step.command.drop_words(1);
+            if self.decisions.has_function(step.command.program()) {
+                self.wrapped_functions.insert(step.command.program().into());
+            }
+        }
         let outer = self.frames.iter().rev().nth(usize::from(!is_inside)).map(|frame| &frame.step);
         step.feeds_a_pipe = outer.is_some_and(|it| outline::feeds_a_pipe(&it.text, &step.text))
             || outlines

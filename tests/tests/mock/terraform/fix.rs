@@ -105,7 +105,7 @@ fn a_rehearsal_gives_each_step_its_file_and_line() {
         json!(["setup.sh", 2, "hang", "silent"])
     );
     folder.mock(&["fix", ".", "--write"]).exits(0);
-    assert_eq!(rehearse(0)["Result"], "named");
+    assert_eq!(rehearse(0)["Result"], "output-only");
 }
 
 #[test]

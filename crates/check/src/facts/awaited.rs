@@ -2,11 +2,12 @@
 
 use ros_model::spec::Repeat;
 use ros_model::{Kind, Resolver, Spec};
+use ros_shell::programs::{BUILTINS, Wrapper};
 
 use crate::guard::Guard;
 use crate::marks::{self, CURL};
 use crate::script::Script;
-use crate::shell::{Form, Id};
+use crate::shell::{Form, Id, Setting, Site};
 use crate::stack::{Stack, Wait};
 
 /// Resources that take seconds to make.
@@ -19,14 +20,17 @@ pub struct Awaited {
     pub handle: String,
     /// What stands for the handle's CurlCli in the script's text.
     pub curl_cli: String,
-    /// The offset of each CurlCli that the script's own shell runs, and waits for. Empty if a signal
-    /// may also come in any other way: from the background, a file, another shell or a later boot.
-    pub own_signals: Vec<usize>,
+    /// The commands of the script's own shell that signal, in order.
+    pub signal_commands: Vec<SignalCommand>,
+    /// Whether a signal may also come in another way: from a file, another shell or a later boot.
+    pub is_signalled_elsewhere: bool,
+    /// Whether each of its signals has an id.
+    pub has_ids: bool,
     /// The offset of every CurlCli in the script. `None` if it also has the handle in another form.
     pub curl_clis: Option<Vec<usize>>,
     /// Whether the Count can be met with no signal from one of the script's hosts.
-    pub is_optional: bool,
-    /// Whether the handle can get only one signal from the stack, a SUCCESS that ROS numbers "1".
+    pub can_spare_a_host: bool,
+    /// Whether the handle can get only one signal from the stack, which ROS numbers "1".
     pub has_the_only_signal: bool,
     /// How many signals a run must send.
     pub signals: u32,
@@ -38,6 +42,17 @@ pub struct Awaited {
     pub head_start: u32,
     /// The slow resources that the script waits for while that clock runs.
     pub slow_steps: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct SignalCommand {
+    /// The offset of its first word.
+    pub at: usize,
+    /// It starts with the CurlCli, and the script waits for it outside any trap.
+    pub is_plain: bool,
+    pub is_in_the_background: bool,
+    /// It reads its body from stdin, or has a `--write-out`.
+    pub is_special: bool,
 }
 
 /// Those whose handles it holds outside comments and its guard.
@@ -81,61 +96,88 @@ fn of(stack: &Stack, script: &Script, wait: &Wait) -> Awaited {
         Some(Spec::Instances(_) | Spec::Sleep(_)) => false,
         _ => !QUICK_TYPES.split_whitespace().any(|it| stack.type_name(index).contains(it)),
     };
+    let signal_commands = signal_commands(script, wait);
     let is_alone = hosts == 1 && !has_peers && is_count_fixed && !can_grow(stack, script);
     Awaited {
         name: wait.name.clone(),
         handle: handle.into(),
         curl_cli: curl_cli.into(),
         curl_clis: curl_clis(script, wait, curl_cli),
-        own_signals: own_signals(stack, script, wait),
-        is_optional: is_optional(stack, script, wait),
+        is_signalled_elsewhere: is_signalled_elsewhere(stack, script, wait, &signal_commands),
+        signal_commands,
+        has_ids: sites(script, wait)
+            .all(|it| matches!(it.id, Id::Fixed(_)) || it.has_a_computed_id()),
+        can_spare_a_host: can_spare_a_host(stack, script, wait),
         has_the_only_signal: is_alone
             && wait.outsiders.is_empty()
             && stack.most_signals(wait, |_| true) == 1
-            && stack.sites(wait).all(|(_, site)| site.id == Id::None && !site.may_fail),
+            && stack.sites(wait).all(|(_, site)| site.id == Id::None),
         signals: if is_alone { wait.spec.count } else { 1 },
         timeout: stack.parameters_in(wait.index, "Timeout").is_empty().then_some(wait.spec.timeout),
         starts_later: stack.sync_runner(script).is_some()
             && starters().all(|it| stack.follows(wait.index, it)),
-        head_start: head_start(stack, wait, &earlier),
+        head_start: head_start(stack, Some(wait.index), &earlier),
         slow_steps: earlier.iter().filter(is_slow).map(|&it| stack.name(it).to_owned()).collect(),
     }
 }
 
-fn own_signals(stack: &Stack, script: &Script, wait: &Wait) -> Vec<usize> {
-    let behaviour = &script.behaviour;
-    let sites = Vec::from_iter(behaviour.sites.iter().filter(|it| it.handle == Some(wait.mark)));
+fn sites<'a>(script: &'a Script, wait: &'a Wait) -> impl Iterator<Item = &'a Site> {
+    script.behaviour.sites.iter().filter(|it| it.handle == Some(wait.mark))
+}
+
+/// Those before which a function of the script's shell can be put.
+fn signal_commands(script: &Script, wait: &Wait) -> Vec<SignalCommand> {
+    let command = |site: &Site| {
+        let text = script.text.as_str().get(site.at..)?;
+        let first = text.split(' ').next()?;
+        let is_wrapped = Wrapper::named(first.as_bytes()).is_some() && !BUILTINS.has(first);
+        let is_curl =
+            text.starts_with("curl ") || is_wrapped && text.lines().next()?.contains("curl ");
+        let is_in_reach = matches!(site.form, Form::Raw(_)) && site.setting != Setting::OtherShell;
+        (is_curl && is_in_reach).then(|| SignalCommand {
+            at: site.at,
+            is_plain: text.starts_with(CURL) && site.setting == Setting::MainFlow,
+            is_in_the_background: site.setting == Setting::Background,
+            is_special: site.is_special,
+        })
+    };
+    let mut all = Vec::from_iter(sites(script, wait).filter_map(command));
+    // A function may be called in several settings, and the least plain of them counts.
+    all.sort_by_key(|it| (it.at, !it.is_in_the_background, !it.is_special, it.is_plain));
+    all.dedup_by_key(|it| it.at);
+    all
+}
+
+fn is_signalled_elsewhere(
+    stack: &Stack,
+    script: &Script,
+    wait: &Wait,
+    own: &[SignalCommand],
+) -> bool {
     let is_repeated = script.runs.iter().any(|run| match stack.spec(run.starter) {
         Some(Spec::RunCommand(_, it) | Spec::Invocation(it)) => {
             matches!(it.repeat, Repeat::Period | Repeat::EveryReboot)
         }
         _ => false,
     });
-    let is_in_sight = !behaviour.handed_on.contains(&wait.mark)
-        && !is_repeated
-        && sites.iter().any(|site| site.may_succeed)
-        && sites.iter().all(|site| {
-            let is_curl_cli =
-                script.text.as_str().get(site.at..).is_some_and(|it| it.starts_with(CURL));
-            is_curl_cli && site.is_in_the_main_flow && matches!(site.form, Form::Raw(_))
-        });
-    let mut offsets = Vec::from_iter(sites.iter().map(|site| site.at).filter(|_| is_in_sight));
-    offsets.sort_unstable();
-    offsets.dedup();
-    offsets
+    let is_own =
+        |site: &Site| site.setting != Setting::OtherShell && own.iter().any(|it| it.at == site.at);
+    is_repeated
+        || script.behaviour.handed_on.contains(&wait.mark)
+        || !sites(script, wait).any(|site| site.may_succeed)
+        || !sites(script, wait).all(is_own)
 }
 
-/// A host that is not needed may end with no signal on purpose, as a worker beside its master does.
-fn is_optional(stack: &Stack, script: &Script, wait: &Wait) -> bool {
+fn can_spare_a_host(stack: &Stack, script: &Script, wait: &Wait) -> bool {
     let senders = stack.scripts.iter().filter(|it| it.behaviour.may_signal(wait.mark));
     let hosts: usize = senders.flat_map(|it| &it.runs).map(|run| run.hosts.len().max(1)).sum();
     let is_count_fixed = stack.parameters_in(wait.index, "Count").is_empty();
+    // A host may end with no signal on purpose, as a worker beside its master does.
     let can_be_silent =
-        script.behaviour.endings.iter().any(|ending| !ending.signalled.contains(&wait.mark));
-    can_be_silent
-        && (hosts > wait.spec.count as usize
-            || is_count_fixed && can_grow(stack, script)
-            || !wait.outsiders.is_empty())
+        script.behaviour.endings.iter().any(|it| !it.signalled.contains(&wait.mark));
+    hosts > wait.spec.count as usize
+        || can_be_silent
+            && (is_count_fixed && can_grow(stack, script) || !wait.outsiders.is_empty())
 }
 
 /// Whether other parameters could give the script more hosts.
@@ -147,12 +189,12 @@ fn can_grow(stack: &Stack, script: &Script) -> bool {
     })
 }
 
-/// The longest chain of sure pauses through `earlier`.
-fn head_start(stack: &Stack, wait: &Wait, earlier: &[usize]) -> u32 {
+/// The longest chain of sure pauses through `earlier`, other than that of the wait `own`.
+pub(super) fn head_start(stack: &Stack, own: Option<usize>, earlier: &[usize]) -> u32 {
     let pause = |index: usize| match stack.spec(index) {
         Some(Spec::Sleep(sleep)) => sleep.on_create,
         _ if stack.kind(index) == Kind::Wait => {
-            let other = stack.waits.iter().filter(|it| it.index == index && it.index != wait.index);
+            let other = stack.waits.iter().filter(|it| it.index == index && Some(it.index) != own);
             let sites = other.flat_map(|it| stack.sites(it)).filter(|(_, site)| site.may_succeed);
             sites.map(|(_, site)| site.slept).min().unwrap_or(0)
         }
