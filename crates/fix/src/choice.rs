@@ -153,6 +153,10 @@ impl<'a> Choice<'a, '_> {
                 "where sh is dash, as on Debian and Ubuntu, the guard cannot tell that it has signalled, and sends no FAILURE; start it with #!/bin/bash",
             ),
             (
+                spec.reads_the_failed_command,
+                "its own trap reads BASH_COMMAND, so on bash 4, as on CentOS 7, a reason has no line and --strict does nothing",
+            ),
+            (
                 spec.is_strict && spec.traps_errors,
                 "its own ERR trap decides what a failing command does",
             ),

@@ -61,6 +61,11 @@ pub(crate) fn has_a_background_job(script: &ScriptFacts) -> bool {
         .any(|line| line.trim_end().trim_end_matches("&&").ends_with('&') || line.contains(" & "))
 }
 
+pub(crate) fn reads_the_failed_command(script: &ScriptFacts) -> bool {
+    own_trap(script, &["ERR", "EXIT"]).is_some()
+        && lines(script).any(|it| it.contains("BASH_COMMAND"))
+}
+
 pub(crate) fn starts_itself(script: &ScriptFacts) -> bool {
     lines(script).any(names_itself)
 }

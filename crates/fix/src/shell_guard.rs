@@ -36,6 +36,7 @@ pub(crate) fn code(spec: &GuardSpec) -> String {
         boots => outlasts_reboots,
         sync => spec.is_sync,
         limit => spec.last_deadline.unwrap_or(spec.deadline.seconds),
+        own_command => spec.reads_the_failed_command,
         background => spec.has_a_background_job,
         strict => spec.is_strict && !spec.traps_errors,
         // Cloud Assistant takes 193 and 194 for "power off" and "reboot". A shutdown sends HUP and TERM.

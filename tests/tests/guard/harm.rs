@@ -88,13 +88,14 @@ fn serve_the_program() -> String {
 
 /// Without what a guard may change: traces, the numbers of lines, and the reason that it prints.
 fn essence(mut run: Run, text: &str) -> Run {
-    let added = Regex::new(
-        r"(?m)^(\++ |ros-notify: |\S+: Setup ).*\n|(?<=line |: )\d+(?=:)|^\d+$(?<=\d{3})|lines \d+",
-    )
-    .unwrap();
+    let added =
+        Regex::new(r"(?m)^(\++ |ros-notify: |\S+: Setup ).*\n|(?<=line |: )\d+(?=:)|lines \d+")
+            .unwrap();
     // Dash writes a trace in pieces, which the commands of a pipeline mix up.
     let is_echoed = ["set -v", "verbose", "sh\nset -x"].iter().any(|it| text.contains(it));
     run.stderr = if is_echoed { String::new() } else { run.stderr };
+    // What `time` prints differs from run to run.
+    run.stderr = if run.stderr.contains("elapsed") { String::new() } else { run.stderr };
     run.files.remove("trace.log");
     for text in [&mut run.stdout, &mut run.stderr].into_iter().chain(run.files.values_mut()) {
         *text = added.replace_all(text, "").into();
@@ -113,6 +114,7 @@ fn compare(style: &str, setting: Setting, fetch: &[&str]) -> Option<Found> {
     let first = if setting.is_dash { "#!/bin/sh\n" } else { "#!/bin/bash\n" };
     let text = if style.starts_with("#!") { style.to_owned() } else { format!("{first}{style}") };
     let text = text
+        .replace("echo $LINENO", "echo lines $LINENO")
         .replace("@S@", r#"@C@ -so /dev/null -d '{"status": "SUCCESS", "data": "up"}'"#)
         .replace("@F@", r#"@C@ -so /dev/null -d '{"status": "FAILURE"}'"#)
         .replace("@C@\"", "@C@ \"")
