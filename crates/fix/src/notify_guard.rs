@@ -27,7 +27,6 @@ pub(crate) fn obstacle(spec: &GuardSpec, means: &Means) -> Option<&'static str> 
             "ros-notify does not count a script's signals"
         }
         _ if !spec.is_a_file => "it is no file of its own, and so cannot be started again",
-        _ if spec.reads_the_failed_command => "on bash 4, ros-notify would change its BASH_COMMAND",
         _ if spec.starts_itself => "it starts itself again",
         Means::Fetch(_) if !spec.is_root => "only root can install ros-notify",
         _ => return None,

@@ -5,7 +5,7 @@ use ros_e2e::{Finished, eventually};
 use crate::loopback::*;
 
 /// Each shows something that the watching could disturb.
-const SCRIPTS: [&str; 26] = [
+const SCRIPTS: [&str; 27] = [
     r#"echo "$0 $# $1 $LINENO ${BASH_SOURCE[*]} ${FUNCNAME[*]} $BASH_SUBSHELL $?""#,
     "echo $-; echo $SHELLOPTS $BASHOPTS; set -o; set +o; shopt; f() { echo ${-}; }; f; (echo $-)",
     "true | true\ntrap\ntrap -p\necho $-",
@@ -13,6 +13,7 @@ const SCRIPTS: [&str; 26] = [
     "trap 'echo bye $?' EXIT\nfalse | true\n(exit 3)",
     "false | true\ntrap 'echo bye $?' 0\nx=$(true | true)\nexit 4",
     "set -E; trap 'echo \"$? $LINENO $BASH_COMMAND ${FUNCNAME[*]}\"' ERR\nf() {\nfalse\n}\nf\n(false)",
+    "say() { echo \"it was $BASH_COMMAND\"; }\ntrap say ERR\nfalse\ntrue",
     "trap 'echo \"at $LINENO\"' ERR\nfalse\nfalse | false\nx=$(false)\n(\nfalse | false\n)",
     "set -E; trap 'echo err' ERR\n(\ntrue | true\nfalse\necho on\n)\nx=$(true | true; false; :); echo $x",
     "trap 'echo err' ERR; f() { false; true; }; f; (false; true)",

@@ -123,6 +123,8 @@
   # Takes what follows the last quote of a `trap` command. If that is nothing, any name may be meant.
   __ros_watch_own_trap() {
     [[ $BASH_COMMAND != *[\ \'\"]@(DEBUG|RETURN|debug|return)?([\'\"]) && $1 != *\ @(DEBUG|RETURN)\ * ]] || return 1
+    # In bash 4, any DEBUG trap changes the BASH_COMMAND that the script's own traps read.
+    ((__ros_watch_bash[0] >= 500 || !WATCH_READS_COMMAND)) || return 1
     ((__ros_watch_bash[0] >= 404)) || "${ROS_NOTIFY_TRAP[@]}" -- "{ __ros_watch ${__ros_watch_trap[0]}" DEBUG
     if [[ $BASH_COMMAND == 'trap - EXIT' ]]; then
       __ros_watch_exit=(0)

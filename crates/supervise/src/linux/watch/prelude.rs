@@ -89,7 +89,9 @@ impl Prelude<'_> {
         let secrets =
             BTreeSet::from_iter(secret_variables(self.code)).into_iter().take(MOST_SECRETS);
         let secrets: String = secrets.map(|name| format!("\"${{{name}-}}\" ")).collect();
+        let reads_command = read_variables(self.code).any(|name| name == "BASH_COMMAND");
         include_str!("prelude.bash")
+            .replace("WATCH_READS_COMMAND", if reads_command { "1" } else { "0" })
             .replace("WATCH_MARK", self.mark)
             .replace("WATCH_SUPERVISOR", &std::process::id().to_string())
             .replace("WATCH_IS_TEXT", if self.is_text { "1" } else { "0" })
