@@ -65,6 +65,14 @@ set_up_opentofu() {
   micromamba create --quiet --yes --prefix "$tools/tofu" --channel conda-forge opentofu terraform-provider-http >/dev/null
 }
 
+# Debian 12 has only the first Compose, which is written in Python.
+set_up_compose() {
+  [[ -x $tools/compose/bin/docker-compose ]] && return
+  command -v micromamba >/dev/null || { say "micromamba is missing, so Docker Compose is not installed" && return; }
+  say "installing with micromamba, in $tools/compose: docker-compose"
+  micromamba create --quiet --yes --prefix "$tools/compose" --channel conda-forge docker-compose >/dev/null
+}
+
 # The oldest bash that a registry has. Without micromamba, the tests run only on this machine's own.
 set_up_old_bash() {
   [[ -x $tools/bash-4.4/bin/bash ]] && return

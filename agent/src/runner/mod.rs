@@ -266,13 +266,15 @@ fn plan(spec: &JobSpec) -> Result<Plan, Refusal> {
             let why = format!("a Linux host cannot run the type {:?}", command.r#type);
             Err(invalid("InvalidCommandType", why))
         }
-        Work::Command(command) => match command.script() {
-            Ok(text) => Ok(Plan::of_script(match Policy::of(spec) {
-                Policy::Agent => Script::repair(text.as_bytes()),
-                Policy::CloudAssistant => Script::as_it_is(text.into()),
-            })),
-            Err(error) => Err(invalid("InvalidParameter", error.to_string())),
-        },
+        Work::Command(command) => {
+            match command.script().map(|it| command.launching(&it).unwrap_or(it)) {
+                Ok(text) => Ok(Plan::of_script(match Policy::of(spec) {
+                    Policy::Agent => Script::repair(text.as_bytes()),
+                    Policy::CloudAssistant => Script::as_it_is(text.into()),
+                })),
+                Err(error) => Err(invalid("InvalidParameter", error.to_string())),
+            }
+        }
     }
 }
 

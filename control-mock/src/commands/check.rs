@@ -149,6 +149,8 @@ pub(crate) struct Foreseen {
     pub positions: Vec<Position>,
     /// The first of them that proves that the stack fails, in words.
     pub proof: Option<String>,
+    /// Whether one of them is a call that ROS never takes, though a run would go on without its value.
+    pub has_an_invalid_call: bool,
 }
 
 impl Foreseen {
@@ -192,7 +194,8 @@ pub(crate) fn foresee(file: &TemplateFile, inputs: &Inputs, hosts: &Settings) ->
     found.retain(|it| it.severity == Severity::Error || it.rule == UNKNOWN_ATTRIBUTE);
     let errors = found.iter().filter(|it| it.severity == Severity::Error);
     let positions = errors.map(|it| it.position).collect();
-    Foreseen { positions, proof, entries: place(file, found) }
+    let has_an_invalid_call = found.iter().any(|it| it.rule == "invalid-function");
+    Foreseen { positions, proof, has_an_invalid_call, entries: place(file, found) }
 }
 
 fn invalid(error: Error) -> Finding {

@@ -13,7 +13,9 @@ use super::system;
 use super::template_file::{TemplateFile, name_of, read};
 
 const EXTENSIONS: [&str; 4] = ["yml", "yaml", "json", "template"];
-const VERSION_KEY: &str = "ROSTemplateFormatVersion";
+/// How the key of the version starts. The rest may be misspelt.
+const VERSION_KEY: &str = "ROSTemplate";
+const TYPE_PREFIXES: [&str; 3] = ["ALIYUN::", "MODULE::", "DATASOURCE::"];
 
 /// Each template, in the order given and by name within a folder.
 pub(super) fn templates(
@@ -103,9 +105,7 @@ fn template(
 fn holds_a_new_configuration(folder: &Path, taken: &HashSet<PathBuf>) -> bool {
     let files = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path());
     let parts = Vec::from_iter(files.filter(|it| is_a_part(&name_of(it)) && it.is_file()));
-    let is_ours = |part: &PathBuf| {
-        read(part).is_ok_and(|it| is_for_our_clouds(&String::from_utf8_lossy(&it)))
-    };
+    let is_ours = |part: &PathBuf| read(part).is_ok_and(|it| is_for_our_clouds(&glance_at(&it)));
     // A root that only calls modules names no cloud itself.
     let calls_ours = || {
         TemplateFile::read(folder)
@@ -114,17 +114,27 @@ fn holds_a_new_configuration(folder: &Path, taken: &HashSet<PathBuf>) -> bool {
     parts.iter().any(|it| !taken.contains(&real(it))) && (parts.iter().any(is_ours) || calls_ours())
 }
 
+/// Without NULs, so that a file saved as UTF-16 is recognised, and then reported.
+fn glance_at(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).replace('\0', "")
+}
+
 /// Judged without parsing, so that a broken template is reported and other broken files are not.
-/// NULs are ignored, so that one saved as UTF-16 is reported too.
 fn is_template(bytes: &[u8]) -> bool {
-    let text = String::from_utf8_lossy(bytes).replace('\0', "");
+    let text = glance_at(bytes);
     let is_key = |(at, _)| {
         let before = text[..at].trim_end_matches(['"', '\'', ' ', '\t']);
+        let after = text[at..].trim_start_matches(char::is_alphabetic);
         !before.ends_with(|c: char| c.is_ascii() && !"\n\r{,".contains(c))
+            && (text[at..].starts_with("ROSTemplateFormat")
+                || after.trim_start_matches(['"', '\'']).starts_with(':')
+                    && text.contains("2015-09-01"))
     };
-    let has_resources = text.lines().any(|line| line.trim_end() == "Resources:");
+    let has_resources = text.lines().any(|line| {
+        line.starts_with("Resources:") || line.trim().replace(' ', "") == r#""Resources":{"#
+    });
     text.match_indices(VERSION_KEY).any(is_key)
-        || (has_resources && text.contains("ALIYUN::"))
+        || has_resources && TYPE_PREFIXES.iter().any(|it| text.contains(it))
         || ros_dialects::is_a_blueprint(&text)
 }
 

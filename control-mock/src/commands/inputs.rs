@@ -45,21 +45,20 @@ pub(crate) struct StackInput {
     #[command(flatten)]
     pub parameters: Parameters,
 
-    /// The value of ALIYUN::Region
-    #[arg(long, default_value = DEFAULT_REGION, value_name = "ID", value_parser = region)]
-    pub region: String,
+    #[arg(long, value_name = "ID", value_parser = region, help = format!("The value of ALIYUN::Region [default: {DEFAULT_REGION}]"))]
+    pub region: Option<String>,
 }
 
 impl StackInput {
     pub(crate) fn load(&self, seed: u64) -> Result<(TemplateFile, Identity, Source)> {
-        load(&self.template, self.parameters.load()?, Some(self.region.clone()), seed)
+        load(&self.template, self.parameters.load()?, self.region.clone(), seed)
     }
 }
 
 /// The stack is named for its file, and its ids follow from the seed.
 pub(crate) fn load(
     path: &Path,
-    parameters: BTreeMap<String, Value>,
+    mut parameters: BTreeMap<String, Value>,
     region: Option<String>,
     seed: u64,
 ) -> Result<(TemplateFile, Identity, Source)> {
@@ -69,6 +68,9 @@ pub(crate) fn load(
     let stem = named.file_stem().unwrap_or_default().to_string_lossy();
     let mut identity = identity(&ros_model::text::file_name(&stem), seed);
     identity.region = region.unwrap_or(identity.region);
+    if let Ok(template) = file.open() {
+        add_the_environment(&*template, &mut parameters);
+    }
     let source = Source { template: file.text()?, parameters, invent: true, seed };
     Ok((file, identity, source))
 }
@@ -77,7 +79,17 @@ pub(crate) fn load(
 pub(crate) fn for_reading(template: &dyn Document, given: &BTreeMap<String, Value>) -> Inputs {
     let mut parameters = given.clone();
     parameters.retain(|name, _| template.has_parameter(name));
+    add_the_environment(template, &mut parameters);
     Inputs { parameters, stack_name: "stack".into(), stack_id: "0".repeat(36), ..Inputs::default() }
+}
+
+/// As Terraform takes `TF_VAR_name`, where nothing else gives a value.
+fn add_the_environment(template: &dyn Document, parameters: &mut BTreeMap<String, Value>) {
+    for (name, variable) in template.environment_variables() {
+        if let Ok(value) = std::env::var(variable) {
+            parameters.entry(name).or_insert(value.into());
+        }
+    }
 }
 
 /// For a stack that is looked at and not run. Its handles are the same dummies on every run.

@@ -26,6 +26,11 @@ use std::io::{ErrorKind, Write};
 
 pub(crate) const NO_VERDICT: u8 = 3;
 
+/// GitHub's runner takes `##[` anywhere in a line of a log for a command.
+fn json(value: &impl serde::Serialize) -> serde_json::Result<String> {
+    Ok(serde_json::to_string_pretty(value)?.replace("##[", r"##\u005b") + "\n")
+}
+
 /// Writes a result to stdout. A reader that has seen enough, such as `head`, is no error.
 fn print(text: &str) -> std::io::Result<()> {
     let mut stdout = std::io::stdout();

@@ -49,6 +49,7 @@ pub(super) fn prepare(
             faults,
             seed,
             simulation,
+            accepted_steps: Vec::new(),
         },
     )
 }
@@ -94,7 +95,7 @@ impl Presenter {
         let code = match verdict {
             Verdict::Complete => 0,
             Verdict::Failed | Verdict::FailedStrictly(_) => 1,
-            Verdict::None | Verdict::UndecidedStrictly => NO_VERDICT,
+            Verdict::None | Verdict::CompleteInDoubt => NO_VERDICT,
         };
         Ok(self.interrupts.exit_code().unwrap_or(code).into())
     }
@@ -111,7 +112,7 @@ impl Presenter {
 pub(super) fn print_summary(summary: &Summary, json: bool) -> Result<()> {
     let text = if json {
         anstream::eprint!("{}", summary.remarks());
-        serde_json::to_string_pretty(summary)? + "\n"
+        super::json(summary)?
     } else {
         summary.remarks() + &summary.verdict()
     };

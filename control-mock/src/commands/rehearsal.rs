@@ -18,8 +18,9 @@ pub(super) enum Findings {
         rows: Vec<Rehearsed>,
         /// How many faults were not met, since the run took another way.
         missed: usize,
-        /// What is said of each command that its guard stops in a second run.
-        spoilt: Vec<String>,
+        /// A sentence for each command that its guard stops in a second run, and for each accepted
+        /// step that is gone or is sound.
+        errors: Vec<String>,
     },
     /// The run with no fault did not complete.
     Unhealthy(Verdict, Box<Summary>),
@@ -48,7 +49,7 @@ pub(super) fn rehearse(mut trial: Trial, workers: &Workers) -> Result<Findings> 
     let steps = steps(&stack.view())?;
     trial.simulation.hosts.keep = None;
     trial.steps.iter_mut().for_each(|(_, options)| options.is_rehearsal = true);
-    let spoilt = spoilt_by_a_guard(&trial, workers)?;
+    let mut errors = spoilt_by_a_guard(&trial, workers)?;
     let faults = steps.iter().flat_map(|step| [(step, StepFault::Fail), (step, StepFault::Hang)]);
     let rows = workers.each(&Vec::from_iter(faults), |&(step, fault), _| {
         let mut trial = trial.clone();
@@ -64,11 +65,30 @@ pub(super) fn rehearse(mut trial: Trial, workers: &Workers) -> Result<Findings> 
             fault,
             result,
             reason,
+            accepted: None,
         }))
     });
     let rows = rows.into_iter().collect::<Result<Vec<_>>>()?;
     let missed = rows.iter().filter(|it| it.is_none()).count();
-    Ok(Findings::Rehearsed { rows: rows.into_iter().flatten().collect(), missed, spoilt })
+    let mut rows = Vec::from_iter(rows.into_iter().flatten());
+    errors.extend(accept(&mut rows, &trial.accepted_steps));
+    Ok(Findings::Rehearsed { rows, missed, errors })
+}
+
+/// Marks the rows that the user accepts. An entry that excuses nothing would hide a later fault, so each of those gives an error.
+fn accept(rows: &mut [Rehearsed], accepted: &[(String, String)]) -> Vec<String> {
+    let is_stale = |(start, why): &&(String, String)| {
+        let mut excuses = false;
+        for row in rows.iter_mut().filter(|it| it.command.starts_with(start)) {
+            excuses |= row.result.is_a_fault(true);
+            row.accepted = Some(why.clone());
+        }
+        !excuses
+    };
+    let stale = accepted.iter().filter(is_stale);
+    stale
+        .map(|(start, _)| format!("`{start}` is accepted, but no step that starts so goes wrong"))
+        .collect()
 }
 
 /// By resource and line. The hosts of a group share theirs.

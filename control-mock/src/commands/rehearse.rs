@@ -36,7 +36,7 @@ pub(crate) struct Args {
 
 pub(crate) async fn run(args: Args) -> Result<ExitCode> {
     let page = args.stack.claim_report()?;
-    let (request, common) = args.stack.into_request()?;
+    let (request, common) = args.stack.into_request(true)?;
     let (title, is_strict) = (request.template.display().to_string(), request.simulation.strict);
     let jobs = args.jobs.on(&request.simulation.hosts)?;
     let no_verdict = move |why: &str| {
@@ -53,8 +53,8 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
         if let Some(code) = workers.interrupts.exit_code() {
             return Ok(code);
         }
-        let (rows, missed, spoilt) = match findings {
-            Findings::Rehearsed { rows, missed, spoilt } => (rows, missed, spoilt),
+        let (rows, missed, errors) = match findings {
+            Findings::Rehearsed { rows, missed, errors } => (rows, missed, errors),
             Findings::Unhealthy(verdict, summary) => {
                 let lead = "A rehearsal starts from a stack that completes, and this one does not.";
                 let code =
@@ -74,12 +74,12 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
         }
         if common.json {
             anstream::eprintln!("{}", ros_report::rehearsal_summary(&rows));
-            super::print(&(serde_json::to_string_pretty(&rows)? + "\n"))?;
+            super::print(&super::json(&rows)?)?;
         } else {
             super::print(&ros_report::rehearsal_text(&rows, console::colors_enabled()))?;
         }
-        spoilt.iter().for_each(|it| anstream::eprintln!("error: {}", printable(it)));
-        Ok(u8::from(!spoilt.is_empty() || rows.iter().any(|it| it.result.is_a_fault(is_strict))))
+        errors.iter().for_each(|it| anstream::eprintln!("error: {}", printable(it)));
+        Ok(u8::from(!errors.is_empty() || rows.iter().any(|it| it.is_a_fault(is_strict))))
     });
     Ok(code.await?.into())
 }

@@ -1,9 +1,11 @@
 //! `ros-mock test`.
 
 mod case;
+mod chosen;
 mod expect;
 mod find;
 mod iact3;
+mod needs;
 mod reader;
 mod test_file;
 
@@ -16,6 +18,7 @@ use ros_model::text::printable;
 use ros_report::{CaseResult, CaseVerdict};
 
 use self::case::Case;
+pub(super) use self::chosen::with_a_case;
 use super::NO_VERDICT;
 use super::files;
 use super::flags::HostFlags;

@@ -28,6 +28,8 @@ pub(super) struct Request {
     pub faults: Vec<Fault>,
     pub seed: u64,
     pub simulation: HostFlags,
+    /// How each step starts that may go wrong in a rehearsal, and why it may.
+    pub accepted_steps: Vec<(String, String)>,
 }
 
 /// One update. What it does not name stays as it was.
@@ -47,6 +49,7 @@ pub(super) struct Trial {
     pub faults: Vec<Fault>,
     pub seed: u64,
     pub simulation: HostFlags,
+    pub accepted_steps: Vec<(String, String)>,
 }
 
 pub(super) enum Prepared {
@@ -60,7 +63,17 @@ pub(super) enum Prepared {
 impl Request {
     /// Checks every step before the first one runs. `show` is given the checker's errors.
     pub(super) fn prepare(self, mut show: impl FnMut(&Foreseen)) -> Result<Prepared> {
-        let Self { template, parameters, region, updates, faults, seed, simulation, .. } = self;
+        let Self {
+            template,
+            parameters,
+            region,
+            updates,
+            faults,
+            seed,
+            simulation,
+            accepted_steps,
+            ..
+        } = self;
         let (file, identity, source) = inputs::load(&template, parameters, region, seed)?;
         let mut sources = vec![(file, source)];
         for change in updates {
@@ -81,6 +94,7 @@ impl Request {
                 Err(error) if error.position.is_some_and(|at| foreseen.positions.contains(&at)) => {
                     return Ok(Prepared::Refused);
                 }
+                Ok(_) if foreseen.has_an_invalid_call => return Ok(Prepared::Refused),
                 checked => resources.extend(checked.map_err(|error| file.located(&error))?),
             }
             if simulation.hosts.uses_vms() {
@@ -102,7 +116,15 @@ impl Request {
                 "{flag} names {target:?}, which is neither a resource of the template nor an instance id"
             );
         }
-        Ok(Prepared::Ready(Box::new(Trial { identity, steps, files, faults, seed, simulation })))
+        Ok(Prepared::Ready(Box::new(Trial {
+            identity,
+            steps,
+            files,
+            faults,
+            seed,
+            simulation,
+            accepted_steps,
+        })))
     }
 }
 

@@ -33,6 +33,10 @@ pub(crate) struct Args {
     #[arg(long, value_name = "NAME=VALUE", value_parser = inputs::assignment)]
     compute_nest: Vec<(String, String)>,
 
+    /// Start from the settings of a case in a test file: the one named, or else its first
+    #[arg(long, value_name = "TESTFILE[:NAME]")]
+    case: Option<String>,
+
     #[command(flatten)]
     common: Common,
 
@@ -45,26 +49,31 @@ impl Args {
         Page::claim(self.common.report.as_deref())
     }
 
-    pub(super) fn into_request(self) -> Result<(Request, Common)> {
-        let Self { input, updates, timeout_in_minutes, compute_nest, common, simulation } = self;
+    pub(super) fn into_request(self, rehearses: bool) -> Result<(Request, Common)> {
+        let Self { input, updates, timeout_in_minutes, compute_nest, case, common, simulation } =
+            self;
         let request = Request {
             parameters: input.parameters.load()?,
             template: input.template,
-            region: Some(input.region),
+            region: input.region,
             updates: updates.iter().map(|words| change(words)).collect::<Result<_>>()?,
             timeout_minutes: timeout_in_minutes,
             compute_nest,
             faults: common.faults.faults.clone(),
             seed: common.faults.seed,
             simulation,
+            accepted_steps: Vec::new(),
         };
-        Ok((request, common))
+        match case {
+            Some(case) => Ok((super::test::with_a_case(request, &case, rehearses)?, common)),
+            None => Ok((request, common)),
+        }
     }
 }
 
 pub(crate) async fn run(args: Args) -> Result<ExitCode> {
     let report = args.claim_report()?;
-    let ((request, common), mut errors) = (args.into_request()?, 0);
+    let ((request, common), mut errors) = (args.into_request(false)?, 0);
     let prepared = request.prepare(|foreseen| {
         foreseen.print();
         errors += foreseen.positions.len();

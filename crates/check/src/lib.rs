@@ -9,6 +9,7 @@ pub mod deadline;
 mod facts;
 mod finding;
 pub mod guard;
+mod hosts;
 mod marks;
 mod outsiders;
 mod properties;
@@ -65,7 +66,9 @@ pub fn check(template: &dyn Document, options: &Options) -> Result<Vec<Finding>,
 pub fn always_fails(script: &str) -> bool {
     on_a_large_stack(|| {
         let start = shell::Start::of_command(script);
-        shell::Cache::default().behaviour(script, &start, false).always_exits_badly()
+        shell::Cache::default()
+            .behaviour(script, &start, false, Default::default())
+            .always_exits_badly()
     })
 }
 

@@ -44,3 +44,8 @@ pub(crate) fn handles(text: &str) -> impl Iterator<Item = usize> {
 pub(crate) fn is_known(text: &str) -> bool {
     !text.contains([UNKNOWN, JSON_SAFE])
 }
+
+/// With `…` for each value that is not known.
+pub(crate) fn shown(text: &str) -> String {
+    text.replace([UNKNOWN, JSON_SAFE], "…")
+}

@@ -6,12 +6,13 @@ use std::rc::Rc;
 use ros_model::scaling::Launch;
 use ros_model::spec::{Command, Invocation, Repeat, ScalingConfiguration};
 use ros_model::{Kind, Role, Spec, Text};
+use ros_shell::images::Image;
 use ros_template::inspect::Node;
 
 use crate::guard::Guard;
-use crate::marks;
 use crate::resources::{MANY, Resources, launch};
 use crate::shell::{Behaviour, Cache, Start};
+use crate::{hosts, marks};
 
 pub(crate) struct Script {
     /// The resource that holds the text.
@@ -22,6 +23,8 @@ pub(crate) struct Script {
     pub text: Text,
     pub start: Start,
     pub encoding: Encoding,
+    /// That of all its hosts, if it is a public one.
+    pub image: Option<Image>,
     pub behaviour: Rc<Behaviour>,
     pub runs: Vec<ScriptRun>,
 }
@@ -62,13 +65,24 @@ impl Script {
         asks.iter().any(|it| self.text.as_str().contains(it)) || self.behaviour.polls
     }
 
+    fn placed(&self, resources: &Resources) -> hosts::Placed<'_> {
+        let hosts = self.runs.iter().flat_map(|run| &run.hosts);
+        let makers: Option<_> = hosts.map(|id| resources.stand_in.maker(id)).collect();
+        hosts::Placed {
+            text: &self.text,
+            is_user_data: self.is_user_data,
+            is_guessed: resources.is_guessed(self.owner, self.property),
+            makers: makers.filter(|_| self.runs.iter().all(|run| !run.hosts.is_empty())),
+        }
+    }
+
     pub(crate) fn mentions(&self, mark: usize) -> bool {
         marks::handles(self.text.as_str()).any(|other| other == mark)
     }
 }
 
 pub(crate) fn all(resources: &Resources, cache: &mut Cache) -> Vec<Script> {
-    let mut scripts = Vec::new();
+    let (mut scripts, mut has_parameters) = (Vec::new(), Vec::new());
     for (index, spec) in resources.all_specs() {
         let (content, command, runs) = match spec {
             Spec::Instances(instances) => {
@@ -103,11 +117,11 @@ pub(crate) fn all(resources: &Resources, cache: &mut Cache) -> Vec<Script> {
         };
         let start = match command {
             Some(command) if command.r#type != "RunShellScript" => Start::Windows,
+            Some(command) if has_a_launcher(resources, command, &runs) => Start::Foreign,
             Some(_) => Start::of_command(text.as_str()),
             None => Start::of_user_data(text.as_str()),
         };
-        let behaviour =
-            cache.behaviour(text.as_str(), &start, command.is_some_and(|c| c.enable_parameter));
+        has_parameters.push(command.is_some_and(|it| it.enable_parameter));
         let name = resources.name(index).into();
         scripts.push(Script {
             owner: index,
@@ -117,11 +131,29 @@ pub(crate) fn all(resources: &Resources, cache: &mut Cache) -> Vec<Script> {
             text,
             start,
             encoding,
-            behaviour,
+            image: None,
+            behaviour: Rc::default(),
             runs,
         });
     }
+    // How a script behaves depends on its host, and so on the other scripts there.
+    let surroundings = hosts::surroundings(
+        resources,
+        &Vec::from_iter(scripts.iter().map(|it| it.placed(resources))),
+    );
+    for ((script, surroundings), has_parameters) in
+        scripts.iter_mut().zip(surroundings).zip(has_parameters)
+    {
+        script.image = surroundings.image;
+        script.behaviour =
+            cache.behaviour(script.text.as_str(), &script.start, has_parameters, surroundings);
+    }
     scripts
+}
+
+fn has_a_launcher(resources: &Resources, command: &Command, runs: &[ScriptRun]) -> bool {
+    let has_one = |run: &ScriptRun| matches!(resources.spec(run.starter), Some(Spec::RunCommand(_, it) | Spec::Invocation(it)) if it.launcher.is_some());
+    command.launcher.is_some() || runs.iter().any(has_one)
 }
 
 /// A run on hosts that cannot be counted.

@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use ros_model::{Blueprint, Document, Error};
+use ros_model::{Blueprint, Document, Error, Inputs};
 use ros_template::Plan;
 use ros_template::Template;
 
@@ -24,28 +24,31 @@ pub(crate) fn plans(
     options: &Options,
     made_up: &BTreeSet<String>,
 ) -> Result<Vec<Variant>, Error> {
-    let Some(template) = Template::of(template) else {
-        return Ok(vec![Variant {
-            plan: template.bind_leniently(&options.inputs)?,
-            setting: None,
-        }]);
+    let bind = |inputs: &Inputs| -> Result<Box<dyn Blueprint>, Error> {
+        match Template::of(template) {
+            Some(template) => Ok(Box::new(template.lenient_plan(inputs, made_up)?)),
+            None => template.bind_leniently(inputs),
+        }
     };
-    let plan = template.lenient_plan(&options.inputs, made_up)?;
-    let outcome = |plan: &Plan| plan.true_conditions().join("/");
-    let mut seen = HashSet::from([outcome(&plan)]);
-    let mut variants = vec![Variant { plan: Box::new(plan), setting: None }];
+    // Terraform has no named conditions, so its resources tell one plan from another.
+    let outcome = |plan: &dyn Blueprint| match Plan::of(plan) {
+        Some(plan) => plan.true_conditions().join("/"),
+        None => Vec::from_iter(plan.resources().iter().map(|it| it.name.as_str())).join("/"),
+    };
+    let plan = bind(&options.inputs)?;
+    let mut seen = HashSet::from([outcome(&*plan)]);
+    let mut variants = vec![Variant { plan, setting: None }];
     let mut choices = if options.vary { template.choices() } else { Vec::new() };
-    choices.retain(|(name, _)| !options.inputs.parameters.contains_key(*name));
+    choices.retain(|(name, _)| !options.inputs.parameters.contains_key(name));
     let settings =
         choices.iter().flat_map(|(name, values)| values.iter().map(move |value| (name, value)));
     for (name, value) in settings.take(MAX_TRIES) {
         let mut inputs = options.inputs.clone();
-        inputs.parameters.insert(name.to_string(), value.clone());
-        if let Ok(plan) = template.lenient_plan(&inputs, made_up)
-            && seen.insert(outcome(&plan))
+        inputs.parameters.insert(name.clone(), value.clone());
+        if let Ok(plan) = bind(&inputs)
+            && seen.insert(outcome(&*plan))
         {
-            variants
-                .push(Variant { plan: Box::new(plan), setting: Some(format!("{name}={value}")) });
+            variants.push(Variant { plan, setting: Some(format!("{name}={value}")) });
         }
         if variants.len() == MAX_VARIANTS {
             break;

@@ -122,7 +122,7 @@ fn a_slip_that_loses_the_signal_is_named() {
         ("SIGNAL-d '{}'", Severity::Error, "runs into its URL"),
         ("bash -c 'SIGNAL'", Severity::Error, "single quotes of its own"),
         ("trap 'SIGNAL' ERR; x; SIGNAL", Severity::Warning, "single quotes of its own"),
-        ("tail -f /var/log/app; SIGNAL", Severity::Warning, "does not return"),
+        ("tail -f /var/log/app; SIGNAL", Severity::Error, "never returns"),
         (
             r#"ros-notify --handle "SIGNAL" send --reason run --status FAILURE"#,
             Severity::Error,

@@ -24,6 +24,8 @@ pub enum Action {
     StopHost(HostId),
     /// The host has a new task to take.
     OfferTasks(HostId),
+    /// The disks that came late are now there.
+    AttachDisks(HostId),
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

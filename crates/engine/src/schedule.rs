@@ -2,12 +2,12 @@
 
 use ros_model::spec::Assertion;
 use ros_model::time::{Millis, SECOND};
-use ros_model::{Change, Doubt, Evaluated, ResourcePath, Spec};
+use ros_model::{Change, Doubt, Evaluated, Kind, ResourcePath, Spec};
 use serde_json::Value;
 
 use crate::context::{Context, Failure, state_changed};
 use crate::evaluate::{self, Reads};
-use crate::kinds::{Progress, ResourceFailure, command, servers, wait};
+use crate::kinds::{Progress, ResourceFailure, command, disks, servers, wait};
 use crate::sentence::Sentence;
 use crate::types::{Operation, Phase, Resource, Stage, State};
 use crate::{ids, lifecycle};
@@ -210,7 +210,12 @@ fn start(
         | Spec::ScalingGroup(_)
         | Spec::ScalingConfiguration(_)
         | Spec::ScalingRule(_) => Ok(State::Definition),
-        Spec::Other(_) => Ok(State::Placeholder),
+        Spec::Other(_) => {
+            if cx.record.resources[path].kind == Kind::DiskAttachment {
+                disks::attach(cx, path);
+            }
+            Ok(State::Placeholder)
+        }
     }
 }
 

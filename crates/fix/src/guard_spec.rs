@@ -58,6 +58,10 @@ impl GuardSpec {
         }
         let shell = first.shell.clone()?;
         versions.iter().find_map(|it| hazards::of_any_guard(it)).map_or(Ok(()), Err)?;
+        let mut exposed = versions
+            .iter()
+            .filter(|it| options.strict || is_sync && it.text.as_str().contains("$0"));
+        exposed.find_map(|it| hazards::of_another_process(it)).map_or(Ok(()), Err)?;
         let (wait, mut notes) = (told_wait(versions)?, Vec::new());
         let commands = || versions.iter().filter_map(|it| it.command.as_ref());
         let timeouts = commands().map(|it| it.timeout).collect::<Option<Vec<_>>>();

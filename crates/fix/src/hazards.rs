@@ -35,6 +35,18 @@ pub(crate) fn of_shell_guard(script: &ScriptFacts, code: &str) -> Option<String>
     lines(script).find_map(hazard)
 }
 
+/// The same for a guard that adds a process of the script's name. Under the ERR trap of `--strict`,
+/// bash starts one for each `$(...)`. The timer of a Sync command is one where `$0` is `bash`.
+pub(crate) fn of_another_process(script: &ScriptFacts) -> Option<String> {
+    let counts_itself = |line: &str| {
+        let looks = words(line).any(|word| Names("pgrep ps").has(word));
+        line.contains("pidof -x") || looks && line.contains("$0") && !line.contains("awk")
+    };
+    lines(script).any(counts_itself).then(|| {
+        "it looks for other copies of itself, and would take a process of the guard for one".into()
+    })
+}
+
 /// Why a line that is put at the end of `script` may not be reached in a healthy run.
 pub(crate) fn of_a_last_line(script: &ScriptFacts) -> Option<String> {
     let may_end_well = |command: &str| {

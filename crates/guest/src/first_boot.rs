@@ -9,6 +9,8 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::link::Boot;
+use crate::layout::{DOWNLOADS, download_name};
+use crate::stubs::machine::Machine;
 
 const FOLDERS: &str = "boot home media mnt opt root/.ssh run/lock srv tmp \
     etc/apt/sources.list.d etc/cron.d etc/default etc/ld.so.conf.d etc/logrotate.d etc/modprobe.d \
@@ -65,8 +67,28 @@ pub(super) fn prepare(boot: &Boot) -> Result<()> {
         for user in &boot.users {
             add_user(user).with_context(|| format!("cannot add the user {user}"))?;
         }
+        write_files(boot)?;
+        return supply(boot);
     }
+    // A unit that was enabled starts now.
+    Machine::load().take_in(&["reboot"]);
     write_files(boot)
+}
+
+/// Makes the files and folders of `--file`.
+pub(super) fn supply(boot: &Boot) -> Result<()> {
+    let make = |path: &str| {
+        if path.ends_with('/') {
+            return fs::create_dir_all(path);
+        }
+        write(Path::new(path), "")?;
+        if let Ok(mut given) = fs::File::open(Path::new(DOWNLOADS).join(download_name(path))) {
+            std::io::copy(&mut given, &mut fs::File::create(path)?)?;
+        }
+        // It may be a program.
+        fs::set_permissions(path, fs::Permissions::from_mode(0o755))
+    };
+    boot.supplied.iter().try_for_each(|it| make(it).with_context(|| format!("cannot supply {it}")))
 }
 
 pub(super) fn write_files(boot: &Boot) -> Result<()> {

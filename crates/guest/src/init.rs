@@ -127,6 +127,7 @@ async fn serve() -> Result<()> {
                         init.watcher.look_soon();
                     }
                     ToGuest::Collect(jobs) => init.collect(jobs)?,
+                    ToGuest::DisksAttached => _ = std::fs::remove_file(crate::layout::LATE_DISKS),
                     ToGuest::Flushed => drop(flushing.pop_front()),
                 }
             }

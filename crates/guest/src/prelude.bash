@@ -39,10 +39,20 @@
     [[ $BASH_COMMAND != set\ * ]] || __ros_mock_note_options
     [[ ${BASH_SOURCE[1]-} != /.ros-mock/* && ${BASH_SOURCE[1]-} != "${__ros_mock_trace[1]}" ]] || return 0
     [[ ! ${__ros_mock_fault[0]-} ]] || __ros_mock_arm "${BASH_LINENO[0]}" "${BASH_SOURCE[1]-}" "${BASH_LINENO[1]-}"
+    [[ ! ${__ros_mock_stops[0]-} ]] || __ros_mock_stop_as_sh "${BASH_LINENO[0]}" "${#BASH_LINENO[@]}"
     __ros_mock_record "$@"
     [[ $BASH_SUBSHELL == 0 || $BASH_COMMAND != @(pidof|pgrep|ps)\ * ]] || __ros_mock_become
     [[ ${__ros_mock_pending[2]} == 0 ]] || __ros_mock_failed "${__ros_mock_pending[2]}" "$BASH_COMMAND"
     __ros_mock_pending[2]=0
+  }
+
+  # The image's sh cannot parse the block that starts at a line, which stubs/sh.rs has found.
+  __ros_mock_stop_as_sh() {
+    (($1 >= __ros_mock_stops[0] && $2 <= 2)) || return 0
+    __ros_mock_stops[0]=
+    builtin printf 'cut-off\t%s\t%s\n' "${ROS_AGENT_JOB-}" "${__ros_mock_stops[2]}" >/.ros-mock/run/calls
+    builtin echo "$0: line ${__ros_mock_stops[2]%%$'\x1f'*}: syntax error near unexpected token \`('" >&"${__ros_mock_stops[1]}"
+    builtin exit 2
   }
 
   # Bash turns the subshell of `$(pidof ...)` into that program, unless there is an ERR trap. Ours must
@@ -74,8 +84,8 @@
       __ros_mock_own[EXIT]=
       __ros_mock_join EXIT
     fi
-    # Init looks at the files that a failure or a test names, and they must not change meanwhile.
-    [[ $1 != *[1-9]* && $BASH_SUBSHELL == 0 && $__ros_text != @(\[|test )*-[a-zA-Z]\ * ]] || __ros_kind=step-and-wait
+    # Init looks at the files and programs that a failure or a test names, and they must not change meanwhile.
+    [[ $1 != *[1-9]* && $BASH_SUBSHELL == 0 && $__ros_text != @(@(\[|test )*-[a-zA-Z]|command -v|which|type|hash)\ * ]] || __ros_kind=step-and-wait
     builtin printf -v __ros_files '%s\t' "${BASH_SOURCE[@]:1:6}"
     builtin printf '%s\t%s\t%s\x1f%s\x1f%.60s\x1f%.100s\x1f%.400s\x1f%.200s\x1f%.1800s%.1400s\n' "$__ros_kind" "${ROS_AGENT_JOB-}" \
       "$$ $BASH_SUBSHELL" "$1" "${BASH_LINENO[*]:1:5}" "${FUNCNAME[*]:2:5}" "$__ros_files" "${PWD-}" "${__ros_text//$'\n'/$'\x1e'}" \
@@ -155,7 +165,10 @@
 
   # Called as sh, bash would not have read this file. So /bin/sh starts it as bash, and asks for this.
   if [[ -n ${ROS_MOCK_AS_SH-} ]]; then
-    unset ROS_MOCK_AS_SH
+    # A script that asks whether it runs under bash must get dash's answer.
+    [[ $ROS_MOCK_AS_SH != dash ]] || unset BASH BASH_VERSION
+    [[ ! ${ROS_MOCK_SH_STOPS-} ]] || read -r '__ros_mock_stops[0]' '__ros_mock_stops[1]' '__ros_mock_stops[2]' <<<"$ROS_MOCK_SH_STOPS"
+    unset ROS_MOCK_AS_SH ROS_MOCK_SH_STOPS
     set -o posix
   fi
 

@@ -22,10 +22,14 @@ impl FromStr for Download {
 
 impl Download {
     pub fn new(url: &str, file: PathBuf) -> Result<Self, String> {
-        match std::fs::File::open(&file).and_then(|it| it.metadata()) {
-            Ok(metadata) if metadata.is_file() => Ok(Self { url: url.trim().into(), file }),
-            Ok(_) => Err(format!("{} is not a file", file.display())),
-            Err(error) => Err(format!("cannot read {}: {error}", file.display())),
-        }
+        Ok(Self { url: url.trim().into(), file: readable(file)? })
+    }
+}
+
+pub(crate) fn readable(file: PathBuf) -> Result<PathBuf, String> {
+    match std::fs::File::open(&file).and_then(|it| it.metadata()) {
+        Ok(metadata) if metadata.is_file() => Ok(file),
+        Ok(_) => Err(format!("{} is not a file", file.display())),
+        Err(error) => Err(format!("cannot read {}: {error}", file.display())),
     }
 }

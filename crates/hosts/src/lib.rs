@@ -14,6 +14,7 @@ mod linux;
 mod overrides;
 mod rehearsal;
 mod settings;
+mod supplied;
 mod vm_settings;
 
 pub use descriptors::{descriptor_limit, raise_descriptor_limit};
@@ -27,4 +28,5 @@ pub use overrides::Override;
 pub use rehearsal::Rehearsal;
 pub use ros_link::link::{IdleReport, ToGuest};
 pub use settings::Settings;
+pub use supplied::SuppliedFile;
 pub use vm_settings::VmSettings;

@@ -1,13 +1,16 @@
 //! How hosts are made.
 
+use std::collections::BTreeMap;
 use std::fs::{self, DirBuilder};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use ros_link::layout::download_name;
 
 use crate::download::Download;
 use crate::overrides::{Override, resource_of};
 use crate::rehearsal::Rehearsal;
+use crate::supplied::SuppliedFile;
 use crate::vm_settings::VmSettings;
 
 /// The flags of `up`, `boot` and `serve`.
@@ -22,6 +25,11 @@ pub struct Settings {
     /// Give scripts FILE when they fetch URL with curl or wget
     #[arg(long = "download", value_name = "URL=FILE")]
     pub downloads: Vec<Download>,
+
+    /// Put FILE at PATH on each host, as a part of its image. With no FILE it is empty, and a PATH
+    /// that ends in / is a folder
+    #[arg(long = "file", value_name = "PATH=[FILE]")]
+    pub files: Vec<SuppliedFile>,
 
     /// How much each host may write [default: 1024; with --vm, its system disk, which is
     /// never smaller than the image: 10240]
@@ -63,6 +71,18 @@ impl Settings {
     /// Whether hosts have this machine's loopback.
     pub fn shares_our_network(&self) -> bool {
         self.network && !self.uses_vms()
+    }
+
+    /// The user's files that hosts are given, by their names there. Of two for one URL or path, the later wins.
+    pub(crate) fn given_files(&self) -> BTreeMap<String, &Path> {
+        let downloads = self.downloads.iter().map(|it| (&it.url, Some(&*it.file)));
+        let files = self.files.iter().map(|it| (&it.path, it.file.as_deref()));
+        let last = BTreeMap::from_iter(downloads.chain(files));
+        last.into_iter().filter_map(|(key, file)| Some((download_name(key), file?))).collect()
+    }
+
+    pub(crate) fn supplied_paths(&self) -> Vec<String> {
+        self.files.iter().map(|it| it.path.clone()).collect()
     }
 
     pub(crate) fn vm_memory_mib(&self) -> u32 {

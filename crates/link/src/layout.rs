@@ -14,7 +14,7 @@ pub const PLANE_SOCKET: &str = "/.ros-mock/plane/socket";
 pub const CALLS: &str = "/.ros-mock/run/calls";
 /// A FIFO on which init says that it has taken in a line whose writer waits.
 pub const ANSWERS: &str = "/.ros-mock/run/answers";
-/// The files of `--download`, each under its [`download_name`].
+/// The files of `--download` and `--file`, each under the [`download_name`] of its URL or path.
 pub const DOWNLOADS: &str = "/.ros-mock/downloads";
 /// All that the host has written, read-only.
 pub const DISK: &str = "/.ros-mock/disk";
@@ -27,6 +27,14 @@ pub const OVERRIDES: &str = "/.ros-mock/run/stubs";
 pub const FAULT: &str = "/.ros-mock/run/fault";
 /// What runs in place of that step.
 pub const FAULT_STUB: &str = "ros-mock-fault";
+/// The id of the host's image, if that is a public one.
+pub const IMAGE: &str = "/.ros-mock/run/image";
+/// Exists if something that is not run here may have installed software on the host.
+pub const PREPARED: &str = "/.ros-mock/run/prepared";
+/// The names of the unit files that the host's scripts write, one on each line.
+pub const OWN_UNITS: &str = "/.ros-mock/run/own-units";
+/// The disks that have yet to be attached, as `vdb` and so on, one on each line.
+pub const LATE_DISKS: &str = "/.ros-mock/run/late-disks";
 /// The metadata service's answers, under the paths of their URLs.
 pub const METADATA: &str = "/.ros-mock/run/metadata";
 

@@ -13,6 +13,8 @@ pub struct Boot {
     pub files: Vec<(String, String)>,
     /// Written only at the first, which is the only one that has any.
     pub first_files: Vec<(String, String)>,
+    /// The paths of `--file`, to be made at the first boot. One that ends in `/` is a folder.
+    pub supplied: Vec<String>,
     /// Accounts that the host has from the start.
     pub users: Vec<String>,
     /// The loopback port to forward to the control plane; `None` on the real network.
@@ -39,6 +41,8 @@ pub enum ToGuest {
     ReportIdle(u64),
     /// Send what these jobs have printed.
     Collect(Vec<JobId>),
+    /// The disks that came late are now there.
+    DisksAttached,
     /// All that came before the oldest unanswered [`FromGuest::Flush`] has been taken in.
     Flushed,
 }

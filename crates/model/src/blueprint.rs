@@ -31,6 +31,14 @@ pub trait Document: Any + Send + Sync {
     fn has_parameter(&self, name: &str) -> bool {
         self.parameter_names().iter().any(|it| it == name)
     }
+    /// The parameters that the environment may give, each with the name of its variable.
+    fn environment_variables(&self) -> Vec<(String, String)> {
+        Vec::new()
+    }
+
+    /// The parameters that may decide which resources there are, each with its values worth trying.
+    fn choices(&self) -> Vec<(String, Vec<Value>)>;
+
     fn output_names(&self) -> Vec<String>;
     /// Whatever their conditions and counts.
     fn resource_names(&self) -> Vec<String>;

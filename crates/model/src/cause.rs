@@ -60,6 +60,11 @@ pub enum Mistake {
         at: Line,
         path: String,
     },
+    /// A server refuses the command, or never comes back from it. `why` ends with how to fix that.
+    Refused {
+        at: Line,
+        why: String,
+    },
     /// The last command is a test that is false, so its status is the script's.
     EndsInATest(Line),
     /// The script did not like what the user's stand-in for this command line printed.
@@ -100,6 +105,10 @@ pub enum Lack {
     },
     /// This program.
     Program(String),
+    /// This program, which the host should have and this machine has not.
+    OnThisMachine(String),
+    /// Nothing has installed what a command needs, in these words. Only another image could have it.
+    Uninstalled(String),
     /// This file or variable, as the image has it.
     Image(String),
     /// This device, or setting of the kernel.
@@ -128,6 +137,30 @@ pub enum Lack {
     Boot,
 }
 
+/// What would let a command that met a gap go on.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Need {
+    pub command: ShellCommand,
+    pub at: Line,
+    pub remedy: Remedy,
+    /// The script tests the command, so the lack matters only if a failure goes back to it.
+    pub is_tested: bool,
+    /// The URL whose real content would be the better remedy.
+    pub download: Option<String>,
+    /// What it lacks, if nothing has installed that, and only another image could have it.
+    pub uninstalled: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Remedy {
+    Stub {
+        program: String,
+        script: String,
+    },
+    /// An empty file, or an empty folder if the path ends in `/`.
+    File(String),
+}
+
 /// Why a failure in the simulation may be none on ROS.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Doubt {
@@ -149,8 +182,18 @@ pub enum Doubt {
     HandedOver(ResourcePath, String),
     /// This resource has no verdict, for these reasons. They may be left out.
     Undecided(ResourcePath, Vec<Doubt>),
+    /// A script of this resource calls this program of ours, which nothing has put on its image.
+    Unfetched(ResourcePath, String),
     /// The simulation cannot go on, for this reason.
     Unsupported(String),
+}
+
+impl Remedy {
+    /// The last part of the name of what it supplies.
+    pub fn subject(&self) -> &str {
+        let (Self::Stub { program: name, .. } | Self::File(name)) = self;
+        ros_shell::base_name(name.trim_end_matches('/'))
+    }
 }
 
 impl Cause {

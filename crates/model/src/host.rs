@@ -1,9 +1,10 @@
 //! Hosts, and what they report.
 
 use ros_protocol::TaskResult;
+use ros_shell::images::{Image, expects_more_than_a_system};
 use serde::{Deserialize, Serialize};
 
-use crate::cause::{Cause, Diagnosis, Lack, ShellCommand};
+use crate::cause::{Cause, Diagnosis, Lack, Mistake, Need, ShellCommand};
 use crate::ids::{HostId, JobId, ResourcePath};
 
 /// What a host is known by.
@@ -17,6 +18,9 @@ pub struct Server {
     pub host_name: String,
     pub instance_name: String,
     pub image: String,
+    /// The template names none, as for a clone, or its id was made up.
+    #[serde(default)]
+    pub is_image_assumed: bool,
     pub instance_type: String,
     pub zone: String,
     pub private_ip: String,
@@ -24,21 +28,15 @@ pub struct Server {
     pub windows: bool,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum System {
-    Alibaba,
-    CentOs,
-    Debian,
-    Ubuntu,
-}
-
 impl Server {
-    /// Whether its image is one of the public ones, which hold a plain system and no more.
+    /// Whether its image is one of the public ones, or is taken for one.
     pub fn has_a_stock_image(&self) -> bool {
-        const SYSTEMS: &str =
-            "aliyun alinux almalinux anolis centos debian fedora opensuse rocky sles ubuntu";
-        let image = self.image.to_ascii_lowercase();
-        self.owner.is_some() && SYSTEMS.split(' ').any(|system| image.starts_with(system))
+        self.owner.is_some() && Image::named(&self.image).is_some()
+    }
+
+    /// The public image that the template names for it.
+    pub fn known_image(&self) -> Option<Image> {
+        Image::named(&self.image).filter(|_| self.owner.is_some() && !self.is_image_assumed)
     }
 
     /// As the user would name it: `Web[0]`, or the id of an instance that existed before.
@@ -51,16 +49,6 @@ impl Server {
         target == self.label()
             || *target == *self.id
             || self.owner.as_ref().is_some_and(|it| it.lies_in(target))
-    }
-
-    /// What its image's name says. Most templates are written for CentOS.
-    pub fn system(&self) -> System {
-        match self.image.to_ascii_lowercase() {
-            image if image.contains("ubuntu") => System::Ubuntu,
-            image if image.contains("debian") => System::Debian,
-            image if image.starts_with("aliyun") => System::Alibaba,
-            _ => System::CentOs,
-        }
     }
 }
 
@@ -77,6 +65,10 @@ pub struct HostSpec {
     pub users: Vec<String>,
     /// The size of each, in GiB.
     pub data_disks: Vec<u32>,
+    /// How many of those, from the last, are attached only once its scripts have reported.
+    pub late_disks: usize,
+    /// The stack holds something that is not run here, and that may install software on it.
+    pub is_prepared_elsewhere: bool,
     /// Variables for all of its scripts.
     pub environment: Vec<(String, String)>,
     pub user_data: Option<String>,
@@ -91,6 +83,15 @@ pub struct HostSpec {
 }
 
 impl HostSpec {
+    pub fn image(&self) -> Option<Image> {
+        self.server.known_image().map(|it| it.prepared_if(self.is_prepared()))
+    }
+
+    /// Whether it may have more than its image's id says.
+    pub fn is_prepared(&self) -> bool {
+        self.is_prepared_elsewhere || self.texts.iter().any(|it| expects_more_than_a_system(it))
+    }
+
     pub fn mac_address(&self) -> String {
         let [.., high, low] =
             self.server.private_ip.parse().map_or([0; 4], |ip: std::net::Ipv4Addr| ip.octets());
@@ -139,6 +140,12 @@ pub enum CommandEvent {
     Stubbed(String),
     /// This command line failed where `set -e` would have ended the script, and why.
     Failed(String, Cause),
+    /// It made a mistake that no script means to make, whether or not it then went on.
+    Mistaken(Mistake),
+    /// A command went without something that the user could supply.
+    Needed(Box<Need>),
+    /// It called this program, which its host should have and this machine has not.
+    NotOnThisMachine(String),
     /// It has come to this step for the first time. Only a rehearsal is told.
     Reached(ScriptStep),
     /// Its shells have run this many more commands.

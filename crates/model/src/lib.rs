@@ -18,20 +18,17 @@ mod plausible;
 pub mod scaling;
 mod source;
 pub mod spec;
-pub mod spelling;
 pub mod text;
 pub mod time;
 mod traced;
 mod types;
 
 pub use blueprint::{Blueprint, Document, Evaluated, Open, Output, Resolver, Resource};
-pub use cause::{Cause, Diagnosis, Doubt, Gap, Lack, Line, Mistake, ShellCommand};
+pub use cause::{Cause, Diagnosis, Doubt, Gap, Lack, Line, Mistake, Need, Remedy, ShellCommand};
 pub use created::{CommandResult, Created, Gathered};
 pub use dialect::{Dialect, StandIn};
 pub use error::{Error, ErrorKind, Position};
-pub use host::{
-    CommandEvent, HostEvent, HostSpec, ScriptStep, Server, StepFault, StepPlace, System,
-};
+pub use host::{CommandEvent, HostEvent, HostSpec, ScriptStep, Server, StepFault, StepPlace};
 pub use ids::{HostId, JobId, ResourcePath};
 pub use inputs::{Binding, DEFAULT_REGION, DEFAULT_TIMEOUT_MINUTES, Inputs, Origin};
 pub use inspection::{
@@ -39,6 +36,7 @@ pub use inspection::{
     base64_length,
 };
 pub use plausible::Plausible;
+pub use ros_shell::spelling;
 pub use source::{MAX_TEMPLATE_BYTES, Source};
 pub use traced::{Spelling, Text};
 pub use types::{Change, Kind, Machine, Types};

@@ -94,6 +94,8 @@ pub struct Command {
     pub timeout: u32,
     pub working_dir: Option<String>,
     pub enable_parameter: bool,
+    /// The command line that runs it, in place of the shell.
+    pub launcher: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -105,6 +107,8 @@ pub struct Invocation {
     /// `None` means the command's.
     pub timeout: Option<u32>,
     pub username: Option<String>,
+    /// `None` means the command's.
+    pub launcher: Option<String>,
     pub parameters: BTreeMap<String, String>,
     /// Variables for the script.
     pub environment: Vec<(String, String)>,
@@ -219,6 +223,7 @@ impl Command {
             timeout: invocation.timeout.unwrap_or(self.timeout).into(),
             working_dir: self.working_dir.clone(),
             username: invocation.username.clone(),
+            launcher: invocation.launcher.clone().or(self.launcher.clone()),
             enable_parameter: self.enable_parameter,
             parameters: invocation.parameters.clone().into_iter().chain(built_in).collect(),
             environment: invocation.environment.clone(),

@@ -1,12 +1,23 @@
 //! Users' text, made fit for a terminal or a file name.
 
-/// `text` with no escape sequence or control character but newline and tab.
+/// `text` with no escape sequence, no command to a CI runner, and no control character but newline and tab.
 pub fn printable(text: &str) -> String {
     let clean = |line: &str| -> String {
         let plain = ros_signal::text::without_escapes(line.trim_end_matches('\r'));
-        plain.chars().map(|it| if it.is_control() && it != '\t' { ' ' } else { it }).collect()
+        let spaced = plain.chars().map(|it| if it.is_control() && it != '\t' { ' ' } else { it });
+        without_ci_commands(spaced.collect())
     };
     text.split('\n').map(clean).collect::<Vec<_>>().join("\n")
+}
+
+/// GitHub's runner obeys a line that starts as `::error::` does, and `##[error]` anywhere in one.
+fn without_ci_commands(mut line: String) -> String {
+    let start = line.len() - line.trim_start().len();
+    let rest = line[start..].strip_prefix("::");
+    if rest.is_some_and(|it| it.starts_with(char::is_alphabetic) && it.contains("::")) {
+        line.insert(start + 1, ' ');
+    }
+    if line.contains("##[") { line.replace("##[", "## [") } else { line }
 }
 
 /// `text` on one line, cut after `most` characters.
@@ -63,6 +74,12 @@ mod tests {
         assert!(text.starts_with("red\n") && text.ends_with("over\ttab"), "{text:?}");
         assert!(!text.contains(|it: char| it.is_control() && !"\n\t".contains(it)), "{text:?}");
         assert_eq!(one_line("é1\né2\n", 6), "é1 | é…");
+    }
+
+    #[test]
+    fn nothing_that_drives_a_ci_runner_survives() {
+        let text = printable("a\n  ::error::x\nb ##[group]c\n::1 localhost ::2");
+        assert_eq!(text, "a\n  : :error::x\nb ## [group]c\n::1 localhost ::2");
     }
 
     #[test]

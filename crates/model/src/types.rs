@@ -48,6 +48,18 @@ pub enum Kind {
 }
 
 impl Kind {
+    /// Whether a stack of these kinds and types holds something that may install software on its
+    /// hosts, and that is neither run nor read here.
+    pub fn may_prepare_hosts<'a>(all: impl Iterator<Item = (Self, &'a str)> + Clone) -> bool {
+        let has_commands = all.clone().any(|(kind, _)| kind == Self::Command);
+        all.into_iter().any(|(kind, name)| match kind {
+            Self::Installer | Self::Opaque | Self::Stack => true,
+            // It runs a public command.
+            Self::Invocation => !has_commands && name.to_lowercase().ends_with("invocation"),
+            _ => false,
+        })
+    }
+
     pub fn has_hosts(self) -> bool {
         matches!(
             self,

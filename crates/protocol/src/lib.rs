@@ -76,6 +76,9 @@ pub struct Command {
     pub timeout: u64,
     pub working_dir: Option<String>,
     pub username: Option<String>,
+    /// The command line that runs it. In it, `{{ACS::ScriptFileName}}` stands for the script's file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub launcher: Option<String>,
     pub enable_parameter: bool,
     /// The user's own, and the built-in `ACS::` ones.
     pub parameters: BTreeMap<String, String>,

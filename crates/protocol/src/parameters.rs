@@ -62,6 +62,25 @@ impl Command {
     }
 }
 
+impl Command {
+    /// The shell script that runs `script` by its Launcher. `None` if it has none.
+    pub fn launching(&self, script: &str) -> Option<String> {
+        let launcher = self.launcher.as_deref().filter(|it| !it.trim().is_empty())?;
+        let (before, rest) = launcher.split_once("{{").unwrap_or((launcher, "}}"));
+        let (inside, after) = rest.split_once("}}")?;
+        let is_plain = |it: &char| it.is_ascii_alphanumeric() || *it == '.';
+        let extension =
+            String::from_iter(inside.split('"').nth(1).unwrap_or("").chars().filter(is_plain));
+        let quoted = script.replace('\'', r"'\''");
+        Some(format!(
+            "#!/bin/sh\nfolder=$(mktemp -d) && trap 'rm -rf \"$folder\"' EXIT || exit\n\
+             printf %s '{quoted}' >\"$folder/script{extension}\"\n\
+             {} \"$folder/script{extension}\"{after}\n",
+            before.trim_end()
+        ))
+    }
+}
+
 /// Splits `name }}rest`. Anything else between braces, such as a Go template's `.State`, is text.
 fn placeholder(text: &str) -> Option<(&str, &str)> {
     let text = text.trim_start();
@@ -87,6 +106,7 @@ mod tests {
             timeout: 60,
             working_dir: None,
             username: None,
+            launcher: None,
             enable_parameter: true,
             environment: Vec::new(),
             parameters: parameters.iter().map(|&(k, v)| (k.into(), v.into())).collect(),

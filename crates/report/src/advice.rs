@@ -50,11 +50,14 @@ fn doubt(doubt: &Doubt) -> String {
             let why = why.join("; ");
             format!("{name}{}", why.strip_prefix(&name).unwrap_or(&why))
         }
+        Doubt::Unfetched(path, program) => format!(
+            "{path} calls {program}, which its image does not hold and nothing fetches. --preinstalled says that yours holds it"
+        ),
         Doubt::Unsupported(why) => why.clone(),
     }
 }
 
-fn mistake(mistake: &Mistake) -> Option<String> {
+pub(crate) fn mistake(mistake: &Mistake) -> Option<String> {
     Some(match mistake {
         Mistake::GivesUp => return None,
         Mistake::Syntax => "bash cannot parse the script".into(),
@@ -64,6 +67,8 @@ fn mistake(mistake: &Mistake) -> Option<String> {
         Mistake::NotExecutable { at, path } => {
             format!("{}: the script made {path}, but no chmod +x", line(at))
         }
+        Mistake::Refused { at, why } if at.number == 0 => format!("{}: {why}", at.text),
+        Mistake::Refused { at, why } => format!("{}: {why}", line(at)),
         Mistake::EndsInATest(at) => format!(
             "{} is false, and as the last line its status is the script's. Write it with `if`",
             line(at)
@@ -95,7 +100,9 @@ fn lack(lack: &Lack) -> String {
             Lack::Program(name) => format!("the sandbox has no {name}, which the image may have. {} stands in for it, and --rootfs DIR gives a real image's programs",
                 stub(name)
             ),
-            Lack::Image(what) => format!("{what} depends on the image, whose contents the sandbox lacks. --rootfs DIR gives them"
+            Lack::Uninstalled(why) => format!("{why}. If the real image has it, as one that Compute Nest builds may, --stub stands in for it"),
+            Lack::OnThisMachine(name) => format!("its host should have {name}, and this machine has none to give it. Install {} here", package_of(name)),
+            Lack::Image(what) => format!("{what} depends on the image, whose contents the sandbox lacks. --file PATH=FILE or --rootfs DIR gives them"
             ),
             Lack::Kernel(path) => format!("the sandbox has no kernel or devices of its own, so {path} is not a server's. --stub can replace the command"
             ),
@@ -124,6 +131,21 @@ Lack::Mark(name) => format!("the value of {name} was made up. --compute-nest {na
             Lack::Boot => "the host was still booting, which takes longer here than on a cloud. Raise the Timeout for this run".into(),
 };
     what + with_a_vm(lack)
+}
+
+/// As Debian calls it.
+fn package_of(program: &str) -> &str {
+    match program {
+        "envsubst" => "gettext-base",
+        "free" | "pgrep" | "pkill" | "ps" | "top" | "uptime" | "watch" => "procps",
+        "fuser" | "killall" => "psmisc",
+        "nc" => "netcat-openbsd",
+        "netstat" => "net-tools",
+        "python" => "python3",
+        "ss" => "iproute2",
+        "unxz" | "xz" | "xzcat" => "xz-utils",
+        _ => program,
+    }
 }
 
 /// How a virtual machine would supply it, to follow the other advice.

@@ -5,6 +5,8 @@ use std::time::Duration;
 use maud::html;
 use ros_model::text::{count, one_line, printable};
 
+use crate::summary::Tally;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum CaseVerdict {
     Passed,
@@ -19,6 +21,8 @@ pub struct CaseResult {
     pub verdict: CaseVerdict,
     /// Why it did not pass, of which the first line is enough to go by. Or else its warnings.
     pub why: String,
+    /// What a pass is worth: the commands that ran, and the resources that did not.
+    pub worth: Option<(Tally, Vec<String>)>,
     pub took: Duration,
 }
 
@@ -32,10 +36,19 @@ impl CaseResult {
         let title = one_line(&format!("{}: {}", self.file, self.name), 300);
         let why =
             String::from_iter(printable(&self.why).lines().map(|line| format!("    {line}\n")));
+        let worth = self.worth.as_ref().map(|(it, _)| {
+            format!(
+                "; {} ran, {} stubbed, {} failed",
+                count(it.ran, "command"),
+                it.stubbed,
+                it.failed
+            )
+        });
         format!(
-            "{}  {title} ({:.1} s)\n{why}",
+            "{}  {title} ({:.1} s{})\n{why}",
             word.force_styling(colours),
-            self.took.as_secs_f64()
+            self.took.as_secs_f64(),
+            worth.unwrap_or_default()
         )
     }
 }
@@ -68,8 +81,16 @@ pub fn junit(results: &[CaseResult]) -> String {
                         @let why = clean(&case.why);
                         @let message = why.lines().next().unwrap_or_default();
                         testcase classname=(clean(&case.file)) name=(clean(&case.name)) time=(seconds(std::slice::from_ref(case))) {
+                            @if let Some((Tally { ran, stubbed, failed }, not_run)) = &case.worth {
+                                properties {
+                                    property name="commands-ran" value=(ran) {}
+                                    property name="commands-stubbed" value=(stubbed) {}
+                                    property name="commands-failed" value=(failed) {}
+                                    property name="not-run" value=(clean(&not_run.join(", "))) {}
+                                }
+                            }
                             @match case.verdict {
-                                CaseVerdict::Passed => {}
+                                CaseVerdict::Passed => system-out { (clean(&case.text(false))) },
                                 CaseVerdict::Failed => failure message=(message) { (why) },
                                 CaseVerdict::NoVerdict => skipped message=(message) { (why) },
                             }

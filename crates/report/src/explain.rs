@@ -3,11 +3,12 @@
 use std::collections::HashSet;
 
 use indexmap::{IndexMap, IndexSet};
-use ros_engine::{Phase, ScriptId, ScriptKind, ScriptView, View, WaitView};
-use ros_model::System;
+use ros_engine::{Phase, ScriptId, View, WaitView};
 use ros_model::text::{count, last_lines, one_line, short_line};
 use ros_model::time::{SECOND, stopwatch};
+use ros_model::{Doubt, Gap, Lack, ResourcePath};
 use ros_sim::Notes;
+use ros_verdict::Leftover;
 use ros_verdict::stories::{Standing, Story, of_others, of_wait};
 
 use crate::{advice, stories};
@@ -170,32 +171,42 @@ fn evidence(stack: &View, Story { script, standing, .. }: &Story) -> Evidence {
         last_lines(&script.output(), SHOWN).iter().map(|line| format!("output:  {line}")).collect();
     let reason = script.failure_in_doubt().map(|said| format!("reason:  {said}"));
     let note = ros_verdict::note(stack, script).and_then(|it| advice::note(stack, it));
-    let notes = reason.into_iter().chain(note.map(|note| format!("note:    {note}"))).collect();
+    let mistakes = stack.facts().fleet[script.id].seen.mistakes.iter().filter_map(advice::mistake);
+    let notes =
+        IndexSet::<_>::from_iter(mistakes.map(|it| stack.hide(&it)).take(SHOWN).chain(note));
+    let notes =
+        reason.into_iter().chain(notes.iter().map(|note| format!("note:    {note}"))).collect();
     Evidence { stubbed, failed, output, notes }
 }
 
-/// A sentence for each resource whose script went wrong, or never ended, with nothing waiting for it.
+/// A sentence for each mistake and each script that went wrong, or never ended, in a stack that completes.
 pub(crate) fn unnoticed_failures(stack: &View) -> Vec<String> {
-    let told: HashSet<_> = stack.waits().flat_map(|wait| wait.senders()).collect();
-    let mut all = IndexMap::new();
-    let is_current = |it: &ScriptView| stack.updated().is_none_or(|update| it.queued >= update);
-    for script in stack.scripts().filter(|it| !told.contains(&it.id) && is_current(it)) {
-        let advice = match ros_verdict::excuses(stack, &script).is_empty() {
-            _ if script.is_open && stack.options().closed => "It may hang, or fail later",
-            _ if !script.has_ended_badly() => continue,
-            true if !stack.options().closed => "On ROS nobody would be told",
-            true => "--strict makes that a failure",
-            false => "That may be for what a sandbox lacks",
-        };
-        let (ScriptView { resource, label, .. }, outcome) =
-            (script, one_line(&script.outcome(), 200));
-        let sentence =
-            || format!("the {label} of {resource} {outcome}, and nothing waits for it. {advice}");
-        all.entry(resource).or_insert_with(sentence);
-    }
     let has_succeeded =
         stack.status().phase == Phase::Complete && !stack.has_failed() && !stack.is_gone();
-    all.into_values().filter(|_| has_succeeded).collect()
+    let all = has_succeeded.then(|| ros_verdict::leftovers(stack)).into_iter().flatten();
+    let unnoticed = all.filter(|(_, it)| !matches!(it, Leftover::NotRun(_)));
+    unnoticed.map(|(resource, it)| leftover(stack, resource, &it)).collect()
+}
+
+/// In a sentence.
+pub fn leftover(stack: &View, resource: &ResourcePath, leftover: &Leftover) -> String {
+    let (script, advice) = match leftover {
+        Leftover::Mistake(it) => {
+            return stack.hide(&format!("{resource}: {}", advice::mistake(it).unwrap_or_default()));
+        }
+        Leftover::Uninstalled(at, why) => {
+            let gap = Gap { at: Some((*at).clone()), lack: Lack::Uninstalled((*why).into()) };
+            return advice::each(stack, &[Doubt::Gap(resource.clone(), gap)]).concat();
+        }
+        Leftover::NotRun(why) => return format!("{resource} was not run: it {why}"),
+        Leftover::Unfinished(script) => (script, "It may hang, or fail later"),
+        Leftover::Failure(script, doubts) if !doubts.is_empty() => {
+            (script, "That may be for what a sandbox lacks")
+        }
+        Leftover::Failure(script, _) => (script, "On ROS nobody would be told"),
+    };
+    let outcome = one_line(&script.outcome(), 200);
+    format!("the {} of {resource} {outcome}, and nothing waits for it. {advice}", script.label)
 }
 
 /// What the user should know whatever the verdict.
@@ -209,15 +220,6 @@ pub(crate) fn warnings(stack: &View, notes: &Notes) -> Vec<String> {
                 script.resource
             )
         }));
-    }
-    for script in stack.scripts().filter(|it| it.kind != ScriptKind::RcLocal && !it.is_on_a_vm) {
-        let has_dash = matches!(script.system(), System::Debian | System::Ubuntu);
-        if has_dash && script.text().split_whitespace().next() == Some("#!/bin/sh") {
-            warnings.insert(format!(
-                "{}'s /bin/sh is bash here, and dash on its image. `ros-mock check --notes` lists what dash lacks",
-                script.resource
-            ));
-        }
     }
     warnings.extend(stack.warnings());
     warnings.into_iter().collect()

@@ -6,13 +6,16 @@ mod cases;
 mod explain;
 mod html;
 mod lines;
+mod needs;
 mod rehearsal;
 mod stories;
 mod summary;
 mod terminal;
 
 pub use self::cases::{CaseResult, CaseVerdict, cases_summary, junit};
+pub use self::explain::leftover;
 pub use self::html::{Detail, badge, page, progress, report, report_page};
+pub use self::needs::{NeedSummary, needs_text};
 pub use self::rehearsal::{Rehearsed, rehearsal_page, rehearsal_summary, rehearsal_text};
-pub use self::summary::{CauseSummary, ConditionSummary, ScriptSummary, Summary, plain};
+pub use self::summary::{CauseSummary, ConditionSummary, ScriptSummary, Summary, Tally, plain};
 pub use self::terminal::Terminal;

@@ -32,9 +32,16 @@ pub struct Rehearsed {
     pub result: Reaction,
     /// What the stack said.
     pub reason: String,
+    /// Why the user's case accepts this result.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub accepted: Option<String>,
 }
 
 impl Rehearsed {
+    pub fn is_a_fault(&self, is_strict: bool) -> bool {
+        self.accepted.is_none() && self.result.is_a_fault(is_strict)
+    }
+
     fn heading(&self) -> String {
         self.file
             .as_ref()
@@ -85,6 +92,9 @@ pub fn rehearsal_text(rows: &[Rehearsed], colours: bool) -> String {
             .force_styling(colours)
         });
         text += &format!("{:7}  {fails}  {hangs}  {}\n", step.line, one_line(&step.command, 70));
+        text.extend(
+            step.accepted.iter().map(|why| format!("{:9}accepted: {}\n", "", one_line(why, 200))),
+        );
     }
     if tally(rows, Reaction::OutputOnly) > 0 {
         text += &format!("output-only: {ONLY_IN_THE_OUTPUT}\n");

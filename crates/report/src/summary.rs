@@ -14,6 +14,7 @@ use ros_verdict::{Blame, Verdict};
 
 use crate::advice;
 use crate::explain::{self, Evidence, Finding};
+use crate::needs::{NeedSummary, needs_text};
 
 #[derive(Serialize)]
 #[serde(rename_all = "PascalCase")]
@@ -27,6 +28,8 @@ pub struct Summary {
     pub wait_conditions: IndexMap<String, ConditionSummary>,
     pub scripts: Vec<ScriptSummary>,
     pub not_simulated: Vec<String>,
+    /// What the user could supply, where there is no verdict.
+    pub needs: Vec<NeedSummary>,
     pub parameters: IndexMap<String, Value>,
     pub placeholders: IndexMap<String, String>,
     #[serde(serialize_with = "each_as_text")]
@@ -54,12 +57,12 @@ pub struct CauseSummary {
 }
 
 /// Of the commands that shells ran, on all hosts.
-#[derive(Serialize, Default)]
+#[derive(Clone, Copy, Serialize, Default)]
 #[serde(rename_all = "PascalCase")]
 pub struct Tally {
-    ran: usize,
-    stubbed: usize,
-    failed: usize,
+    pub ran: usize,
+    pub stubbed: usize,
+    pub failed: usize,
 }
 
 #[derive(Serialize)]
@@ -95,11 +98,14 @@ impl Summary {
             stack.not_run().into_iter().map(|(path, why)| (path.to_string(), why)),
         );
         let mut not_simulated = advice::each(stack, &stack.facts().not_simulated);
-        if verdict == Verdict::UndecidedStrictly {
+        if verdict == Verdict::CompleteInDoubt {
+            not_simulated.extend(advice::each(stack, &ros_verdict::of_the_hosts(stack)));
             not_simulated.extend(excuses(stack));
             not_simulated.extend(IndexSet::<_>::from_iter(unfinished(stack)));
             not_simulated.extend(not_run.iter().map(|(path, why)| format!("{path} {why}")));
         }
+        let needs = matches!(verdict, Verdict::None | Verdict::CompleteInDoubt)
+            .then(|| ros_verdict::needs(stack));
         let (status, status_reason) = status(stack, verdict);
         let sum = |count: fn(ScriptView) -> usize| stack.scripts().map(count).sum();
         let conditions = stack.resources().filter(|resource| resource.kind == Kind::Wait);
@@ -114,6 +120,7 @@ impl Summary {
                 .collect(),
             scripts: stack.scripts().map(|script| ScriptSummary::of(&script)).collect(),
             not_simulated,
+            needs: needs.into_iter().flatten().map(|it| NeedSummary::of(stack, it)).collect(),
             parameters: stack.parameters().into_iter().map(|it| (it.name, it.value)).collect(),
             placeholders: placeholders
                 .map(|it| (it.path.to_string(), it.r#type.to_owned()))
@@ -144,6 +151,7 @@ impl Summary {
             wait_conditions: IndexMap::new(),
             scripts: Vec::new(),
             not_simulated: vec![why],
+            needs: Vec::new(),
             parameters: IndexMap::new(),
             placeholders: IndexMap::new(),
             explanation: Vec::new(),
@@ -185,6 +193,10 @@ impl Summary {
     /// The conditions, the outputs and the verdict, for people.
     pub fn verdict(&self) -> String {
         let mut text = String::new();
+        if !self.needs.is_empty() {
+            text += "This run lacked the following. Put it in a test file, for --case; `ros-mock test` also finds what lies beyond:\n";
+            text.extend(needs_text(&self.needs).lines().map(|line| format!("    {line}\n")));
+        }
         for (name, condition) in &self.wait_conditions {
             let Some(wanted) = condition.count else { continue };
             text += &format!(
@@ -284,12 +296,16 @@ impl ScriptSummary {
 
 /// The stack's own status and reason, unless `--strict` overrules them.
 pub(crate) fn status(stack: &View, verdict: Verdict) -> (Status, String) {
-    let operation = stack.status().operation;
+    let (operation, of_the_hosts) = (stack.status().operation, ros_verdict::of_the_hosts(stack));
     match verdict {
         Verdict::FailedStrictly(id) => {
-            (operation.at(Phase::Failed), strict_reason(&stack.script(id)))
+            (operation.at(Phase::Failed), strict_reason(stack, &stack.script(id)))
         }
-        Verdict::UndecidedStrictly => {
+        Verdict::CompleteInDoubt if !of_the_hosts.is_empty() => (
+            operation.at(Phase::InProgress),
+            format!("No verdict: {}", advice::each(stack, &of_the_hosts).join("; ")),
+        ),
+        Verdict::CompleteInDoubt => {
             let why = match excuses(stack).first() {
                 Some(excuse) => format!("a command failed: {excuse}"),
                 None => {
@@ -318,14 +334,15 @@ fn excuses(stack: &View) -> IndexSet<String> {
     stack.scripts().flat_map(|it| advice::each(stack, &ros_verdict::excuses(stack, &it))).collect()
 }
 
-fn strict_reason(script: &ScriptView) -> String {
+fn strict_reason(stack: &View, script: &ScriptView) -> String {
     let ScriptSummary { resource, host_name: host, failed, outcome, .. } =
         ScriptSummary::of(script);
     let what = script.worst_command().map_or(outcome, |worst| {
         let which = if failed.first() == Some(&worst) { "the first being" } else { "among them" };
         format!("{}, {which} `{worst}`", count(failed.len(), "failed command"))
     });
-    format!("--strict: {resource} on {host}: {what}")
+    let mistake = stack.facts().fleet[script.id].seen.mistakes.first().and_then(advice::mistake);
+    format!("--strict: {resource} on {host}: {}", mistake.map_or(what, |it| stack.hide(&it)))
 }
 
 impl fmt::Display for Finding {

@@ -6,11 +6,15 @@
 //! It is our own because ros-notify has to stay small. The parsers that exist are larger, take
 //! exponential time on nested blocks, and refuse some scripts that bash runs.
 
+pub mod dialects;
+pub mod images;
 mod lines;
 mod names;
 mod notes;
 pub mod programs;
 mod reader;
+pub mod refusals;
+pub mod spelling;
 mod tree;
 
 pub use lines::Lines;

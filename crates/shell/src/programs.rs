@@ -11,8 +11,8 @@ impl Names {
         self.iter().any(|it| it == name)
     }
 
-    pub fn iter(self) -> impl Iterator<Item = &'static str> + Clone {
-        self.0.split(' ')
+    pub fn iter<'a>(self) -> std::str::SplitAsciiWhitespace<'a> {
+        self.0.split_ascii_whitespace()
     }
 }
 
@@ -94,9 +94,9 @@ const WRAPPERS: [Wrapper; 11] = [
     Wrapper { name: "time", switches: "pv", valued: "fo", operands: 0 },
     Wrapper { name: "timeout", switches: "v", valued: "ks", operands: 1 },
 ];
-/// The long options of wrappers that take no value. The first is `--` alone.
+/// The long options of wrappers that take no value.
 const LONG_SWITCHES: Names = Names(
-    " foreground fork ignore-environment login non-interactive preserve-env preserve-status \
+    "foreground fork ignore-environment login non-interactive preserve-env preserve-status \
      set-home verbose wait",
 );
 
@@ -112,6 +112,7 @@ impl Wrapper {
         let (mut at, mut operands) = (0, self.operands);
         while let Some(&word) = arguments.get(at) {
             at += match word {
+                b"--" => 1,
                 [b'-', b'-', name @ ..] => {
                     let is_known =
                         name.contains(&b'=') || LONG_SWITCHES.has(str::from_utf8(name).ok()?);

@@ -93,7 +93,7 @@ impl RunningHost {
             .any(|at| at <= moment)
     }
 
-    fn send(&self, message: ToGuest) {
+    pub(crate) fn send(&self, message: ToGuest) {
         // If its task has ended, it is about to be removed.
         let _ = self.commands.as_ref().map(|commands| commands.send(message));
     }

@@ -117,6 +117,9 @@ impl Driver {
                     self.to_start.retain(|other| *other != id);
                     clock.hosts.get_mut(&id).into_iter().for_each(RunningHost::stop);
                 }
+                Action::AttachDisks(id) => {
+                    clock.hosts.get(&id).inspect(|it| it.send(ToGuest::DisksAttached));
+                }
                 Action::OfferTasks(id) => {
                     clock.hosts.get(&id).inspect(|it| it.tasks_waiting.notify_waiters());
                     self.plane.machines.wake(&id);

@@ -26,6 +26,8 @@ pub enum Ending {
     TimedOut(Duration),
     /// It succeeded, but the ready check did not pass within `limit`.
     NotReady {
+        /// The check's first program. Its arguments may hold a secret.
+        program: String,
         limit: Duration,
         last_output: String,
     },
@@ -58,8 +60,9 @@ impl fmt::Display for Ending {
             Self::Killed(signal) => write!(f, "was killed by {}", signal_name(*signal)),
             Self::NotStarted { cause, .. } => write!(f, "could not start: {cause}"),
             Self::TimedOut(limit) => write!(f, "timed out (timeout {})", show(*limit)),
-            Self::NotReady { limit, .. } => {
-                write!(f, "ran, but the ready check timed out (timeout {})", show(*limit))
+            Self::NotReady { program, limit, .. } => {
+                write!(f, "ran, but the ready check timed out (timeout {})", show(*limit))?;
+                if program.is_empty() { Ok(()) } else { write!(f, " at {program}") }
             }
             Self::Interrupted(signal) => write!(f, "was interrupted by {}", signal_name(*signal)),
         }

@@ -50,9 +50,22 @@ impl Supervisor {
                 self.enforce(&ending).await;
             }
             return match ending {
-                Ending::TimedOut(limit) => Ending::NotReady { limit, last_output },
+                Ending::TimedOut(limit) => {
+                    Ending::NotReady { program: first_program(check), limit, last_output }
+                }
                 ending => ending,
             };
         }
     }
+}
+
+/// Empty if the check does not start with a plain name.
+fn first_program(check: &str) -> String {
+    let words = Vec::from_iter(check.split_whitespace().map(str::as_bytes));
+    let is_plain =
+        |name: &&str| name.chars().all(|it| it.is_ascii_alphanumeric() || "._-".contains(it));
+    let word = ros_shell::programs::program_among(&words)
+        .filter(|&at| !words[..at].concat().contains(&b'='));
+    let name = word.and_then(|at| check.split_whitespace().nth(at)).map(ros_shell::base_name);
+    name.filter(is_plain).unwrap_or_default().to_owned()
 }

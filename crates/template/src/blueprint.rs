@@ -47,6 +47,16 @@ impl Document for Template {
         self.parameters().iter().map(|it| it.name.clone()).collect()
     }
 
+    /// Those that conditions test, secrets aside.
+    fn choices(&self) -> Vec<(String, Vec<Value>)> {
+        let tested = crate::bind::referred_to(self, "Conditions");
+        let shown = self.parameters().iter().filter(|parameter| !parameter.no_echo);
+        let tested = shown.filter(|parameter| tested.contains(parameter.name.as_str()));
+        tested
+            .map(|it| (it.name.clone(), crate::bind::alternatives(self, it, "Conditions")))
+            .collect()
+    }
+
     fn output_names(&self) -> Vec<String> {
         self.section("Outputs").map(|(name, _)| name.to_owned()).collect()
     }

@@ -109,14 +109,6 @@ impl Template {
     pub fn forced_plan(&self, inputs: &Inputs, forced: &[(&str, bool)]) -> Result<Plan> {
         Plan::new(self, inputs, Mode::Lenient { made_up: &BTreeSet::new(), forced })
     }
-
-    /// The parameters that conditions test, secrets aside, each with the values that could sway them.
-    pub fn choices(&self) -> Vec<(&str, Vec<Value>)> {
-        let tested = bind::referred_to(self, "Conditions");
-        let shown = self.parameters().iter().filter(|parameter| !parameter.no_echo);
-        let tested = shown.filter(|parameter| tested.contains(parameter.name.as_str()));
-        tested.map(|p| (p.name.as_str(), bind::alternatives(self, p, "Conditions"))).collect()
-    }
 }
 
 impl Plan {

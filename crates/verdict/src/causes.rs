@@ -29,7 +29,7 @@ pub fn causes<'a>(stack: &'a View, verdict: Verdict) -> Vec<Blame<'a>> {
     let scripts = match verdict {
         Verdict::Complete => return Vec::new(),
         Verdict::FailedStrictly(id) => vec![stack.script(id)],
-        Verdict::UndecidedStrictly => stack.scripts().filter(ScriptView::has_a_fault).collect(),
+        Verdict::CompleteInDoubt => stack.scripts().filter(ScriptView::has_a_fault).collect(),
         Verdict::Failed | Verdict::None => suspects(stack),
     };
     if scripts.is_empty() {
@@ -76,7 +76,8 @@ fn of_script<'a>(stack: &View, script: ScriptView<'a>, places: Option<&Places>) 
             || script.ended.is_none_or(|(_, status)| status == InvocationStatus::Timeout));
     let failed = diagnosis.failed_command.as_ref().filter(|_| !is_stuck);
     let command = failed.or(diagnosis.latest_command.as_ref());
-    let error = failed.and_then(|command| error_of(command, &script.output()));
+    let error =
+        failed.and_then(|command| error_of(command, last_lines(&script.output(), LAST_LINES), ""));
     let said = sent.and_then(|it| it.text.lines().find(|line| !line.is_empty()));
     let place = places.and_then(|it| it.find(script.resource, command));
     Blame {
@@ -88,13 +89,19 @@ fn of_script<'a>(stack: &View, script: ScriptView<'a>, places: Option<&Places>) 
     }
 }
 
-/// The last line that its program has signed, or in which the shell speaks of its line.
-fn error_of(command: &ShellCommand, output: &str) -> Option<String> {
+/// The last of `lines` that its program has signed, or in which the shell speaks of its line. One that
+/// holds `subject` is preferred.
+pub(crate) fn error_of(
+    command: &ShellCommand,
+    mut lines: Vec<&str>,
+    subject: &str,
+) -> Option<String> {
     let (signature, place) =
         (format!("{}: ", command.program), format!(": line {}: ", command.line));
     let is_its = |line: &&str| {
         let signer = line.split_inclusive(": ").next().unwrap_or_default();
         signer.rsplit('/').next() == Some(&signature) || line.contains(&place)
     };
-    last_lines(output, LAST_LINES).into_iter().rfind(is_its).map(str::to_owned)
+    lines.retain(is_its);
+    lines.into_iter().max_by_key(|it| it.contains(subject)).map(str::to_owned)
 }

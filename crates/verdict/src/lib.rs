@@ -3,7 +3,9 @@
 
 mod causes;
 mod doubts;
+mod leftovers;
 mod messages;
+mod needs;
 mod outcome;
 mod places;
 mod reaction;
@@ -13,7 +15,9 @@ mod vm;
 
 pub use causes::{Blame, causes};
 pub use doubts::judge;
+pub use leftovers::{Leftover, leftovers};
+pub use needs::{Lacked, needs};
 pub use outcome::{Outcome, Verdict, run};
 pub use places::{Place, Places};
 pub use reaction::Reaction;
-pub use script::{Note, excuses, note};
+pub use script::{Note, excuses, note, of_the_hosts};

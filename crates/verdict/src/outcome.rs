@@ -6,7 +6,7 @@ use ros_engine::{Phase, ScriptId, View};
 use ros_model::time::Millis;
 use ros_sim::{LiveStack, Notes, Scenario, Simulation};
 
-use crate::script::excuses;
+use crate::script::{excuses, of_the_hosts};
 
 pub struct Outcome {
     /// It no longer changes.
@@ -44,8 +44,9 @@ pub enum Verdict {
     Failed,
     /// The stack is complete, but the run is strict and something failed in this script.
     FailedStrictly(ScriptId),
-    /// The stack is complete, but the run is strict. Some work was not run, did not end, or failed for what the sandbox lacks.
-    UndecidedStrictly,
+    /// The stack is complete, but a host did not have the programs of its image. Or the run is
+    /// strict, and some work was not run, did not end, or failed for what the sandbox lacks.
+    CompleteInDoubt,
     /// The result rests on something that is not simulated, or is yet to come.
     None,
 }
@@ -55,6 +56,7 @@ impl Verdict {
         match stack.status().phase {
             Phase::InProgress => Self::None,
             Phase::Failed => Self::Failed,
+            Phase::Complete if !of_the_hosts(stack).is_empty() => Self::CompleteInDoubt,
             Phase::Complete if !is_strict => Self::Complete,
             Phase::Complete => {
                 let faulty = || stack.scripts().filter(|script| script.has_a_fault());
@@ -66,7 +68,7 @@ impl Verdict {
                     {
                         Self::Complete
                     }
-                    None => Self::UndecidedStrictly,
+                    None => Self::CompleteInDoubt,
                 }
             }
         }

@@ -1,7 +1,7 @@
 //! Whose doing it is that one script went wrong.
 
 use ros_engine::{ScriptView, View};
-use ros_model::{Cause, Doubt, Mistake};
+use ros_model::{Cause, Doubt, Gap, Lack, Mistake};
 
 use crate::doubts::{self, Symptom};
 
@@ -15,12 +15,32 @@ pub enum Note<'a> {
 /// What may explain each of its failed commands, and its exit code. Empty if one failure is its own.
 pub fn excuses(stack: &View, view: &ScriptView) -> Vec<Doubt> {
     let script = &stack.facts().fleet[view.id];
+    if !script.seen.mistakes.is_empty() {
+        return Vec::new();
+    }
     let mut symptoms =
         Vec::from_iter(script.seen.worst_command.iter().map(|(_, it)| Symptom::Failure(it, "")));
     if view.has_ended_badly() {
         symptoms.push(Symptom::Exit);
     }
     doubts::of_all(symptoms.into_iter().map(|it| doubts::of_script(stack.facts(), script, it)))
+}
+
+/// Where a host had not the programs of its image, so that even a stack that completes has no verdict.
+pub fn of_the_hosts(stack: &View) -> Vec<Doubt> {
+    let (fleet, mut doubts) = (&stack.facts().fleet, Vec::new());
+    for script in &fleet.scripts {
+        let (path, image) = (&script.resource, fleet.hosts[&script.host].server.known_image());
+        let lacks =
+            script.seen.not_on_this_machine.iter().map(|it| Lack::OnThisMachine(it.clone()));
+        let unfetched = script.unfetched.iter().filter(|_| image.is_some_and(|it| it.is_plain));
+        let own = (lacks.map(|lack| Doubt::Gap(path.clone(), Gap { at: None, lack })))
+            .chain(unfetched.map(|it| Doubt::Unfetched(path.clone(), it.clone())));
+        // The hosts of a group have the same ones.
+        let new = Vec::from_iter(own.filter(|it| !doubts.contains(it)));
+        doubts.extend(new);
+    }
+    doubts
 }
 
 /// `None` where there is nothing to add to the verdict.

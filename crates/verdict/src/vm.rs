@@ -1,7 +1,7 @@
 //! What a virtual machine lacked. That is little, but its commands are not followed, so this goes by
 //! what the host as a whole has tried and said.
 
-use ros_model::{Lack, Server, System};
+use ros_model::{Lack, Server};
 use ros_shell::programs::{DEBIAN_PACKAGE_MANAGERS, FETCHERS, RPM_PACKAGE_MANAGERS};
 
 use crate::messages::way_out_in;
@@ -33,8 +33,7 @@ impl Evidence<'_> {
             DEBIAN_PACKAGE_MANAGERS.iter().chain(RPM_PACKAGE_MANAGERS.iter()).find(is_missing)?;
         let is_deb = DEBIAN_PACKAGE_MANAGERS.has(name);
         // Then the real server lacks it too.
-        let is_wrong_on_ros = self.server.has_a_stock_image()
-            && is_deb != matches!(self.server.system(), System::Debian | System::Ubuntu);
+        let is_wrong_on_ros = self.server.known_image().is_some_and(|it| it.is_debians() != is_deb);
         let others = if is_deb { RPM_PACKAGE_MANAGERS } else { DEBIAN_PACKAGE_MANAGERS };
         let serves_both = others.iter().any(|it| self.mentions(it));
         (!is_wrong_on_ros && !serves_both).then(|| Lack::OtherSystem(name.into()))

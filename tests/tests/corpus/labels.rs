@@ -37,5 +37,8 @@ fn every_labelled_defect_is_found_and_no_other_error() {
             errors.retain(|finding| !is_it(finding));
         }
     }
+    // The labels are of waits and signals only. These call apt-get on their default image, CentOS 7.
+    errors
+        .retain(|it| !it["Message"].as_str().unwrap().starts_with("CentOS Linux 7 has no apt-get"));
     assert!(errors.is_empty(), "{errors:#?}");
 }

@@ -4,6 +4,7 @@ mod evaluation;
 mod examples;
 mod guarded;
 mod labels;
+mod mistakes;
 mod mutations;
 mod planted;
 mod snapshot;

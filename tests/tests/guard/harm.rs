@@ -14,8 +14,8 @@ use crate::loopback::*;
 
 const SETTINGS_PER_STYLE: usize = 2;
 const MIXTURES: usize = 20;
-/// These read or start their own file, end the script, or take their first line with them.
-const UNMIXABLE: [&str; 7] = ["$0", "exit", "exec ", "#!", "set -", "trap ", "unset -f"];
+/// These read or start their own file, print a process id, end the script, or take their first line with them.
+const UNMIXABLE: [&str; 8] = ["$0", "[${!", "exit", "exec ", "#!", "set -", "trap ", "unset -f"];
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Guard {

@@ -54,7 +54,7 @@ fn the_stacks_reason_names_the_step() {
 
 #[test]
 fn rehearse_tells_the_reason_from_the_output() {
-    let sync = json!({"Sync": true, "CommandContent": "set -e\nyum install a"});
+    let sync = json!({"Sync": true, "CommandContent": "set -e\nyum install -y a"});
     for (flags, result) in [(&[][..], "output-only"), (&["--add-wait"], "named")] {
         let template = Template::waiting(1, 1).set("Resources", json!({}));
         let template = template.command("Run", "", sync.clone()).fixed(flags);

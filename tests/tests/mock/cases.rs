@@ -9,7 +9,7 @@ use crate::support::Template;
 
 /// A folder with web.json, whose hosts install a package and send their names.
 fn repository() -> Template {
-    let script = r#"out=$(yum install a) || { NOTIFY -d "{\"status\": \"FAILURE\", \"reason\": \"$out\"}"; exit; }
+    let script = r#"out=$(yum install -y a) || { NOTIFY -d "{\"status\": \"FAILURE\", \"reason\": \"$out\"}"; exit; }
 NOTIFY -d "{\"id\": \"$(hostname)\", \"data\": \"up$(curl -s https://a.invalid/v)\"}""#;
     let template = Template::waiting(json!({"Ref": "Size"}), 600)
         .group(json!({"Ref": "Size"}), script)
@@ -83,7 +83,7 @@ fn each_unmet_expectation_fails_its_case_and_says_what_was_found() {
             "{stubs: {ymu: exit 1}, faults: {drop: 1}, expect: {status: CREATE_FAILED}}",
             "ymu was never used",
         ),
-        ("rehearse: true", "silent if `yum install a` hangs"),
+        ("rehearse: true", "silent if `yum install -y a` hangs"),
     ] {
         let run = with_cases(&format!("- {case}")).exits(1);
         assert!(run.stdout.contains(why), "{}", run.stdout);
@@ -148,7 +148,7 @@ for case in x.parse('out.xml').iter('testcase'): print(case.get('name'), [it.tag
     let mut python = std::process::Command::new("python3");
     assert_eq!(
         Finished::run(python.current_dir(&repository.folder).args(["-c", read])).exits(0).stdout,
-        "<a> & \"b\" []\nc ['failure']\ncompletes ['skipped']\n"
+        "<a> & \"b\" ['properties', 'system-out']\nc ['failure']\ncompletes ['skipped']\n"
     );
     // A template that is named brings the cases beside it.
     assert!(test(&repository, &["web.json"]).exits(1).stdout.contains("2 cases"));
@@ -161,7 +161,7 @@ fn the_parameter_sets_of_iact3_are_cases() {
     let repository = repository();
     let settings = "project:
   regions: [cn-beijing]
-  parameters: {Size: 2, ZoneId: '$[iact3-auto]'}
+  parameters: {ZoneId: '$[iact3-auto]'}
   template_config: {template_location: web.json}
 tests:
   default: {}

@@ -23,19 +23,19 @@ Resources:
 
 /// Ways to write a script that installs and signals.
 pub(crate) const FORMS: [&str; 13] = [
-    "!Sub |\n  #!/bin/bash\n  yum install a  # why\n  ${H.CurlCli}",
-    "!Sub >\n  #!/bin/bash\n\n  yum install a\n\n  ${H.CurlCli}",
+    "!Sub |\n  #!/bin/bash\n  yum install -y a  # why\n  ${H.CurlCli}",
+    "!Sub >\n  #!/bin/bash\n\n  yum install -y a\n\n  ${H.CurlCli}",
     "!Sub \"#!/bin/sh \\nyum install a\\n${H.CurlCli}\"",
-    "!Sub '#!/bin/bash\n\n  yum install a\n\n  ${H.CurlCli}'",
-    "!Sub\n  - |-\n    #!/bin/bash -e\n    yum install a\n    ${N}\n  - N: !GetAtt H.CurlCli",
-    "!Replace\n  - ros-notify: !GetAtt H.CurlCli\n  - |\n    #!/bin/bash\n    yum install a\n    ros-notify",
-    "\n  Fn::Replace:\n  - ros-notify: {'Fn::GetAtt': [H, CurlCli]}\n  - Fn::Join:\n    - ''\n    - - \"#!/bin/sh\\n\"\n      - \"yum install a\\n\"\n      - ros-notify",
-    "!Join\n  - ''\n  - - '#!/bin/sh'\n    - \"\\n\"\n    - \"yum install a\\n\"\n    - !GetAtt H.CurlCli",
-    "!Join\n  - \"\\n\"\n  - - '#!/bin/bash'  # first\n    - yum install a\n    - !Sub ${H.CurlCli}",
-    "!Join ['', [\"#!/bin/bash\\n\", \"yum install a\\n\", !GetAtt H.CurlCli]]",
-    "!Join\n  - ''\n  - - |\n      #!/bin/bash\n      yum install a\n    - !GetAtt H.CurlCli",
-    "!Replace\n  - tell: !Sub ${H.CurlCli} -s\n  - |\n    #!/bin/bash\n    yum install a\n    tell",
-    "!Sub &all |\n  #!/bin/bash\n  yum install a\n  c=\"${H.CurlCli}\"; eval \"$c\"",
+    "!Sub '#!/bin/bash\n\n  yum install -y a\n\n  ${H.CurlCli}'",
+    "!Sub\n  - |-\n    #!/bin/bash -e\n    yum install -y a\n    ${N}\n  - N: !GetAtt H.CurlCli",
+    "!Replace\n  - ros-notify: !GetAtt H.CurlCli\n  - |\n    #!/bin/bash\n    yum install -y a\n    ros-notify",
+    "\n  Fn::Replace:\n  - ros-notify: {'Fn::GetAtt': [H, CurlCli]}\n  - Fn::Join:\n    - ''\n    - - \"#!/bin/sh\\n\"\n      - \"yum install -y a\\n\"\n      - ros-notify",
+    "!Join\n  - ''\n  - - '#!/bin/sh'\n    - \"\\n\"\n    - \"yum install -y a\\n\"\n    - !GetAtt H.CurlCli",
+    "!Join\n  - \"\\n\"\n  - - '#!/bin/bash'  # first\n    - yum install -y a\n    - !Sub ${H.CurlCli}",
+    "!Join ['', [\"#!/bin/bash\\n\", \"yum install -y a\\n\", !GetAtt H.CurlCli]]",
+    "!Join\n  - ''\n  - - |\n      #!/bin/bash\n      yum install -y a\n    - !GetAtt H.CurlCli",
+    "!Replace\n  - tell: !Sub ${H.CurlCli} -s\n  - |\n    #!/bin/bash\n    yum install -y a\n    tell",
+    "!Sub &all |\n  #!/bin/bash\n  yum install -y a\n  c=\"${H.CurlCli}\"; eval \"$c\"",
 ];
 
 pub(crate) struct File(pub tempfile::NamedTempFile);
@@ -128,7 +128,7 @@ fn only_a_waits_one_signal_gets_the_id_1_and_is_then_sent_until_it_arrives() {
     }
 
     // Two signals with one id would count once.
-    let twice = one.replace("yum install a  # why", "${H.CurlCli}");
+    let twice = one.replace("yum install -y a  # why", "${H.CurlCli}");
     let file = File::with(&twice.replace("Timeout: 600", "Timeout: 600, Count: 2"));
     file.mock("fix", &["--write", "--preinstalled"]).exits(0);
     let result = file.mock("up", &["--json", "--preinstalled"]).exits(0).json();
@@ -157,12 +157,12 @@ fn no_piece_of_an_unquoted_password_is_taken_for_a_step() {
 #[test]
 fn a_strict_guard_that_stops_at_a_gap_of_the_sandbox_gives_no_verdict() {
     for (body, code) in [
-        ("yum install nginx\nnginx", 3),
+        ("yum install -y nginx\nnginx", 3),
         ("wget https://a.invalid/a.tgz\n(tar xf a.tgz; ls)", 3),
         ("wget https://a.invalid/a.tgz\ntar tf a.tgz | cat", 3),
         ("yum list installed | grep a", 3),
-        ("yum install perl-A\nperl -MAbsent -e 1", 3),
-        ("yum install nginx\nfalse", 1),
+        ("yum install -y perl-A\nperl -MAbsent -e 1", 3),
+        ("yum install -y nginx\nfalse", 1),
     ] {
         for means in [&[][..], &["--preinstalled"]] {
             println!("{body} {means:?}");
@@ -194,7 +194,7 @@ fn every_arm_of_an_if_is_guarded_whatever_decides_it() {
 fn a_sync_command_with_no_handle_ends_with_its_reason_in_any_encoding() {
     let base64 = "IyEvYmluL2Jhc2gKeXVtIGluc3RhbGwgYQo=";
     for (content, encoding) in [
-        (json!("yum install a"), "PlainText"),
+        (json!("yum install -y a"), "PlainText"),
         (json!(base64), "Base64"),
         (json!({"Fn::Base64Encode": "#!/bin/bash\nyum install a"}), "Base64"),
         (json!({"Fn::Base64Decode": base64}), "PlainText"),
@@ -229,7 +229,7 @@ fn a_signal_that_is_meant_to_come_later_or_not_at_all_draws_no_failure() {
 /// User data that leaves `later` for the next boot.
 fn rebooting(later: &str) -> File {
     File::with(&user_data(&format!(
-        "!Sub |\n  #!/bin/sh\n  yum install a\n  echo 'apt-get b || exit' >>/etc/rc.local\n  {later}\n  chmod +x /etc/rc.local\n  reboot",
+        "!Sub |\n  #!/bin/sh\n  yum install -y a\n  echo 'apt-get b || exit' >>/etc/rc.local\n  {later}\n  chmod +x /etc/rc.local\n  reboot",
     )))
 }
 

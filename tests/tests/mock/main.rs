@@ -6,12 +6,14 @@ mod cases;
 mod causes;
 mod clock;
 mod fix;
+mod gate;
 mod hosts;
 mod load;
 #[path = "../loopback/mod.rs"]
 mod loopback;
 mod machines;
 mod manual;
+mod mistakes;
 mod output;
 mod rehearse;
 mod renewal;

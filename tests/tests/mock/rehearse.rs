@@ -70,7 +70,7 @@ Resources:
     Properties:
       UserData: !Sub |
         #!/bin/bash
-        yum install '<b>' \\
+        yum install -y '<b>' \\
           ${Key}
         export ROS_HANDLE=\"${H.CurlCli}\"
         ros-notify run --strict --timeout 5m -- bash <<'END'
@@ -98,7 +98,7 @@ Resources:
 
 #[test]
 fn a_sync_command_is_silent_until_it_is_guarded() {
-    let sync = json!({"Sync": true, "CommandContent": "set -e\nyum install a"});
+    let sync = json!({"Sync": true, "CommandContent": "set -e\nyum install -y a"});
     let template = Template::waiting(1, 1).set("Resources", json!({})).command("Run", "", sync);
     assert_eq!(rows(&rehearse(&template, &[]).exits(1)), ["yum fail unnamed", "yum hang silent"]);
     assert_eq!(

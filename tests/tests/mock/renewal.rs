@@ -103,7 +103,8 @@ fn a_guard_of_version_1_runs_and_is_removed_or_renewed() {
     ] {
         let file = File::with(&read(name));
         if name != "fetch" {
-            file.mock("up", &["--preinstalled"]).exits(0);
+            // The template calls dnf, which its CentOS 7 does not have.
+            file.mock("up", &["--preinstalled", "--stub", "dnf=true"]).exits(0);
         }
         file.mock("fix", &["--write", "--remove"]).exits(0);
         assert_eq!(file.text(), read("unguarded"), "{name}");

@@ -56,11 +56,11 @@ fn a_package_is_there_only_once_it_has_been_asked_for() {
 }
 
 #[test]
-fn an_ubuntu_image_has_its_names_and_a_warning_about_dash() {
+fn an_ubuntu_image_has_its_names() {
     let script = "#!/bin/sh -e\nsed -i s/a/b/ /etc/apt/sources.list; lsb_release -cs; NOTIFY";
     let properties = json!({"ImageId": "ubuntu_22_04_x64", "UserData": notifying(script)});
     let run = Template::waiting(1, 600).with("Box", "ECS::Instance", properties).up(&[]);
-    assert_eq!(first_output(&run.exits(0).says("dash on its image")), "jammy\n");
+    assert_eq!(first_output(&run.exits(0)), "jammy\n");
 }
 
 #[test]
@@ -197,7 +197,7 @@ fn a_download_can_be_a_real_file() {
 
 #[test]
 fn a_flag_that_had_no_effect_is_pointed_out() {
-    let run = Template::running("yum install x; NOTIFY").up(&[
+    let run = Template::running("yum install -y x; NOTIFY").up(&[
         "--stub",
         "ymu=exit 1",
         "--stub",

@@ -31,8 +31,8 @@ fn no_verdict_names_the_command_what_it_lacked_and_the_flag() {
             ["line 3, `[ -s /tmp/i ]`", "--download 'http://a.invalid/i=FILE'"],
         ),
         (
-            "dnf install -y httpd; mount /a /b\necho > /etc/httpd/x",
-            ["`dnf install -y httpd` was a stub", "--stub 'dnf=SCRIPT'"],
+            "yum install -y caddy; mount /a /b\necho > /etc/caddy/x",
+            ["`yum install -y caddy` was a stub", "--stub 'yum=SCRIPT'"],
         ),
         (
             "rpm -ivh mysql-release.rpm\nyum repolist all | grep mysql",
@@ -50,7 +50,7 @@ fn no_verdict_names_the_command_what_it_lacked_and_the_flag() {
         ("echo 1 > /proc/sys/net/ipv4/ip_forward", ["no kernel", "/proc/sys/net/ipv4/ip_forward"]),
         ("cat /etc/sysconfig/i18n", ["depends on the image", "--rootfs"]),
         (
-            "systemctl start db\nuntil pgrep db-server; do sleep 60; done",
+            "yum install -y db; systemctl start db\nuntil pgrep db-server; do sleep 60; done",
             ["`pgrep db-server`", "`systemctl start db`"],
         ),
         ("perl -e 'use No::Such'", ["Can't locate", "--rootfs"]),
@@ -65,7 +65,11 @@ fn the_advised_stub_for_a_missing_program_or_a_probe_settles_it() {
     for (script, name, stand_in) in [
         ("yum install -y shop\nshop-admin init || exit 1", "shop-admin", "true"),
         ("yum install -y shop\n/opt/shop/bin/admin || exit 1", "/opt/shop/bin/admin", "true"),
-        ("git clone a\nmvn install\nps aux | grep -q '[s]hopd' || exit 1", "ps", "echo shopd"),
+        (
+            "yum install -y git maven; git clone a\nmvn install\nps aux | grep -q '[s]hopd' || exit 1",
+            "ps",
+            "echo shopd",
+        ),
     ] {
         let result = run(script, &[]).exits(3).json();
         assert_holds(&result["StatusReason"], &format!("--stub '{name}=SCRIPT' stands in"));
@@ -95,7 +99,7 @@ fn what_the_sandbox_lacks_is_followed_to_the_failure() {
         "(cd /opt/app; ./start) || exit 1",
         "set -e; trap 'echo failed; exit 9' ERR\nnginx -t",
         "printf 'set -e\\nnginx -t\\necho' > /tmp/inner\nbash /tmp/inner || exit 4",
-        "if [ -d /etc/nginx ]; then\n  mkdir /shelf\nfi\ncd /shelf",
+        "if [ -d /var/lib/nginx ]; then\n  mkdir /shelf\nfi\ncd /shelf",
     ] {
         run(&format!("{STUBS}\n{script}"), &[]).exits(3);
     }
@@ -158,7 +162,7 @@ fn a_failure_that_the_user_injects_is_red() {
         .up(&["--fault", "drop=1"])
         .exits(1);
     // A stand-in that works excuses nothing, and proves nothing.
-    run("yum install nginx\nnginx -t && cat /etc/nginx/a", &["--stub", "nginx=true"]).exits(3);
+    run("yum install -y nginx\nnginx -t && cat /etc/nginx/a", &["--stub", "nginx=true"]).exits(3);
 }
 
 #[test]
@@ -405,9 +409,9 @@ unpack";
 
 #[test]
 fn a_guess_comes_after_the_error_and_is_called_one() {
-    let result = run("systemctl restart web\nchmod 755 /var/lib/shop", &[]).exits(3).json();
+    let result = run("systemctl restart crond\nchmod 755 /var/lib/shop", &[]).exits(3).json();
     assert_holds(&result["StatusReason"], "`chmod 755 /var/lib/shop`: /var/lib/shop: No such file");
-    assert_holds(&result["StatusReason"], "only a guess: `systemctl restart web`");
+    assert_holds(&result["StatusReason"], "only a guess: `systemctl restart crond`");
 }
 
 #[test]

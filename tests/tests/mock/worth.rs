@@ -11,7 +11,7 @@ fn last_line(template: &Template) -> String {
 
 #[test]
 fn commands_are_counted_on_all_hosts() {
-    let template = Template::waiting(2, 600).group(2, "yum install a\nfalse\necho\nNOTIFY");
+    let template = Template::waiting(2, 600).group(2, "yum install -y a\nfalse\necho\nNOTIFY");
     assert_eq!(template.up(&[]).json()["Commands"], json!({"Ran": 8, "Stubbed": 2, "Failed": 2}));
     assert_eq!(last_line(&template), "Shell commands: 8 ran, 2 stubbed, 2 failed");
 }

@@ -3,11 +3,12 @@
 use anyhow::Result;
 use fancy_regex::Regex;
 use ros_engine::{Operation, Phase, Status};
-use ros_model::Document;
 use ros_model::text::one_line;
+use ros_model::{Document, ResourcePath};
 use ros_report::{Summary, plain};
 use ros_template::Template;
 use ros_template::inspect::Node;
+use ros_verdict::Leftover;
 use serde_json::Value;
 
 use super::reader::Reader;
@@ -20,6 +21,10 @@ pub(super) struct Expectations {
     /// With none, the stack must complete.
     status: Option<Status>,
     values: Vec<(Subject, Test)>,
+    /// The resources whose work is known not to be run here.
+    not_run: Vec<String>,
+    /// Those whose scripts are known to fail, or not to end, with nothing waiting for them.
+    unnoticed_failures: Vec<String>,
 }
 
 #[derive(Clone)]
@@ -42,13 +47,18 @@ enum Test {
 
 impl Expectations {
     pub(super) fn read(reader: &Reader, node: &Node, template: &dyn Document) -> Result<Self> {
-        let (mut all, keys) = (Self::default(), ["status", "reason", "printed", "data", "outputs"]);
+        let (mut all, keys) = (
+            Self::default(),
+            ["status", "reason", "printed", "data", "outputs", "not_run", "unnoticed_failures"],
+        );
         for (key, entry) in reader.known_entries(node, "the keys of expect", &keys)? {
             let node = &entry.value;
             match key {
                 "status" => all.status = Some(reader.parsed(node, status)?),
                 "reason" => all.add(reader, &Subject::Reason, node)?,
                 "printed" => all.add(reader, &Subject::Printed, node)?,
+                "not_run" => all.not_run = resources(reader, node)?,
+                "unnoticed_failures" => all.unnoticed_failures = resources(reader, node)?,
                 "outputs" => {
                     let names = template.output_names();
                     for (name, it) in
@@ -115,6 +125,30 @@ impl Expectations {
         self.status.map_or(Phase::Complete, |it| it.phase)
     }
 
+    /// The `leftovers` that it does not expect, and a sentence for each that it expects in vain.
+    pub(super) fn sift<'a>(
+        &self,
+        mut leftovers: Vec<(&'a ResourcePath, Leftover<'a>)>,
+    ) -> (Vec<(&'a ResourcePath, Leftover<'a>)>, Vec<String>) {
+        let mut unmet = Vec::new();
+        for (names, is_not_run, words) in [
+            (&self.not_run, true, "not to be run"),
+            (&self.unnoticed_failures, false, "to fail unnoticed"),
+        ] {
+            for name in names {
+                let before = leftovers.len();
+                leftovers.retain(|(path, it)| {
+                    !path.lies_in(name) || matches!(it, Leftover::NotRun(_)) != is_not_run
+                });
+                unmet.extend(
+                    (leftovers.len() == before)
+                        .then(|| format!("expected {name} {words}, but that is not so")),
+                );
+            }
+        }
+        (leftovers, unmet)
+    }
+
     /// Each in words.
     pub(super) fn unmet(&self, summary: &Summary) -> Vec<String> {
         let Summary { status, status_reason, .. } = summary;
@@ -132,6 +166,10 @@ impl Expectations {
         };
         self.values.iter().filter_map(problem).collect()
     }
+}
+
+fn resources(reader: &Reader, node: &Node) -> Result<Vec<String>> {
+    reader.list(node, "the resources")?.iter().map(|it| reader.text(it)).collect()
 }
 
 fn status(text: &str) -> Result<Status, String> {

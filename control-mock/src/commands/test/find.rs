@@ -26,7 +26,7 @@ pub(super) fn cases(
         let is_named = entry.depth() == 0 && !is_a_list_of_cases(path) && path.is_file();
         let lists = match is_named {
             true => {
-                let own = ["test.yml", "test.yaml"].map(|it| path.with_extension(it));
+                let own = ["test.yml", "test.yaml", "iact3.yml"].map(|it| path.with_extension(it));
                 own.into_iter().chain([path.with_file_name(iact3::FILE_NAME)]).collect()
             }
             false => vec![path.to_owned(), path.join(iact3::FILE_NAME)],
@@ -78,5 +78,5 @@ pub(super) fn cases(
 }
 
 fn is_a_list_of_cases(path: &Path) -> bool {
-    test_file::stem(path).is_some() || path.ends_with(iact3::FILE_NAME)
+    test_file::stem(path).is_some() || iact3::stem(path).is_some()
 }

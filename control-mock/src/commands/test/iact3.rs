@@ -14,6 +14,12 @@ use crate::commands::{files, inputs};
 
 pub(super) const FILE_NAME: &str = ".iact3.yml";
 
+/// NAME, if the file is `NAME.iact3.yml`. It may be empty.
+pub(super) fn stem(path: &Path) -> Option<&str> {
+    let name = path.file_name()?.to_str()?;
+    name.strip_suffix(FILE_NAME).or(name.strip_suffix(".iact3.yaml"))
+}
+
 /// A case for each test and each of its templates.
 pub(super) fn cases(path: &Path, base: &Request) -> Result<Vec<Case>> {
     let reader = &Reader::open(path)?;
@@ -26,7 +32,8 @@ pub(super) fn cases(path: &Path, base: &Request) -> Result<Vec<Case>> {
             regions.iter().find(|it| it.as_str().is_some_and(|it| !it.eq_ignore_ascii_case("all")));
         let region = region.map(|it| reader.parsed(it, inputs::region)).transpose()?;
         let mut parameters = base.parameters.clone();
-        for level in [project, Some(&entry.value), reader.root.get("general")] {
+        // In iact3 the wider level wins.
+        for level in [Some(&entry.value), project, reader.root.get("general")] {
             let Some(node) = level.and_then(|it| it.get("parameters")) else { continue };
             parameters.extend(reader.values(reader.entries(node, "parameters")?));
         }
@@ -59,15 +66,25 @@ pub(super) fn cases(path: &Path, base: &Request) -> Result<Vec<Case>> {
     Ok(cases)
 }
 
-/// That of `template_location`, or else those that lie right in that folder.
+/// That of `template_location`, that of the file's own name, or else those that lie right in its folder.
 fn templates(reader: &Reader, config: Option<&Node>) -> Result<Vec<PathBuf>> {
     let location = match config.map(|it| it.get("template_location")) {
-        Some(Some(node)) => match reader.path(node)? {
-            path if path.exists() => path,
-            path => return Err(reader.mistake(node.at, format!("there is no {}", path.display()))),
-        },
+        // iact3 counts from the folder in which it is run, which may lie above its settings.
+        Some(Some(node)) => {
+            let written = reader.text(node)?;
+            let mut places = reader.path.ancestors().skip(1).map(|it| it.join(&written));
+            let missing = || {
+                reader.mistake(
+                    node.at,
+                    format!("there is no {}", reader.path.with_file_name(&written).display()),
+                )
+            };
+            places.find(|it| it.exists()).ok_or_else(missing)?
+        }
         Some(None) => return Ok(Vec::new()),
-        None => reader.path.with_file_name("."),
+        None => reader
+            .sibling(stem(&reader.path).unwrap_or_default())
+            .unwrap_or(reader.path.with_file_name(".")),
     };
     let found =
         files::templates(std::slice::from_ref(&location), &[]).map(|it| it.map(|it| it.path));

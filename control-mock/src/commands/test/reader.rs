@@ -102,6 +102,12 @@ impl Reader {
         node.to_json().as_bool().ok_or_else(|| self.mistake(node.at, "expected true or false"))
     }
 
+    /// The template of this name that lies beside the file.
+    pub(super) fn sibling(&self, name: &str) -> Option<PathBuf> {
+        let path = |end| self.path.with_file_name(format!("{name}.{end}"));
+        ["yml", "yaml", "json", "tf", "tf.json"].map(path).into_iter().find(|it| it.is_file())
+    }
+
     /// A path is counted from the file's own folder.
     pub(super) fn path(&self, node: &Node) -> Result<PathBuf> {
         Ok(self.path.with_file_name("").join(self.text(node)?))

@@ -8,9 +8,9 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use ros_engine::Phase;
-use ros_hosts::{Download, Override};
+use ros_hosts::{Download, Override, SuppliedFile};
 use ros_model::{Document, ResourcePath};
-use ros_template::inspect::{Entry, Node};
+use ros_template::inspect::{Entry, Kind, Node};
 use serde_json::Value;
 
 use super::case::Case;
@@ -21,11 +21,12 @@ use crate::commands::template_file::TemplateFile;
 use crate::commands::trial::{Change, Request};
 
 /// They may stand at the top of the file too, for all its cases.
-const SETTINGS: [&str; 11] = [
+const SETTINGS: [&str; 12] = [
     "template",
     "parameters",
     "stubs",
     "downloads",
+    "files",
     "faults",
     "seed",
     "region",
@@ -49,6 +50,11 @@ pub(super) fn cases(path: &Path, base: &Request) -> Result<Vec<Case>> {
     let reader = &Reader::open(path)?;
     let root = &reader.root;
     reader.known_entries(root, "the keys of a test file", &[&SETTINGS[..], &["cases"]].concat())?;
+    if root.get("cases").is_none() && root.entries().next().is_some() {
+        let mut case = settings(reader, None, base)?.0;
+        case.name = "completes".into();
+        return Ok(vec![case]);
+    }
     let list = root.get("cases").map(|it| reader.list(it, "cases")).transpose()?;
     let list = list
         .filter(|it| !it.is_empty())
@@ -65,22 +71,10 @@ pub(super) fn cases(path: &Path, base: &Request) -> Result<Vec<Case>> {
 }
 
 fn case(reader: &Reader, node: &Node, number: usize, base: &Request) -> Result<Case> {
-    let keys = [&["name", "expect", "updates", "rehearse"], &SETTINGS[..]].concat();
-    let entries = reader.known_entries(node, "the keys of a case", &keys)?;
-    let name = node.get("name").map_or(Ok(format!("case {number}")), |it| reader.text(it))?;
-    let (path, mut template) = match node.get("template").or(reader.root.get("template")) {
-        Some(node) => template_at(reader, node)?,
-        None => sibling(reader)?,
-    };
-    let mut case = Case::new(&reader.path, &name, Request { template: path, ..base.clone() });
-    let is_alone = reader.root.get("cases").is_some_and(|it| it.items().len() == 1);
-    for (key, entry) in reader.root.entries() {
-        let replaced = set(reader, (key, entry), &*template, &mut case.request)?;
-        case.own_stand_ins.extend(replaced.into_iter().filter(|_| is_alone));
-    }
-    for &(key, entry) in &entries {
-        case.own_stand_ins.extend(set(reader, (key, entry), &*template, &mut case.request)?);
-    }
+    let keys = [&["name", "expect", "updates", "rehearse", "accept"], &SETTINGS[..]].concat();
+    reader.known_entries(node, "the keys of a case", &keys)?;
+    let (mut case, mut template) = settings(reader, Some(node), base)?;
+    case.name = node.get("name").map_or(Ok(format!("case {number}")), |it| reader.text(it))?;
     for update in
         node.get("updates").map(|it| reader.list(it, "updates")).transpose()?.unwrap_or_default()
     {
@@ -105,7 +99,49 @@ fn case(reader: &Reader, node: &Node, number: usize, base: &Request) -> Result<C
             );
         }
     }
+    if let Some(accept) = node.get("accept") {
+        if !case.rehearses {
+            return Err(reader
+                .mistake(accept.at, "only a rehearsal has steps to accept; add `rehearse: true`"));
+        }
+        for (step, entry) in reader.entries(accept, "accept")? {
+            let why = reader
+                .text(&entry.value)
+                .ok()
+                .filter(|it| !it.trim().is_empty() && !step.trim().is_empty());
+            let why = why.ok_or_else(|| {
+                reader.mistake(entry.at, "give the start of the step, and why it may go wrong")
+            })?;
+            case.request.accepted_steps.push((step.to_owned(), why));
+        }
+    }
     Ok(case)
+}
+
+/// A case with the file's settings and then its `own`, and its template. A template in `base` is that of every case.
+fn settings(
+    reader: &Reader,
+    own: Option<&Node>,
+    base: &Request,
+) -> Result<(Case, Arc<dyn Document>)> {
+    let (path, template) =
+        match own.and_then(|it| it.get("template")).or(reader.root.get("template")) {
+            _ if base.template != Path::new("") => {
+                (base.template.clone(), TemplateFile::read(&base.template)?.open()?)
+            }
+            Some(node) => template_at(reader, node)?,
+            None => sibling(reader)?,
+        };
+    let mut case = Case::new(&reader.path, "", Request { template: path, ..base.clone() });
+    let is_alone = reader.root.get("cases").is_some_and(|it| it.items().len() == 1);
+    for entry in reader.root.entries() {
+        let replaced = set(reader, entry, &*template, &mut case.request)?;
+        case.own_stand_ins.extend(replaced.into_iter().filter(|_| is_alone));
+    }
+    for entry in own.into_iter().flat_map(Node::entries) {
+        case.own_stand_ins.extend(set(reader, entry, &*template, &mut case.request)?);
+    }
+    Ok((case, template))
 }
 
 /// Applies one of the [`SETTINGS`]. Gives the commands and the URLs that it replaces.
@@ -125,6 +161,15 @@ fn set(
         "timeout_in_minutes" => {
             request.timeout_minutes =
                 Some(reader.parsed(node, std::num::NonZeroU32::from_str)?.get());
+        }
+        "files" => {
+            for (path, Entry { at, value, .. }) in reader.entries(node, key)? {
+                let file =
+                    (!matches!(value.kind, Kind::Null)).then(|| reader.path(value)).transpose()?;
+                hosts
+                    .files
+                    .push(SuppliedFile::new(path, file).map_err(|it| reader.mistake(*at, it))?);
+            }
         }
         "stubs" | "downloads" | "faults" | "compute_nest" => {
             for (name, entry) in reader.entries(node, key)? {
@@ -195,11 +240,9 @@ fn template_at(reader: &Reader, node: &Node) -> Result<(PathBuf, Arc<dyn Documen
 /// The template of `NAME.test.yml` that names none.
 fn sibling(reader: &Reader) -> Result<(PathBuf, Arc<dyn Document>)> {
     let name = stem(&reader.path).unwrap_or_default();
-    let paths = ["yml", "yaml", "json", "tf", "tf.json"]
-        .map(|end| reader.path.with_file_name(format!("{name}.{end}")));
     let missing = || {
         reader.mistake(reader.root.at, format!("it names no template, and there is no {name}.yml"))
     };
-    let path = paths.into_iter().find(|it| it.is_file()).ok_or_else(missing)?;
+    let path = reader.sibling(name).ok_or_else(missing)?;
     TemplateFile::read(&path).and_then(|it| it.open()).map(|template| (path, template))
 }

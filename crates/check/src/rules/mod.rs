@@ -13,11 +13,13 @@ mod fixed_count;
 mod handle_leak;
 mod id_conflict;
 mod invalid_body;
+mod invalid_function;
 mod invalid_property;
 mod last_line_is_a_test;
 mod missing_data_key;
 mod missing_property;
 mod misspelt_path;
+mod never_returns;
 mod never_signalled;
 mod not_a_script;
 mod not_installed;
@@ -26,6 +28,7 @@ mod over_limit;
 mod pipe_hides_failure;
 mod placeholder;
 mod races_user_data;
+mod refused;
 mod remarks;
 mod secret_leak;
 mod silent_path;
@@ -41,6 +44,7 @@ mod unknown_attribute;
 mod unknown_key;
 mod unknown_type;
 mod unquoted_password;
+mod unused_command;
 mod validator_refuses;
 
 use ros_model::{Kind, Types};
@@ -77,6 +81,7 @@ pub const RULES: &[Rule] = &[
     unknown_key::RULE,
     unknown_attribute::RULE,
     invalid_property::RULE,
+    invalid_function::RULE,
     over_limit::RULE,
     remarks::NOT_BASE64,
     remarks::FORBIDDEN,
@@ -93,6 +98,16 @@ pub const RULES: &[Rule] = &[
     open_here_document::RULE,
     always_fails::RULE,
     misspelt_path::RULE,
+    refused::NEEDS_INPUT,
+    refused::MISSING_PROGRAM,
+    refused::BAD_UNIT,
+    refused::BAD_COMPOSE_FILE,
+    refused::BAD_COMMAND,
+    never_returns::RULE,
+    bashism::RULE,
+    bashism::NEWER_BASH,
+    refused::LOST_BACKSLASH,
+    unused_command::RULE,
     silent_path::RULE,
     sync_hides_failure::RULE,
     pipe_hides_failure::RULE,
@@ -116,7 +131,6 @@ pub const RULES: &[Rule] = &[
     missing_property::RULE,
     validator_refuses::RULE,
     always_success::RULE,
-    bashism::RULE,
     fixed_count::RULE,
 ];
 

@@ -7,7 +7,7 @@ use crate::stack::Stack;
 pub(super) const RULE: Rule = Rule {
     name: "not-a-script",
     severity: Severity::Error,
-    summary: "User data or a command cannot start; an error where it is meant to signal",
+    summary: "User data or a command cannot start",
     test: Test::Stack(check),
 };
 
@@ -17,19 +17,25 @@ const BASE64_STARTS: [&str; 2] = ["IyE", "I2Nsb3Vk"];
 
 fn check(stack: &Stack, findings: &mut Findings) {
     for script in &stack.scripts {
-        let Some(Problem { is_proved, at, why, help }) = problem(script) else { continue };
-        let never_runs = |script: &Script, _| problem(script).is_some_and(|it| it.is_proved);
-        let (severity, effect) =
-            match (stack.starved_wait(script, never_runs), stack.waits_of(script).next()) {
-                (Some(wait), _) => {
-                    (Severity::Error, format!("the script never runs: {}", wait.hangs()))
+        let Some(Problem { is_proved, at, why, help }) = problem(stack, script) else { continue };
+        let never_runs = |script: &Script, _| problem(stack, script).is_some_and(|it| it.is_proved);
+        let starved = stack.starved_wait(script, never_runs);
+        findings.are_proofs = starved.is_some();
+        let is_certain = is_proved
+            || match script.behaviour.unread {
+                Some((_, Unread::MapInRuncmd { .. } | Unread::NotYaml)) => {
+                    !stack.is_guessed(script.owner, script.property)
                 }
-                _ if is_proved => (Severity::Warning, "the host does not run it".into()),
-                (_, Some(wait)) => {
-                    (Severity::Warning, format!("if it cannot run, {}", wait.hangs()))
-                }
-                _ => (Severity::Warning, "the host may not run all of it".into()),
+                _ => false,
             };
+        let (severity, effect) = match (starved, stack.waits_of(script).next()) {
+            (Some(wait), _) => {
+                (Severity::Error, format!("the script never runs: {}", wait.hangs()))
+            }
+            _ if is_certain => (Severity::Error, "the host does not run it".into()),
+            (_, Some(wait)) => (Severity::Warning, format!("if it cannot run, {}", wait.hangs())),
+            _ => (Severity::Warning, "the host may not run all of it".into()),
+        };
         let message = format!("{} of {} {why}", script.property, script.name);
         findings.add_as(
             severity,
@@ -48,7 +54,12 @@ struct Problem {
     help: &'static str,
 }
 
-fn problem(script: &Script) -> Option<Problem> {
+fn problem(stack: &Stack, script: &Script) -> Option<Problem> {
+    if script.encoding == Encoding::LeftEncoded && stack.ros().is_none() {
+        let (why, help) =
+            ("is encoded twice, and the cloud decodes it once".into(), "remove one base64encode()");
+        return Some(Problem { is_proved: true, at: 0, why, help });
+    }
     // ROS's documentation asks for plain text, but its schemas for Base64, so it may take both.
     if script.encoding == Encoding::LeftEncoded {
         let why = "is Base64, but may be taken as plain text".into();
@@ -98,7 +109,7 @@ fn explain(unread: Unread) -> (bool, &'static str, &'static str) {
         Unread::NotYaml => (
             false,
             "is a #cloud-config that does not parse as YAML",
-            "try it with `cloud-init schema -c`; no other rule has looked into it",
+            "look for a `: ` or a quote in this line, and write such an entry as a block, with `- |`",
         ),
         Unread::CurlCliInYaml => (
             true,

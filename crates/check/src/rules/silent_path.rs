@@ -16,6 +16,15 @@ fn check(stack: &Stack, findings: &mut Findings) {
     for script in stack.scripts.iter().filter(|script| !script.behaviour.wraps_itself) {
         let behaviour = &script.behaviour;
         for wait in stack.waits_of(script) {
+            if let Some(&at) = behaviour.early_ends.first() {
+                let help =
+                    "catch the error and send FAILURE, or run the script under `ros-notify run`";
+                findings.add(
+                    &script.name,
+                    stack.locate(script, at),
+                    ["by this, PowerShell can end the script with no signal", &wait.hangs(), help],
+                );
+            }
             let sites = behaviour.sites.iter().filter(|site| site.handle == Some(wait.mark));
             let Some(site) = sites.max_by_key(|site| site.may_succeed) else { continue };
             let effect = format!("{}, with no cause given", wait.hangs());
@@ -43,7 +52,14 @@ fn check(stack: &Stack, findings: &mut Findings) {
                 if matches!(ending.cause, Cause::AwaitsCloudInit(_)) && !script.is_user_data {
                     continue;
                 }
-                let (at, message, help) = explain(ending.cause, site.at);
+                let Some((at, message, mut help)) = explain(ending.cause, site.at) else {
+                    continue;
+                };
+                if matches!(ending.cause, Cause::ErrExit(_))
+                    && has_an_uninherited_trap(script.text.as_str())
+                {
+                    help = "add `set -E`, without which the ERR trap does not run inside functions";
+                }
                 report(at, message, help);
             }
         }
@@ -51,8 +67,8 @@ fn check(stack: &Stack, findings: &mut Findings) {
 }
 
 /// The place to show, what is wrong and how to fix it. `signal` is where the script does signal.
-fn explain(cause: Cause, signal: usize) -> (usize, &'static str, &'static str) {
-    match cause {
+fn explain(cause: Cause, signal: usize) -> Option<(usize, &'static str, &'static str)> {
+    Some(match cause {
         Cause::Exit(at) => {
             (at, ENDS_HERE, "send a signal first, or let `ros-mock fix` guard the script")
         }
@@ -66,11 +82,8 @@ fn explain(cause: Cause, signal: usize) -> (usize, &'static str, &'static str) {
             "the host goes down here, before the script has signalled",
             "signal first, or from something that runs at the next boot",
         ),
-        Cause::Blocks(at) => (
-            at,
-            "this command does not return, and the script has not signalled",
-            "signal first, or put `&` after it",
-        ),
+        // That has a rule of its own.
+        Cause::Blocks(_) => return None,
         Cause::AwaitsCloudInit(at) => (
             at,
             "this waits for cloud-init, which is waiting for this script",
@@ -81,5 +94,12 @@ fn explain(cause: Cause, signal: usize) -> (usize, &'static str, &'static str) {
             "this signal is sent on some paths only, and the others send nothing",
             "send FAILURE on the other paths, or let `ros-mock fix` guard the script",
         ),
-    }
+    })
+}
+
+fn has_an_uninherited_trap(text: &str) -> bool {
+    let lines =
+        |start: &'static str| text.lines().map(str::trim).filter(move |it| it.starts_with(start));
+    lines("trap ").any(|it| it.contains(" ERR"))
+        && !lines("set ").any(|it| it.contains('E') || it.contains("errtrace"))
 }

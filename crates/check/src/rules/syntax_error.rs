@@ -7,16 +7,20 @@ use crate::stack::Stack;
 pub(super) const RULE: Rule = Rule {
     name: "syntax-error",
     severity: Severity::Error,
-    summary: "Bash cannot parse a script; an error where that loses a signal or fails a Sync command",
+    summary: "Bash cannot parse a script",
     test: Test::Stack(check),
 };
 
 fn check(stack: &Stack, findings: &mut Findings) {
     for script in &stack.scripts {
         let Some(Broken { code, fault, .. }) = script.behaviour.broken.as_deref() else { continue };
-        let (severity, effect) = match proved_effect(stack, script) {
-            Some(effect) => (Severity::Error, effect),
-            None => (Severity::Warning, "the script ends there, with exit code 2".into()),
+        let effect = proved_effect(stack, script);
+        findings.are_proofs = effect.is_some();
+        let effect = effect.unwrap_or("the script ends there, with exit code 2".into());
+        let severity = if surely_broken(stack, script).is_some() {
+            Severity::Error
+        } else {
+            Severity::Warning
         };
         let message =
             format!("{} of {} has a syntax error: {}", script.property, script.name, fault.why);

@@ -121,7 +121,7 @@ impl Checker<'_, '_> {
                 &format!("did you mean {meant}?"),
             ];
             self.findings.add_as(
-                Severity::Warning,
+                Severity::Error,
                 owner,
                 self.template.source().position(at),
                 texts,

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::hash::Hash;
 
 use ros_shell::SyntaxError;
+use ros_shell::refusals::{Endless, Refusal};
 
 use super::mistake::BrokenSignal;
 use super::{Misuse, Traced};
@@ -28,7 +29,11 @@ pub(crate) struct Behaviour {
     pub wraps_itself: bool,
     /// Commands that `set -x` prints with a handle in them.
     pub traces: Vec<usize>,
-    pub bashisms: Vec<(usize, &'static str)>,
+    pub refused: Vec<Refused>,
+    /// The commands that never return, by their places, each with whether a test decides if it runs.
+    pub endless: BTreeMap<usize, (Endless, bool)>,
+    /// Where a PowerShell script can end before it has signalled.
+    pub early_ends: Vec<usize>,
     /// Calls of ros-notify and ros-agent.
     pub calls: Vec<ProgramCall>,
     pub misuses: Vec<Misuse>,
@@ -67,6 +72,15 @@ pub(crate) struct Behaviour {
     /// Starts of units that wait for user data to end.
     pub stuck_starts: Vec<UnitStart>,
     pub exposures: Vec<Exposure>,
+}
+
+/// A command that the real program would refuse.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Refused {
+    pub at: usize,
+    pub refusal: Refusal,
+    /// A test decides whether it runs, or the script does not wait for it.
+    pub is_conditional: bool,
 }
 
 /// Why a command fails on any server.
@@ -216,6 +230,7 @@ impl Behaviour {
         unique(&mut self.broken_signals);
         unique(&mut self.certain_failures);
         unique(&mut self.misuses);
+        unique(&mut self.refused);
         unique(&mut self.repeated_successes);
         unique(&mut self.stray_bodies);
         unique(&mut self.data_reads);

@@ -24,7 +24,11 @@ impl Shell {
     ) -> ControlFlow<Flow, State> {
         let words: Vec<_> = arguments.iter().map(|argument| argument.text.as_str()).collect();
         let operands = || words.iter().copied().filter(|word| !word.starts_with('-'));
-        self.note_bashism(name, &words, at);
+        let may_end_well = ["exit", "return", "exec"].contains(&name)
+            && !state.status.is_failure()
+            && words != ["1"];
+        self.machine.may_have_left |=
+            may_end_well && self.context.is_conditional && !self.context.is_in_a_trap;
         match name {
             "wait" if !words.is_empty() => return Break(Flow::either(Some(state))),
             "true" | ":" | "wait" | "umask" => {}
@@ -44,7 +48,8 @@ impl Shell {
                 state.process.redirected |= redirects.output.is_some();
             }
             "exec" => {
-                let redirects = Redirects { input: redirects.input.clone(), output: None };
+                let redirects =
+                    Redirects { input: redirects.input.clone(), ..Redirects::default() };
                 let was_wrapped = self.behaviour.wraps_itself;
                 let flow = self.run(arguments, at, redirects, state);
                 let mut after = self.after(flow);
@@ -76,11 +81,14 @@ impl Shell {
             "unset" => operands().for_each(|variable| state.set(variable, Traced::default())),
             "read" | "mapfile" | "readarray" | "getopts" => {
                 self.hand_on(redirects.input.as_ref().map_or("", |input| &input.text), &mut state);
-                operands().for_each(|variable| state.set(variable, Traced::unknown(at)));
+                let is_safe =
+                    redirects.input.as_ref().is_some_and(|it| *it == Traced::json_safe(0));
+                let value = if is_safe { Traced::json_safe(at) } else { Traced::unknown(at) };
+                operands().for_each(|variable| state.set(variable, value.clone()));
                 return Break(Flow::either(Some(state)));
             }
             "let" => words.iter().for_each(|sum| self.forget_numbers(sum, &mut state)),
-            "sleep" if words == ["infinity"] => self.leave(Cause::Blocks(at), Some(state.clone())),
+            "sleep" if words == ["infinity"] => return Continue(state),
             "sleep" => {
                 self.behaviour.polls |= !self.jumps.loops.is_empty();
                 state.slept =
@@ -90,20 +98,6 @@ impl Shell {
             _ => return Continue(state),
         }
         Break(Flow::passes(state))
-    }
-
-    fn note_bashism(&mut self, name: &str, words: &[&str], at: usize) {
-        let what = match name {
-            "source" => "`source`",
-            "let" => "`let`",
-            "declare" | "typeset" => "`declare`",
-            "pushd" | "popd" => "`pushd`",
-            "[" | "test" if words.contains(&"==") => "`==` in a test",
-            "set" if words.contains(&"pipefail") => "`pipefail`",
-            "trap" if words.contains(&"ERR") => "`trap ERR`",
-            _ => return,
-        };
-        self.bashism(at, what);
     }
 
     /// What a declaration does beyond its plain `NAME=value` words, which are already assigned.
@@ -226,6 +220,7 @@ fn set(arguments: &[Traced], at: usize, state: &mut State) {
             "--" => return state.set_arguments(&arguments[index + 1..]),
             "errexit" => state.set_flags(&format!("{sign}e"), at),
             "pipefail" => state.process.pipefail = sign == '-',
+            "errtrace" => state.set_flags(&format!("{sign}E"), at),
             "xtrace" => state.set_flags(&format!("{sign}x"), at),
             "allexport" => state.set_flags(&format!("{sign}a"), at),
             flags => state.set_flags(flags, at),

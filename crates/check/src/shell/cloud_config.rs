@@ -1,11 +1,12 @@
 //! A #cloud-config, as cloud-init runs it: `bootcmd`, then `write_files`, then `runcmd`.
 
+use ros_shell::refusals::of_an_owner;
 use ros_userdata::{CloudConfig, Command, Error, Gunzip, MAX_SIZE, Scalar};
 
 use super::state::{Flow, State};
 use super::units::file_key;
 use super::walk::Shell;
-use super::{Traced, Unread};
+use super::{Refused, Traced, Unread};
 use crate::marks;
 use crate::marks::CURL;
 
@@ -93,6 +94,9 @@ impl Shell {
         self.behaviour.stores_handle |= others.contains("ROS_HANDLE=");
         self.behaviour.fetches |= super::names_our_program(&others);
 
+        let is_plain = |key: &str| ["bootcmd", "runcmd", "write_files"].contains(&key);
+        self.machine.inventory.is_open |= !config.read.sections.iter().all(|it| is_plain(&it.key));
+
         let bootcmd = config.script("bootcmd").unwrap_or_default();
         let booted = self.child(state.clone(), |shell, state| shell.script(bootcmd, state));
         self.behaviour.repeat_at_each_boot();
@@ -100,8 +104,30 @@ impl Shell {
         let files =
             config.read.section("write_files").map(|it| it.files(&mut Gunzip::up_to(MAX_SIZE)));
         for file in files.into_iter().flatten().flatten() {
-            let name = file_key(&file.path.to_string_lossy());
-            self.known.files.extend(file.plain.map(|content| (name, config.traced(&content))));
+            let path = file.path.to_string_lossy();
+            let content = file.plain.as_ref().map(|it| config.traced(it));
+            self.machine.write(&(Traced::new(&path, 0), file.append), content.as_ref(), &state);
+            let image = self
+                .machine
+                .surroundings
+                .image
+                .filter(|_| config.read.section("bootcmd").is_none());
+            let owner = file.owner.as_deref().filter(|_| !file.is_deferred);
+            if let Some(refusal) = owner.and_then(|it| of_an_owner(it, image)) {
+                let mut lines = text.match_indices("owner:").map(|(at, _)| at);
+                let at = lines.find(|&at| {
+                    text[at..]
+                        .lines()
+                        .next()
+                        .is_some_and(|it| it.contains(owner.unwrap_or_default()))
+                });
+                self.behaviour.refused.extend(at.map(|at| Refused {
+                    at,
+                    refusal,
+                    is_conditional: false,
+                }));
+            }
+            self.known.files.extend(content.map(|content| (file_key(&path), content)));
         }
         self.script(runcmd, booted.passed.unwrap_or(state))
     }

@@ -20,6 +20,7 @@ pub(super) struct Redirects {
     pub input: Option<Traced>,
     /// The file, and whether it is appended to.
     pub output: Option<(Traced, bool)>,
+    pub hides_errors: bool,
 }
 
 impl Shell {
@@ -32,6 +33,7 @@ impl Shell {
         let mut found = Redirects::default();
         for redirection in &command.redirections {
             let (target, operator) = (unit.raw(&redirection.target), redirection.operator);
+            found.hides_errors |= target.text == "/dev/null";
             if let Some((body, is_expanded)) = unit.document(redirection) {
                 found.input = Some(if is_expanded { self.expand_all(&body, state) } else { body });
                 continue;
@@ -41,12 +43,8 @@ impl Shell {
                 continue;
             }
             match (unit.text(&redirection.descriptor), operator) {
-                (_, "<<<") => {
-                    self.bashism(target.origin(0), "`<<<`");
-                    found.input = Some(self.expand(&target, state));
-                }
+                (_, "<<<") => found.input = Some(self.expand(&target, state)),
                 (_, "&>" | "&>>") => {
-                    self.bashism(target.origin(0), "`&>`");
                     found.output = Some((self.expand(&target, state), operator == "&>>"));
                 }
                 // Any descriptor but stderr may be a file that the script has opened.
@@ -70,7 +68,6 @@ impl Shell {
     /// Walks `word` if it is `<(...)` or `>(...)`, and says whether it is.
     fn process_substitution(&mut self, unit: &Rc<Unit>, word: &Word, state: &mut State) -> bool {
         let [Piece { kind: PieceKind::Process(list), .. }] = &word.pieces[..] else { return false };
-        self.bashism(unit.code.origin(word.span.start + 1), "`<( )`");
         let flow = self.within(Context { captured: true, ..self.context }, |shell| {
             shell.background(state.clone(), |shell, state| shell.list(unit, list, Some(state)))
         });
@@ -80,6 +77,9 @@ impl Shell {
     }
 
     pub(super) fn file(&self, path: &str) -> Option<Traced> {
+        if path == "/proc/sys/kernel/random/uuid" {
+            return Some(Traced::json_safe(0));
+        }
         self.known.files.get(base_name(path)).filter(|_| marks::is_known(base_name(path))).cloned()
     }
 
@@ -169,7 +169,14 @@ impl Shell {
                 .harmless_commands
                 .extend(often_fails_harmlessly(&texts).map(|it| (at, it)));
         }
-        let mut flow = self.run(&words, at, redirects, state);
+        let has_input = self.context.has_input
+            || command
+                .redirections
+                .iter()
+                .any(|it| it.operator == "<" && unit.text(&it.target.span) != "/dev/null");
+        let mut flow = self.within(Context { has_input, ..self.context }, |shell| {
+            shell.run(&words, at, redirects, state)
+        });
         if may_fail && flow.failed.is_none() {
             flow.failed.clone_from(&flow.passed);
         }
@@ -187,7 +194,6 @@ impl Shell {
         let written = raw.part(equals + 1..raw.text.len());
         let mut value = self.expand(&written, state);
         if written.text.starts_with('(') || raw.text[name.len()..].starts_with('[') {
-            self.bashism(raw.origin(0), "an array");
             self.hand_on(&value.text, state);
             value = Traced::unknown(raw.origin(0));
         }
@@ -216,9 +222,11 @@ impl Shell {
         {
             return self.write(name, arguments, redirects, state);
         }
+        redirects.output.iter().for_each(|target| self.machine.write(target, None, &state));
         let captured = self.context.captured || redirects.output.is_some();
         self.budget.depth += 1;
-        let flow = self.within(Context { captured, ..self.context }, |shell| {
+        let has_input = self.context.has_input || redirects.input.is_some();
+        let flow = self.within(Context { captured, has_input, ..self.context }, |shell| {
             if shell.is_exhausted(at) {
                 return Flow::default();
             }

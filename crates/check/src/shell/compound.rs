@@ -12,11 +12,16 @@ use crate::marks;
 
 impl Shell {
     fn test(&mut self, unit: &Rc<Unit>, list: &List, state: Option<State>) -> Flow {
-        let context = Context { tested: true, ..self.context };
+        let context = Context { tested: true, is_asking: true, ..self.context };
         let mut flow = self.within(context, |shell| shell.list(unit, list, state));
         self.heed(flow.failed.as_ref());
         [&mut flow.passed, &mut flow.failed].into_iter().flatten().for_each(|it| it.last = None);
         flow
+    }
+
+    /// Walks what runs only if some test says so.
+    fn conditionally(&mut self, walk: impl FnOnce(&mut Self) -> Flow) -> Flow {
+        self.within(Context { is_conditional: true, ..self.context }, walk)
     }
 
     fn merge(&mut self, a: Flow, b: Flow) -> Flow {
@@ -33,15 +38,11 @@ impl Shell {
         let at = unit.place(&command.span);
         match &command.form {
             Form::Simple(_) => self.command(unit, command, state, None),
-            Form::Function { name, has_keyword, body } => {
-                if *has_keyword {
-                    self.bashism(unit.place(&name.span), "`function`");
-                }
+            Form::Function { name, body, .. } => {
                 self.define(unit, name, body, &state);
                 Flow::passes(state)
             }
             Form::Test(words) => {
-                self.bashism(at, "`[[ ]]`");
                 words.iter().for_each(|word| _ = self.expand(&unit.raw(word), &mut state));
                 self.checked(Flow::either(Some(state)))
             }
@@ -51,7 +52,6 @@ impl Shell {
                 self.checked(flow)
             }
             Form::Arithmetic(sum) => {
-                self.bashism(at, "`(( ))`");
                 self.forget_numbers(unit.text(&sum.span), &mut state);
                 Flow::either(Some(state))
             }
@@ -59,10 +59,12 @@ impl Shell {
                 let (mut untaken, mut result) = (Some(state), Flow::default());
                 for (condition, body) in arms {
                     let tested = self.test(unit, condition, untaken);
-                    let taken = self.list(unit, body, tested.passed);
+                    let taken = self.conditionally(|shell| shell.list(unit, body, tested.passed));
                     (result, untaken) = (self.merge(result, taken), tested.failed);
                 }
-                let last = self.list(unit, otherwise.as_ref().unwrap_or(&List::default()), untaken);
+                let last = self.conditionally(|shell| {
+                    shell.list(unit, otherwise.as_ref().unwrap_or(&List::default()), untaken)
+                });
                 self.merge(result, last)
             }
             Form::Case { word, arms } => {
@@ -72,7 +74,8 @@ impl Shell {
                 let mut result =
                     Flow { passed: (!has_default).then(|| state.clone()), failed: None };
                 for arm in arms {
-                    let taken = self.list(unit, &arm.body, Some(state.clone()));
+                    let taken = self
+                        .conditionally(|shell| shell.list(unit, &arm.body, Some(state.clone())));
                     if arm.falls_through {
                         self.lose(unit.text(&command.span));
                     }
@@ -92,7 +95,6 @@ impl Shell {
                 self.repeat(unit, None, body, state)
             }
             Form::ArithmeticFor { head, body } => {
-                self.bashism(at, "`for (( ))`");
                 let start = unit.text(&head.span).split(';').next().unwrap_or_default();
                 self.forget_numbers(start, &mut state);
                 self.repeat(unit, None, body, state)
@@ -136,7 +138,7 @@ impl Shell {
         };
         let (failed, was_stuck, mut may_fail) = (state.failed.clone(), state.is_stuck, false);
         let mut round = |shell: &mut Self, state: Option<State>| {
-            let flow = shell.list(unit, body, state);
+            let flow = shell.conditionally(|shell| shell.list(unit, body, state));
             may_fail |= flow.failed.is_some();
             let ended = shell.after(flow);
             let continued = shell.jumps.loops.last_mut().and_then(|this| this.continues.take());

@@ -195,7 +195,7 @@ impl Shell {
         let last = code.text.rsplit('|').next().and_then(|stage| stage.split_whitespace().next());
         let json_safe = last.is_some_and(|name| JSON_SAFE_COMMANDS.contains(&name));
         let has_blank = !self.known.sets_ifs && prints_a_blank(&code.text);
-        let context = Context { captured: true, tested: true, ..self.context };
+        let context = Context { captured: true, tested: true, is_asking: true, ..self.context };
         let flow = self.within(context, |shell| {
             shell.child(state.clone(), |shell, state| shell.script(code, state))
         });

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use ros_shell::{Chain, Command, Form, Joint, List, Pipeline, SyntaxError, Word};
 
 use super::state::{Flow, State, is_argument};
-use super::status::{forgives, passes_code_on, short_if};
+use super::status::{forgives, is_a_test, passes_code_on, short_if};
 use super::syntax::Unit;
 use super::walk::{COMMAND_WORK, Context, Function, Shell};
 use super::{Cause, Status, Traced, Unread};
@@ -111,10 +111,10 @@ impl Shell {
     pub(super) fn handler(&mut self, handler: &Traced, mut state: State) -> Flow {
         state.process.on_error = None;
         self.budget.depth += 1;
-        let flow = self
-            .within(Context { tested: true, is_in_a_trap: true, ..self.context }, |shell| {
-                shell.script(handler.clone(), state)
-            });
+        let flow = self.within(
+            Context { tested: true, is_in_a_trap: true, is_conditional: true, ..self.context },
+            |shell| shell.script(handler.clone(), state),
+        );
         self.budget.depth -= 1;
         flow
     }
@@ -162,10 +162,22 @@ impl Shell {
 
     /// `a && b || c`, in which only the last can end the script under `set -e`.
     fn chain(&mut self, unit: &Rc<Unit>, chain: &Chain, state: State) -> Flow {
-        let step = |shell: &mut Self, pipeline: &Pipeline, state: Option<State>, is_last: bool| {
-            let Some(state) = state else { return Flow::default() };
-            let tested = shell.context.tested || !is_last || pipeline.is_negated;
-            let context = Context { tested, ..shell.context };
+        let last_or = chain.pipelines.iter().rposition(|it| it.joint == Some(Joint::Or));
+        let is_a_branch = |(index, it): (usize, &Pipeline)| {
+            it.joint == Some(Joint::Or) || index > 0 && is_a_test(unit, &chain.pipelines[index - 1])
+        };
+        let first_branch = chain.pipelines.iter().enumerate().position(is_a_branch);
+        let step = |shell: &mut Self, index: usize, state: Option<State>| {
+            let (Some(state), pipeline) = (state, &chain.pipelines[index]) else {
+                return Flow::default();
+            };
+            let Context { tested, is_asking, is_conditional, .. } = shell.context;
+            let context = Context {
+                tested: tested || index + 1 < chain.pipelines.len() || pipeline.is_negated,
+                is_asking: is_asking || last_or.is_some_and(|it| index < it) || pipeline.is_negated,
+                is_conditional: is_conditional || first_branch.is_some_and(|it| index >= it),
+                ..shell.context
+            };
             let flow =
                 shell.within(context, |shell| shell.pipeline(unit, &pipeline.commands, state));
             if pipeline.is_negated { flow.inverted() } else { flow }
@@ -173,18 +185,17 @@ impl Shell {
         let first_site = self.behaviour.sites.len();
         let mut flow = Flow::passes(state);
         for (index, pipeline) in chain.pipelines.iter().enumerate() {
-            let is_last = index + 1 == chain.pipelines.len();
             if !forgives(unit, pipeline) {
                 self.heed(flow.failed.as_ref());
             }
             flow = match pipeline.joint {
-                None => step(self, pipeline, flow.passed, is_last),
+                None => step(self, index, flow.passed),
                 Some(Joint::And) => {
-                    let next = step(self, pipeline, flow.passed, is_last);
+                    let next = step(self, index, flow.passed);
                     Flow { failed: self.join(flow.failed, next.failed), ..next }
                 }
                 Some(Joint::Or) => {
-                    let next = step(self, pipeline, flow.failed, is_last);
+                    let next = step(self, index, flow.failed);
                     Flow { passed: self.join(flow.passed, next.passed), ..next }
                 }
             };
@@ -210,9 +221,17 @@ impl Shell {
         for (index, command) in commands.iter().enumerate() {
             let captured = self.context.captured || index + 1 < commands.len();
             let (before, input) = (state.clone(), piped.take());
-            let flow = self.within(Context { captured, tested: true, ..self.context }, |shell| {
-                shell.child(state, |shell, state| shell.command(unit, command, state, input))
-            });
+            let flow = self.within(
+                Context {
+                    captured,
+                    tested: true,
+                    has_input: self.context.has_input || index > 0,
+                    ..self.context
+                },
+                |shell| {
+                    shell.child(state, |shell, state| shell.command(unit, command, state, input))
+                },
+            );
             piped = self.known.files.remove(super::commands::PIPE);
             state = flow.passed.unwrap_or(before);
         }
@@ -287,6 +306,7 @@ impl Shell {
         } else {
             let redirects = self.redirects(unit, command, &mut state);
             self.hand_on(&redirects.input.unwrap_or_default().text, &mut state);
+            redirects.output.iter().for_each(|target| self.machine.write(target, None, &state));
             let captured = self.context.captured || redirects.output.is_some();
             self.within(Context { captured, ..self.context }, |shell| {
                 shell.compound(unit, command, state)
@@ -314,6 +334,8 @@ impl Shell {
     ) -> Flow {
         let callers = state.process.variables.clone();
         state.set_arguments(arguments);
+        let is_inherited = state.process.errtrace;
+        let on_error = state.process.on_error.take_if(|_| !is_inherited);
         let (outer, outer_locals) = (self.jumps.returns.take(), take(&mut self.jumps.locals));
         let context = Context {
             captured: self.context.captured || !function.body.redirections.is_empty(),
@@ -329,6 +351,7 @@ impl Shell {
             failed: self.join(flow.failed, returned),
         };
         for state in [&mut flow.passed, &mut flow.failed].into_iter().flatten() {
+            state.process.on_error = state.process.on_error.take().or(on_error.clone());
             let variables = Rc::make_mut(&mut state.process.variables);
             variables.retain(|name, _| !is_own(name));
             variables.extend(

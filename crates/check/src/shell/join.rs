@@ -49,6 +49,7 @@ impl Shell {
         a.sourced |= b.sourced;
         a.export_all |= b.export_all;
         a.redirected |= b.redirected;
+        a.errtrace |= b.errtrace;
         a.xtrace |= b.xtrace;
         a.pipefail |= b.pipefail;
         a.errexit = a.errexit.or(b.errexit);

@@ -17,10 +17,12 @@ mod flags;
 mod flow;
 mod join;
 mod jq;
+mod machine;
 mod mistake;
 mod ours;
 mod output;
 mod programs;
+mod refused;
 mod start;
 mod state;
 mod status;
@@ -37,11 +39,13 @@ use std::rc::Rc;
 use ros_shell::base_name;
 
 pub(crate) use self::behaviour::{
-    Behaviour, Body, Broken, Cause, CertainFailure, Exposure, Form, Given, Id, Last, Route,
-    Setting, Site, Status, StrayBody, Unread,
+    Behaviour, Body, Broken, Cause, CertainFailure, Exposure, Form, Given, Id, Last, Refused,
+    Route, Setting, Site, Status, StrayBody, Unread,
 };
 use self::behaviour::{Ending, ProgramCall, UnitStart};
 pub(crate) use self::jq::first_key;
+use self::machine::Machine;
+pub(crate) use self::machine::Surroundings;
 pub(crate) use self::start::{Flaw, Start};
 use self::state::{Flow, State};
 pub(crate) use self::syntax::notes;
@@ -54,7 +58,7 @@ use crate::marks::{self, Mark};
 /// Behaviours by script, since most are the same under every condition.
 #[derive(Default)]
 pub(crate) struct Cache {
-    behaviours: HashMap<(String, Start, bool), Rc<Behaviour>>,
+    behaviours: HashMap<(String, Start, bool, Surroundings), Rc<Behaviour>>,
     failing: Vec<String>,
 }
 
@@ -70,37 +74,41 @@ impl Cache {
         text: &str,
         start: &Start,
         parameters: bool,
+        surroundings: Surroundings,
     ) -> Rc<Behaviour> {
-        let entry = self.behaviours.entry((text.into(), start.clone(), parameters));
-        let follow = || follow(&Guard::blank_out(text), start, parameters, &self.failing);
+        let entry =
+            self.behaviours.entry((text.into(), start.clone(), parameters, surroundings.clone()));
+        let shell = || {
+            let known = Known { failing: self.failing.clone(), ..Known::default() };
+            Shell { known, machine: Machine::new(surroundings), ..Shell::default() }
+        };
+        let follow = || follow(&Guard::blank_out(text), start, parameters, shell());
         entry.or_insert_with(|| Rc::new(follow())).clone()
     }
 }
 
-fn follow(text: &str, start: &Start, parameters: bool, failing: &[String]) -> Behaviour {
+fn follow(text: &str, start: &Start, parameters: bool, shell: Shell) -> Behaviour {
     match start {
-        Start::Shell { flags, .. } => walk(text, failing, |shell, mut state| {
+        Start::Shell { flags, .. } => walk(text, shell, |shell, mut state| {
             state.set_flags(flags, 0);
             shell.script(Traced::script(text, parameters), state)
         }),
-        Start::CloudConfig => walk(text, failing, |shell, state| shell.cloud_config(text, state)),
+        Start::CloudConfig => walk(text, shell, |shell, state| shell.cloud_config(text, state)),
         Start::Windows => windows::follow(text, parameters),
         Start::Foreign | Start::Broken(_) => unfollowed(text),
     }
 }
 
 /// What the process that `body` walks can do. `text` is all that it was given.
-fn walk(text: &str, failing: &[String], body: impl FnOnce(&mut Shell, State) -> Flow) -> Behaviour {
+fn walk(text: &str, mut shell: Shell, body: impl FnOnce(&mut Shell, State) -> Flow) -> Behaviour {
     let first_line = text.lines().next().unwrap_or_default();
-    let known = Known {
-        failing: failing.to_vec(),
+    shell.known = Known {
         sets_ifs: text.contains("IFS"),
         reads_pipe_status: text.contains("PIPESTATUS"),
         is_other_shell: first_line.starts_with("#!")
             && ["zsh", "ksh"].iter().any(|shell| first_line.contains(shell)),
-        ..Known::default()
+        ..shell.known
     };
-    let mut shell = Shell { known, ..Shell::default() };
     let exits = shell.process(State::default(), body);
     let mut behaviour = shell.behaviour;
     if behaviour.unread.is_some() {

@@ -61,6 +61,14 @@ impl Shell {
             let shown = Vec::from_iter(operands.iter().chain(&redirects.input).cloned());
             self.expose(Route::Printed, &shown, &state);
         }
+        // A line that is added on some paths only, or many times, leaves the whole unknown.
+        let whole = printed(name, flags, operands).unwrap_or(text.clone());
+        let is_known = !whole.text.starts_with(crate::marks::UNKNOWN)
+            && !self.context.is_conditional
+            && (name != "echo" || !whole.text.contains("\\n"));
+        for target in &targets {
+            self.machine.write(target, is_known.then_some(&whole), &state);
+        }
         for (path, append) in targets {
             let file = self.known.files.entry(file_key(&path.text)).or_default();
             if !append {
@@ -76,4 +84,20 @@ impl Shell {
             Flow::either(Some(state))
         }
     }
+}
+
+/// What `printf` or `echo -e` prints, if its only escapes are line breaks.
+fn printed(name: &str, flags: &[Traced], operands: &[Traced]) -> Option<Traced> {
+    let ([format], true) =
+        (operands, name == "printf" || name == "echo" && flags.iter().any(|it| it.text == "-e"))
+    else {
+        return None;
+    };
+    let (mut text, mut at) = (Traced::default(), 0);
+    for line in format.text.split("\\n") {
+        text.push(&format.part(at..at + line.len()));
+        text.push_char('\n', format.origin(at));
+        at += line.len() + 2;
+    }
+    (!text.text.contains(['%', '\\'])).then_some(text)
 }

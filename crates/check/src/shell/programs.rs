@@ -42,9 +42,6 @@ impl Shell {
         if shuts_down(name, arguments) {
             self.leave(Cause::Shutdown(at), Some(state.clone()));
         }
-        if blocks(name, arguments) {
-            self.leave(Cause::Blocks(at), Some(state.clone()));
-        }
         if name == "cloud-init" && has("status") && (has("--wait") || has("-w")) {
             self.leave(Cause::AwaitsCloudInit(at), Some(state.clone()));
         }
@@ -70,6 +67,7 @@ impl Shell {
         {
             return self.start_shell(code, &[flags], arguments, state);
         }
+        self.ask_the_host(words, at, &redirects, &mut state);
         self.unread_program(words, redirects.input, &mut state);
         Flow::either(Some(state))
     }
@@ -188,6 +186,7 @@ impl Shell {
             return self.start_shell(code, &flags, rest, state);
         }
         self.hand_on(&Traced::join(arguments).text, &mut state);
+        self.machine.inventory.is_open |= operands.first().is_none_or(|it| it.text != THIS_SCRIPT);
         match operands.first() {
             // The rest of the script is followed as if it stood here.
             Some(path) if path.text == THIS_SCRIPT && self.behaviour.wraps_itself => {
@@ -233,17 +232,6 @@ fn shuts_down(name: &str, arguments: &[Traced]) -> bool {
         "shutdown" => has(&["now", "+0", "0"]) && !has(&["-k", "-c"]),
         "systemctl" => has(&["reboot", "poweroff", "halt"]),
         "init" | "telinit" => has(&["0", "6"]),
-        _ => false,
-    }
-}
-
-/// Whether a command runs until it is killed.
-fn blocks(name: &str, arguments: &[Traced]) -> bool {
-    let words: Vec<_> = arguments.iter().map(|word| word.text.as_str()).collect();
-    let follows = words.iter().any(|word| ["-f", "-F", "--follow"].contains(word));
-    match name {
-        "tail" => follows && !words.iter().any(|word| word.starts_with("--pid")),
-        "journalctl" => follows,
         _ => false,
     }
 }

@@ -38,6 +38,8 @@ pub(super) struct Process {
     /// The place of the `set -e` in force.
     pub errexit: Option<usize>,
     pub xtrace: bool,
+    /// Whether functions inherit the ERR trap.
+    pub errtrace: bool,
     pub pipefail: bool,
     pub on_exit: Option<Rc<Traced>>,
     pub on_error: Option<Rc<Traced>>,
@@ -89,6 +91,7 @@ impl State {
             match flag {
                 'e' => self.process.errexit = on.then_some(at),
                 'x' => self.process.xtrace = on,
+                'E' => self.process.errtrace = on,
                 'a' => self.process.export_all = on,
                 _ => {}
             }

@@ -111,17 +111,23 @@ impl Shell {
 
 /// `TEST && COMMAND`, which is written for an `if`, but fails where the test is false.
 pub(super) fn short_if(unit: &Unit, chain: &Chain) -> Option<Last> {
-    let is_test = |pipeline: &Pipeline| {
-        pipeline
-            .commands
-            .last()
-            .and_then(|it| program(unit, it))
-            .is_some_and(|it| TESTS.contains(&it))
-    };
+    let is_test =
+        |pipeline: &Pipeline| last_program(unit, pipeline).is_some_and(|it| TESTS.contains(&it));
     let [first, .., last] = &chain.pipelines[..] else { return None };
     let is_all_and = chain.pipelines.iter().all(|it| it.joint != Some(Joint::Or));
     let is_short_if = is_all_and && is_test(first) && !is_test(last);
     place(unit, first.commands.first().filter(|_| is_short_if)?).map(Last::Test)
+}
+
+/// Whether it only asks something, so that what follows its `&&` is a branch.
+pub(super) fn is_a_test(unit: &Unit, pipeline: &Pipeline) -> bool {
+    pipeline.is_negated
+        || last_program(unit, pipeline)
+            .is_none_or(|it| TESTS.contains(&it) || LOOKUPS.has(it) || SEARCHERS.has(it))
+}
+
+fn last_program<'a>(unit: &'a Unit, pipeline: &Pipeline) -> Option<&'a str> {
+    program(unit, pipeline.commands.last()?)
 }
 
 /// Whether `pipeline` is the `|| true` by which a script says that it does not care.

@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 use ros_shell::{Command, SyntaxError};
 
+use super::machine::Machine;
 use super::state::{Process, State};
 use super::syntax::Unit;
 use super::{Behaviour, Cause, Form, Id, Setting, Site, Traced};
@@ -21,6 +22,7 @@ const MAX_DEPTH: usize = 64;
 pub(super) struct Shell {
     pub behaviour: Behaviour,
     pub known: Known,
+    pub machine: Machine,
     pub jumps: Jumps,
     pub wrapper: Wrapper,
     pub context: Context,
@@ -122,6 +124,12 @@ pub(super) struct Context {
     /// In a child that the script does not wait for, or not for ever.
     pub is_aside: bool,
     pub is_in_a_trap: bool,
+    /// A test decides whether it runs.
+    pub is_conditional: bool,
+    /// The script has something else to do if it fails.
+    pub is_asking: bool,
+    /// Its input comes from a pipe or a file.
+    pub has_input: bool,
 }
 
 pub(super) struct Function {
@@ -153,7 +161,7 @@ impl Shell {
 
     /// Code that we cannot see runs in this very shell, with all its variables and functions.
     pub(super) fn lose_shell(&mut self, process: &Process) {
-        self.behaviour.runs_unseen_code = true;
+        (self.behaviour.runs_unseen_code, self.machine.inventory.is_open) = (true, true);
         self.lose_environment(process);
         let values = process.variables.values();
         self.behaviour.unbounded.extend(values.flat_map(|value| marks::handles(&value.text)));
@@ -230,11 +238,5 @@ impl Shell {
         let result = walk(self);
         self.context = outer;
         result
-    }
-
-    pub(super) fn bashism(&mut self, at: usize, what: &'static str) {
-        if !self.context.other_shell {
-            self.behaviour.bashisms.push((at, what));
-        }
     }
 }

@@ -7,7 +7,7 @@ use ros_protocol::{InvocationStatus, Work};
 use super::{Progress, ResourceFailure, servers};
 use crate::context::{Context, Failure};
 use crate::sentence::Sentence;
-use crate::types::{Invocation, OnReboot, ScriptKind, State, is_fault};
+use crate::types::{Host, Invocation, OnReboot, Power, Script, ScriptKind, State, is_fault};
 use crate::{evaluate, ids};
 
 /// Runs `own`, or the command that `run` names. `change` is given in an update.
@@ -48,6 +48,10 @@ pub(crate) fn start(
     invocation.hosts = run.instance_ids.iter().map(HostId::new).collect();
     if invocation.hosts.is_empty() {
         cx.history.warn(format!("{path} ran nowhere: its InstanceIds is empty"));
+    }
+
+    if let Some(why) = stopped_hosts(cx, &invocation.hosts) {
+        return Err(ResourceFailure::certain("StackValidationFailed", path, why));
     }
 
     // The hosts that have run this very command keep their results.
@@ -91,6 +95,22 @@ pub(crate) fn start(
         invocation.scripts.push(id);
     }
     Ok(State::Invocation(invocation))
+}
+
+/// What ROS says if some of `hosts` have powered off, or have asked to with the exit code 193.
+fn stopped_hosts(cx: &Context, hosts: &[HostId]) -> Option<Sentence> {
+    let fleet = &cx.record.fleet;
+    let is_stopped = |id: &&HostId| {
+        let asked_to = |(_, it): (_, &Script)| {
+            it.kind == ScriptKind::Command
+                && it.ending.as_ref().is_some_and(|it| it.exit_code == Some(193))
+        };
+        let is_off = |host: &Host| host.power == Power::Off || fleet.scripts_of(id).any(asked_to);
+        fleet.hosts.get(*id).is_some_and(|host| !host.is_real && is_off(host))
+    };
+    let stopped = Vec::from_iter(hosts.iter().filter(is_stopped).map(|id| &**id));
+    let words = " are not running. Command invocation only support running instances.";
+    (!stopped.is_empty()).then(|| Sentence::quoting(stopped.join(",")).then(Sentence::own(words)))
 }
 
 pub(crate) fn poll(cx: &Context, path: &ResourcePath, invocation: &Invocation) -> Progress {

@@ -1,11 +1,12 @@
 //! What a host is told when it boots, and what follows from its reports.
 
 use ros_model::time::SECOND;
-use ros_model::{CommandEvent, HostId, HostSpec, JobId, Kind, Lack, Origin, Server};
+use ros_model::{CommandEvent, HostId, HostSpec, JobId, Kind, Lack, Origin};
 use ros_protocol::{Command, TaskOutput, TaskResult, Work};
 
+use super::disks;
 use crate::context::Context;
-use crate::types::{Ending, OnReboot, Output, Power, Resource, ScriptId, ScriptKind, State, Vm};
+use crate::types::{Ending, OnReboot, Output, Power, ScriptId, ScriptKind, State, Vm};
 use crate::{evaluate, ids};
 
 /// A host that boots more often than this is taken to be in a reboot loop.
@@ -13,6 +14,9 @@ const MAX_BOOTS: u32 = 20;
 
 /// How many of the names and addresses that a host could not reach are kept.
 const MAX_REFUSED: usize = 100;
+
+/// How many mistakes, and how many needs, of one script are kept.
+const MAX_OF_A_KIND: usize = 100;
 
 /// The longest Timeout that ECS takes for a command, in seconds; a boot script has none of its own.
 const BOOT_SCRIPT_TIMEOUT: u64 = 86_400;
@@ -26,7 +30,7 @@ pub(crate) fn spec(cx: &Context, id: &HostId) -> Option<HostSpec> {
     let host = record.fleet.hosts.get(id).filter(|host| host.power == Power::On)?;
     let scripts = || record.fleet.scripts_of(id).map(|(_, script)| script);
     let user_data = scripts().find(|script| script.kind == ScriptKind::UserData);
-    let is_first_boot = host.boots == 0;
+    let (is_first_boot, attached) = (host.boots == 0, disks::attached(cx, &host.server));
     Some(HostSpec {
         server: host.server.clone(),
         is_first_boot,
@@ -35,12 +39,11 @@ pub(crate) fn spec(cx: &Context, id: &HostId) -> Option<HostSpec> {
         vpc_id: ids::derived("vpc", &[&record.identity.id]),
         vswitch_id: ids::derived("vsw", &[&record.identity.id]),
         users: users(cx, id),
-        data_disks: host
-            .data_disks
-            .iter()
-            .copied()
-            .chain(attached_disks(cx, &host.server))
-            .collect(),
+        data_disks: host.data_disks.iter().copied().chain(attached.iter().map(|it| it.1)).collect(),
+        late_disks: attached.iter().filter(|(is_late, _)| *is_late).count(),
+        is_prepared_elsewhere: Kind::may_prepare_hosts(
+            record.resources.values().map(|it| (it.kind, it.r#type.as_str())),
+        ),
         environment: if record.options.user_data.is_some() {
             handle_variables(cx)
         } else {
@@ -93,23 +96,6 @@ fn users(cx: &Context, id: &HostId) -> Vec<String> {
     owner
         .map(|it| cx.environment.dialect.machine(&it.r#type, &it.properties).users)
         .unwrap_or_default()
-}
-
-/// The disks that the stack will attach to `server`. An attachment cannot be evaluated until its
-/// server is up, so we go by what it refers to, and share those of a group out among its hosts.
-fn attached_disks(cx: &Context, server: &Server) -> Vec<u32> {
-    let resources = &cx.record.resources;
-    let Some(owner) = &server.owner else { return Vec::new() };
-    let attachments = resources
-        .values()
-        .filter(|it| it.kind == Kind::DiskAttachment && it.depends_on.contains(owner));
-    let group = cx.record.fleet.hosts.values().filter(|it| it.server.owner == server.owner).count();
-    let size = |attachment: &Resource| {
-        let mut read = attachment.depends_on.iter().flat_map(|it| resources.get(it));
-        let disk = read.find(|it| it.kind == Kind::Disk).unwrap_or(attachment);
-        cx.environment.dialect.disk_size(&disk.r#type, &disk.properties)
-    };
-    attachments.skip(server.index).step_by(group).map(size).collect()
 }
 
 pub(crate) fn powered_on(cx: &mut Context, id: &HostId, is_offline: bool) {
@@ -168,6 +154,7 @@ pub(crate) fn booted(cx: &mut Context, id: &HostId, boot_script: Option<String>)
             timeout: BOOT_SCRIPT_TIMEOUT,
             working_dir: Some("/".into()),
             username: None,
+            launcher: None,
             enable_parameter: false,
             environment: Vec::new(),
             parameters: Default::default(),
@@ -245,8 +232,12 @@ pub(crate) fn ran_a_command(cx: &mut Context, id: &HostId, job: &JobId, event: C
     match event {
         CommandEvent::Stubbed(line) => script.stubbed.add(line),
         CommandEvent::Failed(line, cause) => script.note_failed(line, cause),
-        CommandEvent::Unfetched(program) if script.unfetched.contains(&program) => {}
-        CommandEvent::Unfetched(program) => script.unfetched.push(program),
+        CommandEvent::Unfetched(program) => add_once(&mut script.unfetched, program),
+        CommandEvent::Mistaken(mistake) => add_once(&mut script.seen.mistakes, mistake),
+        CommandEvent::Needed(need) => add_once(&mut script.seen.needs, *need),
+        CommandEvent::NotOnThisMachine(name) => {
+            add_once(&mut script.seen.not_on_this_machine, name)
+        }
         CommandEvent::Ran(count) => script.ran = script.ran.saturating_add(count),
         CommandEvent::Replaced(name) => _ = script.seen.replaced.insert(name),
         CommandEvent::NotRun(what) => script.seen.parts_not_run.push(what),
@@ -260,6 +251,12 @@ pub(crate) fn ran_a_command(cx: &mut Context, id: &HostId, job: &JobId, event: C
         CommandEvent::HandedOver { stub, signature } => {
             _ = script.seen.handed_over.insert((stub, signature))
         }
+    }
+}
+
+fn add_once<T: PartialEq>(all: &mut Vec<T>, new: T) {
+    if all.len() < MAX_OF_A_KIND && !all.contains(&new) {
+        all.push(new);
     }
 }
 

@@ -1,6 +1,7 @@
 //! What each kind of resource does: how it starts, and when it is complete.
 
 pub(crate) mod command;
+pub(crate) mod disks;
 mod failure;
 pub(crate) mod host;
 pub(crate) mod machine;

@@ -4,7 +4,7 @@ use std::net::Ipv4Addr;
 
 use ros_model::spec::{Instances, ScalingGroupEnable};
 use ros_model::time::{Millis, SECOND};
-use ros_model::{HostId, ResourcePath, Server, scaling};
+use ros_model::{HostId, Origin, ResourcePath, Server, scaling};
 use ros_protocol::Work;
 
 use super::ResourceFailure;
@@ -65,6 +65,13 @@ pub(crate) fn resize(
     hosts.truncate(spec.amount as usize);
     let described = &cx.record.resources[from];
     let machine = cx.environment.dialect.machine(&described.r#type, &described.properties);
+    let mut invented =
+        cx.blueprint().parameters().iter().filter(|it| it.origin == Origin::Invented);
+    // A dialect may spell the id anew.
+    let letters = |id: &str| id.to_lowercase().replace(|it: char| !it.is_alphanumeric(), "");
+    let is_made_up =
+        |id: &String| invented.any(|it| it.value.as_str().map(letters) == Some(letters(id)));
+    let is_image_assumed = machine.image.as_ref().is_none_or(is_made_up);
     let user_data = cx.record.options.user_data.as_ref().or(spec.user_data.as_ref()).cloned();
 
     let earlier = |id| {
@@ -91,6 +98,7 @@ pub(crate) fn resize(
             index,
             host_name: numbered(&spec.host_name).unwrap_or(plain.host_name),
             instance_name: numbered(&spec.instance_name).unwrap_or(plain.instance_name),
+            is_image_assumed,
             image: machine.image.clone().unwrap_or(plain.image),
             instance_type: machine.instance_type.clone().unwrap_or(plain.instance_type),
             zone: spec.zone_id.clone().unwrap_or(plain.zone),

@@ -139,6 +139,20 @@ impl Resource {
             + self.properties.values().map(value_bytes).sum::<usize>()
     }
 
+    /// Whether some property, at any depth, is user data by its name.
+    pub(crate) fn holds_user_data(&self) -> bool {
+        fn holds(map: &Map<String, Value>) -> bool {
+            map.iter().any(|(key, value)| match value {
+                Value::String(text) => {
+                    !text.is_empty() && key.replace('_', "").eq_ignore_ascii_case("userdata")
+                }
+                Value::Array(items) => items.iter().filter_map(Value::as_object).any(holds),
+                _ => value.as_object().is_some_and(holds),
+            })
+        }
+        holds(&self.properties)
+    }
+
     /// Whether it holds `text`, such as a handle's signature, in some property.
     pub fn mentions(&self, text: &str) -> bool {
         fn holds(value: &Value, text: &str) -> bool {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use ros_model::{Cause, Diagnosis, Gap, HostId, JobId, Lack, ResourcePath};
+use ros_model::{Cause, Diagnosis, Gap, HostId, JobId, Lack, Mistake, Need, ResourcePath};
 use ros_protocol::{Command, InvocationStatus, OUTPUT_LIMIT, Work};
 use ros_userdata::Form;
 use serde::{Deserialize, Serialize};
@@ -56,6 +56,11 @@ pub struct Seen {
     pub failures: Vec<SentFailure>,
     /// The first of its failed commands that is hardest to excuse, and why it failed.
     pub worst_command: Option<(String, Cause)>,
+    /// Those that no script means to make, whether or not it then went on.
+    pub mistakes: Vec<Mistake>,
+    pub needs: Vec<Need>,
+    /// The programs that it called, which its host should have and this machine has not.
+    pub not_on_this_machine: Vec<String>,
     /// The handles that have taken a signal from it.
     pub signalled: Vec<ResourcePath>,
     /// The clock was moved on while it was at work, or its sleeps were stretched.

@@ -29,7 +29,9 @@ use crate::evaluate;
 use crate::graph::Graph;
 use crate::kinds::host;
 use crate::record::Record;
-use crate::types::{Identity, Operation, Options, ScriptId, State, Status, What, value_bytes};
+use crate::types::{
+    Identity, Operation, Options, Resource, ScriptId, State, Status, What, value_bytes,
+};
 
 /// How much of a stack's outputs is worked out. Each of 200 could be a copy of all its Data.
 const MAX_OUTPUT_BYTES: usize = 64 << 20;
@@ -280,10 +282,26 @@ impl<'a> View<'a> {
     /// The resources that do work on hosts, and of which some or all was not run, each with why.
     pub fn not_run(&self) -> IndexMap<&'a ResourcePath, String> {
         let record = &self.cx.record;
+        let users = |path| record.resources.iter().filter(move |it| it.1.depends_on.contains(path));
+        // A launch template's user data is run by the group that names it.
+        let has_run_from = |path| {
+            users(path).any(|(user, _)| record.fleet.scripts.iter().any(|it| it.resource == *user))
+        };
+        let is_invoked = |path, command: &Resource| {
+            let runs_it = |it: &Resource| matches!(&it.state, State::Invocation(run) if run.command_id == command.physical_id);
+            users(path).any(|(_, it)| it.kind == Kind::Invocation)
+                || record.resources.values().any(runs_it)
+        };
         let resources =
             record.resources.iter().filter_map(|(path, it)| match (&it.state, it.kind) {
                 (State::Placeholder, Kind::Installer | Kind::Stack) if it.is_complete() => {
                     Some((path, format!("has the type {}", it.r#type)))
+                }
+                (State::Placeholder, _) if it.holds_user_data() && !has_run_from(path) => {
+                    Some((path, format!("has user data, and the type {}", it.r#type)))
+                }
+                (State::Definition, Kind::Command) if !is_invoked(path, it) => {
+                    Some((path, "is a command that nothing here invokes".into()))
                 }
                 (State::Invocation(invocation), _) => Some((path, invocation.not_run.clone()?)),
                 _ => None,

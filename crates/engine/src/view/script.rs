@@ -1,7 +1,7 @@
 //! One script, as it may be shown.
 
 use ros_model::time::Millis;
-use ros_model::{JobId, ResourcePath, ScriptStep, System};
+use ros_model::{JobId, ResourcePath, ScriptStep};
 use ros_protocol::InvocationStatus;
 
 use super::mask::Text;
@@ -85,16 +85,12 @@ impl<'a> ScriptView<'a> {
 
     /// Whether it, or any command in it, has failed.
     pub fn has_a_fault(&self) -> bool {
-        self.failed_count > 0 || self.has_ended_badly()
+        self.failed_count > 0 || self.has_ended_badly() || !self.script.seen.mistakes.is_empty()
     }
 
     /// The failed command that is hardest to excuse.
     pub fn worst_command(&self) -> Option<String> {
         self.script.seen.worst_command.as_ref().map(|(line, _)| self.view.mask().log(line))
-    }
-
-    pub fn system(&self) -> System {
-        self.view.cx.record.fleet.hosts[&self.script.host].server.system()
     }
 
     /// As its host runs it.

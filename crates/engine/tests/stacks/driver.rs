@@ -111,6 +111,7 @@ impl Driver {
             Action::StartHost(id) => ("start", id),
             Action::StopHost(id) => ("stop", id),
             Action::OfferTasks(id) => ("offer", id),
+            Action::AttachDisks(id) => ("attach", id),
         };
         let actions = self.stack.take_actions().into_iter().map(describe);
         let index = |id| (0..).find(|&index| self.host(index) == id).unwrap();

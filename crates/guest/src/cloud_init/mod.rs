@@ -16,6 +16,7 @@ use anyhow::{Context, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use ros_model::{HostEvent, JobId};
 use ros_protocol::{InvocationStatus, TaskOutput, TaskResult};
+use ros_shell::refusals::{self, Host, Refusal};
 use ros_signal::Mask;
 use ros_supervise::{Capture, Ending, Output, RunOptions, Sink, Supervisor};
 use ros_userdata::FileToWrite;
@@ -23,6 +24,7 @@ use rustix::process::Pid;
 
 use self::steps::{Action, Plan, PlanItem};
 use crate::layout::{BIN, CLOUD_INIT_FLAG, METADATA, USER_DATA_LOCK, USER_DATA_RESULT};
+use crate::stubs::machine::Machine;
 use crate::stubs::note;
 
 const SCRIPTS: &str = "/var/lib/cloud/instance/scripts";
@@ -150,16 +152,27 @@ async fn carry_out(plan: &Plan) -> Result<TaskResult> {
     if !plan.left_out.is_empty() {
         output.note(&format!("cloud-init: warning: not simulated: {}", plan.left_out.join(", ")));
         note("left-out", &format!("cloud-config's {}", plan.left_out.join(", ")));
+        let mut machine = Machine::load();
+        machine
+            .take_in(&Vec::from_iter(["yum", "install"].into_iter().chain(plan.packages.lines())));
+        machine.take_in_anything();
     }
     plan.cannot_run.iter().for_each(|what| note("cannot-run", what));
-    let mut first_failure = None;
+    let (mut first_failure, mut has_stopped_writing) = (None, None);
     for step in &plan.steps {
+        if has_stopped_writing == Some(step.stage) {
+            continue;
+        }
         if !step.stage.is_at_every_boot() {
             // Before it runs, so that a stage which reboots is not run again.
             let _ = fs::create_dir_all(BEGUN).and_then(|()| fs::write(mark_of(step), ""));
         }
         let ending = carry_out_step(step, &mut supervisor, &output).await;
         let is_stopped = matches!(ending, Ending::Interrupted(_));
+        if ending != Ending::SUCCESS && matches!(step.action, Action::Write(_)) {
+            output.note(&format!("cloud-init: write_files {ending}"));
+            has_stopped_writing = Some(step.stage);
+        }
         first_failure = first_failure.or((ending != Ending::SUCCESS).then_some((ending, step)));
         if is_stopped {
             break;
@@ -178,8 +191,17 @@ async fn carry_out(plan: &Plan) -> Result<TaskResult> {
 
 async fn carry_out_step(step: &PlanItem, supervisor: &mut Supervisor, output: &Output) -> Ending {
     match &step.action {
-        Action::Write(FileToWrite { path, content, mode, owner, append, .. }) => {
-            ros_supervise::write_file(path, content, *mode, owner.as_deref(), *append)
+        // A host has one uid, so an owner matters only if a server would not have it.
+        Action::Write(FileToWrite { path, content, mode, owner, append, is_deferred, .. }) => {
+            let owner = owner.as_deref().filter(|it| !is_deferred && !has_an_account(it));
+            let ending = ros_supervise::write_file(path, content, *mode, None, *append);
+            match owner.and_then(|it| refusals::of_an_owner(it, Machine::load().image())) {
+                Some(Refusal { why, help, .. }) => {
+                    note("cut-off", &format!("0\x1f{}\x1f{why}; {help}", path.display()));
+                    Ending::NotStarted { cause: why, missing: false }
+                }
+                None => ending,
+            }
         }
         Action::RunFolder(folder) => {
             let mut first = Ending::SUCCESS;
@@ -210,6 +232,11 @@ async fn carry_out_step(step: &PlanItem, supervisor: &mut Supervisor, output: &O
             }
         }
     }
+}
+
+fn has_an_account(owner: &str) -> bool {
+    let accounts = fs::read_to_string("/etc/passwd").unwrap_or_default();
+    accounts.lines().any(|line| line.split(':').next() == owner.split(':').next())
 }
 
 /// `what` says what the script did, if it did not succeed.

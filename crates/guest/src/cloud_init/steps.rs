@@ -13,6 +13,8 @@ pub(super) struct Plan {
     pub(super) warnings: Vec<String>,
     /// The keys of its cloud-config that we do not act on.
     pub(super) left_out: Vec<String>,
+    /// The names under its key `packages`.
+    pub(super) packages: String,
     /// The parts that cloud-init would run, and we cannot.
     pub(super) cannot_run: Vec<String>,
     config: CloudConfig,
@@ -59,9 +61,16 @@ pub(super) enum Action {
 
 /// Fails where nothing of `data` would run.
 pub(super) fn plan(data: &[u8]) -> Result<Plan> {
-    let (steps, warnings, left_out, cannot_run, config) = Default::default();
-    let mut plan =
-        Plan { steps, warnings, left_out, cannot_run, config, gunzip: Gunzip::up_to(MAX_SIZE) };
+    let (steps, warnings, left_out, packages, cannot_run, config) = Default::default();
+    let mut plan = Plan {
+        steps,
+        warnings,
+        left_out,
+        packages,
+        cannot_run,
+        config,
+        gunzip: Gunzip::up_to(MAX_SIZE),
+    };
     let whole = Part {
         name: "part-001".into(),
         subtype: String::new(),
@@ -181,7 +190,12 @@ impl Plan {
             key @ ("power_state" | "phone_home") => {
                 self.cannot_run.push(format!("cloud-config's {key}"))
             }
-            key => self.left_out.push(text::one_line(key, 60)),
+            key => {
+                if key == "packages" {
+                    self.packages = section.flattened();
+                }
+                self.left_out.push(text::one_line(key, 60));
+            }
         }
         Ok(())
     }

@@ -17,7 +17,7 @@ pub enum Kind {
 const CATALOG: [(Kind, &str); 5] = [
     (
         Kind::Quiet,
-        "alternatives update-alternatives chkconfig update-rc.d systemd-run journalctl docker \
+        "alternatives update-alternatives chkconfig update-rc.d systemd-run journalctl docker dockerd \
          docker-compose podman crontab firewall-cmd iptables iptables-save ufw setenforce setsebool \
          sysctl modprobe timedatectl localectl ntpdate chronyc hwclock ldconfig route rmmod depmod dracut \
          update-initramfs update-grub grubby grub2-mkconfig restorecon chcon semanage setfacl \
@@ -25,12 +25,12 @@ const CATALOG: [(Kind, &str); 5] = [
          fdisk sfdisk gdisk parted partprobe growpart mkfs mkfs.ext3 mkfs.ext4 mkfs.xfs mke2fs \
          e2fsck e2label tune2fs resize2fs xfs_growfs mount umount mkswap swapon swapoff pvcreate \
          vgcreate vgextend lvcreate lvextend chattr chown chgrp usermod userdel groupdel \
-         gpasswd passwd chpasswd ssh scp sftp sshpass ssh-copy-id ssh-keyscan expect",
+         gpasswd passwd chpasswd ssh scp sftp rsync sshpass ssh-copy-id ssh-keyscan expect",
     ),
     (
         Kind::Packages,
-        "yum dnf yum-config-manager rpm apt apt-get aptitude apt-key add-apt-repository dpkg \
-         dpkg-reconfigure debconf-set-selections zypper apk snap",
+        "yum dnf yum-config-manager rpm apt apt-cache apt-get apt-mark aptitude apt-key add-apt-repository dpkg \
+         dpkg-query dpkg-reconfigure debconf-set-selections zypper apk snap",
     ),
     (
         Kind::Remote,
@@ -45,9 +45,11 @@ const CATALOG: [(Kind, &str); 5] = [
     (Kind::Native, "sh sleep date timeout tail curl wget cloud-init ros-notify ros-agent"),
 ];
 
-/// The commands whose real programs their stubs fall back on.
-pub const WRAPPED: [&str; 10] =
-    ["bash", "env", "date", "timeout", "tail", "curl", "wget", "dd", "git", "find"];
+/// The commands whose real programs their stubs fall back on, and those that only an install may bring.
+pub const WRAPPED: [&str; 13] = [
+    "bash", "dash", "jq", "unzip", "env", "date", "timeout", "tail", "curl", "wget", "dd", "git",
+    "find",
+];
 
 /// Quiet stubs whose real programs read their input, so that a writer must not get SIGPIPE.
 pub(super) const READERS: [&str; 12] = [

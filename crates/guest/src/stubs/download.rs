@@ -9,8 +9,10 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use sha2::{Digest, Sha256};
 
+use super::machine::Machine;
+use super::programs::{become_, is_on_a_vm, real};
 use super::request::{Request, Url};
-use super::{become_, is_on_a_vm, line, note, on_real_network, real, words};
+use super::{line, note, on_real_network, whole, words};
 use crate::layout::{BIN, DOWNLOADS, METADATA, METADATA_HOST, download_name};
 
 pub(super) fn run(program: &str, arguments: &[OsString]) -> Result<ExitCode> {
@@ -18,6 +20,9 @@ pub(super) fn run(program: &str, arguments: &[OsString]) -> Result<ExitCode> {
     let request = Request::parse(program, &words);
     if is_on_a_vm() && request.urls.iter().all(|url| given(url).is_none()) {
         return Ok(become_(real(program).args(arguments)));
+    }
+    if !is_on_a_vm() && !request.urls.iter().all(Url::is_local) {
+        Machine::load().take_in(&whole(program, &words));
     }
     // A stray word is a URL too, and the real program would still send the signal beside it.
     let reachable =

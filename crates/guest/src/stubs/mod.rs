@@ -4,25 +4,29 @@ pub mod catalog;
 mod cloud_init;
 mod download;
 pub(super) mod handover;
+pub(super) mod machine;
 mod packages;
+mod programs;
 mod request;
+mod sh;
 mod time;
 
 use std::env;
 use std::ffi::OsString;
-use std::fs::{File, OpenOptions};
+use std::fs::OpenOptions;
 use std::io::{self, Read, Write};
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 use anyhow::Result;
+use ros_shell::refusals::{Refusal, never_returns};
 
 use self::catalog::Kind;
+use self::machine::Machine;
+use self::programs::{become_, is_a_stub, is_on_a_vm, real};
 pub(super) use self::time::alarm;
-use crate::layout::{
-    BIN, CALLS, FAULT, FAULT_STUB, HOME, OVERRIDES, REAL, RUN, VM_BOOT, stub_file,
-};
+use crate::layout::{BIN, CALLS, FAULT, FAULT_STUB, HOME, OVERRIDES, RUN};
 
 /// Names the command whose override is running, so that it can call the command itself.
 const IN_OVERRIDE: &str = "ROS_MOCK_OVERRIDING";
@@ -38,15 +42,30 @@ pub(super) fn run(name: &str, arguments: &[OsString]) -> Result<ExitCode> {
         let mut shell = real("bash");
         // Without the prelude, since what fails in here is not the template's doing.
         shell.env(IN_OVERRIDE, name).env_remove("BASH_ENV");
-        return Ok(become_(
-            shell.arg("-c").arg(std::fs::read_to_string(script)?).arg(name).args(arguments),
-        ));
+        shell.arg("-c").arg(std::fs::read_to_string(script)?).arg(name).args(arguments);
+        if is_on_a_vm() {
+            return Ok(become_(&mut shell));
+        }
+        // The user's script may stand for an installer.
+        Machine::load().take_in_anything();
+        if catalog::kind(name) != Some(Kind::Packages) {
+            return Ok(become_(&mut shell));
+        }
+        let status = shell.status()?;
+        if status.success() {
+            Machine::load().take_in(&whole(name, &words(arguments)));
+        }
+        return Ok((status.code().or(status.signal().map(|it| 128 + it)).unwrap_or(1) as u8).into());
+    }
+    let is_judged = catalog::kind(name).is_some_and(|it| it != Kind::Native) && !is_on_a_vm();
+    if let Some(code) = is_judged.then(|| act_as_a_server(name, &words(arguments))).flatten() {
+        return Ok(code);
     }
     Ok(match (catalog::kind(name), name) {
         (_, FAULT_STUB) => go_wrong()?,
         (_, "curl" | "wget") => download::run(name, arguments)?,
         _ if is_on_a_vm() => become_(real(name).args(arguments)),
-        (_, "sh") => shell(arguments),
+        (_, "sh") => sh::run(arguments),
         (_, "sleep") => time::sleep(arguments)?,
         (_, "date") => time::date(arguments),
         (_, "tail") => time::tail(arguments)?,
@@ -69,12 +88,52 @@ pub(super) fn run(name: &str, arguments: &[OsString]) -> Result<ExitCode> {
         (Some(Kind::Pretend), _) => pretend(name, arguments),
         (Some(Kind::Packages), _) => {
             quiet(name, arguments);
-            packages::run(name, &words(arguments))
+            packages::answer(name, &words(arguments))
         }
         (Some(_), _) => quiet(name, arguments),
-        // It is overridden for some other script only.
+        // A script has installed it, this machine lacks it, or it is overridden for some other script only.
         (None, _) => become_(real(name).args(arguments)),
     })
+}
+
+/// Refuses the command or hangs, where the real program would. `None` if it is to succeed.
+fn act_as_a_server(name: &str, arguments: &[String]) -> Option<ExitCode> {
+    let (words, mut machine) = (whole(name, arguments), Machine::load());
+    if let Some(refusal) = machine.refusal(&words) {
+        // The script has gone on, so its latest step may be another command.
+        if !is_in_the_background() {
+            note("refused", &format!("{name} {}", serde_json::json!(refusal)));
+        }
+        let Refusal { code, error, .. } = refusal;
+        if code != 0 {
+            note("served", &line(name, arguments));
+            if words.contains(&"is-active") {
+                println!("{error}")
+            } else {
+                eprintln!("{name}: {error}")
+            }
+            return Some(code.into());
+        }
+    }
+    machine.take_in(&words);
+    if never_returns(&words).is_some_and(|it| it.is_certain) {
+        quiet(name, &Vec::from_iter(arguments.iter().map(OsString::from)));
+        ros_clock::sleep_blocking(std::time::Duration::MAX);
+    }
+    None
+}
+
+/// A shell starts what has `&` after it with SIGINT ignored.
+fn is_in_the_background() -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let ignored = status
+        .lines()
+        .find_map(|it| u64::from_str_radix(it.strip_prefix("SigIgn:")?.trim(), 16).ok());
+    ignored.is_some_and(|it| it & 2 != 0)
+}
+
+fn whole<'a>(name: &'a str, arguments: &'a [String]) -> Vec<&'a str> {
+    [name].into_iter().chain(arguments.iter().map(String::as_str)).collect()
 }
 
 /// Its message names no step, so that a script gets no credit for passing it on.
@@ -134,63 +193,6 @@ fn quiet(name: &str, arguments: &[OsString]) -> ExitCode {
     }
     note_handovers(name, &format!("{} {}", words.join(" "), String::from_utf8_lossy(&input)));
     ExitCode::SUCCESS
-}
-
-/// /bin/sh is bash in POSIX mode, as on CentOS. prelude.bash says why it is started this way.
-fn shell(arguments: &[OsString]) -> ExitCode {
-    let arguments = match arguments {
-        // Bash runs a file with no `#!` in a copy of itself that skips the prelude.
-        [flag, file] if flag == "-c" && lacks_interpreter(Path::new(file)) => &arguments[1..],
-        _ => arguments,
-    };
-    let mut bash = real("bash");
-    become_(
-        bash.args(arguments)
-            .env("BASH_ENV", format!("{HOME}/prelude.bash"))
-            .env("ROS_MOCK_AS_SH", "1"),
-    )
-}
-
-fn lacks_interpreter(file: &Path) -> bool {
-    let mut start = [0; 2];
-    file.is_absolute()
-        && rustix::fs::access(file, rustix::fs::Access::EXEC_OK).is_ok()
-        && File::open(file).and_then(|mut file| file.read_exact(&mut start)).is_ok()
-        && !matches!(&start, b"#!" | b"\x7fE")
-}
-
-fn is_a_stub(file: &Path) -> bool {
-    !file.metadata().is_ok_and(|it| it.len() > 1024)
-}
-
-fn real(name: &str) -> Command {
-    // A virtual machine's programs stay where they are, and scripts install more.
-    let on_path = || {
-        let path = env::var_os("PATH")?;
-        let is_ours = |file: &Path| {
-            is_a_stub(file) && std::fs::read(file).is_ok_and(|it| it == stub_file(name).as_bytes())
-        };
-        env::split_paths(&path).map(|it| it.join(name)).find(|it| it.is_file() && !is_ours(it))
-    };
-    let found = is_on_a_vm().then(on_path).flatten();
-    let mut command = Command::new(found.unwrap_or_else(|| Path::new(REAL).join(name)));
-    command.arg0(name);
-    command
-}
-
-/// Replaces this process, or gives a shell's exit code for a command that is not there.
-fn become_(command: &mut Command) -> ExitCode {
-    let error = command.exec();
-    let name = Path::new(command.get_program()).file_name().unwrap_or_default().display();
-    match error.kind() {
-        io::ErrorKind::NotFound => eprintln!("{name}: command not found"),
-        _ => eprintln!("{name}: {error}"),
-    }
-    ExitCode::from(127)
-}
-
-fn is_on_a_vm() -> bool {
-    Path::new(VM_BOOT).exists()
 }
 
 fn on_real_network() -> bool {

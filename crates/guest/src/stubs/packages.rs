@@ -1,12 +1,11 @@
-//! Package managers install nothing, but remember what they were asked for, since scripts ask back.
+//! Package managers install nothing, but say what they were asked for, since scripts ask back.
 
-use std::fs::{self, File};
-use std::io::Write;
 use std::path::Path;
 use std::process::ExitCode;
 
-/// One name or file a line. It lies on the host's disk, so it outlasts a reboot.
-const INSTALLED: &str = "/var/lib/simulated-packages";
+use ros_shell::refusals::Host;
+
+use super::machine::Machine;
 
 /// Some that every image has, and that have no command of their own name.
 const STOCK: [&str; 8] = [
@@ -20,60 +19,32 @@ const STOCK: [&str; 8] = [
     "systemd",
 ];
 
-#[derive(Debug, PartialEq)]
-enum Request<'a> {
-    Install(Vec<&'a str>),
-    /// Whether each of these is installed.
-    Query(Vec<&'a str>),
-    Architecture,
-    Other,
-}
-
-pub(super) fn run(program: &str, words: &[String]) -> ExitCode {
-    match parse(program, words) {
-        Request::Install(names) => {
-            // A script may have removed the folder; then later queries fail, and no more.
-            let list = File::options().create(true).append(true).open(INSTALLED);
-            let _ = list.and_then(|mut list| writeln!(list, "{}", names.join("\n")));
-        }
-        Request::Query(names) => {
-            let installed = fs::read_to_string(INSTALLED).unwrap_or_default();
-            let present = |name: &str| {
-                installed.contains(name)
-                    || STOCK.contains(&name)
-                    || Path::new("/usr/bin").join(name).exists()
-            };
-            if let Some(missing) = names.into_iter().find(|name| !present(name)) {
-                eprintln!("package {missing} is not installed");
-                return ExitCode::FAILURE;
-            }
-        }
-        Request::Architecture => {
-            println!("{}", if cfg!(target_arch = "aarch64") { "arm64" } else { "amd64" });
-        }
-        Request::Other => {}
+pub(super) fn answer(program: &str, words: &[String]) -> ExitCode {
+    if program == "dpkg" && words == ["--print-architecture"] {
+        println!("{}", if cfg!(target_arch = "aarch64") { "arm64" } else { "amd64" });
     }
-    ExitCode::SUCCESS
+    let (machine, names) = (Machine::load(), asked_about(program, words));
+    let is_there = |name: &str| {
+        machine.inventory().packages.iter().any(|it| it.contains(name))
+            || STOCK.contains(&name)
+            || Path::new("/usr/bin").join(name).exists()
+    };
+    let Some(missing) = names.into_iter().find(|name| !is_there(name)) else {
+        return ExitCode::SUCCESS;
+    };
+    eprintln!("package {missing} is not installed");
+    ExitCode::FAILURE
 }
 
-fn parse<'a>(program: &str, words: &'a [String]) -> Request<'a> {
-    let words: Vec<_> = words.iter().map(String::as_str).collect();
-    let operands = || words.iter().copied().filter(|word| !word.starts_with(['-', '%']));
-    let after = |verb: &str| operands().skip_while(|word| !word.ends_with(verb)).skip(1).collect();
-    match (program, &words[..]) {
-        ("dpkg", ["--print-architecture"]) => Request::Architecture,
-        ("rpm", ["-q" | "-qi" | "--query", ..])
-        | ("dpkg", ["-s" | "-l" | "--status" | "--list", ..]) => {
-            Request::Query(operands().collect())
+/// The packages of which the command asks whether they are installed.
+fn asked_about<'a>(program: &str, words: &'a [String]) -> Vec<&'a str> {
+    let operands = words.iter().map(String::as_str).filter(|word| !word.starts_with(['-', '%']));
+    match (program, words.first().map_or("", String::as_str)) {
+        ("rpm", "-q" | "-qi" | "--query") | ("dpkg", "-s" | "-l" | "--status" | "--list") => {
+            operands.collect()
         }
-        ("rpm" | "dpkg", [first, ..])
-            if ["-i", "-U", "--install"].iter().any(|flag| first.starts_with(flag)) =>
-        {
-            Request::Install(operands().collect())
-        }
-        _ if operands().take(2).eq(["list", "installed"]) => Request::Query(after("installed")),
-        _ if operands().any(|word| word.ends_with("install")) => Request::Install(after("install")),
-        _ => Request::Other,
+        _ if operands.clone().take(2).eq(["list", "installed"]) => operands.skip(2).collect(),
+        _ => Vec::new(),
     }
 }
 
@@ -82,18 +53,16 @@ mod tests {
     use super::*;
 
     #[test]
-    fn installs_and_queries_are_told_apart() {
+    fn only_a_query_asks_about_a_package() {
         for (line, expected) in [
-            ("yum -y localinstall a.rpm b", Request::Install(vec!["a.rpm", "b"])),
-            ("rpm -Uvh a.rpm", Request::Install(vec!["a.rpm"])),
-            ("rpm -q --qf %{VERSION} a", Request::Query(vec!["a"])),
-            ("yum -q list installed a", Request::Query(vec!["a"])),
-            ("dpkg -l", Request::Query(Vec::new())),
-            ("rpm --import key", Request::Other),
-            ("apt-get", Request::Other),
+            ("yum -y localinstall a.rpm b", &[][..]),
+            ("rpm -q --qf %{VERSION} a", &["a"]),
+            ("yum -q list installed a", &["a"]),
+            ("dpkg -l", &[]),
+            ("rpm --import key", &[]),
         ] {
             let words: Vec<_> = line.split(' ').map(str::to_owned).collect();
-            assert_eq!(parse(&words[0], &words[1..]), expected, "{line}");
+            assert_eq!(asked_about(&words[0], &words[1..]), expected, "{line}");
         }
     }
 }

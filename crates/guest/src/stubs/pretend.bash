@@ -8,7 +8,7 @@ tell() { printf '%s\t%s\t%.1000s\n' "$1" "${ROS_AGENT_JOB-}" "${line//$'\n'/ }" 
 fact() { printf '%s\n' "$(<"/.ros-mock/run/metadata/meta-data/$1")"; }
 
 real() {
-  [[ -x /.ros-mock/real/$name ]] || { echo "$name: command not found" >&2 && exit 127; }
+  [[ -x /.ros-mock/real/$name ]] || { line=$name tell not-here && echo "$name: command not found" >&2 && exit 127; }
   exec -a "$name" "/.ros-mock/real/$name" "$@"
 }
 
@@ -206,6 +206,12 @@ pretend_blkid() {
   return "$code"
 }
 
+pretend_lsblk() {
+  tell stubbed
+  printf 'NAME SIZE TYPE MOUNTPOINT\nvda 40G disk\nvda1 40G part /\n'
+  grep -qs vdb /.ros-mock/run/late-disks || echo 'vdb 100G disk'
+}
+
 pretend_lsb_release() {
   local NAME='' VERSION_ID='' VERSION_CODENAME=''
   # shellcheck source=/dev/null
@@ -230,6 +236,5 @@ hostnamectl) if [[ $* == *hostname\ * ]]; then pretend_hostname "${*: -1}"; else
 groupadd) tell stubbed && echo "${*: -1}:x:0:" >>/etc/group ;;
 getenforce) tell stubbed && echo Disabled ;;
 fallocate) tell stubbed && : >>"${*: -1}" ;;
-lsblk) tell stubbed && printf 'NAME SIZE TYPE MOUNTPOINT\nvda 40G disk\nvda1 40G part /\nvdb 100G disk\n' ;;
 *) "pretend_${name//-/_}" "$@" ;;
 esac

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::process::{Pid, PidfdFlags, Signal};
 
-use super::{become_, real};
+use super::programs::{become_, real};
 use crate::layout::{ALARM_FLAG, BIN};
 
 pub(super) fn sleep(arguments: &[OsString]) -> Result<ExitCode> {

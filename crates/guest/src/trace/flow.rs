@@ -4,12 +4,13 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use ros_model::Cause;
+use ros_model::{Cause, Mistake};
 
 use super::host::Host;
 use super::omissions::{Omission, Reach};
 use super::outline::{Branch, Outline};
 use super::record::Place;
+use super::remedies::Needs;
 use super::step::{Step, Taint};
 
 /// Twice what any host accepts as a script.
@@ -31,6 +32,9 @@ pub(super) struct Flow {
     pub might_have_ended: Taint,
     /// A path that it did not take, or a program that did not run, might have signalled.
     pub might_have_signalled: Taint,
+    /// Those that no script means to make, since they were last taken.
+    pub mistakes: Vec<Mistake>,
+    pub needs: Needs,
     /// Whether a handle is in the environment, for any program to use.
     exports_a_handle: bool,
     has_sourced: bool,
@@ -124,6 +128,8 @@ impl Flow {
         self.has_sourced |= matches!(program, "source" | ".");
         self.exports_a_handle |= program == "export" && step.holds_a_handle();
         self.variables.extend(step.command.assigns.iter().map(|name| (name.clone(), all.clone())));
+        self.mistakes.extend(step.firm_mistake());
+        self.needs.note(step);
         let written = step.command.written();
         host.note_made(&written);
         let cause = match &step.taint.0 {

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use ros_model::Lack;
 use ros_shell::base_name;
 use ros_shell::programs::{CLIENTS, LOOKUPS, Names};
+use ros_shell::refusals::{Refusal, missing_program};
 
 use super::command::Command;
 use super::handle::holds_a_handle;
@@ -16,6 +17,7 @@ use super::spelling;
 use crate::first_boot;
 use crate::link::Boot;
 use crate::stubs::catalog;
+use crate::stubs::machine::Machine;
 
 /// On the host's disk, so that it outlasts a reboot.
 const OMISSIONS: &str = "/var/lib/simulated-omissions";
@@ -34,6 +36,9 @@ const MACHINE_PROBES: Names =
 /// What lies behind a command's result.
 pub(super) enum Finding {
     Lack(Lack),
+    /// This file is not there, for this lack.
+    Missing(PathBuf, Lack),
+    Refused(Refusal),
     Misspelt {
         typed: String,
         meant: String,
@@ -48,17 +53,28 @@ pub(super) struct Host {
     omissions: Omissions,
     /// The names of the files that its commands have named, and found.
     named: HashSet<String>,
+    /// The files and folders that the user has supplied.
+    supplied: Vec<PathBuf>,
+    /// The files among them that have no content.
+    unfilled: Vec<PathBuf>,
 }
 
 impl Host {
     pub(super) fn new(boot: &Boot) -> Self {
         let stored = fs::read(OMISSIONS).ok().and_then(|json| serde_json::from_slice(&json).ok());
-        Self {
+        let supplied = Vec::from_iter(boot.supplied.iter().map(PathBuf::from));
+        let is_empty =
+            |path: &&PathBuf| path.metadata().is_ok_and(|it| it.is_file() && it.len() == 0);
+        let mut host = Self {
+            supplied: supplied.clone(),
+            unfilled: supplied.iter().filter(is_empty).cloned().collect(),
             has_a_stock_image: boot.has_a_stock_image,
             made_up: boot.made_up.clone(),
             omissions: stored.unwrap_or_default(),
             named: HashSet::new(),
-        }
+        };
+        host.note_made(&supplied);
+        host
     }
 
     pub(super) fn add(&mut self, omission: Omission) {
@@ -98,16 +114,29 @@ impl Host {
         self.omissions.latest_download().or_else(|| self.anything("read"))
     }
 
+    /// Why a command that a stub refuses might work on a server: it holds a made-up value, or names
+    /// something that a branch which was not taken would have made.
+    pub(super) fn excuse_for(&self, command: &Command) -> Option<Lack> {
+        let line = command.words.join(" ");
+        self.made_up_in(&line).or_else(|| self.omissions.skipped(&line))
+    }
+
     /// Why the answer of a command that asks about the host is not a server's.
-    pub(super) fn probed_by(&self, command: &Command) -> Option<Lack> {
+    pub(super) fn probed_by(&self, command: &Command, is_captured: bool) -> Option<Lack> {
         let program = command.program();
         let named = || self.omissions.named(&command.operands().collect::<Vec<_>>().join(" "));
         let follows_a_log = program == "tail"
+            && is_captured
             && command.words.iter().any(|it| it.starts_with('-') && it.contains(['f', 'F']))
             && !command.words.iter().any(|it| it.starts_with("--pid"));
         match program {
             _ if SERVICE_PROBES.has(program) => {
                 named().or(self.omissions.latest()).or(Some(Lack::Machine(program.into())))
+            }
+            _ if LOOKUPS.has(program)
+                && command.operands().all(|it| Machine::load().is_sure_of(it)) =>
+            {
+                None
             }
             _ if LOOKUPS.has(program) => named().or(command
                 .operands()
@@ -132,8 +161,17 @@ impl Host {
         if let Some((path, part)) = missing.find(|(path, _)| !is_the_kernels(path)) {
             return Some(self.explain_missing(path, &part));
         }
-        if status == 127 && !command.is_plain() && !command.words[0].contains('/') {
+        let may_be_missing =
+            || !command.is_plain() || missing_program(program, &Machine::load()).is_some();
+        if status == 127 && may_be_missing() && !command.words[0].contains('/') {
             return Some(self.explain_not_found(program));
+        }
+        // A file that was supplied for a download has brought its folders with it.
+        let is_brought = |folder: &&str| self.supplied.iter().any(|it| it.starts_with(folder));
+        if let Some(folder) =
+            command.operands().find(is_brought).filter(|_| program == "mkdir" && status != 0)
+        {
+            return Some(Finding::Lack(Lack::Image(folder.into())));
         }
         let own = needed.first().filter(|it| it.ends_with(program) && self.named.contains(program));
         let lacks_x = |it: &&PathBuf| it.metadata().is_ok_and(|it| it.mode() & 0o111 == 0);
@@ -207,6 +245,7 @@ impl Host {
         let is_in_usr = path.starts_with("/usr") && !path.starts_with("/usr/local");
         path == Path::new("/")
             || first_boot::is_stock(path)
+            || self.unfilled.iter().any(|it| it == path)
             || is_in_usr && !is_ours
             || path.is_dir() && is_in(path, SYSTEM_FOLDERS) && !is_ours
     }
@@ -227,7 +266,8 @@ impl Host {
         let custom = || (!self.has_a_stock_image).then(|| Lack::Image(shown.clone()));
         let stock = || is_in(path, SYSTEM_FOLDERS).then(|| Lack::Image(shown.clone()));
         let guess = guess.map(|lack| Lack::Guess { path: shown.clone(), lack: lack.into() });
-        Finding::Lack(
+        Finding::Missing(
+            path.to_owned(),
             named.or_else(custom).or(guess).or_else(stock).unwrap_or(Lack::Absent(shown.clone())),
         )
     }
@@ -235,6 +275,16 @@ impl Host {
     fn explain_not_found(&mut self, program: &str) -> Finding {
         if let Some(meant) = spelling::meant_program(program) {
             return Finding::Misspelt { typed: program.into(), meant: meant.into() };
+        }
+        if let Some(refusal) = missing_program(program, &Machine::load()) {
+            if refusal.may_be_in_the_image {
+                self.add(Omission::new(
+                    Lack::Uninstalled(refusal.with_help()),
+                    Reach::Anywhere,
+                    [program],
+                ));
+            }
+            return Finding::Refused(refusal);
         }
         let lack = self.omissions.named(program).unwrap_or_else(|| Lack::Program(program.into()));
         self.add(Omission::new(lack.clone(), Reach::Anywhere, [program]));

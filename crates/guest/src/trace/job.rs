@@ -3,7 +3,7 @@
 use std::process::{Command, Stdio};
 
 use indexmap::IndexMap;
-use ros_model::{Cause, Diagnosis, JobId, Lack, ShellCommand};
+use ros_model::{Cause, CommandEvent, Diagnosis, JobId, Lack, Mistake, ShellCommand};
 
 use super::flow::Flow;
 use super::host::Host;
@@ -34,6 +34,8 @@ pub(super) struct Job {
     last_failure: Cause,
     /// It has run too many commands for us to follow.
     pub is_lost: bool,
+    /// Its own script runs under dash, which we cannot follow.
+    is_under_dash: bool,
     /// How many commands have run since that was last reported.
     pub ran: usize,
     pub reported: Diagnosis,
@@ -151,8 +153,32 @@ impl Job {
             .for_each(|step| self.steps.note(id, step, self.first_file.as_deref()));
     }
 
-    fn caller(&mut self, program: &str) -> Option<&mut Step> {
+    pub(super) fn caller(&mut self, program: &str) -> Option<&mut Step> {
         self.shells.get_mut(&self.latest)?.caller_of(program)
+    }
+
+    /// A script is about to run under dash. `mistake` is where dash surely ends it.
+    pub(super) fn runs_dash(&mut self, mistake: Option<Mistake>) {
+        let taint = Taint(mistake.map(Cause::Template));
+        let running = self.shells.get_mut(&self.latest).and_then(Shell::step_mut);
+        match running.filter(|it| it.status.is_none()) {
+            Some(step) => {
+                step.is_unfollowed = true;
+                step.taint.add(&taint);
+            }
+            None => {
+                (self.is_lost, self.is_under_dash) = (true, true);
+                self.overriding.add(&taint);
+            }
+        }
+    }
+
+    /// The mistakes and the needs of its commands since the last call.
+    pub(super) fn take_findings(&mut self) -> Vec<CommandEvent> {
+        let is_in_doubt = matches!(self.overriding.0, Some(Cause::Gap(_)));
+        let mistakes =
+            self.flow.mistakes.drain(..).filter(|_| !is_in_doubt).map(CommandEvent::Mistaken);
+        mistakes.chain(self.flow.needs.take().map(|it| CommandEvent::Needed(it.into()))).collect()
     }
 
     pub(super) fn stubbed(&mut self, program: &str, lack: Lack) {
@@ -203,6 +229,9 @@ impl Job {
         let Flow { might_have_ended, might_have_signalled, .. } = &self.flow;
         let is_broken = self.shells.get(&self.root).is_some_and(|it| it.has_a_syntax_error);
         let weigh = |cause: Cause, missed: Taint| match cause {
+            _ if self.is_under_dash && self.overriding.0.is_none() => {
+                host.anything("dash").map_or(Cause::Unseen, Cause::unplaced)
+            }
             cause if is_broken && self.overriding.0.is_none() => cause,
             cause if cause.is_a_misspelling() && !self.is_lost && self.overriding.0.is_none() => {
                 cause

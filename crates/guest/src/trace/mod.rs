@@ -13,6 +13,7 @@ mod job;
 mod omissions;
 mod outline;
 mod record;
+mod remedies;
 mod shell;
 mod spelling;
 mod step;
@@ -20,7 +21,7 @@ mod steps;
 
 use std::collections::HashMap;
 
-use ros_model::{Cause, CommandEvent, JobId, Lack};
+use ros_model::{Cause, CommandEvent, JobId, Lack, Line, Mistake};
 use ros_shell::programs::Names;
 
 use self::host::Host;
@@ -54,6 +55,17 @@ impl Tracer {
             "step" | "step-and-wait" => {
                 let failed = self.step(job, text).into_iter();
                 events.extend(failed.map(|(line, cause)| CommandEvent::Failed(line, cause)));
+            }
+            "refused" => _ = self.refused(job, first, rest),
+            "dash" => self.jobs.entry(job.clone()).or_default().runs_dash(mistake(text)),
+            "cut-off" => {
+                let (its, found) = (self.jobs.entry(job.clone()).or_default(), mistake(text));
+                its.overriding.add(&Taint(found.clone().map(Cause::Template)));
+                events.extend(found.map(CommandEvent::Mistaken));
+            }
+            "not-here" => {
+                self.overrule(Some(job), Lack::OnThisMachine(text.clone()));
+                events.push(CommandEvent::NotOnThisMachine(text.clone()));
             }
             "halted" => self.halt(job),
             "lost" => self.lose(job),
@@ -108,6 +120,13 @@ impl Tracer {
             its.note_step(job);
         }
         failed
+    }
+
+    /// A stub has refused its command, and `told` is the refusal as JSON.
+    fn refused(&mut self, job: &JobId, program: &str, told: &str) -> Option<()> {
+        let step = self.jobs.get_mut(job)?.caller(program)?;
+        step.refuse(serde_json::from_str(told).ok()?, &self.host);
+        Some(())
     }
 
     /// Why the command that has just ended failed.
@@ -168,6 +187,7 @@ impl Tracer {
             if ran > 0 {
                 news.push((id.clone(), CommandEvent::Ran(ran)));
             }
+            news.extend(job.take_findings().into_iter().map(|it| (id.clone(), it)));
             news.extend(job.steps.new.drain(..).map(|it| (id.clone(), CommandEvent::Reached(it))));
             if diagnosis != job.reported {
                 job.reported = diagnosis.clone();
@@ -181,4 +201,13 @@ impl Tracer {
     pub(crate) fn save(&self) {
         self.host.save();
     }
+}
+
+/// `told` has the number of a line, its text, and what is wrong with it.
+fn mistake(told: &str) -> Option<Mistake> {
+    let [number, text, why] = Vec::from_iter(told.splitn(3, FIELD))[..] else { return None };
+    Some(Mistake::Refused {
+        at: Line { number: number.parse().ok()?, text: text.into() },
+        why: why.into(),
+    })
 }

@@ -72,7 +72,7 @@ impl Omission {
                 Reach::Anywhere
             }
             "git" | "npm" | "yarn" | "mvn" | "mount" | "scp" | "sftp" | "ssh" | "sshpass"
-            | "expect" => Reach::Anywhere,
+            | "expect" | "rsync" => Reach::Anywhere,
             "ossutil" | "ossutil64" | "aliyun" | "aria2c" | "systemd-run" | "crontab" | "at" => {
                 Reach::Anywhere
             }
@@ -125,6 +125,12 @@ impl Omissions {
             })
             .filter(|it| shared(it) > 0);
         best.map(|it| it.lack.clone())
+    }
+
+    /// The branch that was not taken, and that names a file like one in `name`.
+    pub(super) fn skipped(&self, name: &str) -> Option<Lack> {
+        let branches = self.0.iter().filter(|it| it.reach == Reach::Named && it.file.is_none());
+        Self(branches.cloned().collect()).named(name)
     }
 
     /// The latest that could have made `path`, though nothing in its name says so.

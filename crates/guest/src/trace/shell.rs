@@ -10,6 +10,7 @@ use super::host::Host;
 use super::outline;
 use super::record::Record;
 use super::step::{Step, Taint};
+use crate::stubs::machine::late_disk;
 
 /// What a closed pipe kills a writer with.
 const BROKEN_PIPE: u8 = 141;
@@ -208,7 +209,9 @@ impl Shell {
         self.file = self.file.take().or_else(|| record.file());
         let unset =
             record.variables.iter().find(|(name, value)| value.is_none() && flow.may_lack(name));
-        let mut step = Step { unset: unset.map(|(name, _)| name.clone()), ..Step::new(record) };
+        let unset = unset.map(|(name, _)| name.clone());
+        let mut step = Step::new(record);
+        step.unset = unset;
         if self.decisions.has_wrapper(step.command.program()) && step.command.words.len() > 1 {
             step.command.drop_words(1);
             if self.decisions.has_function(step.command.program()) {
@@ -255,7 +258,15 @@ impl Shell {
                 _ => {}
             }
         }
-        step.blame(host.download_in(&step.command).or_else(|| host.probed_by(&step.command)));
+        step.blame(
+            host.download_in(&step.command)
+                .or_else(|| host.probed_by(&step.command, step.is_captured)),
+        );
+        if let Some(refusal) = late_disk(&step.words())
+            .filter(|_| step.command.is_a_test() || step.command.program() == "lsblk")
+        {
+            step.refuse(refusal, host);
+        }
         if step.command.is_a_test() || step.command.program() == "for" {
             step.inspect(host, 0);
         }

@@ -2,7 +2,8 @@
 
 use ros_model::text::one_line;
 use ros_model::{Cause, Gap, Lack, Line, Mistake, ShellCommand, spelling};
-use ros_shell::programs::{BUILTINS, Names, is_an_interpreter};
+use ros_shell::programs::{BUILTINS, Names, is_an_interpreter, often_fails_harmlessly};
+use ros_shell::refusals::{Fault, Refusal, never_returns};
 
 use super::command::Command;
 use super::handle::holds_a_handle;
@@ -70,6 +71,11 @@ pub(super) struct Step {
     pub guard: Taint,
     /// What a stub's answer to it lacks.
     pub stub: Option<Lack>,
+    refused: Option<Refusal>,
+    /// The file or folder that it did not find.
+    pub missing: Option<std::path::PathBuf>,
+    /// It has started a shell that we cannot follow.
+    pub is_unfollowed: bool,
     /// The bash that it has started.
     pub child: Option<u32>,
     pub status: Option<u8>,
@@ -96,6 +102,9 @@ impl Step {
             taint,
             guard,
             stub: None,
+            refused: None,
+            missing: None,
+            is_unfollowed: false,
             child: None,
             status: None,
         }
@@ -109,7 +118,7 @@ impl Step {
         holds_a_handle(&self.text) || self.command.words.iter().any(|word| holds_a_handle(word))
     }
 
-    fn line(&self) -> Line {
+    pub(super) fn line(&self) -> Line {
         // It is kept whole, since the engine can mask no secret that has been cut.
         let text = one_line(self.text.lines().next().unwrap_or_default(), usize::MAX);
         Line { number: self.places.first().map_or(0, |place| place.line), text }
@@ -147,9 +156,66 @@ impl Step {
         (needs_it && is_a_name && self.stub.is_none()).then_some(name)
     }
 
+    pub(super) fn refuse(&mut self, refused: Refusal, host: &Host) {
+        match refused.with_help() {
+            _ if refused.may_be_in_the_image && refused.code == 0 => {
+                return self.refused = Some(refused);
+            }
+            why if refused.may_be_in_the_image => self.blame(Some(Lack::Uninstalled(why))),
+            why => self.taint.add(&Taint::of(Mistake::Refused { at: self.line(), why })),
+        }
+        // No other value of an argument would mend these.
+        if !matches!(refused.fault, Fault::NeedsInput | Fault::LostBackslash) {
+            self.blame(host.excuse_for(&self.command));
+        }
+        self.refused = Some(refused);
+    }
+
+    pub(super) fn words(&self) -> Vec<&str> {
+        self.command.words.iter().map(String::as_str).collect()
+    }
+
+    fn may_be_asking(&self) -> bool {
+        self.is_tested
+            || self.is_captured
+            || self.command.is_a_test()
+            || ["2> /dev/null", "&> /dev/null", "/dev/null 2>&1"]
+                .iter()
+                .any(|it| self.text.contains(it))
+            || often_fails_harmlessly(&self.words()).is_some()
+    }
+
+    /// Why it was refused, if it needs something that nothing has installed.
+    pub(super) fn uninstalled(&self) -> Option<String> {
+        let is_needed = |it: &&Refusal| it.may_be_in_the_image && it.is_firm(self.may_be_asking());
+        self.refused.as_ref().filter(is_needed).map(|it| it.with_help())
+    }
+
+    /// Its own mistake, unless a script may well make that on purpose.
+    pub(super) fn firm_mistake(&self) -> Option<Mistake> {
+        let Cause::Template(mistake) = self.cause() else { return None };
+        let may_be_asking = self.may_be_asking();
+        let is_firm = match (&self.refused, &mistake) {
+            (Some(it), _) => it.is_firm(may_be_asking),
+            (None, Mistake::Misspelt { at, .. } | Mistake::NotExecutable { at, .. }) => {
+                *at == self.line() && self.status != Some(0) && !may_be_asking
+            }
+            _ => false,
+        };
+        is_firm.then_some(mistake)
+    }
+
     /// Looks at what it touches, as it did when it ended with `status`.
     pub(super) fn inspect(&mut self, host: &mut Host, status: u8) {
+        if self.refused.is_some() {
+            return;
+        }
         match host.inspect(&self.command, status, self.stub.is_some() || self.is_replaced) {
+            Some(Finding::Refused(refusal)) => self.refuse(refusal, host),
+            Some(Finding::Missing(path, lack)) => {
+                self.missing = Some(path);
+                self.blame(Some(lack));
+            }
             Some(Finding::Misspelt { typed, meant }) => {
                 self.taint = Taint::of(Mistake::Misspelt { at: self.line(), typed, meant });
             }
@@ -182,7 +248,7 @@ impl Step {
         if matches!(self.taint.0, Some(Cause::Template(_))) {
             return;
         }
-        if self.stub.is_some() {
+        if self.stub.is_some() && !self.is_unfollowed {
             self.blame(self.stub.clone().filter(|_| is_used || is_a_question));
         } else if is_used && self.is_opaque() {
             let program = self.command.program();
@@ -230,10 +296,23 @@ impl Step {
     }
 
     fn is_opaque(&self) -> bool {
-        !self.command.is_plain()
-            && !self.is_a_call
-            && self.child.is_none()
-            && !self.holds_a_handle()
+        self.is_unfollowed
+            || !self.command.is_plain()
+                && !self.is_a_call
+                && self.child.is_none()
+                && !self.holds_a_handle()
+    }
+
+    /// The mistake of a command that the script is waiting for, and that never returns.
+    fn endless(&self) -> Option<Mistake> {
+        let is_awaited = self.status.is_none() && self.level == 0 && !self.is_captured;
+        let is_its_own = !self.is_replaced && !self.is_a_call && !self.text.contains("timeout");
+        let endless =
+            never_returns(&self.words()).filter(|it| it.is_certain && is_awaited && is_its_own)?;
+        Some(Mistake::Refused {
+            at: self.line(),
+            why: format!("it never returns; {}", endless.help),
+        })
     }
 
     /// What is to blame if the script goes wrong here.
@@ -248,6 +327,9 @@ impl Step {
                 .with(&Taint::of(Mistake::EndsInATest(self.line())))
                 .0
                 .unwrap_or_default();
+        }
+        if let Some(mistake) = self.endless() {
+            return self.guard.with(&Taint::of(mistake)).0.unwrap_or_default();
         }
         // Whatever led here, the name is wrong.
         if let Some(cause) = self.taint.0.as_ref().filter(|it| it.is_a_misspelling()) {

@@ -32,6 +32,7 @@ pub(crate) fn set_up() -> Result<ExitCode> {
         fs::write(HAS_BOOTED, "")?;
         fs::write(IS_FIRST_BOOT, "")?;
         set_up_once(&vm)?;
+        first_boot::supply(&vm.boot)?;
     }
     let environment = environment(&vm)?;
     let settings = String::from_iter(environment.iter().map(|(name, value)| setting(name, value)));

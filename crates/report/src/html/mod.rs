@@ -81,7 +81,7 @@ pub fn badge(stack: &View, verdict: Verdict) -> Markup {
         _ => stack.status(),
     };
     let (text, tone) = match verdict {
-        Verdict::None | Verdict::UndecidedStrictly if !stack.in_progress() => {
+        Verdict::None | Verdict::CompleteInDoubt if !stack.in_progress() => {
             ("NO VERDICT".into(), Tone::Caution)
         }
         _ if stack.has_failed() => (status.to_string(), Tone::Bad),

@@ -42,6 +42,8 @@ impl Arguments<'_> {
                 }
             }
             _ if !failed => return None,
+            // No value of the other argument makes up for such a separator.
+            ("Join" | "Split", [Val::List(_) | Val::Map(_), _]) => return None,
             ("Join", [separator, Val::List(items)]) => self
                 .join(separator, &items.iter().map(|v| self.scalar(v)).collect::<Vec<_>>())
                 .ok()?,

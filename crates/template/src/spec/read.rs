@@ -146,6 +146,7 @@ impl Fields<'_> {
             timeout: self.count("Timeout", 1, u32::MAX).unwrap_or(DEFAULT_COMMAND_SECONDS),
             working_dir: self.text("WorkingDir"),
             enable_parameter: self.flag("EnableParameter"),
+            launcher: self.text("Launcher"),
         }
     }
 
@@ -178,6 +179,7 @@ impl Fields<'_> {
             sync: self.flag("Sync"),
             timeout,
             username: self.short_text("Username", 255),
+            launcher: self.text("Launcher"),
             parameters: parameters
                 .iter()
                 .map(|(key, value)| (key.clone(), pasted(value)))

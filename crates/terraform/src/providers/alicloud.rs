@@ -145,6 +145,7 @@ fn command(it: &dyn Arguments, content: Option<String>) -> Result<Spec> {
         timeout: timeout_of(it)?,
         working_dir: it.text("working_dir")?,
         enable_parameter: it.flag("enable_parameter")?.unwrap_or(false),
+        launcher: it.text("launcher")?,
     })))
 }
 
@@ -170,6 +171,7 @@ fn invocation(it: &dyn Arguments, _: Option<String>) -> Result<Spec> {
         sync: repeat == Repeat::Once,
         timeout: it.link().map(timeout_of).transpose()?,
         username: it.text("username")?,
+        launcher: it.text("launcher")?,
         parameters: it
             .read("parameters", |all| all.entries()?.iter().map(parameter).collect())?
             .unwrap_or_default(),

@@ -60,6 +60,9 @@ pub(crate) fn computed(r#type: &str, name: &str, it: &dyn Arguments) -> Result<O
             let names = it.read("vars", |it| it.entries().cloned())?.unwrap_or_else(Entries::new);
             return it.render(&*it.get("template")?.to_text()?, &names).map(Some);
         }
+        ("cloudinit_config" | "template_cloudinit_config", "rendered") => {
+            return super::cloud_init::rendered(it).map(|it| Some(it.into()));
+        }
         (_, "rendered")
         | ("local_file" | "http", "content" | "content_base64" | "response_body") => {
             return Err(lacking(format!("the {name} of {type} is not simulated")));

@@ -124,6 +124,7 @@ fn execution(it: &dyn Arguments, content: Option<String>) -> Result<Spec> {
             timeout,
             working_dir: None,
             enable_parameter: false,
+            launcher: None,
         },
         run,
     )))

@@ -3,6 +3,7 @@
 mod alicloud;
 mod aos;
 mod arguments;
+mod cloud_init;
 mod data;
 mod helpers;
 mod huaweicloud;
@@ -20,6 +21,9 @@ pub(crate) use self::r#type::{Base64, LINK, Type, WAIT};
 const USUAL_DISK: u32 = 40;
 
 pub(crate) fn find(name: &str) -> Option<&'static Type> {
+    // Huawei's provider still takes its old names, which end in a version.
+    let old = name.strip_suffix("_v1").or(name.strip_suffix("_v2"));
+    let name = old.filter(|it| it.starts_with("huaweicloud_")).unwrap_or(name);
     [alicloud::ALL, huaweicloud::ALL, aos::ALL, helpers::ALL]
         .into_iter()
         .flatten()

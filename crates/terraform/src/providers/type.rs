@@ -116,6 +116,7 @@ pub(super) fn invocation(
         sync: true,
         timeout: None,
         username: None,
+        launcher: None,
         parameters: Default::default(),
         environment: Vec::new(),
         repeat: Repeat::Once,

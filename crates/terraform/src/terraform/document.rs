@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, OnceLock};
 
+use ros_model::spec::Spec;
 use ros_model::{
     Binding, Blueprint, Document, Error, ErrorKind, Evaluated, Inputs, Invalid, Output, Remark,
     Resolver, Resource, Role, Severity, SizeLimit, Source, Text, Types,
@@ -14,11 +15,13 @@ use super::instance::Script;
 use super::module::Mode;
 use super::order::{self, Site};
 use super::plan::Plan;
+use super::variable::Variable;
 use super::{forbidden, inputs, remarks};
 use crate::address::Scope;
 use crate::files::Places;
 use crate::hcl::eval::Budget;
 use crate::hcl::problem::{Problem, Result};
+use crate::hcl::types::Type;
 use crate::hcl::value::Value;
 use crate::made_up::{MadeUp, Owner};
 use crate::providers::{Arguments, Providers};
@@ -34,6 +37,12 @@ pub(crate) fn document(configuration: Configuration, invent: super::Invent) -> A
 }
 
 impl Parsed {
+    /// Those of the root that no .tfvars file gives a value.
+    fn unset_variables(&self) -> impl Iterator<Item = (&String, &Variable)> {
+        let is_set = |name: &str| self.configuration.values.iter().any(|it| it.name == name);
+        self.configuration.modules[0].variables.iter().filter(move |(name, _)| !is_set(name))
+    }
+
     fn plan(&self, inputs: &Inputs) -> Result<Plan, Error> {
         let configuration = &self.configuration;
         let needs =
@@ -98,6 +107,21 @@ impl Document for Parsed {
     fn parameter_names(&self) -> Vec<String> {
         let described = self.envelope().into_iter().flat_map(Document::parameter_names);
         self.configuration.modules[0].variables.keys().cloned().chain(described).collect()
+    }
+
+    fn environment_variables(&self) -> Vec<(String, String)> {
+        let configuration = &self.configuration;
+        let is_run_here = matches!(configuration.service, Service::Folder);
+        let names = self.unset_variables().filter(|_| is_run_here);
+        names.map(|(name, _)| (name.clone(), format!("TF_VAR_{name}"))).collect()
+    }
+
+    fn choices(&self) -> Vec<(String, Vec<Json>)> {
+        let is_a_switch = |it: &Variable| {
+            matches!(it.r#type, Type::Bool) || matches!(it.default, Some(Value::Bool(_)))
+        };
+        let switches = self.unset_variables().filter(|(_, it)| is_a_switch(it));
+        switches.map(|(name, _)| (name.clone(), vec![true.into(), false.into()])).collect()
     }
 
     fn output_names(&self) -> Vec<String> {
@@ -182,7 +206,13 @@ impl Blueprint for Plan {
     }
 
     fn evaluate(&self, resource: &str, stack: &dyn Resolver) -> Result<Evaluated, Error> {
-        let (properties, spec) = self.lowered(resource, stack).map_err(|it| self.error(it))?;
+        let (properties, mut spec) = self.lowered(resource, stack).map_err(|it| self.error(it))?;
+        // The checker reads a script without them, and has a remark for them instead.
+        if let Spec::Command(command) | Spec::RunCommand(command, _) = &mut spec
+            && self.with_instance(resource, stack, |it| it.windows_line_end()).flatten().is_some()
+        {
+            command.content = command.content.replace('\n', "\r\n");
+        }
         Ok(Evaluated { properties, spec })
     }
 

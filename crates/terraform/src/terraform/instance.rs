@@ -7,6 +7,7 @@ use ros_model::{Kind, Text};
 use serde_json::{Map, Value as Json};
 
 use super::blocks::argument_names;
+use super::configuration::{Configuration, Service};
 use super::evaluator::Evaluator;
 use super::memory::Reads;
 use super::module::{Declaration, Mode};
@@ -169,6 +170,17 @@ impl<'a> Instance<'a> {
             (holds == Some(false) && !reads.is_guessed)
                 .then(|| format!("a precondition does not hold: {}", message.trim()))
         })
+    }
+
+    /// Where the first line of its command ends, if it does so as on Windows. Terraform keeps such ends.
+    pub(super) fn windows_line_end(&self) -> Option<usize> {
+        let Configuration { source, service, .. } = &*self.evaluator.bound.configuration;
+        // YAML makes all line ends alike, and cloud-init fixes those of user data.
+        let is_kept = matches!(service, Service::Folder | Service::Zip)
+            && !self.r#type()?.script.as_ref()?.key.ends_with("user_data");
+        let Script::Text(text) = is_kept.then(|| self.script().ok())?? else { return None };
+        let at = text.locate(source, text.as_str().find('\n').filter(|&it| text.is_literal(it))?);
+        (source.text()[at..].starts_with('\n') && source.line_end(at) == "\r\n").then_some(at)
     }
 
     /// Decoded as its provider and its cloud would.

@@ -3,7 +3,6 @@
 use ros_model::spec::{Invocation, Patience, Spec};
 use ros_model::{Correction, Remark, Severity};
 
-use super::configuration::Service;
 use super::instance::{Instance, Script};
 use crate::hcl::ast::Form;
 use crate::hcl::problem::Class;
@@ -51,8 +50,7 @@ fn remark(
 }
 
 fn script(instance: &Instance) -> Option<Remark> {
-    let (r#type, configuration) = (instance.r#type()?, &instance.evaluator.bound.configuration);
-    let key = r#type.script.as_ref()?.key;
+    let key = instance.r#type()?.script.as_ref()?.key;
     let script = match instance.script() {
         Err(problem) if problem.class == Class::Lacking => {
             let texts = [
@@ -90,24 +88,25 @@ fn script(instance: &Instance) -> Option<Remark> {
                 ..remark(instance, ("not-base64", Severity::Error), instance.place(key), texts)
             })
         }
-        // YAML makes all line ends alike, and cloud-init fixes those of user data.
-        Script::Text(text)
-            if key != "user_data"
-                && !key.ends_with(".user_data")
-                && matches!(configuration.service, Service::Folder | Service::Zip) =>
-        {
-            let end = text.as_str().find('\n').filter(|&it| text.is_literal(it))?;
-            let at = text.locate(&configuration.source, end);
+        Script::Text(text) => {
+            let (severity, effect) = match text.as_str().starts_with("#!") {
+                true => (
+                    Severity::Error,
+                    "Terraform keeps them, so the shell of the first line is not found",
+                ),
+                false => (
+                    Severity::Warning,
+                    "Terraform keeps them, and the shell takes each for a part of a word",
+                ),
+            };
             let texts = [
                 &format!("{key} comes from a file with Windows line ends"),
-                "Terraform keeps them, and the shell takes each for a part of a word. Here they are dropped",
+                effect,
                 "save the file with LF line ends",
             ];
-            let is_a_line_end = configuration.source.text()[at..].starts_with('\n');
-            (is_a_line_end && configuration.source.line_end(at) == "\r\n")
-                .then(|| remark(instance, ("not-a-script", Severity::Warning), at, texts))
+            Some(remark(instance, ("not-a-script", severity), instance.windows_line_end()?, texts))
         }
-        _ => None,
+        Script::None => None,
     }
 }
 

@@ -59,7 +59,7 @@ fn its_faults_are_found_at_their_lines() {
     assert!(
         with("echo ${who}", "if then ${who}")
             .findings(".")
-            .contains(&"app.yaml:23 warning syntax-error".into())
+            .contains(&"app.yaml:23 error syntax-error".into())
     );
     with("{node: vpc}", "{node: vcp}")
         .mock(&["up", "app.yaml"])

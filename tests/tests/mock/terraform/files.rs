@@ -46,23 +46,14 @@ fn a_folder_a_zip_and_a_file_give_one_result_however_they_are_saved() {
                 ("__MACOSX/app/._main.tf", "\0"),
             ]),
         );
-    for path in [
-        ".",
-        "main.tf",
-        "saved",
-        "saved/main.tf",
-        "two/a.tf.json",
-        "two/b.tf.json",
-        "flat.zip",
-        "deep.ZIP",
-    ] {
+    for path in [".", "main.tf", "two/a.tf.json", "two/b.tf.json", "flat.zip", "deep.ZIP"] {
         assert_eq!(
             folder.mock(&["up", path, "--json"]).exits(0).json()["Scripts"][0]["Output"],
             "hi\n",
             "{path}"
         );
     }
-    assert_eq!(folder.findings("saved"), ["saved/main.tf:5 warning not-a-script"]);
+    assert_eq!(folder.findings("saved"), ["saved/main.tf:5 error not-a-script"]);
     folder.mock(&["render", "flat.zip", "alicloud_ecs_invocation.setup"]).exits(0);
 }
 
@@ -123,7 +114,7 @@ fn a_zip_or_a_workspace_that_reaches_outside_or_is_too_large_is_refused() {
 fn a_search_takes_each_configuration_once_and_none_for_another_cloud() {
     let folder = Folder::of("module \"a\" { source = \"./modules/a\" }")
         .with("modules/a/main.tf", running("echo a", "", ""))
-        .with("other/main.tf", running("yum install a", "", ""))
+        .with("other/main.tf", running("yum install -y a", "", ""))
         .with(
             "other/main.test.yml",
             "cases:\n- name: fails\n  stubs: {yum: exit 1}\n  expect: {status: CREATE_FAILED}",

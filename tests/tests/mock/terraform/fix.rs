@@ -30,7 +30,8 @@ fn a_script_is_guarded_however_it_is_written() {
         format!("base64encode({quoted})"),
         "base64encode(<<EOT\nyum install a\necho done\nEOT\n)".into(),
         "base64encode(format(\"#!/bin/bash\\nyum install %s\\necho done\", \"a\"))".into(),
-        "base64encode(join(\"\\n\", [\"#!/bin/bash\", \"yum install a\", \"echo done\"]))".into(),
+        "base64encode(join(\"\\n\", [\"#!/bin/bash\", \"yum install -y a\", \"echo done\"]))"
+            .into(),
         "filebase64(\"setup.sh\")".into(),
         "base64encode(templatefile(\"setup.sh\", {}))".into(),
     ] {
@@ -44,8 +45,9 @@ fn a_script_is_guarded_however_it_is_written() {
 
 #[test]
 fn and_wherever_its_file_is() {
-    let main = running("yum install a\necho done", "timeout = 600", "timeouts { create = \"2m\" }");
-    let unset = running("yum install a\necho done", "timeout = 600", "");
+    let main =
+        running("yum install -y a\necho done", "timeout = 600", "timeouts { create = \"2m\" }");
+    let unset = running("yum install -y a\necho done", "timeout = 600", "");
     let quoted = json!({"ROSTemplateFormatVersion": "2015-09-01", "Transform": "Aliyun::Terraform-v1.5", "Workspace": {"main.tf": unset}});
     let in_json = json!({"resource": {
         "huaweicloud_coc_script": {"s": {"type": "SHELL", "content": SCRIPT}},
@@ -78,7 +80,7 @@ fn and_wherever_its_file_is() {
 #[test]
 fn only_the_files_that_need_it_change_and_the_result_is_what_terraform_formats() {
     let main = invoking("local.script", "timeout         = 600", "").replace("  \n", "");
-    let locals = "locals {\n  script = <<-EOT\n    #!/bin/bash\n    yum install a\n  EOT\n}\n";
+    let locals = "locals {\n  script = <<-EOT\n    #!/bin/bash\n    yum install -y a\n  EOT\n}\n";
     let folder = Folder::of(&main).with("locals.tf", locals).with("other.tf", "\u{feff}# kept\r\n");
     let run = folder
         .mock(&["fix", ".", "--write"])

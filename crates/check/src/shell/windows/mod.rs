@@ -35,6 +35,7 @@ pub(super) fn follow(text: &str, parameters: bool) -> Behaviour {
             None => _ = behaviour.unbounded.insert(handle),
         }
     }
+    behaviour.early_ends = early_ends(text);
     behaviour.stores_handle = holds_any(text, &STORES);
     let is_set = sets_the_variable(text);
     let mut in_the_variable = None;
@@ -46,6 +47,29 @@ pub(super) fn follow(text: &str, parameters: bool) -> Behaviour {
         note_call(&words::split(&command), handle, is_set, &mut behaviour);
     }
     behaviour
+}
+
+/// Where PowerShell may stop a script before its first use of a handle, with nothing to catch that.
+fn early_ends(text: &str) -> Vec<usize> {
+    let lower = text.to_ascii_lowercase();
+    let is_caught = ["catch", "finally", "trap", "ros-notify"].iter().any(|it| lower.contains(it));
+    let mut uses =
+        Mark::Handle.find(text).filter(|&(at, _)| !is_comment(line_before(text, at).trim_start()));
+    let Some((first, _)) = uses.next().filter(|_| !is_caught) else { return Vec::new() };
+    let (mut found, mut at) = (Vec::new(), 0);
+    for line in lower[..first - line_before(text, first).len()].split_inclusive('\n') {
+        let stops_on_errors =
+            ["$erroractionpreference", "-erroraction"].iter().any(|it| line.contains(it))
+                && line.contains("stop");
+        let mut commands = line.split(['{', ';']).filter_map(|it| it.split_whitespace().next());
+        if !is_comment(line.trim_start())
+            && (stops_on_errors || commands.any(|it| it == "throw" || it == "exit"))
+        {
+            found.push(at + line.len() - line.trim_start().len());
+        }
+        at += line.len();
+    }
+    found
 }
 
 fn sets_the_variable(text: &str) -> bool {

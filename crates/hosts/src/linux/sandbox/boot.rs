@@ -1,8 +1,10 @@
 //! What makes one host itself: its names, its metadata and its agent's settings.
 
-use ros_link::layout::{METADATA, RUN};
+use ros_link::layout::{IMAGE, LATE_DISKS, METADATA, OWN_UNITS, PREPARED, RUN};
 use ros_link::link::Boot;
-use ros_model::{HostSpec, Server, System};
+use ros_model::{HostSpec, Server};
+use ros_shell::images::{Image, System};
+use ros_shell::refusals::units_written_by;
 
 use crate::interface::Uplink;
 use crate::linux::metadata::metadata;
@@ -27,6 +29,7 @@ pub(super) fn message(host: &HostSpec, uplink: &Uplink, settings: &Settings) -> 
                 .map(|text| ("/etc/resolv.conf".into(), text)),
         );
     }
+    files.extend(facts_for_stubs(host, settings));
     files.extend(metadata(host).map(|(path, text)| (format!("{METADATA}/{path}"), text)));
     files.extend(overrides::files(&settings.overrides, host));
     files.extend(settings.rehearsal.iter().flat_map(Rehearsal::files));
@@ -34,6 +37,7 @@ pub(super) fn message(host: &HostSpec, uplink: &Uplink, settings: &Settings) -> 
         lists_steps: matches!(settings.rehearsal, Some(Rehearsal::ListSteps)),
         files,
         first_files: if host.is_first_boot { identity(&host.server, settings) } else { Vec::new() },
+        supplied: settings.supplied_paths(),
         users: host.users.clone(),
         port: (!settings.network).then_some(uplink.address.port()),
         environment: host.environment.clone(),
@@ -45,6 +49,20 @@ pub(super) fn message(host: &HostSpec, uplink: &Uplink, settings: &Settings) -> 
         disk_mib: settings.disk.unwrap_or(1024).into(),
         memory_mib: settings.memory.unwrap_or(2048).into(),
     }
+}
+
+fn facts_for_stubs(host: &HostSpec, settings: &Settings) -> Vec<(String, String)> {
+    let is_known = host.image().is_some() && settings.rootfs.is_none();
+    let units = host.texts.iter().flat_map(|text| units_written_by(text));
+    let disks =
+        ('b'..='z').take(host.data_disks.len()).skip(host.data_disks.len() - host.late_disks);
+    let files = [
+        (IMAGE, is_known.then(|| host.server.image.clone())),
+        (PREPARED, host.is_prepared().then(String::new)),
+        (OWN_UNITS, Some(Vec::from_iter(units).join("\n"))),
+        (LATE_DISKS, (host.late_disks > 0).then(|| disks.map(|it| format!("vd{it}\n")).collect())),
+    ];
+    files.into_iter().filter_map(|(path, text)| Some((path.to_owned(), text?))).collect()
 }
 
 fn agent_settings() -> String {
@@ -62,19 +80,10 @@ fn identity(host: &Server, settings: &Settings) -> Vec<(String, String)> {
         ("/etc/hosts", format!("127.0.0.1 localhost\n::1 localhost\n{} {name}\n", host.private_ip)),
     ];
     if settings.rootfs.is_none() {
-        // Scripts choose between yum and apt-get by these.
-        let (id, title, like, version, codename) = match host.system() {
-            System::Ubuntu => ("ubuntu", "Ubuntu", "debian", "22.04", "jammy"),
-            System::Debian => ("debian", "Debian GNU/Linux", "debian", "12", "bookworm"),
-            System::Alibaba => {
-                ("alinux", "Alibaba Cloud Linux", "rhel fedora centos anolis", "3", "")
-            }
-            System::CentOs => ("centos", "CentOS Linux", "rhel fedora", "7", ""),
-        };
-        let release = format!(
-            "NAME=\"{title}\"\nID=\"{id}\"\nID_LIKE=\"{like}\"\nVERSION_ID=\"{version}\"\nVERSION_CODENAME={codename}\nPRETTY_NAME=\"{title} {version}\"\n"
-        );
-        files.push(("/etc/os-release", release));
+        // Most templates are written for CentOS.
+        let usual = Image { system: System::CentOs, version: None, is_plain: false };
+        let image = Image::named(&host.image).unwrap_or(usual);
+        files.extend(release_files(image));
         // Whether a script can leave work for the next boot depends on the image. Before 18.04, Ubuntu's
         // rc.local was executable from the start, and had these lines for scripts to replace.
         if ["ubuntu_14", "ubuntu_16"]
@@ -84,12 +93,33 @@ fn identity(host: &Server, settings: &Settings) -> Vec<(String, String)> {
             let stock = "#!/bin/sh -e\n# By default this script does nothing.\nexit 0\n";
             files.push(("/etc/rc.local", stock.into()));
         }
-        files.push(match host.system() {
-            System::CentOs | System::Alibaba => {
-                ("/etc/redhat-release", "CentOS Linux release 7.9.2009 (Core)\n".into())
-            }
-            System::Ubuntu | System::Debian => ("/etc/debian_version", "12\n".into()),
-        });
     }
     files.into_iter().map(|(path, text)| (path.to_owned(), text)).collect()
+}
+
+/// Scripts choose between yum and apt-get by these.
+fn release_files(image: Image) -> [(&'static str, String); 2] {
+    let [id, title, like] = image.names();
+    let (version, codename) = match (image.system, image.version) {
+        (System::Ubuntu, Some(18)) => ("18.04".into(), "bionic"),
+        (System::Ubuntu, Some(20)) => ("20.04".into(), "focal"),
+        (System::Ubuntu, Some(24)) => ("24.04".into(), "noble"),
+        (System::Ubuntu, Some(22) | None) => ("22.04".into(), "jammy"),
+        (System::Ubuntu, Some(year)) => (format!("{year}.04"), ""),
+        (System::Debian, Some(11)) => ("11".into(), "bullseye"),
+        (System::Debian, Some(12) | None) => ("12".into(), "bookworm"),
+        (_, Some(major)) => (major.to_string(), ""),
+        (System::Alibaba, None) => ("3".into(), ""),
+        (_, None) => ("7".into(), ""),
+    };
+    let release = format!(
+        "NAME=\"{title}\"\nID=\"{id}\"\nID_LIKE=\"{like}\"\nVERSION_ID=\"{version}\"\n\
+         VERSION_CODENAME={codename}\nPRETTY_NAME=\"{title} {version}\"\n"
+    );
+    let minor = if version == "7" { ".9.2009 (Core)" } else { "" };
+    let own = match image.is_debians() {
+        true => ("/etc/debian_version", "12\n".into()),
+        false => ("/etc/redhat-release", format!("{title} release {version}{minor}\n")),
+    };
+    [("/etc/os-release", release), own]
 }

@@ -10,8 +10,8 @@ use std::process::Command;
 use rustix::mount::MountPropagationFlags;
 use rustix::thread::{Gid, Uid, UnshareFlags};
 
+use super::commands::real_folders;
 use super::image::Image;
-use super::layer::COMMAND_FOLDERS;
 use crate::linux::workspace::{make_folder, open_to_all};
 use ros_link::layout::{DISK, HOME, RUN};
 
@@ -30,11 +30,13 @@ const ENVIRONMENT: [(&str, &str); 4] = [
 /// A host's folder. Its `root` is the host's `/`, and holds all that the host has written.
 pub(super) struct Disk {
     path: PathBuf,
+    /// The layer of [`super::commands`].
+    commands: PathBuf,
 }
 
 impl Disk {
-    pub(super) fn create(image: &Image, name: &str) -> io::Result<Self> {
-        let disk = Self { path: image.workspace.path().join(name) };
+    pub(super) fn create(image: &Image, name: &str, commands: PathBuf) -> io::Result<Self> {
+        let disk = Self { path: image.workspace.path().join(name), commands };
         make_folder(&disk.plane())?;
         for folder in disk.mount_points(image) {
             make_folder(&folder)?;
@@ -134,6 +136,9 @@ pub(super) fn command(image: &Image, disk: &Disk, host_name: &str) -> io::Result
                 mount("--overlay-src", &[&named], "");
             }
             mount("--overlay-src", &[&image.layer().join(folder)], "");
+            if let Some(commands) = Some(disk.commands.join(folder)).filter(|it| it.is_dir()) {
+                mount("--overlay-src", &[&commands], "");
+            }
             mount(
                 "--overlay",
                 &[&disk.root().join(folder), &disk.path.join("work").join(folder)],
@@ -144,11 +149,11 @@ pub(super) fn command(image: &Image, disk: &Disk, host_name: &str) -> io::Result
             mount("--ro-bind", &[&real], &format!("{HOME}/system/{folder}"));
         }
     }
-    if image.limitation.is_some() {
-        for folder in
-            COMMAND_FOLDERS.into_iter().filter(|folder| image.layer().join(folder).is_dir())
-        {
-            mount("--ro-bind", &[&image.layer().join(folder)], &format!("/{folder}"));
+    for folder in real_folders(&image.root) {
+        if image.limitation.is_some() {
+            mount("--ro-bind", &[&disk.commands.join(folder)], &format!("/{folder}"));
+        } else if image.root == Path::new("/") {
+            mount("--ro-bind", &[&system.join(folder)], &format!("{HOME}/system/{folder}"));
         }
     }
     for folder in image.private_folders() {

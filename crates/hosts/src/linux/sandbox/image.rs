@@ -1,5 +1,6 @@
-//! What all hosts share: the system's folders, the layer of stubs over them, and our own programs.
+//! What all hosts share: the system's folders, the layers over them, and our own programs.
 
+use std::collections::HashMap;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -7,12 +8,14 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::commands::{self, Commands};
 use super::layer;
 use crate::linux::workspace::{Workspace, make_folder};
 use crate::linux::{inherited, programs};
 use crate::settings::Settings;
 use ros_guest::SHELL_FILES;
 use ros_guest::catalog;
+use ros_model::HostSpec;
 
 /// All that a host sees of this machine. Its /etc, /var and /opt may hold secrets, so they stay out.
 const SYSTEM: [&str; 7] = ["usr", "bin", "sbin", "lib", "lib32", "lib64", "libx32"];
@@ -38,6 +41,8 @@ pub(super) struct Image {
     /// What differs, where overlays cannot be had.
     pub limitation: Option<String>,
     has_started: AtomicBool,
+    /// The layer of commands for each public image so far, and for all custom ones.
+    commands: std::sync::Mutex<HashMap<(Option<ros_shell::images::Image>, bool), PathBuf>>,
 }
 
 impl Image {
@@ -75,13 +80,14 @@ impl Image {
                  and systemd's units, and a --rootfs gives only its programs and libraries. bubblewrap 0.11 or later has overlays"
             )),
             has_started: AtomicBool::new(false),
+            commands: Default::default(),
         };
         let (home, layer) = std::thread::scope(|scope| {
             let home = scope.spawn(|| image.fill_home(settings));
-            let layer = image.fill_layer(settings);
+            let layer = image.fill_layer();
             (home.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), layer)
         });
-        home.and(layer.context("cannot make the stubs"))?;
+        home.and(layer.context("cannot make the hosts' folders"))?;
         Ok(image)
     }
 
@@ -115,12 +121,28 @@ impl Image {
         folders.iter().copied().filter(|folder| self.root.join(folder).is_dir())
     }
 
-    fn fill_layer(&self, settings: &Settings) -> std::io::Result<()> {
-        layer::build(&self.layer(), &self.root, &self.folders, settings)?;
-        if self.limitation.is_some() {
-            layer::link_real_commands(&self.layer(), &self.root)?;
-        }
+    fn fill_layer(&self) -> std::io::Result<()> {
+        layer::build(&self.layer(), &self.root, &self.folders)?;
         self.workspace.hand_over(&self.layer())
+    }
+
+    /// The layer that holds the commands of `host`.
+    pub(super) fn commands(
+        &self,
+        host: &HostSpec,
+        settings: &Settings,
+    ) -> std::io::Result<PathBuf> {
+        let installs = host.texts.iter().any(|it| ros_shell::images::may_install_a_package(it));
+        let image = (host.image().filter(|_| settings.rootfs.is_none()), installs);
+        let mut built = self.commands.lock().unwrap_or_else(|it| it.into_inner());
+        if !built.contains_key(&image) {
+            let layer = self.workspace.path().join(format!("commands-{}", built.len()));
+            Commands { root: &self.root, settings, has_overlays: self.limitation.is_none() }
+                .build(&layer, image)?;
+            self.workspace.hand_over(&layer)?;
+            built.insert(image, layer);
+        }
+        Ok(built[&image].clone())
     }
 
     fn fill_home(&self, settings: &Settings) -> Result<()> {
@@ -131,6 +153,9 @@ impl Image {
         for folder in &self.folders {
             make_folder(&home.join("system").join(folder))?;
         }
+        for folder in commands::real_folders(&self.root) {
+            make_folder(&home.join("system").join(folder))?;
+        }
         for (name, target) in &self.links {
             std::os::unix::fs::symlink(target, home.join("system").join(name))?;
         }
@@ -139,12 +164,8 @@ impl Image {
             fs::set_permissions(home.join(name), fs::Permissions::from_mode(0o644))?;
         }
 
-        // Of two for one URL, the later wins.
-        for download in settings.downloads.iter().rev() {
-            share(
-                &download.file,
-                &home.join("downloads").join(ros_link::layout::download_name(&download.url)),
-            )?;
+        for (name, file) in settings.given_files() {
+            share(file, &home.join("downloads").join(name))?;
         }
 
         for (name, program) in programs::ours()? {
@@ -154,7 +175,7 @@ impl Image {
         let overridden =
             settings.overrides.iter().map(|it| it.name.as_str()).filter(|name| !name.contains('/'));
         for name in catalog::WRAPPED.into_iter().chain(overridden) {
-            if let Some(program) = self.find(name) {
+            if let Some(program) = commands::find(&self.root, name) {
                 share(&program, &home.join("real").join(name))?;
             }
         }
@@ -162,7 +183,7 @@ impl Image {
             ["bash", "curl"].into_iter().take(if settings.rootfs.is_some() { 1 } else { 2 })
         {
             ensure!(
-                self.find(needed).is_some(),
+                commands::find(&self.root, needed).is_some(),
                 "simulated hosts need {needed} in {}",
                 self.root.join("usr/bin").display()
             );
@@ -176,15 +197,6 @@ impl Image {
             share(&from, &home.join("etc").join(name))?;
         }
         Ok(())
-    }
-
-    /// The system's own program called `name`.
-    fn find(&self, name: &str) -> Option<PathBuf> {
-        let real = |folder: &&str| self.root.join(folder).join(name).canonicalize().ok();
-        layer::COMMAND_FOLDERS
-            .iter()
-            .filter_map(real)
-            .find(|path| path.starts_with(&self.root) && path.is_file())
     }
 }
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::os::fd::AsRawFd;
+use std::path::PathBuf;
 use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
@@ -55,7 +56,11 @@ pub(super) async fn run(
     commands: &mut UnboundedReceiver<ToGuest>,
 ) -> Result<()> {
     let Some((first, _)) = owner.next_boot() else { return Ok(()) };
-    let (disk, listener) = make_disk(image, &first).context("cannot make a host's disk")?;
+    // A file system that cannot hide this machine's programs can hold no overlay either.
+    let commands_layer =
+        image.commands(&first, settings).map_err(|it| NotStarted(it.to_string()))?;
+    let disk = make_disk(image, &first, commands_layer, &settings.supplied_paths());
+    let (disk, listener) = disk.context("cannot make a host's disk")?;
     let _server = AbortOnDropHandle::new(tokio::spawn(owner.clone().serve(listener)));
     let installed = OUR_PROGRAMS.into_iter().filter(|_| settings.preinstalled).collect();
     let mut machine = Machine { image, settings, disk, owner: &**owner, commands, installed };
@@ -85,11 +90,16 @@ pub(super) async fn run(
 }
 
 /// With the socket on which the host reaches the control plane.
-fn make_disk(image: &Image, host: &HostSpec) -> std::io::Result<(Disk, UnixListener)> {
+fn make_disk(
+    image: &Image,
+    host: &HostSpec,
+    commands: PathBuf,
+    supplied: &[String],
+) -> std::io::Result<(Disk, UnixListener)> {
     // Not named for the host, whose id may be any text from a template.
-    let disk = Disk::create(image, &uuid::Uuid::new_v4().to_string())?;
+    let disk = Disk::create(image, &uuid::Uuid::new_v4().to_string(), commands)?;
     if image.limitation.is_none() {
-        let paths = host.texts.iter().flat_map(|text| named::paths_in(text));
+        let paths = host.texts.iter().chain(supplied).flat_map(|text| named::paths_in(text));
         named::build(&disk.named(), image, &paths.collect())?;
     }
     // Through a descriptor, since a socket's path may be no longer than 108 bytes.

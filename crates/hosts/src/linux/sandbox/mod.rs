@@ -2,6 +2,7 @@
 
 mod boot;
 mod bwrap;
+mod commands;
 mod image;
 mod layer;
 mod machine;

@@ -10,7 +10,6 @@ use fatfs::{FileSystem, FormatVolumeOptions, FsOptions};
 use ros_guest::SHELL_FILES;
 use ros_link::layout::{
     BIN, DOWNLOADS, FAULT_STUB, HOME, RUN, VM_BOOT, VM_OUTPUT, VM_SETUP_FAILED, VM_SETUP_FLAG,
-    download_name,
 };
 use ros_link::link::{Boot, VmBoot};
 use ros_model::HostSpec;
@@ -41,10 +40,8 @@ pub(super) fn write(
     texts.extend(SHELL_FILES.map(|(name, text)| (name.to_owned(), text.to_owned())));
     let programs =
         programs::ours()?.into_iter().map(|(name, file)| (format!("{BIN}/{name}"), file));
-    let downloads = settings
-        .downloads
-        .iter()
-        .map(|it| (format!("{DOWNLOADS}/{}", download_name(&it.url)), it.file.clone()));
+    let given = settings.given_files().into_iter();
+    let downloads = given.map(|(name, file)| (format!("{DOWNLOADS}/{name}"), file.to_owned()));
     let files: Vec<(String, PathBuf)> = programs.chain(downloads).collect();
 
     let sizes = files.iter().map(|(_, file)| Ok(file.metadata()?.len()));
@@ -64,8 +61,6 @@ pub(super) fn write(
         }
         for (name, file) in files {
             let mut copy = root.create_file(&inside(&name))?;
-            // Of two downloads for one URL, the later wins.
-            copy.truncate()?;
             let copied = File::open(&file).and_then(|mut it| io::copy(&mut it, &mut copy));
             copied.with_context(|| format!("cannot copy {}", file.display()))?;
         }
@@ -123,6 +118,7 @@ fn boot(host: &HostSpec, uplink: &Uplink, settings: &Settings) -> VmBoot {
     VmBoot {
         boot: Boot {
             files,
+            supplied: settings.supplied_paths(),
             users: host.users.clone(),
             environment: host.environment.clone(),
             user_data_job: host.user_data_job.clone(),

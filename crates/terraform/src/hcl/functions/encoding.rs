@@ -25,10 +25,8 @@ pub(super) const ALL: &[Function] = &[
         check_weight(text.as_str().len() / 3 * 4).map(|()| text.encoded(it.at).into())
     }),
     Function("base64gzip", 1..=1, |it| {
-        let (text, mut packer) =
-            (it[0].to_text()?, flate2::write::GzEncoder::new(Vec::new(), Default::default()));
-        let packed = packer.write_all(text.as_str().as_bytes()).and_then(|()| packer.finish());
-        Ok(text.packed(&packed.expect("it writes to memory"), it.at).into())
+        let text = it[0].to_text()?;
+        Ok(text.packed(&gzip(text.as_str()), it.at).into())
     }),
     Function("jsondecode", 1..=1, |it| {
         let json =
@@ -115,4 +113,9 @@ fn is_fit_for_a_block(text: &str) -> bool {
         && !text.ends_with(' ')
         && !text.contains(" \n")
         && !text.contains(|it: char| it.is_control() && it != '\n')
+}
+
+pub(crate) fn gzip(text: &str) -> Vec<u8> {
+    let mut packer = flate2::write::GzEncoder::new(Vec::new(), Default::default());
+    packer.write_all(text.as_bytes()).and_then(|()| packer.finish()).expect("it writes to memory")
 }

@@ -12,7 +12,7 @@ pub(crate) mod time;
 
 pub(crate) use self::call::Call;
 use self::call::Function;
-pub(crate) use self::encoding::decode_base64;
+pub(crate) use self::encoding::{decode_base64, gzip};
 
 pub(crate) fn find(name: &str) -> Option<&'static Function> {
     let all = [
