@@ -46,7 +46,10 @@ impl Gain<'_> {
         let (before, after) = (old.limit.measure(old.text.as_str()), old.limit.measure(&new));
         let limit = old.limit.bytes.into_iter().find(|&limit| before <= limit && after > limit)?;
         let unit = old.limit.unit();
-        Some(format!("with a guard it would have {after} {unit}, and the limit is {limit}"))
+        let advice = "--preinstalled and --fetch make a smaller guard than the shell's";
+        Some(format!(
+            "with a guard it would have {after} {unit}, and the limit is {limit}; {advice}"
+        ))
     }
 }
 

@@ -439,3 +439,13 @@ fn check_goes_on_warning_of_what_the_guard_does_not_cure() {
         assert!(found.contains("bashism"), "{found}");
     }
 }
+
+#[test]
+fn a_sync_command_that_hangs_inside_a_substitution_is_stopped_in_time() {
+    let script = "#!/bin/bash\nname=$(uname -m | cut -c1-3)\necho $name";
+    let template =
+        Template::running("NOTIFY").command("Run", script, json!({"Sync": true, "Timeout": 600}));
+    let run =
+        template.fixed(&[]).up(&["--stub", "uname=[ $1 = -n ] || sleep 9999"]).exits(1).json();
+    assert_holds(&run["StatusReason"], "exited 124");
+}
