@@ -35,7 +35,9 @@ pub(crate) fn surroundings(resources: &Resources, scripts: &[Placed]) -> Vec<Sur
             .map(|(index, &count)| (count > 0).then(|| image(resources, index))?),
     );
     let says_yes = |it: &Placed| {
-        ["assumeyes=", "Assume-Yes"].iter().any(|word| it.text.as_str().contains(word))
+        ["assumeyes=", "Assume-Yes", "expand_aliases"]
+            .iter()
+            .any(|word| it.text.as_str().contains(word))
     };
     let may_assume_yes = scripts.iter().any(says_yes);
     let of = |script: &Placed| {

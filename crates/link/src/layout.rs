@@ -31,6 +31,8 @@ pub const FAULT_STUB: &str = "ros-mock-fault";
 pub const IMAGE: &str = "/.ros-mock/run/image";
 /// Exists if something that is not run here may have installed software on the host.
 pub const PREPARED: &str = "/.ros-mock/run/prepared";
+/// Exists if a script of the host asks for a package, now or later.
+pub const INSTALLS: &str = "/.ros-mock/run/installs";
 /// The names of the unit files that the host's scripts write, one on each line.
 pub const OWN_UNITS: &str = "/.ros-mock/run/own-units";
 /// The disks that have yet to be attached, as `vdb` and so on, one on each line.

@@ -52,6 +52,11 @@ pub fn is_an_interpreter(name: &str) -> bool {
     INTERPRETERS.has(name.trim_end_matches(|it: char| !it.is_alphabetic()))
 }
 
+/// Whether `arguments` only ask a program for its version, as a script does to learn whether it is there.
+pub fn is_a_probe(arguments: &[impl AsRef<str>]) -> bool {
+    matches!(arguments, [only] if Names("--version -V -v version").has(only.as_ref()))
+}
+
 /// What to call the command `words`, if it is one that fails where its work is done already or is not needed.
 pub fn often_fails_harmlessly(words: &[&str]) -> Option<String> {
     let at = program_among(&Vec::from_iter(words.iter().map(|word| word.as_bytes())))?;

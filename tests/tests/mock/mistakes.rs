@@ -289,3 +289,43 @@ fn the_verdict_does_not_depend_on_the_programs_of_this_machine() {
     let run = up_elsewhere(&on(CENTOS, "yum install -y jq\njq -n 1"), &[], &["jq"]).exits(3);
     assert_holds(&run.json()["StatusReason"], "Install jq here");
 }
+
+#[test]
+fn what_only_looks_like_a_mistake_passes() {
+    let plugin = "ln -sf /usr/libexec/docker/cli-plugins/docker-compose /usr/bin/docker-compose";
+    for (image, script) in [
+        (
+            CENTOS,
+            format!("set -e; {DOCKER}docker buildx version; docker top a; docker compose top"),
+        ),
+        (
+            UBUNTU,
+            format!(
+                "set -e; apt-get install -y docker-ce docker-compose-plugin\n{plugin}\ndocker-compose version"
+            ),
+        ),
+        (
+            CENTOS,
+            "apt-get --version\nif [ $? = 0 ]; then manager=apt-get; else manager=yum; fi".into(),
+        ),
+        (UBUNTU, "set -e; apt-get install ca-certificates curl".into()),
+        (UBUNTU, "setenforce 0".into()),
+        (CENTOS, "set -e; yum() { command yum -y \"$@\"; }; yum install nginx".into()),
+    ] {
+        let template = on(image, &script);
+        let found = Finished::run(&mut template.mock("check")).exits(0).stdout;
+        assert!(!found.contains("too long"), "{found}");
+        let run = Finished::run(&mut template.mock("test"));
+        assert!(run.stdout.contains("1 passed"), "{script}: {}", run.stdout);
+    }
+}
+
+#[test]
+fn a_compose_file_in_another_folder_is_missed() {
+    let script =
+        "mkdir -p /opt/shop; echo 'services: {web: {image: nginx}}' >/opt/shop/compose.yml";
+    let run = Finished::run(
+        &mut on(CENTOS, &format!("{DOCKER}{script}\ncd /opt; docker compose up -d")).mock("test"),
+    );
+    assert!(run.exits(1).stdout.contains("compose finds no file"));
+}

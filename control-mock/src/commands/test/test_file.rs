@@ -49,6 +49,11 @@ pub(super) fn stem(path: &Path) -> Option<&str> {
 pub(super) fn cases(path: &Path, base: &Request) -> Result<Vec<Case>> {
     let reader = &Reader::open(path)?;
     let root = &reader.root;
+    if let Some(entry) = root.entry("expect") {
+        return Err(
+            reader.mistake(entry.at, "`expect` belongs to a case; write `cases: [{expect: …}]`")
+        );
+    }
     reader.known_entries(root, "the keys of a test file", &[&SETTINGS[..], &["cases"]].concat())?;
     if root.get("cases").is_none() && root.entries().next().is_some() {
         let mut case = settings(reader, None, base)?.0;

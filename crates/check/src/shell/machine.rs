@@ -105,8 +105,9 @@ impl Machine {
             }
         }
         // A pattern or a variable may name any of them.
-        if name == "sed"
+        if Names("perl sed").has(name)
             && arguments.last().is_some_and(|it| it.contains(['*', UNKNOWN, JSON_SAFE]))
+            || Names("find xargs").has(name) && arguments.iter().any(|it| Names("perl sed").has(it))
         {
             self.files.values_mut().for_each(|text| *text = None);
         }

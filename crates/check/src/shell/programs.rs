@@ -88,6 +88,11 @@ impl Shell {
                 state.export(name);
             }
         }
+        // `yum() { command yum -y "$@"; }` calls the program, and not itself.
+        let called = command.first().filter(|_| wrapper == "command");
+        let hidden = called.and_then(|it| self.known.functions.remove_entry(&it.text));
+        let detaches =
+            wrapper == "setsid" && own.iter().any(|it| ["-f", "--fork"].contains(&&*it.text));
         let after = match (wrapper, command) {
             // It prints the environment.
             ("env", []) => {
@@ -95,7 +100,7 @@ impl Shell {
                 Some(state)
             }
             // It returns even if its command never does, and cuts its sleeps short.
-            ("timeout", _) => {
+            _ if wrapper == "timeout" || detaches => {
                 let flow =
                     self.background(state, |shell, state| shell.run(command, at, redirects, state));
                 flow.passed
@@ -105,6 +110,7 @@ impl Shell {
                 self.after(flow)
             }
         };
+        self.known.functions.extend(hidden);
         Flow::either(after.map(|after| State { process: before.process, ..after }))
     }
 

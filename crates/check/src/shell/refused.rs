@@ -1,6 +1,6 @@
 //! Finds the commands that the host's programs would refuse.
 
-use ros_shell::programs::LOOKUPS;
+use ros_shell::programs::{LOOKUPS, is_a_probe, often_fails_harmlessly};
 use ros_shell::refusals::{self, Fault};
 
 use super::commands::Redirects;
@@ -37,9 +37,12 @@ impl Shell {
                 line.split([' ', '(', '`']).any(|word| LOOKUPS.has(word) || word == "alias")
             })
         };
+        let is_harmless = state.process.errexit.is_none()
+            && (is_a_probe(&plain[1..]) || often_fails_harmlessly(&plain).is_some());
         let missing = refusals::missing_program(plain[0], &host).filter(|it| {
             it.fault != Fault::MissingProgram
                 || !is_conditional
+                    && !is_harmless
                     && !is_looked_up(plain[0])
                     && !machine.has_a_file_called(plain[0])
         });

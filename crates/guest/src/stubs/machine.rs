@@ -9,13 +9,15 @@ use ros_shell::images::{Image, STOCK_PROGRAMS};
 use ros_shell::refusals::{self, Fault, File, Host, Input, Inventory, Refusal};
 
 use super::catalog;
-use crate::layout::{IMAGE, LATE_DISKS, OWN_UNITS, PREPARED, stub_file};
+use crate::layout::{IMAGE, INSTALLS, LATE_DISKS, OWN_UNITS, PREPARED, stub_file};
 
 /// The commands that have changed its inventory, one on each line. It lies on the host's disk, so
 /// it outlasts a reboot.
 const HISTORY: &str = "/var/lib/simulated-history";
 /// In the history, it stands for something of which we do not know what it has installed.
 const ANYTHING: &str = "?";
+/// Scripts link to the plugin here, so that it has its old name too.
+const PLUGINS: &str = "/usr/libexec/docker/cli-plugins";
 /// A larger file is no unit and no compose file.
 const MAX_FILE: u64 = 1 << 20;
 
@@ -28,7 +30,8 @@ impl Machine {
     pub(crate) fn load() -> Self {
         let image = fs::read_to_string(IMAGE).ok().and_then(|id| Image::named(&id));
         let image = image.map(|it| it.prepared_if(Path::new(PREPARED).exists()));
-        let mut inventory = Inventory::default();
+        let mut inventory =
+            Inventory { means_to_install: Path::new(INSTALLS).exists(), ..Inventory::default() };
         for line in fs::read_to_string(HISTORY).unwrap_or_default().lines() {
             apply(&mut inventory, &Vec::from_iter(line.split('\t')));
         }
@@ -67,7 +70,16 @@ impl Machine {
         let is_installed = |name: &str| {
             self.inventory.programs().any(|it| it == name) || self.inventory.packages.contains(name)
         };
-        let may_be_there = |name: &str| self.inventory.is_open && !image.is_foreign(name);
+        // A command that fetches a program by its name puts it where the script wants it.
+        let is_fetched =
+            |name: &str| words[1..].iter().any(|it| it.ends_with(&format!("bin/{name}")));
+        let may_be_there =
+            |name: &str| self.inventory.is_open && !image.is_foreign(name) && !is_fetched(name);
+        if self.inventory.packages.iter().any(|it| it.starts_with("docker-c")) {
+            let _ = fs::create_dir_all(PLUGINS).and_then(|()| {
+                write_stub(&Path::new(PLUGINS).join("docker-compose"), "docker-compose")
+            });
+        }
         let stubs =
             catalog::all().map(|(name, _)| name).filter(|it| may_be_there(it) || is_installed(it));
         let all = stubs.chain(STOCK_PROGRAMS.iter().filter(|it| is_installed(it)));
@@ -100,13 +112,14 @@ fn apply(inventory: &mut Inventory, words: &[&str]) {
 fn install(name: &str) {
     // Before bubblewrap 0.11, only the second can be written.
     let places = ["/usr/bin", "/usr/local/bin"].map(|folder| Path::new(folder).join(name));
-    let write = |path: &Path| {
-        fs::write(path, stub_file(name))?;
-        fs::set_permissions(path, fs::Permissions::from_mode(0o755))
-    };
     if places.iter().all(|it| it.symlink_metadata().is_err()) {
-        let _ = write(&places[0]).or_else(|_| write(&places[1]));
+        let _ = write_stub(&places[0], name).or_else(|_| write_stub(&places[1], name));
     }
+}
+
+fn write_stub(path: &Path, name: &str) -> std::io::Result<()> {
+    fs::write(path, stub_file(name))?;
+    fs::set_permissions(path, fs::Permissions::from_mode(0o755))
 }
 
 /// For a command that looks for a disk, which the stack attaches only after the script has reported.

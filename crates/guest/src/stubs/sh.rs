@@ -36,8 +36,10 @@ pub(super) fn run(arguments: &[OsString]) -> ExitCode {
     let (text, has_errexit) = script(arguments).unwrap_or_default();
     let line_of = |at: usize| text[..at].matches('\n').count() + 1;
     let told = |it: &Feature| {
-        let why =
-            format!("the sh of {image} has no {}; start the script with #!/bin/bash", it.what);
+        let why = format!(
+            "the sh of {image} does not know {}; start the script with #!/bin/bash",
+            it.what
+        );
         let line = text.lines().nth(line_of(it.at) - 1).unwrap_or_default();
         format!("{}\x1f{}\x1f{why}", line_of(it.at), line.trim())
     };

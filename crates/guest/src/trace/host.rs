@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use ros_model::Lack;
 use ros_shell::base_name;
-use ros_shell::programs::{CLIENTS, LOOKUPS, Names};
+use ros_shell::programs::{CLIENTS, LOOKUPS, Names, is_a_probe};
 use ros_shell::refusals::{Refusal, missing_program};
 
 use super::command::Command;
@@ -164,7 +164,7 @@ impl Host {
         let may_be_missing =
             || !command.is_plain() || missing_program(program, &Machine::load()).is_some();
         if status == 127 && may_be_missing() && !command.words[0].contains('/') {
-            return Some(self.explain_not_found(program));
+            return Some(self.explain_not_found(program, is_a_probe(&command.words[1..])));
         }
         // A file that was supplied for a download has brought its folders with it.
         let is_brought = |folder: &&str| self.supplied.iter().any(|it| it.starts_with(folder));
@@ -272,11 +272,12 @@ impl Host {
         )
     }
 
-    fn explain_not_found(&mut self, program: &str) -> Finding {
+    fn explain_not_found(&mut self, program: &str, is_a_probe: bool) -> Finding {
         if let Some(meant) = spelling::meant_program(program) {
             return Finding::Misspelt { typed: program.into(), meant: meant.into() };
         }
-        if let Some(refusal) = missing_program(program, &Machine::load()) {
+        if let Some(mut refusal) = missing_program(program, &Machine::load()) {
+            refusal.may_be_meant |= is_a_probe;
             if refusal.may_be_in_the_image {
                 self.add(Omission::new(
                     Lack::Uninstalled(refusal.with_help()),

@@ -12,6 +12,12 @@ const VERBS: Names = Names(
 );
 const COMPOSE_VERBS: Names =
     Names("build config create down exec logs ps pull push restart run start stop up");
+/// The rarer commands of both. They are no slips, and no slip is taken to mean them.
+const OTHER_VERBS: Names = Names(
+    "attach builder buildx commit config context cp diff events export history images import info init kill \
+     list ls manifest pause plugin port prune ps publish rm scale stack stats top trust unpause version \
+     volumes wait watch",
+);
 /// The options of `run` and `exec` that take no value.
 const SWITCHES: Names = Names(
     "--detach --init --interactive --no-healthcheck --oom-kill-disable --privileged --publish-all \
@@ -83,6 +89,7 @@ pub(super) fn judge(words: &[&str], host: &dyn Host) -> Option<Refusal> {
             let file = all.values("-f --file").next().map(str::to_owned);
             missing(&file.or(context.map(|it| format!("{it}/Dockerfile")))?)
         }
+        _ if OTHER_VERBS.has(verb) => None,
         _ => Refusal::of_a_verb(("docker", verb), VERBS, 1),
     };
     own.or_else(|| has_no_daemon(host).filter(|_| Names("build exec load pull run").has(verb)))
@@ -119,7 +126,8 @@ fn has_no_daemon(host: &dyn Host) -> Option<Refusal> {
 pub(super) fn judge_compose(words: &[&str], folder: &str, host: &dyn Host) -> Option<Refusal> {
     let all = compose_arguments(words);
     if !Names("build config create pull run up").has(all.verb()) {
-        return Refusal::of_a_verb(("compose", all.verb()), COMPOSE_VERBS, 1);
+        return Refusal::of_a_verb(("compose", all.verb()), COMPOSE_VERBS, 1)
+            .filter(|_| !OTHER_VERBS.has(all.verb()));
     }
     let at = |path: &str| match folder {
         _ if folder.is_empty() || path.starts_with('/') => path.to_owned(),

@@ -60,7 +60,8 @@ impl dyn Host + '_ {
     /// Whether its scripts have installed no package and written no unit, as is usual on an image that was built for them.
     pub(super) fn has_nothing_set_up(&self) -> bool {
         let mut units = UNIT_FOLDERS.iter().flat_map(|it| self.names_in(it));
-        self.inventory().packages.is_empty() && !units.any(|it| it.ends_with(".service"))
+        let Inventory { packages, means_to_install, .. } = self.inventory();
+        packages.is_empty() && !means_to_install && !units.any(|it| it.ends_with(".service"))
     }
 
     /// If a real server would have no `path` either, how to fix that.
@@ -111,7 +112,7 @@ pub fn missing_program(name: &str, host: &dyn Host) -> Option<Refusal> {
         false if inventory.is_open => return None,
         false => (
             format!("{image} has no {name}, and nothing has installed it"),
-            format!("install it first, with `{manager} install -y`"),
+            format!("install its package first, with {manager}"),
         ),
     };
     let error = format!("{name}: command not found");

@@ -17,10 +17,14 @@ const SETTINGS: Names = Names(".asc .gpg .key .list .repo /gpg");
 pub struct Inventory {
     /// As they were asked for.
     pub packages: BTreeSet<String>,
+    /// A script asks for a package, whether or not that has worked.
+    pub means_to_install: bool,
     /// Something has run of which we do not know what it installs.
     pub is_open: bool,
-    /// A service or a container has been started, and may have written any file.
+    /// A service or a container has been started.
     pub has_started_something: bool,
+    /// One of those is more than Docker's daemon, and may have written any file.
+    pub may_have_written: bool,
 }
 
 impl Inventory {
@@ -33,11 +37,17 @@ impl Inventory {
             self.is_open |= packages::named(package).is_none();
             self.packages.insert(package.to_owned());
         }
-        self.has_started_something |= match name {
+        let starts = match name {
             "systemctl" | "service" => says("start restart reload-or-restart --now reboot"),
             "docker" | "docker-compose" | "podman" => says("run up start exec"),
             _ => Names("dockerd reboot shutdown").has(name),
         };
+        let is_the_daemon = |it: &&str| {
+            Names("--now containerd docker docker.service enable restart start").has(it)
+        };
+        self.has_started_something |= starts;
+        self.may_have_written |=
+            starts && !(name == "systemctl" && arguments.iter().all(is_the_daemon));
         self.is_open |= match name {
             "curl" | "wget" => fetches_a_program(arguments),
             "git" => says("clone pull"),
@@ -59,8 +69,10 @@ impl Inventory {
 
     /// Whether the scripts' own files are all that has been added to the image.
     pub(super) fn accounts_for_files(&self) -> bool {
-        let has_only_tools = self.packages.iter().all(|it| packages::is_a_tool(it));
-        !self.is_open && !self.has_started_something && has_only_tools
+        let has_only_tools = self.packages.iter().all(|it| {
+            packages::is_a_tool(it) || it.starts_with("docker") || it.starts_with("containerd")
+        });
+        !self.is_open && !self.may_have_written && has_only_tools
     }
 }
 

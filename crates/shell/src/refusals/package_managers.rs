@@ -13,6 +13,8 @@ const CHANGES: Names = Names(
 );
 const REMOVES: Names = Names("erase purge remove");
 const OTHER_VERBS: Names = Names("autoremove clean download list makecache repolist search");
+/// To install these asks a question only on a day when they have an update.
+const IN_EVERY_IMAGE: Names = Names("ca-certificates curl gnupg gzip openssl sudo tar wget");
 /// With one of these, it does not ask.
 const ANSWERS: &str = "--assume-no --assume-yes --assumeno --assumeyes --downloadonly --dry-run --help \
      --no-confirm --non-interactive --print-uris --simulate --yes";
@@ -31,7 +33,9 @@ pub(super) fn judge(program: &str, words: &[&str], host: &dyn Host) -> Option<Re
         // It only fetches the lists.
         "update" if is_apt => false,
         _ if REMOVES.has(verb) => names.iter().any(is_installed),
-        _ if INSTALLS.has(verb) => !names.iter().all(is_installed),
+        _ if INSTALLS.has(verb) => {
+            !names.iter().all(|it| is_installed(it) || IN_EVERY_IMAGE.has(it))
+        }
         _ if CHANGES.has(verb) => true,
         _ if OTHER_VERBS.has(verb) => false,
         _ => {

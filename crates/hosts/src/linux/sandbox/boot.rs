@@ -1,9 +1,9 @@
 //! What makes one host itself: its names, its metadata and its agent's settings.
 
-use ros_link::layout::{IMAGE, LATE_DISKS, METADATA, OWN_UNITS, PREPARED, RUN};
+use ros_link::layout::{IMAGE, INSTALLS, LATE_DISKS, METADATA, OWN_UNITS, PREPARED, RUN};
 use ros_link::link::Boot;
 use ros_model::{HostSpec, Server};
-use ros_shell::images::{Image, System};
+use ros_shell::images::{Image, System, may_install_a_package};
 use ros_shell::refusals::units_written_by;
 
 use crate::interface::Uplink;
@@ -59,6 +59,7 @@ fn facts_for_stubs(host: &HostSpec, settings: &Settings) -> Vec<(String, String)
     let files = [
         (IMAGE, is_known.then(|| host.server.image.clone())),
         (PREPARED, host.is_prepared().then(String::new)),
+        (INSTALLS, host.texts.iter().any(|it| may_install_a_package(it)).then(String::new)),
         (OWN_UNITS, Some(Vec::from_iter(units).join("\n"))),
         (LATE_DISKS, (host.late_disks > 0).then(|| disks.map(|it| format!("vd{it}\n")).collect())),
     ];
