@@ -2,7 +2,9 @@
 
 use std::process::ExitCode;
 
-use crate::commands::{NO_VERDICT, boot, check, fix, rehearse, render, serve, test, up, wait};
+use crate::commands::{
+    NO_VERDICT, boot, check, explain, fix, rehearse, render, serve, test, up, wait,
+};
 
 const EXIT_CODES: &str = "\
 Exit codes:
@@ -38,6 +40,9 @@ pub(crate) enum Cli {
     /// Run the cases of test files, and each template that has none: a gate for CI
     #[command(after_help = test::EXIT_CODES)]
     Test(test::Args),
+    /// Lead from a stack that has failed or is stuck, or from its reason alone, to the line that failed
+    #[command(after_help = explain::EXIT_CODES)]
+    Explain(explain::Args),
     /// Serve the ROS API, waits without a template, and a page that shows them
     Serve(serve::Args),
 }
@@ -48,7 +53,7 @@ impl Cli {
             matches!(self, Self::Up(_) | Self::Boot(_) | Self::Rehearse(_) | Self::Test(_));
         if let Some(why) = ros_hosts::UNAVAILABLE.filter(|_| needs_hosts) {
             anstream::eprintln!(
-                "No verdict: {why}. Here you can use check, fix, render, wait and serve"
+                "No verdict: {why}. Here you can use check, explain, fix, render, wait and serve"
             );
             return Ok(NO_VERDICT.into());
         }
@@ -59,6 +64,7 @@ impl Cli {
             Self::Rehearse(args) => block_on(rehearse::run(args)),
             Self::Test(args) => block_on(test::run(args)),
             Self::Serve(args) => block_on(serve::run(args)),
+            Self::Explain(args) => block_on(explain::run(args)),
             Self::Render(args) => render::run(args),
             Self::Check(args) => check::run(args),
             Self::Fix(args) => fix::run(args),

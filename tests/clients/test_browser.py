@@ -9,7 +9,9 @@ import urllib.error
 from pathlib import Path
 
 import pytest
+import yaml
 from conftest import BIN, post, waiting
+from outside import behind_a_prefix, call, enrolled
 from playwright.sync_api import expect, sync_playwright
 from sdk import Ros
 
@@ -139,7 +141,7 @@ esac"""
             and is_on_the_first_screen(page.locator("#waiting h2"), page)
         )
 
-    cause.get_by_role("link").focus()
+    cause.get_by_role("link").first.focus()
     page.keyboard.press("Enter")
     assert page.evaluate("document.activeElement.textContent").startswith("web-24 ")
     expect(page.locator("details[open]").get_by_role("region", name="Output")).to_be_in_viewport()
@@ -264,10 +266,8 @@ def test_long_names_reasons_and_data_stay_readable(serve, page):
         expect(page.locator("#signals pre").last).to_have_js_property(
             "textContent", f"first of 99\n{'x' * 200}\nlast of 99"
         )
-        ends = page.locator(".reason .box").evaluate(
-            "box => [box, box.firstChild].map(it => it.getBoundingClientRect().bottom)"
-        )
-        assert fits(page) and ends[1] <= ends[0]
+        assert fits(page) and page.locator(".reason pre").evaluate("text => text.scrollTop") == 0
+        assert page.locator(".reason pre").bounding_box()["y"] >= page.locator(".reason").bounding_box()["y"]
         assert page.locator(".events td:last-child").last.bounding_box()["width"] > 300
 
 
@@ -286,3 +286,146 @@ def test_the_report_stands_alone_and_script_text_stays_text(page, tmp_path):
     assert [url for url in requests if "report.html" not in url] == []
     labels = page.locator(".axis span").all_text_contents()
     assert len(set(labels)) == len(labels) > 1
+
+
+def command(script, amount):
+    """A Sync command on web-1, web-2 and so on."""
+    web = {"MaxAmount": amount, "HostName": "web-[1,1]"}
+    run = {"InstanceIds": {"Fn::GetAtt": ["Web", "InstanceIds"]}, "Type": "RunShellScript", "Sync": True}
+    resources = {
+        "Web": {"Type": "ALIYUN::ECS::InstanceGroup", "Properties": web},
+        "Run": {
+            "Type": "ALIYUN::ECS::RunCommand",
+            "Properties": {**run, "CommandContent": f"#!/bin/bash\n{script}\n"},
+        },
+    }
+    return {"ROSTemplateFormatVersion": "2015-09-01", "Resources": resources}
+
+
+def as_yaml(template):
+    """With each line of a script on a line of its own."""
+
+    class Dumper(yaml.SafeDumper):
+        pass
+
+    Dumper.add_representer(
+        str,
+        lambda it, text: it.represent_scalar("tag:yaml.org,2002:str", text, "|" if "\n" in text else None),
+    )
+    return yaml.dump(template, Dumper=Dumper, sort_keys=False, width=1000)
+
+
+def report(page, folder, template, subcommand="up", *flags):
+    (folder / "stack.yml").write_text(as_yaml(template))
+    subprocess.run(
+        [BIN / "ros-mock", subcommand, "stack.yml", "--report", "report.html", *flags],
+        cwd=folder,
+        capture_output=True,
+        check=False,
+    )
+    page.goto((folder / "report.html").as_uri())
+
+
+def test_the_only_cause_is_the_step_that_failed_the_stack_and_it_leads_to_its_line(serve, page):
+    script = (
+        "rm /tmp/old\n"
+        + "true\n" * 40
+        + "[ $HOSTNAME != web-5 ] || grep -qs port /etc/app.conf || exit 1\necho $RANDOM"
+    )
+    text, url = as_yaml(command(script, 5)), serve()
+    line = next(number for number, it in enumerate(text.splitlines(), 1) if "grep" in it)
+    page.goto(f"{url}/stacks/{Ros(url)('CreateStack', StackName='web', TemplateBody=text)['StackId']}")
+    expect(page.locator("h1 .badge")).to_have_text("CREATE_ROLLBACK_COMPLETE")
+    cause = page.locator(".cause")
+    expect(cause).to_have_text(re.compile(rf"^Run on web-5: .*line {line} of the template: .*grep -qs"))
+    assert "failed:" not in cause.text_content()
+    cause.get_by_role("link", name=f"line {line}").click()
+    expect(page.locator("mark")).to_have_text(re.compile(rf"^ *{line} .*grep -qs"))
+    expect(page.locator("mark")).to_be_in_viewport()
+
+
+def test_a_refused_signal_and_a_host_that_exited_show_while_the_stack_waits(serve, page):
+    url = serve()
+    page.goto(url)
+    Ros(url).create("web", group("""${Handle.CurlCli} -so /dev/null -d '{"status": "OK"}'; exit 1"""))
+    expect(page.locator("#Stacks")).to_contain_text("Web on web-1 exited 1, and its signal was refused")
+    page.get_by_role("link", name="web").click()
+    expect(page.locator(".cause")).to_contain_text(re.compile("was refused: 400 .*OK"))
+    assert "no signal" not in page.locator("main").text_content().lower()
+
+
+def test_a_green_report_says_what_was_not_run_and_puts_the_doubtful_host_first(page, tmp_path):
+    template = group("[ $HOSTNAME != web-9 ] || rm /tmp/old\n${Handle.CurlCli} -so /dev/null")
+    template["Resources"]["Tool"] = {"Type": "ALIYUN::OOS::Execution", "Properties": {"TemplateName": "a"}}
+    report(page, tmp_path, template, "up", "-p", "Count=9")
+    expect(page.locator("#worth")).to_have_text(re.compile(r"Not run: Tool.*Shell commands: \d+ ran"))
+    expect(page.locator(".finding").first).to_have_text(re.compile("^Web on web-9:.*rm /tmp/old"))
+    expect(page.locator(".finding").first).to_have_class(re.compile("suspect"))
+    expect(page.locator("summary.lane").first).to_contain_text("web-9")
+
+
+def test_a_rehearsal_says_what_to_do_on_a_phone_too_or_why_there_was_none(page, tmp_path):
+    page.set_viewport_size(PHONE)
+    report(page, tmp_path, command("mkdir -p /opt/a/rather/long/folder\nsync", 1), "rehearse")
+    row = page.get_by_role("row").filter(has_text="mkdir")
+    expect(row).to_contain_text(
+        re.compile(r"unnoticed.*silent.*\|\| exit 1.*ros-mock fix --write", re.DOTALL)
+    )
+    assert fits(page) and all(it.bounding_box()["width"] > 300 for it in row.locator("td").all()[1:])
+    report(page, tmp_path, command("/opt/vendor/install", 1), "rehearse")
+    expect(page.locator("main")).to_contain_text(re.compile("NOT REHEARSED.*/opt/vendor/install", re.DOTALL))
+
+
+def test_a_hosts_link_puts_its_row_at_the_top_before_its_output_has_come(serve, page):
+    url = serve()
+    page.goto(
+        f"{url}/stacks/{Ros(url).create('web', group('sleep 2; seq 200; sleep 500 # ${Handle.CurlCli}'), count=4)}"
+    )
+    expect(page.locator("#waiting")).to_contain_text(re.compile(r"web-2\s*200"))
+    page.locator("#waiting").get_by_role("link", name="web-2").click()
+    expect(page.locator("details[open]").get_by_role("region", name="Output")).to_contain_text("200")
+    refreshes(page, 1)
+    assert abs(page.locator("details[open]").bounding_box()["y"]) <= 2
+
+
+def test_the_list_shows_a_new_stack_and_what_lies_below_many(serve, page):
+    url = serve()
+    ros = Ros(url)
+    for number in range(60):
+        ros.create(f"old-{number}")
+    post(f"{url}/waits/web", {})
+    page.goto(url)
+    assert page.get_by_role("link", name="web").bounding_box()["y"] < LAPTOP["height"]
+    link = page.get_by_role("link", name="old-59")
+    link.hover()
+    before = link.bounding_box()
+    ros.create("new")
+    expect(page.get_by_role("link", name="new")).to_be_in_viewport()
+    assert link.bounding_box() == before
+
+
+def test_a_page_follows_an_agent_through_a_prefix_a_restart_and_a_new_key(serve, page, tmp_path):
+    arguments = ["--state", tmp_path / "state.db", "--access-key"]
+    url = serve(*arguments, "id:secret")
+    with behind_a_prefix(url) as public, enrolled(url, "i-real", tmp_path):
+        template = command("echo started; sleep 3; cat /absent", 1)
+        template["Resources"]["Run"]["Properties"]["InstanceIds"] = ["i-real"]
+        ros = Ros(url)
+        ros("CreateStack", StackName="web", TemplateBody=as_yaml(template))
+        page.goto(public.replace("//", "//id:secret@"))
+        page.get_by_role("link", name="web").click()
+        expect(page.locator("#waiting")).to_contain_text("started")
+        serve.stop()
+        serve(*arguments, "id:secret")
+        expect(page.locator(".cause")).to_contain_text(
+            re.compile("Run on i-real.*started.*/absent", re.DOTALL)
+        )
+
+        call(f"{url}/hosts/i-real", "DELETE")
+        serve.stop()
+        serve(*arguments, "id:secret")
+        again = ros("CreateStack", StackName="again", TemplateBody=as_yaml(template))["StackId"]
+        assert "no longer enrolled" in ros.settled(again)["StatusReason"]
+        serve.stop()
+        serve(*arguments, "id:another")
+        expect(page.get_by_role("status")).to_contain_text("The key was refused")

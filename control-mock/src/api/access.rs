@@ -58,9 +58,12 @@ impl Access {
             "Unauthorized",
             "Give the access key's id and secret by Basic authentication.",
         );
-        (!right).then(|| {
-            ([(header::WWW_AUTHENTICATE, "Basic realm=\"ros-mock\"")], problem).into_response()
-        })
+        // A browser would hold a page's refresh back until someone typed a key, and the page could not say why.
+        let is_a_refresh =
+            headers.contains_key("x-refresh") && headers.contains_key(header::AUTHORIZATION);
+        let challenge =
+            (!is_a_refresh).then_some([(header::WWW_AUTHENTICATE, "Basic realm=\"ros-mock\"")]);
+        (!right).then(|| (challenge, problem).into_response())
     }
 
     pub(super) fn check_call(&self, request: &ApiRequest) -> Result<(), Problem> {

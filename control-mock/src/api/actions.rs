@@ -1,11 +1,11 @@
-//! The actions of the ROS API, and the parameters that each honours. Any other is refused, since
+//! The actions of the ROS and ECS APIs, and the parameters that each honours. Any other is refused, since
 //! to ignore it would let a test pass that the real service may fail.
 
 use ros_sim::http::Problem;
 use serde_json::Value;
 
 use super::request::{ApiRequest, missing, unsupported};
-use super::{Api, changes, settings, templates, views};
+use super::{Api, changes, ecs, settings, templates, views};
 
 /// Those that carry a call, and say nothing of what it is to do.
 const COMMON: &str = "Action Version Format RegionId ClientToken AccessKeyId SecurityToken BearerToken Timestamp \
@@ -16,11 +16,15 @@ const STACK: &str = "TemplateBody Parameters.N.ParameterKey Parameters.N.Paramet
     Tags.N.Key Tags.N.Value RamRoleName ResourceGroupId StackPolicyBody DryRun";
 
 const PAGE: &str = "PageNumber PageSize";
+const COMMANDS: &str = "InvokeId InstanceId ContentEncoding MaxResults NextToken";
 const TAGGED: &str = "ResourceType ResourceId.N";
 
 pub(super) async fn dispatch(api: &Api, request: &ApiRequest) -> Result<Value, Problem> {
     let action = request.action().ok_or_else(|| missing("Action"))?;
-    request.check_version_and_format()?;
+    let is_of_ecs = ["DescribeInvocation", "DescribeUserData", "GetInstance"]
+        .iter()
+        .any(|it| action.starts_with(it));
+    request.check_version_and_format(if is_of_ecs { "2014-05-26" } else { "2019-09-10" })?;
     let takes = |lists: &[&str]| refuse_others(request, lists);
     match action {
         // ROS CDK sends the same parameters to create a stack as to update it: both its name and its id.
@@ -103,6 +107,22 @@ pub(super) async fn dispatch(api: &Api, request: &ApiRequest) -> Result<Value, P
                 "StackName TemplateBody Parameters.N.ParameterKey Parameters.N.ParameterValue TimeoutInMinutes DisableRollback",
             ])?;
             templates::preview_stack(&api.plane, request)
+        }
+        "DescribeInvocations" => {
+            takes(&[COMMANDS, "IncludeOutput"])?;
+            ecs::describe_invocations(&api.plane, request)
+        }
+        "DescribeInvocationResults" => {
+            takes(&[COMMANDS])?;
+            ecs::describe_invocation_results(&api.plane, request)
+        }
+        "GetInstanceConsoleOutput" => {
+            takes(&["InstanceId RemoveSymbols"])?;
+            ecs::get_instance_console_output(&api.plane, request)
+        }
+        "DescribeUserData" => {
+            takes(&["InstanceId"])?;
+            ecs::describe_user_data(&api.plane, request)
         }
         other => Err(Problem::bad(
             "NotSupported",

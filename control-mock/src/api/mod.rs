@@ -3,6 +3,7 @@
 mod access;
 mod actions;
 mod changes;
+mod ecs;
 mod key;
 mod machines;
 mod page;

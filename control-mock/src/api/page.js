@@ -13,6 +13,7 @@ document.documentElement.style.overflowAnchor = "none";
 let lastAnswer = new Date();
 let isPressed = false;
 let pointer = null;
+let clickedAt = null;
 let hovered = null;
 let isHeldBack = false;
 let wake = () => {};
@@ -23,7 +24,9 @@ for (const type of ["pointerup", "pointercancel", "contextmenu", "dragend", "blu
   addEventListener(type, () => setTimeout(() => (isPressed = false)));
 }
 addEventListener("pointermove", (event) => {
-  pointer = event.pointerType === "mouse" ? [event.clientX, event.clientY] : null;
+  const place = [event.clientX, event.clientY];
+  // A browser also reports a move when the page has scrolled under a resting mouse.
+  if (`${place}` !== `${clickedAt}`) [pointer, clickedAt] = [event.pointerType === "mouse" ? place : null, null];
   isPressed &&= event.buttons !== 0;
 });
 document.documentElement.addEventListener("pointerleave", () => (pointer = null));
@@ -35,12 +38,18 @@ addEventListener("visibilitychange", () => wake());
 // A link to a host leads into its row. The keyboard must arrive there too.
 addEventListener("click", (event) => {
   const id = event.target.closest?.("a[href^='#script-']")?.hash.slice(1);
-  const row = id && document.getElementById(id)?.closest("details");
+  const target = id && document.getElementById(id);
+  const row = target?.closest("details");
   if (!row) return;
   event.preventDefault();
   row.open = true;
   row.querySelector("summary").focus({ preventScroll: true });
+  // The reader is now at the row, and not at whatever has come under the mouse.
+  [pointer, clickedAt] = [null, [event.clientX, event.clientY]];
+  // The row may have yet to get its output, and the page must be long enough to put it at the top.
+  document.body.style.minHeight = `${scrollY + row.getBoundingClientRect().top + innerHeight}px`;
   row.scrollIntoView();
+  if (target.matches("mark")) target.scrollIntoView({ block: "center" });
 });
 
 function isSelected(node) {
@@ -78,6 +87,7 @@ function patch(old, fresh) {
     isHeldBack = true;
     return;
   }
+  if (old.matches(".list tbody") && old.contains(hovered) && !haveTheSameItems(old, fresh)) return patchRowsInPlace(old, fresh);
   for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
     const value = fresh.getAttribute(name);
     if (name === "open" || value === old.getAttribute(name)) continue;
@@ -89,6 +99,15 @@ function patch(old, fresh) {
   const fromTop = isPinned && old.scrollHeight + old.scrollTop;
   patchChildren(old, fresh);
   if (isPinned) old.scrollTop = fromTop - old.scrollHeight;
+}
+
+// A new row at the top would be scrolled out of sight, to keep the link under the pointer. So it goes below that link.
+function patchRowsInPlace(old, fresh) {
+  for (const row of [...fresh.children].reverse()) {
+    const match = old.querySelector(`#${CSS.escape(row.id)}`);
+    if (match) patch(match, row);
+    else hovered.closest("tr").after(row);
+  }
 }
 
 // Children are paired by their ids or, where they have none, by their order among those of their kind.
@@ -164,11 +183,12 @@ async function refresh() {
   try {
     // Not location.href, which may hold the access key, and fetch refuses a URL that does.
     const url = `${location.origin}${location.pathname}?open=${open.join(".")}`;
-    response = await fetch(url, { signal: AbortSignal.timeout(PATIENCE) });
+    response = await fetch(url, { headers: { "X-Refresh": "1" }, signal: AbortSignal.timeout(PATIENCE) });
     text = await response.text();
   } catch {
     return say(`The server cannot be reached. ${since()}`, true);
   }
+  if (response.status === 401) return say(`The key was refused. Reload the page to give another. ${since()}`, true);
   if (response.status === 404) return say(`The server no longer has this stack. ${since()}`, true);
   const fresh = new DOMParser().parseFromString(text, "text/html");
   // A proxy may answer in the server's place.

@@ -10,7 +10,7 @@ use maud::{Markup, html};
 use ros_engine::View;
 use ros_model::text::{printable, short_line, shortened};
 use ros_model::time::{Millis, api_format};
-use ros_report::Detail;
+use ros_report::{Detail, Run};
 use ros_sim::http::Problem;
 use ros_sim::{Machine, Notes, Plane, time_of_day};
 use ros_verdict::Verdict;
@@ -19,6 +19,9 @@ use serde::Deserialize;
 use super::Api;
 
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'self'; connect-src 'self'; frame-ancestors 'none'";
+
+/// More rows of one table would push the next table far down.
+const UNFOLDED: usize = 12;
 
 #[derive(Deserialize)]
 pub(super) struct Refresh {
@@ -63,7 +66,8 @@ pub(super) async fn stack(
     let stack = &locked.view();
     let (verdict, mut notes) = (Verdict::of(stack, false), Notes::of(stack, &*api.plane.hosts));
     notes.warnings.extend(absences(stack, &machines));
-    let report = ros_report::report(stack, verdict, &notes, locked.now(), &detail);
+    let run = Run { verdict, notes: &notes, origin: None, now: locked.now() };
+    let report = ros_report::report(stack, &run, &detail);
     respond(
         &format!("{} {}", stack.identity().name, stack.status()),
         Some(".."),
@@ -87,15 +91,20 @@ fn absences(stack: &View, machines: &[Machine]) -> Vec<String> {
 }
 
 fn table(title: &str, columns: &[&str], rows: Vec<Markup>) -> Markup {
+    let (first, rest) = rows.split_at(rows.len().min(UNFOLDED));
+    let part = |rows: &[Markup]| {
+        html! {
+            table.list.stacked {
+                thead { tr { @for column in columns { th scope="col" { (column) } } } }
+                tbody { @for row in rows { (row) } }
+            }
+        }
+    };
     html! {
         section id=(title) {
             h2 { (title) }
-            @if rows.is_empty() { p.hint { "None yet." } } @else {
-                table.list.stacked {
-                    thead { tr { @for column in columns { th scope="col" { (column) } } } }
-                    tbody { @for row in rows { (row) } }
-                }
-            }
+            @if rows.is_empty() { p.hint { "None yet." } } @else { (part(first)) }
+            @if !rest.is_empty() { details { summary { (rest.len()) " more" } (part(rest)) } }
         }
     }
 }
@@ -109,6 +118,7 @@ fn stack_row(stack: &View, now: Millis) -> Markup {
             td { (moment(stack.created())) }
             td {
                 (ros_report::progress(stack, now))
+                (ros_report::trouble(stack))
                 @if stack.has_failed() { p.bad { (printable(&shortened(stack.reason().trim(), 300))) } }
             }
         }

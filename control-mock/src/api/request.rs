@@ -13,7 +13,6 @@ use ros_model::text::short_line;
 use ros_sim::budget::API_REQUESTS;
 use ros_sim::http::{Buffered, LongQuery, Problem, read_body};
 
-const VERSION: &str = "2019-09-10";
 /// The largest template, with every byte escaped, and room for parameters.
 const MAX_FORM: usize = 2 << 20;
 /// Well above what any action takes.
@@ -57,13 +56,13 @@ impl ApiRequest {
         self.get("Action").or_else(|| self.header("x-acs-action"))
     }
 
-    pub(super) fn check_version_and_format(&self) -> Result<(), Problem> {
+    pub(super) fn check_version_and_format(&self, version: &str) -> Result<(), Problem> {
         if let Some(other) =
-            self.get("Version").or_else(|| self.header("x-acs-version")).filter(|it| *it != VERSION)
+            self.get("Version").or_else(|| self.header("x-acs-version")).filter(|it| *it != version)
         {
             return Err(Problem::bad(
                 "InvalidVersion",
-                format!("ros-mock serves version {VERSION}, not {other}."),
+                format!("ros-mock serves version {version}, not {other}."),
             ));
         }
         match self.get("Format").filter(|format| !format.eq_ignore_ascii_case("json")) {

@@ -1,22 +1,15 @@
 //! Alibaba Cloud's two request signatures: ACS3-HMAC-SHA256 in a header, and HMAC-SHA1 in the parameters.
 
-use std::collections::BTreeMap;
-
 use base64::prelude::{BASE64_STANDARD, Engine};
-use hmac::digest::KeyInit;
 use hmac::{Hmac, Mac};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use percent_encoding::utf8_percent_encode;
+use ros_cloud::signature::{self, ACS3, ESCAPED, canonical_query};
 use sha1::Sha1;
-use sha2::{Digest, Sha256};
+use subtle::ConstantTimeEq;
 
 use super::AccessKey;
 use super::request::ApiRequest;
 use ros_sim::http::Problem;
-
-const ACS3: &str = "ACS3-HMAC-SHA256";
-
-/// RFC 3986's: all but the unreserved characters.
-const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
 /// What a good signature vouches for, by which a replay is known.
 pub(super) struct Stamp<'a> {
@@ -59,21 +52,17 @@ fn in_header<'a>(request: &'a ApiRequest, fields: &'a str, key: &AccessKey) -> S
     if request.header("x-acs-action").is_some() {
         signed("x-acs-action")?;
     }
-    let headers: Option<String> = names
-        .split(';')
-        .map(|name| Some(format!("{name}:{}\n", request.header(name)?.trim())))
-        .collect();
-    let canonical = [
-        request.head.method.as_str(),
-        request.head.uri.path(),
-        &canonical_query(&request.query),
-        &headers?,
-        names,
-        &hex::encode(Sha256::digest(&request.body.bytes)),
-    ];
-    let text = format!("{ACS3}\n{}", hex::encode(Sha256::digest(canonical.join("\n"))));
+    let headers: Option<Vec<_>> =
+        names.split(';').map(|name| Some((name, request.header(name)?))).collect();
+    let covered = signature::Signed {
+        method: request.head.method.as_str(),
+        path: request.head.uri.path(),
+        query: &request.query,
+        headers: &headers?,
+        body: &request.body.bytes,
+    };
     let matches =
-        signs::<Hmac<Sha256>>(&key.secret, &text, &hex::decode(field("Signature=")?).ok()?);
+        covered.signature(&key.secret).ct_eq(&hex::decode(field("Signature=")?).ok()?).into();
     Some((
         field("Credential=")?,
         matches,
@@ -91,22 +80,11 @@ fn in_parameters<'a>(request: &'a ApiRequest, key: &AccessKey) -> Signed<'a> {
         request.head.method,
         utf8_percent_encode(&canonical_query(&parameters), ESCAPED)
     );
-    let matches = signs::<Hmac<Sha1>>(&format!("{}&", key.secret), &text, &signature);
+    let mac = Hmac::<Sha1>::new_from_slice(format!("{}&", key.secret).as_bytes()).ok()?;
+    let matches = mac.chain_update(text).verify_slice(&signature).is_ok();
     Some((
         request.get("AccessKeyId")?,
         matches,
         Stamp { time: request.get("Timestamp")?, nonce: request.get("SignatureNonce")? },
     ))
-}
-
-fn canonical_query(parameters: &BTreeMap<String, String>) -> String {
-    let pair = |(name, value): (&String, &String)| {
-        format!("{}={}", utf8_percent_encode(name, ESCAPED), utf8_percent_encode(value, ESCAPED))
-    };
-    parameters.iter().map(pair).collect::<Vec<_>>().join("&")
-}
-
-fn signs<M: Mac + KeyInit>(secret: &str, text: &str, signature: &[u8]) -> bool {
-    <M as Mac>::new_from_slice(secret.as_bytes())
-        .is_ok_and(|mac| mac.chain_update(text).verify_slice(signature).is_ok())
 }

@@ -2,6 +2,7 @@
 
 pub(crate) mod boot;
 pub(crate) mod check;
+pub(crate) mod explain;
 mod files;
 pub(crate) mod fix;
 mod flags;

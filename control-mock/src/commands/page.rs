@@ -10,7 +10,7 @@ use super::template_file;
 pub(super) struct Page(PathBuf);
 
 impl Page {
-    /// Removes an earlier run's report, so that nobody takes it for this one's, however this one ends.
+    /// Checks that the page can be written. It changes nothing, since the command may yet be refused.
     pub(super) fn claim(path: Option<&Path>) -> Result<Option<Self>> {
         let Some(path) = path else { return Ok(None) };
         let is_page = |text: Vec<u8>| text.is_empty() || text.starts_with(b"<!DOCTYPE");
@@ -22,14 +22,23 @@ impl Page {
         );
         let page = Self(path.to_owned());
         // A pipe is opened only once, or its reader would take the first close for the end.
-        if path.is_file() || path.is_dir() || !path.exists() {
+        if path.is_file() || path.is_dir() {
+            File::options().append(true).open(path).with_context(|| page.unwritable())?;
+        } else if !path.exists() {
             File::create(path).with_context(|| page.unwritable())?;
-        }
-        if path.symlink_metadata().is_ok_and(|it| it.is_file()) {
-            // It is empty already, which will do in a folder that we may not change.
-            let _ = fs::remove_file(path);
+            page.clear();
         }
         Ok(Some(page))
+    }
+
+    /// Removes an earlier run's report, so that nobody takes it for this one's, however this one ends.
+    pub(super) fn clear(&self) {
+        let is_removed = self.0.symlink_metadata().is_ok_and(|it| it.is_file())
+            && fs::remove_file(&self.0).is_ok();
+        // An empty one will do for a link, and in a folder that we may not change.
+        if !is_removed && self.0.is_file() {
+            let _ = File::create(&self.0);
+        }
     }
 
     pub(super) fn write(self, html: &str) -> Result<()> {
@@ -39,4 +48,10 @@ impl Page {
     fn unwritable(&self) -> String {
         format!("cannot write {}", self.0.display())
     }
+}
+
+/// Writes the page, if one was asked for, of a run that has nothing to show but `why`.
+pub(super) fn say_why(page: Option<Page>, template: &Path, heading: &str, why: &str) -> Result<()> {
+    let title = template.display().to_string();
+    page.map_or(Ok(()), |it| it.write(&ros_report::unstarted_page(&title, heading, why)))
 }

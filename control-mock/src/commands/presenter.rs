@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use ros_engine::{Identity, Options, Source, View};
 use ros_model::text;
 use ros_model::time::Millis;
-use ros_report::{CauseSummary, ScriptSummary, Summary, Terminal};
+use ros_report::{Run, ScriptSummary, Summary, Terminal};
 use ros_sim::Scenario;
 use ros_verdict::{Outcome, Verdict};
 
@@ -17,8 +17,7 @@ use super::NO_VERDICT;
 use super::flags::{Common, HostFlags};
 use super::interrupts::Interrupts;
 use super::page::Page;
-use super::template_file::TemplateFile;
-use super::trial::Trial;
+use super::trial::{Files, Trial};
 
 pub(super) struct Presenter {
     /// Scripts that ran outside any simulated host.
@@ -26,7 +25,7 @@ pub(super) struct Presenter {
     json: bool,
     report: Option<Page>,
     keep: Option<PathBuf>,
-    files: Vec<(String, PathBuf)>,
+    files: Files,
     interrupts: Interrupts,
 }
 
@@ -45,7 +44,7 @@ pub(super) fn prepare(
         Trial {
             identity,
             steps: vec![(source, options)],
-            files: Vec::new(),
+            files: Files::default(),
             faults,
             seed,
             simulation,
@@ -70,6 +69,7 @@ impl Presenter {
         let (interrupts, keep) = (Interrupts::catch()?, trial.simulation.hosts.keep.clone());
         let files = trial.files.clone();
         let scenario = trial.scenario(interrupts.token.clone())?;
+        report.iter().for_each(Page::clear);
         Ok((
             scenario,
             Self { local_scripts: Vec::new(), json: common.json, report, keep, files, interrupts },
@@ -78,15 +78,14 @@ impl Presenter {
 
     pub(super) fn show(mut self, Outcome { stack, verdict, notes }: &Outcome) -> Result<ExitCode> {
         let stack = stack.lock();
-        let mut summary = Summary::of(&stack.view(), *verdict, notes);
+        let origin = self.files.origin(&stack.view());
+        let mut summary = Summary::of(&stack.view(), *verdict, notes, origin.clone());
         summary.scripts.append(&mut self.local_scripts);
-        if self.json {
-            summary.causes = self.causes(&stack.view(), *verdict);
-        }
         print_summary(&summary, self.json)?;
 
         if let Some(page) = self.report {
-            page.write(&ros_report::report_page(&stack.view(), *verdict, notes, stack.now()))?;
+            let run = Run { verdict: *verdict, notes, origin, now: stack.now() };
+            page.write(&ros_report::report_page(&stack.view(), &run))?;
         }
         if let Some(folder) = &self.keep {
             keep_logs(folder, &summary.scripts)
@@ -98,14 +97,6 @@ impl Presenter {
             Verdict::None | Verdict::CompleteInDoubt => NO_VERDICT,
         };
         Ok(self.interrupts.exit_code().unwrap_or(code).into())
-    }
-
-    fn causes(&self, stack: &View, verdict: Verdict) -> Vec<CauseSummary> {
-        let file = self.files.iter().rfind(|(template, _)| template == stack.template());
-        let file = file.map(|(template, path)| TemplateFile::new(path, template.clone().into()));
-        let path_of = |name: Option<&str>| Some(file.as_ref()?.path_of(name).display().to_string());
-        let causes = ros_verdict::causes(stack, verdict);
-        causes.into_iter().map(|it| CauseSummary::of(it, path_of)).collect()
     }
 }
 

@@ -43,7 +43,12 @@ pub(super) fn rehearse(mut trial: Trial, workers: &Workers) -> Result<Findings> 
     if verdict != Verdict::Complete {
         return Ok(Findings::Unhealthy(
             verdict,
-            Box::new(Summary::of(&stack.view(), verdict, &notes)),
+            Box::new(Summary::of(
+                &stack.view(),
+                verdict,
+                &notes,
+                trial.files.origin(&stack.view()),
+            )),
         ));
     }
     let steps = steps(&stack.view())?;
@@ -93,13 +98,13 @@ fn accept(rows: &mut [Rehearsed], accepted: &[(String, String)]) -> Vec<String> 
 
 /// By resource and line. The hosts of a group share theirs.
 fn steps(stack: &ros_engine::View) -> Result<Vec<Step>> {
-    let (places, mut known, mut steps) = (Places::of(stack)?, HashSet::new(), Vec::new());
+    let (places, mut known, mut steps) = (Places::of(stack, None)?, HashSet::new(), Vec::new());
     for script in stack.scripts() {
         let resource = script.resource.to_string();
         for seen in script.steps().filter(|it| known.insert(it.place.clone())) {
             let (file, template_line, lines) = match places.find(&resource, Some(&seen.command)) {
-                Some(place) if place.is_in_a_guard => continue,
-                Some(place) => (place.file, place.line, place.script_lines),
+                Some(step) if step.is_in_a_guard => continue,
+                Some(step) => (step.place.file, step.place.line, step.script_lines),
                 None => (None, 0, 0..=0),
             };
             let lines =

@@ -7,9 +7,9 @@ use ros_model::text::{count, printable};
 use ros_verdict::Verdict;
 
 use super::NO_VERDICT;
+use super::page::{Page, say_why};
 use super::rehearsal::{Findings, rehearse};
-use super::trial::Prepared;
-use super::up;
+use super::up::{self, Start};
 use super::workers::{Jobs, Workers};
 
 pub(crate) const EXIT_CODES: &str = "\
@@ -37,17 +37,18 @@ pub(crate) struct Args {
 pub(crate) async fn run(args: Args) -> Result<ExitCode> {
     let page = args.stack.claim_report()?;
     let (request, common) = args.stack.into_request(true)?;
-    let (title, is_strict) = (request.template.display().to_string(), request.simulation.strict);
+    let (template, is_strict) = (request.template.clone(), request.simulation.strict);
     let jobs = args.jobs.on(&request.simulation.hosts)?;
     let no_verdict = move |why: &str| {
         anstream::eprintln!("{}", printable(why.trim_end()));
         super::print(if common.json { "[]\n" } else { "" }).map(|()| NO_VERDICT)
     };
-    let trial = match request.prepare(|foreseen| foreseen.print())? {
-        Prepared::Ready(trial) => *trial,
-        Prepared::Refused => return Ok(ExitCode::from(2)),
-        Prepared::NotSimulated(why) => return Ok(no_verdict(&format!("No verdict: {why}"))?.into()),
+    let (trial, page) = match up::start(request, page)? {
+        Start::Ready(trial, page, _) => (*trial, page),
+        Start::Refused => return Ok(ExitCode::from(2)),
+        Start::NotSimulated(why) => return Ok(no_verdict(&format!("No verdict: {why}"))?.into()),
     };
+    page.iter().for_each(Page::clear);
     let code = Workers::start(jobs, move |workers| {
         let findings = rehearse(trial, workers)?;
         if let Some(code) = workers.interrupts.exit_code() {
@@ -57,8 +58,9 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
             Findings::Rehearsed { rows, missed, errors } => (rows, missed, errors),
             Findings::Unhealthy(verdict, summary) => {
                 let lead = "A rehearsal starts from a stack that completes, and this one does not.";
-                let code =
-                    no_verdict(&format!("{}{}{lead}", summary.remarks(), summary.verdict()))?;
+                let why = format!("{}{}{lead}", summary.remarks(), summary.verdict());
+                say_why(page, &template, "NOT REHEARSED", &why)?;
+                let code = no_verdict(&why)?;
                 return Ok(if verdict == Verdict::Failed { 1 } else { code });
             }
         };
@@ -68,10 +70,13 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
                 "warning: {faults} could not be tried, since the run did not come to the step again"
             );
         }
-        page.map(|page| page.write(&ros_report::rehearsal_page(&title, &rows))).transpose()?;
         if rows.is_empty() {
-            return Ok(no_verdict("No verdict: no shell script of the stack ran a program")?);
+            let why = "No verdict: no shell script of the stack ran a program";
+            say_why(page, &template, "NOT REHEARSED", why)?;
+            return Ok(no_verdict(why)?);
         }
+        let title = template.display().to_string();
+        page.map(|page| page.write(&ros_report::rehearsal_page(&title, &rows))).transpose()?;
         if common.json {
             anstream::eprintln!("{}", ros_report::rehearsal_summary(&rows));
             super::print(&super::json(&rows)?)?;

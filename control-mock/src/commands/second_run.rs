@@ -52,8 +52,8 @@ fn failures(mut trial: Trial, workers: &Workers) -> Result<BTreeMap<String, Stri
 }
 
 fn cause(stack: &View, script: &ros_engine::ScriptView) -> String {
-    let causes = ros_verdict::causes(stack, Verdict::Failed);
-    let own = causes.into_iter().find(|it| it.resource == script.resource);
+    let causes = ros_verdict::causes(stack, Verdict::Failed, None);
+    let own = causes.into_iter().find(|it| it.script == Some(script.id));
     let cause = match own.and_then(|it| it.place.zip(it.command)) {
         Some((place, command)) => format!("line {}, `{command}`", place.line),
         None => last_lines(&script.output(), 1).into_iter().collect(),

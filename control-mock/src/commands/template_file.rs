@@ -8,6 +8,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow};
 use ros_dialects::files::{self, Folder, MAX_ZIP_BYTES, Places};
 use ros_model::{Document, Error, ErrorKind, Inputs, MAX_TEMPLATE_BYTES, Position};
+use ros_verdict::Origin;
 
 pub(crate) struct TemplateFile {
     pub path: PathBuf,
@@ -79,12 +80,12 @@ impl TemplateFile {
 
     /// `name` is that of a file in the bundle, if the template is one.
     pub(crate) fn path_of(&self, name: Option<&str>) -> PathBuf {
-        match name {
-            Some(name) if self.path.is_dir() || self.is_a_zip() => self.path.join(name),
-            Some(name) => self.path.with_file_name(name),
-            None => self.path.clone(),
-        }
+        origin(&self.path).path_of(name)
     }
+}
+
+pub(crate) fn origin(path: &Path) -> Origin {
+    Origin { path: path.to_owned(), holds_files: path.is_dir() || files::is_a_zip(&name_of(path)) }
 }
 
 pub(crate) fn name_of(path: &Path) -> String {
@@ -108,7 +109,7 @@ pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
     read_within(path, MAX_TEMPLATE_BYTES)
 }
 
-fn read_within(path: &Path, limit: usize) -> Result<Vec<u8>> {
+pub(crate) fn read_within(path: &Path, limit: usize) -> Result<Vec<u8>> {
     read_start(path, limit + 1).with_context(|| format!("cannot read {}", path.display()))
 }
 

@@ -5,16 +5,17 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
 use ros_check::survey::survey;
-use ros_engine::{Identity, Options, Source, Stack, Update};
+use ros_engine::{Identity, Options, Source, Stack, Update, View};
 use ros_model::{ErrorKind, Inputs};
 use ros_sim::{Fault, Faults, Scenario};
+use ros_verdict::Origin;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use super::check::{self, Foreseen};
 use super::flags::HostFlags;
 use super::inputs;
-use super::template_file::TemplateFile;
+use super::template_file::{self, TemplateFile};
 
 /// What the flags of `up`, or a case of `test`, ask for.
 #[derive(Debug, Clone, Default)]
@@ -44,12 +45,22 @@ pub(super) struct Trial {
     pub identity: Identity,
     /// The creation, and then each update.
     pub steps: Vec<(Source, Options)>,
-    /// The text of each step's template, and where it came from.
-    pub files: Vec<(String, PathBuf)>,
+    pub files: Files,
     pub faults: Vec<Fault>,
     pub seed: u64,
     pub simulation: HostFlags,
     pub accepted_steps: Vec<(String, String)>,
+}
+
+/// The text of each step's template, and where it came from.
+#[derive(Clone, Default)]
+pub(super) struct Files(Vec<(String, PathBuf)>);
+
+impl Files {
+    pub(super) fn origin(&self, stack: &View) -> Option<Origin> {
+        let (_, path) = self.0.iter().rfind(|(template, _)| template == stack.template())?;
+        Some(template_file::origin(path))
+    }
 }
 
 pub(super) enum Prepared {
@@ -80,8 +91,9 @@ impl Request {
             sources.push(change.applied_to(&sources[sources.len() - 1])?);
         }
         let stand_ins = stand_ins(self.compute_nest, &sources)?;
-        let files =
-            sources.iter().map(|(file, it)| (it.template.clone(), file.path.clone())).collect();
+        let files = Files(
+            sources.iter().map(|(file, it)| (it.template.clone(), file.path.clone())).collect(),
+        );
         let (mut resources, mut steps) = (Vec::new(), Vec::new());
         for (file, source) in sources {
             let given = source.inputs(&identity);

@@ -11,9 +11,10 @@ use ros_verdict::Verdict;
 use super::NO_VERDICT;
 use super::flags::{Common, HostFlags};
 use super::inputs::{self, StackInput};
-use super::page::Page;
+use super::page::{Page, say_why};
 use super::presenter::{self, Presenter, print_summary};
-use super::trial::{Change, Prepared, Request};
+use super::template_file::TemplateFile;
+use super::trial::{Change, Prepared, Request, Trial};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -71,17 +72,44 @@ impl Args {
     }
 }
 
-pub(crate) async fn run(args: Args) -> Result<ExitCode> {
-    let report = args.claim_report()?;
-    let ((request, common), mut errors) = (args.into_request(false)?, 0);
+/// A trial with its page, and the number of errors that the checker has found in it.
+pub(super) enum Start {
+    Ready(Box<Trial>, Option<Page>, usize),
+    NotSimulated(String),
+    Refused,
+}
+
+/// Where the template cannot be run, the page says why. Bad usage leaves it as it was.
+pub(super) fn start(request: Request, page: Option<Page>) -> Result<Start> {
+    let (template, mut errors) = (request.template.clone(), Vec::new());
     let prepared = request.prepare(|foreseen| {
         foreseen.print();
-        errors += foreseen.positions.len();
+        errors.extend(foreseen.errors());
     });
-    let trial = match prepared? {
-        Prepared::Ready(trial) => *trial,
-        Prepared::Refused => return Ok(ExitCode::from(2)),
-        Prepared::NotSimulated(why) => {
+    match prepared {
+        Ok(Prepared::Ready(trial)) => Ok(Start::Ready(trial, page, errors.len())),
+        Ok(Prepared::NotSimulated(why)) => {
+            say_why(page, &template, "NO VERDICT", &why).map(|()| Start::NotSimulated(why))
+        }
+        Ok(Prepared::Refused) => {
+            say_why(page, &template, "REFUSED", &errors.join("\n")).map(|()| Start::Refused)
+        }
+        Err(error) => {
+            if TemplateFile::read(&template).map_or(template.exists(), |it| it.text().is_err()) {
+                say_why(page, &template, "REFUSED", &format!("{error:#}"))?;
+            }
+            Err(error)
+        }
+    }
+}
+
+pub(crate) async fn run(args: Args) -> Result<ExitCode> {
+    let report = args.claim_report()?;
+    let (request, common) = args.into_request(false)?;
+    let (trial, report, errors) = match start(request, report)? {
+        Start::Ready(trial, report, errors) => (*trial, report, errors),
+        Start::Refused => return Ok(ExitCode::from(2)),
+        Start::NotSimulated(why) => {
             print_summary(&Summary::unstarted(why), common.json)?;
             return Ok(NO_VERDICT.into());
         }
@@ -94,7 +122,7 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
         outcome
             .notes
             .warnings
-            .push(format!("`ros-mock check` finds {errors} that this run did not meet"));
+            .push(format!("`ros-mock check` finds {errors}, although this run completed"));
     }
     presenter.show(&outcome)
 }

@@ -41,14 +41,27 @@ pub struct Environment {
     pub dialect: &'static dyn Dialect,
     pub signer: Signer,
     pub judge: Judge,
-    /// Whether a real machine is enrolled under this id. Any other host is simulated.
-    pub is_enrolled: Arc<dyn Fn(&HostId) -> bool + Send + Sync>,
+    pub enrolment: Arc<dyn Fn(&HostId) -> Enrolment + Send + Sync>,
+}
+
+/// Whether an instance id is that of a real machine.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Enrolment {
+    /// Its host is simulated.
+    Never,
+    Current,
+    Revoked,
 }
 
 impl Environment {
     /// With no real machines, and with no failure in doubt.
     pub fn new(dialect: &'static dyn Dialect, signer: Signer) -> Self {
-        Self { dialect, signer, judge: |_, _| Vec::new(), is_enrolled: Arc::new(|_| false) }
+        Self {
+            dialect,
+            signer,
+            judge: |_, _| Vec::new(),
+            enrolment: Arc::new(|_| Enrolment::Never),
+        }
     }
 }
 

@@ -6,7 +6,7 @@ use ros_model::ResourcePath;
 use ros_model::time::Millis;
 
 use crate::sentence::Sentence;
-use crate::types::{Event, What};
+use crate::types::{Event, ScriptId, What};
 
 /// How many refused requests are shown. Anyone who knows the stack's name can add one.
 const MAX_REFUSALS: usize = 1000;
@@ -49,10 +49,15 @@ impl History {
         self.log(&ResourcePath::default(), What::Warning { text });
     }
 
-    pub(crate) fn log_refusal(&mut self, handle: &ResourcePath, reason: String) {
+    pub(crate) fn log_refusal(
+        &mut self,
+        handle: &ResourcePath,
+        reason: String,
+        script: Option<ScriptId>,
+    ) {
         if self.refusals < MAX_REFUSALS {
             self.refusals += 1;
-            self.log(handle, What::Refused { reason });
+            self.log(handle, What::Refused { reason, script });
         }
     }
 }

@@ -23,7 +23,7 @@ mod types;
 mod view;
 mod wait;
 
-pub use context::{Environment, Failure, Judge};
+pub use context::{Enrolment, Environment, Failure, Judge};
 pub use fleet::Action;
 pub use restore::{RestoreError, Snapshot};
 pub use stack::{Input, Rejection, Stack, Update};

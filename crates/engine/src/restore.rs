@@ -69,6 +69,9 @@ pub(crate) fn restore(
     }
     for script in &mut record.fleet.scripts {
         script.output.recall_cut(script.ending.as_ref().map_or(0, |it| it.dropped));
+        if script.is_open() && script.started.is_some() {
+            script.output.mark_a_restart();
+        }
         // Format 1 has only these words for it.
         script
             .ending
@@ -128,8 +131,10 @@ fn dangling(record: &Record, events: &[Event]) -> Option<&'static str> {
         }
     }
     for event in events {
-        if let What::Signal { sender: Some(sender), .. } = &event.what {
-            scripts.extend(&sender.script);
+        match &event.what {
+            What::Signal { sender: Some(sender), .. } => scripts.extend(&sender.script),
+            What::Refused { script, .. } => scripts.extend(script),
+            _ => {}
         }
     }
     let host = hosts.iter().any(|id| !fleet.hosts.contains_key(*id)).then_some("host");

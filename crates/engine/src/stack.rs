@@ -34,6 +34,7 @@ pub enum Input {
     Refused {
         handle: ResourcePath,
         reason: String,
+        from: Option<HostId>,
         is_injected: bool,
     },
     Host(HostId, HostEvent),
@@ -168,12 +169,16 @@ impl Stack {
             Input::Configure(settings) => cx.record.edit().identity.settings = settings,
             Input::Signal(arrival) => receive(cx, arrival)?,
             Input::Revoked(id) => machine::revoked(cx, &id),
-            Input::Refused { handle, reason, is_injected } => {
+            Input::Refused { handle, reason, from, is_injected } => {
                 cx.history
                     .faulted
                     .extend(is_injected.then(|| handle.clone()).filter(|it| cx.inbox.has(it)));
                 let handle = if cx.inbox.has(&handle) { handle } else { ResourcePath::default() };
-                cx.history.log_refusal(&handle, reason);
+                let (fleet, open) = (&cx.record.fleet, cx.record.resources.handle(&handle));
+                let from = from.filter(|host| fleet.hosts.contains_key(host)).zip(open);
+                let script =
+                    from.and_then(|(host, it)| fleet.sender(&host, &it.url.signature).script);
+                cx.history.log_refusal(&handle, reason, script);
             }
             Input::Host(id, HostEvent::Command(job, event)) => {
                 host::ran_a_command(cx, &id, &job, event)

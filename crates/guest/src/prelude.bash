@@ -1,4 +1,7 @@
-# shellcheck shell=bash
+# shellcheck shell=bash # __ros_mock_
+{ __ros_mock_flags=$-; builtin set +v; } 2>/dev/null
+# Under `bash -v` the two lines above are printed. The engine drops lines that have our prefix.
+#
 # Every bash on a simulated host reads this first, as BASH_ENV. It reports each command, and
 # those that fail, and must leave a script's own behaviour and output as they were.
 {
@@ -171,6 +174,9 @@
     unset ROS_MOCK_AS_SH ROS_MOCK_SH_STOPS
     set -o posix
   fi
+
+  [[ $__ros_mock_flags != *v* ]] || builtin set -v
+  unset __ros_mock_flags
 
   # Last, since the traps would see all that follows. The options let them see into functions.
   if [[ ${__ros_mock_trace[3]+set} ]]; then

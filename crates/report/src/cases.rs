@@ -5,7 +5,7 @@ use std::time::Duration;
 use maud::html;
 use ros_model::text::{count, one_line, printable};
 
-use crate::summary::Tally;
+use crate::worth::Tally;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum CaseVerdict {

@@ -11,11 +11,15 @@ mod rehearsal;
 mod stories;
 mod summary;
 mod terminal;
+mod worth;
 
 pub use self::cases::{CaseResult, CaseVerdict, cases_summary, junit};
 pub use self::explain::leftover;
-pub use self::html::{Detail, badge, page, progress, report, report_page};
+pub use self::html::{
+    Detail, Run, account_page, badge, page, progress, report, report_page, trouble, unstarted_page,
+};
 pub use self::needs::{NeedSummary, needs_text};
 pub use self::rehearsal::{Rehearsed, rehearsal_page, rehearsal_summary, rehearsal_text};
-pub use self::summary::{CauseSummary, ConditionSummary, ScriptSummary, Summary, Tally, plain};
+pub use self::summary::{CauseSummary, ConditionSummary, ScriptSummary, Summary, plain};
 pub use self::terminal::Terminal;
+pub use self::worth::{Tally, Worth};

@@ -67,7 +67,9 @@ pub(crate) fn row(stack: &View, event: &EventView) -> Row {
                 format!("{}signal {}", if signal.is_late { "late " } else { "" }, signal.status);
             (label, text, if remark.is_empty() { signal.status.into() } else { Tone::Caution })
         }
-        Happening::Refused(reason) => ("signal refused".into(), reason.to_string(), Tone::Caution),
+        Happening::Refused(reason, _) => {
+            ("signal refused".into(), reason.to_string(), Tone::Caution)
+        }
         Happening::Forgot(signals) => {
             ("update".into(), format!("deleted {}", count(*signals, "signal")), Tone::Plain)
         }

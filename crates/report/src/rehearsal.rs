@@ -1,6 +1,7 @@
 //! What `rehearse` found, by the lines of the template.
 
-use maud::html;
+use indexmap::IndexSet;
+use maud::{Markup, html};
 use ros_model::StepFault;
 use ros_model::text::{count, one_line, printable};
 use ros_verdict::Reaction;
@@ -13,7 +14,7 @@ const MEANINGS: [(Reaction, &str); 5] = [
     (Reaction::OutputOnly, ONLY_IN_THE_OUTPUT),
     (Reaction::Unnamed, "it fails in time, but does not name the step"),
     (Reaction::Silent, "it waits out a Timeout"),
-    (Reaction::Unnoticed, "it completes"),
+    (Reaction::Unnoticed, "the stack says that all is well, although the step went wrong"),
 ];
 const ONLY_IN_THE_OUTPUT: &str = "only the command's output names the step, and ROS may not show \
     that in the stack's reason; `ros-mock fix --add-wait` puts it there";
@@ -40,6 +41,25 @@ pub struct Rehearsed {
 impl Rehearsed {
     pub fn is_a_fault(&self, is_strict: bool) -> bool {
         self.accepted.is_none() && self.result.is_a_fault(is_strict)
+    }
+
+    /// `None` if there is nothing to do.
+    fn cure(&self) -> Option<&'static str> {
+        Some(match (self.result, self.fault) {
+            (Reaction::Named, _) => return None,
+            (Reaction::OutputOnly, _) => {
+                "`ros-mock explain --stack` finds it. To have it in the reason, run `ros-mock fix --add-wait`."
+            }
+            (Reaction::Unnamed | Reaction::Silent, _) => {
+                "Guard the script with `ros-mock fix --write`, so that the reason names this line."
+            }
+            (Reaction::Unnoticed, StepFault::Fail) => {
+                "If the stack needs this step, add `|| exit 1` or run `ros-mock fix --strict`."
+            }
+            (Reaction::Unnoticed, _) => {
+                "Nothing waits for this step. If the stack needs it, move it before the signal, or run `ros-mock fix --add-wait`."
+            }
+        })
     }
 
     fn heading(&self) -> String {
@@ -106,30 +126,43 @@ pub fn rehearsal_page(title: &str, rows: &[Rehearsed]) -> String {
     let content = html! {
         h1 { "Rehearsal of " (title) }
         p { (rehearsal_summary(rows)) }
-        table {
+        table.pairs {
             @for (result, meaning) in MEANINGS {
                 tr { th class=(class(result)) { (result.word()) } td { (tally(rows, result)) ": " (meaning) } }
             }
         }
         @for rows in rows.chunk_by(|a, b| a.heading() == b.heading()) {
             h2 { (rows[0].heading()) }
-            table.steps {
-                tr { th { "Line" } th { "Step" } th { "If it fails" } th { "If it hangs" } }
-                @for (step, faults) in steps(rows) {
+            table.steps.stacked {
+                thead { tr { @for title in ["Line", "Step", "If it fails", "If it hangs", "What to do"] { th scope="col" { (title) } } } }
+                tbody { @for (step, faults) in steps(rows) {
                     tr {
                         td { (step.line) }
                         td { (one_line(&step.command, 300)) }
-                        @for row in faults {
+                        @for (row, when) in faults.into_iter().zip(["If it fails", "If it hangs"]) {
                             td { @if let Some(row) = row {
-                                details { summary class=(class(row.result)) { (row.result.word()) } pre { (printable(&row.reason)) } }
+                                details { summary class=(class(row.result)) data-when=(when) { (row.result.word()) } pre { (printable(&row.reason)) } }
                             } }
                         }
+                        td.cure {
+                            @let cures = IndexSet::<_>::from_iter(faults.into_iter().flatten().filter_map(Rehearsed::cure));
+                            @match &step.accepted {
+                                Some(why) => { "Nothing. It is accepted: " (one_line(why, 200)) },
+                                None if cures.is_empty() => span.faint { "Nothing." },
+                                None => @for cure in cures { div { (with_code(cure)) } },
+                            }
+                        }
                     }
-                }
+                } }
             }
         }
     };
     closed_page(title, &content)
+}
+
+/// What stands between backquotes is code.
+fn with_code(text: &str) -> Markup {
+    html! { @for (index, part) in text.split('`').enumerate() { @if index % 2 == 1 { code { (part) } } @else { (part) } } }
 }
 
 fn class(result: Reaction) -> &'static str {

@@ -11,7 +11,10 @@ pub(crate) fn of_sender(stack: &View, story: &Story, wait: &WaitView) -> String 
         // It was the rollback that stopped it, after the time was up.
         let was_running = script.is_cut_short && wait.has_timed_out;
         let outcome = if was_running { "was still running" } else { &outcome };
-        return format!("{outcome}; no signal came from it for {}", wait.path);
+        return match story.refusal {
+            Some(why) => format!("{outcome}; its signal for {} was refused: {why}", wait.path),
+            None => format!("{outcome}; no signal came from it for {}", wait.path),
+        };
     };
     let mut text = format!("signalled {}", signal.status);
     if signal.is_late {

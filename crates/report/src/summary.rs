@@ -7,14 +7,15 @@ use serde::{Serialize, Serializer};
 use serde_json::Value;
 
 use ros_engine::{Operation, Phase, ResourceView, ScriptView, Status, View};
-use ros_model::text::{count, last_lines, printable, short_line};
+use ros_model::text::{count, printable, short_line};
 use ros_model::{Gathered, Kind};
 use ros_sim::Notes;
-use ros_verdict::{Blame, Verdict};
+use ros_verdict::{Blame, Origin, Verdict};
 
 use crate::advice;
 use crate::explain::{self, Evidence, Finding};
 use crate::needs::{NeedSummary, needs_text};
+use crate::worth::Worth;
 
 #[derive(Serialize)]
 #[serde(rename_all = "PascalCase")]
@@ -37,32 +38,21 @@ pub struct Summary {
     pub warnings: Vec<String>,
     /// The scripts that failed, or did not end, without holding the stack up.
     pub unnoticed_failures: Vec<String>,
-    pub commands: Tally,
-    pub not_run: IndexMap<String, String>,
-    /// How many of the hosts were.
-    pub virtual_machines: usize,
+    #[serde(flatten)]
+    pub worth: Worth,
 }
 
 /// What is not known is `None`.
 #[derive(Serialize)]
 #[serde(rename_all = "PascalCase")]
 pub struct CauseSummary {
-    resource: String,
+    resource: Option<String>,
     host: Option<String>,
     file: Option<String>,
     line: Option<usize>,
     command: Option<String>,
     error: Option<String>,
     output: Option<String>,
-}
-
-/// Of the commands that shells ran, on all hosts.
-#[derive(Clone, Copy, Serialize, Default)]
-#[serde(rename_all = "PascalCase")]
-pub struct Tally {
-    pub ran: usize,
-    pub stubbed: usize,
-    pub failed: usize,
 }
 
 #[derive(Serialize)]
@@ -91,29 +81,26 @@ pub struct ScriptSummary {
 }
 
 impl Summary {
-    pub fn of(stack: &View, verdict: Verdict, notes: &Notes) -> Self {
+    pub fn of(stack: &View, verdict: Verdict, notes: &Notes, origin: Option<Origin>) -> Self {
         let mut warnings = explain::warnings(stack, notes);
         let outputs = Self::outputs(stack, &mut warnings);
-        let not_run = IndexMap::from_iter(
-            stack.not_run().into_iter().map(|(path, why)| (path.to_string(), why)),
-        );
+        let (worth, causes) = (Worth::of(stack), ros_verdict::causes(stack, verdict, origin));
         let mut not_simulated = advice::each(stack, &stack.facts().not_simulated);
         if verdict == Verdict::CompleteInDoubt {
             not_simulated.extend(advice::each(stack, &ros_verdict::of_the_hosts(stack)));
             not_simulated.extend(excuses(stack));
             not_simulated.extend(IndexSet::<_>::from_iter(unfinished(stack)));
-            not_simulated.extend(not_run.iter().map(|(path, why)| format!("{path} {why}")));
+            not_simulated.extend(worth.not_run.iter().map(|(path, why)| format!("{path} {why}")));
         }
         let needs = matches!(verdict, Verdict::None | Verdict::CompleteInDoubt)
             .then(|| ros_verdict::needs(stack));
         let (status, status_reason) = status(stack, verdict);
-        let sum = |count: fn(ScriptView) -> usize| stack.scripts().map(count).sum();
         let conditions = stack.resources().filter(|resource| resource.kind == Kind::Wait);
         let placeholders = stack.resources().filter(ResourceView::is_placeholder);
         Self {
             status,
             status_reason,
-            causes: Vec::new(),
+            causes: causes.iter().map(CauseSummary::of).collect(),
             outputs,
             wait_conditions: conditions
                 .map(|it| (it.path.to_string(), ConditionSummary::of(stack, &it)))
@@ -125,19 +112,10 @@ impl Summary {
             placeholders: placeholders
                 .map(|it| (it.path.to_string(), it.r#type.to_owned()))
                 .collect(),
-            explanation: explain::explain(stack),
+            explanation: explain::explain(stack, &causes),
             warnings,
             unnoticed_failures: explain::unnoticed_failures(stack),
-            commands: Tally {
-                ran: sum(|it| it.ran_count),
-                stubbed: sum(|it| it.stubbed_count),
-                failed: sum(|it| it.failed_count),
-            },
-            not_run,
-            virtual_machines: IndexSet::<_>::from_iter(
-                stack.scripts().filter(|it| it.is_on_a_vm).map(|it| it.host.to_string()),
-            )
-            .len(),
+            worth,
         }
     }
 
@@ -157,9 +135,7 @@ impl Summary {
             explanation: Vec::new(),
             warnings: Vec::new(),
             unnoticed_failures: Vec::new(),
-            commands: Tally::default(),
-            not_run: IndexMap::new(),
-            virtual_machines: 0,
+            worth: Worth::default(),
         }
     }
 
@@ -224,41 +200,23 @@ impl Summary {
         };
         if self.status.phase == Phase::Complete {
             text.extend(self.unnoticed_failures.iter().map(|it| format!("BUT {it}\n")));
+            text.extend(self.worth.what_ran().map(|it| it + "\n"));
         }
-        let Tally { ran, stubbed, failed } = self.commands;
-        if self.status.phase == Phase::Complete && ran == 0 && self.virtual_machines > 0 {
-            text += &format!(
-                "Ran on {}, with {} stubbed. --strict also finds the commands that failed\n",
-                count(self.virtual_machines, "virtual machine"),
-                count(stubbed, "command"),
-            );
-        } else if self.status.phase == Phase::Complete && ran + stubbed > 0 {
-            text += &format!("Shell commands: {ran} ran, {stubbed} stubbed, {failed} failed\n");
-        }
-        if self.status.phase != Phase::Failed && !self.not_run.is_empty() {
-            let all = Vec::from_iter(
-                self.not_run.iter().map(|(path, why)| format!("{path}, which {why}")),
-            );
-            text += &format!("Not run: {}\n", all.join("; "));
-        }
+        text.extend(self.worth.what_did_not_run(self.status.phase).map(|it| it + "\n"));
         printable(&text)
     }
 }
 
 impl CauseSummary {
-    /// `path_of` takes the name of one of a template's files, if it is made of several.
-    pub fn of(blame: Blame, path_of: impl Fn(Option<&str>) -> Option<String>) -> Self {
-        let Blame { resource, script, command, place, error } = blame;
-        let file = place.as_ref().and_then(|it| path_of(it.file.as_deref()));
-        let place = place.filter(|_| file.is_some());
+    pub fn of(blame: &Blame) -> Self {
         Self {
-            resource: resource.to_string(),
-            host: script.map(|it| it.host_name.to_string()),
-            file,
-            line: place.as_ref().map(|it| it.line),
-            command: command.map(|shown| place.and_then(|it| it.text).unwrap_or(shown)),
-            error,
-            output: script.map(|it| last_lines(&it.output(), explain::SHOWN).join("\n")),
+            resource: Some(blame.resource.clone()).filter(|it| !it.is_empty()),
+            host: blame.host.clone(),
+            file: blame.place.as_ref().and_then(|it| it.file.clone()),
+            line: blame.place.as_ref().map(|it| it.line),
+            command: blame.written_command().map(str::to_owned),
+            error: blame.error.clone(),
+            output: blame.output.clone(),
         }
     }
 }
@@ -349,8 +307,8 @@ impl fmt::Display for Finding {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let when = if self.is_earlier { "Earlier, before the latest update: " } else { "" };
         write!(formatter, "{when}{} {}", self.subject, self.text)?;
-        let Evidence { stubbed, failed, output, notes } = &self.evidence;
-        [stubbed, failed, output, notes]
+        let Evidence { cause, stubbed, failed, output, notes } = &self.evidence;
+        [cause, stubbed, failed, output, notes]
             .into_iter()
             .flatten()
             .try_for_each(|line| write!(formatter, "\n  {line}"))

@@ -145,9 +145,52 @@ impl Command {
         self.span.is_empty()
     }
 
+    fn walk<'a>(&'a self, visit: &mut dyn FnMut(&'a Command)) {
+        visit(self);
+        let (words, lists): (&[Word], Vec<&List>) = match &self.form {
+            Form::Simple(words) | Form::Test(words) => (words, Vec::new()),
+            Form::Arithmetic(word) => (std::slice::from_ref(word), Vec::new()),
+            Form::Group(body) | Form::Subshell(body) | Form::ArithmeticFor { body, .. } => {
+                (&[], vec![body])
+            }
+            Form::If { arms, otherwise } => {
+                (&[], arms.iter().flat_map(|(test, body)| [test, body]).chain(otherwise).collect())
+            }
+            Form::While { condition, body, .. } => (&[], vec![condition, body]),
+            Form::For { values, body, .. } => (values, vec![body]),
+            Form::Case { word, arms } => {
+                (std::slice::from_ref(word), arms.iter().map(|it| &it.body).collect())
+            }
+            Form::Function { body, .. } => return body.walk(visit),
+        };
+        let targets = self.redirections.iter().map(|it| &it.target);
+        words.iter().chain(targets).flat_map(|it| &it.pieces).for_each(|it| it.walk(visit));
+        lists.into_iter().for_each(|it| it.walk(visit));
+    }
+
     /// The words of a simple command, and none of any other.
     pub fn words(&self) -> &[Word] {
         if let Form::Simple(words) = &self.form { words } else { &[] }
+    }
+}
+
+impl List {
+    /// Calls `visit` for each command at any depth, before those inside it.
+    pub fn walk<'a>(&'a self, visit: &mut dyn FnMut(&'a Command)) {
+        self.chains.iter().flat_map(Chain::commands).for_each(|it| it.walk(visit));
+    }
+}
+
+impl Piece {
+    fn walk<'a>(&'a self, visit: &mut dyn FnMut(&'a Command)) {
+        match &self.kind {
+            PieceKind::Substitution(list) | PieceKind::Process(list) => list.walk(visit),
+            PieceKind::DoubleQuoted(inside)
+            | PieceKind::Parameter(inside)
+            | PieceKind::Arithmetic(inside)
+            | PieceKind::Brackets(inside) => inside.iter().for_each(|it| it.walk(visit)),
+            _ => {}
+        }
     }
 }
 

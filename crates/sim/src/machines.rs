@@ -2,7 +2,7 @@
 //!
 //! The engine asks about them while its stack is locked, so no stack may be locked while they are.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -22,7 +22,11 @@ const MAX_MACHINES: usize = 1000;
 const BETWEEN_POLLS: Millis = 1000;
 
 #[derive(Default)]
-pub struct Machines(Mutex<HashMap<HostId, Enrolled>>);
+pub struct Machines {
+    enrolled: Mutex<HashMap<HostId, Enrolled>>,
+    /// A command for one of these must fail, and not run on a simulated host. Each is stored with no token.
+    revoked: Mutex<HashSet<HostId>>,
+}
 
 struct Enrolled {
     enrolment: Enrolment,
@@ -86,7 +90,13 @@ pub enum EnrolError {
 
 impl Machines {
     pub fn restore(&self, id: HostId, enrolment: Enrolment) {
-        self.0.lock().insert(id, Enrolled { enrolment, link: Arc::default(), stored: 0 });
+        if enrolment.token_hash.is_empty() {
+            self.revoked.lock().insert(id);
+        } else {
+            self.enrolled
+                .lock()
+                .insert(id, Enrolled { enrolment, link: Arc::default(), stored: 0 });
+        }
     }
 
     /// By id.
@@ -98,7 +108,7 @@ impl Machines {
             let last_seen = if is_connected { Some(now) } else { it.last_seen() };
             Machine { id: id.clone(), enrolled: it.enrolment.enrolled, last_seen, is_connected }
         };
-        let mut all = Vec::from_iter(self.0.lock().iter().map(show));
+        let mut all = Vec::from_iter(self.enrolled.lock().iter().map(show));
         all.sort_by(|a, b| a.id.cmp(&b.id));
         all
     }
@@ -115,15 +125,15 @@ impl Machines {
         if self.has(id) {
             return Err(EnrolError::Exists(id.clone()));
         }
-        if self.0.lock().len() >= MAX_MACHINES {
+        if self.enrolled.lock().len() >= MAX_MACHINES {
             return Err(EnrolError::TooMany);
         }
         self.restore(id.clone(), enrolment.clone());
         if let Some(store) = store {
             store
-                .save_machine(id, Some(enrolment))
+                .save_machine(id, enrolment)
                 .await
-                .inspect_err(|_| _ = self.0.lock().remove(id))?;
+                .inspect_err(|_| _ = self.enrolled.lock().remove(id))?;
         }
         Ok(token)
     }
@@ -133,12 +143,14 @@ impl Machines {
         id: &HostId,
         store: Option<&Store>,
     ) -> Result<(), EnrolError> {
-        let gone = self.0.lock().remove(id).ok_or_else(|| EnrolError::Unknown(id.clone()))?;
+        let gone =
+            self.enrolled.lock().remove(id).ok_or_else(|| EnrolError::Unknown(id.clone()))?;
+        self.revoked.lock().insert(id.clone());
         gone.link.changed.notify_waiters();
         if let Some(store) = store {
             // It would come back at a restart, so the operator must be able to try again.
             store
-                .save_machine(id, None)
+                .save_machine(id, Enrolment { token_hash: String::new(), ..gone.enrolment.clone() })
                 .await
                 .inspect_err(|_| self.restore(id.clone(), gone.enrolment))?;
         }
@@ -147,7 +159,7 @@ impl Machines {
 
     pub(crate) fn save_all_soon(&self, store: &Store) {
         let now = time_of_day();
-        for (id, it) in self.0.lock().iter() {
+        for (id, it) in self.enrolled.lock().iter() {
             let last_seen =
                 if Arc::strong_count(&it.link) > 1 { Some(now) } else { it.last_seen() };
             store.save_machine_soon(id, Enrolment { last_seen, ..it.enrolment.clone() });
@@ -155,16 +167,24 @@ impl Machines {
     }
 
     pub(crate) fn has(&self, id: &HostId) -> bool {
-        self.0.lock().contains_key(id)
+        self.enrolled.lock().contains_key(id)
+    }
+
+    pub(crate) fn standing(&self, id: &HostId) -> ros_engine::Enrolment {
+        match () {
+            () if self.has(id) => ros_engine::Enrolment::Current,
+            () if self.revoked.lock().contains(id) => ros_engine::Enrolment::Revoked,
+            () => ros_engine::Enrolment::Never,
+        }
     }
 
     pub(crate) fn wake(&self, id: &HostId) {
-        self.0.lock().get(id).inspect(|it| it.link.changed.notify_waiters());
+        self.enrolled.lock().get(id).inspect(|it| it.link.changed.notify_waiters());
     }
 
     /// The machine whose token this is, which now counts as seen.
     pub(crate) fn recognise(&self, token: &str, store: Option<&Store>) -> Option<(HostId, Visit)> {
-        let (hash, now, mut all) = (hash(token), time_of_day(), self.0.lock());
+        let (hash, now, mut all) = (hash(token), time_of_day(), self.enrolled.lock());
         let (id, machine) = all.iter_mut().find(|(_, it)| it.enrolment.token_hash == hash)?;
         machine.enrolment.last_seen = Some(now);
         let is_stale = u128::from(now.abs_diff(machine.stored)) >= POLL_HOLD.as_millis();

@@ -58,7 +58,7 @@ impl Plane {
         environment.signer = environment.signer.with_simulated_address(hosts.plane_address(port));
         let machines = Arc::new(Machines::default());
         let known = machines.clone();
-        environment.is_enrolled = Arc::new(move |id| known.has(id));
+        environment.enrolment = Arc::new(move |id| known.standing(id));
         Self {
             environment,
             machines,

@@ -2,58 +2,93 @@
 
 use std::collections::HashSet;
 
-use ros_engine::{Phase, ScriptView, View};
+use ros_engine::{Phase, ScriptId, ScriptView, View, WaitView};
+use ros_model::ShellCommand;
 use ros_model::text::last_lines;
-use ros_model::{ResourcePath, ShellCommand};
 use ros_protocol::InvocationStatus;
 
 use crate::outcome::Verdict;
-use crate::places::{Place, Places};
-use crate::stories::{self, Standing};
+use crate::places::{Origin, Place, Places};
+use crate::stories::{self, Standing, Story};
 
 /// How far from the end of the output a command's error is looked for.
 const LAST_LINES: usize = 20;
+/// How many lines of output a cause holds.
+pub const OUTPUT_LINES: usize = 8;
 
-/// One cause. Its texts are masked.
-pub struct Blame<'a> {
-    pub resource: &'a ResourcePath,
-    /// `None` if the resource failed with no script of its own to blame.
-    pub script: Option<ScriptView<'a>>,
-    /// The command that failed or stuck, as bash has shown it.
+/// One cause, in a run or in a real stack. Its texts are masked, and what is not known is `None`.
+#[derive(Clone, Default)]
+pub struct Blame {
+    pub resource: String,
+    /// Only a run has these.
+    pub script: Option<ScriptId>,
+    pub host: Option<String>,
+    /// The command that failed or stuck, as its script has it.
     pub command: Option<String>,
+    /// If not, it was stuck, or was only the last.
+    pub has_failed: bool,
     pub place: Option<Place>,
     pub error: Option<String>,
+    /// The end of it.
+    pub output: Option<String>,
 }
 
-pub fn causes<'a>(stack: &'a View, verdict: Verdict) -> Vec<Blame<'a>> {
+impl Blame {
+    /// Who has gone wrong, and how.
+    pub fn headline(&self) -> String {
+        let host = self.host.as_ref().map(|it| format!(" on {it}")).unwrap_or_default();
+        let who = if self.resource.is_empty() { "A script" } else { &self.resource };
+        format!(
+            "{who}{host}{}",
+            self.error.as_ref().map(|it| format!(": {it}")).unwrap_or_default()
+        )
+    }
+
+    /// As the user's file has it.
+    pub fn written_command(&self) -> Option<&str> {
+        let written = self.place.as_ref().and_then(|it| it.text.as_deref());
+        self.command.as_deref().map(|shown| written.unwrap_or(shown))
+    }
+}
+
+pub fn causes(stack: &View, verdict: Verdict, origin: Option<Origin>) -> Vec<Blame> {
     let scripts = match verdict {
+        Verdict::Complete | Verdict::CompleteInDoubt if stack.has_failed() => suspects(stack),
         Verdict::Complete => return Vec::new(),
-        Verdict::FailedStrictly(id) => vec![stack.script(id)],
-        Verdict::CompleteInDoubt => stack.scripts().filter(ScriptView::has_a_fault).collect(),
+        Verdict::FailedStrictly(id) => vec![(stack.script(id), None)],
+        Verdict::CompleteInDoubt => {
+            stack.scripts().filter(ScriptView::has_a_fault).map(|it| (it, None)).collect()
+        }
         Verdict::Failed | Verdict::None => suspects(stack),
     };
     if scripts.is_empty() {
         let failed = stack.resources().filter(|it| it.has_failed_by_itself());
-        let blame = |it: ros_engine::ResourceView<'a>| Blame {
-            resource: it.path,
-            script: None,
-            command: None,
-            place: None,
+        let blame = |it: ros_engine::ResourceView| Blame {
+            resource: it.path.to_string(),
             error: it.status.filter(|it| it.phase == Phase::Failed).map(|_| it.reason()),
+            ..Blame::default()
         };
         return failed.map(blame).collect();
     }
-    let places = Places::of(stack).ok();
-    scripts.into_iter().map(|script| of_script(stack, script, places.as_ref())).collect()
+    let places = Places::of(stack, origin).ok();
+    scripts
+        .into_iter()
+        .map(|(script, refusal)| of_script(stack, script, refusal, places.as_ref()))
+        .collect()
 }
 
-/// First come the scripts that failed the stack. After them come those that ended badly with nothing
-/// waiting for them, since such a script may have left out what the others needed.
-fn suspects<'a>(stack: &'a View) -> Vec<ScriptView<'a>> {
+/// The scripts of [`causes`] for a stack that has not completed, each with why its signal was refused.
+///
+/// First come those that failed the stack, or that it waits for in vain. After them come those that
+/// ended badly with nothing waiting for them, since they may have left out what the others needed.
+pub fn suspects<'a>(stack: &'a View) -> Vec<(ScriptView<'a>, Option<String>)> {
     let has_failed = |path: &str| stack.resource(path).is_some_and(|it| it.has_failed_by_itself());
-    let waits = stack.waits().filter(|wait| has_failed(wait.path));
+    let is_unmet =
+        |wait: &WaitView| has_failed(wait.path) || wait.is_waiting && stack.in_progress();
+    let waits = stack.waits().filter(is_unmet);
     let mut stories = Vec::from_iter(waits.flat_map(|wait| stories::of_wait(stack, &wait)));
-    stories.retain(|it| it.standing == Standing::WentWrong);
+    stories
+        .retain(|it| it.standing == Standing::WentWrong && !(it.is_earlier && stack.in_progress()));
     // A FAILURE has ended the wait, so its sender comes before those that were only silent.
     stories.sort_by_key(|it| (it.is_earlier, it.signal.is_none()));
 
@@ -64,28 +99,44 @@ fn suspects<'a>(stack: &'a View) -> Vec<ScriptView<'a>> {
     others.sort_by_key(|it| !has_failed(it.script.resource));
 
     let mut seen = HashSet::new();
-    stories.into_iter().chain(others).map(|it| it.script).filter(|it| seen.insert(it.id)).collect()
+    let all = stories.into_iter().chain(others).filter(|it| seen.insert(it.script.id));
+    all.map(|Story { script, refusal, .. }| (script, refusal.map(|it| it.to_string()))).collect()
 }
 
-fn of_script<'a>(stack: &View, script: ScriptView<'a>, places: Option<&Places>) -> Blame<'a> {
-    let seen = &stack.facts().fleet[script.id].seen;
+fn of_script(
+    stack: &View,
+    script: ScriptView,
+    refusal: Option<String>,
+    places: Option<&Places>,
+) -> Blame {
+    let (seen, output) = (&stack.facts().fleet[script.id].seen, script.output());
     let sent = seen.failures.first();
     let diagnosis = sent.map_or(&seen.diagnosis, |it| &it.diagnosis);
     let is_stuck = sent.is_none()
         && (script.is_cut_short
             || script.ended.is_none_or(|(_, status)| status == InvocationStatus::Timeout));
-    let failed = diagnosis.failed_command.as_ref().filter(|_| !is_stuck);
+    // What failed before a signal that was refused did not stop the script.
+    let failed = diagnosis
+        .failed_command
+        .as_ref()
+        .filter(|_| !(is_stuck || refusal.is_some() && script.succeeded()));
     let command = failed.or(diagnosis.latest_command.as_ref());
-    let error =
-        failed.and_then(|command| error_of(command, last_lines(&script.output(), LAST_LINES), ""));
+    let error = failed.and_then(|command| error_of(command, last_lines(&output, LAST_LINES), ""));
     let said = sent.and_then(|it| it.text.lines().find(|line| !line.is_empty()));
-    let place = places.and_then(|it| it.find(script.resource, command));
+    let step = places.and_then(|it| it.find(script.resource, command));
+    let refusal = refusal.map(|why| format!("its signal was refused: {why}"));
     Blame {
-        resource: script.resource,
+        resource: script.resource.to_string(),
+        script: Some(script.id),
+        host: Some(script.host_name.to_string()),
         command: command.map(|it| stack.hide(&it.text)),
-        place: place.map(|it| Place { text: it.text.map(|text| stack.hide(&text)), ..it }),
-        error: error.or_else(|| said.map(|it| stack.hide(it))).or_else(|| script.error()),
-        script: Some(script),
+        has_failed: failed.is_some(),
+        place: step.map(|it| it.place.masked(|text| stack.hide(text))),
+        error: refusal
+            .or(error)
+            .or_else(|| said.map(|it| stack.hide(it)))
+            .or_else(|| script.error()),
+        output: Some(last_lines(&output, OUTPUT_LINES).join("\n")),
     }
 }
 

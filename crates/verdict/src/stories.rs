@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use ros_engine::{Happening, ScriptId, ScriptView, SenderView, SignalView, View, WaitView};
+use ros_engine::{Happening, Masked, ScriptId, ScriptView, SenderView, SignalView, View, WaitView};
 use ros_signal::Status;
 
 /// The worst comes first.
@@ -21,6 +21,8 @@ pub struct Story<'a> {
     pub standing: Standing,
     /// Its first FAILURE to the wait's handle, or else its last signal.
     pub signal: Option<(SignalView<'a>, SenderView<'a>)>,
+    /// Why the handle turned its latest request away, if it has taken none.
+    pub refusal: Option<Masked<'a>>,
     /// It had ended before the latest update began.
     pub is_earlier: bool,
 }
@@ -31,14 +33,18 @@ impl<'a> Story<'a> {
         let is_earlier = ended
             .zip(stack.updated())
             .is_some_and(|(ended, update)| ended <= update && script.queued < update);
-        Self { script, standing, signal: None, is_earlier }
+        Self { script, standing, signal: None, refusal: None, is_earlier }
     }
 }
 
 /// Of the scripts that hold a wait's handle, or have signalled it.
 pub fn of_wait<'a>(stack: &'a View, wait: &WaitView) -> Vec<Story<'a>> {
     let (sent, mut senders) = (sent_to(stack, wait), wait.senders());
-    senders.extend(sent.keys());
+    let refusals = HashMap::<_, _>::from_iter(events(stack, wait).filter_map(|it| match it {
+        Happening::Refused(why, script) => Some((script?, why)),
+        _ => None,
+    }));
+    senders.extend(sent.keys().chain(refusals.keys()));
     senders.sort_unstable();
     senders.dedup();
     let story = |id| {
@@ -53,7 +59,8 @@ pub fn of_wait<'a>(stack: &'a View, wait: &WaitView) -> Vec<Story<'a>> {
             }
             None => Standing::WentWrong,
         };
-        Story { signal, ..Story::new(stack, script, standing) }
+        let refusal = refusals.get(&id).copied().filter(|_| signal.is_none());
+        Story { signal, refusal, ..Story::new(stack, script, standing) }
     };
     senders.into_iter().map(story).collect()
 }
@@ -87,15 +94,20 @@ pub fn of_others<'a>(stack: &'a View, told: &HashSet<ScriptId>) -> Vec<Story<'a>
     stack.scripts().filter(|script| !told.contains(&script.id)).map(story).collect()
 }
 
+/// Those of the wait's handle.
+fn events<'a>(stack: &'a View, wait: &WaitView) -> impl Iterator<Item = Happening<'a>> {
+    // With no scripts there may be a million signals, and none has a sender.
+    let events = stack.scripts().next().map(|_| stack.events()).into_iter().flatten();
+    events.filter(|event| event.resource == wait.handle).map(|event| event.what)
+}
+
 fn sent_to<'a>(
     stack: &'a View,
     wait: &WaitView,
 ) -> HashMap<ScriptId, (SignalView<'a>, SenderView<'a>)> {
     let mut sent = HashMap::<_, (SignalView, _)>::new();
-    // With no scripts there may be a million signals, and none has a sender.
-    let events = stack.scripts().next().map(|_| stack.events()).into_iter().flatten();
-    for event in events.filter(|event| event.resource == wait.handle) {
-        if let Happening::Signal { signal, sender: Some(sender), .. } = event.what
+    for event in events(stack, wait) {
+        if let Happening::Signal { signal, sender: Some(sender), .. } = event
             && let Some(script) = sender.script
             && sent
                 .get(&script)

@@ -3,6 +3,8 @@
 use ros_e2e::{Finished, command};
 use serde_json::{Value, json};
 
+use crate::support::{Template, first_output};
+
 /// The script starts at line 17, and runs on web-0, web-1 and web-2.
 const TEMPLATE: &str = "ROSTemplateFormatVersion: '2015-09-01'
 Parameters:
@@ -58,6 +60,7 @@ fn each_way_to_go_wrong_has_its_line_guarded_or_not() {
         ("set -e\ntrue\nls /absent\nNOTIFY -d {}", "ls /absent"),
         ("f() {\n  ls /absent\n}\nf || exit 4\nNOTIFY -d {}", "ls /absent"),
         ("set -eo pipefail\nls /absent | sort\nNOTIFY -d {}", "ls /absent | sort"),
+        ("set -e\necho tools && \\\nls /absent\nNOTIFY -d {}", "ls /absent"),
         ("rm /tmp/old\nsleep 9999\nNOTIFY -d {}", "sleep 9999"),
         ("echo 'ls /absent' >/tmp/a\nbash /tmp/a || exit\nNOTIFY -d {}", "bash /tmp/a || exit"),
     ] {
@@ -76,4 +79,31 @@ fn a_cause_holds_no_secret_and_a_green_run_has_none() {
     assert_eq!(found[0]["Error"], "ls: cannot access '/******': No such file or directory");
     assert!(!json!(found).to_string().contains("Tulip"), "{found:?}");
     assert_eq!(causes("rm /tmp/old\nNOTIFY -d {}", None, 0).0, [] as [Value; 0]);
+}
+
+#[test]
+fn the_terminal_and_junit_tell_the_same_cause_and_no_harmless_failure_in_its_place() {
+    let template = Template::running(
+        "rm /tmp/old\ngrep -qs port /tmp/site || { NOTIFY -d '{\"status\": \"FAILURE\"}'; exit 1; }",
+    );
+    let line = template.up(&[]).exits(1).json()["Causes"][0]["Line"].clone();
+    let shown = Finished::run(&mut template.mock("up")).stdout;
+    Finished::run(template.mock("test").args(["--junit", "junit.xml"])).exits(1);
+    for text in [shown, std::fs::read_to_string(template.folder.path().join("junit.xml")).unwrap()]
+    {
+        assert!(text.contains(&format!("at:      stack.json:{line}: grep -qs")), "{text}");
+        assert!(text.contains("failed:  grep -qs") && !text.contains("failed:  rm"), "{text}");
+    }
+}
+
+#[test]
+fn a_password_is_masked_in_capitals_and_none_of_our_code_shows_under_bash_v() {
+    let script = "#!/bin/bash -v\necho '${Password}' | tr a-z A-Z\nls /tmp/absent\nexit 1";
+    let template = Template::running("")
+        .set("Parameters.Password", json!({"Type": "String", "NoEcho": true}))
+        .set("Resources.Web.Properties.UserData", json!({"Fn::Sub": script}));
+    let output = first_output(&template.up(&["-p", "Password=Tulip&Rose9"]));
+    let expected = "#!/bin/bash -v\necho '******' | tr a-z A-Z\n******\nls /tmp/absent\n\
+        ls: cannot access '/tmp/absent': No such file or directory\nexit 1\n";
+    assert_eq!(output, expected);
 }

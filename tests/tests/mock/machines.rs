@@ -129,10 +129,8 @@ fn revoking_it_fails_its_commands_and_ends_its_token() {
     let (server, token) = (state.serve(), format!("Bearer {}", machine.token));
     assert_eq!(server.request("GET", "/agent/v1/tasks", &[("Authorization", &token)]).0, 403);
     assert_eq!(server.request("DELETE", "/hosts/i-old", &[]).0, 404);
-    assert_holds(
-        &page(&server, &server.create("later", &machine.stack("true"))),
-        "i-old is no enrolled machine",
-    );
+    let later = server.create("later", &machine.stack("true"));
+    assert_holds(&ending(&server, &later)["StatusReason"], "i-old is no longer enrolled");
 
     // The command runs on, and its runner would outlive the test if it could not store the result.
     std::fs::write(machine.file("go"), "").unwrap();

@@ -5,6 +5,7 @@ mod agreement;
 mod cases;
 mod causes;
 mod clock;
+mod explain;
 mod fix;
 mod gate;
 mod hosts;

@@ -154,18 +154,39 @@ fn the_failure_of_an_earlier_update_is_labelled_so() {
 }
 
 #[test]
-fn a_run_that_ends_early_leaves_no_earlier_report() {
+fn bad_usage_keeps_the_earlier_report_and_a_template_that_cannot_run_gets_a_page_that_says_why() {
+    const EARLIER: &str = "<!DOCTYPE html>CREATE_COMPLETE";
     let template = Template::running("NOTIFY");
-    let report = template.folder.path().join("report.html");
-    for (subcommand, arguments) in [
-        ("up", ["-p", "Unknown=1"]),
-        ("rehearse", ["-p", "Unknown=1"]),
-        ("boot", ["--stub", "Other:yum=true"]),
+    std::fs::write(template.folder.path().join("stack.json"), template.body.to_string()).unwrap();
+    let page_after = |words: &[&str], code| {
+        let report = template.folder.path().join("report.html");
+        std::fs::write(&report, EARLIER).unwrap();
+        let mut mock = ros_e2e::command("ros-mock");
+        Finished::run(
+            mock.current_dir(&template.folder).args(words).args(["--report", "report.html"]),
+        )
+        .exits(code);
+        std::fs::read_to_string(report).unwrap()
+    };
+    for words in [
+        &["up", "stack.json", "-p", "Unknown=1"][..],
+        &["up", "stakc.json"],
+        &["rehearse", "stack.json", "-p", "Unknown=1"],
+        &["boot", "stack.json", "--stub", "Other:yum=true"],
     ] {
-        std::fs::write(&report, "<!DOCTYPE html>CREATE_COMPLETE").unwrap();
-        Finished::run(template.mock(subcommand).args(arguments).args(["--report", "report.html"]))
-            .exits(2);
-        assert!(!report.exists(), "{subcommand}");
+        assert_eq!(page_after(words, 2), EARLIER, "{words:?}");
+    }
+    std::fs::create_dir(template.folder.path().join("module")).unwrap();
+    for (name, text) in [
+        ("broken.yml", "Resources: ["),
+        ("module/main.tf", "locals {}"),
+        ("module/override.tf", "locals {}"),
+    ] {
+        std::fs::write(template.folder.path().join(name), text).unwrap();
+    }
+    for subcommand in ["up", "rehearse"] {
+        assert!(page_after(&[subcommand, "broken.yml"], 2).contains("broken.yml:1:"));
+        assert!(page_after(&[subcommand, "module"], 3).contains("override.tf"));
     }
 }
 

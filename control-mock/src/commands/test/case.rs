@@ -68,8 +68,10 @@ impl Case {
         let outcome = workers.run(plain.clone())?;
         let (verdict, why) = {
             let stack = outcome.stack.lock();
-            let summary = Summary::of(&stack.view(), outcome.verdict, &outcome.notes);
-            *worth = Some((summary.commands, summary.not_run.keys().cloned().collect()));
+            let origin = trial.files.origin(&stack.view());
+            let summary = Summary::of(&stack.view(), outcome.verdict, &outcome.notes, origin);
+            *worth =
+                Some((summary.worth.commands, summary.worth.not_run.keys().cloned().collect()));
             self.judge_run(&stack.view(), outcome.verdict, &summary)
         };
         match verdict {

@@ -21,7 +21,7 @@ pub(super) fn advice(mut trial: Trial, mut outcome: Outcome, workers: &Workers) 
     let end = loop {
         let stack = outcome.stack.lock();
         let (view, known) = (stack.view(), needs.len());
-        let summary = || Summary::of(&view, outcome.verdict, &outcome.notes);
+        let summary = || Summary::of(&view, outcome.verdict, &outcome.notes, None);
         match outcome.verdict {
             Verdict::Failed | Verdict::FailedStrictly(_) => {
                 break format!(

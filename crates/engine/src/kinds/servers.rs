@@ -9,6 +9,7 @@ use ros_protocol::Work;
 
 use super::ResourceFailure;
 use crate::context::Context;
+use crate::context::Enrolment;
 use crate::sentence::Sentence;
 use crate::types::{Host, Power, ScriptKind, Servers, State, default_host_name};
 use crate::{evaluate, ids};
@@ -133,19 +134,20 @@ pub(crate) fn add_existing(
         let text = Sentence::quoting(format!("{id} is an address, not an instance id"));
         return Err(ResourceFailure::certain("InstanceNotExists", path, text));
     }
+    let enrolment = (cx.environment.enrolment)(id);
     if !cx.record.fleet.hosts.contains_key(id) {
         let server = plain_server(cx, path, id)?;
         cx.record.edit().fleet.hosts.insert(id.clone(), Host { server, ..Host::default() });
-        // On a server the id may be that of a machine, mistyped or revoked.
-        if !cx.record.options.closed && !(cx.environment.is_enrolled)(id) {
+        // On a server the id may be that of a machine, mistyped.
+        if !cx.record.options.closed && enrolment == Enrolment::Never {
             let words =
                 Sentence::own(" is no enrolled machine, so its commands run on a simulated host");
             cx.history.warn_of(cx.record.fleet.mention(id).then(words));
         }
     }
     let host = &cx.record.fleet.hosts[id];
-    let is_enrolled = host.server.owner.is_none() && (cx.environment.is_enrolled)(id);
-    if host.is_real && !is_enrolled {
+    let is_enrolled = host.server.owner.is_none() && enrolment == Enrolment::Current;
+    if enrolment == Enrolment::Revoked || host.is_real && !is_enrolled {
         let text = cx.record.fleet.mention(id).then(Sentence::own(" is no longer enrolled"));
         return Err(ResourceFailure::certain("InstanceNotExists", path, text));
     }

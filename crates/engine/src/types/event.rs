@@ -25,8 +25,12 @@ pub(crate) enum What {
     Progress { status: Status, received: usize, count: u32 },
     /// A handle stored a signal.
     Signal { signal: Arc<Received>, replaced: bool, sender: Option<Box<Sender>> },
-    /// A handle turned a request away.
-    Refused { reason: String },
+    /// A handle turned a request away. `script` has sent it, if that is known.
+    Refused {
+        reason: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        script: Option<ScriptId>,
+    },
     /// An update deleted some of a handle's signals.
     Forgot { keep: Keep, signals: usize },
     /// What happened on a host, which ROS itself would not show.
@@ -50,7 +54,7 @@ impl Event {
             + match &self.what {
                 What::Status(change) => size_of::<StatusChange>() * 2 + change.reason.bytes(),
                 What::Signal { signal, .. } => signal.bytes(),
-                What::Refused { reason } => reason.len(),
+                What::Refused { reason, .. } => reason.len(),
                 What::Host { text, .. } | What::Warning { text } => text.bytes(),
                 What::Progress { .. } | What::Forgot { .. } => 0,
             }

@@ -19,6 +19,11 @@ struct Cut {
     bytes: u64,
 }
 
+/// Under `set -v` bash prints each trap that it runs, and a simulated host has traps that no server has.
+fn without_our_code(text: &str) -> String {
+    text.split_inclusive('\n').filter(|line| !line.contains("__ros_mock_")).collect()
+}
+
 impl Output {
     /// From the fields of a result.
     pub(crate) fn decode(encoded: &str, dropped: u64) -> Self {
@@ -28,7 +33,8 @@ impl Output {
         let dropped = dropped.saturating_add(excess as u64);
         let (head, tail) =
             bytes.split_at(if dropped > 0 { bytes.len().min(OUTPUT_HEAD) } else { 0 });
-        let [head, tail] = [head, &tail[excess..]].map(String::from_utf8_lossy);
+        let [head, tail] =
+            [head, &tail[excess..]].map(|it| without_our_code(&String::from_utf8_lossy(it)));
         let cut = (dropped > 0).then_some(Cut { at: head.len(), bytes: dropped });
         Self { text: [head, tail].concat(), cut }
     }
@@ -36,6 +42,15 @@ impl Output {
     /// Format 1 has only the size of the cut, in the script's ending.
     pub(crate) fn recall_cut(&mut self, bytes: u64) {
         self.cut = self.cut.or((bytes > 0).then_some(Cut { at: OUTPUT_HEAD, bytes }));
+    }
+
+    /// Output comes in floods, so the latest was not stored.
+    pub(crate) fn mark_a_restart(&mut self) {
+        const MARK: &str = "[… ros-mock was restarted here, and later lines may be lost …]\n";
+        if !self.text.ends_with(MARK) {
+            let is_in_a_line = !self.text.is_empty() && !self.text.ends_with('\n');
+            self.text.extend([if is_in_a_line { "\n" } else { "" }, MARK]);
+        }
     }
 
     /// Keeps the last lines.

@@ -31,8 +31,8 @@ pub enum Happening<'a> {
         replaced: bool,
         sender: Option<SenderView<'a>>,
     },
-    /// A handle turned a request away.
-    Refused(Masked<'a>),
+    /// A handle turned a request away, which this script had sent.
+    Refused(Masked<'a>, Option<ScriptId>),
     /// An update deleted this many of a handle's signals.
     Forgot(usize),
     /// What happened on a host, which ROS itself would not show.
@@ -115,7 +115,9 @@ impl<'a> EventView<'a> {
                     }
                 }),
             },
-            What::Refused { reason } => Happening::Refused(view.masked(Text::Quoted(reason))),
+            What::Refused { reason, script } => {
+                Happening::Refused(view.masked(Text::Quoted(reason)), *script)
+            }
             What::Forgot { signals, .. } => Happening::Forgot(*signals),
             What::Host { host, text } => {
                 Happening::Host(view.host_name(host), view.masked(Text::Sentence(text)))

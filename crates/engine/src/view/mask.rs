@@ -93,6 +93,9 @@ impl Mask {
                     .map(str::to_owned),
             );
             forms.extend([value.clone(), quoted[1..quoted.len() - 1].to_owned()]);
+            if value.len() >= SHORTEST_SECRET && is_no_plain_word(value.as_bytes()) {
+                forms.extend([value.to_uppercase(), value.to_lowercase()]);
+            }
             // As a template's functions can encode it.
             if value.len() >= SHORTEST_SECRET {
                 let in_a_url = utf8_percent_encode(value, URL_ESCAPED).to_string();
@@ -170,10 +173,7 @@ impl Mask {
         if self.hides_handles(purpose) || !self.secrets.is_empty() {
             text = self.hide_in_base64(self.hide_plainly(text, purpose), purpose);
         }
-        let hide = |text: String, it: &String| {
-            if text.contains(it) { text.replace(it, HIDDEN) } else { text }
-        };
-        self.exact_secrets.iter().fold(text, hide)
+        self.exact_secrets.iter().fold(text, |text, secret| hide_exactly(text, secret))
     }
 
     fn hide_in_base64(&self, text: String, purpose: Purpose) -> String {
@@ -221,6 +221,29 @@ impl Mask {
         let with_parts = purpose == Purpose::Log || has_colours;
         self.search.replace(text, HIDDEN, with_parts.then_some(is_no_plain_word))
     }
+}
+
+/// A number, or a letter or two, is a secret only where it stands alone. Stars in `8505` would spoil
+/// the port, and tell that the secret is `5`.
+fn hide_exactly(text: String, secret: &str) -> String {
+    if !text.contains(secret) {
+        return text;
+    }
+    let is_common = secret.len() < SHORTEST_PIECE || secret.bytes().all(|it| it.is_ascii_digit());
+    let goes_on = |next: &mut dyn Iterator<Item = char>| {
+        let letter =
+            next.next().and_then(|it| if ".-".contains(it) { next.next() } else { Some(it) });
+        letter.is_some_and(|it| it.is_ascii_alphanumeric())
+    };
+    let (mut masked, mut done) = (String::new(), 0);
+    for (at, _) in text.match_indices(secret) {
+        let (before, after) = (&text[..at], &text[at + secret.len()..]);
+        if !is_common || !goes_on(&mut before.chars().rev()) && !goes_on(&mut after.chars()) {
+            masked.extend([&text[done..at], HIDDEN]);
+            done = at + secret.len();
+        }
+    }
+    masked + &text[done..]
 }
 
 /// Stars in `postgresql` would spoil our advice, and tell that the password is `postgres123`.
@@ -300,5 +323,6 @@ mod tests {
             Sentence::own("1 of 1: ").then(Sentence::quoting("pin 1")).then(Sentence::own(" 1"));
         assert_eq!(mask.sentence(&sentence), "1 of 1: pin ****** 1");
         assert_eq!(Masked(Text::Name("web-1"), &mask).to_string(), "web-1");
+        assert_eq!(mask.result("8101 10.1.0.2 pin=1."), "8101 10.1.0.2 pin=******.");
     }
 }

@@ -98,6 +98,12 @@ impl<'a> ScriptView<'a> {
         self.view.mask().result(self.script.text())
     }
 
+    /// The id of its invocation, which it shares with the other hosts that were given its command.
+    pub fn invoke_id(&self) -> Option<String> {
+        matches!(self.kind, ScriptKind::Command | ScriptKind::Periodic)
+            .then(|| self.view.cx.record.invoke_id(self.resource))
+    }
+
     /// How it ended, to follow its label.
     pub fn outcome(&self) -> String {
         self.view.mask().sentence(&self.script.outcome())

@@ -148,6 +148,10 @@ pub(super) fn of(stack: &View, findings: &[Finding], now: Millis) -> Vec<Lane> {
         resources.get_mut(&***clock).into_iter().for_each(|lane| lane.marks.push(mark.clone()));
     }
 
+    // Among a hundred hosts, the one that went wrong must not be the last. Live rows stay where they are.
+    if !stack.in_progress() {
+        scripts.sort_by_key(|it| [Tone::Bad, Tone::Caution].map(|tone| it.bars[0].tone != tone));
+    }
     let mut lanes = Vec::new();
     for (path, lane) in resources {
         lanes.push(lane);
@@ -191,7 +195,7 @@ fn resource_lanes<'a>(stack: &'a View, end: Millis) -> IndexMap<&'a str, Lane> {
 fn mark(stack: &View, event: &EventView) -> Option<Bar> {
     let shape = match event.what {
         Happening::Signal { signal, .. } if !signal.is_late => Shape::Signal,
-        Happening::Signal { .. } | Happening::Refused(_) => Shape::Uncounted,
+        Happening::Signal { .. } | Happening::Refused(..) => Shape::Uncounted,
         _ => return None,
     };
     let (tone, title) = describe(stack, event);

@@ -10,65 +10,65 @@ mod tables;
 mod timeline;
 mod waiting;
 
-use maud::{DOCTYPE, Markup, PreEscaped, html};
+use maud::{Markup, html};
 use ros_engine::{Operation, Phase, View};
+use ros_model::text::printable;
 use ros_model::time::Millis;
 use ros_sim::Notes;
-use ros_verdict::Verdict;
+use ros_verdict::{Origin, Verdict};
 
-use self::parts::{class, text_ending};
+pub use self::causes::{account_page, trouble};
+pub(crate) use self::parts::closed_page;
+pub use self::parts::page;
+use self::parts::{class, text_box};
 pub use self::timeline::Detail;
 pub use self::waiting::progress;
 use crate::explain;
 use crate::lines::Tone;
 use crate::summary::{self, Summary};
+use crate::worth::Worth;
 
-pub fn report_page(stack: &View, verdict: Verdict, notes: &Notes, now: Millis) -> String {
-    closed_page(&stack.identity().name, &report(stack, verdict, notes, now, &Detail::All))
+/// All that a report shows beside the stack itself.
+pub struct Run<'a> {
+    pub verdict: Verdict,
+    pub notes: &'a Notes,
+    pub origin: Option<Origin>,
+    pub now: Millis,
 }
 
-/// A page that runs and loads nothing.
-pub(crate) fn closed_page(title: &str, content: &Markup) -> String {
-    let head = html! { meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'"; };
-    page(title, &head, content)
+pub fn report_page(stack: &View, run: &Run) -> String {
+    parts::closed_page(&stack.identity().name, &report(stack, run, &Detail::All))
 }
 
-pub fn page(title: &str, head: &Markup, content: &Markup) -> String {
-    let page = html! {
-        (DOCTYPE)
-        html lang="en" {
-            head {
-                meta charset="utf-8";
-                meta name="viewport" content="width=device-width, initial-scale=1";
-                (head)
-                title { (title) " · ros-mock" }
-                style { (PreEscaped(include_str!("style.css"))) }
-            }
-            body { main { (content) } }
-        }
+/// In place of a report, where there is no run to show.
+pub fn unstarted_page(title: &str, heading: &str, why: &str) -> String {
+    let content = html! {
+        h1 #title { (title) " " span.badge.caution { (heading) } }
+        div #reason { pre.box { (printable(why.trim_end())) } }
     };
-    page.into_string()
+    parts::closed_page(title, &content)
 }
 
-pub fn report(
-    stack: &View,
-    verdict: Verdict,
-    notes: &Notes,
-    now: Millis,
-    detail: &Detail,
-) -> Markup {
-    let stack = &stack.for_a_page();
-    let findings = explain::explain(stack);
+pub fn report(stack: &View, run: &Run, detail: &Detail) -> Markup {
+    let (stack, &Run { verdict, notes, now, .. }) = (&stack.for_a_page(), run);
+    let blamed = ros_verdict::causes(stack, verdict, run.origin.clone());
+    let findings = explain::explain(stack, &blamed);
     let mut warnings = explain::warnings(stack, notes);
     let outputs = Summary::outputs(stack, &mut warnings);
+    let (worth, phase) =
+        (Worth::of(stack), if stack.has_failed() { Phase::Failed } else { stack.status().phase });
     html! {
         h1 #title { (stack.identity().name) " " (badge(stack, verdict)) }
-        div #reason.reason { (text_ending("The stack's reason", &summary::status(stack, verdict).1)) }
-        section #causes { (causes::current(stack, &findings)) }
+        div #reason.reason { (text_box("The stack's reason", &summary::status(stack, verdict).1)) }
+        section #worth {
+            @if let Some(text) = worth.what_did_not_run(phase) { p.warning #not-run { (parts::clean(&text)) } }
+            @if let Some(text) = worth.what_ran().filter(|_| phase == Phase::Complete) { p #ran { (text) } }
+        }
+        section #causes { (causes::current(stack, &findings, &blamed)) }
         section #waiting { (waiting::all(stack, now)) }
         section #warnings { @for warning in explain::unnoticed_failures(stack).iter().chain(&warnings) { p.warning { (parts::clean(warning)) } } }
         section #findings { (causes::others(stack, &findings)) }
-        section #timeline { (timeline::draw(stack, &findings, now, detail)) }
+        section #timeline { (timeline::draw(stack, &findings, &blamed, now, detail)) }
         section #signals { (tables::signals(stack)) }
         section #values { (tables::values(stack, &outputs)) }
         section #events { (tables::events(stack)) }

@@ -1,6 +1,6 @@
 //! Small pieces that the parts of a page share.
 
-use maud::{Markup, html};
+use maud::{DOCTYPE, Markup, PreEscaped, html};
 use ros_engine::{ScriptId, View};
 use ros_model::text::{printable, shortened};
 use ros_model::time::{Millis, SECOND};
@@ -78,4 +78,27 @@ pub(super) fn clock(seconds: u64) -> String {
         0 => format!("{}:{:02}", seconds / 60, seconds % 60),
         hours => format!("{hours}:{:02}:{:02}", seconds / 60 % 60, seconds % 60),
     }
+}
+
+/// A page that runs and loads nothing.
+pub(crate) fn closed_page(title: &str, content: &Markup) -> String {
+    let head = html! { meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'"; };
+    page(title, &head, content)
+}
+
+pub fn page(title: &str, head: &Markup, content: &Markup) -> String {
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                (head)
+                title { (title) " · ros-mock" }
+                style { (PreEscaped(include_str!("style.css"))) }
+            }
+            body { main { (content) } }
+        }
+    };
+    page.into_string()
 }

@@ -1,10 +1,12 @@
 //! Draws the lanes. That of a script opens into its output.
 
-use std::collections::HashSet;
+use std::cell::OnceCell;
+use std::collections::{HashMap, HashSet};
 
 use maud::{Markup, html};
 use ros_engine::{ScriptView, View};
 use ros_model::time::{Millis, stopwatch};
+use ros_verdict::{Blame, Places};
 
 use super::lanes::{self, Axis, Bar, Lane, Shape};
 use super::parts::{class, clean, key, text_box, text_ending};
@@ -17,7 +19,18 @@ pub enum Detail {
     Only(HashSet<usize>),
 }
 
-pub(super) fn draw(stack: &View, findings: &[Finding], now: Millis, detail: &Detail) -> Markup {
+pub(super) fn draw(
+    stack: &View,
+    findings: &[Finding],
+    causes: &[Blame],
+    now: Millis,
+    detail: &Detail,
+) -> Markup {
+    // A cause links to a line of its script, so that must be there before its row is opened.
+    let linked = findings
+        .iter()
+        .filter_map(|it| Some((*it.scripts.first()?, causes[it.rank?].place.as_ref()?.line)));
+    let (linked, mut numbers) = (HashMap::<_, _>::from_iter(linked), Numbers::default());
     let lanes = lanes::of(stack, findings, now);
     let axis = Axis::over(&lanes, stack.created());
     html! {
@@ -36,8 +49,8 @@ pub(super) fn draw(stack: &View, findings: &[Finding], now: Millis, detail: &Det
                     Some(id) => details id={ "script-" (id.0) } data-script=(id.0) {
                         summary.lane { (row(lane, &axis)) }
                         @match detail {
-                            Detail::Only(open) if !open.contains(&id.0) => div.script id={ "script-" (id.0) "-body" } data-keep {},
-                            _ => div.script id={ "script-" (id.0) "-body" } { (insides(stack, &stack.script(id))) },
+                            Detail::Only(open) if !open.contains(&id.0) && !linked.contains_key(&id) => div.script id={ "script-" (id.0) "-body" } data-keep {},
+                            _ => div.script id={ "script-" (id.0) "-body" } { (insides(stack, &stack.script(id), &mut numbers, linked.get(&id).copied())) },
                         }
                     },
                     None => div.lane id={ "lane-" (key(&lane.name)) } { (row(lane, &axis)) },
@@ -65,7 +78,44 @@ fn row(lane: &Lane, axis: &Axis) -> Markup {
     }
 }
 
-fn insides(stack: &View, script: &ScriptView) -> Markup {
+/// The lines of the user's file that scripts come from. The hosts of a group share theirs.
+#[derive(Default)]
+struct Numbers {
+    places: OnceCell<Option<Places>>,
+    by_script: HashMap<(String, usize), Vec<usize>>,
+}
+
+/// `blamed` is the line of the user's file that is to be marked.
+fn listing(
+    stack: &View,
+    script: &ScriptView,
+    numbers: &mut Numbers,
+    blamed: Option<usize>,
+) -> Markup {
+    let (text, places) =
+        (script.text(), numbers.places.get_or_init(|| Places::of(stack, None).ok()));
+    let lines = numbers.by_script.entry((script.resource.to_string(), text.lines().count()));
+    let lines = lines
+        .or_insert_with(|| places.iter().flat_map(|it| it.lines(script.resource, &text)).collect());
+    let marked = blamed.and_then(|line| lines.iter().position(|it| *it >= line));
+    let number = |index: usize| lines.get(index).map(|it| format!("{it:5}  ")).unwrap_or_default();
+    html! {
+        h3 { "Script" @if !lines.is_empty() { ", with the template's line numbers" } }
+        pre.box.listing tabindex="0" role="region" aria-label="Script" {
+            @for (index, line) in clean(&text).lines().enumerate() {
+                @if Some(index) == marked { mark id={ "script-" (script.id.0) "-line" } { (number(index)) (line) } "\n" }
+                @else { (number(index)) (line) "\n" }
+            }
+        }
+    }
+}
+
+fn insides(
+    stack: &View,
+    script: &ScriptView,
+    numbers: &mut Numbers,
+    blamed: Option<usize>,
+) -> Markup {
     let id = |part: &str| format!("script-{}-{}", script.id.0, key(part));
     let outcome = stories::outcome(stack, script);
     let place = if script.is_on_a_real_machine { "the real machine" } else { "the simulated host" };
@@ -74,9 +124,10 @@ fn insides(stack: &View, script: &ScriptView) -> Markup {
     html! {
         p { "The " (script.label) " of " (script.resource) " on " (place) " " (clean(&script.host.to_string())) " " (clean(&outcome)) "." }
         @if !output.is_empty() { div id=(id("Output")) { h3 { "Output" } (text_ending("Output", &output)) } }
-        @for (title, text) in [("Failed commands", failed), ("Stubbed commands", stubbed), ("Script", script.text())] {
+        @for (title, text) in [("Failed commands", failed), ("Stubbed commands", stubbed)] {
             @if !text.is_empty() { div id=(id(title)) { h3 { (title) } (text_box(title, &text)) } }
         }
+        div id=(id("Script")) { (listing(stack, script, numbers, blamed)) }
     }
 }
 

@@ -59,10 +59,13 @@ fn work_line(stack: &View, resource: &ResourceView, now: Millis) -> Markup {
 fn condition(stack: &View, wait: &WaitView, now: Millis) -> Markup {
     let (id, is_waiting) =
         (format!("wait-{}", key(wait.path)), wait.is_waiting && stack.in_progress());
-    let stories = ros_verdict::stories::of_wait(stack, wait).into_iter();
-    let silent = Vec::from_iter(
-        stories.filter(|it| it.signal.is_none() && !it.is_earlier).map(|it| it.script.id),
-    );
+    let stories = ros_verdict::stories::of_wait(stack, wait);
+    let [silent, refused] = [false, true].map(|was_refused| {
+        let unheard = stories.iter().filter(|it| it.signal.is_none() && !it.is_earlier);
+        Vec::from_iter(
+            unheard.filter(|it| it.refusal.is_some() == was_refused).map(|it| it.script.id),
+        )
+    });
     let deadline = first_deadline(stack, wait.deadline);
     html! {
         div.wait id=(id) {
@@ -77,6 +80,9 @@ fn condition(stack: &View, wait: &WaitView, now: Millis) -> Markup {
                 @for (sender, blockers) in wait.unstarted_senders() {
                     p id={ (id) "-" (key(sender)) } { (sender) " holds the handle, and has yet to start. It waits for " (Vec::from_iter(blockers.iter().map(|it| &***it)).join(" and ")) "." }
                 }
+            }
+            @if !refused.is_empty() && !wait.is_met {
+                div id={ (id) "-refused" } { h3 { "A signal was refused from" } (host_links(stack, &format!("{id}-refused"), &refused)) }
             }
             @if !silent.is_empty() && !wait.is_met {
                 div id={ (id) "-silent" } {

@@ -70,6 +70,12 @@ impl Failure {
         self.answer.as_ref().map(|answer| answer.status)
     }
 
+    /// For a caller that knows its server better than the status does.
+    #[must_use]
+    pub fn worth_another_try(self, transient: bool) -> Self {
+        Self { transient, ..self }
+    }
+
     /// How long the server has asked us to stay away.
     pub(super) fn retry_after(&self) -> Option<Duration> {
         let value = self.answer.as_ref()?.header("Retry-After")?;

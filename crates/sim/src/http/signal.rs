@@ -16,6 +16,7 @@ use super::server::HangUp;
 use super::{Buffered, Problem, read_body, request_id};
 use crate::budget::FROM_HOSTS;
 use crate::faults::Fate;
+use crate::live::LiveStack;
 use crate::plane::{HostRef, Plane};
 
 pub(super) async fn receive(State(plane): State<Arc<Plane>>, request: Request) -> Response {
@@ -32,7 +33,8 @@ pub(super) async fn receive(State(plane): State<Arc<Plane>>, request: Request) -
     let body = read_body(body, if claim.is_ok() { MAX_BODY } else { 0 }, &FROM_HOSTS).await;
     let fate = plane.faults.draw(plane.started.elapsed() + Duration::from_millis(skipped));
     let is_injected = matches!(fate, Fate::Dropped | Fate::Error);
-    let refuse = |reason: String| log_refusal(&plane, query, host, reason, is_injected);
+    let refuse =
+        |reason: String| log_refusal(&plane, query, (host, head.uri.path()), reason, is_injected);
     let outcome = match fate {
         Fate::Dropped => {
             refuse("--fault dropped the request".into());
@@ -70,11 +72,19 @@ pub(super) async fn receive(State(plane): State<Arc<Plane>>, request: Request) -
     }
 }
 
+/// The simulated host whose socket a request came by, and the request's path.
+type Way<'a> = (Option<&'a HostRef>, &'a str);
+
 /// A simulated host is known by its socket, and an enrolled machine by the path that it was given.
+fn sender(live: &Arc<LiveStack>, (host, path): Way) -> Option<HostId> {
+    let machine = || Some(HostId::new(path.strip_prefix(SENDER_PATH)?.strip_suffix(SIGNAL_PATH)?));
+    host.filter(|host| Arc::ptr_eq(&host.stack, live)).map(|host| host.id.clone()).or_else(machine)
+}
+
 async fn store(
     plane: &Plane,
     claim: Arc<Claim>,
-    (host, path): (Option<&HostRef>, &str),
+    way: Way<'_>,
     body: Result<Buffered, Problem>,
 ) -> Result<(), Problem> {
     let live = plane.stack(&claim.stackid).ok_or_else(|| Problem::no_stack(&claim.stackid))?;
@@ -84,25 +94,17 @@ async fn store(
     let Buffered { bytes, memory } = body?;
     let signal = Signal::parse(&bytes).map_err(|error| Problem::bad("InvalidSignal", error))?;
     drop(bytes);
-    let machine = || Some(HostId::new(path.strip_prefix(SENDER_PATH)?.strip_suffix(SIGNAL_PATH)?));
-    let from = host.filter(|host| Arc::ptr_eq(&host.stack, &live)).map(|host| host.id.clone());
-    let signal = Arrival::new(claim.resource.clone(), signal, from.or_else(machine));
+    let signal = Arrival::new(claim.resource.clone(), signal, sender(&live, way));
     Ok(plane.signal(&live, signal, Some(memory)).await?)
 }
 
 /// Shows a refusal in the events of the stack that the request was most likely meant for.
-fn log_refusal(
-    plane: &Plane,
-    query: &str,
-    host: Option<&HostRef>,
-    reason: String,
-    is_injected: bool,
-) {
+fn log_refusal(plane: &Plane, query: &str, way: Way, reason: String, is_injected: bool) {
     let fields: HashMap<String, String> = serde_urlencoded::from_str(query).unwrap_or_default();
     let field = |name| fields.get(name).map_or("", String::as_str);
-    let live = host.map(|host| host.stack.clone()).or_else(|| plane.stack(field("stackid")));
+    let live = way.0.map(|host| host.stack.clone()).or_else(|| plane.stack(field("stackid")));
     if let Some(live) = live.or_else(|| plane.find(|it| it.identity().name == field("stackname"))) {
         let (handle, reason) = (ResourcePath::new(field("resource")), text::one_line(&reason, 500));
-        live.note(Input::Refused { handle, reason, is_injected });
+        live.note(Input::Refused { handle, reason, from: sender(&live, way), is_injected });
     }
 }

@@ -6,7 +6,7 @@
 //! | `stacks` | Each stack's `Record`, as JSON |
 //! | `events` | Its history, one JSON `Event` a row. A handle's signals are rebuilt from those |
 //! | `signals` | The signals that it has had since, as a JSON list of time and `Arrival` |
-//! | `machines` | The enrolled machines |
+//! | `machines` | The enrolled machines, and with no token those that were revoked |
 //!
 //! Format 1 lacks the last two, and gets them when it is opened. Its documents read as they are. A change
 //! to a stored type needs a new format, unless old documents still read and old programs read the new.
@@ -197,14 +197,12 @@ impl StoreFile {
         Ok(())
     }
 
-    pub(super) fn write_machine(&self, id: &str, enrolment: Option<&Enrolment>) -> Result<()> {
-        match enrolment {
-            Some(Enrolment { token_hash, enrolled, last_seen }) => self.connection.execute(
-                "REPLACE INTO machines VALUES (?, ?, ?, ?)",
-                params![id, token_hash, enrolled.cast_signed(), last_seen.map(u64::cast_signed)],
-            ),
-            None => self.connection.execute("DELETE FROM machines WHERE id = ?", [id]),
-        }?;
+    pub(super) fn write_machine(&self, id: &str, enrolment: &Enrolment) -> Result<()> {
+        let Enrolment { token_hash, enrolled, last_seen } = enrolment;
+        self.connection.execute(
+            "REPLACE INTO machines VALUES (?, ?, ?, ?)",
+            params![id, token_hash, enrolled.cast_signed(), last_seen.map(u64::cast_signed)],
+        )?;
         Ok(())
     }
 }

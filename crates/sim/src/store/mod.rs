@@ -76,13 +76,13 @@ impl Store {
     pub(crate) async fn save_machine(
         &self,
         id: &HostId,
-        enrolment: Option<Enrolment>,
+        enrolment: Enrolment,
     ) -> Result<(), NotStored> {
         self.ask(|waiter| Request::Machine(id.clone(), enrolment, Some(waiter))).await
     }
 
     pub(crate) fn save_machine_soon(&self, id: &HostId, enrolment: Enrolment) {
-        self.send(Request::Machine(id.clone(), Some(enrolment), None));
+        self.send(Request::Machine(id.clone(), enrolment, None));
     }
 
     async fn ask<T>(

@@ -30,7 +30,7 @@ pub(super) enum Request {
     },
     Try(Waiter),
     Forget(String),
-    Machine(HostId, Option<Enrolment>, Option<Waiter>),
+    Machine(HostId, Enrolment, Option<Waiter>),
 }
 
 pub(super) fn run(mut file: StoreFile, requests: &mpsc::Receiver<Request>) {
@@ -77,7 +77,7 @@ fn commit(file: &mut StoreFile, batch: &[Request]) -> Result<()> {
             }
             Request::Try(_) => file.touch()?,
             Request::Forget(id) => forgotten.push(id),
-            Request::Machine(id, enrolment, _) => file.write_machine(id, enrolment.as_ref())?,
+            Request::Machine(id, enrolment, _) => file.write_machine(id, enrolment)?,
         }
     }
     // Kept apart until the commit, so that after a failure everything is written again.

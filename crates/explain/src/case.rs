@@ -1,0 +1,90 @@
+//! Writes the case of a test file that makes one step go wrong again.
+
+use ros_shell::programs::Names;
+use serde_json::Value;
+
+use crate::script::{Script, Step};
+
+/// A stub is a program, and cannot stand for what changes the shell itself.
+const OF_THE_SHELL: Names = Names(". [ eval exec exit export local return set source test trap");
+/// More arguments would only make the case break when the script is edited.
+const MAX_ARGUMENTS: usize = 6;
+
+pub(crate) struct Case<'a> {
+    pub hangs: bool,
+    /// The resource that the stack's reason names, if any.
+    pub failed: &'a str,
+    pub settings: Vec<String>,
+}
+
+impl Case<'_> {
+    pub(crate) fn write(&self, script: &Script, offset: usize) -> Option<String> {
+        let step = script.step_at(offset).filter(|it| it.at == offset)?;
+        let program = step.program;
+        if !is_plain(program)
+            || program.contains([':', '=', '@', ','])
+            || OF_THE_SHELL.has(program)
+            || script.functions.contains(&program)
+        {
+            return None;
+        }
+        let (verb, ending) =
+            if self.hangs { ("hangs", "sleep 999999") } else { ("fails", "exit 1") };
+        // Other steps, and the guard, may call the program too.
+        let own = pattern(script, step);
+        let is_alike =
+            |it: &&Step| it.program == program && it.at < offset && pattern(script, it) == own;
+        let count = match script.steps.iter().filter(is_alike).count() {
+            0 => String::new(),
+            earlier => format!(" && echo >>/tmp/calls && (($(wc -l </tmp/calls) > {earlier}))"),
+        };
+        let quoted = |text: &str| Value::from(text).to_string();
+        // With no number, so that the case outlasts an edit of the script.
+        let named = quoted(&format!(
+            "line [0-9]+: [^ ]*{}",
+            ros_shell::base_name(program).replace('+', ".?")
+        ));
+        let proof = match script.facts.guard {
+            Some(_) if script.facts.waits.is_empty() => format!(", printed: {{matches: {named}}}"),
+            Some(_) => format!(", reason: {{matches: {named}}}"),
+            None if self.failed.is_empty() => String::new(),
+            None => format!(", reason: {{contains: {}}}", quoted(self.failed)),
+        };
+        let resource = script.facts.starters.first().unwrap_or(&script.facts.resource);
+        let mut lines =
+            vec![format!("- name: {}", quoted(&format!("{program} {verb} in {resource}")))];
+        lines.extend(self.settings.iter().map(|it| format!("  {it}")));
+        lines.extend([
+            "  stubs:".into(),
+            format!("    {}: |", quoted(&format!("{resource}:{program}"))),
+            format!(
+                "      if [[ \"$*\" == {own} ]]{count}; then {ending}; fi; exec {program} \"$@\""
+            ),
+            format!("  expect: {{status: CREATE_FAILED{proof}}}"),
+        ]);
+        Some(lines.into_iter().map(|it| format!("  {it}\n")).collect())
+    }
+}
+
+fn is_plain(word: &str) -> bool {
+    !word.is_empty()
+        && word.chars().all(|it| it.is_ascii_alphanumeric() || "._+-/:=@,".contains(it))
+}
+
+/// For `"$*"`, with a star for each word whose value only a run can know.
+fn pattern(script: &Script, step: &Step) -> String {
+    let word = |span: &ros_shell::Span| {
+        let word = script.text[span.clone()].trim_matches(['"', '\'']);
+        let is_written = span.clone().all(|at| script.facts.text.is_literal(at));
+        if is_written && is_plain(word) && ros_signal::suspects::in_text(word).is_empty() {
+            word
+        } else {
+            "*"
+        }
+    };
+    let mut words = Vec::from_iter(step.arguments.iter().take(MAX_ARGUMENTS).map(word));
+    words.extend((step.arguments.len() > MAX_ARGUMENTS).then_some("*"));
+    let parts = words.join(" ").replace(" *", "*").replace("* ", "*");
+    let pattern = Vec::from_iter(parts.split('*').map(|it| format!("'{it}'"))).join("*");
+    if parts.is_empty() { pattern } else { pattern.replace("''", "").replace("**", "*") }
+}
