@@ -132,7 +132,7 @@ pub(crate) fn in_own_failure<'a>(script: &Script, said: &'a str) -> Option<Clue<
 
 /// A script that cannot end early has the exit code of its last command.
 pub(crate) fn by_its_shape<'a>(script: &Script) -> Option<Clue<'a>> {
-    let last = script.steps.iter().rfind(|it| !it.is_in_a_function)?;
+    let last = script.last_step()?;
     let may_end_early = script.has_errexit()
         || ["exit", "exec", "source", "."].iter().any(|it| script.calls(it).next().is_some());
     let doubt = Some(

@@ -46,7 +46,7 @@ pub(crate) fn split(reason: &str) -> (&str, &str) {
     {
         (name, rest) = (path.rsplit("resources.").next().unwrap_or(path), said);
     }
-    (name, rest.trim())
+    (name, rest.trim_start_matches([':', ' ']).trim())
 }
 
 pub(crate) fn is_a_timeout(reason: &str) -> bool {

@@ -188,6 +188,11 @@ impl<'a> Script<'a> {
             || !between.contains('[')
     }
 
+    /// The one whose exit code is the script's, if nothing ends it early.
+    pub(crate) fn last_step(&self) -> Option<&Step<'a>> {
+        self.steps.iter().filter(|it| !it.is_in_a_function).max_by_key(|it| it.span.end)
+    }
+
     pub(crate) fn has_errexit(&self) -> bool {
         let sets_it = |step: &Step| {
             let mut words = step.arguments.iter().map(|it| &self.text[it.clone()]);
@@ -209,7 +214,7 @@ impl<'a> Script<'a> {
             .iter()
             .find(|it| it.span.start >= step.span.end && (it.program == "exit" || self.works(it)));
         let gives_up = next.is_some_and(|it| it.program == "exit" && self.leads_to(offset, it.at));
-        let is_last = self.steps.last().is_some_and(|it| it.at == step.at);
+        let is_last = self.last_step().is_some_and(|it| it.at == step.at);
         gives_up || is_last || !is_tested && self.has_errexit()
     }
 

@@ -133,8 +133,10 @@ impl Search<'_> {
             let is_its = |line: &&str| line.split('/').any(|it| it.starts_with(&signature));
             let own =
                 lines.into_iter().rfind(is_its).filter(|_| has_failed && self.evidence.is_output);
-            let ending =
-                Some(format!("the script {}", report.ending)).filter(|_| !report.ending.is_empty());
+            let ending = Some(match report.ending {
+                "" => "this is the step that the reason names".into(),
+                ending => format!("the script {ending}"),
+            });
             let error =
                 cited.said.map(|it| it.trim_end_matches(':')).or(own).map(str::to_owned).or(ending);
             self.add(

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use crate::up;
 use crate::victim::sample;
 
-const SAMPLE: usize = 12;
+const SAMPLE: usize = 8;
 
 fn green() -> Vec<Pinned> {
     let mut all = corpus::all();

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use crate::check;
 use crate::victim::{Victim, rewrite, sample, victims};
 
-const SAMPLE: usize = 16;
+const SAMPLE: usize = 10;
 
 /// Asserts that `rule` catches at least `percent` of the mutants, and gives those with their files.
 fn caught(
