@@ -3,29 +3,33 @@
 mod machine;
 mod text;
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 use clap::builder::PossibleValuesParser;
 use ros_check::{Finding, Options, RULES, Severity};
+use ros_dialects::project::Problem;
 use ros_hosts::Settings;
 use ros_template::{Error, ErrorKind, Inputs, Position};
 
 use super::NO_VERDICT;
-use super::files;
+use super::files::{self, Found};
 use super::inputs::{self, Parameters};
+use super::project::Project;
 use super::template_file::TemplateFile;
 use ros_model::text::{count, printable};
 
 /// Stands as the rule of a file that cannot be checked.
 const INVALID_TEMPLATE: &str = "invalid-template";
+/// Stands as the rule of what leads nowhere in a project's config.yaml.
+const INVALID_PROJECT: &str = "invalid-project";
 const UNKNOWN_ATTRIBUTE: &str = "unknown-attribute";
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
-    /// Templates, or folders to search. Other files are skipped
+    /// Templates, projects, or folders to search. Other files are skipped
     #[arg(required = true, value_name = "TEMPLATE")]
     paths: Vec<PathBuf>,
 
@@ -79,11 +83,25 @@ struct Entry {
     excerpt: text::Excerpt,
 }
 
+impl Entry {
+    fn new(path: &Path, line: &str, finding: Finding) -> Self {
+        let file = path.strip_prefix(".").unwrap_or(path).display().to_string();
+        Self { file, excerpt: text::Excerpt::new(line, finding.position.column), finding }
+    }
+}
+
 pub(crate) fn run(args: Args) -> Result<ExitCode> {
     let given = args.parameters.load()?;
     let (mut entries, mut declared, mut checked) = (Vec::new(), BTreeSet::new(), 0);
     let mut unreadable = false;
-    for file in files::templates(&args.paths, &args.exclude) {
+    let mut of_projects = Vec::new();
+    let templates = |found: Result<Found>| {
+        if let Ok(Found::Project(project)) = &found {
+            of_projects.extend(Foreseen::of_project(project).entries);
+        }
+        found.map_or_else(|error| vec![Err(error)], Found::templates)
+    };
+    for file in files::find(&args.paths, &args.exclude).flat_map(templates) {
         let file = match file {
             Ok(file) => file,
             Err(error) => {
@@ -110,6 +128,12 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
             }
         }
     }
+    entries.splice(..0, of_projects);
+    // Each template of a project has the same images.
+    let mut seen = HashSet::new();
+    entries.retain(|Entry { file, finding: it, .. }| {
+        seen.insert((file.clone(), it.position, it.rule, it.message.clone()))
+    });
     let is_invalid = entries.iter().any(|entry| entry.finding.rule == INVALID_TEMPLATE);
     if let Some(name) = given.keys().find(|name| !declared.contains(*name)).filter(|_| !is_invalid)
     {
@@ -132,7 +156,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     let fails = entries.iter().any(|entry| entry.finding.severity <= failing);
     Ok(ExitCode::from(match checked {
         _ if unreadable || is_invalid => 2,
-        0 if !args.allow_none => {
+        0 if !args.allow_none && !fails => {
             anstream::eprintln!(
                 "no verdict: there was no template to check; --allow-none accepts that"
             );
@@ -154,6 +178,23 @@ pub(crate) struct Foreseen {
 }
 
 impl Foreseen {
+    pub(crate) fn of_project(project: &Project) -> Self {
+        let entry = |Problem { at, message }| {
+            let ((position, line), path) = (project.place(at), project.config_file());
+            let error =
+                Error { position: Some(position), ..Error::new(ErrorKind::InvalidSchema, message) };
+            let finding = Finding {
+                rule: INVALID_PROJECT,
+                effect: "the service cannot be imported as it is meant".into(),
+                help: "correct the name, or remove the entry".into(),
+                ..invalid(error)
+            };
+            Entry::new(&path, line, finding)
+        };
+        let entries = project.problems().into_iter().map(entry).collect();
+        Self { entries, positions: Vec::new(), proof: None, has_an_invalid_call: false }
+    }
+
     pub(crate) fn print(&self) {
         anstream::eprint!(
             "{}",
@@ -217,11 +258,7 @@ fn place(file: &TemplateFile, findings: Vec<Finding>) -> Vec<Entry> {
     let entry = |finding: Finding| {
         let (path, position) = file.locate(finding.position);
         let line = source.as_ref().map_or("", |source| source.line(finding.position.line));
-        Entry {
-            file: path.strip_prefix(".").unwrap_or(&path).display().to_string(),
-            excerpt: text::Excerpt::new(line, position.column),
-            finding: Finding { position, ..finding },
-        }
+        Entry::new(&path, line, Finding { position, ..finding })
     };
     findings.into_iter().map(entry).collect()
 }

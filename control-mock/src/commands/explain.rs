@@ -32,8 +32,11 @@ const MAX_REASON: usize = 256 << 10;
     mut_arg("given", |it| it.help("Give a parameter the value that the stack had"))
 )]
 pub(crate) struct Args {
-    /// The template that was shipped. Without it, the lines are those of the template that ROS has kept
+    /// The template or the project that was shipped. Without it, the lines are those of the template that ROS has kept
     template: Option<PathBuf>,
+
+    #[command(flatten)]
+    choice: inputs::Choice,
 
     /// The stack's reason, or a part of it. The end of a command's output may follow
     #[arg(
@@ -83,7 +86,9 @@ pub(crate) struct Args {
 
 pub(crate) async fn run(args: Args) -> Result<ExitCode> {
     let (page, given) = (Page::claim(args.report.as_deref())?, args.parameters.load()?);
-    let file = args.template.as_deref().map(TemplateFile::read).transpose()?;
+    let name = args.choice.template_name.as_deref();
+    let file = args.template.as_deref().map(|it| TemplateFile::choose(it, name)).transpose()?;
+    file.iter().for_each(|it| it.note_the_choice(name));
     if let Some(template) = file.as_ref().map(TemplateFile::open).transpose()? {
         let unknown = given.keys().find(|it| !template.has_parameter(it));
         ensure!(
@@ -123,6 +128,7 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
         .template
         .iter()
         .map(|it| format!("template: {}\n", Value::from(it.display().to_string())));
+    let named = named.chain(name.map(|it| format!("template_name: {}\n", Value::from(it))));
     let case = account.case.as_ref().map(|it| String::from_iter(named) + "cases:\n" + it);
     let stack = record.stacks.first().filter(|it| !it.status.is_empty());
     let title = stack.map(|it| format!("{} is {}", it.stack_name, it.status));

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::Result;
 use glob::{MatchOptions, Pattern, PatternError};
@@ -9,6 +10,7 @@ use ros_dialects::files::{is_a_part, is_a_zip, is_for_our_clouds};
 use ros_model::text::printable;
 use walkdir::{DirEntry, WalkDir};
 
+use super::project::{self, Project};
 use super::system;
 use super::template_file::{TemplateFile, name_of, read};
 
@@ -17,21 +19,44 @@ const EXTENSIONS: [&str; 4] = ["yml", "yaml", "json", "template"];
 const VERSION_KEY: &str = "ROSTemplate";
 const TYPE_PREFIXES: [&str; 3] = ["ALIYUN::", "MODULE::", "DATASOURCE::"];
 
-/// Each template, in the order given and by name within a folder.
-pub(super) fn templates(
-    paths: &[PathBuf],
-    excluded: &[Pattern],
-) -> impl Iterator<Item = Result<TemplateFile>> {
-    // The files of the configurations so far. One of those is no configuration of its own, nor is a module of one.
+pub(super) enum Found {
+    Template(TemplateFile),
+    Project(Arc<Project>),
+}
+
+impl Found {
+    /// For a project, each template that it has a file for.
+    pub(super) fn templates(self) -> Vec<Result<TemplateFile>> {
+        match self {
+            Self::Template(file) => vec![Ok(file)],
+            Self::Project(project) => project
+                .template_files()
+                .map(|(it, _)| TemplateFile::of_project(&project, it))
+                .collect(),
+        }
+    }
+}
+
+/// Each template and project, in the order given and by name within a folder.
+pub(super) fn find(paths: &[PathBuf], excluded: &[Pattern]) -> impl Iterator<Item = Result<Found>> {
+    // The files of the projects and configurations so far. One of those is no template of its own, nor is a module of one.
     let mut taken = HashSet::new();
     walk(paths, excluded).filter_map(move |entry| {
+        let path = entry.as_ref().ok().map(|it| it.path().to_owned());
+        if let Some((path, config)) =
+            path.and_then(|it| Some((it.clone(), project::config_at(&it)?)))
+        {
+            let project = taken.insert(real(&config)).then(|| Project::at(&path))??;
+            taken.extend(project.iter().flat_map(Project::template_files).map(|(_, it)| real(&it)));
+            return Some(project.map(|it| Found::Project(it.into())));
+        }
         let found = template(entry, &taken).transpose()?;
         let parts = found
             .iter()
             .flat_map(|it| it.files(&it.bytes))
             .filter(|(path, _)| is_a_part(&name_of(path)));
         taken.extend(parts.map(|(path, _)| real(&path)));
-        Some(found)
+        Some(found.map(Found::Template))
     })
 }
 
@@ -88,7 +113,12 @@ fn template(
         return TemplateFile::read(path).map(Some);
     }
     let is_likely = EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known));
-    if path.is_dir() || is_a_part(&name) || !(is_named || (is_likely && path.is_file())) {
+    let is_of_a_project = || !is_named && !taken.is_empty() && taken.contains(&real(path));
+    if path.is_dir()
+        || is_a_part(&name)
+        || is_of_a_project()
+        || !(is_named || (is_likely && path.is_file()))
+    {
         return Ok(None);
     }
     let bytes = read(path)?;

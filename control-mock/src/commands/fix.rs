@@ -14,8 +14,9 @@ use ros_model::text::printable;
 
 use self::tally::Tally;
 use super::NO_VERDICT;
-use super::files;
+use super::files::{self, Found};
 use super::inputs::{self, Parameters};
+use super::template_file::TemplateFile;
 
 pub(crate) const EXIT_CODES: &str = "\
 Exit codes:
@@ -26,9 +27,12 @@ Exit codes:
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
-    /// Templates, or folders to search
+    /// Templates, projects, or folders to search
     #[arg(required = true, value_name = "TEMPLATE")]
     paths: Vec<PathBuf>,
+
+    #[command(flatten)]
+    choice: inputs::Choice,
 
     /// Change the files, in place of printing a diff
     #[arg(long)]
@@ -59,7 +63,8 @@ pub(crate) struct Args {
     #[arg(long, conflicts_with = "fetch")]
     preinstalled: bool,
 
-    /// Guard with ros-notify, fetched from this URL. It may hold {region} and {arch}
+    /// Guard with ros-notify, fetched from this URL. It may hold {region} and {arch}, or be a
+    /// {{ computenest::file::NAME }}
     #[arg(long, value_name = "URL", requires = "programs", value_parser = programs::url)]
     fetch: Option<String>,
 
@@ -97,7 +102,13 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     };
     let (given, mut tally) = (args.parameters.load()?, Tally::default());
     tally.only_checks = args.check;
-    for file in files::templates(&args.paths, &[]) {
+    let name = args.choice.template_name.as_deref();
+    let choose = |found: Result<Found>| match found? {
+        Found::Template(file) => Ok(file),
+        Found::Project(project) => TemplateFile::of_project(&project, project.choose(name)?)
+            .inspect(|it| it.note_the_choice(name)),
+    };
+    for file in files::find(&args.paths, &[]).map(choose) {
         let done = file.and_then(|file| {
             let fixed = ros_dialects::open(&file.bytes).and_then(|it| {
                 ros_fix::fix(

@@ -1,7 +1,7 @@
 //! Templates and parameters, as the command line names them.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use ros_engine::{Environment, Identity, Signer, Source, ids};
@@ -36,11 +36,21 @@ impl Parameters {
     }
 }
 
+#[derive(Debug, clap::Args)]
+pub(crate) struct Choice {
+    /// Which template of a Compute Nest project: its Name, or that of its file [default: the first]
+    #[arg(long, value_name = "NAME")]
+    pub template_name: Option<String>,
+}
+
 /// A template to make a stack from.
 #[derive(Debug, clap::Args)]
 pub(crate) struct StackInput {
-    /// A ROS template or an AOS blueprint, or a Terraform folder, zip or file
+    /// A ROS template or an AOS blueprint, a Terraform folder, zip or file, or the folder of a Compute Nest project
     pub template: PathBuf,
+
+    #[command(flatten)]
+    pub choice: Choice,
 
     #[command(flatten)]
     pub parameters: Parameters,
@@ -51,23 +61,27 @@ pub(crate) struct StackInput {
 
 impl StackInput {
     pub(crate) fn load(&self, seed: u64) -> Result<(TemplateFile, Identity, Source)> {
-        load(&self.template, self.parameters.load()?, self.region.clone(), seed)
+        let name = self.choice.template_name.as_deref();
+        let file = TemplateFile::choose(&self.template, name)?;
+        file.note_the_choice(name);
+        load(file, self.parameters.load()?, self.region.clone(), seed)
     }
 }
 
 /// The stack is named for its file, and its ids follow from the seed.
 pub(crate) fn load(
-    path: &Path,
+    file: TemplateFile,
     mut parameters: BTreeMap<String, Value>,
     region: Option<String>,
     seed: u64,
 ) -> Result<(TemplateFile, Identity, Source)> {
-    let file = TemplateFile::read(path)?;
+    let path = &file.path;
     // `.` has no name of its own.
     let named = if path.is_dir() { path.canonicalize()? } else { path.to_owned() };
     let stem = named.file_stem().unwrap_or_default().to_string_lossy();
     let mut identity = identity(&ros_model::text::file_name(&stem), seed);
-    identity.region = region.unwrap_or(identity.region);
+    let allowed = || file.project.as_ref().and_then(|(project, number)| project.region(*number));
+    identity.region = region.or_else(allowed).unwrap_or(identity.region);
     if let Ok(template) = file.open() {
         add_the_environment(&*template, &mut parameters);
     }

@@ -10,6 +10,7 @@ mod inputs;
 mod interrupts;
 mod page;
 mod presenter;
+mod project;
 mod rehearsal;
 pub(crate) mod rehearse;
 pub(crate) mod render;

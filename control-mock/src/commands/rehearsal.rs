@@ -99,7 +99,8 @@ fn accept(rows: &mut [Rehearsed], accepted: &[(String, String)]) -> Vec<String> 
 /// By resource and line. The hosts of a group share theirs.
 fn steps(stack: &ros_engine::View) -> Result<Vec<Step>> {
     let (places, mut known, mut steps) = (Places::of(stack, None)?, HashSet::new(), Vec::new());
-    for script in stack.scripts() {
+    // An image that cannot be built is never shipped, so no stack waits for its steps.
+    for script in stack.scripts().filter(|it| it.kind != ros_engine::ScriptKind::ImageBuild) {
         let resource = script.resource.to_string();
         for seen in script.steps().filter(|it| known.insert(it.place.clone())) {
             let (file, template_line, lines) = match places.find(&resource, Some(&seen.command)) {

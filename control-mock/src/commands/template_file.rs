@@ -1,30 +1,71 @@
-//! A template as the command line names it: a file, a folder or a zip.
+//! A template as the command line names it: a file, a folder, a zip or a project.
 
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow};
-use ros_dialects::files::{self, Folder, MAX_ZIP_BYTES, Places};
+use anyhow::{Context, Result, anyhow, ensure};
+use ros_dialects::files::{self, Folder, MAX_ZIP_BYTES};
+use ros_model::bundle::{self, Places};
+use ros_model::text::printable;
 use ros_model::{Document, Error, ErrorKind, Inputs, MAX_TEMPLATE_BYTES, Position};
 use ros_verdict::Origin;
+
+use super::project::Project;
 
 pub(crate) struct TemplateFile {
     pub path: PathBuf,
     /// Those of the file, or the bundle of a configuration's files.
     pub bytes: Vec<u8>,
     places: Places,
+    /// The project that it is of, and its number there.
+    pub project: Option<(Arc<Project>, usize)>,
 }
 
 impl TemplateFile {
     pub(crate) fn new(path: &Path, bytes: Vec<u8>) -> Self {
-        Self { path: path.to_owned(), places: Places::of(&bytes), bytes }
+        Self { path: path.to_owned(), places: Places::of(&bytes), bytes, project: None }
     }
 
+    pub(crate) fn of_project(project: &Arc<Project>, number: usize) -> Result<Self> {
+        let file = Self::new(&project.path, project.bundle(number)?.into());
+        Ok(Self { project: Some((project.clone(), number)), ..file })
+    }
+
+    /// `name` chooses among the templates of a project.
+    pub(crate) fn choose(path: &Path, name: Option<&str>) -> Result<Self> {
+        let Some(project) = Project::at(path).transpose()?.map(Arc::new) else {
+            ensure!(
+                name.is_none(),
+                "{} is no project, so it has no template to choose",
+                path.display()
+            );
+            return Self::read(path);
+        };
+        Self::of_project(&project, project.choose(name)?)
+    }
+
+    /// What chooses it among the templates of its project, if there are several.
+    pub(crate) fn name(&self) -> Option<String> {
+        self.project.as_ref().and_then(|(project, number)| project.name_of(*number))
+    }
+
+    /// Says so if it was taken only for being the first.
+    pub(crate) fn note_the_choice(&self, given: Option<&str>) {
+        if let Some(name) = self.name().filter(|_| given.is_none()) {
+            let text = format!(
+                "note: this is {name:?}, the first template of {}; --template-name chooses another",
+                self.path.display()
+            );
+            anstream::eprintln!("{}", printable(&text));
+        }
+    }
+
+    /// For what is no project.
     pub(crate) fn read(path: &Path) -> Result<Self> {
         let name = name_of(path);
-        let bundle = match () {
+        let packed = match () {
             () if path.is_dir() => files::gather(&Disk(path), None),
             () if files::is_a_zip(&name) => files::unzip(&read_within(path, MAX_ZIP_BYTES)?),
             () if files::is_a_part(&name) => {
@@ -32,7 +73,7 @@ impl TemplateFile {
             }
             () => return Ok(Self::new(path, read(path)?)),
         };
-        Ok(Self::new(path, bundle.map_err(|error| anyhow!("{}: {error}", path.display()))?.into()))
+        Ok(Self::new(path, packed.map_err(|error| anyhow!("{}: {error}", path.display()))?.into()))
     }
 
     pub(crate) fn open(&self) -> Result<Arc<dyn Document>> {
@@ -70,7 +111,7 @@ impl TemplateFile {
 
     /// Each of the user's files in `bytes`, which are its own or an edit of them.
     pub(crate) fn files<'a>(&self, bytes: &'a [u8]) -> Vec<(PathBuf, &'a [u8])> {
-        match files::unpack(bytes) {
+        match bundle::unpack(bytes) {
             Some(all) => {
                 all.into_iter().map(|(name, bytes)| (self.path_of(Some(name)), bytes)).collect()
             }

@@ -6,6 +6,7 @@ mod expect;
 mod find;
 mod iact3;
 mod needs;
+mod project_cases;
 mod reader;
 mod test_file;
 
@@ -36,7 +37,7 @@ Exit codes:
 #[command(mut_arg("keep", |it| it.hide(true).value_parser(|_: &str| Err::<PathBuf, _>("use `up --keep` for one case"))))]
 #[group(id = "test")]
 pub(crate) struct Args {
-    /// Test files named NAME.test.yml, templates, or folders to search for both
+    /// Test files named NAME.test.yml, templates, projects, or folders to search for those
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
 

@@ -21,6 +21,8 @@ use super::template_file::{self, TemplateFile};
 #[derive(Debug, Clone, Default)]
 pub(super) struct Request {
     pub template: PathBuf,
+    /// It chooses among the templates of a project.
+    pub template_name: Option<String>,
     pub parameters: BTreeMap<String, Value>,
     pub region: Option<String>,
     pub updates: Vec<Change>,
@@ -76,21 +78,36 @@ impl Request {
     pub(super) fn prepare(self, mut show: impl FnMut(&Foreseen)) -> Result<Prepared> {
         let Self {
             template,
+            template_name,
             parameters,
             region,
             updates,
             faults,
             seed,
-            simulation,
+            mut simulation,
             accepted_steps,
+            mut compute_nest,
             ..
         } = self;
-        let (file, identity, source) = inputs::load(&template, parameters, region, seed)?;
+        let file = TemplateFile::choose(&template, template_name.as_deref())?;
+        if let Some((project, _)) = &file.project {
+            let problems = Foreseen::of_project(project);
+            show(&problems);
+            if problems.errors().next().is_some() {
+                return Ok(Prepared::Refused);
+            }
+            simulation.hosts.repository = project.repository()?;
+            for (name, download) in project.downloads() {
+                compute_nest.insert(0, (name, download.url.clone()));
+                simulation.hosts.shipped_downloads.push(download);
+            }
+        }
+        let (file, identity, source) = inputs::load(file, parameters, region, seed)?;
         let mut sources = vec![(file, source)];
         for change in updates {
             sources.push(change.applied_to(&sources[sources.len() - 1])?);
         }
-        let stand_ins = stand_ins(self.compute_nest, &sources)?;
+        let stand_ins = stand_ins(compute_nest, &sources)?;
         let files = Files(
             sources.iter().map(|(file, it)| (it.template.clone(), file.path.clone())).collect(),
         );
@@ -176,7 +193,8 @@ impl Change {
         let (mut file, mut source) =
             (TemplateFile::new(&earlier.path, earlier.bytes.clone()), source.clone());
         if let Some(path) = self.template {
-            file = TemplateFile::read(&path)?;
+            let name = earlier.name().filter(|_| super::project::config_at(&path).is_some());
+            file = TemplateFile::choose(&path, name.as_deref())?;
             let template = file.open()?;
             source.template = file.text()?;
             source.parameters.retain(|name, _| template.has_parameter(name));

@@ -56,6 +56,7 @@ impl Args {
         let request = Request {
             parameters: input.parameters.load()?,
             template: input.template,
+            template_name: input.choice.template_name,
             region: input.region,
             updates: updates.iter().map(|words| change(words)).collect::<Result<_>>()?,
             timeout_minutes: timeout_in_minutes,
@@ -82,6 +83,12 @@ pub(super) enum Start {
 /// Where the template cannot be run, the page says why. Bad usage leaves it as it was.
 pub(super) fn start(request: Request, page: Option<Page>) -> Result<Start> {
     let (template, mut errors) = (request.template.clone(), Vec::new());
+    let name = request.template_name.clone();
+    if super::project::config_at(&template).is_some() {
+        TemplateFile::choose(&template, name.as_deref())
+            .iter()
+            .for_each(|it| it.note_the_choice(name.as_deref()));
+    }
     let prepared = request.prepare(|foreseen| {
         foreseen.print();
         errors.extend(foreseen.errors());
@@ -95,7 +102,9 @@ pub(super) fn start(request: Request, page: Option<Page>) -> Result<Start> {
             say_why(page, &template, "REFUSED", &errors.join("\n")).map(|()| Start::Refused)
         }
         Err(error) => {
-            if TemplateFile::read(&template).map_or(template.exists(), |it| it.text().is_err()) {
+            if TemplateFile::choose(&template, name.as_deref())
+                .map_or(template.exists(), |it| it.text().is_err())
+            {
                 say_why(page, &template, "REFUSED", &format!("{error:#}"))?;
             }
             Err(error)

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use ros_model::{Kind, Text};
+use ros_model::{Kind, OwnImage, Text};
 use ros_shell::images::{Image, expects_more_than_a_system};
 
 use crate::resources::Resources;
@@ -68,7 +68,11 @@ fn image(resources: &Resources, maker: usize) -> Option<Image> {
     let properties =
         resources.plan.evaluate(resources.name(maker), &resources.stand_in).ok()?.properties;
     let id = resources.plan.types().machine(resources.type_name(maker), &properties).image?;
-    Image::named(&id).filter(|_| !IMAGE_KEYS.iter().any(|key| resources.is_guessed(maker, key)))
+    let image = match OwnImage::named(resources.plan.images(), &id) {
+        Some(own) => Image::named(own.base.as_ref()?)?.prepared_if(true),
+        None => Image::named(&id)?,
+    };
+    Some(image).filter(|_| !IMAGE_KEYS.iter().any(|key| resources.is_guessed(maker, key)))
 }
 
 fn computed_parts(text: &Text) -> Vec<Range<usize>> {

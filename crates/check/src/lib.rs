@@ -133,6 +133,14 @@ fn check_level(
                 found.extend(inner);
             }
         }
+        let (images, known) = (stack.into_images(&mut scripts), found.len());
+        for rule in rules::FOR_IMAGES {
+            if let Test::Stack(test) = rule.test {
+                test(&images, &mut rule.findings(Template::around(template), &mut found));
+            }
+        }
+        // No host of this stack need have that image.
+        found[known..].iter_mut().for_each(|it| it.is_proof = false);
         found.retain(|finding| seen.insert((finding.rule, finding.position, finding.severity)));
         for mut finding in found {
             if let Some(setting) = &variant.setting {

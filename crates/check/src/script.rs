@@ -5,14 +5,17 @@ use std::rc::Rc;
 
 use ros_model::scaling::Launch;
 use ros_model::spec::{Command, Invocation, Repeat, ScalingConfiguration};
-use ros_model::{Kind, Role, Spec, Text};
-use ros_shell::images::Image;
+use ros_model::{ImageScript, Kind, Role, Spec, Text};
+use ros_shell::images::{Image, expects_more_than_a_system};
 use ros_template::inspect::Node;
 
 use crate::guard::Guard;
 use crate::resources::{MANY, Resources, launch};
-use crate::shell::{Behaviour, Cache, Start};
+use crate::shell::{Behaviour, Cache, Start, Surroundings};
 use crate::{hosts, marks};
+
+/// Stands as the property of a script that builds an image.
+const IMAGE_SCRIPT: &str = "the script";
 
 pub(crate) struct Script {
     /// The resource that holds the text.
@@ -54,6 +57,10 @@ pub(crate) struct ScriptRun {
 }
 
 impl Script {
+    pub(crate) fn builds_an_image(&self) -> bool {
+        self.property == IMAGE_SCRIPT
+    }
+
     /// The guard that `fix` has given it, if that is made of shell. The walk does not see one.
     pub(crate) fn shell_guard(&self) -> Option<Guard> {
         Guard::find(self.text.as_str()).filter(|guard| guard.is_shell)
@@ -147,6 +154,35 @@ pub(crate) fn all(resources: &Resources, cache: &mut Cache) -> Vec<Script> {
         script.image = surroundings.image;
         script.behaviour =
             cache.behaviour(script.text.as_str(), &script.start, has_parameters, surroundings);
+    }
+    scripts
+}
+
+/// Those that build the stack's images. No resource holds them, so they are given the first.
+pub(crate) fn of_images(resources: &Resources, cache: &mut Cache) -> Vec<Script> {
+    let mut scripts: Vec<Script> = Vec::new();
+    for own in resources.plan.images().iter().filter(|_| !resources.specs.is_empty()) {
+        let is_new = |it: &&ImageScript| scripts.iter().all(|other| other.name != it.name);
+        let Some(build) = own.script.as_ref().filter(is_new) else { continue };
+        let text = build.text.as_str();
+        let start =
+            if build.r#type == "RunShellScript" { Start::of_command(text) } else { Start::Windows };
+        let is_prepared = build.has_the_repository || expects_more_than_a_system(text);
+        let image =
+            own.base.as_deref().and_then(Image::named).map(|it| it.prepared_if(is_prepared));
+        let surroundings = Surroundings { image, ..Surroundings::default() };
+        scripts.push(Script {
+            owner: 0,
+            name: build.name.clone(),
+            property: IMAGE_SCRIPT,
+            is_user_data: false,
+            text: build.text.clone(),
+            behaviour: cache.behaviour(text, &start, false, surroundings),
+            start,
+            encoding: Encoding::Plain,
+            image,
+            runs: Vec::new(),
+        });
     }
     scripts
 }

@@ -97,6 +97,18 @@ impl<'a> Stack<'a> {
         stack
     }
 
+    /// The same, with the scripts that build its images in place of its own.
+    pub(crate) fn into_images(self, cache: &mut Cache) -> Self {
+        let scripts =
+            if self.nesting.level == 0 { script::of_images(&self, cache) } else { Vec::new() };
+        Self { scripts, waits: Vec::new(), ..self }
+    }
+
+    /// What fails if the script does, as the subject of a sentence.
+    pub(crate) fn awaiter(&self, script: &Script) -> Option<&'a str> {
+        if script.builds_an_image() { Some("the image's build") } else { self.sync_runner(script) }
+    }
+
     fn wait(&self, index: usize, spec: &Spec, outsiders: &Outsiders) -> Option<Wait> {
         let Spec::WaitCondition(spec) = spec else { return None };
         let handle =
@@ -165,7 +177,7 @@ impl<'a> Stack<'a> {
     /// The doubtful commands whose exit code becomes that of a Sync command or of `ros-notify run`.
     pub(crate) fn deciding_commands(&self, script: &Script) -> impl Iterator<Item = Last> {
         let behaviour = &script.behaviour;
-        let counts = behaviour.wraps_itself || self.sync_runner(script).is_some();
+        let counts = behaviour.wraps_itself || self.awaiter(script).is_some();
         let own = behaviour.endings.iter().filter(move |_| counts).filter_map(|it| it.last);
         own.chain(behaviour.wrapped_lasts.iter().copied())
     }

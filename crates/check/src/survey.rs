@@ -76,6 +76,8 @@ fn survey_level(
                 }
             }
         }
+        let images = stack.into_images(&mut cache);
+        all.extend(images.scripts.iter().map(|it| facts::of(&images, it, *is_forced)));
     }
     Ok(all)
 }

@@ -1,5 +1,6 @@
 //! Every dialect as one. This is the only crate that knows both ROS's language and Terraform.
 
+pub mod project;
 mod workspace;
 
 use std::collections::BTreeMap;
@@ -18,8 +19,11 @@ pub static ALL: &dyn Dialect = &Dialects(open);
 /// Takes only what the ROS API does.
 pub static ON_ROS: &dyn Dialect = &Dialects(open_ros);
 
-/// Reads a template in any dialect, or a bundle that [`crate::files`] has made.
+/// Reads a template in any dialect, or a bundle that [`files`] or [`project`] has made.
 pub fn open(bytes: &[u8]) -> Result<Arc<dyn Document>, Error> {
+    if let Some(template) = project::open(bytes, workspace::read) {
+        return unpack(&template?);
+    }
     ros_terraform::open(bytes, ros_template::inspect::invent)?.map_or_else(|| open_ros(bytes), Ok)
 }
 

@@ -22,6 +22,8 @@ use crate::types::{
 pub enum Action {
     StartHost(HostId),
     StopHost(HostId),
+    /// Its image has been built, and it is to boot from that.
+    RestartHost(HostId),
     /// The host has a new task to take.
     OfferTasks(HostId),
     /// The disks that came late are now there.
@@ -37,6 +39,12 @@ pub struct Fleet {
     pub(crate) actions: Vec<Action>,
     #[serde(skip)]
     pub(crate) live_output: LiveOutput,
+    /// From when the stack's clocks have yet to be put off for the building of images.
+    #[serde(skip)]
+    pub(crate) building_since: Option<Millis>,
+    /// By how much they have been, in this create or update.
+    #[serde(skip)]
+    pub(crate) spent_building: Millis,
 }
 
 /// A script that is to be given to a host.
@@ -79,6 +87,10 @@ impl Fleet {
 
     /// The host's open commands whose `Seq` is above `after`. User data is not its agent's to run.
     pub(crate) fn tasks(&self, host: &HostId, after: u64) -> Vec<Task> {
+        // The agent that has built the image is about to go, and would take the task with it.
+        if self.hosts[host].is_built() && self.hosts[host].boots == 0 {
+            return Vec::new();
+        }
         let numbered = (1..).zip(self.scripts_of(host).map(|(_, script)| script));
         let open = numbered
             .filter(|(seq, it)| *seq > after && it.is_open() && it.kind != ScriptKind::UserData);

@@ -28,7 +28,7 @@ pub(crate) fn start_update(
     options: Options,
 ) {
     let record = cx.record.edit();
-    record.undone = None;
+    (record.undone, record.fleet.spent_building) = (None, 0);
     let earlier = std::mem::replace(&mut record.source, source);
     record.before_update = Some((earlier, record.resources.clone()));
     (record.options, record.updated) = (options, Some(cx.history.now));
@@ -51,8 +51,7 @@ pub(crate) fn give_up(cx: &mut Context, why: String) {
 }
 
 pub(crate) fn succeed(cx: &mut Context) {
-    let minutes = cx.history.now.saturating_sub(cx.record.updated.unwrap_or(cx.record.created))
-        / (60 * SECOND);
+    let minutes = cx.history.now.saturating_sub(cx.record.operation_start()) / (60 * SECOND);
     if cx.record.options.timeout_minutes.is_none()
         && cx.blueprint().has_a_default_timeout()
         && minutes >= DEFAULT_TIMEOUT_MINUTES.into()

@@ -98,7 +98,11 @@ impl Record {
 
     pub(crate) fn operation_deadline(&self) -> Option<Millis> {
         let minutes = Millis::from(self.options.timeout_minutes?);
-        Some(self.updated.unwrap_or(self.created) + minutes * 60 * SECOND)
+        Some(self.operation_start() + minutes * 60 * SECOND)
+    }
+
+    pub(crate) fn operation_start(&self) -> Millis {
+        self.updated.unwrap_or(self.created) + self.fleet.spent_building
     }
 
     fn working(&self) -> impl Iterator<Item = &Resource> {
@@ -121,6 +125,7 @@ impl Record {
     /// That, or the end of a pause. One that has ended by `now` waits only for the hosts to be idle.
     pub(crate) fn next_deadline(&self, now: Millis) -> Option<Millis> {
         let pauses = self.working().filter_map(|resource| match &resource.state {
+            State::Servers(_) if self.fleet.building_since.is_some() => None,
             State::Servers(servers) => Some(servers.ready_by),
             _ => resource.due,
         });

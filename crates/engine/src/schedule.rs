@@ -7,13 +7,14 @@ use serde_json::Value;
 
 use crate::context::{Context, Failure, state_changed};
 use crate::evaluate::{self, Reads};
-use crate::kinds::{Progress, ResourceFailure, command, disks, servers, wait};
+use crate::kinds::{Progress, ResourceFailure, command, disks, image, servers, wait};
 use crate::sentence::Sentence;
 use crate::types::{Operation, Phase, Resource, Stage, State};
 use crate::{ids, lifecycle};
 
 /// Does everything that is due.
 pub(crate) fn advance(cx: &mut Context) {
+    image::stop_the_clocks(cx);
     for script in cx.record.fleet.overdue(cx.history.now) {
         let info = "the host's agent gave no result";
         cx.record.edit().fleet.abort(script, "ClientNotRunning", info, &mut cx.history);
@@ -263,7 +264,9 @@ fn poll(cx: &mut Context, path: &ResourcePath) -> Progress {
     let is_due = resource.due.is_none_or(|due| cx.history.now >= due);
     match &resource.state {
         State::Wait(_) => wait::poll(cx, path),
-        State::Servers(made) => Ok(servers::are_ready(cx, made)),
+        State::Servers(made) => {
+            Ok(image::are_built(cx, path, made)? && servers::are_ready(cx, made))
+        }
         State::Invocation(invocation) => match command::poll(cx, path, invocation) {
             Ok(false) if is_due && resource.due.is_some() => command::stop_waiting(cx, path),
             progress => progress,

@@ -70,7 +70,8 @@ impl<'a> Choice<'a, '_> {
     }
 
     fn best_shell_guard(&mut self) -> Result<Draft<'a>, String> {
-        if self.spec.reboots && self.spec.signals == Signals::Elsewhere {
+        if self.spec.reboots && self.spec.signals == Signals::Elsewhere && self.unguarded.is_empty()
+        {
             match self.through_reboots() {
                 Ok(draft) => return Ok(draft),
                 Err(why) => self.unguarded.push(format!(
@@ -87,14 +88,18 @@ impl<'a> Choice<'a, '_> {
             let signals =
                 if self.spec.wait.is_some() { Signals::Elsewhere } else { self.spec.signals };
             self.spec = GuardSpec { signals, ..self.spec.clone() };
-            self.with_shell(&self.spec, false)
-        } else if self.spec.is_strict {
+            return self.with_shell(&self.spec, false);
+        }
+        if self.spec.is_strict {
             self.spec.is_strict = false;
             self.unguarded.push(format!("against a failing command, since {why}"));
-            self.with_shell(&self.spec, true)
-        } else {
-            Err(why)
+            return self.best_shell_guard();
         }
+        if !shell_guard::can_be_short(&self.spec) {
+            return Err(why);
+        }
+        self.spec.is_short = true;
+        self.with_shell(&self.spec, true)
     }
 
     fn through_reboots(&mut self) -> Result<Draft<'a>, String> {
@@ -144,6 +149,10 @@ impl<'a> Choice<'a, '_> {
         let any = |test: fn(&ScriptFacts) -> bool| self.scripts().any(test);
         let spec = &self.spec;
         let limits = [
+            (
+                spec.is_short,
+                "it is near its limit of size, so it has the short guard, which names the line and does not retry the signal",
+            ),
             (
                 spec.signals == Signals::Elsewhere && !spec.reboots,
                 "its signal may come later or from another process, so the guard neither waits for it nor retries it",

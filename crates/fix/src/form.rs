@@ -6,13 +6,14 @@ use ros_check::guard::{CLI, END};
 /// Stands for `${ALIYUN::Region}` in a guard, until it is known how that is spelt.
 pub(crate) const REGION: &str = "@REGION@";
 
-const FORMS: [(&str, &str); 8] = [
+const FORMS: [(&str, &str); 9] = [
     ("guard", include_str!("forms/guard.sh.in")),
     ("steps", include_str!("forms/steps.sh.in")),
     ("signal", include_str!("forms/signal.sh.in")),
     ("watcher", include_str!("forms/watcher.sh.in")),
     ("sync", include_str!("forms/sync.sh.in")),
     ("strict", include_str!("forms/strict.sh.in")),
+    ("short", include_str!("forms/short.sh.in")),
     ("notify", include_str!("forms/notify.sh.in")),
     ("fetch", include_str!("forms/fetch.sh.in")),
 ];

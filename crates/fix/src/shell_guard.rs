@@ -42,7 +42,13 @@ pub(crate) fn code(spec: &GuardSpec) -> String {
         // Cloud Assistant takes 193 and 194 for "power off" and "reboot". A shutdown sends HUP and TERM.
         fine => if spec.reboots { "0 | 129 | 143 | 193 | 194" } else { "0" },
     };
-    fill("guard", &values)
+    fill(if spec.is_short { "short" } else { "guard" }, &values)
+}
+
+/// The short guard takes a script's first signal for its last, and reports any other ending at once.
+pub(crate) fn can_be_short(spec: &GuardSpec) -> bool {
+    let is_simple = spec.wait.as_ref().is_some_and(|it| it.signals == 1 && !it.can_spare_a_host);
+    is_simple && spec.signals == Signals::BeforeItsEnd && !spec.reads_the_failed_command
 }
 
 pub(crate) fn header(spec: &GuardSpec) -> Header {

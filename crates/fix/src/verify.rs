@@ -46,7 +46,7 @@ impl Gain<'_> {
         let (before, after) = (old.limit.measure(old.text.as_str()), old.limit.measure(&new));
         let limit = old.limit.bytes.into_iter().find(|&limit| before <= limit && after > limit)?;
         let unit = old.limit.unit();
-        let advice = "--preinstalled and --fetch make a smaller guard than the shell's";
+        let advice = "move a part of it to a command of its own, or try --preinstalled or --fetch";
         Some(format!(
             "with a guard it would have {after} {unit}, and the limit is {limit}; {advice}"
         ))

@@ -75,7 +75,7 @@ pub(super) fn prepare(boot: &Boot) -> Result<()> {
     write_files(boot)
 }
 
-/// Makes the files and folders of `--file`.
+/// Makes the files and folders of the repository, and of `--file`.
 pub(super) fn supply(boot: &Boot) -> Result<()> {
     let make = |path: &str| {
         if path.ends_with('/') {
@@ -88,7 +88,10 @@ pub(super) fn supply(boot: &Boot) -> Result<()> {
         // It may be a program.
         fs::set_permissions(path, fs::Permissions::from_mode(0o755))
     };
-    boot.supplied.iter().try_for_each(|it| make(it).with_context(|| format!("cannot supply {it}")))
+    boot.repository
+        .iter()
+        .chain(&boot.supplied)
+        .try_for_each(|it| make(it).with_context(|| format!("cannot supply {it}")))
 }
 
 pub(super) fn write_files(boot: &Boot) -> Result<()> {

@@ -127,6 +127,7 @@ async fn serve() -> Result<()> {
                         init.watcher.look_soon();
                     }
                     ToGuest::Collect(jobs) => init.collect(jobs)?,
+                    ToGuest::Restart => init.halt(true)?,
                     ToGuest::DisksAttached => _ = std::fs::remove_file(crate::layout::LATE_DISKS),
                     ToGuest::Flushed => drop(flushing.pop_front()),
                 }
@@ -212,10 +213,7 @@ impl Init {
             "step" | "step-and-wait" => self.enforce_limits_after(&call.text)?,
             "stubbed" | "served" | "replaced" | "failed" => self.watcher.count_call(),
             "start-agent" => self.children.start_service(&self.boot)?,
-            "reboot" | "poweroff" => {
-                self.tracer.save();
-                report(HostEvent::Halted { reboot: call.kind == "reboot" })?;
-            }
+            "reboot" | "poweroff" => self.halt(call.kind == "reboot")?,
             _ => {}
         }
         for event in self.tracer.take_call(&call) {
@@ -225,6 +223,11 @@ impl Init {
             self.calls.answer();
         }
         Ok(())
+    }
+
+    fn halt(&self, reboot: bool) -> Result<()> {
+        self.tracer.save();
+        report(HostEvent::Halted { reboot })
     }
 
     /// A writer may meet the limit on one file between two looks.

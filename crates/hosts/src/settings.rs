@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use ros_link::layout::download_name;
+use ros_model::HostSpec;
 
 use crate::download::Download;
 use crate::overrides::{Override, resource_of};
@@ -59,6 +60,14 @@ pub struct Settings {
     #[command(flatten)]
     pub vm: VmSettings,
 
+    /// The files of the author's repository, for a script that builds an image from it.
+    #[arg(skip)]
+    pub repository: Vec<SuppliedFile>,
+
+    /// Files that come with the template, and that no script need fetch.
+    #[arg(skip)]
+    pub shipped_downloads: Vec<Download>,
+
     #[arg(skip)]
     pub rehearsal: Option<Rehearsal>,
 }
@@ -75,14 +84,24 @@ impl Settings {
 
     /// The user's files that hosts are given, by their names there. Of two for one URL or path, the later wins.
     pub(crate) fn given_files(&self) -> BTreeMap<String, &Path> {
-        let downloads = self.downloads.iter().map(|it| (&it.url, Some(&*it.file)));
-        let files = self.files.iter().map(|it| (&it.path, it.file.as_deref()));
+        let downloads = self
+            .shipped_downloads
+            .iter()
+            .chain(&self.downloads)
+            .map(|it| (&it.url, Some(&*it.file)));
+        let files =
+            self.repository.iter().chain(&self.files).map(|it| (&it.path, it.file.as_deref()));
         let last = BTreeMap::from_iter(downloads.chain(files));
         last.into_iter().filter_map(|(key, file)| Some((download_name(key), file?))).collect()
     }
 
     pub(crate) fn supplied_paths(&self) -> Vec<String> {
         self.files.iter().map(|it| it.path.clone()).collect()
+    }
+
+    pub(crate) fn repository_paths(&self, host: &HostSpec) -> Vec<String> {
+        let files = self.repository.iter().filter(|_| host.has_the_repository);
+        files.map(|it| it.path.clone()).collect()
     }
 
     pub(crate) fn vm_memory_mib(&self) -> u32 {

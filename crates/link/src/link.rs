@@ -15,6 +15,8 @@ pub struct Boot {
     pub first_files: Vec<(String, String)>,
     /// The paths of `--file`, to be made at the first boot. One that ends in `/` is a folder.
     pub supplied: Vec<String>,
+    /// The paths of the author's repository, to be made likewise.
+    pub repository: Vec<String>,
     /// Accounts that the host has from the start.
     pub users: Vec<String>,
     /// The loopback port to forward to the control plane; `None` on the real network.
@@ -41,6 +43,8 @@ pub enum ToGuest {
     ReportIdle(u64),
     /// Send what these jobs have printed.
     Collect(Vec<JobId>),
+    /// Its image has been built, and it is to boot from that.
+    Restart,
     /// The disks that came late are now there.
     DisksAttached,
     /// All that came before the oldest unanswered [`FromGuest::Flush`] has been taken in.
@@ -65,6 +69,8 @@ pub struct VmBoot {
     /// The commands that are to be ours.
     pub stubs: Vec<String>,
     pub preinstalled: bool,
+    /// This boot is for the image's script, and the next one is the server's first.
+    pub builds_its_image: bool,
     /// Whether bash reports its commands.
     pub watches_shells: bool,
 }

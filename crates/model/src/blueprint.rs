@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde_json::{Map, Value};
 
 use crate::error::{Error, Position};
+use crate::image::OwnImage;
 use crate::inputs::{Binding, Inputs};
 use crate::inspection::{Invalid, Remark, Role, SizeLimit};
 use crate::source::Source;
@@ -22,6 +23,10 @@ pub trait Document: Any + Send + Sync {
     /// The template of another dialect that carries it, if it is not a file of its own.
     fn envelope(&self) -> Option<&dyn Document> {
         None
+    }
+    /// Those that its author ships with it.
+    fn images(&self) -> &[OwnImage] {
+        &[]
     }
     /// Whether the file that holds this offset is read both as it is and as a template.
     fn is_read_in_two_ways(&self, _offset: usize) -> bool {
@@ -57,6 +62,8 @@ pub trait Blueprint: Any + Send + Sync {
     /// Those whose condition holds, with each counted copy, in the template's order.
     fn resources(&self) -> &[Resource];
     fn outputs(&self) -> &[Output];
+    /// As [`Document::images`].
+    fn images(&self) -> &[OwnImage];
     /// Whether it, or any stack inside it, could have a server or run a command.
     fn may_have_hosts(&self) -> bool;
     /// Whether ROS makes the stack, and so gives up on it after [`crate::DEFAULT_TIMEOUT_MINUTES`].

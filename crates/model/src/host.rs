@@ -21,6 +21,9 @@ pub struct Server {
     /// The template names none, as for a clone, or its id was made up.
     #[serde(default)]
     pub is_image_assumed: bool,
+    /// Its author has added files to that image which we cannot list.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_image_custom: bool,
     pub instance_type: String,
     pub zone: String,
     pub private_ip: String,
@@ -31,7 +34,7 @@ pub struct Server {
 impl Server {
     /// Whether its image is one of the public ones, or is taken for one.
     pub fn has_a_stock_image(&self) -> bool {
-        self.owner.is_some() && Image::named(&self.image).is_some()
+        self.owner.is_some() && !self.is_image_custom && Image::named(&self.image).is_some()
     }
 
     /// The public image that the template names for it.
@@ -56,7 +59,12 @@ impl Server {
 #[derive(Default)]
 pub struct HostSpec {
     pub server: Server,
+    /// Its disk is new.
     pub is_first_boot: bool,
+    /// This boot is for its image's script, and the next one is the server's first.
+    pub builds_its_image: bool,
+    /// That script is given the author's repository.
+    pub has_the_repository: bool,
     pub region: String,
     pub account_id: String,
     pub vpc_id: String,

@@ -6,12 +6,14 @@
 //! the values of references.
 
 mod blueprint;
+pub mod bundle;
 mod cause;
 mod created;
 mod dialect;
 mod error;
 mod host;
 mod ids;
+mod image;
 mod inputs;
 mod inspection;
 mod plausible;
@@ -30,6 +32,7 @@ pub use dialect::{Dialect, StandIn};
 pub use error::{Error, ErrorKind, Position};
 pub use host::{CommandEvent, HostEvent, HostSpec, ScriptStep, Server, StepFault, StepPlace};
 pub use ids::{HostId, JobId, ResourcePath};
+pub use image::{ImageScript, OwnImage, REPOSITORY_FOLDER};
 pub use inputs::{Binding, DEFAULT_REGION, DEFAULT_TIMEOUT_MINUTES, Inputs, Origin};
 pub use inspection::{
     Correction, Invalid, MAX_COMMAND_BYTES, MAX_USER_DATA_BYTES, Remark, Role, Severity, SizeLimit,

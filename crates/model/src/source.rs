@@ -1,5 +1,7 @@
 //! A file's text, and positions in it.
 
+use std::ops::Range;
+
 use ros_yaml::{KeyOfTag, Node, Rules, Style};
 
 use crate::error::{Error, ErrorKind, Position};
@@ -95,10 +97,17 @@ impl Source {
 
     /// Reads it as YAML or JSON.
     pub fn tree(&self, key_of_tag: KeyOfTag) -> Result<Node, Error> {
+        self.tree_in(0..self.text.len(), key_of_tag)
+    }
+
+    /// The same for one file of a bundle.
+    pub fn tree_in(&self, part: Range<usize>, key_of_tag: KeyOfTag) -> Result<Node, Error> {
+        // Empty lines stand for all that comes before it, so that each offset stays that of the whole.
+        let text = "\n".repeat(part.start) + &self.text[part.clone()];
         let refuse = |at, message: &str| self.error(ErrorKind::InvalidSchema, at, message);
         let rules = Rules { max_weight: 4 * MAX_TEMPLATE_BYTES, keeps_spelling: false, key_of_tag };
-        let root = ros_yaml::parse(&self.text, &rules).map_err(|it| refuse(it.at, &it.message))?;
-        let root = root.ok_or_else(|| refuse(0, "the file is empty"))?;
+        let root = ros_yaml::parse(&text, &rules).map_err(|it| refuse(it.at, &it.message))?;
+        let root = root.ok_or_else(|| refuse(part.start, "the file is empty"))?;
         match self.no_break_space_in(&root) {
             Some(at) => Err(refuse(at, &format!("there is {NO_BREAK_SPACE}"))),
             None => Ok(root),

@@ -65,7 +65,7 @@ pub enum Work {
 }
 
 /// A RunCommand or an Invocation.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "PascalCase")]
 pub struct Command {
     /// Only `RunShellScript` can run.

@@ -100,7 +100,7 @@ fn lack(lack: &Lack) -> String {
             Lack::Program(name) => format!("the sandbox has no {name}, which the image may have. {} stands in for it, and --rootfs DIR gives a real image's programs",
                 stub(name)
             ),
-            Lack::Uninstalled(why) => format!("{why}; if the real image has it, as one that Compute Nest builds may, --stub stands in for it"),
+            Lack::Uninstalled(why) => format!("{why}; if the real image has it, name the project that builds the image, or --stub stands in for it"),
             Lack::OnThisMachine(name) => format!("its host should have {name}, and this machine has none to give it. Install {} here", package_of(name)),
             Lack::Image(what) => format!("{what} depends on the image, whose contents the sandbox lacks. --file PATH=FILE or --rootfs DIR gives them"
             ),

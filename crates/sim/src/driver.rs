@@ -117,6 +117,10 @@ impl Driver {
                     self.to_start.retain(|other| *other != id);
                     clock.hosts.get_mut(&id).into_iter().for_each(RunningHost::stop);
                 }
+                Action::RestartHost(id) => {
+                    clock.mark_active(&id);
+                    clock.hosts.get(&id).inspect(|it| it.send(ToGuest::Restart));
+                }
                 Action::AttachDisks(id) => {
                     clock.hosts.get(&id).inspect(|it| it.send(ToGuest::DisksAttached));
                 }

@@ -68,21 +68,32 @@ pub(crate) fn bind(template: &Template, inputs: &Inputs) -> Result<Vec<Binding>>
             let inventor = Inventor::new(declared, index, inputs.seed, inputs.region());
             Some((inputs.invent.then(|| inventor.invent())??, Origin::Invented))
         };
-        let (value, origin) = match (inputs.parameters.get(name), &parameter.default) {
-            (Some(value), _) => (accept(value, "the parameter")?, Origin::Given),
-            (None, Some(Value::Null)) if is_filled_in(parameter, &tested) => {
-                invent().unwrap_or((Value::Null, Origin::Default))
-            }
-            (None, Some(value)) => (accept(value, "the Default of")?, Origin::Default),
-            (None, None) => invent().ok_or_else(|| {
-                let why = if inputs.invent { ", and none that fits could be made up" } else { "" };
-                let message = format!("the parameter {name} has no value{why}");
-                refuse(ErrorKind::UserParameterMissing, message)
-            })?,
-        };
+        let preset = template.shipped().presets.get(name).and_then(|value| match value {
+            Value::Array(offered) if !is_a_list(parameter) => offered.first(),
+            _ => Some(value),
+        });
+        let what = if preset.is_some() { "the preset of" } else { "the Default of" };
+        let (value, origin) =
+            match (inputs.parameters.get(name), preset.or(parameter.default.as_ref())) {
+                (Some(value), _) => (accept(value, "the parameter")?, Origin::Given),
+                (None, Some(Value::Null)) if is_filled_in(parameter, &tested) => {
+                    invent().unwrap_or((Value::Null, Origin::Default))
+                }
+                (None, Some(value)) => (accept(value, what)?, Origin::Default),
+                (None, None) => invent().ok_or_else(|| {
+                    let why =
+                        if inputs.invent { ", and none that fits could be made up" } else { "" };
+                    let message = format!("the parameter {name} has no value{why}");
+                    refuse(ErrorKind::UserParameterMissing, message)
+                })?,
+            };
         Ok(Binding { name: name.clone(), value, no_echo: parameter.no_echo, origin })
     };
     declared.iter().enumerate().map(bind).collect()
+}
+
+fn is_a_list(parameter: &Parameter) -> bool {
+    matches!(parameter.r#type.as_str(), "Json" | "CommaDelimitedList")
 }
 
 /// Whether a user of the console would fill in this optional parameter. One that a condition tests

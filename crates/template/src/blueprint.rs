@@ -4,8 +4,8 @@ use std::any::Any;
 use std::sync::Arc;
 
 use ros_model::{
-    Binding, Blueprint, Document, Error, Evaluated, Inputs, Invalid, Kind, Output, Resolver,
-    Resource, Role, SizeLimit, Source, Spec, Text, Types,
+    Binding, Blueprint, Document, Error, Evaluated, Inputs, Invalid, Kind, Output, OwnImage,
+    Resolver, Resource, Role, SizeLimit, Source, Spec, Text, Types,
 };
 use serde_json::Value;
 
@@ -25,6 +25,10 @@ impl Template {
 }
 
 impl Document for Template {
+    fn images(&self) -> &[OwnImage] {
+        &self.shipped().images
+    }
+
     fn has_parameter(&self, name: &str) -> bool {
         match self.transformed() {
             Some(other) => other.is_ok_and(|it| it.has_parameter(name)),
@@ -93,6 +97,10 @@ impl Plan {
 }
 
 impl Blueprint for Plan {
+    fn images(&self) -> &[OwnImage] {
+        &self.template().shipped().images
+    }
+
     fn description(&self) -> String {
         self.template().description()
     }

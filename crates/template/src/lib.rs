@@ -54,4 +54,4 @@ pub use ros_model::{
     Binding, Error, ErrorKind, Inputs, Origin, Output, Position, Resolver, Resource,
 };
 pub use spec::Spec;
-pub use template::Template;
+pub use template::{Shipped, Template};

@@ -8,7 +8,11 @@ use crate::function_names::{is_function, meant_function};
 
 /// Reads `source` as YAML or JSON, and spells out each function's tag: `!Join x` is `Fn::Join: x`.
 pub fn parse(source: &Source) -> Result<Node> {
-    source.tree(|tag| match &tag[1..] {
+    parse_in(source, 0..source.text().len())
+}
+
+pub(crate) fn parse_in(source: &Source, part: std::ops::Range<usize>) -> Result<Node> {
+    source.tree_in(part, |tag| match &tag[1..] {
         name @ ("Ref" | "Condition") => Ok(Some(name.into())),
         name if name.starts_with('!') => Ok(None),
         name if is_function(&format!("Fn::{name}")) => Ok(Some(format!("Fn::{name}"))),

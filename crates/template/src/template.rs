@@ -1,8 +1,11 @@
 //! A template's sections, checked for shape.
 
+use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Arc;
 
-use ros_model::{Document, Source};
+use ros_model::{Document, OwnImage, Source};
+use serde_json::Value;
 
 use crate::Parameter;
 use crate::error::{Error, ErrorKind, Result};
@@ -25,6 +28,15 @@ struct Inner {
     /// How many stacks this one is nested in.
     level: usize,
     transform: Option<Transform>,
+    shipped: Shipped,
+}
+
+/// What a template's author ships with it.
+#[derive(Debug, Default)]
+pub struct Shipped {
+    pub images: Vec<OwnImage>,
+    /// Values for its parameters, which come before their defaults. A list offers several to choose from.
+    pub presets: BTreeMap<String, Value>,
 }
 
 /// Reads what a template with a Transform carries.
@@ -48,18 +60,29 @@ impl Template {
         Self::parse_at_level(bytes, 0, Some(transform))
     }
 
+    /// The same for one file of a bundle.
+    pub fn parse_part(
+        source: Arc<Source>,
+        part: Range<usize>,
+        transform: Transform,
+        shipped: Shipped,
+    ) -> Result<Template> {
+        Self::new(node::parse_in(&source, part)?, source, 0, Some(transform), shipped)
+    }
+
     fn parse_at_level(
         bytes: &[u8],
         level: usize,
         transform: Option<Transform>,
     ) -> Result<Template> {
         let source = Arc::new(Source::decode(bytes)?);
-        Self::new(node::parse(&source)?, source, level, transform)
+        Self::new(node::parse(&source)?, source, level, transform, Shipped::default())
     }
 
     /// The template of a nested stack, written as a part of this one.
     pub(crate) fn nested(&self, body: &Node) -> Result<Template> {
-        Self::new(body.clone(), self.0.source.clone(), self.0.level + 1, self.0.transform)
+        let shipped = Shipped { images: self.shipped().images.clone(), ..Shipped::default() };
+        Self::new(body.clone(), self.0.source.clone(), self.0.level + 1, self.0.transform, shipped)
     }
 
     /// The template of a nested stack, given as text.
@@ -77,14 +100,20 @@ impl Template {
         source: Arc<Source>,
         level: usize,
         transform: Option<Transform>,
+        shipped: Shipped,
     ) -> Result<Template> {
         check_sections(&source, &root, level)?;
         let declared = root.get("Parameters").into_iter().flat_map(Node::entries);
         let parameters = declared.map(|(name, entry)| Parameter::read(&source, name, entry));
         let parameters = parameters.collect::<Result<_>>()?;
-        let template = Self(Arc::new(Inner { source, root, parameters, level, transform }));
+        let template =
+            Self(Arc::new(Inner { source, root, parameters, level, transform, shipped }));
         template.check_declarations()?;
         Ok(template)
+    }
+
+    pub(crate) fn shipped(&self) -> &Shipped {
+        &self.0.shipped
     }
 
     pub fn description(&self) -> String {

@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use ros_model::{Document, Error, ErrorKind, Source};
+use ros_model::{Document, Error, ErrorKind, Source, bundle};
 use ros_yaml::Node;
 
 use crate::aos;
-use crate::files::bundle;
 use crate::files::names::{join, stays_inside};
 use crate::hcl::file::File;
 use crate::terraform::{self, Configuration, Envelope, Files, Invent, Service};

@@ -94,9 +94,10 @@ pub fn suspects<'a>(stack: &'a View) -> Vec<(ScriptView<'a>, Option<String>)> {
 
     let mut others = stories::of_others(stack, &HashSet::new());
     others.retain(|it| it.standing == Standing::WentWrong && !it.is_earlier);
-    others.retain(|it| it.script.has_ended_badly() || has_failed(it.script.resource));
+    let has_failed_the_stack = |it: &ScriptView| has_failed(it.resource) || it.is_a_failed_build();
+    others.retain(|it| it.script.has_ended_badly() || has_failed_the_stack(&it.script));
     others.retain(|it| !it.script.succeeded());
-    others.sort_by_key(|it| !has_failed(it.script.resource));
+    others.sort_by_key(|it| !has_failed_the_stack(&it.script));
 
     let mut seen = HashSet::new();
     let all = stories.into_iter().chain(others).filter(|it| seen.insert(it.script.id));

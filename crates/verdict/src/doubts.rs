@@ -58,6 +58,7 @@ pub(crate) fn of_script(record: &Record, script: &Script, symptom: Symptom) -> V
             .map(|gap| Doubt::Gap(path.clone(), gap))
             .into_iter()
             .chain(of_resource(record, path))
+            .chain(of_its_image(record, script))
             .collect();
     }
     // A script that asks cloud-init passes on what became of the user data.
@@ -94,7 +95,15 @@ pub(crate) fn of_script(record: &Record, script: &Script, symptom: Symptom) -> V
             && (symptom == Symptom::Silence || symptom == Symptom::Exit && is_late);
     let gap =
         gap.or(is_cut_short.then(|| unplaced(Lack::Time))).map(|gap| Doubt::Gap(path.clone(), gap));
-    gap.into_iter().chain(of_resource(record, path)).collect()
+    gap.into_iter().chain(of_resource(record, path)).chain(of_its_image(record, script)).collect()
+}
+
+/// Why the build of its host's image has failed, if it has and the host went on.
+fn of_its_image(record: &Record, script: &Script) -> Vec<Doubt> {
+    let is_a_build = |it: &Script| it.kind == ScriptKind::ImageBuild;
+    let mut others = record.fleet.scripts_of(&script.host).map(|(_, it)| it);
+    let failed = others.find(|it| is_a_build(it) && !it.succeeded() && !is_a_build(script));
+    failed.map(|it| of_script(record, it, Symptom::Exit)).unwrap_or_default()
 }
 
 fn lack_on_a_vm(record: &Record, script: &Script, symptom: Symptom) -> Option<Lack> {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use ros_check::survey::{ScriptFacts, survey};
 use ros_engine::View;
 use ros_model::text::one_line;
-use ros_model::{Document, Error, Position, ShellCommand};
+use ros_model::{Document, Error, Position, ShellCommand, bundle};
 
 use crate::alignment::{line_starts, of_runcmd};
 
@@ -20,7 +20,7 @@ const WIDTH: usize = 160;
 pub struct Places {
     pub template: Arc<dyn Document>,
     pub scripts: Vec<ScriptFacts>,
-    files: ros_dialects::files::Places,
+    files: bundle::Places,
     origin: Option<Origin>,
 }
 
@@ -99,7 +99,7 @@ impl Places {
     ) -> Result<Self, Error> {
         let template = ros_dialects::open(bytes)?;
         let scripts = survey(&*template, options)?;
-        Ok(Self { template, scripts, files: ros_dialects::files::Places::of(bytes), origin })
+        Ok(Self { template, scripts, files: bundle::Places::of(bytes), origin })
     }
 
     pub fn of(stack: &View, origin: Option<Origin>) -> Result<Self, Error> {

@@ -22,6 +22,7 @@ enum Guard {
     Shell,
     Strict,
     Sync,
+    Short,
     Preinstalled,
     PreinstalledStrict,
     Fetch,
@@ -38,7 +39,7 @@ fn settings() -> Vec<Setting> {
     use Guard::*;
     let ways = [(false, true), (false, false), (true, true), (true, false)];
     let each = |guard| ways.map(|(is_dash, is_a_file)| Setting { guard, is_dash, is_a_file });
-    [Shell, Strict, Sync, Preinstalled, PreinstalledStrict, Fetch]
+    [Shell, Strict, Sync, Short, Preinstalled, PreinstalledStrict, Fetch]
         .into_iter()
         .flat_map(each)
         .collect()
@@ -120,7 +121,7 @@ fn compare(style: &str, setting: Setting, fetch: &[&str]) -> Option<Found> {
         .replace("@C@\"", "@C@ \"")
         .replace("@C@", "CLI");
     let flags: &[&str] = match setting.guard {
-        Guard::Shell | Guard::Sync => &[],
+        Guard::Shell | Guard::Sync | Guard::Short => &[],
         Guard::Strict => &["--strict"],
         Guard::Preinstalled => &["--preinstalled"],
         Guard::PreinstalledStrict => &["--preinstalled", "--strict"],
@@ -133,6 +134,7 @@ fn compare(style: &str, setting: Setting, fetch: &[&str]) -> Option<Found> {
         Setting { is_dash: true, .. } => r#"dash -c "$(cat setup)""#,
         _ => r#"bash -c "$(cat setup)""#,
     };
+    let text = if setting.guard == Guard::Short { host::near_the_limit(&text) } else { text };
     let stack = Stack { is_sync: setting.guard == Guard::Sync, ..Stack::of(&text) };
     let servers = [Server::accepting(), Server::accepting()];
     let Ok(guarded) = stack.script(&servers[1], Some(&flags)) else { return Some(Found::Refused) };
@@ -184,6 +186,8 @@ fn no_style_is_harmed_and_few_are_refused() {
         runs += usize::from(!matches!(found, Found::Refused));
         match found {
             Found::NoHarm => {}
+            // The short guard is only for a script that signals once, before its end.
+            Found::Refused if setting.guard == Guard::Short => {}
             Found::Refused => refused.extend((!name.contains('+')).then_some(name)),
             Found::Harm(how) => harmed.push(format!("{name} {setting:?}{how}")),
         }

@@ -58,6 +58,12 @@ impl<'a> Stack<'a> {
     }
 }
 
+/// `text` with a comment that leaves room for the short guard alone.
+pub(crate) fn near_the_limit(text: &str) -> String {
+    let (first, rest) = text.split_once('\n').unwrap();
+    format!("{first}\n#{}\n{rest}", "x".repeat(9_000))
+}
+
 pub(crate) const FROM_A_FILE: &str = "./setup";
 
 #[derive(Debug, PartialEq)]

@@ -35,6 +35,21 @@ fn every_ending_gives_one_failure_with_its_step() {
 }
 
 #[test]
+fn the_short_guard_names_the_line_of_a_hang_and_of_an_exit() {
+    let cases = [("sleep 6; exit", "timed out; line"), ("exit 3", "sent no signal; line")];
+    each(&cases, |(body, cause)| {
+        let text = format!("#!/bin/bash\nls /\n[ ! -e / ] || {{ {body}; }}\nCLI -d '{{}}'\n");
+        let (text, server) = (host::near_the_limit(&text), Server::accepting());
+        let script = Stack::of(&text).script(&server, Some(&["--deadline", "2"])).unwrap();
+        assert!(!script.contains("ros_urgent"));
+        host::run(&script, host::FROM_A_FILE)?;
+        let line = script.lines().position(|it| it.contains(body)).unwrap() + 1;
+        server.only("FAILURE", &format!("{cause} {line}"));
+        Some(())
+    });
+}
+
+#[test]
 fn the_reason_and_the_log_name_the_step_and_none_of_its_arguments() {
     let cases = [
         ("set -e\ngrep -q hunter2 /dev/null", ": grep"),

@@ -16,6 +16,7 @@ mod machines;
 mod manual;
 mod mistakes;
 mod output;
+mod projects;
 mod rehearse;
 mod renewal;
 mod report;

@@ -6,7 +6,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use ros_check::{Finding, RULES, Severity};
 use serde_json::{Value, json};
 
-use super::{Entry, INVALID_TEMPLATE};
+use super::{Entry, INVALID_PROJECT, INVALID_TEMPLATE};
 use ros_model::text::printable;
 
 const ESCAPED_IN_PATH: &AsciiSet =
@@ -35,11 +35,14 @@ pub(super) fn json<'a>(entries: impl Iterator<Item = &'a Entry>) -> String {
 /// SARIF 2.1.0, whose levels have the names of our severities.
 pub(super) fn sarif<'a>(entries: impl Iterator<Item = &'a Entry>) -> String {
     let rules = RULES.iter().map(|rule| (rule.name, rule.severity, rule.summary));
-    let rules = rules.chain([(
-        INVALID_TEMPLATE,
-        Severity::Error,
-        "The template cannot be read or planned",
-    )]);
+    let rules = rules.chain([
+        (INVALID_TEMPLATE, Severity::Error, "The template cannot be read or planned"),
+        (
+            INVALID_PROJECT,
+            Severity::Error,
+            "A name or a path in a project's config.yaml leads nowhere",
+        ),
+    ]);
     let rule = |(name, severity, summary): (_, Severity, _)| {
         json!({
             "id": name,

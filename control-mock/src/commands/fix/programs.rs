@@ -12,6 +12,13 @@ const MACHINES: [(u16, &str); 2] = [(62, "x86_64"), (183, "aarch64")];
 
 /// It will stand between a shell's double quotes.
 pub(super) fn url(text: &str) -> Result<String, String> {
+    let is_a_file = |it: &ros_model::StandIn| {
+        let name = it.name.strip_prefix("file::").unwrap_or("?");
+        it.mark == text && name.chars().all(|it| it.is_ascii_alphanumeric() || "-._".contains(it))
+    };
+    if ros_dialects::ALL.stand_ins(text).iter().any(is_a_file) {
+        return Ok(text.into());
+    }
     let plain = text.replace("{region}", "").replace("{arch}", "");
     let is_allowed = |it: char| it.is_ascii_alphanumeric() || "-._~:/?&=%+,@".contains(it);
     let host = plain.strip_prefix("https://").or(plain.strip_prefix("http://"));

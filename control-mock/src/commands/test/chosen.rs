@@ -17,7 +17,11 @@ pub(in crate::commands) fn with_a_case(
     let mut splits =
         chosen.match_indices(':').map(|(at, _)| (&chosen[..at], Some(&chosen[at + 1..])));
     let (path, name) = splits.find(|(path, _)| Path::new(path).is_file()).unwrap_or((chosen, None));
-    let base = Request { template: flags.template.clone(), ..Request::default() };
+    let base = Request {
+        template: flags.template.clone(),
+        template_name: flags.template_name.clone(),
+        ..Request::default()
+    };
     let cases = test_file::cases(Path::new(path), &base)?;
     let names = Vec::from_iter(cases.iter().map(|it| format!("{:?}", it.name))).join(", ");
     let case = cases.into_iter().find(|it| name.is_none_or(|name| it.name == name));
@@ -27,6 +31,7 @@ pub(in crate::commands) fn with_a_case(
 
     let (own, mut all) = (case.request, flags);
     all.parameters = own.parameters.into_iter().chain(all.parameters).collect();
+    all.template_name = own.template_name;
     all.region = all.region.or(own.region);
     all.timeout_minutes = all.timeout_minutes.or(own.timeout_minutes);
     all.seed = if all.seed == 0 { own.seed } else { all.seed };

@@ -7,9 +7,10 @@ use glob::Pattern;
 use ros_dialects::files::is_a_part;
 
 use super::case::Case;
-use super::{iact3, test_file};
-use crate::commands::files::{self, real};
-use crate::commands::template_file::{TemplateFile, name_of};
+use super::{iact3, project_cases, test_file};
+use crate::commands::files::{self, Found, real};
+use crate::commands::project::Project;
+use crate::commands::template_file::name_of;
 use crate::commands::trial::Request;
 
 /// With every mistake that was met.
@@ -45,13 +46,9 @@ pub(super) fn cases(
                 let updates = case.request.updates.iter().filter_map(|it| it.template.as_deref());
                 for template in updates.chain([&*case.request.template]).map(real) {
                     // One file of a configuration stands for its folder.
-                    covered.extend(
-                        template
-                            .parent()
-                            .filter(|_| is_a_part(&name_of(&template)))
-                            .map(Path::to_owned),
-                    );
-                    covered.insert(template);
+                    let folder = template.parent().filter(|_| is_a_part(&name_of(&template)));
+                    covered.extend(folder.map(|it| (it.to_owned(), None)));
+                    covered.insert(identity(&template, &case.request.template_name));
                 }
                 if seen.insert((real(list), case.name.clone())) {
                     cases.push(case);
@@ -61,20 +58,39 @@ pub(super) fn cases(
     }
     let others =
         Vec::from_iter(paths.iter().filter(|it| !is_a_list_of_cases(it) || !it.exists()).cloned());
-    for found in files::templates(&others, excluded) {
-        match found {
-            Ok(TemplateFile { path, .. }) if covered.insert(real(&path)) => {
-                cases.push(Case::new(
-                    &path,
-                    "completes",
-                    Request { template: path.clone(), ..base.clone() },
-                ));
+    for found in files::find(&others, excluded) {
+        let (path, names) = match found {
+            Ok(Found::Template(file)) => (file.path, vec![None]),
+            Ok(Found::Project(project)) => {
+                for case in project_cases::cases(&project, base) {
+                    let Ok(case) = case.map_err(|it| mistakes.push(it)) else { continue };
+                    covered.insert(identity(&project.path, &case.request.template_name));
+                    cases.push(case);
+                }
+                let numbers = 0..project.config.templates.len();
+                (project.path.clone(), numbers.map(|it| project.name_of(it)).collect())
             }
-            Ok(_) => {}
-            Err(mistake) => mistakes.push(mistake),
+            Err(mistake) => {
+                mistakes.push(mistake);
+                continue;
+            }
+        };
+        for template_name in names.into_iter().filter(|it| covered.insert(identity(&path, it))) {
+            let name =
+                template_name.as_ref().map_or("completes".into(), |it| format!("{it} completes"));
+            let request = Request { template: path.clone(), template_name, ..base.clone() };
+            cases.push(Case::new(&path, &name, request));
         }
     }
     (cases, mistakes)
+}
+
+/// The same for a template however it is named.
+fn identity(path: &Path, name: &Option<String>) -> (PathBuf, Option<usize>) {
+    match Project::at(path).and_then(Result::ok) {
+        Some(project) => (project.root.clone(), project.choose(name.as_deref()).ok()),
+        None => (real(path), None),
+    }
 }
 
 fn is_a_list_of_cases(path: &Path) -> bool {

@@ -1,16 +1,19 @@
 //! The parameter sets of `.iact3.yml`, the settings of Alibaba's tool for testing on real ROS.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use ros_model::DEFAULT_REGION;
 use ros_template::inspect::Node;
+use serde_json::Value;
 
 use super::case::Case;
 use super::reader::Reader;
+use crate::commands::files::{self, Found};
+use crate::commands::inputs;
 use crate::commands::template_file::TemplateFile;
 use crate::commands::trial::Request;
-use crate::commands::{files, inputs};
 
 pub(super) const FILE_NAME: &str = ".iact3.yml";
 
@@ -37,11 +40,7 @@ pub(super) fn cases(path: &Path, base: &Request) -> Result<Vec<Case>> {
             let Some(node) = level.and_then(|it| it.get("parameters")) else { continue };
             parameters.extend(reader.values(reader.entries(node, "parameters")?));
         }
-        for value in parameters.values_mut().filter(|it| *it == "$[iact3-current-region]") {
-            *value = region.as_deref().unwrap_or(DEFAULT_REGION).into();
-        }
-        // iact3 would look these up in an account. Here they are invented.
-        parameters.retain(|_, value| !value.as_str().is_some_and(|it| it.starts_with("$[iact3")));
+        drop_lookups(&mut parameters, region.as_deref());
         let templates = templates(reader, setting("template_config"))?;
         if templates.is_empty() {
             files::skip(path, &format!("the test {name} has no ROS template on this machine"));
@@ -66,6 +65,14 @@ pub(super) fn cases(path: &Path, base: &Request) -> Result<Vec<Case>> {
     Ok(cases)
 }
 
+/// iact3 would look some values up in an account. Here they are invented.
+pub(super) fn drop_lookups(parameters: &mut BTreeMap<String, Value>, region: Option<&str>) {
+    for value in parameters.values_mut().filter(|it| *it == "$[iact3-current-region]") {
+        *value = region.unwrap_or(DEFAULT_REGION).into();
+    }
+    parameters.retain(|_, value| !value.as_str().is_some_and(|it| it.starts_with("$[iact3")));
+}
+
 /// That of `template_location`, that of the file's own name, or else those that lie right in its folder.
 fn templates(reader: &Reader, config: Option<&Node>) -> Result<Vec<PathBuf>> {
     let location = match config.map(|it| it.get("template_location")) {
@@ -86,9 +93,9 @@ fn templates(reader: &Reader, config: Option<&Node>) -> Result<Vec<PathBuf>> {
             .sibling(stem(&reader.path).unwrap_or_default())
             .unwrap_or(reader.path.with_file_name(".")),
     };
-    let found =
-        files::templates(std::slice::from_ref(&location), &[]).map(|it| it.map(|it| it.path));
-    let mut found = found.collect::<Result<Vec<_>>>()?;
+    let found = files::find(std::slice::from_ref(&location), &[]).collect::<Result<Vec<_>>>()?;
+    let path = |it| if let Found::Template(file) = it { Some(file.path) } else { None };
+    let mut found = Vec::from_iter(found.into_iter().filter_map(path));
     found.retain(|it| *it == location || it.parent() == Some(&location));
     Ok(found)
 }

@@ -16,13 +16,14 @@ use serde_json::Value;
 use super::case::Case;
 use super::expect::Expectations;
 use super::reader::Reader;
-use crate::commands::inputs;
 use crate::commands::template_file::TemplateFile;
 use crate::commands::trial::{Change, Request};
+use crate::commands::{inputs, project};
 
 /// They may stand at the top of the file too, for all its cases.
-const SETTINGS: [&str; 12] = [
+const SETTINGS: [&str; 13] = [
     "template",
+    "template_name",
     "parameters",
     "stubs",
     "downloads",
@@ -86,7 +87,7 @@ fn case(reader: &Reader, node: &Node, number: usize, base: &Request) -> Result<C
         reader.known_entries(update, "the keys of an update", &["template", "parameters"])?;
         let mut change = Change::default();
         if let Some(node) = update.get("template") {
-            let (path, next) = template_at(reader, node)?;
+            let (path, next) = template_at(reader, node, case.request.template_name.as_deref())?;
             (change.template, template) = (Some(path), next);
         }
         let given = update.get("parameters").map(|it| parameters(reader, it, &*template));
@@ -129,15 +130,20 @@ fn settings(
     own: Option<&Node>,
     base: &Request,
 ) -> Result<(Case, Arc<dyn Document>)> {
+    let name = own.and_then(|it| it.get("template_name")).or(reader.root.get("template_name"));
+    let template_name =
+        base.template_name.clone().or(name.map(|it| reader.text(it)).transpose()?);
+    let name = template_name.as_deref();
     let (path, template) =
         match own.and_then(|it| it.get("template")).or(reader.root.get("template")) {
             _ if base.template != Path::new("") => {
-                (base.template.clone(), TemplateFile::read(&base.template)?.open()?)
+                (base.template.clone(), TemplateFile::choose(&base.template, name)?.open()?)
             }
-            Some(node) => template_at(reader, node)?,
-            None => sibling(reader)?,
+            Some(node) => template_at(reader, node, name)?,
+            None => sibling(reader, name)?,
         };
-    let mut case = Case::new(&reader.path, "", Request { template: path, ..base.clone() });
+    let mut case =
+        Case::new(&reader.path, "", Request { template: path, template_name, ..base.clone() });
     let is_alone = reader.root.get("cases").is_some_and(|it| it.items().len() == 1);
     for entry in reader.root.entries() {
         let replaced = set(reader, entry, &*template, &mut case.request)?;
@@ -234,20 +240,27 @@ fn parameters(
     Ok(reader.values(reader.known_entries(node, "the template's parameters", &names)?))
 }
 
-fn template_at(reader: &Reader, node: &Node) -> Result<(PathBuf, Arc<dyn Document>)> {
+fn template_at(
+    reader: &Reader,
+    node: &Node,
+    chosen: Option<&str>,
+) -> Result<(PathBuf, Arc<dyn Document>)> {
     let path = reader.path(node)?;
-    let template = TemplateFile::read(&path)
+    let template = TemplateFile::choose(&path, chosen)
         .and_then(|it| it.open())
         .map_err(|it| reader.mistake(node.at, format!("{it:#}")))?;
     Ok((path, template))
 }
 
-/// The template of `NAME.test.yml` that names none.
-fn sibling(reader: &Reader) -> Result<(PathBuf, Arc<dyn Document>)> {
+/// The template of `NAME.test.yml` that names none: that of its name, or the project that it lies in.
+fn sibling(reader: &Reader, chosen: Option<&str>) -> Result<(PathBuf, Arc<dyn Document>)> {
     let name = stem(&reader.path).unwrap_or_default();
     let missing = || {
         reader.mistake(reader.root.at, format!("it names no template, and there is no {name}.yml"))
     };
-    let path = reader.sibling(name).ok_or_else(missing)?;
-    TemplateFile::read(&path).and_then(|it| it.open()).map(|template| (path, template))
+    let folder =
+        Some(reader.path.with_file_name(".")).filter(|it| project::config_at(it).is_some());
+    let path =
+        reader.sibling(name).or(folder.map(|it| it.components().collect())).ok_or_else(missing)?;
+    TemplateFile::choose(&path, chosen).and_then(|it| it.open()).map(|template| (path, template))
 }

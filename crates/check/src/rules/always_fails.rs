@@ -17,10 +17,13 @@ fn check(stack: &Stack, findings: &mut Findings) {
         // A number from a parameter may be one that we made up.
         let exit = behaviour.failing_exit().filter(|&at| script.text.is_literal(at));
         if let (Some(command), Some(at), true) =
-            (stack.sync_runner(script), exit, behaviour.always_exits_badly())
+            (stack.awaiter(script), exit, behaviour.always_exits_badly())
         {
             let message = format!("every path through {} ends with an error{since}", script.name);
-            let effect = format!("{command} is Sync, so it fails, and the stack with it");
+            let effect = match script.builds_an_image() {
+                true => format!("{command} fails"),
+                false => format!("{command} is Sync, so it fails, and the stack with it"),
+            };
             findings.add(&script.name, stack.locate(script, at), [&message, &effect, HELP]);
             continue;
         }

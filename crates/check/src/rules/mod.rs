@@ -134,6 +134,25 @@ pub const RULES: &[Rule] = &[
     fixed_count::RULE,
 ];
 
+/// Those that hold for a script which builds an image.
+pub(crate) const FOR_IMAGES: [Rule; 15] = [
+    syntax_error::RULE,
+    open_here_document::RULE,
+    always_fails::RULE,
+    misspelt_path::RULE,
+    refused::NEEDS_INPUT,
+    refused::MISSING_PROGRAM,
+    refused::BAD_UNIT,
+    refused::BAD_COMPOSE_FILE,
+    refused::BAD_COMMAND,
+    never_returns::RULE,
+    bashism::RULE,
+    bashism::NEWER_BASH,
+    refused::LOST_BACKSLASH,
+    pipe_hides_failure::RULE,
+    last_line_is_a_test::RULE,
+];
+
 /// The rules whose errors prove that a stack fails.
 const PROOFS: [Rule; 7] = [
     never_signalled::RULE,

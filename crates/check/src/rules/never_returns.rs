@@ -18,7 +18,7 @@ fn check(stack: &Stack, findings: &mut Findings) {
             let waits = || stack.waits_of(script);
             let wait = waits().find(|it| !ending.signalled.contains(&it.mark)).map(|it| it.hangs());
             let command =
-                stack.sync_runner(script).map(|it| format!("{it} times out, and the stack fails"));
+                stack.awaiter(script).map(|it| format!("{it} times out, and the stack fails"));
             let (severity, effect) = match command.or(wait) {
                 Some(effect) if endless.is_certain && !is_conditional => (Severity::Error, effect),
                 Some(effect) => (Severity::Warning, effect),

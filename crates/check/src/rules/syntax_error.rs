@@ -32,7 +32,7 @@ fn check(stack: &Stack, findings: &mut Findings) {
 
 fn proved_effect(stack: &Stack, script: &Script) -> Option<String> {
     let before = &surely_broken(stack, script)?.before;
-    if let Some(command) = stack.sync_runner(script).filter(|_| before.always_exits_badly()) {
+    if let Some(command) = stack.awaiter(script).filter(|_| before.always_exits_badly()) {
         return Some(format!("the script ends there, so {command} fails, and the stack with it"));
     }
     let is_lost = |script: &Script, mark| {

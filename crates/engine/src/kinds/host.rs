@@ -4,8 +4,9 @@ use ros_model::time::SECOND;
 use ros_model::{CommandEvent, HostId, HostSpec, JobId, Kind, Lack, Origin};
 use ros_protocol::{Command, TaskOutput, TaskResult, Work};
 
-use super::disks;
+use super::{disks, image};
 use crate::context::Context;
+use crate::fleet::Action;
 use crate::types::{Ending, OnReboot, Output, Power, ScriptId, ScriptKind, State, Vm};
 use crate::{evaluate, ids};
 
@@ -30,10 +31,13 @@ pub(crate) fn spec(cx: &Context, id: &HostId) -> Option<HostSpec> {
     let host = record.fleet.hosts.get(id).filter(|host| host.power == Power::On)?;
     let scripts = || record.fleet.scripts_of(id).map(|(_, script)| script);
     let user_data = scripts().find(|script| script.kind == ScriptKind::UserData);
-    let (is_first_boot, attached) = (host.boots == 0, disks::attached(cx, &host.server));
+    let attached = disks::attached(cx, &host.server);
+    let build = host.build.as_ref().filter(|it| !it.is_done);
     Some(HostSpec {
         server: host.server.clone(),
-        is_first_boot,
+        is_first_boot: host.boots == 0 && !host.is_built(),
+        builds_its_image: build.is_some(),
+        has_the_repository: build.is_some_and(|it| it.has_the_repository),
         region: record.identity.region.clone(),
         account_id: cx.blueprint().account_id(),
         vpc_id: ids::derived("vpc", &[&record.identity.id]),
@@ -43,7 +47,8 @@ pub(crate) fn spec(cx: &Context, id: &HostId) -> Option<HostSpec> {
         late_disks: attached.iter().filter(|(is_late, _)| *is_late).count(),
         is_prepared_elsewhere: Kind::may_prepare_hosts(
             record.resources.values().map(|it| (it.kind, it.r#type.as_str())),
-        ),
+        ) || scripts()
+            .any(|it| it.kind == ScriptKind::ImageBuild && !it.is_open() && !it.succeeded()),
         environment: if record.options.user_data.is_some() {
             handle_variables(cx)
         } else {
@@ -51,7 +56,7 @@ pub(crate) fn spec(cx: &Context, id: &HostId) -> Option<HostSpec> {
         },
         user_data: user_data.map(|script| script.text()),
         user_data_job: user_data
-            .filter(|it| is_first_boot && it.is_open())
+            .filter(|it| host.boots == 0 && it.is_open())
             .map(|it| it.job.clone()),
         job_prefixes: record
             .resources
@@ -123,6 +128,9 @@ pub(crate) fn booted(cx: &mut Context, id: &HostId, boot_script: Option<String>)
     let user_data = user_data.map(|(script, _)| script);
     fleet.hosts[id].boots += 1;
     if fleet.hosts[id].boots == 1 {
+        if fleet.hosts[id].is_built() {
+            fleet.actions.push(Action::OfferTasks(id.clone()));
+        }
         if let Some(Vm { powered_on, .. }) = fleet.hosts[id].vm {
             let text = format!("is up, after {} s", (cx.history.now - powered_on) / SECOND);
             fleet.log(id, &text, &mut cx.history);
@@ -202,6 +210,9 @@ pub(crate) fn ended(cx: &mut Context, id: ScriptId, result: TaskResult) {
         Ending { at, status, exit_code, dropped, error_code, error_info, is_cut_short: false },
         &mut cx.history,
     );
+    if fleet[id].kind == ScriptKind::ImageBuild {
+        image::ended(cx, id);
+    }
 }
 
 pub(crate) fn printed(cx: &mut Context, id: &HostId, printed: &TaskOutput) {

@@ -4,6 +4,7 @@ pub(crate) mod command;
 pub(crate) mod disks;
 mod failure;
 pub(crate) mod host;
+pub(crate) mod image;
 pub(crate) mod machine;
 pub(crate) mod servers;
 pub(crate) mod wait;

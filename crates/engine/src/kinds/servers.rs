@@ -4,10 +4,10 @@ use std::net::Ipv4Addr;
 
 use ros_model::spec::{Instances, ScalingGroupEnable};
 use ros_model::time::{Millis, SECOND};
-use ros_model::{HostId, Origin, ResourcePath, Server, scaling};
+use ros_model::{HostId, Origin, OwnImage, ResourcePath, Server, scaling};
 use ros_protocol::Work;
 
-use super::ResourceFailure;
+use super::{ResourceFailure, image};
 use crate::context::Context;
 use crate::context::Enrolment;
 use crate::sentence::Sentence;
@@ -72,7 +72,11 @@ pub(crate) fn resize(
     let letters = |id: &str| id.to_lowercase().replace(|it: char| !it.is_alphanumeric(), "");
     let is_made_up =
         |id: &String| invented.any(|it| it.value.as_str().map(letters) == Some(letters(id)));
-    let is_image_assumed = machine.image.as_ref().is_none_or(is_made_up);
+    let mut is_image_assumed = machine.image.as_ref().is_none_or(is_made_up);
+    let own = machine.image.as_ref().and_then(|id| OwnImage::named(cx.blueprint().images(), id));
+    let own = own.cloned();
+    is_image_assumed |= own.as_ref().is_some_and(|it| it.base.is_none());
+    let image = own.as_ref().and_then(|it| it.base.clone()).or(machine.image.clone());
     let user_data = cx.record.options.user_data.as_ref().or(spec.user_data.as_ref()).cloned();
 
     let earlier = |id| {
@@ -100,7 +104,10 @@ pub(crate) fn resize(
             host_name: numbered(&spec.host_name).unwrap_or(plain.host_name),
             instance_name: numbered(&spec.instance_name).unwrap_or(plain.instance_name),
             is_image_assumed,
-            image: machine.image.clone().unwrap_or(plain.image),
+            is_image_custom: own
+                .as_ref()
+                .is_some_and(|it| it.base.is_none() || it.has_the_repository()),
+            image: image.clone().unwrap_or(plain.image),
             instance_type: machine.instance_type.clone().unwrap_or(plain.instance_type),
             zone: spec.zone_id.clone().unwrap_or(plain.zone),
             private_ip: spec.private_ip.clone().filter(|_| index == 0).unwrap_or(plain.private_ip),
@@ -109,7 +116,10 @@ pub(crate) fn resize(
         };
         let host = Host { server, data_disks: machine.data_disks.clone(), ..Host::default() };
         cx.record.edit().fleet.hosts.insert(id.clone(), host);
-        if let Some(text) = user_data.clone().filter(|text| !text.is_empty()) {
+        let user_data = user_data.clone().filter(|text| !text.is_empty());
+        if let Some(script) = own.as_ref().and_then(|it| it.script.as_ref()) {
+            image::start(cx, &id, script, user_data.map(|text| (from.clone(), text)));
+        } else if let Some(text) = user_data {
             cx.queue(from, &id, ScriptKind::UserData, Work::UserData(text));
         }
         hosts.push(id);

@@ -25,6 +25,18 @@ pub struct Host {
     /// `None` for a sandbox.
     #[serde(skip)]
     pub vm: Option<Vm>,
+    /// `None` unless a script builds its image. Only a stack that is never stored has one.
+    #[serde(skip)]
+    pub build: Option<Build>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Build {
+    pub script: ScriptId,
+    pub has_the_repository: bool,
+    /// It waits for the build, with the resource that holds it.
+    pub user_data: Option<(ResourcePath, String)>,
+    pub is_done: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -35,6 +47,10 @@ pub struct Vm {
 }
 
 impl Host {
+    pub(crate) fn is_built(&self) -> bool {
+        self.build.as_ref().is_some_and(|it| it.is_done)
+    }
+
     /// Whether it is a virtual machine that has yet to come up.
     pub fn is_booting(&self) -> bool {
         self.vm.is_some() && self.boots == 0 && self.power == Power::On

@@ -95,6 +95,7 @@ pub enum ScriptKind {
     Command,
     Periodic,
     RcLocal,
+    ImageBuild,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -215,6 +216,7 @@ impl Script {
             ScriptKind::UserData => "user data",
             ScriptKind::Command | ScriptKind::Periodic => "command",
             ScriptKind::RcLocal => "rc.local",
+            ScriptKind::ImageBuild => "image script",
         }
     }
 

@@ -83,6 +83,12 @@ impl<'a> ScriptView<'a> {
         is_unstarted || self.exit_code.is_some_and(is_fault)
     }
 
+    /// Whether it was to build its host's image, and has ended so that the host cannot go on.
+    pub fn is_a_failed_build(&self) -> bool {
+        let build = self.view.cx.record.fleet.hosts[&self.script.host].build.as_ref();
+        !self.is_open && build.is_some_and(|it| it.script == self.id && !it.is_done)
+    }
+
     /// Whether it, or any command in it, has failed.
     pub fn has_a_fault(&self) -> bool {
         self.failed_count > 0 || self.has_ended_badly() || !self.script.seen.mistakes.is_empty()

@@ -112,6 +112,7 @@ impl Driver {
             Action::StopHost(id) => ("stop", id),
             Action::OfferTasks(id) => ("offer", id),
             Action::AttachDisks(id) => ("attach", id),
+            Action::RestartHost(id) => ("restart", id),
         };
         let actions = self.stack.take_actions().into_iter().map(describe);
         let index = |id| (0..).find(|&index| self.host(index) == id).unwrap();

@@ -74,6 +74,7 @@ impl Host {
             named: HashSet::new(),
         };
         host.note_made(&supplied);
+        host.note_made(&Vec::from_iter(boot.repository.iter().map(PathBuf::from)));
         host
     }
 

@@ -13,7 +13,7 @@ use crate::first_boot;
 use crate::layout::{ASSISTANT_STATE, BIN, CALLS, HOME, RUN, VM_BOOT, VM_REPORTER_FLAG, stub_file};
 use crate::link::VmBoot;
 
-/// Exists from the first boot on.
+/// Exists from the first boot on. It says whether the latest boot was for the image's script.
 const HAS_BOOTED: &str = "/var/lib/ros-mock-booted";
 /// Exists during the first boot alone.
 pub(super) const IS_FIRST_BOOT: &str = "/.ros-mock/run/first-boot";
@@ -28,9 +28,12 @@ pub(super) fn read_boot() -> Result<VmBoot> {
 pub(crate) fn set_up() -> Result<ExitCode> {
     let vm = read_boot()?;
     first_boot::write_files(&vm.boot)?;
-    if !Path::new(HAS_BOOTED).exists() {
-        fs::write(HAS_BOOTED, "")?;
+    let (before, now) = (fs::read_to_string(HAS_BOOTED).ok(), vm.builds_its_image.to_string());
+    if before.as_ref() != Some(&now) {
+        fs::write(HAS_BOOTED, now)?;
         fs::write(IS_FIRST_BOOT, "")?;
+    }
+    if before.is_none() {
         set_up_once(&vm)?;
         first_boot::supply(&vm.boot)?;
     }

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::io;
 
+use ros_model::bundle::{self, MAX_BYTES, MAX_FILES};
 use ros_model::{Error, ErrorKind};
 
-use super::bundle::{self, MAX_BYTES, MAX_FILES};
 use super::names::{base, folder_of, holds_values, is_a_local_module, is_a_part, is_json, join};
 use crate::hcl::file::File;
 use crate::hcl::{json, native};
@@ -22,7 +22,7 @@ pub trait Folder {
 
 /// The bundle of the configuration in `folder`, or of the one that the file `only` makes by itself.
 pub fn gather(folder: &dyn Folder, only: Option<&str>) -> Result<String, Error> {
-    Ok(bundle::pack(false, choose(folder, only)?.iter()))
+    Ok(bundle::pack("folder", choose(folder, only)?.iter()))
 }
 
 pub(super) fn choose(

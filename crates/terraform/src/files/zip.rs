@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Cursor, Read};
 
 use ros_model::Error;
+use ros_model::bundle::{self, MAX_FILES};
 use zip::ZipArchive;
 
-use super::bundle::{self, MAX_FILES};
 use super::gather::{Folder, choose, refusal};
 use super::names::{folder_of, is_a_part, join, stays_inside};
 
@@ -46,7 +46,7 @@ pub fn unzip(bytes: &[u8]) -> Result<String, Error> {
     )
     .to_owned();
     Ok(bundle::pack(
-        true,
+        "zip",
         choose(&Zip { archive: RefCell::new(archive), files, root }, None)?.iter(),
     ))
 }

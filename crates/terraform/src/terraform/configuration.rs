@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+use ros_model::bundle::{self, MAX_BYTES};
 use ros_model::{Binding, Document, Error, Inputs, Source};
 
 use super::module::{Declaration, Mode, Module};
 use crate::address::Address;
-use crate::files::bundle::{self, MAX_BYTES};
 use crate::files::names::{
     base, folder_of, holds_values, is_a_local_module, is_a_part, is_json, join, lies_in,
 };
@@ -75,8 +75,11 @@ impl Configuration {
             (it.name.to_owned(), it.content.map(|(at, text)| File::starting_at(at, text)))
         };
         let files = bundle::files(source.text()).map(file).collect();
-        let service =
-            if bundle::is_of_a_zip(source.text()) { Service::Zip } else { Service::Folder };
+        let service = if bundle::origin(source.text().as_bytes()) == Some("zip") {
+            Service::Zip
+        } else {
+            Service::Folder
+        };
         Self::of_files(source, files, service)
     }
 

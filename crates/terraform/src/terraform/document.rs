@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, OnceLock};
 
+use ros_model::bundle::Places;
 use ros_model::spec::Spec;
 use ros_model::{
     Binding, Blueprint, Document, Error, ErrorKind, Evaluated, Inputs, Invalid, Output, Remark,
@@ -18,7 +19,6 @@ use super::plan::Plan;
 use super::variable::Variable;
 use super::{forbidden, inputs, remarks};
 use crate::address::Scope;
-use crate::files::Places;
 use crate::hcl::eval::Budget;
 use crate::hcl::problem::{Problem, Result};
 use crate::hcl::types::Type;
@@ -172,6 +172,13 @@ impl Plan {
 }
 
 impl Blueprint for Plan {
+    fn images(&self) -> &[ros_model::OwnImage] {
+        match &self.bound.configuration.service {
+            Service::Ros(template) => template.document().images(),
+            _ => &[],
+        }
+    }
+
     fn description(&self) -> String {
         if let Service::Ros(template) = &self.bound.configuration.service {
             template.description()

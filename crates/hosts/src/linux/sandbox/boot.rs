@@ -38,6 +38,7 @@ pub(super) fn message(host: &HostSpec, uplink: &Uplink, settings: &Settings) -> 
         files,
         first_files: if host.is_first_boot { identity(&host.server, settings) } else { Vec::new() },
         supplied: settings.supplied_paths(),
+        repository: settings.repository_paths(host),
         users: host.users.clone(),
         port: (!settings.network).then_some(uplink.address.port()),
         environment: host.environment.clone(),

@@ -1,4 +1,4 @@
-//! The life of one virtual machine. One QEMU lasts through all its boots.
+//! The life of one virtual machine. One QEMU lasts through all its boots, but that for its image's script.
 
 use std::fs::{self, File};
 use std::os::fd::AsRawFd;
@@ -107,6 +107,8 @@ impl Folder {
     }
 
     fn listen(&self, name: &str) -> std::io::Result<UnixListener> {
+        // An earlier QEMU may have had one.
+        let _ = fs::remove_file(self.socket(name));
         UnixListener::bind(self.socket(name))
     }
 }
@@ -159,16 +161,33 @@ pub(super) async fn run(
 impl Machine<'_> {
     async fn run(
         &mut self,
-        uplink: Uplink,
+        mut uplink: Uplink,
         mut commands: UnboundedReceiver<ToGuest>,
     ) -> Result<()> {
-        let Self { site, settings, folder, host, .. } = &*self;
-        site.qemu
-            .make_disks(&folder.path, self.image, host, settings)
+        self.site
+            .qemu
+            .make_disks(&self.folder.path, self.image, &self.host, self.settings)
             .context("cannot make its disks")?;
-        seed::write(&folder.path.join(SEED), host, &uplink, settings)
-            .context("cannot make its seed")?;
-        let (_services, mut has_booted) = self.start_services()?;
+        loop {
+            seed::write(&self.folder.path.join(SEED), &self.host, &uplink, self.settings)
+                .context("cannot make its seed")?;
+            let (mut services, has_booted) = self.start_services()?;
+            let restarts = self.run_qemu(has_booted, &mut commands).await?;
+            let Some(next) = restarts.then(|| self.owner.next_boot()).flatten() else {
+                return Ok(());
+            };
+            services.shutdown().await;
+            (self.host, uplink) = next;
+        }
+    }
+
+    /// Says whether it is to start again, with another seed.
+    async fn run_qemu(
+        &mut self,
+        mut has_booted: watch::Receiver<bool>,
+        commands: &mut UnboundedReceiver<ToGuest>,
+    ) -> Result<bool> {
+        let Self { site, settings, folder, host, .. } = &*self;
         let mut command = Command::from(site.qemu.command(&folder.path, host, settings));
         command
             .stdin(Stdio::null())
@@ -205,8 +224,9 @@ impl Machine<'_> {
                 command = commands.recv() => match command {
                     // Its time is real, so nothing rests on the answer.
                     Some(ToGuest::ReportIdle(number)) => self.owner.report_idle(number, IdleReport::default()),
+                    Some(ToGuest::Restart) => return self.stop(qemu, true).await.map(|()| true),
                     Some(_) => {}
-                    None => return self.stop(qemu).await,
+                    None => return self.stop(qemu, self.settings.keep.is_some()).await.map(|()| false),
                 },
             }
         }
@@ -215,7 +235,7 @@ impl Machine<'_> {
             _ if !*has_booted.borrow() => Err(self.bad_image("powered off as it booted")),
             _ => {
                 self.owner.report(HostEvent::Halted { reboot: false });
-                Ok(())
+                Ok(false)
             }
         }
     }
@@ -244,8 +264,8 @@ impl Machine<'_> {
         Ok((services, has_booted))
     }
 
-    async fn stop(&self, mut qemu: Child) -> Result<()> {
-        if self.settings.keep.is_none() {
+    async fn stop(&self, mut qemu: Child, keeps_its_disk: bool) -> Result<()> {
+        if !keeps_its_disk {
             self.link.ask(ToVm::Flush, FLUSH_GRACE).await;
         } else if let Some(pid) = qemu.id().and_then(|id| Pid::from_raw(id.cast_signed())) {
             self.link.ask(ToVm::Sync, SYNC_GRACE).await;

@@ -46,7 +46,7 @@ pub(super) fn write(
 
     let sizes = files.iter().map(|(_, file)| Ok(file.metadata()?.len()));
     let size = sizes.sum::<io::Result<u64>>()?;
-    let mut disk = File::options().read(true).write(true).create_new(true).open(path)?;
+    let mut disk = File::options().read(true).write(true).create(true).truncate(true).open(path)?;
     disk.set_len((size + size / 32 + SPARE).next_multiple_of(1 << 20))?;
     let options = FormatVolumeOptions::new().volume_label(*b"cidata     ").bytes_per_cluster(8192);
     fatfs::format_volume(&mut disk, options)?;
@@ -84,7 +84,9 @@ fn meta_data(host: &HostSpec) -> String {
         ("cloud-name", "aliyun"),
     ];
     let standard = standard.map(|(name, value)| (name.to_owned(), value.to_owned()));
-    serde_json::Value::from_iter(facts.chain(standard)).to_string()
+    // Under another id, so that cloud-init takes the next boot for the first of a new server.
+    let builder = host.builds_its_image.then(|| ("instance-id".into(), "i-builder".into()));
+    serde_json::Value::from_iter(facts.chain(standard).chain(builder)).to_string()
 }
 
 /// A boothook, since a `bootcmd` in the user data would replace one here.
@@ -113,12 +115,15 @@ fn boot(host: &HostSpec, uplink: &Uplink, settings: &Settings) -> VmBoot {
     files.extend(overrides::files(&settings.overrides, host));
     files.extend(settings.rehearsal.iter().flat_map(Rehearsal::files));
     let overridden = settings.overrides.iter().map(|it| &*it.name).filter(|it| !it.contains('/'));
-    let fetchers = ["curl", "wget"].into_iter().filter(|_| !settings.downloads.is_empty());
+    let fetchers = ["curl", "wget"]
+        .into_iter()
+        .filter(|_| settings.downloads.len() + settings.shipped_downloads.len() > 0);
     let fault = settings.rehearsal.as_ref().map(|_| FAULT_STUB);
     VmBoot {
         boot: Boot {
             files,
             supplied: settings.supplied_paths(),
+            repository: settings.repository_paths(host),
             users: host.users.clone(),
             environment: host.environment.clone(),
             user_data_job: host.user_data_job.clone(),
@@ -131,6 +136,7 @@ fn boot(host: &HostSpec, uplink: &Uplink, settings: &Settings) -> VmBoot {
             ros_model::text::one_line(&host.server.host_name, 253)
         ),
         stubs: overridden.chain(fetchers).chain(fault).map(str::to_owned).collect(),
+        builds_its_image: host.builds_its_image,
         preinstalled: settings.preinstalled,
         watches_shells: settings.vm.watches_shells || settings.rehearsal.is_some(),
     }

@@ -1,40 +1,42 @@
-//! The form of a bundle.
+//! A template of several files, as one text that can be stored, edited and pointed into.
 //!
 //! Each of its own lines starts with the control character FS. The first says where the files came
 //! from. `+NAME` is followed by a file and a line end, and `-NAME` names a file or a folder that was left out.
 
-use ros_model::{Position, Source};
+use crate::error::Position;
+use crate::source::Source;
 
-pub(crate) const MAX_BYTES: usize = 2 << 20;
-pub(crate) const MAX_FILES: usize = 1000;
+pub const MAX_BYTES: usize = 2 << 20;
+pub const MAX_FILES: usize = 1000;
 
 const MARK: char = '\u{1c}';
 const NEXT: &str = "\n\u{1c}";
-const ZIP: &str = "\u{1c}zip";
 
-pub(crate) struct Packed<'a> {
+pub struct Packed<'a> {
     pub name: &'a str,
     /// Its offset in the bundle, and its text. `None` if it was left out.
     pub content: Option<(usize, &'a str)>,
 }
 
-pub(crate) fn is_one(bytes: &[u8]) -> bool {
+pub fn is_one(bytes: &[u8]) -> bool {
     bytes.first() == Some(&(MARK as u8))
 }
 
-pub(crate) fn is_of_a_zip(bundle: &str) -> bool {
-    bundle.starts_with(ZIP)
+/// Where its files came from. `None` if `bytes` are no bundle.
+pub fn origin(bytes: &[u8]) -> Option<&str> {
+    let line = bytes.strip_prefix(&[MARK as u8])?.split(|&byte| byte == b'\n').next()?;
+    str::from_utf8(line).ok()
 }
 
-pub(super) fn can_hold(text: &str) -> bool {
+pub fn can_hold(text: &str) -> bool {
     !text.contains([MARK, '\0'])
 }
 
-pub(super) fn pack<'a>(
-    is_a_zip: bool,
+pub fn pack<'a>(
+    origin: &str,
     files: impl Iterator<Item = (&'a String, &'a Option<String>)>,
 ) -> String {
-    let mut bundle = if is_a_zip { ZIP.to_owned() } else { format!("{MARK}folder") };
+    let mut bundle = format!("{MARK}{origin}");
     bundle.extend(files.filter(|(name, _)| !name.contains(char::is_control)).map(
         |(name, text)| match text {
             Some(text) => format!("{NEXT}+{name}\n{text}"),
@@ -44,7 +46,7 @@ pub(super) fn pack<'a>(
     bundle
 }
 
-pub(crate) fn files(bundle: &str) -> impl Iterator<Item = Packed<'_>> {
+pub fn files(bundle: &str) -> impl Iterator<Item = Packed<'_>> {
     bundle.split(NEXT).skip(1).filter_map(move |part| match part.strip_prefix('+') {
         Some(file) => {
             let (name, text) = file.split_once('\n')?;
@@ -73,7 +75,7 @@ impl Places {
         source.flatten().map(|it| Self::of_source(&it)).unwrap_or_default()
     }
 
-    pub(crate) fn of_source(source: &Source) -> Self {
+    pub fn of_source(source: &Source) -> Self {
         let start = |it: Packed| Some((source.position(it.content?.0).line, it.name.to_owned()));
         let bundle = if is_one(source.text().as_bytes()) { source.text() } else { "" };
         Self(files(bundle).filter_map(start).collect())

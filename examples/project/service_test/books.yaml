@@ -1,0 +1,4 @@
+templateName: One server
+parameters:
+  InstanceType: $[iact3-auto]
+  Title: Books
