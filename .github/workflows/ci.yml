@@ -37,6 +37,7 @@ jobs:
             dist/*.deb
             dist/*.rpm
             dist/*.tar.gz
+            dist/*.whl
             dist/SHA256SUMS
 
   # Most of Alibaba's templates get CentOS 7, with bash 4.2 and curl 7.29. Actions cannot run in so old
@@ -70,6 +71,18 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
       - run: scripts/test-windows
 
+  wheel-for-arm:
+    runs-on: ubuntu-24.04-arm
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - run: scripts/build && scripts/wheel
+      - run: pipx run --spec dist/*.whl ros-mock check examples/project
+      - uses: actions/upload-artifact@v4
+        with:
+          name: wheel-for-arm
+          path: dist/*.whl
+
   laptop:
     strategy:
       fail-fast: false
@@ -97,14 +110,17 @@ jobs:
           dist/bin/ros-mock wait --json --timeout 60s -- dist/bin/ros-notify.exe run fails.ps1 >result.json || true
           grep 'line 1: no disk' result.json
       - run: tar --create --gzip --file "ros-${{ matrix.target }}.tar.gz" LICENSE -C dist/bin .
+      - run: scripts/wheel && mv dist/*.whl . && pipx run --spec ./*.whl ros-mock check examples/project
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.target }}
-          path: ros-*.tar.gz
+          path: |
+            ros-*.tar.gz
+            *.whl
 
   release:
     if: github.ref_type == 'tag'
-    needs: [test, package, centos-7, wine, laptop]
+    needs: [test, package, centos-7, wine, wheel-for-arm, laptop]
     runs-on: ubuntu-24.04
     timeout-minutes: 10
     permissions:
@@ -112,7 +128,7 @@ jobs:
     steps:
       - uses: actions/download-artifact@v4
         with: {merge-multiple: true}
-      - run: sha256sum -- *.deb *.rpm *.tar.gz >SHA256SUMS
-      - run: gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --draft --generate-notes -- *
+      - run: sha256sum -- *.deb *.rpm *.tar.gz *.whl >SHA256SUMS
+      - run: gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --draft --generate-notes --notes "For the Action, sha256 is $(sha256sum <SHA256SUMS | cut -d' ' -f1)" -- *
         env:
           GH_TOKEN: ${{ github.token }}

@@ -8,8 +8,8 @@ use crate::commands::{
 
 const EXIT_CODES: &str = "\
 Exit codes:
-  0  complete, or no error found
-  1  failed, or errors found
+  0  complete
+  1  failed
   2  bad usage or template
   3  no verdict: the result rests on something not simulated, or a host cannot start";
 
@@ -29,7 +29,7 @@ pub(crate) enum Cli {
     /// Print the script that each host would get
     Render(render::Args),
     /// Find what would make a stack hang or fail, without running anything
-    #[command(after_help = EXIT_CODES)]
+    #[command(after_help = check::EXIT_CODES)]
     Check(check::Args),
     /// Guard each script, so that one that dies, hangs or sends no signal fails the stack and names the step
     #[command(after_help = fix::EXIT_CODES)]
@@ -37,6 +37,9 @@ pub(crate) enum Cli {
     /// Make each step of each script fail, and then hang, and show what the stack would do
     #[command(after_help = rehearse::EXIT_CODES)]
     Rehearse(rehearse::Args),
+    /// Write a first test file for a template or a project: a healthy case with what it lacked, and a rehearsal
+    #[command(after_help = test::init::EXIT_CODES)]
+    Init(test::init::Args),
     /// Run the cases of test files, and each template that has none: a gate for CI
     #[command(after_help = test::EXIT_CODES)]
     Test(test::Args),
@@ -49,8 +52,10 @@ pub(crate) enum Cli {
 
 impl Cli {
     pub(crate) fn run(self) -> anyhow::Result<ExitCode> {
-        let needs_hosts =
-            matches!(self, Self::Up(_) | Self::Boot(_) | Self::Rehearse(_) | Self::Test(_));
+        let needs_hosts = matches!(
+            self,
+            Self::Up(_) | Self::Boot(_) | Self::Rehearse(_) | Self::Init(_) | Self::Test(_)
+        );
         if let Some(why) = ros_hosts::UNAVAILABLE.filter(|_| needs_hosts) {
             anstream::eprintln!(
                 "No verdict: {why}. Here you can use check, explain, fix, render, wait and serve"
@@ -62,6 +67,7 @@ impl Cli {
             Self::Boot(args) => block_on(boot::run(args)),
             Self::Wait(args) => block_on(wait::run(args)),
             Self::Rehearse(args) => block_on(rehearse::run(args)),
+            Self::Init(args) => block_on(test::init::run(args)),
             Self::Test(args) => block_on(test::run(args)),
             Self::Serve(args) => block_on(serve::run(args)),
             Self::Explain(args) => block_on(explain::run(args)),

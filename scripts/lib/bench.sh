@@ -7,8 +7,8 @@ trap 'jobs -p | xargs -r kill 2>/dev/null || true; wait; rm -rf "$scratch"' EXIT
 
 calc() { awk "BEGIN { printf \"%.2f\", $1 }"; }
 
-# median RUNS COMMAND [OPTION OF hyperfine]...: in seconds.
-median() {
+# median_time RUNS COMMAND [OPTION OF hyperfine]...: in seconds.
+median_time() {
   hyperfine --shell none --runs "$1" --export-json "$scratch/median" "${@:2}" &>"$scratch/hyperfine" ||
     { cat "$scratch/hyperfine" >&2 && return 1; }
   jq '.results[0].median' "$scratch/median"

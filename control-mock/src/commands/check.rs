@@ -21,6 +21,13 @@ use super::project::Project;
 use super::template_file::TemplateFile;
 use ros_model::text::{count, printable};
 
+pub(crate) const EXIT_CODES: &str = "\
+Exit codes:
+  0  no error was found
+  1  errors were found, or with --deny-warnings, warnings
+  2  bad usage, or a template cannot be read
+  3  there was no template";
+
 /// Stands as the rule of a file that cannot be checked.
 const INVALID_TEMPLATE: &str = "invalid-template";
 /// Stands as the rule of what leads nowhere in a project's config.yaml.

@@ -14,6 +14,7 @@ use ros_model::text::printable;
 
 use self::tally::Tally;
 use super::NO_VERDICT;
+use super::annotations::Format;
 use super::files::{self, Found};
 use super::inputs::{self, Parameters};
 use super::template_file::TemplateFile;
@@ -41,6 +42,14 @@ pub(crate) struct Args {
     /// Change nothing, and exit 1 if a guard is missing, edited or out of date
     #[arg(long, conflicts_with = "write")]
     check: bool,
+
+    /// With `github`, --check also annotates each such script
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    format: Format,
+
+    /// Exit 0, and not 3, if there is no template
+    #[arg(long)]
+    allow_none: bool,
 
     /// Take the guards out
     #[arg(long, conflicts_with_all = ["check", "strict", "deadline", "preinstalled", "fetch", "add_wait"])]
@@ -104,11 +113,18 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     tally.only_checks = args.check;
     let name = args.choice.template_name.as_deref();
     let choose = |found: Result<Found>| match found? {
-        Found::Template(file) => Ok(file),
-        Found::Project(project) => TemplateFile::of_project(&project, project.choose(name)?)
-            .inspect(|it| it.note_the_choice(name)),
+        // A gate must see every guard.
+        found if args.check && name.is_none() => Ok(found.templates()),
+        Found::Template(file) => Ok(vec![Ok(file)]),
+        Found::Project(project) => {
+            let file = TemplateFile::of_project(&project, project.choose(name)?)?;
+            file.note_the_choice(name);
+            Ok(vec![Ok(file)])
+        }
     };
-    for file in files::find(&args.paths, &[]).map(choose) {
+    for file in files::find(&args.paths, &[])
+        .flat_map(|it| choose(it).unwrap_or_else(|error| vec![Err(error)]))
+    {
         let done = file.and_then(|file| {
             let fixed = ros_dialects::open(&file.bytes).and_then(|it| {
                 ros_fix::fix(
@@ -150,10 +166,13 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
             tally.unreadable += 1;
         }
     }
+    if args.check && args.format == Format::Github {
+        super::print(&tally.annotations)?;
+    }
     anstream::eprintln!("{}", tally.summary(args.write, args.remove));
     Ok(ExitCode::from(match tally {
         Tally { unreadable: 1.., .. } => 2,
-        Tally { templates: 0, .. } => NO_VERDICT,
+        Tally { templates: 0, .. } if !args.allow_none => NO_VERDICT,
         Tally { left_alone, .. } => u8::from(left_alone > 0),
     }))
 }

@@ -1,5 +1,6 @@
 //! One module for each subcommand, and the parts that they share.
 
+mod annotations;
 pub(crate) mod boot;
 pub(crate) mod check;
 pub(crate) mod explain;

@@ -55,11 +55,12 @@ pub(super) fn rehearse(mut trial: Trial, workers: &Workers) -> Result<Findings> 
     trial.simulation.hosts.keep = None;
     trial.steps.iter_mut().for_each(|(_, options)| options.is_rehearsal = true);
     let mut errors = spoilt_by_a_guard(&trial, workers)?;
+    let hosts = trial.clone().scenario(workers.interrupts.token.clone())?.hosts;
     let faults = steps.iter().flat_map(|step| [(step, StepFault::Fail), (step, StepFault::Hang)]);
     let rows = workers.each(&Vec::from_iter(faults), |&(step, fault), _| {
-        let mut trial = trial.clone();
-        trial.simulation.hosts.rehearsal = Some(Rehearsal::Fault(step.seen.place.clone(), fault));
-        let stack = workers.run(trial)?.stack;
+        let mut scenario = trial.clone().scenario(workers.interrupts.token.clone())?;
+        scenario.hosts = hosts.with_rehearsal(Rehearsal::Fault(step.seen.place.clone(), fault));
+        let stack = workers.run_scenario(scenario)?.stack;
         let reaction =
             Reaction::of(&stack.lock().view(), &step.seen.command.program, step.lines.clone());
         Ok(reaction.map(|(result, reason)| Rehearsed {

@@ -5,6 +5,7 @@ mod chosen;
 mod expect;
 mod find;
 mod iact3;
+pub(crate) mod init;
 mod needs;
 mod project_cases;
 mod reader;
@@ -21,6 +22,7 @@ use ros_report::{CaseResult, CaseVerdict};
 use self::case::Case;
 pub(super) use self::chosen::with_a_case;
 use super::NO_VERDICT;
+use super::annotations::{Format, annotation};
 use super::files;
 use super::flags::HostFlags;
 use super::trial::Request;
@@ -45,6 +47,10 @@ pub(crate) struct Args {
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
 
+    /// With `github`, each case that does not pass is annotated too
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    format: Format,
+
     #[command(flatten)]
     jobs: Jobs,
 
@@ -68,7 +74,7 @@ fn shard(text: &str) -> Result<(usize, usize), &'static str> {
 }
 
 pub(crate) async fn run(args: Args) -> Result<ExitCode> {
-    let Args { paths, junit, jobs, shard: (share, shares), exclude, hosts } = args;
+    let Args { paths, junit, format, jobs, shard: (share, shares), exclude, hosts } = args;
     hosts.check_folders()?;
     let jobs = jobs.on(&hosts)?;
     // Emptied first, so that CI cannot take an earlier run's for this one's.
@@ -100,6 +106,14 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
             return Ok(code);
         }
         write(&ros_report::junit(&results))?;
+        let unpassed = results.iter().filter(|it| it.verdict != CaseVerdict::Passed);
+        for it in unpassed.filter(|_| format == Format::Github) {
+            super::print(&annotation(
+                "error",
+                &[("file", &it.file), ("title", &it.name)],
+                &it.why,
+            ))?;
+        }
         super::print(&(ros_report::cases_summary(&results) + "\n"))?;
         let any = |verdict| results.iter().any(|it| it.verdict == verdict);
         Ok(match any(CaseVerdict::Failed) {

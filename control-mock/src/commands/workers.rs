@@ -2,16 +2,20 @@
 
 use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use ros_hosts::Settings;
+use ros_sim::Scenario;
 use ros_verdict::Outcome;
 
 use super::interrupts::Interrupts;
 use super::trial::Trial;
 
-#[derive(Debug, Clone, Copy, clap::Args)]
+const TELL_EVERY: Duration = Duration::from_secs(5);
+
+#[derive(Debug, Clone, Copy, Default, clap::Args)]
 pub(crate) struct Jobs {
     /// How many stacks run at once [default: the number of processors; with --vm, 1]
     #[arg(short, long, value_name = "N")]
@@ -45,13 +49,16 @@ impl Workers {
 
     /// Runs one stack to its end on this thread, with which its sandboxes would die.
     pub(super) fn run(&self, trial: Trial) -> Result<Outcome> {
+        self.run_scenario(trial.scenario(self.interrupts.token.clone())?)
+    }
+
+    pub(super) fn run_scenario(&self, scenario: Scenario) -> Result<Outcome> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let scenario = trial.scenario(self.interrupts.token.clone())?;
         runtime.block_on(ros_verdict::run(scenario, |_, _| {}))
     }
 
     /// The results, in the order of `items`. After a request to stop, they are fewer. A terminal
-    /// gets a bar, which `work` is given so that it can print above it.
+    /// gets a bar, which `work` is given so that it can print above it. A log gets a line now and then.
     pub(super) fn each<Item: Sync, T: Send>(
         &self,
         items: &[Item],
@@ -61,6 +68,14 @@ impl Workers {
         let bar =
             ProgressBar::new(items.len() as u64).with_style(style.expect("it is well formed"));
         let (next, done) = (AtomicUsize::new(0), parking_lot::Mutex::new(Vec::new()));
+        let told = parking_lot::Mutex::new(Instant::now());
+        let tell_the_log = || {
+            let mut told = told.lock();
+            if bar.is_hidden() && told.elapsed() >= TELL_EVERY {
+                *told = Instant::now();
+                anstream::eprintln!("{} of {} runs are done", bar.position(), items.len());
+            }
+        };
         std::thread::scope(|scope| {
             for _ in 0..self.count.min(items.len()) {
                 scope.spawn(|| {
@@ -71,6 +86,7 @@ impl Workers {
                         let result = work(item, &bar);
                         done.lock().push((index, result));
                         bar.inc(1);
+                        tell_the_log();
                     }
                 });
             }

@@ -20,6 +20,9 @@ pub const CLI: &str = "@CLI@";
 pub const SIGNAL: &str = "ros_signal ";
 pub const SIGNAL_ONCE: &str = "ros_signal_once ";
 pub const MUST: &str = "ros_must ";
+/// What it has before and after a long loop that calls no program.
+pub const COUNT: &str = "ros_turns=0; ";
+pub const RESUME: &str = "; ros_resume $? && true";
 
 /// What a shell guard says of itself if it does not report a script that exits 0 with no signal.
 const EXIT_0_IS_FINE: &str = "exit 0 is fine";
@@ -105,9 +108,13 @@ impl Guard {
             (true, true) => None,
             (true, false) => Some(format!("its guard has lost its last line, `{END}`")),
             (false, true) => Some(format!("its guard has lost its first line, `{START}`")),
-            (false, false) => [SIGNAL, SIGNAL_ONCE, MUST].into_iter().find(is_called).map(|word| {
-                format!("it still calls {word}of a guard that is gone, so that word must go too")
-            }),
+            (false, false) => {
+                [SIGNAL, SIGNAL_ONCE, MUST, "ros_resume "].into_iter().find(is_called).map(|word| {
+                    format!(
+                        "it still calls {word}of a guard that is gone, so that word must go too"
+                    )
+                })
+            }
         }
     }
 
@@ -120,7 +127,7 @@ impl Guard {
         let blank = |byte| if byte == b'\n' { '\n' } else { ' ' };
         text.replace_range(span.clone(), &String::from_iter(script[span].bytes().map(blank)));
         let blanked = |text: String, word: &str| text.replace(word, &" ".repeat(word.len()));
-        [SIGNAL, SIGNAL_ONCE, MUST].into_iter().fold(text, blanked)
+        [SIGNAL, SIGNAL_ONCE, MUST, COUNT, RESUME].into_iter().fold(text, blanked)
     }
 }
 

@@ -130,7 +130,8 @@ impl<'a> Stack<'a> {
 
     /// The waits that a script's text has the handle of.
     pub(crate) fn waits_of<'s>(&'s self, script: &'s Script) -> impl Iterator<Item = &'s Wait> {
-        self.waits.iter().filter(|wait| script.mentions(wait.mark))
+        let marks = BTreeSet::from_iter(crate::marks::handles(script.text.as_str()));
+        self.waits.iter().filter(move |wait| marks.contains(&wait.mark))
     }
 
     pub(crate) fn wait_of(&self, site: &Site) -> Option<&Wait> {

@@ -1,5 +1,6 @@
 //! Each script of a template, with all that decides whether and how it can be guarded.
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
 
 use ros_model::{Blueprint, Document, Error, Inputs, Spec};
@@ -20,14 +21,34 @@ const MAX_FORCED_PLANS: usize = 64;
 /// # Errors
 /// If the parameters are refused, so that there is no stack to look at.
 pub fn survey(template: &dyn Document, options: &Options) -> Result<Vec<ScriptFacts>, Error> {
-    let inputs = Inputs { invent: true, ..options.inputs.clone() };
-    on_a_large_stack(|| survey_level(template, &Options { inputs: inputs.clone(), ..*options }, 0))
+    Surveyor::lend(|it| it.survey(template, options))
+}
+
+/// Surveys many edits of one template, and follows a script only once for as long as it is unchanged.
+pub struct Surveyor(RefCell<Cache>);
+
+impl Surveyor {
+    pub fn lend<T: Send>(work: impl Fn(&Self) -> T + Sync) -> T {
+        on_a_large_stack(|| work(&Self(RefCell::default())))
+    }
+
+    /// # Errors
+    /// As for [`survey`].
+    pub fn survey(
+        &self,
+        template: &dyn Document,
+        options: &Options,
+    ) -> Result<Vec<ScriptFacts>, Error> {
+        let inputs = Inputs { invent: true, ..options.inputs.clone() };
+        survey_level(template, &Options { inputs, ..*options }, 0, &self.0)
+    }
 }
 
 fn survey_level(
     template: &dyn Document,
     options: &Options,
     level: usize,
+    cache: &RefCell<Cache>,
 ) -> Result<Vec<ScriptFacts>, Error> {
     let variants = variants::plans(template, options, &BTreeSet::new())?;
     let mut plans = Vec::from_iter(variants.into_iter().map(|it| (it.plan, false)));
@@ -47,10 +68,10 @@ fn survey_level(
             plans.push((Box::new(plan), true));
         }
     }
-    let (nesting, mut cache) = (Nesting { level, ..Nesting::default() }, Cache::default());
+    let nesting = Nesting { level, ..Nesting::default() };
     let (mut all, mut nested_seen) = (Vec::new(), BTreeSet::new());
     for (plan, is_forced) in &plans {
-        let stack = Stack::new(&**plan, options.preinstalled, &nesting, &mut cache);
+        let stack = Stack::new(&**plan, options.preinstalled, &nesting, &mut cache.borrow_mut());
         all.extend(stack.scripts.iter().map(|it| facts::of(&stack, it, *is_forced)));
         for (index, spec) in stack.all_specs() {
             if let Spec::Stack(nested) = spec
@@ -61,8 +82,9 @@ fn survey_level(
                 let inputs =
                     Inputs { parameters: nested.parameters.clone(), ..options.inputs.clone() };
                 let inner = ros_dialects::unpack(body)?;
-                let look =
-                    |inputs| survey_level(&*inner, &Options { inputs, ..*options }, level + 1);
+                let look = |inputs| {
+                    survey_level(&*inner, &Options { inputs, ..*options }, level + 1, cache)
+                };
                 // What the parent passes may be a placeholder, which the child is free to refuse.
                 let bare = Inputs { parameters: Default::default(), ..inputs.clone() };
                 for mut script in look(inputs).or_else(|_| look(bare))? {
@@ -76,7 +98,7 @@ fn survey_level(
                 }
             }
         }
-        let images = stack.into_images(&mut cache);
+        let images = stack.into_images(&mut cache.borrow_mut());
         all.extend(images.scripts.iter().map(|it| facts::of(&images, it, *is_forced)));
     }
     Ok(all)

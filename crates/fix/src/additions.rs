@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ros_check::guard::{MUST, SIGNAL, SIGNAL_ONCE};
+use ros_check::guard::{COUNT, MUST, RESUME, SIGNAL, SIGNAL_ONCE};
 use ros_check::survey::ScriptFacts;
 use ros_model::Document;
 
@@ -31,8 +31,20 @@ pub(crate) fn before_pipelines(script: &ScriptFacts) -> Vec<Addition> {
     script.hidden_commands.iter().filter(is_free).map(|&at| (at, MUST.into())).collect()
 }
 
+pub(crate) fn around_loops(script: &ScriptFacts) -> Vec<Addition> {
+    let text = if script.runcmd.is_none() { script.text.as_str() } else { "" };
+    let loops = ros_shell::quiet_loops(text.as_bytes()).into_iter();
+    // Any other last character may be an escape, and so longer in the file.
+    let loops = loops.filter(|it| text[..it.end].ends_with(|it: char| it.is_ascii_alphanumeric()));
+    let loops = loops.filter(|it| script.text.is_literal(it.end - 1));
+    loops.flat_map(|it| [(it.start, COUNT.into()), (it.end, RESUME.into())]).collect()
+}
+
 pub(crate) fn edit(template: &dyn Document, script: &ScriptFacts, (at, text): &Addition) -> Edit {
     let source = template.source();
+    if text == RESUME {
+        return Edit::insert(script.text.locate(source, *at - 1) + 1, text.clone());
+    }
     // White space has no place of its own in the source. It is found at the next word.
     if text.starts_with(' ') && script.text.as_str()[*at..].starts_with(' ') {
         return Edit::insert(script.text.locate(source, *at), format!("{} ", text.trim_start()));
@@ -49,9 +61,12 @@ pub(crate) fn edit(template: &dyn Document, script: &ScriptFacts, (at, text): &A
 pub(crate) fn found(script: &ScriptFacts) -> Vec<Range<usize>> {
     let (text, Some(guard)) = (script.text.as_str(), &script.guard) else { return Vec::new() };
     let words = match guard.is_shell {
-        true => [SIGNAL, SIGNAL_ONCE, MUST, saved_answer::OPTION].map(String::from),
+        true => [SIGNAL, SIGNAL_ONCE, MUST, COUNT, RESUME, saved_answer::OPTION]
+            .map(String::from)
+            .to_vec(),
         false => [(FETCHED, true), (FETCHED, false), (PROGRAM, true), (PROGRAM, false)]
-            .map(|(program, has_an_id)| notify_guard::prefix(program, has_an_id)),
+            .map(|(program, has_an_id)| notify_guard::prefix(program, has_an_id))
+            .to_vec(),
     };
     let mut found: Vec<Range<usize>> = Vec::new();
     for word in &words {

@@ -79,6 +79,14 @@ impl<'a> Choice<'a, '_> {
                 )),
             }
         }
+        let has_loops = self.scripts().any(|it| !additions::around_loops(it).is_empty());
+        let pausing = GuardSpec { pauses_in_loops: true, ..self.spec.clone() };
+        if has_loops
+            && !self.spec.is_strict
+            && let Ok(draft) = self.with_shell(&pausing, true)
+        {
+            return Ok(draft);
+        }
         let why = match self.with_shell(&self.spec, true) {
             Ok(draft) => return Ok(draft),
             Err(why) => why,
@@ -129,6 +137,9 @@ impl<'a> Choice<'a, '_> {
             let mut all = additions::before_signals(script, handle, prefix);
             if spec.is_strict && !spec.traps_errors {
                 all.extend(additions::before_pipelines(script));
+            }
+            if spec.pauses_in_loops {
+                all.extend(additions::around_loops(script));
             }
             if spec.signals == Signals::AfterAReboot {
                 all.extend(self.saved_answers(script).unwrap_or_default());

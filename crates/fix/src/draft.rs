@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ros_check::survey::{ScriptFacts, survey};
+use ros_check::survey::{ScriptFacts, Surveyor};
 use ros_model::{Document, Error, MAX_TEMPLATE_BYTES, Open};
 use ros_template::Template;
 
@@ -22,6 +22,7 @@ pub(crate) struct Draft<'a> {
     pub file: Vec<u8>,
     pub scripts: Vec<ScriptFacts>,
     open: Open,
+    surveyor: &'a Surveyor,
     pub checking: &'a ros_check::Options,
 }
 
@@ -44,10 +45,18 @@ impl<'a> Draft<'a> {
     pub(crate) fn read(
         file: Vec<u8>,
         open: Open,
+        surveyor: &'a Surveyor,
         checking: &'a ros_check::Options,
     ) -> Result<Self, Error> {
         let template = open(&file)?;
-        Ok(Self { scripts: survey(&*template, checking)?, template, open, file, checking })
+        Ok(Self {
+            scripts: surveyor.survey(&*template, checking)?,
+            template,
+            open,
+            surveyor,
+            file,
+            checking,
+        })
     }
 
     /// `indices` are those of the versions of one script, and `holds` compares each with what it has
@@ -59,7 +68,7 @@ impl<'a> Draft<'a> {
         holds: impl Fn(&ScriptFacts, &ScriptFacts) -> bool,
     ) -> Option<Self> {
         let file = edit::apply(&self.file, self.template.source(), edits);
-        let new = Self::read(file, self.open, self.checking).ok()?;
+        let new = Self::read(file, self.open, self.surveyor, self.checking).ok()?;
         let holds = |(index, (old, new)): (usize, (&ScriptFacts, &ScriptFacts))| {
             if indices.contains(&index) {
                 holds(old, new)

@@ -21,6 +21,8 @@ pub(crate) struct GuardSpec {
     pub is_strict: bool,
     /// The whole shell guard does not fit in its limit of size.
     pub is_short: bool,
+    /// It stops noting steps in a long loop that calls no program.
+    pub pauses_in_loops: bool,
     pub is_preinstalled: bool,
     pub gives_up_by_code: bool,
     pub traps_errors: bool,
@@ -105,6 +107,7 @@ impl GuardSpec {
             is_a_file: first.runcmd.is_none() && !commands().any(|it| it.is_in_a_container),
             is_strict: options.strict,
             is_short: false,
+            pauses_in_loops: false,
             is_preinstalled: matches!(options.means, Means::Preinstalled),
             gives_up_by_code: versions.iter().all(|it| it.gives_up_by_code),
             traps_errors: any(|it| hazards::own_trap(it, &["ERR"]).is_some()),

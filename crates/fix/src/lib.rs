@@ -28,6 +28,7 @@ mod verify;
 
 use std::collections::BTreeMap;
 
+use ros_check::survey::Surveyor;
 use ros_model::{Error, Inputs, Open};
 
 use crate::corrections::AddedLines;
@@ -46,13 +47,23 @@ pub struct Fixed {
 /// # Errors
 /// If the template cannot be read, or its parameters are refused.
 pub fn fix(file: &[u8], open: Open, inputs: Inputs, options: &Options) -> Result<Fixed, Error> {
+    Surveyor::lend(|surveyor| fix_with(file, open, inputs.clone(), options, surveyor))
+}
+
+fn fix_with(
+    file: &[u8],
+    open: Open,
+    inputs: Inputs,
+    options: &Options,
+    surveyor: &Surveyor,
+) -> Result<Fixed, Error> {
     let preinstalled = matches!(options.means, Means::Preinstalled);
     let checking = ros_check::Options { inputs, preinstalled, vary: true };
     let (file, mut corrections, mut added_lines) = match options.removes {
         true => (file.to_vec(), Vec::new(), Default::default()),
         false => corrections::apply(file, open, &checking)?,
     };
-    let mut draft = Draft::read(file, open, &checking)?;
+    let mut draft = Draft::read(file, open, surveyor, &checking)?;
     let refusals = match options.adds_waits {
         true => add_waits(&mut draft, &mut corrections, &mut added_lines),
         false => BTreeMap::new(),

@@ -34,6 +34,7 @@ pub(crate) fn code(spec: &GuardSpec) -> String {
         once => wait.is_some_and(|it| it.signal_commands.iter().any(|it| it.is_special)),
         elsewhere => wait.is_some() && spec.signals == Signals::Elsewhere,
         boots => outlasts_reboots,
+        loops => spec.pauses_in_loops,
         sync => spec.is_sync,
         limit => spec.last_deadline.unwrap_or(spec.deadline.seconds),
         own_command => spec.reads_the_failed_command,

@@ -7,9 +7,10 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use ros_shell::images::Image;
 
 use super::link::Boot;
-use crate::layout::{DOWNLOADS, download_name};
+use crate::layout::{DOWNLOADS, IMAGE, download_name};
 use crate::stubs::machine::Machine;
 
 const FOLDERS: &str = "boot home media mnt opt root/.ssh run/lock srv tmp \
@@ -63,7 +64,8 @@ const LINKS: [(&str, &str); 9] = [
 
 pub(super) fn prepare(boot: &Boot) -> Result<()> {
     if !boot.first_files.is_empty() {
-        stock();
+        let id = boot.files.iter().find(|(path, _)| path == IMAGE);
+        stock(id.and_then(|(_, id)| Image::named(id)));
         for user in &boot.users {
             add_user(user).with_context(|| format!("cannot add the user {user}"))?;
         }
@@ -114,9 +116,13 @@ pub(crate) fn is_stock(path: &Path) -> bool {
 }
 
 /// Adds what is missing. A real distribution's root has its own of most, some of them read-only.
-fn stock() {
+fn stock(image: Option<Image>) {
+    // Scripts tell the family of their system by these.
+    let foreign = image.map(|it| if it.is_debians() { "etc/yum" } else { "etc/apt" });
     let missing = |name: &str| {
-        Some(Path::new("/").join(name)).filter(|path| path.symlink_metadata().is_err())
+        let is_foreign = foreign.is_some_and(|it| name.starts_with(it));
+        Some(Path::new("/").join(name))
+            .filter(|path| !is_foreign && path.symlink_metadata().is_err())
     };
     for folder in FOLDERS.split_whitespace().filter_map(missing) {
         let _ = fs::create_dir_all(folder);

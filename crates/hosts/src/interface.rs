@@ -9,6 +9,7 @@ use ros_model::time::Millis;
 use ros_model::{HostEvent, HostId, HostSpec, JobId};
 use tokio::sync::mpsc::UnboundedReceiver;
 
+use crate::rehearsal::Rehearsal;
 use crate::settings::Settings;
 
 /// The socket on which one host reaches its control plane.
@@ -26,6 +27,10 @@ pub trait Hosts: Send + Sync {
         commands: UnboundedReceiver<ToGuest>,
     ) -> BoxFuture<'_, anyhow::Result<()>>;
     fn settings(&self) -> &Settings;
+    /// The same for one run of a rehearsal. What has been prepared for the hosts may be shared.
+    fn with_rehearsal(&self, rehearsal: Rehearsal) -> Arc<dyn Hosts> {
+        crate::of(Settings { rehearsal: Some(rehearsal), ..self.settings().clone() })
+    }
     /// Where hosts find a control plane that has this port on our loopback.
     fn plane_address(&self, port: u16) -> SocketAddrV4 {
         SocketAddrV4::new(Ipv4Addr::LOCALHOST, port)

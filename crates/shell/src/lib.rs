@@ -9,6 +9,7 @@
 pub mod dialects;
 pub mod images;
 mod lines;
+mod loops;
 mod names;
 mod notes;
 pub mod programs;
@@ -18,6 +19,7 @@ pub mod spelling;
 mod tree;
 
 pub use lines::Lines;
+pub use loops::quiet_loops;
 pub use names::{assigned_name, base_name, is_in_a_name, read_variables, set_variables};
 pub use notes::{HereDocument, Notes, Quoting, SyntaxError};
 pub use reader::{Reader, Script, document_pieces, word_pieces};

@@ -127,7 +127,8 @@ impl SimClock {
 
     /// Whether nothing on any host can move by itself. If not, asks some of them to say when.
     pub(crate) fn are_all_idle(&mut self, stack: &Stack) -> bool {
-        if stack.view().scripts().any(|script| script.is_open && script.started.is_none()) {
+        if stack.view().facts().fleet.scripts.iter().any(|it| it.is_open() && it.started.is_none())
+        {
             return false;
         }
         let now = self.now();
@@ -158,8 +159,8 @@ impl SimClock {
             // With no deadline, something waits only for the hosts to be idle.
             return stack.next_deadline().or(Some(self.now()));
         }
-        let is_unfinished =
-            view.status().phase == Phase::Complete && view.scripts().any(|it| it.is_open);
+        let is_unfinished = view.status().phase == Phase::Complete
+            && view.facts().fleet.scripts.iter().any(|it| it.is_open());
         is_unfinished
             .then(|| view.status_since() + AFTER_COMPLETION)
             .filter(|&end| self.now() < end)

@@ -60,6 +60,10 @@ fn each_rule_has_an_example_that_raises_it() {
     let sarif = run(ros, "sarif");
     for rule in sarif["runs"][0]["tool"]["driver"]["rules"].as_array().unwrap() {
         let name = rule["id"].as_str().unwrap();
+        // It takes a project, and mock/projects.rs has its examples.
+        if name == "invalid-project" {
+            continue;
+        }
         let (before, section) =
             page.split_once(&format!("\n### {name}\n")).unwrap_or_else(|| panic!("no {name}"));
         let (file, template) = if before.contains("```hcl") { terraform } else { ros };

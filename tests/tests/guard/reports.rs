@@ -63,6 +63,7 @@ fn the_reason_and_the_log_name_the_step_and_none_of_its_arguments() {
         ("die() { echo \"$1\"; exit 3; }\ngrep -q hunter2 /dev/null || die x", ": grep"),
         ("rm /absent\ngrep -qs hunter2 /dev/null || exit 1", ": grep"),
         ("trap 'rm -f x; echo bye' EXIT\nset -e\nls /hunter2", ": ls"),
+        ("set -e\nfor ((i = 0; i < 2000; i++)); do :; done\nls /hunter2", ": ls"),
         ("ls /\n(cd /; grep -q hunter2 /dev/null) || exit 3", ": grep"),
         ("exec > >(tee log) 2>&1\nset -e; ls /hunter2", ": ls"),
         ("set -e\nbash -c \"$(echo ls /hunter2)\"", "exited 2; line 1"),

@@ -190,7 +190,8 @@ fn the_readmes_example_is_silent_until_it_is_fixed_and_then_passes_its_cases() {
     }
     test(&repository, &["."]).exits(1);
     let readme = fs::read_to_string(root().join("README.md")).unwrap();
-    let steps = Vec::from_iter(readme.split("```").nth(1).unwrap().split("\n$ ros-mock ").skip(1));
+    let (example, _) = readme.split_once("```console").unwrap().1.split_once("```").unwrap();
+    let steps = Vec::from_iter(example.split("\n$ ros-mock ").skip(1));
     assert_eq!(steps.len(), 3);
     for (line, expected) in steps.into_iter().map(|it| it.split_once('\n').unwrap()) {
         let run = Finished::run(

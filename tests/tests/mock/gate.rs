@@ -290,3 +290,14 @@ resource "huaweicloud_compute_instance_v2" "web" { user_data = DATA }"##;
     prints(mock(&twice, &["check", "."]).exits(1), "encoded twice");
     mock(&twice, &["test", "."]).exits(1);
 }
+
+#[test]
+fn a_host_has_the_folders_of_its_own_package_manager_alone() {
+    for (image, found) in [("centos_7_9", "/etc/yum.repos.d\n"), ("ubuntu_22_04", "/etc/apt\n")] {
+        let template = Template::running("ls -d /etc/apt /etc/yum.repos.d 2>/dev/null; NOTIFY");
+        assert_eq!(
+            template.set("Resources.Web.Properties.ImageId", image.into()).output(&[]),
+            found
+        );
+    }
+}

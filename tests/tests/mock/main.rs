@@ -9,6 +9,7 @@ mod explain;
 mod fix;
 mod gate;
 mod hosts;
+mod init;
 mod load;
 #[path = "../loopback/mod.rs"]
 mod loopback;

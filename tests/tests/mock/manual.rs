@@ -1,5 +1,6 @@
 //! Each command of a page of the manual, in order, with the output and the exit code that the page shows.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
@@ -18,14 +19,32 @@ fn matches(shown: &str, output: &str) -> bool {
 
 #[test]
 fn the_tutorial_is_true() {
-    let folder = tempfile::tempdir().unwrap();
-    for file in fs::read_dir(root().join("examples/adopt")).unwrap().map(Result::unwrap) {
-        fs::copy(file.path(), folder.path().join(file.file_name())).unwrap();
+    for name in ["tutorial.md", "tutorial.zh-CN.md"] {
+        let folder = tempfile::tempdir().unwrap();
+        for file in fs::read_dir(root().join("examples/adopt")).unwrap().map(Result::unwrap) {
+            fs::copy(file.path(), folder.path().join(file.file_name())).unwrap();
+        }
+        follow(name, folder.path(), 9);
+        let page = fs::read_to_string(root().join("docs").join(name)).unwrap();
+        let (cases, _) = page.split_once("```yaml\n").unwrap().1.split_once("```").unwrap();
+        assert!(fs::read_to_string(folder.path().join("web.test.yml")).unwrap().contains(cases));
     }
-    follow("tutorial.md", folder.path(), 8);
-    let page = fs::read_to_string(root().join("docs/tutorial.md")).unwrap();
-    let (cases, _) = page.split_once("```yaml\n").unwrap().1.split_once("```").unwrap();
-    assert!(fs::read_to_string(folder.path().join("web.test.yml")).unwrap().contains(cases));
+}
+
+/// So whatever runs a block of the English page has run that of the Chinese one.
+#[test]
+fn the_chinese_pages_have_the_blocks_and_the_figures_of_the_english_ones() {
+    let essence = |path: String| {
+        let page = fs::read_to_string(root().join(path)).unwrap();
+        let code = page.split("```").skip(1).step_by(2).flat_map(str::lines);
+        let code = code.map(|line| line.split(" # ").next().unwrap().trim_end().to_owned());
+        let words = page.split(|it: char| !it.is_ascii_digit());
+        let figures = BTreeSet::from_iter(words.filter(|it| it.len() > 1).map(str::to_owned));
+        (Vec::from_iter(code), figures)
+    };
+    for name in ["README", "docs/tutorial", "docs/troubleshooting"] {
+        assert_eq!(essence(format!("{name}.zh-CN.md")), essence(format!("{name}.md")));
+    }
 }
 
 #[test]
@@ -33,9 +52,12 @@ fn the_first_examples_of_other_pages_are_true() {
     for (page, commands) in [
         ("adopting.md", 1),
         ("fix.md", 1),
+        ("projects.md", 1),
         ("security.md", 2),
         ("templates.md", 2),
         ("testing.md", 2),
+        ("troubleshooting.md", 1),
+        ("troubleshooting.zh-CN.md", 1),
         ("verdicts.md", 2),
     ] {
         follow(page, root(), commands);

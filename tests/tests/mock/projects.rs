@@ -219,6 +219,8 @@ fn test_takes_each_template_and_the_projects_cases_and_the_others_take_one() {
     let project = project.with(".computenest/testcases/maps.yaml", case).with("shop.test.yml", own);
     assert_holds(&json!(project.run("test", &[]).exits(0).stdout), "3 cases: 3 passed");
 
+    project.run("fix", &["--write"]).exits(0).says("--template-name");
+    project.run("fix", &["--check"]).exits(1).says("two.yaml:");
     let first = project.run("render", &["Start"]).exits(0);
     assert!(first.stdout.contains("My shop") && first.stderr.contains("--template-name"));
     for name in ["Two", "two.yaml"] {
@@ -260,11 +262,17 @@ fn fix_fetches_from_a_file_artifact_and_explain_leads_to_the_templates_line() {
 }
 
 #[test]
-fn a_rehearsal_has_the_steps_of_the_template_alone() {
+fn the_readmes_flags_name_each_step_of_a_sync_command_and_the_image_has_no_steps() {
     let project = Project::new();
-    project.run("fix", &["--write"]).exits(0);
+    project.run("fix", &["--strict", "--add-wait", "--write"]).exits(0);
+    project.run("init", &[]).exits(0);
+    assert_holds(&json!(project.read("shop.test.yml")), "rehearse: true");
     let rows = project.run("rehearse", &["--json"]).exits(0).json();
     let rows = rows.as_array().unwrap();
-    assert!(rows.len() == 6 && rows.iter().all(|it| it["Resource"] == "Start"), "{rows:?}");
+    assert!(
+        rows.len() == 6
+            && rows.iter().all(|it| it["Resource"] == "Start" && it["Result"] == "named"),
+        "{rows:?}"
+    );
     assert_eq!(rows[0]["Line"], project.line_of(TEMPLATE, "sed -i"));
 }

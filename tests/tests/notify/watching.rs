@@ -5,7 +5,7 @@ use ros_e2e::{Finished, eventually};
 use crate::loopback::*;
 
 /// Each shows something that the watching could disturb.
-const SCRIPTS: [&str; 27] = [
+const SCRIPTS: [&str; 29] = [
     r#"echo "$0 $# $1 $LINENO ${BASH_SOURCE[*]} ${FUNCNAME[*]} $BASH_SUBSHELL $?""#,
     "echo $-; echo $SHELLOPTS $BASHOPTS; set -o; set +o; shopt; f() { echo ${-}; }; f; (echo $-)",
     "true | true\ntrap\ntrap -p\necho $-",
@@ -33,7 +33,19 @@ const SCRIPTS: [&str; 27] = [
     "set -eu; IFS=:; printf() { echo mine; }; read() { :; }; x=$(printf); echo $x; false; echo not",
     "exec 3>&1 >log 2>&1 9>lock 200>lock; echo a; exec >&3; cat log lock",
     "ulimit -n 32; echo a | cat; cd /; f() { echo $_; }; f b",
+    "f() { for ((i = 0; i < 2000; i++)); do [ $i = 7 ] && echo $0 $LINENO $1; done; }; f a || echo $?",
+    "i=0\nwhile ((++i < 2000)); do\n  n=$((${n:-0} + i))\ndone\necho $? $n $LINENO ${BASH_SOURCE-}; absent",
 ];
+
+#[test]
+fn the_watch_goes_on_after_a_long_loop() {
+    let text = "for ((i = 0; i < 5000; i++)); do\n  :\ndone\nls /absent || exit 3";
+    for text in [text.to_owned(), format!("f() {{ {text}; }}; f")] {
+        let said =
+            Finished::run(&mut shell(&format!("ros-notify run --no-handle bash -c '{text}'")));
+        assert!(said.stdout.contains("line 4: ls exited 2"), "{}", said.stdout);
+    }
+}
 
 #[test]
 fn a_watched_script_behaves_as_it_does_alone() {

@@ -7,7 +7,7 @@ use ros_check::{Finding, RULES, Severity};
 use serde_json::{Value, json};
 
 use super::{Entry, INVALID_PROJECT, INVALID_TEMPLATE};
-use ros_model::text::printable;
+use crate::commands::annotations::annotation;
 
 const ESCAPED_IN_PATH: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
@@ -91,19 +91,17 @@ fn with_slashes(file: &str) -> String {
     file.replace(MAIN_SEPARATOR, "/")
 }
 
-/// Workflow commands, escaped so that a template's text cannot issue one of its own.
 pub(super) fn github<'a>(entries: impl Iterator<Item = &'a Entry>) -> String {
-    let escape = |text: &str| printable(text).replace('%', "%25").replace('\n', "%0A");
     let command = |Entry { file, finding, .. }: &Entry| {
         let level = match finding.severity {
             Severity::Note => "notice".into(),
             other => other.to_string(),
         };
-        let file = escape(&with_slashes(file)).replace(':', "%3A").replace(',', "%2C");
-        let (line, column, rule) = (finding.position.line, finding.position.column, finding.rule);
-        format!(
-            "::{level} file={file},line={line},col={column},title={rule}::{}\n",
-            escape(&message(finding))
+        let (at, rule) = (finding.position, &finding.rule);
+        annotation(
+            &level,
+            &[("file", file), ("line", &at.line), ("col", &at.column), ("title", rule)],
+            &message(finding),
         )
     };
     entries.map(command).collect()

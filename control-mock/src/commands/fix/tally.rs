@@ -4,6 +4,7 @@ use ros_fix::{Fixed, Outcome, ScriptReport};
 use ros_model::Position;
 use ros_model::text::count;
 
+use crate::commands::annotations::annotation;
 use crate::commands::template_file::TemplateFile;
 
 #[derive(Default)]
@@ -16,6 +17,8 @@ pub(super) struct Tally {
     changed_scripts: usize,
     guarded: usize,
     pub left_alone: usize,
+    /// One for each of those.
+    pub annotations: String,
     pub unreadable: usize,
     has_a_script_with_no_handle: bool,
 }
@@ -24,8 +27,9 @@ impl Tally {
     /// Gives a line for each script and each fix.
     pub(super) fn add(&mut self, file: &TemplateFile, fixed: &Fixed) -> String {
         self.templates += 1;
+        let locate = |line| file.locate(Position { line, column: 1 });
         let place = |line| {
-            let (path, position) = file.locate(Position { line, column: 1 });
+            let (path, position) = locate(line);
             format!("{}:{}", path.display(), position.line)
         };
         let mut text = String::from_iter(
@@ -43,12 +47,22 @@ impl Tally {
                     place(*line)
                 );
             }
+            let left_alone = self.left_alone;
             match script.outcome {
                 Outcome::LeftAlone(_) => self.left_alone += 1,
                 Outcome::NotAwaited | Outcome::HadNoGuard | Outcome::Removed => {}
                 Outcome::Guarded { .. } if self.only_checks => self.left_alone += 1,
                 _ if !script.unguarded.is_empty() => self.left_alone += 1,
                 _ => self.guarded += 1,
+            }
+            if self.left_alone > left_alone {
+                let (path, at) = locate(script.line);
+                let path = path.strip_prefix(".").unwrap_or(&path).display();
+                self.annotations += &annotation(
+                    "error",
+                    &[("file", &path), ("line", &at.line), ("title", &"guard")],
+                    &format!("{resource}: {said}"),
+                );
             }
             if let Outcome::Guarded { has_no_handle: true, .. } = script.outcome {
                 self.has_a_script_with_no_handle = true;

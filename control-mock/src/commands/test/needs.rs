@@ -13,7 +13,28 @@ use crate::commands::workers::Workers;
 const MAX_RUNS: usize = 25;
 
 /// Lines for the test file, and what comes of them. Empty if `outcome` lacked nothing that a case can supply.
-pub(super) fn advice(mut trial: Trial, mut outcome: Outcome, workers: &Workers) -> Result<String> {
+pub(super) fn advice(trial: Trial, outcome: Outcome, workers: &Workers) -> Result<String> {
+    let Supplied { lines, end, .. } = supply_all(trial, outcome, workers)?;
+    Ok(match lines.is_empty() {
+        true => String::new(),
+        false => format!("\nThese lines of a test file supply what it lacked:\n{lines}# {end}\n"),
+    })
+}
+
+pub(super) struct Supplied {
+    /// For a test file.
+    pub lines: String,
+    /// What comes of them, on one line.
+    pub end: String,
+    /// That of the last run.
+    pub outcome: Outcome,
+}
+
+pub(super) fn supply_all(
+    mut trial: Trial,
+    mut outcome: Outcome,
+    workers: &Workers,
+) -> Result<Supplied> {
     let hosts = &trial.simulation.hosts;
     // Such a run takes minutes, and may have effects outside.
     let may_run_again = !hosts.uses_vms() && !hosts.network;
@@ -54,14 +75,7 @@ pub(super) fn advice(mut trial: Trial, mut outcome: Outcome, workers: &Workers) 
         drop(stack);
         (outcome, runs) = (workers.run(trial.clone())?, runs + 1);
     };
-    Ok(match needs.is_empty() {
-        true => String::new(),
-        false => format!(
-            "\nThese lines of a test file supply what it lacked:\n{}# {}\n",
-            needs_text(&needs),
-            ros_model::text::one_line(&end, 400)
-        ),
-    })
+    Ok(Supplied { lines: needs_text(&needs), end: ros_model::text::one_line(&end, 400), outcome })
 }
 
 fn has_a_script_gone_wrong(stack: &ros_engine::View) -> bool {

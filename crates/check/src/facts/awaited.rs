@@ -58,7 +58,7 @@ pub struct SignalCommand {
 /// Those whose handles it holds outside comments and its guard.
 pub(super) fn all(stack: &Stack, script: &Script) -> Vec<Awaited> {
     let holds = |wait: &&Wait| !mentions(script, wait).is_empty();
-    stack.waits.iter().filter(holds).map(|wait| of(stack, script, wait)).collect()
+    stack.waits_of(script).filter(holds).map(|wait| of(stack, script, wait)).collect()
 }
 
 /// The offsets of the handle's mark.

@@ -86,7 +86,7 @@ impl Workspace {
         // Side by side, as the user waits for this.
         std::thread::scope(|scope| {
             let parts = fs::read_dir(&self.path).into_iter().flatten().flatten();
-            for part in parts.filter(|it| it.path().is_dir()).take(2) {
+            for part in parts.filter(|it| it.path().is_dir()).take(3) {
                 scope.spawn(move || remove_tree(&part.path()));
             }
         });

@@ -13,7 +13,7 @@ use rustix::thread::{Gid, Uid, UnshareFlags};
 use super::commands::real_folders;
 use super::image::Image;
 use crate::linux::workspace::{make_folder, open_to_all};
-use ros_link::layout::{DISK, HOME, RUN};
+use ros_link::layout::{BIN, DISK, HOME, RUN};
 
 /// What a server's root has that scripts rely on. They hold only inside the host's own namespaces.
 const CAPABILITIES: [&str; 7] =
@@ -120,6 +120,9 @@ pub(super) fn command(image: &Image, disk: &Disk, host_name: &str) -> io::Result
     };
     mount("--bind", &[&disk.root()], "/");
     mount("--ro-bind", &[&image.home()], HOME);
+    for (name, program) in &image.mounted {
+        mount("--ro-bind", &[program], &format!("{BIN}/{name}"));
+    }
     mount("--ro-bind", &[&disk.plane()], &format!("{HOME}/plane"));
     mount(
         "--ro-bind-try",

@@ -41,6 +41,13 @@ pub(super) fn find(root: &Path, name: &str) -> Option<PathBuf> {
     COMMAND_FOLDERS.iter().filter_map(real).find(|path| path.starts_with(root) && path.is_file())
 }
 
+/// Where a host sees a program that lies in one of this machine's command folders.
+pub(super) fn kept_apart(program: &Path) -> Option<PathBuf> {
+    let inside = program.strip_prefix("/").ok()?;
+    let is_hidden = COMMAND_FOLDERS.iter().any(|folder| inside.starts_with(folder));
+    is_hidden.then(|| Path::new(HOME).join("system").join(inside))
+}
+
 impl Commands<'_> {
     /// `image` is `None` for a custom one, which may have any program. Scripts that install nothing
     /// may be meant for a vendor's image, so they get the stubs of servers such as Docker.
@@ -115,9 +122,7 @@ impl Commands<'_> {
             _ => find(self.root, name),
         };
         let real = real.filter(|it| !it.starts_with("/usr/local"))?;
-        let inside = real.strip_prefix("/").ok()?;
-        let is_hidden = COMMAND_FOLDERS.iter().any(|folder| inside.starts_with(folder));
-        Some(if is_hidden { Path::new(HOME).join("system").join(inside) } else { real })
+        Some(kept_apart(&real).unwrap_or(real))
     }
 
     /// With no overlays, the layer's folder replaces that of a `--rootfs`.

@@ -7,10 +7,11 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result, bail, ensure};
+use rustix::fs::StatVfsMountFlags;
 
 use super::commands::{self, Commands};
 use super::layer;
-use crate::linux::workspace::{Workspace, make_folder};
+use crate::linux::workspace::{Workspace, make_folder, open_to_all};
 use crate::linux::{inherited, programs};
 use crate::settings::Settings;
 use ros_guest::SHELL_FILES;
@@ -38,6 +39,8 @@ pub(super) struct Image {
     pub folders: Vec<String>,
     pub links: Vec<(String, PathBuf)>,
     pub network: bool,
+    /// Those of our programs that are mounted in each host and not copied, each with its name.
+    pub mounted: Vec<(&'static str, PathBuf)>,
     /// What differs, where overlays cannot be had.
     pub limitation: Option<String>,
     has_started: AtomicBool,
@@ -68,7 +71,20 @@ impl Image {
         }
 
         let workspace = Workspace::for_sandboxes()?;
+        let can_be_reached = |program: &Path| {
+            let is_public =
+                fs::metadata(program).is_ok_and(|it| it.permissions().mode() & 0o005 == 0o005);
+            let may_run = rustix::fs::statvfs(program)
+                .is_ok_and(|it| !it.f_flag.contains(StatVfsMountFlags::NOEXEC));
+            may_run
+                && (workspace.unprivileged_user.is_none()
+                    || is_public && program.parent().is_some_and(open_to_all))
+        };
+        let ours = programs::ours()?.into_iter();
+        let ours = ours.filter_map(|(name, it)| Some((name, it.canonicalize().ok()?)));
+        let mounted = ours.filter(|(_, it)| can_be_reached(it)).collect();
         let image = Self {
+            mounted,
             workspace,
             bwrap,
             root,
@@ -168,6 +184,9 @@ impl Image {
             share(file, &home.join("downloads").join(name))?;
         }
 
+        for (name, _) in &self.mounted {
+            fs::write(home.join("bin").join(name), "")?;
+        }
         for (name, program) in programs::ours()? {
             share(&program, &home.join("bin").join(name))?;
         }
@@ -175,8 +194,16 @@ impl Image {
         let overridden =
             settings.overrides.iter().map(|it| it.name.as_str()).filter(|name| !name.contains('/'));
         for name in catalog::WRAPPED.into_iter().chain(overridden) {
-            if let Some(program) = commands::find(&self.root, name) {
-                share(&program, &home.join("real").join(name))?;
+            let (Some(program), link) =
+                (commands::find(&self.root, name), home.join("real").join(name))
+            else {
+                continue;
+            };
+            // A host has this machine's commands in our own folder too, where no script can change them.
+            match commands::kept_apart(&program).filter(|_| self.root == Path::new("/")) {
+                Some(_) if link.is_symlink() => {}
+                Some(target) => std::os::unix::fs::symlink(target, link)?,
+                None => share(&program, &link)?,
             }
         }
         for needed in

@@ -19,11 +19,17 @@ use tokio::sync::mpsc::UnboundedReceiver;
 use self::image::{HOW_TO_GET_ONE, Image};
 use self::machine::NotStarted;
 use crate::interface::{Hosts, Owner};
+use crate::rehearsal::Rehearsal;
 use crate::settings::Settings;
 
 /// An image is prepared when the first host needs it, so a stack with no scripts needs no sandbox.
 pub(super) struct Sandboxes {
     settings: Settings,
+    images: Arc<Images>,
+}
+
+#[derive(Default)]
+struct Images {
     with_overlays: OnceCell<Result<Image, String>>,
     /// For use once the other has failed to start. A trial before every run would add a fifth to its time.
     without_overlays: OnceCell<Result<Image, String>>,
@@ -31,12 +37,13 @@ pub(super) struct Sandboxes {
 
 impl Sandboxes {
     pub(super) fn new(settings: Settings) -> Self {
-        Self { settings, with_overlays: OnceCell::new(), without_overlays: OnceCell::new() }
+        Self { settings, images: Arc::default() }
     }
 
     /// `no_overlays` is why they cannot be had.
     async fn image(&self, no_overlays: Option<String>) -> Result<&Image> {
-        let cell = if no_overlays.is_some() { &self.without_overlays } else { &self.with_overlays };
+        let Images { with_overlays, without_overlays } = &*self.images;
+        let cell = if no_overlays.is_some() { without_overlays } else { with_overlays };
         let prepare = || async {
             let settings = self.settings.clone();
             let prepared =
@@ -47,7 +54,10 @@ impl Sandboxes {
     }
 
     fn images(&self) -> impl Iterator<Item = &Image> {
-        [&self.with_overlays, &self.without_overlays].into_iter().flat_map(OnceCell::get).flatten()
+        [&self.images.with_overlays, &self.images.without_overlays]
+            .into_iter()
+            .flat_map(OnceCell::get)
+            .flatten()
     }
 }
 
@@ -58,7 +68,9 @@ impl Hosts for Sandboxes {
         mut commands: UnboundedReceiver<ToGuest>,
     ) -> BoxFuture<'_, Result<()>> {
         Box::pin(async move {
-            let mut no_overlays = None;
+            // Another run may have found that out.
+            let limited = self.images.without_overlays.get();
+            let mut no_overlays = limited.map(|_| String::new());
             loop {
                 let image = self.image(no_overlays).await?;
                 let outcome = machine::run(image, &self.settings, &owner, &mut commands).await;
@@ -76,11 +88,19 @@ impl Hosts for Sandboxes {
         &self.settings
     }
 
+    fn with_rehearsal(&self, rehearsal: Rehearsal) -> Arc<dyn Hosts> {
+        let settings = Settings { rehearsal: Some(rehearsal), ..self.settings.clone() };
+        Arc::new(Self { settings, images: self.images.clone() })
+    }
+
     fn limitation(&self) -> Option<String> {
         self.images().filter(|it| it.has_started()).find_map(|it| it.limitation.clone())
     }
 
     fn clean_up(&self) {
-        self.images().for_each(|image| image.workspace.remove());
+        // The last of those that share them removes them as it is dropped.
+        if Arc::strong_count(&self.images) == 1 {
+            self.images().for_each(|image| image.workspace.remove());
+        }
     }
 }

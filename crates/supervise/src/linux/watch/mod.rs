@@ -3,7 +3,7 @@
 //! Bash is given a prelude that tells us of each command. Of any other program, /proc tells only
 //! what it was running when we stopped it.
 
-mod blocks;
+mod additions;
 mod files;
 mod holders;
 mod hub;

@@ -23,8 +23,9 @@
   # would misjudge it, and "s" if it names a secret.
   __ros_watch_lines=(WATCH_LINES)
   # The process that wrote the latest record, a mark that the next command needs a close look, and
-  # one that a secret may have changed.
-  __ros_watch_pid=(0)
+  # one that a secret may have changed. Then, for a long loop that additions.rs has marked, how many
+  # more of its commands are watched, and the function to call after it.
+  __ros_watch_pid=(0 '' '' '' __ros_watch_resume)
   # The process whose EXIT trap is taken, and a mark that the trap is ours.
   __ros_watch_exit=(0)
   # The code of the first failure in the latest pipeline, other than a closed pipe's 141.
@@ -61,6 +62,7 @@
       __ros_watch_secrets
       __ros_watch_pid[1]='|' __ros_watch_pid[2]=again
     fi
+    [[ ! ${__ros_watch_pid[3]} ]] || __ros_watch_count
     [[ ! ${__ros_watch_errexit[0]} ]] || __ros_watch_spare
     # Only a trap can see how a pipeline ends that is the last command of its shell.
     if [[ ${__ros_watch_lines[BASH_LINENO[1]]-} == *[pe]* && ${__ros_watch_exit[0]} != "$BASHPID" ]]; then
@@ -85,6 +87,19 @@
       ;;
     *\$-* | *\$\{-* | *SHELLOPTS*) __ros_watch_hide ;;
     esac
+  }
+
+  __ros_watch_count() {
+    __ros_watch_pid[1]='|' __ros_watch_pid[3]=$((__ros_watch_pid[3] - 1))
+    [[ ${__ros_watch_pid[3]} != 0 ]] || "${ROS_NOTIFY_TRAP[@]}" - DEBUG
+  }
+
+  # Returns $1, which is the status of the loop.
+  __ros_watch_resume() {
+    builtin set -- "$1" "${__ros_watch_pid[3]}"
+    __ros_watch_pid[2]=again __ros_watch_pid[3]=
+    [[ $2 != 0 ]] || "${ROS_NOTIFY_TRAP[@]}" -- "{ __ros_watch ${__ros_watch_trap[0]}" DEBUG
+    return "$1"
   }
 
   # Tells the supervisor what to mask. A script may work its secrets out, so its text is not enough.

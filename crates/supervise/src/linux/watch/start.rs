@@ -13,7 +13,7 @@ use super::prelude::Prelude;
 use super::recent_output::RecentOutput;
 use super::shell::{Shell, Source, Surroundings};
 use super::tracker::Tracker;
-use super::{Hub, Watch, blocks, syntax};
+use super::{Hub, Watch, additions, syntax};
 use crate::{Ending, Launch};
 
 /// With one of these, bash reads no BASH_ENV, or shows what it reads, or already has our option.
@@ -78,8 +78,11 @@ impl Watch {
         let can_be_watched = script.is_some() && is_watchable(&shell, &around);
         let mut known_as = known_as.filter(|_| script.as_deref().is_some_and(asks_for_its_path));
         let mut stdin = None;
-        if let Some(text) = script.as_ref().filter(|_| watching.is_strict && can_be_watched)
-            && let Some(text) = blocks::bracketed(&shell, text, &outline, prepare)
+        if let Some(text) = script.as_ref().filter(|_| can_be_watched)
+            && let Some(text) = match watching.is_strict {
+                true => additions::bracketed(&shell, text, &outline, prepare),
+                false => additions::with_pauses(text),
+            }
             && let Ok(needed) = shell.replace_the_script(&text)
         {
             known_as.get_or_insert(shell.name.clone().into());
