@@ -73,7 +73,15 @@ pub(super) fn walk(
         let is_hidden = |entry: &DirEntry| entry.file_name().as_encoded_bytes().starts_with(b".");
         let entries = WalkDir::new(path).sort_by_file_name().into_iter();
         entries.filter_entry(move |entry| {
-            (entry.depth() == 0 || !is_hidden(entry)) && !is_excluded(entry.path(), excluded)
+            let leads_out =
+                || entry.path_is_symlink() && project::leads_out(entry.path(), entry.path());
+            let is_wanted =
+                (entry.depth() == 0 || !is_hidden(entry)) && !is_excluded(entry.path(), excluded);
+            if is_wanted && entry.depth() > 0 && leads_out() {
+                skip(entry.path(), "it is a link out of its project");
+                return false;
+            }
+            is_wanted
         })
     };
     paths.iter().flat_map(|path| system::expand(path)).flat_map(walk)

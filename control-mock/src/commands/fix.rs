@@ -126,6 +126,16 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
         .flat_map(|it| choose(it).unwrap_or_else(|error| vec![Err(error)]))
     {
         let done = file.and_then(|file| {
+            if let (Some((project, _)), Means::Fetch(Fetch { url, .. })) =
+                (&file.project, &options.means)
+                && url.starts_with("{{")
+                && !project.mentions(url)
+            {
+                bail!(
+                    "{} has no {url} in its FileArtifactRelation",
+                    project.config_file().display()
+                );
+            }
             let fixed = ros_dialects::open(&file.bytes).and_then(|it| {
                 ros_fix::fix(
                     &file.bytes,

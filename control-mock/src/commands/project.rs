@@ -1,9 +1,10 @@
 //! A Compute Nest project on disk. Nothing outside its folder is read.
 
+use std::collections::HashSet;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use ros_dialects::project::{Config, Problem, Written};
+use ros_dialects::project::{Config, Problem, Written, may_use_image};
 use ros_hosts::{Download, SuppliedFile};
 use ros_model::{DEFAULT_REGION, Error, Position, REPOSITORY_FOLDER, Source, bundle};
 
@@ -37,6 +38,14 @@ pub(super) fn config_at(path: &Path) -> Option<PathBuf> {
         file.is_file() && (lies_in_our_folder(file) || read(file).is_ok_and(says_so))
     };
     inside.into_iter().flatten().chain(own).find(is_one)
+}
+
+/// Whether `path`, which `file` leads to, lies outside a project that holds `file`.
+pub(super) fn leads_out(file: &Path, path: &Path) -> bool {
+    let folder = Path::new(".").join(file.with_file_name("")).canonicalize().unwrap_or_default();
+    let root = folder.ancestors().find(|it| !it.ends_with(FOLDER) && config_at(it).is_some());
+    root.zip(Path::new(".").join(path).canonicalize().ok())
+        .is_some_and(|(root, it)| !it.starts_with(root))
 }
 
 fn lies_in_our_folder(file: &Path) -> bool {
@@ -87,6 +96,10 @@ impl Project {
 
     pub(super) fn config_file(&self) -> PathBuf {
         base_of(&self.path).join(&self.config_name)
+    }
+
+    pub(super) fn mentions(&self, text: &str) -> bool {
+        self.text.contains(text)
     }
 
     pub(super) fn place(&self, at: usize) -> (Position, &str) {
@@ -151,7 +164,12 @@ impl Project {
     /// The number of the template with this name or file, or else of the first.
     pub(super) fn choose(&self, name: Option<&str>) -> Result<usize> {
         let (Some(name), all) = (name, &self.config.templates) else { return Ok(0) };
-        let by_file = || all.iter().position(|it| Path::new(&it.path.text).ends_with(name));
+        let by_file = || {
+            all.iter().position(|it| {
+                let path = Path::new(&it.path.text);
+                path.ends_with(name) || path.with_extension("").ends_with(name)
+            })
+        };
         all.iter().position(|it| it.name == name).or_else(by_file).with_context(|| {
             let names = Vec::from_iter(all.iter().map(|it| format!("{:?}", it.name)));
             format!("the project has no template {name:?}; it has {}", names.join(", "))
@@ -182,13 +200,15 @@ impl Project {
         all.extend(missing);
         let has_them_all = all.len() == self.config.problems.len();
         all.extend(self.config.files.iter().filter_map(|(_, path)| self.find(path).err()));
-        let texts = self.template_files().filter_map(|(_, file)| read(&file).ok());
-        let text = String::from_utf8_lossy(&Vec::from_iter(texts).join(&b'\n')).into_owned();
-        let is_of_an_id = |it: char| it.is_alphanumeric() || "_-.".contains(it);
+        let texts =
+            Vec::from_iter(self.template_files().map(|(number, file)| (number, read(&file))));
         let is_named = |key: &str| {
-            text.match_indices(key).any(|(at, _)| {
-                !text[..at].ends_with(is_of_an_id)
-                    && !text[at + key.len()..].starts_with(is_of_an_id)
+            texts.iter().any(|(number, text)| {
+                may_use_image(
+                    text.as_deref().unwrap_or_default(),
+                    &self.config.templates[*number].presets,
+                    key,
+                )
             })
         };
         let unused = self.config.image_keys.iter().filter(|it| has_them_all && !is_named(&it.text));
@@ -212,7 +232,9 @@ impl Project {
         let download = |(mark, path): &(String, Written)| {
             let file = base_of(&self.path).join(self.find(path).ok()??);
             let mark = ros_dialects::ALL.stand_ins(mark).pop()?;
-            let url = format!("{}/{}", mark.value, ros_model::text::file_name(&name_of(&file)));
+            let name = name_of(&file)
+                .replace(|it: char| !it.is_alphanumeric() && !"._-+".contains(it), "_");
+            let url = format!("{}/{name}", mark.value);
             Some((mark.name, Download::new(&url, file).ok()?))
         };
         self.config.files.iter().filter_map(download).collect()
@@ -225,11 +247,23 @@ impl Project {
         }
         let mut walk = ignore::WalkBuilder::new(&self.root);
         walk.standard_filters(false).git_ignore(true).require_git(false);
-        let (mut all, mut bytes) = (Vec::new(), 0);
-        for entry in walk.filter_entry(|it| it.file_name() != ".git").build() {
-            let path = entry?.into_path();
+        let walk = walk.filter_entry(|it| it.file_name() != ".git").build();
+        // Git may hold a file that it is told to ignore, and a script that names one is a sign of that.
+        let scripts = self.config.images.iter().flat_map(|it| &it.script);
+        let words = scripts.flat_map(|it| it.text.as_str().split([' ', '\n', ';', '"', '\'']));
+        let named = words.map(|it| {
+            it.trim_start_matches(REPOSITORY_FOLDER)
+                .trim_start_matches("./")
+                .trim_start_matches('/')
+        });
+        let named = named.filter(|it| !it.contains("..")).map(|it| Ok(self.root.join(it)));
+        let (mut all, mut bytes, mut seen) = (Vec::new(), 0, HashSet::new());
+        for path in walk.map(|it| it.map(ignore::DirEntry::into_path)).chain(named) {
+            let path = path?;
             let real = path.canonicalize().ok().filter(|it| it.starts_with(&self.root));
-            let Some(real) = real.filter(|it| it.is_file()) else { continue };
+            let Some(real) = real.filter(|it| it.is_file() && seen.insert(path.clone())) else {
+                continue;
+            };
             bytes += real.metadata()?.len();
             if all.len() == MAX_FILES || bytes > MAX_MIB << 20 {
                 bail!(

@@ -7,6 +7,7 @@ use crate::script::{Script, Step};
 
 /// A stub is a program, and cannot stand for what changes the shell itself.
 const OF_THE_SHELL: Names = Names(". [ eval exec exit export local return set source test trap");
+const BRANCHES: Names = Names(";; elif else");
 /// More arguments would only make the case break when the script is edited.
 const MAX_ARGUMENTS: usize = 6;
 
@@ -32,8 +33,16 @@ impl Case<'_> {
             if self.hangs { ("hangs", "sleep 999999") } else { ("fails", "exit 1") };
         // Other steps, and the guard, may call the program too.
         let own = pattern(script, step);
-        let is_alike =
-            |it: &&Step| it.program == program && it.at < offset && pattern(script, it) == own;
+        // One in another branch may not have run, and a count that is too high would fail nothing.
+        let has_surely_run = |it: &Step| {
+            !script.text[it.at..offset].split_whitespace().any(|word| BRANCHES.has(word))
+        };
+        let is_alike = |it: &&Step| {
+            it.program == program
+                && it.at < offset
+                && pattern(script, it) == own
+                && has_surely_run(it)
+        };
         let count = match script.steps.iter().filter(is_alike).count() {
             0 => String::new(),
             earlier => format!(" && echo >>/tmp/calls && (($(wc -l </tmp/calls) > {earlier}))"),

@@ -18,6 +18,9 @@ pub fn of_reason(templates: &Templates, reason: &str) -> Account {
     let mut account = Account::default();
     let reason = templates.0.iter().fold(reason.to_owned(), |text, it| it.mask.apply_to_log(&text));
     let (failed, said) = split(&reason);
+    // The reason of a failed build names the server first, and then the image's script.
+    let built = said.split_once("the script of ").filter(|_| reason.contains("ImageBuildFailed"));
+    let (failed, said) = built.and_then(|(_, it)| it.split_once(' ')).unwrap_or((failed, said));
     if !failed.is_empty() && !templates.0.iter().any(|it| it.has(failed)) {
         account.note(format!(
             "The reason does not fit this template, which has no resource {failed}."
@@ -77,8 +80,11 @@ pub(crate) fn untraced(templates: &Templates, name: &str, said: &str, account: &
         () if is_a_misfit => {}
         () if name.is_empty() => account.note("The reason names no resource and no step of this template. Give all of it, as the stack's events have it."),
         () if awaits_a_script || templates.0.is_empty() => {
-            account.suspect(cause);
+            let build = templates.0.iter().find_map(|it| it.place_of_a_build(name));
+            let is_a_build = build.is_some();
+            account.suspect(Blame { place: build, ..cause });
             account.note(match report {
+                _ if is_a_build => "The reason names no step of the image's script. Add the end of its output.",
                 Some(_) => "The guard has named no line. It can only in bash, so start the script with #!/bin/bash.",
                 None if scripts.iter().any(|it| it.guard.is_some()) => "The reason names no step. A Sync command names it in its output, which ECS keeps.",
                 None => "The reason names no step. A command's output may, which ECS keeps. After `ros-mock fix`, a script names its own line.",

@@ -89,11 +89,9 @@ impl Template {
     }
 
     pub(crate) fn has(&self, name: &str) -> bool {
-        let scripts = self
-            .places
-            .scripts
-            .iter()
-            .flat_map(|it| it.waits.iter().map(|wait| &wait.name).chain(&it.starters));
+        let scripts = self.places.scripts.iter().flat_map(|it| {
+            it.waits.iter().map(|wait| &wait.name).chain(&it.starters).chain([&it.resource])
+        });
         let top = name.split('/').next().unwrap_or_default();
         self.places.template.resource_names().iter().any(|it| is_named(it, top))
             || scripts.into_iter().any(|it| is_named(it, name))
@@ -118,6 +116,13 @@ impl Template {
     pub(crate) fn place_of(&self, name: &str) -> Option<Place> {
         let resource = self.resources.iter().find(|it| is_named(&it.name, name))?;
         Some(self.masked(self.places.at(resource.position)))
+    }
+
+    /// Where the script starts that builds an image under this name.
+    pub(crate) fn place_of_a_build(&self, name: &str) -> Option<Place> {
+        let mut builds = self.places.template.images().iter().flat_map(|it| &it.script);
+        builds.find(|it| it.name == name)?;
+        Some(self.masked(self.places.in_script(self.scripts_of(name).next()?, 0)))
     }
 
     pub(crate) fn masked(&self, place: Place) -> Place {

@@ -98,12 +98,18 @@ pub(crate) fn of_script(record: &Record, script: &Script, symptom: Symptom) -> V
     gap.into_iter().chain(of_resource(record, path)).chain(of_its_image(record, script)).collect()
 }
 
-/// Why the build of its host's image has failed, if it has and the host went on.
 fn of_its_image(record: &Record, script: &Script) -> Vec<Doubt> {
-    let is_a_build = |it: &Script| it.kind == ScriptKind::ImageBuild;
-    let mut others = record.fleet.scripts_of(&script.host).map(|(_, it)| it);
-    let failed = others.find(|it| is_a_build(it) && !it.succeeded() && !is_a_build(script));
-    failed.map(|it| of_script(record, it, Symptom::Exit)).unwrap_or_default()
+    let others = record.fleet.scripts_of(&script.host).filter(|(_, it)| it.job != script.job);
+    others.flat_map(|(_, it)| of_a_build(record, it)).collect()
+}
+
+/// Why a script that was to build an image has not, though its host went on.
+pub(crate) fn of_a_build(record: &Record, script: &Script) -> Vec<Doubt> {
+    match &script.not_run {
+        _ if script.kind != ScriptKind::ImageBuild || script.succeeded() => Vec::new(),
+        Some(why) => vec![Doubt::Unsupported(format!("{}: it {why}", script.resource))],
+        None => of_script(record, script, Symptom::Exit),
+    }
 }
 
 fn lack_on_a_vm(record: &Record, script: &Script, symptom: Symptom) -> Option<Lack> {

@@ -1,6 +1,6 @@
 //! Whose doing it is that one script went wrong.
 
-use ros_engine::{ScriptKind, ScriptView, View};
+use ros_engine::{ScriptView, View};
 use ros_model::{Cause, Doubt, Gap, Lack, Mistake};
 
 use crate::doubts::{self, Symptom};
@@ -36,13 +36,7 @@ pub fn of_the_hosts(stack: &View) -> Vec<Doubt> {
         let unfetched = script.unfetched.iter().filter(|_| image.is_some_and(|it| it.is_plain));
         let own = (lacks.map(|lack| Doubt::Gap(path.clone(), Gap { at: None, lack })))
             .chain(unfetched.map(|it| Doubt::Unfetched(path.clone(), it.clone())));
-        let is_a_failed_build = script.kind == ScriptKind::ImageBuild && !script.succeeded();
-        let of_its_build = match &script.not_run {
-            _ if !is_a_failed_build => Vec::new(),
-            Some(why) => vec![Doubt::Unsupported(format!("{path}: it {why}"))],
-            None => doubts::of_script(stack.facts(), script, Symptom::Exit),
-        };
-        let own = own.chain(of_its_build);
+        let own = own.chain(doubts::of_a_build(stack.facts(), script));
         // The hosts of a group have the same ones.
         let new = Vec::from_iter(own.filter(|it| !doubts.contains(it)));
         doubts.extend(new);

@@ -105,9 +105,11 @@ fn a_build_takes_none_of_the_stacks_time() {
 
 #[test]
 fn a_failed_build_is_red_at_its_line_however_the_file_is_saved() {
-    for (step, ending) in
-        [("grep -q absent site/index.html", "exited 1"), ("sleep 9999", "Timeout of 7200")]
-    {
+    for (step, ending) in [
+        ("grep -q absent site/index.html", "exited 1"),
+        ("cp site/renamed.html /srv", "exited 1"),
+        ("sleep 9999", "Timeout of 7200"),
+    ] {
         let project = Project::new().edit(CONFIG, LAST_STEP, step);
         let saved = format!("\u{feff}{}", project.read(CONFIG).replace('\n', "\r\n"));
         let project = project.with(CONFIG, &saved);
@@ -118,6 +120,8 @@ fn a_failed_build_is_red_at_its_line_however_the_file_is_saved() {
         let file = format!("shop/{CONFIG}");
         assert_eq!(json!(cause), json!(["Artifact.Shop", file, project.line_of(CONFIG, step)]));
         assert_eq!(run["Scripts"].as_array().unwrap().len(), 1);
+        let told = project.run("explain", &["--json", "--reason", text(&run["StatusReason"])]);
+        assert_eq!(told.exits(3).json()["Causes"][0]["File"], file);
     }
 }
 
@@ -149,6 +153,8 @@ fn check_reads_the_images_script_and_finds_what_leads_nowhere() {
         ("install -y nginx", "install nginx", "needs-input", "yum asks"),
         ("set -e", "if true; then", "syntax-error", "syntax error"),
         ("ecs_image_shop:", "ecs_image_sho:", "invalid-project", "no template has the ImageId"),
+        ("ecs_image_shop:", "Title:", "invalid-project", "no template has the ImageId"),
+        ("CommandContent:", "CommandContents:", "invalid-project", "has no script"),
         ("Artifact.Shop.", "Artifact.Shpo.", "invalid-project", "did you mean Shop?"),
         ("ros_templates/template.yaml", "template.yaml", "invalid-project", "there is no"),
         ("ros_templates/template.yaml", "../../outside.yaml", "invalid-project", "lies outside"),
@@ -202,6 +208,33 @@ fn a_link_out_of_the_project_is_not_in_its_repository() {
     std::os::unix::fs::symlink("..", project.path("up")).unwrap();
     let said = project.up(0)["Scripts"][0]["Output"].take();
     assert_eq!(text(&said).matches("No such file").count(), 2, "{said}");
+}
+
+#[test]
+fn no_link_and_no_test_file_leads_out_of_the_project() {
+    let (project, other) = (Project::new().with("../secret", ""), Project::new());
+    std::os::unix::fs::symlink(other.path(""), project.path("other")).unwrap();
+    std::os::unix::fs::symlink(other.path(TEMPLATE), project.path("other.yaml")).unwrap();
+    let before = other.read(TEMPLATE);
+    project
+        .run("fix", &["--write"])
+        .exits(0)
+        .says("1 template: ")
+        .says("a link out of its project");
+    assert_eq!(other.read(TEMPLATE), before);
+    let project = project.with("shop.test.yml", "files: {/a: ../secret}");
+    project.run("test", &[]).exits(2).says("shop.test.yml:1:13: this lies outside");
+}
+
+#[test]
+fn an_image_may_come_through_a_launch_template_and_one_that_is_not_built_gives_no_verdict() {
+    let launch = "Resources:\n  Launch: {Type: 'ALIYUN::ECS::LaunchTemplate', Properties: {ImageId: ecs_image_shop}}\n";
+    let project =
+        Project::new().edit(TEMPLATE, "ImageId: ecs_image_shop", "LaunchTemplateId: {Ref: Launch}");
+    let project = project.edit(TEMPLATE, "Resources:\n", launch);
+    assert_eq!(project.up(0)["Scripts"][0]["Resource"], "Artifact.Shop");
+    let run = project.edit(CONFIG, "RunShellScript", "RunPython").up(3);
+    assert_holds(&run["StatusReason"], "Artifact.Shop: it is no shell script");
 }
 
 #[test]

@@ -11,9 +11,9 @@ use serde_json::Value;
 use super::case::Case;
 use super::reader::Reader;
 use crate::commands::files::{self, Found};
-use crate::commands::inputs;
 use crate::commands::template_file::TemplateFile;
 use crate::commands::trial::Request;
+use crate::commands::{inputs, project};
 
 pub(super) const FILE_NAME: &str = ".iact3.yml";
 
@@ -86,7 +86,9 @@ fn templates(reader: &Reader, config: Option<&Node>) -> Result<Vec<PathBuf>> {
                     format!("there is no {}", reader.path.with_file_name(&written).display()),
                 )
             };
-            places.find(|it| it.exists()).ok_or_else(missing)?
+            places
+                .find(|it| it.exists() && !project::leads_out(&reader.path, it))
+                .ok_or_else(missing)?
         }
         Some(None) => return Ok(Vec::new()),
         None => reader

@@ -3,15 +3,15 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::case::Case;
 use super::iact3;
 use super::reader::Reader;
-use crate::commands::inputs;
 use crate::commands::project::Project;
 use crate::commands::template_file::TemplateFile;
 use crate::commands::trial::Request;
+use crate::commands::{files, inputs};
 
 const FOLDERS: [&str; 3] = ["service_test", ".computenest/service_test", ".computenest/testcases"];
 
@@ -20,14 +20,18 @@ pub(super) fn cases(project: &Arc<Project>, base: &Request) -> Vec<Result<Case>>
     let entries = FOLDERS.iter().flat_map(|it| std::fs::read_dir(project.folder().join(it)));
     let mut files = Vec::from_iter(entries.flatten().flatten().map(|it| it.path()));
     files.retain(|it| {
-        it.extension().is_some_and(|end| end == "yaml" || end == "yml")
-            && it.canonicalize().is_ok_and(|it| it.starts_with(&project.root) && it.is_file())
+        it.extension().is_some_and(|end| end == "yaml" || end == "yml") && it.is_file()
     });
     files.sort();
     files.iter().map(|file| case(project, file, base)).collect()
 }
 
 fn case(project: &Arc<Project>, path: &Path, base: &Request) -> Result<Case> {
+    ensure!(
+        path.canonicalize()?.starts_with(&project.root),
+        "{} is a link out of its project",
+        path.display()
+    );
     let reader = &Reader::open(path)?;
     reader.entries(&reader.root, "a test case")?;
     let get = |key| reader.root.get(key);
@@ -46,6 +50,9 @@ fn case(project: &Arc<Project>, path: &Path, base: &Request) -> Result<Case> {
     let region = get("regionId").map(|it| reader.parsed(it, inputs::region)).transpose()?;
     iact3::drop_lookups(&mut parameters, region.as_deref());
     let template = TemplateFile::of_project(project, number)?.open()?;
+    for name in parameters.keys().filter(|it| !template.has_parameter(it)) {
+        files::skip(path, &format!("its value for {name}, which is no parameter of the template"));
+    }
     let request = Request {
         template: project.path.clone(),
         template_name: project.name_of(number),

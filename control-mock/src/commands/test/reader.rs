@@ -10,6 +10,7 @@ use ros_model::spelling::closest;
 use ros_template::inspect::{Entry, Kind, Node, as_typed};
 use serde_json::Value;
 
+use crate::commands::project;
 use crate::commands::template_file::{self, TemplateFile};
 
 pub(super) struct Reader {
@@ -110,6 +111,10 @@ impl Reader {
 
     /// A path is counted from the file's own folder.
     pub(super) fn path(&self, node: &Node) -> Result<PathBuf> {
-        Ok(self.path.with_file_name("").join(self.text(node)?))
+        let path = self.path.with_file_name("").join(self.text(node)?);
+        if project::leads_out(&self.path, &path) {
+            return Err(self.mistake(node.at, "this lies outside the project's folder"));
+        }
+        Ok(path)
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use ros_model::spelling::suggestion;
+use ros_model::spelling::{closest, suggestion};
 use ros_model::{Error, ErrorKind, ImageScript, OwnImage, Source, Text};
 use ros_template::inspect::{Kind, Node, as_typed};
 use serde_json::Value;
@@ -213,7 +213,18 @@ impl<'a> Reader<'a> {
             }
         };
         let Some((name, build)) = build else { return Ok(made_elsewhere) };
-        let Some(content) = build.get("CommandContent") else { return Ok(made_elsewhere) };
+        let Some(content) = build.get("CommandContent") else {
+            let slip = build.entries().find(|(key, _)| {
+                *key != "CommandContent" && closest(key, ["CommandContent"]).is_some()
+            });
+            problems.extend(slip.map(|(key, it)| Problem {
+                at: it.at,
+                message: format!(
+                    "{name} has no script; did you mean CommandContent, and not {key}?"
+                ),
+            }));
+            return Ok(made_elsewhere);
+        };
         let Kind::Text(scalar) = &content.kind else {
             return Err(self.refuse(content, "CommandContent must be text".into()));
         };

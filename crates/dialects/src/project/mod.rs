@@ -4,12 +4,15 @@
 
 mod config;
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
 use ros_model::bundle::{self, Packed};
 use ros_model::{Document, Error, ErrorKind, Source};
+use ros_template::inspect::{Node, parse};
 use ros_template::{Shipped, Template};
+use serde_json::Value;
 
 pub use self::config::{Config, Listed, Problem, Written};
 
@@ -20,6 +23,26 @@ const ORIGIN: &str = "project ";
 pub fn pack(number: usize, files: [(String, String); 2]) -> String {
     let files = files.map(|(name, text)| (name, Some(text)));
     bundle::pack(&format!("{ORIGIN}{number}"), files.iter().map(|(name, text)| (name, text)))
+}
+
+/// Whether a server of this template may have the image `id`.
+pub fn may_use_image(template: &[u8], presets: &BTreeMap<String, Value>, id: &str) -> bool {
+    let Ok(root) = Source::decode(template).and_then(|it| parse(&it)) else { return true };
+    let (mut is_named, mut is_computed, mut is_written) = (false, false, false);
+    root.walk(&mut |node| {
+        let image = node.get("ImageId").filter(|it| it.get("Type").is_none());
+        is_named |= image.and_then(Node::as_str) == Some(id) || node.get("TemplateURL").is_some();
+        is_computed |= image.is_some_and(|it| it.as_str().is_none());
+        is_written |= node.as_str() == Some(id);
+        // A Terraform file, or a nested template, may be one long text.
+        is_named |= node.as_str().is_some_and(|it| {
+            it.contains(id)
+                && it.contains('\n')
+                && ["image_id", "ImageId"].iter().any(|key| it.contains(key))
+        });
+    });
+    let is_preset = presets.values().any(|it| it == id || it[0] == id);
+    is_named || is_computed && (is_written || is_preset)
 }
 
 /// `None` if `bytes` are no bundle of a project.

@@ -4,7 +4,7 @@ use std::net::Ipv4Addr;
 
 use ros_model::spec::{Instances, ScalingGroupEnable};
 use ros_model::time::{Millis, SECOND};
-use ros_model::{HostId, Origin, OwnImage, ResourcePath, Server, scaling};
+use ros_model::{HostId, Kind, Origin, OwnImage, ResourcePath, Server, scaling};
 use ros_protocol::Work;
 
 use super::{ResourceFailure, image};
@@ -73,9 +73,19 @@ pub(crate) fn resize(
     let is_made_up =
         |id: &String| invented.any(|it| it.value.as_str().map(letters) == Some(letters(id)));
     let mut is_image_assumed = machine.image.as_ref().is_none_or(is_made_up);
-    let own = machine.image.as_ref().and_then(|id| OwnImage::named(cx.blueprint().images(), id));
+    // A group may leave its image to a launch template.
+    let of_another = described.depends_on.iter().flat_map(|it| cx.record.resources.get(it));
+    let of_another = of_another.filter(|it| it.kind == Kind::Other && machine.image.is_none());
+    let ids = of_another
+        .filter_map(|it| cx.environment.dialect.machine(&it.r#type, &it.properties).image);
+    let own = machine
+        .image
+        .clone()
+        .into_iter()
+        .chain(ids)
+        .find_map(|id| OwnImage::named(cx.blueprint().images(), &id));
     let own = own.cloned();
-    is_image_assumed |= own.as_ref().is_some_and(|it| it.base.is_none());
+    is_image_assumed = own.as_ref().map_or(is_image_assumed, |it| it.base.is_none());
     let image = own.as_ref().and_then(|it| it.base.clone()).or(machine.image.clone());
     let user_data = cx.record.options.user_data.as_ref().or(spec.user_data.as_ref()).cloned();
 

@@ -190,6 +190,11 @@ impl Script {
         let why = match work {
             _ if kind == ScriptKind::Periodic => "runs on a schedule, and that is not simulated",
             Work::Command(command) if command.r#type == "RunShellScript" => return None,
+            Work::Command(command)
+                if !["RunBatScript", "RunPowerShellScript"].contains(&&*command.r#type) =>
+            {
+                "is no shell script, and that is not simulated"
+            }
             Work::Command(_) => WINDOWS,
             Work::UserData(text) => match Form::of(text.as_bytes()) {
                 Form::Windows => WINDOWS,

@@ -55,7 +55,9 @@ pub(super) struct Host {
     named: HashSet<String>,
     /// The files and folders that the user has supplied.
     supplied: Vec<PathBuf>,
-    /// The files among them that have no content.
+    /// The folders inside the author's repository. We know all that they hold.
+    repository_folders: HashSet<PathBuf>,
+    /// The supplied files that have no content.
     unfilled: Vec<PathBuf>,
 }
 
@@ -67,6 +69,10 @@ impl Host {
             |path: &&PathBuf| path.metadata().is_ok_and(|it| it.is_file() && it.len() == 0);
         let mut host = Self {
             supplied: supplied.clone(),
+            repository_folders: (boot.repository.iter().filter_map(|it| Path::new(it).parent()))
+                .filter(|it| *it != Path::new(ros_model::REPOSITORY_FOLDER))
+                .map(Path::to_owned)
+                .collect(),
             unfilled: supplied.iter().filter(is_empty).cloned().collect(),
             has_a_stock_image: boot.has_a_stock_image,
             made_up: boot.made_up.clone(),
@@ -264,7 +270,8 @@ impl Host {
                 meant: meant.display().to_string(),
             };
         }
-        let custom = || (!self.has_a_stock_image).then(|| Lack::Image(shown.clone()));
+        let is_known = part.parent().is_some_and(|it| self.repository_folders.contains(it));
+        let custom = || (!self.has_a_stock_image && !is_known).then(|| Lack::Image(shown.clone()));
         let stock = || is_in(path, SYSTEM_FOLDERS).then(|| Lack::Image(shown.clone()));
         let guess = guess.map(|lack| Lack::Guess { path: shown.clone(), lack: lack.into() });
         Finding::Missing(

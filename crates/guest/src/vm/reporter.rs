@@ -41,7 +41,7 @@ async fn serve() -> Result<ExitCode> {
     let port = File::options().read(true).write(true).open(&path);
     let port = port.with_context(|| format!("cannot open {}", path.display()))?;
     let mut logs = Logs::default();
-    if !is_first {
+    if !std::fs::read(setup::IS_FIRST_BOOT).is_ok_and(|it| it.is_empty()) {
         logs.skip(Path::new(VM_OUTPUT));
         logs::of_jobs().iter().for_each(|(_, file)| logs.skip(file));
     }

@@ -15,7 +15,7 @@ use crate::link::VmBoot;
 
 /// Exists from the first boot on. It says whether the latest boot was for the image's script.
 const HAS_BOOTED: &str = "/var/lib/ros-mock-booted";
-/// Exists during the first boot alone.
+/// Exists during the first boot alone. It is not empty if an image has been built on the same disk.
 pub(super) const IS_FIRST_BOOT: &str = "/.ros-mock/run/first-boot";
 const UNITS: &str = "/run/systemd/system";
 /// Root's PATH starts with the one, and other users' with the other.
@@ -31,7 +31,7 @@ pub(crate) fn set_up() -> Result<ExitCode> {
     let (before, now) = (fs::read_to_string(HAS_BOOTED).ok(), vm.builds_its_image.to_string());
     if before.as_ref() != Some(&now) {
         fs::write(HAS_BOOTED, now)?;
-        fs::write(IS_FIRST_BOOT, "")?;
+        fs::write(IS_FIRST_BOOT, before.as_deref().unwrap_or_default())?;
     }
     if before.is_none() {
         set_up_once(&vm)?;
