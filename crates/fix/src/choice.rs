@@ -21,6 +21,20 @@ pub(crate) struct Choice<'a, 'b> {
 
 impl<'a> Choice<'a, '_> {
     pub(crate) fn make(&mut self, means: &Means) -> Result<Draft<'a>, String> {
+        let spec = self.spec.clone();
+        let first = self.make_once(means)?;
+        // A text that had to be quoted anew may now have room for more, which the next `fix` would find.
+        let is_weaker =
+            self.spec.signals != spec.signals || self.spec.notes.len() > spec.notes.len();
+        let bare = is_weaker.then(|| first.without_guard(self.indices).ok()).flatten();
+        let Some(bare) = bare.filter(|it| it.file != self.draft.file) else { return Ok(first) };
+        let mut again = Choice { draft: &bare, indices: self.indices, spec, unguarded: Vec::new() };
+        let Ok(second) = again.make_once(means) else { return Ok(first) };
+        (self.spec, self.unguarded) = (again.spec, again.unguarded);
+        Ok(second)
+    }
+
+    fn make_once(&mut self, means: &Means) -> Result<Draft<'a>, String> {
         if !matches!(means, Means::Shell) {
             match self.with_notify(means) {
                 Ok(draft) => return Ok(draft),

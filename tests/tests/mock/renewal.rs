@@ -129,3 +129,25 @@ fn write_follows_no_link_out_of_its_folder_and_spares_a_read_only_file() {
     outside.mock("fix", &["--write"]).exits(2).says("read-only");
     assert_eq!(outside.text(), user_data(FORMS[0]));
 }
+
+#[test]
+fn a_plain_text_that_starts_with_its_signal_gets_its_whole_guard_at_once() {
+    let (folder, example) =
+        (tempfile::tempdir().unwrap(), ros_e2e::root().join("examples/adopt/web.yml"));
+    let text = std::fs::read_to_string(example).unwrap();
+    let start = text.split("  Web:").next().unwrap().to_owned()
+        + "  Run:\n    Type: ALIYUN::ECS::RunCommand\n    Properties:\n";
+    let rest = "      Type: RunShellScript\n      InstanceIds: [i-1]\n      CommandContent: !Sub ${Handle.CurlCli}\n";
+    std::fs::write(folder.path().join("a.yml"), start + rest).unwrap();
+    for flag in ["--write", "--check"] {
+        Finished::run(
+            ros_e2e::command("ros-mock").current_dir(&folder).args(["fix", flag, "a.yml"]),
+        )
+        .exits(0);
+    }
+    assert!(
+        std::fs::read_to_string(folder.path().join("a.yml"))
+            .unwrap()
+            .contains("ros_signal ${Handle")
+    );
+}
