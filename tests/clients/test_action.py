@@ -47,7 +47,7 @@ def run_action(folder, **inputs):
     runner = {"RUNNER_TEMP": folder / ".temp", "GITHUB_PATH": folder / ".path"}
     env = {"PATH": os.environ["PATH"], "GITHUB_ACTION_PATH": ROOT} | runner | given
     return subprocess.run(
-        ["bash", "-ec", step["run"]], cwd=folder, env=env, capture_output=True, text=True
+        ["bash", "-ec", step["run"]], cwd=folder, env=env, capture_output=True, text=True, check=False
     )
 
 
