@@ -9,7 +9,7 @@ use ros_userdata::{Form, Gunzip};
 use super::flags::{self, Common, HostFlags};
 use super::page::Page;
 use super::presenter;
-use super::{inputs, template_file};
+use super::{disk, inputs};
 use crate::single_wait;
 use ros_engine::Options;
 
@@ -39,7 +39,7 @@ pub(crate) struct Args {
 
 pub(crate) async fn run(args: Args) -> Result<ExitCode> {
     let report = Page::claim(args.common.report.as_deref())?;
-    let user_data = unpack(template_file::read(&args.user_data)?)
+    let user_data = unpack(disk::read(&args.user_data)?)
         .with_context(|| args.user_data.display().to_string())?;
     let stray = args
         .simulation

@@ -13,6 +13,7 @@ use ros_report::CauseSummary;
 use serde_json::{Value, json};
 
 use super::NO_VERDICT;
+use super::disk;
 use super::inputs::{self, Parameters};
 use super::page::Page;
 use super::template_file::{self, TemplateFile};
@@ -167,7 +168,7 @@ async fn gather(args: &Args) -> Result<Record> {
     let Some(stack) = &args.stack else {
         let mut record = Record::default();
         for path in &args.from {
-            let bytes = template_file::read_within(path, MAX_FILE)?;
+            let bytes = disk::read_within(path, MAX_FILE)?;
             ensure!(
                 bytes.len() <= MAX_FILE,
                 "{} is over the limit of {MAX_FILE} bytes",
@@ -197,7 +198,7 @@ fn check_bundle_path(path: &Path) -> Result<()> {
     let is_a_bundle = |start: Vec<u8>| {
         start.is_empty() || String::from_utf8_lossy(&start).contains("RosMockBundle")
     };
-    let may_write = !path.is_file() || template_file::read_within(path, 100).is_ok_and(is_a_bundle);
+    let may_write = !path.is_file() || disk::read_within(path, 100).is_ok_and(is_a_bundle);
     ensure!(may_write, "--save would overwrite {}, which is not a bundle", path.display());
     Ok(())
 }

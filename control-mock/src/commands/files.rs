@@ -10,9 +10,10 @@ use ros_dialects::files::{is_a_part, is_a_zip, is_for_our_clouds};
 use ros_model::text::printable;
 use walkdir::{DirEntry, WalkDir};
 
+use super::disk::{name_of, read};
 use super::project::{self, Project};
 use super::system;
-use super::template_file::{TemplateFile, name_of, read};
+use super::template_file::TemplateFile;
 
 const EXTENSIONS: [&str; 4] = ["yml", "yaml", "json", "template"];
 /// How the key of the version starts. The rest may be misspelt.

@@ -8,7 +8,8 @@ use ros_engine::{Environment, Identity, Signer, Source, ids};
 use ros_model::{DEFAULT_REGION, Document, Inputs};
 use serde_json::Value;
 
-use super::template_file::{self, TemplateFile, name_of};
+use super::disk::{self, name_of};
+use super::template_file::TemplateFile;
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Parameters {
@@ -25,7 +26,7 @@ impl Parameters {
     pub(crate) fn load(&self) -> Result<BTreeMap<String, Value>> {
         let mut values = match &self.file {
             Some(path) => {
-                let file = TemplateFile::new(path, template_file::read(path)?);
+                let file = TemplateFile::new(path, disk::read(path)?);
                 ros_dialects::parse_parameters(&name_of(path), &file.bytes)
                     .map_err(|it| file.located(&it))?
             }

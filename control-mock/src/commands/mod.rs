@@ -3,6 +3,7 @@
 mod annotations;
 pub(crate) mod boot;
 pub(crate) mod check;
+mod disk;
 pub(crate) mod explain;
 mod files;
 pub(crate) mod fix;

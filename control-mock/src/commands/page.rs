@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::template_file;
+use super::disk;
 
 pub(super) struct Page(PathBuf);
 
@@ -16,7 +16,7 @@ impl Page {
         let is_page = |text: Vec<u8>| text.is_empty() || text.starts_with(b"<!DOCTYPE");
         let named_so = path.extension().is_some_and(|it| it.eq_ignore_ascii_case("html"));
         ensure!(
-            named_so || !path.is_file() || template_file::read(path).is_ok_and(is_page),
+            named_so || !path.is_file() || disk::read(path).is_ok_and(is_page),
             "--report would overwrite {}, which is not a page",
             path.display()
         );

@@ -8,7 +8,7 @@ use ros_dialects::project::{Config, Problem, Written, may_use_image};
 use ros_hosts::{Download, SuppliedFile};
 use ros_model::{DEFAULT_REGION, Error, Position, REPOSITORY_FOLDER, Source, bundle};
 
-use super::template_file::{name_of, read};
+use super::disk::{name_of, read};
 
 const FOLDER: &str = ".computenest";
 const NAMES: [&str; 2] = ["config.yaml", "config.yml"];

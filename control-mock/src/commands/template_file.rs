@@ -1,17 +1,16 @@
 //! A template as the command line names it: a file, a folder, a zip or a project.
 
-use std::fs::{self, File};
-use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow, ensure};
-use ros_dialects::files::{self, Folder, MAX_ZIP_BYTES};
+use anyhow::{Result, anyhow, ensure};
+use ros_dialects::files::{self, MAX_ZIP_BYTES};
 use ros_model::bundle::{self, Places};
 use ros_model::text::printable;
-use ros_model::{Document, Error, ErrorKind, Inputs, MAX_TEMPLATE_BYTES, Position};
+use ros_model::{Document, Error, ErrorKind, Inputs, Position};
 use ros_verdict::Origin;
 
+use super::disk::{Disk, name_of, read, read_within};
 use super::project::Project;
 
 pub(crate) struct TemplateFile {
@@ -129,10 +128,6 @@ pub(crate) fn origin(path: &Path) -> Origin {
     Origin { path: path.to_owned(), holds_files: path.is_dir() || files::is_a_zip(&name_of(path)) }
 }
 
-pub(crate) fn name_of(path: &Path) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
-}
-
 /// A part of a configuration stands for its whole folder, unless it declares all that it reads.
 fn gather_around(path: &Path, name: &str) -> Result<String, Error> {
     let folder = Disk(path.parent().unwrap_or(path));
@@ -142,54 +137,5 @@ fn gather_around(path: &Path, name: &str) -> Result<String, Error> {
     match planned.is_err_and(|it| it.kind == ErrorKind::InvalidTemplateReference) {
         true => files::gather(&folder, None),
         false => Ok(alone),
-    }
-}
-
-/// Reads one byte past the largest template and no more, so that a parser can refuse it quickly.
-pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
-    read_within(path, MAX_TEMPLATE_BYTES)
-}
-
-pub(crate) fn read_within(path: &Path, limit: usize) -> Result<Vec<u8>> {
-    read_start(path, limit + 1).with_context(|| format!("cannot read {}", path.display()))
-}
-
-fn read_start(path: &Path, length: usize) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    File::open(path)?.take(length as u64).read_to_end(&mut bytes).map(|_| bytes)
-}
-
-struct Disk<'a>(&'a Path);
-
-impl Disk<'_> {
-    fn path(&self, path: &str) -> PathBuf {
-        Path::new(".").join(self.0).join(path)
-    }
-}
-
-impl Folder for Disk<'_> {
-    fn list(&self, path: &str) -> io::Result<Vec<String>> {
-        let mut names = Vec::new();
-        for entry in fs::read_dir(self.path(path))? {
-            let path = entry?.path();
-            // A pipe or a device would never end.
-            names.extend(
-                path.is_dir()
-                    .then(|| name_of(&path) + "/")
-                    .or(path.is_file().then(|| name_of(&path))),
-            );
-        }
-        names.sort();
-        Ok(names)
-    }
-
-    fn read(&self, path: &str, limit: usize) -> io::Result<Vec<u8>> {
-        read_start(&self.path(path), limit)
-    }
-
-    fn leads_out(&self, path: &str, module: &str) -> bool {
-        let real = |path| self.path(path).canonicalize().ok();
-        self.path(path).is_symlink()
-            && !real(path).zip(real(module)).is_some_and(|(file, folder)| file.starts_with(folder))
     }
 }

@@ -82,7 +82,7 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
         let Some(path) = &junit else { return Ok(()) };
         let is_ours = |old: Vec<u8>| old.is_empty() || old.starts_with(b"<");
         anyhow::ensure!(
-            !path.is_file() || super::template_file::read(path).is_ok_and(is_ours),
+            !path.is_file() || super::disk::read(path).is_ok_and(is_ours),
             "--junit would overwrite {}, which is not XML",
             path.display()
         );

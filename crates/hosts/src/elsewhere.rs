@@ -9,6 +9,7 @@ use ros_link::link::ToGuest;
 use tokio::sync::mpsc::UnboundedReceiver;
 
 use crate::interface::{Hosts, Owner};
+use crate::rehearsal::Rehearsal;
 use crate::settings::Settings;
 
 const WHY: &str = match cfg!(windows) {
@@ -27,6 +28,10 @@ impl Hosts for NoHosts {
 
     fn settings(&self) -> &Settings {
         &self.0
+    }
+
+    fn with_rehearsal(&self, _: Rehearsal) -> Arc<dyn Hosts> {
+        of(self.0.clone())
     }
 
     fn limitation(&self) -> Option<String> {

@@ -28,9 +28,7 @@ pub trait Hosts: Send + Sync {
     ) -> BoxFuture<'_, anyhow::Result<()>>;
     fn settings(&self) -> &Settings;
     /// The same for one run of a rehearsal. What has been prepared for the hosts may be shared.
-    fn with_rehearsal(&self, rehearsal: Rehearsal) -> Arc<dyn Hosts> {
-        crate::of(Settings { rehearsal: Some(rehearsal), ..self.settings().clone() })
-    }
+    fn with_rehearsal(&self, rehearsal: Rehearsal) -> Arc<dyn Hosts>;
     /// Where hosts find a control plane that has this port on our loopback.
     fn plane_address(&self, port: u16) -> SocketAddrV4 {
         SocketAddrV4::new(Ipv4Addr::LOCALHOST, port)

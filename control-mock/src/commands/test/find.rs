@@ -8,9 +8,9 @@ use ros_dialects::files::is_a_part;
 
 use super::case::Case;
 use super::{iact3, project_cases, test_file};
+use crate::commands::disk::name_of;
 use crate::commands::files::{self, Found, real};
 use crate::commands::project::Project;
-use crate::commands::template_file::name_of;
 use crate::commands::trial::Request;
 
 /// With every mistake that was met.

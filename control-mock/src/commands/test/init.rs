@@ -14,8 +14,9 @@ use serde_json::{Value, json};
 use super::needs::{Supplied, supply_all};
 use super::test_file;
 use crate::commands::NO_VERDICT;
+use crate::commands::disk::name_of;
 use crate::commands::inputs::StackInput;
-use crate::commands::template_file::{TemplateFile, name_of};
+use crate::commands::template_file::TemplateFile;
 use crate::commands::trial::{Prepared, Request};
 use crate::commands::workers::{Jobs, Workers};
 

@@ -10,8 +10,9 @@ use ros_model::spelling::closest;
 use ros_template::inspect::{Entry, Kind, Node, as_typed};
 use serde_json::Value;
 
+use crate::commands::disk;
 use crate::commands::project;
-use crate::commands::template_file::{self, TemplateFile};
+use crate::commands::template_file::TemplateFile;
 
 pub(super) struct Reader {
     pub path: PathBuf,
@@ -21,7 +22,7 @@ pub(super) struct Reader {
 
 impl Reader {
     pub(super) fn open(path: &Path) -> Result<Self> {
-        let file = TemplateFile::new(path, template_file::read(path)?);
+        let file = TemplateFile::new(path, disk::read(path)?);
         let source = Source::decode(&file.bytes).map_err(|it| file.located(&it))?;
         let root = ros_template::inspect::parse(&source).map_err(|it| file.located(&it))?;
         Ok(Self { path: path.to_owned(), source, root })

@@ -29,6 +29,7 @@ use self::machine::Site;
 pub use self::room::check_room;
 pub(crate) use self::services::relay;
 use crate::interface::{Hosts, Owner};
+use crate::rehearsal::Rehearsal;
 use crate::settings::Settings;
 
 pub(crate) struct Machines {
@@ -63,6 +64,10 @@ impl Hosts for Machines {
 
     fn settings(&self) -> &Settings {
         &self.settings
+    }
+
+    fn with_rehearsal(&self, rehearsal: Rehearsal) -> Arc<dyn Hosts> {
+        Arc::new(Self::new(Settings { rehearsal: Some(rehearsal), ..self.settings.clone() }))
     }
 
     fn plane_address(&self, _: u16) -> SocketAddrV4 {
