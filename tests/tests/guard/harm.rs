@@ -15,7 +15,9 @@ use crate::loopback::*;
 const SETTINGS_PER_STYLE: usize = 2;
 const MIXTURES: usize = 20;
 /// These read or start their own file, print a process id, end the script, or take their first line with them.
-const UNMIXABLE: [&str; 8] = ["$0", "[${!", "exit", "exec ", "#!", "set -", "trap ", "unset -f"];
+/// The last prints from the background, so its place among the lines of another style is left to chance.
+const UNMIXABLE: [&str; 9] =
+    ["$0", "[${!", "exit", "exec ", "#!", "set -", "trap ", "unset -f", "echo still here"];
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Guard {
