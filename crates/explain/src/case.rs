@@ -25,7 +25,7 @@ impl Case<'_> {
         if !is_plain(program)
             || program.contains([':', '=', '@', ','])
             || OF_THE_SHELL.has(program)
-            || script.functions.contains(&program)
+            || script.functions.iter().any(|(_, name)| *name == program)
         {
             return None;
         }

@@ -5,9 +5,11 @@
 
 mod account;
 mod blind;
+mod branch;
 mod case;
 mod clues;
 mod console;
+mod origin;
 mod reason;
 mod reported;
 mod script;

@@ -7,6 +7,8 @@ use ros_shell::programs::{Names, program_among};
 use ros_shell::{Form, HereDocument, Span, base_name};
 use ros_verdict::alignment::{line_starts, of_runcmd};
 
+use crate::branch::{Branch, branches};
+
 /// They print, test or leave, and do none of a script's work.
 const QUIET: Names = Names(": [ echo exit local logger printf return set test true");
 
@@ -15,7 +17,8 @@ pub(crate) struct Script<'a> {
     pub text: &'a str,
     /// The simple commands outside its guard, in order.
     pub steps: Vec<Step<'a>>,
-    pub functions: Vec<&'a str>,
+    pub functions: Vec<(Span, &'a str)>,
+    pub branches: Vec<Branch>,
     /// Where each line that bash counts starts in `text`.
     starts: Vec<usize>,
     /// Each may be a script with lines of its own.
@@ -72,8 +75,8 @@ impl<'a> Script<'a> {
         });
         steps.sort_by_key(|it| it.span.start);
         let documents = read.notes.here_documents.into_iter().filter(|it| !guard.contains(&it.at));
-        let functions = functions.into_iter().map(|(_, name)| name).collect();
-        Self { facts, text, steps, functions, starts, documents: documents.collect() }
+        let branches = branches(&read.list, &code);
+        Self { facts, text, steps, functions, branches, starts, documents: documents.collect() }
     }
 
     /// The offset of the command that bash means by this line. `None` if `program` is not there.
@@ -149,6 +152,10 @@ impl<'a> Script<'a> {
         self.steps.iter().rfind(|it| it.span.contains(&offset))
     }
 
+    pub(crate) fn steps_in(&self, code: &Span) -> impl Iterator<Item = &Step<'a>> {
+        self.steps.iter().filter(|it| code.contains(&it.span.start))
+    }
+
     pub(crate) fn command_at(&self, offset: usize) -> &'a str {
         let span = self.step_at(offset).map_or(self.line_at(offset), |it| it.span.clone());
         self.text[span].lines().next().unwrap_or_default().trim()
@@ -180,7 +187,7 @@ impl<'a> Script<'a> {
             return false;
         }
         let is_tested = after.starts_with("||")
-            || ["if", "!", "$(", "`", "|"].iter().any(|it| before.ends_with(it));
+            || ["if", "!", "while", "until", "$(", "`", "|"].iter().any(|it| before.ends_with(it));
         let is_in_a_function = self.step_at(end).is_some_and(|it| it.is_in_a_function);
         is_tested
             || is_in_a_function

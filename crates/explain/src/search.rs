@@ -8,6 +8,7 @@ use ros_verdict::{Blame, OUTPUT_LINES};
 use crate::account::Account;
 use crate::case::Case;
 use crate::clues::{self, Clue};
+use crate::origin;
 use crate::reported::{self, Cited, Report};
 use crate::script::Script;
 use crate::template::{Template, Templates, is_named};
@@ -123,8 +124,14 @@ impl Search<'_> {
         if hits.is_empty() {
             return Some(self.misfit(&scripts, step));
         }
-        let before = self.account.causes.len();
+        let mut places = Vec::from_iter(
+            hits.iter().map(|(script, (at, _))| self.template.places.in_script(script.facts, *at)),
+        );
+        places.dedup();
         for (script, (at, cited)) in hits {
+            if cited == step && step.said.is_none() && !report.is_stuck() {
+                self.follow_back(script, at, report);
+            }
             let has_failed = !report.is_stuck() || cited != step;
             let (signature, lines) = (
                 format!("{}: ", base_name(cited.program)),
@@ -153,12 +160,24 @@ impl Search<'_> {
                 self.account.note("If a parameter above this line had several lines, an earlier call is meant. Give it with -p.");
             }
         }
-        if self.account.causes.len() > before + 1 {
+        if places.len() > 1 {
             self.account.doubt(
                 "The reason fits more than one script, or more than one choice of parameters.",
             );
         }
         None
+    }
+
+    /// There is no case to write, because the command may have succeeded with another result.
+    fn follow_back(&mut self, script: &Script, end: usize, report: &Report) {
+        let Some(at) = origin::behind(script, end) else { return };
+        self.account.blame(Blame {
+            host: self.evidence.host.or(report.host).map(str::to_owned),
+            error: Some("the script may have given up because of this command".into()),
+            has_failed: true,
+            ..self.template.blame(script, Some(at))
+        });
+        self.account.doubt("The reason names only the step at which the script gave up. The command before it in this list is a guess, from what the script has tested.");
     }
 
     fn follow_program(&mut self, report: &Report) {

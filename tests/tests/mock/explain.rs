@@ -214,6 +214,41 @@ fn a_harmless_failure_is_not_blamed_for_a_later_exit() {
 }
 
 #[test]
+fn an_exit_leads_back_to_the_command_whose_result_the_script_has_tested() {
+    for (script, culprit) in [
+        ("name=$(cat /absent | sort)\nif [[ $name != shop ]]; then\n  exit 0\nfi", "name=$("),
+        ("a=`cat /absent | sort`\nid\nb=x$a\n[ $b = x ] && exit 1", "a=`"),
+        ("site=$(basename /a)\ncase $site in\n  b) ;;\n  *) exit 1 ;;\nesac", "basename"),
+        ("end() {\n  exit 1\n}\ndie() { end; }\nif ! ls /absent; then\n  die\nfi", "ls /absent"),
+    ] {
+        let project = Project::new(WAIT, &format!("{script}\nNOTIFY")).fixed(&[]);
+        let found = project.explain(text(&project.failure(&[])["StatusReason"])).exits(0).json();
+        assert_eq!(
+            json!([found["Causes"][0]["Line"], found["Causes"][1]["Line"], found["LineIsAGuess"]]),
+            json!([project.line_of(culprit), project.line_of("exit "), true]),
+            "{script}: {found:#}"
+        );
+    }
+}
+
+#[test]
+fn a_command_that_has_succeeded_is_not_blamed_for_an_exit_but_one_that_was_tried_again_is() {
+    for (script, culprit) in [
+        ("if ls /tmp; then\n  exit 4\nfi", "exit 4"),
+        ("site=$(basename /a)\nsite=b\n[ $site = b ] && exit 4", "exit 4"),
+        ("until ls /absent; do\n  [ $((++tries)) = 3 ] && exit 4\ndone", "ls /absent"),
+    ] {
+        let project = Project::new(WAIT, &format!("{script}\nNOTIFY")).fixed(&[]);
+        let found = project.explain(text(&project.failure(&[])["StatusReason"])).exits(0).json();
+        assert_eq!(
+            json!([found["Causes"][0]["Line"], found["LineIsAGuess"]]),
+            json!([project.line_of(culprit), false]),
+            "{script}: {found:#}"
+        );
+    }
+}
+
+#[test]
 fn an_error_in_the_output_is_a_fact_only_if_it_ends_the_script() {
     for (script, culprit, is_a_guess) in [
         ("set -e\nls /absent\ngrep -q a /b", "ls /absent", false),
