@@ -1,18 +1,52 @@
-//! Follows a script back from a step that only gives up, to the command that made it do so.
+//! Follows a script back from the step that a reason names, to the command that made it fail.
 //!
-//! A guard notes a failure by its status. It sees none after `if ! command`, or where a `$(...)`
-//! only leaves a variable empty. The text still shows what the script has tested.
+//! A guard notes only the latest failure, by its status. It sees none after `if ! command`, or where
+//! a `$(...)` only leaves a variable empty. The text still shows what the script has tested.
 
-use ros_shell::{Span, read_variables, set_variables};
+use ros_shell::refusals::{Inventory, packages};
+use ros_shell::{Span, base_name, read_variables, set_variables};
 
+use crate::reported::{Cited, Report};
 use crate::script::{Script, Step};
 
 /// How far variables and calls are followed, and how many at each step. A function may call itself.
 const MAX_DEPTH: usize = 4;
 const MAX_WAYS: usize = 4;
 
+pub(crate) struct Origin {
+    pub at: usize,
+    pub error: &'static str,
+    pub doubt: &'static str,
+}
+
+/// The likely cause of the step that `report` cites, which is at the offset `at`.
+pub(crate) fn of(script: &Script, (at, cited): (usize, Cited), report: &Report) -> Option<Origin> {
+    // ros-notify gives the program's own error, which says more than a guess does.
+    if cited.said.is_some() || report.is_stuck() {
+        return None;
+    }
+    let is_the_end = report.step == Some(cited);
+    if let Some(at) = behind(script, at).filter(|_| is_the_end) {
+        return Some(Origin {
+            at,
+            error: "the script may have given up because of this command",
+            doubt: "The reason names only the step at which the script gave up. The command before it in this list is a guess, from what the script has tested.",
+        });
+    }
+    let just_before = || {
+        let earlier = report.earlier.filter(|it| it.line + 1 == cited.line)?;
+        missing_install(script, script.find(earlier.line, earlier.program)?, false)
+    };
+    let has_exited_5 = report.ending == "exited 5";
+    Some(Origin {
+        at: missing_install(script, at, has_exited_5).or_else(just_before)?,
+        error: "this install may have failed, since systemctl has not found its service",
+        doubt: "The reason names only later steps, so the install is a guess. The service may also have another name on this system.",
+    })
+}
+
 /// The offset of the command whose result has brought the script to its end at `offset`.
-pub(crate) fn behind(script: &Script, offset: usize) -> Option<usize> {
+fn behind(script: &Script, offset: usize) -> Option<usize> {
     let step = script.step_at(offset).filter(|it| !script.works(it))?;
     match step.program {
         "" | "[" | "test" => source_of_a_value(script, &step.span, MAX_DEPTH),
@@ -49,4 +83,38 @@ fn source_of_a_value(script: &Script, code: &Span, depth: usize) -> Option<usize
         };
         source_of_a_value(script, &script.steps.iter().rfind(sets_it)?.span, depth)
     })
+}
+
+/// The offset of the command that should have installed the service which the step at `offset` has not found.
+///
+/// `systemctl enable` has hardly any other way to fail. For its other verbs, that is exit code 5.
+fn missing_install(script: &Script, offset: usize, has_exited_5: bool) -> Option<usize> {
+    let failed = script.step_at(offset)?;
+    let arguments = |step: &Step| {
+        Vec::from_iter(
+            step.arguments.iter().map(|it| script.text[it.clone()].trim_matches(['"', '\''])),
+        )
+    };
+    let words = arguments(failed);
+    let only_enables = words.contains(&"enable") && !words.contains(&"--now");
+    if base_name(failed.program) != "systemctl" || !only_enables && !has_exited_5 {
+        return None;
+    }
+    let brings_it = |package: &String| {
+        words.iter().map(|it| it.trim_end_matches(".service")).any(|unit| {
+            package == unit || packages::named(package).is_some_and(|it| it.units.has(unit))
+        })
+    };
+    let installs_it = |step: &&Step| {
+        let mut inventory = Inventory::default();
+        inventory.note(&[vec![step.program], arguments(step)].concat());
+        step.at < failed.at && inventory.packages.iter().any(brings_it)
+    };
+    // A failure that had ended the script would have been named itself.
+    script
+        .steps
+        .iter()
+        .rfind(installs_it)
+        .map(|it| it.at)
+        .filter(|&at| !script.ends_if_it_fails(at))
 }

@@ -8,7 +8,7 @@ use ros_verdict::{Blame, OUTPUT_LINES};
 use crate::account::Account;
 use crate::case::Case;
 use crate::clues::{self, Clue};
-use crate::origin;
+use crate::origin::{self, Origin};
 use crate::reported::{self, Cited, Report};
 use crate::script::Script;
 use crate::template::{Template, Templates, is_named};
@@ -69,7 +69,9 @@ pub(crate) fn trace(templates: &Templates, evidence: Evidence, account: &mut Acc
             continue;
         }
         let scripts = Vec::from_iter(facts.into_iter().map(|it| Script::new(it, evidence.script)));
-        let mut search = Search { template, scripts: &scripts, evidence, account, found: false };
+        let is_first = account.causes.is_empty();
+        let mut search =
+            Search { template, scripts: &scripts, evidence, account, is_first, found: false };
         let unfit = Vec::from_iter(reports.iter().filter_map(|it| search.follow_report(it)));
         if !search.found && unfit.is_empty() {
             search.follow_clues();
@@ -91,6 +93,8 @@ struct Search<'a> {
     scripts: &'a [Script<'a>],
     evidence: Evidence<'a>,
     account: &'a mut Account,
+    /// No other evidence has led to a step before.
+    is_first: bool,
     found: bool,
 }
 
@@ -129,9 +133,7 @@ impl Search<'_> {
         );
         places.dedup();
         for (script, (at, cited)) in hits {
-            if cited == step && step.said.is_none() && !report.is_stuck() {
-                self.follow_back(script, at, report);
-            }
+            self.follow_back(script, (at, cited), report);
             let has_failed = !report.is_stuck() || cited != step;
             let (signature, lines) = (
                 format!("{}: ", base_name(cited.program)),
@@ -168,29 +170,46 @@ impl Search<'_> {
         None
     }
 
-    /// There is no case to write, because the command may have succeeded with another result.
-    fn follow_back(&mut self, script: &Script, end: usize, report: &Report) {
-        let Some(at) = origin::behind(script, end) else { return };
+    /// Blames an earlier command than the reason names. No case is written for it, since it is a guess.
+    fn follow_back(&mut self, script: &Script, named: (usize, Cited), report: &Report) {
+        let Some(Origin { at, error, doubt }) = origin::of(script, named, report) else { return };
         self.account.blame(Blame {
             host: self.evidence.host.or(report.host).map(str::to_owned),
-            error: Some("the script may have given up because of this command".into()),
+            error: Some(error.into()),
             has_failed: true,
             ..self.template.blame(script, Some(at))
         });
-        self.account.doubt("The reason names only the step at which the script gave up. The command before it in this list is a guess, from what the script has tested.");
+        self.account.doubt(doubt);
     }
 
+    /// Under dash a guard knows no line. It names the program that was running, or only the exit code.
     fn follow_program(&mut self, report: &Report) {
         for script in self.scripts {
-            for step in script.calls(report.program.unwrap_or_default()) {
+            let is_meant = self.scripts.len() == 1
+                || report.name.is_some_and(|it| is_named(&script.facts.resource, it));
+            let clue = match report.program {
+                Some(program) => Some(Clue {
+                    steps: script.calls(program).map(|it| it.at).collect(),
+                    error: None,
+                    doubt: Some(
+                        "The reason names a program and no line, so these are all its calls. With #!/bin/bash, a guard names the line.",
+                    ),
+                }),
+                None if is_meant && report.ending.starts_with("exited") => {
+                    clues::by_its_shape(script)
+                }
+                None => None,
+            };
+            let Some(Clue { steps, doubt, .. }) = clue else { continue };
+            for at in steps {
                 let (host, error) =
                     (report.host.map(str::to_owned), Some(format!("the script {}", report.ending)));
                 self.add(
                     script,
-                    step.at,
+                    at,
                     Blame { host, error, has_failed: !report.is_stuck(), ..Blame::default() },
                 );
-                self.account.doubt("The reason names a program and no line, so these are all its calls. With #!/bin/bash, a guard names the line.");
+                doubt.into_iter().for_each(|it| self.account.doubt(it));
             }
         }
     }
@@ -275,7 +294,7 @@ impl Search<'_> {
     /// `known` has the host, the error and whether it has failed.
     fn add(&mut self, script: &Script, at: usize, known: Blame) {
         let Blame { host, error, has_failed, .. } = known;
-        if self.account.causes.is_empty() {
+        if self.is_first && !self.found {
             let case = Case {
                 hangs: !has_failed,
                 failed: self.evidence.failed,

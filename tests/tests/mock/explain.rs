@@ -249,6 +249,67 @@ fn a_command_that_has_succeeded_is_not_blamed_for_an_exit_but_one_that_was_tried
 }
 
 #[test]
+fn a_service_that_is_not_there_leads_back_to_its_install() {
+    let no_package = "systemctl=[ $1 = start ] && exit 5; exit 1";
+    let no_start = "systemctl=[ $1 != start ]";
+    for (script, stub, culprit, is_a_guess) in [
+        (
+            "yum install -y nginx\nsystemctl enable nginx\nsystemctl start nginx",
+            no_package,
+            "-y nginx",
+            true,
+        ),
+        (
+            "yum install -y httpd\nyum install -y git\nsystemctl enable httpd; set -e\nls /absent\nid",
+            no_package,
+            "-y httpd",
+            true,
+        ),
+        // The service is there, and does not start.
+        (
+            "yum install -y nginx\nsystemctl enable nginx\nsystemctl start nginx",
+            no_start,
+            "start nginx",
+            false,
+        ),
+        // The install cannot have failed, or the script would have ended there.
+        (
+            "set -e\nyum install -y nginx\nsystemctl enable nginx",
+            "systemctl=exit 1",
+            "enable nginx",
+            false,
+        ),
+    ] {
+        let project = Project::new(WAIT, &format!("{script} || exit\nNOTIFY")).fixed(&[]);
+        let failure = project.mock(&["up", "stack.yml", "--json", "--stub", stub]).exits(1).json();
+        let found = project.explain(text(&failure["StatusReason"])).exits(0).json();
+        assert_eq!(
+            json!([found["Causes"][0]["Line"], found["LineIsAGuess"]]),
+            json!([project.line_of(culprit), is_a_guess]),
+            "{script}: {found:#}"
+        );
+    }
+}
+
+#[test]
+fn under_dash_a_script_that_reboots_is_told_by_its_own_steps() {
+    let script = "#!/bin/sh\necho \"${Handle.CurlCli}\" >/root/later\nid\nreboot";
+    let project = Project::new(&WAIT.replace("centos_7", "ubuntu_22_04"), script).fixed(&[]);
+    for (options, ending) in
+        [(&[][..], "timed out; reboot"), (&["--stub", "reboot=exit 3"], "exited 3")]
+    {
+        let failure = project.failure(options);
+        assert_holds(&failure["StatusReason"], ending);
+        let found = project.explain(text(&failure["StatusReason"])).exits(0).json();
+        assert_eq!(
+            json!([found["Causes"][0]["Line"], found["LineIsAGuess"]]),
+            json!([project.line_of("reboot"), true]),
+            "{found:#}"
+        );
+    }
+}
+
+#[test]
 fn an_error_in_the_output_is_a_fact_only_if_it_ends_the_script() {
     for (script, culprit, is_a_guess) in [
         ("set -e\nls /absent\ngrep -q a /b", "ls /absent", false),
