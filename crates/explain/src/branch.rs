@@ -6,19 +6,19 @@ use ros_shell::{Form, List, Span};
 pub(crate) struct Branch {
     pub body: Span,
     pub test: Span,
-    /// The test is `! command`, so the body runs if that command fails.
-    pub is_negated: bool,
+    /// The body runs if the test's command fails, as after `if !`, `else` and `||`.
+    pub follows_a_failure: bool,
 }
 
 pub(crate) fn branches(list: &List, text: &str) -> Vec<Branch> {
     let (mut all, mut open) = (Vec::new(), Vec::<(usize, Span)>::new());
     let from = |at: usize| text.get(at..).unwrap_or_default().trim_start();
     list.walk(&mut |command| {
-        let mut add = |body: &Span, test: &Span, is_negated| {
-            all.push(Branch { body: body.clone(), test: test.clone(), is_negated })
+        let mut add = |body: &Span, test: &Span, follows_a_failure| {
+            all.push(Branch { body: body.clone(), test: test.clone(), follows_a_failure })
         };
-        while let Some((_, test)) = open.pop_if(|(joint, _)| *joint < command.span.start) {
-            add(&command.span, &test, false);
+        while let Some((joint, test)) = open.pop_if(|(joint, _)| *joint < command.span.start) {
+            add(&command.span, &test, from(joint).starts_with("||"));
         }
         match &command.form {
             Form::If { arms, otherwise } => {
@@ -26,7 +26,7 @@ pub(crate) fn branches(list: &List, text: &str) -> Vec<Branch> {
                     add(&body.span, &test.span, from(test.span.start).starts_with('!'));
                 }
                 if let Some((body, (test, _))) = otherwise.as_ref().zip(arms.last()) {
-                    add(&body.span, &test.span, false);
+                    add(&body.span, &test.span, !from(test.span.start).starts_with('!'));
                 }
             }
             Form::Case { word, arms } => {

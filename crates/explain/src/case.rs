@@ -13,6 +13,8 @@ const MAX_ARGUMENTS: usize = 6;
 
 pub(crate) struct Case<'a> {
     pub hangs: bool,
+    /// A guard has named the step, and so will name it again.
+    pub is_named: bool,
     /// The resource that the stack's reason names, if any.
     pub failed: &'a str,
     pub settings: Vec<String>,
@@ -25,7 +27,7 @@ impl Case<'_> {
         if !is_plain(program)
             || program.contains([':', '=', '@', ','])
             || OF_THE_SHELL.has(program)
-            || script.functions.iter().any(|(_, name)| *name == program)
+            || script.defines(program)
         {
             return None;
         }
@@ -53,7 +55,7 @@ impl Case<'_> {
             "line [0-9]+: [^ ]*{}",
             ros_shell::base_name(program).replace('+', ".?")
         ));
-        let proof = match script.facts.guard {
+        let proof = match script.facts.guard.as_ref().filter(|_| self.is_named) {
             Some(_) if script.facts.waits.is_empty() => format!(", printed: {{matches: {named}}}"),
             Some(_) => format!(", reason: {{matches: {named}}}"),
             None if self.failed.is_empty() => String::new(),
@@ -82,10 +84,19 @@ fn is_plain(word: &str) -> bool {
 
 /// For `"$*"`, with a star for each word whose value only a run can know.
 fn pattern(script: &Script, step: &Step) -> String {
+    // It takes the whole command to see that the word after `--password` is a secret.
+    let secrets = ros_signal::suspects::in_text(&script.text[step.span.clone()]);
     let word = |span: &ros_shell::Span| {
         let word = script.text[span.clone()].trim_matches(['"', '\'']);
         let is_written = span.clone().all(|at| script.facts.text.is_literal(at));
-        if is_written && is_plain(word) && ros_signal::suspects::in_text(word).is_empty() {
+        // A case is shared, and loses little if `user:password` or `-pPASSWORD` was something else.
+        let may_be_a_login =
+            word.contains(':') && !word.contains("://") || word.starts_with("-p") && word.len() > 4;
+        if is_written
+            && is_plain(word)
+            && !may_be_a_login
+            && !secrets.iter().any(|it| word.contains(it))
+        {
             word
         } else {
             "*"

@@ -6,6 +6,7 @@ use fancy_regex::Regex;
 use ros_model::text::last_lines;
 use ros_shell::base_name;
 
+use crate::origin;
 use crate::reported::pattern;
 use crate::script::{Script, Step};
 
@@ -70,9 +71,10 @@ fn signed<'a>(script: &Script, line: &'a str) -> Option<Clue<'a>> {
 /// Whether `message` holds all the operands of the step at `offset`, and not those of another call of its program.
 fn names_only(script: &Script, offset: usize, message: &str) -> bool {
     let fits = |step: &&Step| {
-        let words =
-            step.arguments.iter().map(|it| script.text[it.clone()].trim_matches(['"', '\'']));
-        words.filter(|it| !it.starts_with('-')).all(|it| it.contains('$') || message.contains(it))
+        script
+            .arguments(step)
+            .filter(|it| !it.starts_with('-'))
+            .all(|it| it.contains('$') || message.contains(it))
     };
     let program = script.step_at(offset).map_or("", |it| it.program);
     Vec::from_iter(script.calls(program).filter(fits).map(|it| it.at)) == [offset]
@@ -98,13 +100,13 @@ fn printed<'a>(script: &Script, line: &str) -> Option<Clue<'a>> {
         script.steps.get(index + 1).is_some_and(|it| it.program == "exit" || script.signals(it));
     let next =
         || script.steps[index + 1..].iter().find(|it| script.works(it) && !it.is_in_a_function);
-    let step = if gives_up {
+    let at = if gives_up {
         before(script, index)
     } else {
-        next().filter(|_| !script.steps[index].is_in_a_function)
+        next().filter(|_| !script.steps[index].is_in_a_function).map(|it| it.at)
     }?;
     Some(Clue {
-        steps: vec![step.at],
+        steps: vec![at],
         error: None,
         doubt: Some("The line is a guess, from the script's own last message."),
     })
@@ -114,15 +116,21 @@ fn printed<'a>(script: &Script, line: &str) -> Option<Clue<'a>> {
 pub(crate) fn in_own_failure<'a>(script: &Script, said: &'a str) -> Option<Clue<'a>> {
     let mut senders =
         Vec::from_iter(said.split([':', ';', '\n']).flat_map(|it| quoting(script, it.trim())));
+    let says_just_that = |it: &usize| {
+        script.arguments(&script.steps[*it]).any(|it| said.split(':').any(|part| part == it))
+    };
+    if senders.iter().any(says_just_that) {
+        senders.retain(says_just_that);
+    }
     if senders.is_empty() {
         senders.extend(quoting(script, "FAILURE").filter(|&it| script.signals(&script.steps[it])));
     }
-    let mut steps =
-        Vec::from_iter(senders.into_iter().filter_map(|it| Some(before(script, it)?.at)));
+    let mut steps = Vec::from_iter(senders.into_iter().filter_map(|it| before(script, it)));
     steps.dedup();
     steps.truncate(MAX_GUESSES);
-    let doubt =
-        Some("The line is a guess: it is the command before the one that sends this FAILURE.");
+    let doubt = Some(
+        "The line is a guess: it is what the script has run or tested before it sent this FAILURE.",
+    );
     (!steps.is_empty()).then_some(Clue {
         steps,
         error: Some(said).filter(|it| !it.is_empty()),
@@ -149,13 +157,14 @@ fn quoting(script: &Script, text: &str) -> impl Iterator<Item = usize> {
     (0..script.steps.len()).filter(move |&it| holds(&script.steps[it]))
 }
 
-/// The step whose failure leads to the one at `index`. A function or a trap may follow any.
-fn before<'a, 'b>(script: &'b Script<'a>, index: usize) -> Option<&'b Step<'a>> {
+/// The offset of what leads to the step at `index`. A function or a trap may follow any step.
+fn before(script: &Script, index: usize) -> Option<usize> {
     let own = &script.steps[index];
     let earlier = script.steps[..index].iter().rfind(|it| script.works(it));
-    earlier.filter(|it| {
+    let earlier = earlier.filter(|it| {
         it.is_in_a_function == own.is_in_a_function && base_name(own.program) != "trap"
-    })
+    });
+    origin::of_a_report(script, own).or(earlier.map(|it| it.at))
 }
 
 /// Those of `steps` that share the most words with `text`. The last comes first.
@@ -165,9 +174,7 @@ fn most_alike<'a>(
     text: &str,
 ) -> Option<Vec<usize>> {
     let likeness = |step: &Step| {
-        let words =
-            step.arguments.iter().map(|it| script.text[it.clone()].trim_matches(['"', '\'']));
-        words.filter(|it| text.contains(it)).map(str::len).sum::<usize>()
+        script.arguments(step).filter(|it| text.contains(it)).map(str::len).sum::<usize>()
     };
     let scored = Vec::from_iter(steps.map(|it| (likeness(it), it.at)));
     let (best, _) = *scored.iter().max()?;

@@ -6,6 +6,7 @@
 use ros_shell::refusals::{Inventory, packages};
 use ros_shell::{Span, base_name, read_variables, set_variables};
 
+use crate::branch::Branch;
 use crate::reported::{Cited, Report};
 use crate::script::{Script, Step};
 
@@ -56,23 +57,44 @@ fn behind(script: &Script, offset: usize) -> Option<usize> {
 
 /// The command that has decided that `step` runs.
 fn decider(script: &Script, step: &Step, depth: usize) -> Option<usize> {
-    let around = script.branches.iter().filter(|it| it.body.contains(&step.at));
-    let Some(branch) = around.min_by_key(|it| it.body.len()) else {
-        let (_, function) = script.functions.iter().rfind(|(span, _)| span.contains(&step.at))?;
-        let depth = depth.checked_sub(1)?;
-        return script.calls(function).take(MAX_WAYS).find_map(|call| decider(script, call, depth));
-    };
-    let failed = script.steps_in(&branch.test).find(|it| branch.is_negated && script.works(it));
-    failed.map(|it| it.at).or_else(|| source_of_a_value(script, &branch.test, depth))
+    if let Some(branch) = script.branch_at(step.at) {
+        return tested(script, branch, depth);
+    }
+    let (_, function) = script.functions.iter().rfind(|(span, _)| span.contains(&step.at))?;
+    let (depth, calls) = (depth.checked_sub(1)?, || script.calls(function).take(MAX_WAYS));
+    // A guard would have named a program that had failed, so a test that runs none comes first.
+    let is_plain = |it: &&Branch| !script.steps_in(&it.test).any(|step| script.works(step));
+    let plain = calls().filter_map(|it| script.branch_at(it.at)).find(is_plain);
+    match plain {
+        Some(branch) => tested(script, branch, depth).or(Some(branch.test.start)),
+        None => calls().find_map(|call| decider(script, call, depth)),
+    }
 }
 
-/// The command of a `$(...)` that stands in `code`, or that has set a variable which `code` reads.
+/// What has brought the script to a step that reports a failure, if that step is in a branch.
+pub(crate) fn of_a_report(script: &Script, step: &Step) -> Option<usize> {
+    let branch = script.branch_at(step.at)?;
+    tested(script, branch, MAX_DEPTH).or(Some(branch.test.start))
+}
+
+/// The command whose result the test of `branch` looks at.
+fn tested(script: &Script, branch: &Branch, depth: usize) -> Option<usize> {
+    let failed = script.steps_in(&branch.test).filter(|it| script.works(it)).last();
+    let failed = failed.filter(|_| branch.follows_a_failure).map(|it| it.at);
+    failed.or_else(|| source_of_a_value(script, &branch.test, depth))
+}
+
+/// The command behind a `$(...)`, a `$?` or a variable that `code` reads.
 fn source_of_a_value(script: &Script, code: &Span, depth: usize) -> Option<usize> {
     let is_substituted = |step: &&Step| {
         script.works(step) && script.text[..step.span.start].trim_end().ends_with(['(', '`'])
     };
     if let Some(step) = script.steps_in(code).find(is_substituted) {
         return Some(step.at);
+    }
+    if script.text[code.clone()].contains("$?") {
+        let earlier = |it: &&Step| it.span.end <= code.start && script.works(it);
+        return script.steps.iter().rfind(earlier).map(|it| it.at);
     }
     let depth = depth.checked_sub(1)?;
     read_variables(script.text.get(code.clone())?.as_bytes()).take(MAX_WAYS).find_map(|name| {
@@ -81,7 +103,14 @@ fn source_of_a_value(script: &Script, code: &Span, depth: usize) -> Option<usize
                 && matches!(it.program, "" | "export" | "local")
                 && set_variables(script.text[it.span.clone()].as_bytes()).next() == Some(name)
         };
-        source_of_a_value(script, &script.steps.iter().rfind(sets_it)?.span, depth)
+        let setter = script.steps.iter().rfind(sets_it)?;
+        // A flag, as in `if curl ...; then ok=1; fi`.
+        let flagged = || {
+            let test =
+                &script.branch_at(setter.at).filter(|it| !it.body.contains(&code.start))?.test;
+            script.steps_in(test).find(|it| script.works(it)).map(|it| it.at)
+        };
+        source_of_a_value(script, &setter.span, depth).or_else(flagged)
     })
 }
 
@@ -90,12 +119,7 @@ fn source_of_a_value(script: &Script, code: &Span, depth: usize) -> Option<usize
 /// `systemctl enable` has hardly any other way to fail. For its other verbs, that is exit code 5.
 fn missing_install(script: &Script, offset: usize, has_exited_5: bool) -> Option<usize> {
     let failed = script.step_at(offset)?;
-    let arguments = |step: &Step| {
-        Vec::from_iter(
-            step.arguments.iter().map(|it| script.text[it.clone()].trim_matches(['"', '\''])),
-        )
-    };
-    let words = arguments(failed);
+    let words = Vec::from_iter(script.arguments(failed));
     let only_enables = words.contains(&"enable") && !words.contains(&"--now");
     if base_name(failed.program) != "systemctl" || !only_enables && !has_exited_5 {
         return None;
@@ -107,7 +131,7 @@ fn missing_install(script: &Script, offset: usize, has_exited_5: bool) -> Option
     };
     let installs_it = |step: &&Step| {
         let mut inventory = Inventory::default();
-        inventory.note(&[vec![step.program], arguments(step)].concat());
+        inventory.note(&Vec::from_iter([step.program].into_iter().chain(script.arguments(step))));
         step.at < failed.at && inventory.packages.iter().any(brings_it)
     };
     // A failure that had ended the script would have been named itself.

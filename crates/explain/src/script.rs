@@ -156,6 +156,27 @@ impl<'a> Script<'a> {
         self.steps.iter().filter(|it| code.contains(&it.span.start))
     }
 
+    /// The innermost.
+    pub(crate) fn branch_at(&self, offset: usize) -> Option<&Branch> {
+        self.branches.iter().filter(|it| it.body.contains(&offset)).min_by_key(|it| it.body.len())
+    }
+
+    /// Without their quotes.
+    pub(crate) fn arguments(&self, step: &Step) -> impl Iterator<Item = &'a str> {
+        step.arguments.iter().map(|it| self.text[it.clone()].trim_matches(['"', '\'']))
+    }
+
+    pub(crate) fn defines(&self, function: &str) -> bool {
+        self.functions.iter().any(|(_, name)| *name == function)
+    }
+
+    pub(crate) fn is_in_a_pipeline(&self, offset: usize) -> bool {
+        self.step_at(offset).map(|it| self.around(it)).is_some_and(|(before, after)| {
+            before.ends_with('|') && !before.ends_with("||")
+                || after.starts_with('|') && !after.starts_with("||")
+        })
+    }
+
     pub(crate) fn command_at(&self, offset: usize) -> &'a str {
         let span = self.step_at(offset).map_or(self.line_at(offset), |it| it.span.clone());
         self.text[span].lines().next().unwrap_or_default().trim()
@@ -183,16 +204,39 @@ impl<'a> Script<'a> {
         let Some(step) = self.step_at(failed) else { return true };
         let ((before, after), between) =
             (self.around(step), self.text.get(step.span.end..end).unwrap_or_default());
-        if ["|| true", "|| :"].iter().any(|it| after.starts_with(it)) {
+        if self.is_made_good(step) || self.only_precedes(step, end) {
             return false;
         }
-        let is_tested = after.starts_with("||")
+        let test = self.branch_at(end).map_or("", |it| &self.text[it.test.clone()]);
+        let is_tested = ["||", "&& break"].iter().any(|it| after.starts_with(it))
+            || self.arguments(step).any(|it| it.len() > 1 && it.contains('/') && test.contains(it))
             || ["if", "!", "while", "until", "$(", "`", "|"].iter().any(|it| before.ends_with(it));
         let is_in_a_function = self.step_at(end).is_some_and(|it| it.is_in_a_function);
         is_tested
             || is_in_a_function
             || ["$?", "PIPESTATUS"].iter().any(|it| between.contains(it))
             || !between.contains('[')
+    }
+
+    /// Whether the script goes on after `||`, as in `id app || useradd app`.
+    fn is_made_good(&self, step: &Step) -> bool {
+        let Some(instead) = self.branches.iter().find(|it| it.test == step.span) else {
+            return false;
+        };
+        let matters = |it: &Step| {
+            matches!(it.program, "" | "break" | "continue" | "exit" | "return")
+                || self.defines(it.program)
+                || self.signals(it)
+        };
+        self.around(step).1.starts_with("||") && !self.steps_in(&instead.body).any(matters)
+    }
+
+    /// Whether the script was already on its way to the `exit` at `end`, like one that shows a log first.
+    fn only_precedes(&self, step: &Step, end: usize) -> bool {
+        let has_its_own_code = self.step_at(end).is_some_and(|it| {
+            it.program == "exit" && self.arguments(it).any(|code| code.parse::<u8>().is_ok())
+        });
+        has_its_own_code && self.branch_at(end).is_some_and(|it| it.body.contains(&step.at))
     }
 
     /// The one whose exit code is the script's, if nothing ends it early.

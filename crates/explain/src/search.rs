@@ -70,8 +70,16 @@ pub(crate) fn trace(templates: &Templates, evidence: Evidence, account: &mut Acc
         }
         let scripts = Vec::from_iter(facts.into_iter().map(|it| Script::new(it, evidence.script)));
         let is_first = account.causes.is_empty();
-        let mut search =
-            Search { template, scripts: &scripts, evidence, account, is_first, found: false };
+        let is_named = reports.iter().any(|it| it.step.is_some());
+        let mut search = Search {
+            template,
+            scripts: &scripts,
+            evidence,
+            account,
+            is_first,
+            is_named,
+            found: false,
+        };
         let unfit = Vec::from_iter(reports.iter().filter_map(|it| search.follow_report(it)));
         if !search.found && unfit.is_empty() {
             search.follow_clues();
@@ -95,6 +103,8 @@ struct Search<'a> {
     account: &'a mut Account,
     /// No other evidence has led to a step before.
     is_first: bool,
+    /// The words name a step by its line.
+    is_named: bool,
     found: bool,
 }
 
@@ -158,6 +168,19 @@ impl Search<'_> {
                     ..Blame::default()
                 },
             );
+            if has_failed && cited.said.is_none() && script.is_in_a_pipeline(at) {
+                self.account.note("The step is a pipeline, and a guard cannot tell which of its commands has failed.");
+            }
+            if let Some(earlier) =
+                report.earlier.filter(|it| *it != cited && cited.said.is_none() && has_failed)
+                && let Some(at) = script.find(earlier.line, earlier.program)
+            {
+                self.account.suspect(Blame {
+                    host: self.evidence.host.or(report.host).map(str::to_owned),
+                    error: Some("this step failed earlier, and the script went on".into()),
+                    ..self.template.blame(script, Some(at))
+                });
+            }
             if self.evidence.script.is_none() && script.may_be_shifted(at, LONGEST_VALUE) {
                 self.account.note("If a parameter above this line had several lines, an earlier call is meant. Give it with -p.");
             }
@@ -297,6 +320,7 @@ impl Search<'_> {
         if self.is_first && !self.found {
             let case = Case {
                 hangs: !has_failed,
+                is_named: self.is_named,
                 failed: self.evidence.failed,
                 settings: self.template.settings(script.facts),
             };

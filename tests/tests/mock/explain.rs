@@ -211,6 +211,33 @@ fn a_harmless_failure_is_not_blamed_for_a_later_exit() {
         Project::new(WAIT, "ls /absent || true\n[ -d /tmp ] && exit 4\nNOTIFY").fixed(&[]);
     let found = project.explain(text(&project.failure(&[])["StatusReason"])).exits(0).json();
     assert_eq!(found["Causes"][0]["Line"], project.line_of("exit 4"), "{found:#}");
+    assert_eq!(found["Causes"][1]["Line"], project.line_of("ls /absent"), "{found:#}");
+}
+
+#[test]
+fn a_failure_in_the_scripts_own_words_leads_to_what_it_has_tested_and_its_case_fails_again() {
+    let fail = r#"fail() { NOTIFY -d "{\"status\":\"FAILURE\",\"reason\":\"$1\"}"; exit; }"#;
+    for script in [
+        "id || fail 'it is broken'\nuname -m || fail 'is broken'",
+        "uname -m\nif [ $? != 0 ]; then\n  id\n  fail 'is broken'\nfi",
+        "for i in 1 2; do\n  if uname -m; then ok=1; fi\n  sleep 1\ndone\n[ $ok ] || fail 'is broken'",
+    ] {
+        let project = Project::new(WAIT, &format!("{fail}\n{script}\nNOTIFY")).fixed(&[]);
+        let failure = project.failure(&["--stub", "uname=[ $1 != -m ]"]);
+        let found = project.explain(text(&failure["StatusReason"])).exits(0).json();
+        assert_eq!(found["Causes"][0]["Line"], project.line_of("uname -m"), "{script}: {found:#}");
+        project.write("again.test.yml", text(&found["TestCase"]));
+        project.mock(&["test", "again.test.yml"]).exits(0);
+    }
+}
+
+#[test]
+fn a_case_leaves_out_a_password_that_the_script_spells_out() {
+    let script = "set -e\ncurl -u admin:MadeUp4711 http://127.0.0.1:1/\nNOTIFY";
+    let project = Project::new(WAIT, script).fixed(&[]);
+    let found = project.explain(text(&project.failure(&[])["StatusReason"])).exits(0).json();
+    assert_holds(&found["TestCase"], "'-u'*");
+    assert!(!text(&found["TestCase"]).contains("MadeUp4711"), "{found:#}");
 }
 
 #[test]
@@ -220,6 +247,9 @@ fn an_exit_leads_back_to_the_command_whose_result_the_script_has_tested() {
         ("a=`cat /absent | sort`\nid\nb=x$a\n[ $b = x ] && exit 1", "a=`"),
         ("site=$(basename /a)\ncase $site in\n  b) ;;\n  *) exit 1 ;;\nesac", "basename"),
         ("end() {\n  exit 1\n}\ndie() { end; }\nif ! ls /absent; then\n  die\nfi", "ls /absent"),
+        ("try() { \"$@\" || return 1; }\ntry [ -e /absent ] || exit 1", "try ["),
+        ("die() { exit 1; }\nid app || id root\n[ -n \"$LICENCE\" ] || die", "$LICENCE"),
+        ("if ! ls /absent; then\n  grep error /etc/passwd\n  exit 1\nfi", "ls /absent"),
     ] {
         let project = Project::new(WAIT, &format!("{script}\nNOTIFY")).fixed(&[]);
         let found = project.explain(text(&project.failure(&[])["StatusReason"])).exits(0).json();
@@ -237,6 +267,8 @@ fn a_command_that_has_succeeded_is_not_blamed_for_an_exit_but_one_that_was_tried
         ("if ls /tmp; then\n  exit 4\nfi", "exit 4"),
         ("site=$(basename /a)\nsite=b\n[ $site = b ] && exit 4", "exit 4"),
         ("until ls /absent; do\n  [ $((++tries)) = 3 ] && exit 4\ndone", "ls /absent"),
+        ("for i in 1 2; do\n  ls /absent && break\n  [ $i = 2 ] && exit 4\ndone", "ls /absent"),
+        ("cp /absent /tmp/app\nid\n[ -f /tmp/app ] || exit 4", "cp /absent"),
     ] {
         let project = Project::new(WAIT, &format!("{script}\nNOTIFY")).fixed(&[]);
         let found = project.explain(text(&project.failure(&[])["StatusReason"])).exits(0).json();
@@ -260,7 +292,7 @@ fn a_service_that_is_not_there_leads_back_to_its_install() {
             true,
         ),
         (
-            "yum install -y httpd\nyum install -y git\nsystemctl enable httpd; set -e\nls /absent\nid",
+            "yum install -y httpd\nyum install -y git\nsystemctl enable httpd\nls /absent",
             no_package,
             "-y httpd",
             true,
@@ -280,7 +312,7 @@ fn a_service_that_is_not_there_leads_back_to_its_install() {
             false,
         ),
     ] {
-        let project = Project::new(WAIT, &format!("{script} || exit\nNOTIFY")).fixed(&[]);
+        let project = Project::new(WAIT, &format!("[ -e /absent ] && NOTIFY\n{script}")).fixed(&[]);
         let failure = project.mock(&["up", "stack.yml", "--json", "--stub", stub]).exits(1).json();
         let found = project.explain(text(&failure["StatusReason"])).exits(0).json();
         assert_eq!(

@@ -39,8 +39,10 @@ pub(super) fn render(
     }
     text.extend(account.notes.iter().map(|it| format!("note: {}\n", one_line(it, 1000))));
     if let Some(case) = case {
+        let aim =
+            if account.is_a_guess { "try a failure of that step" } else { "make it happen again" };
         text += &format!(
-            "To make it happen again, save this here as NAME.test.yml and run `ros-mock test`:\n\n{}",
+            "To {aim}, save this here as NAME.test.yml and run `ros-mock test`:\n\n{}",
             printable(case)
         );
     }
