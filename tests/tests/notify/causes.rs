@@ -58,6 +58,17 @@ fn a_failure_names_its_line_its_program_and_its_error() {
         ("exec ls /absent", "line 1: LS"),
         ("echo 'g() { ls /absent; }' >lib\n. ./lib\ng", "line 3 (lib line 1): LS"),
         ("ls /absent\nif [ $? != 0 ]; then\n  exit 1\nfi", "line 1: LS; line 3 then called exit"),
+        // What it runs on its way out does not hide why it leaves.
+        (
+            "if ! false; then\n  echo 'Error: no db' | grep Error >&2\n  exit 1\nfi",
+            "line 1: false exited 1: Error: no db; line 3 then called exit",
+        ),
+        ("ls /absent || {\n  rm -f x\n  exit 1\n}", "line 1: LS; line 3 then called exit"),
+        (
+            "ls /absent\nif [ $? != 0 ]; then\n  id\n  exit 1\nfi",
+            "line 1: LS; line 4 then called exit",
+        ),
+        ("false || true\nif [ -d / ]; then\n  id\n  exit 1\nfi", "line 4: it called exit"),
         ("die() { echo \"$1\"; exit 1; }\n[ -f x ] || die 'no x'", "line 2: test exited 1: no x"),
         ("if false; then :; fi\necho no way\nexit 1", "line 3: it called exit: no way"),
         ("set -e\nrun() { \"$@\"; }\nrun true\nrun false", "line 4: run exited 1"),

@@ -101,6 +101,19 @@ impl Builder<'_> {
         sites
     }
 
+    /// `sites` are those of `branch`.
+    fn mark_a_way_out(&mut self, branch: &List, sites: Range<usize>) {
+        let last = branch.chains.last().and_then(|it| it.commands().next()?.words().first());
+        if last.is_some_and(|it| &self.script[it.span.clone()] == b"exit") {
+            self.mark(sites, |site| site.is_on_the_way_out = true);
+        }
+    }
+
+    fn branch(&mut self, list: &List) {
+        let sites = self.list(list);
+        self.mark_a_way_out(list, sites);
+    }
+
     fn condition(&mut self, list: &List) -> Range<usize> {
         let sites = self.list(list);
         self.mark(sites.clone(), |site| site.is_tested = true);
@@ -122,6 +135,9 @@ impl Builder<'_> {
         let start = self.outline.sites.len();
         for (index, pipeline) in chain.pipelines.iter().enumerate() {
             let sites = self.added_by(|builder| builder.pipeline(pipeline));
+            if let (1.., Form::Group(branch)) = (index, &pipeline.commands[0].form) {
+                self.mark_a_way_out(branch, sites.clone());
+            }
             if let Some(next) = chain.pipelines.get(index + 1) {
                 self.mark_as_tested_by(sites, next);
             }
@@ -211,9 +227,9 @@ impl Builder<'_> {
             Form::If { arms, otherwise } => {
                 for (condition, body) in arms {
                     self.condition(condition);
-                    self.list(body);
+                    self.branch(body);
                 }
-                otherwise.iter().for_each(|body| _ = self.list(body));
+                otherwise.iter().for_each(|body| self.branch(body));
             }
             Form::While { is_until, condition, body } => {
                 let is_negated =

@@ -73,6 +73,8 @@ pub(crate) struct Site {
     pub(crate) is_negated: bool,
     /// It is the condition of `while`, whose failure is only the end of the loop.
     pub(crate) ends_a_loop: bool,
+    /// It is in a branch that ends with `exit`, where a script shows its logs or cleans up.
+    pub(crate) is_on_the_way_out: bool,
     pub(crate) in_background: bool,
     /// It goes to the background by itself, so the shell that starts it tells of it.
     pub(crate) is_launched: bool,

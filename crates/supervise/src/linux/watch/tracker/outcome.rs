@@ -31,7 +31,7 @@ impl Tracker {
             // What fails after the first element to do so has merely lacked its input.
             if code == 0 || is_excused || has_failed {
                 self.forget(member.child);
-                if is_last && !has_failed {
+                if is_last && !has_failed && !self.only_reacts(process, member.step.as_ref()) {
                     process.note_success(member.step.as_ref());
                 }
                 continue;
@@ -47,6 +47,16 @@ impl Tracker {
             process.blame.take_if(|_| has_ended_its_if);
             failure.into_iter().for_each(|it| self.be_strict(process, record, it, is_in_trap));
         }
+    }
+
+    /// Whether `step` is in the branch in which the script gives up, for the failure that it has tested.
+    fn only_reacts(&self, process: &Process, step: Option<&Step>) -> bool {
+        let is_on_the_way_out =
+            |step: &Step| step.site.is_some_and(|at| self.outline.sites[at].is_on_the_way_out);
+        let failed = process.blame.as_ref().map(|it| &it.failure.step);
+        step.is_some_and(is_on_the_way_out)
+            && failed
+                .is_some_and(|it| (it.is_tested || it.read != Read::None) && !is_on_the_way_out(it))
     }
 
     /// Ends a strict run at `failure`, where `set -e` does not.
