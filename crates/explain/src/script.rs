@@ -250,6 +250,7 @@ impl<'a> Script<'a> {
             words.any(|it| it == "errexit" || it.starts_with('-') && it.contains('e'))
         };
         self.facts.shell.as_ref().is_ok_and(|it| it.flags.contains('e'))
+            || self.facts.guard.as_ref().is_some_and(|it| it.header.is_strict)
             || self.calls("set").any(sets_it)
     }
 

@@ -324,6 +324,15 @@ fn a_service_that_is_not_there_leads_back_to_its_install() {
 }
 
 #[test]
+fn under_a_strict_guard_an_install_that_was_passed_is_not_blamed() {
+    let script = "yum install -y nginx\nsystemctl enable nginx\nNOTIFY";
+    let project = Project::new(WAIT, script).fixed(&["--strict"]);
+    let failure = project.failure(&["--stub", "systemctl=exit 1"]);
+    let found = project.explain(text(&failure["StatusReason"])).exits(0).json();
+    assert_eq!(found["Causes"][0]["Line"], project.line_of("enable nginx"), "{found:#}");
+}
+
+#[test]
 fn under_dash_a_script_that_reboots_is_told_by_its_own_steps() {
     let script = "#!/bin/sh\necho \"${Handle.CurlCli}\" >/root/later\nid\nreboot";
     let project = Project::new(&WAIT.replace("centos_7", "ubuntu_22_04"), script).fixed(&[]);
