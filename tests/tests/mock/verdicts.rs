@@ -35,6 +35,10 @@ fn no_verdict_names_the_command_what_it_lacked_and_the_flag() {
             ["`yum install -y caddy` was a stub", "--stub 'yum=SCRIPT'"],
         ),
         (
+            "yum install -y docker-ce git; cd /opt; git clone http://a.invalid/shop.git\ncd shop/docker",
+            ["`git clone http://a.invalid/shop.git` was a stub", "--stub 'git=SCRIPT'"],
+        ),
+        (
             "rpm -ivh mysql-release.rpm\nyum repolist all | grep mysql",
             ["line 3, `yum repolist all`", "--stub 'yum=SCRIPT'"],
         ),

@@ -1,5 +1,6 @@
 //! What the stubs of one host did not deliver, and so which missing things they may account for.
 
+use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
@@ -108,20 +109,22 @@ impl Omissions {
     }
 
     /// The one that shares most words with `name`. A stub or a download is a likelier cause than a
-    /// branch that was not taken, and of several alike it is the first.
+    /// branch that was not taken. Next counts the earliest word of `name`, since what makes a folder
+    /// also fills it. Of several alike it is the first.
     pub(super) fn named(&self, name: &str) -> Option<Lack> {
         let wanted: HashSet<_> = words(name).collect();
         let is_alike =
             |a: &String, b: &String| a.starts_with(b.as_str()) || b.starts_with(a.as_str());
-        let shared = |it: &Omission| {
-            wanted.iter().filter(|a| it.words.iter().any(|b| is_alike(a, b))).count()
-        };
+        let has = |it: &Omission, word: &String| it.words.iter().any(|own| is_alike(word, own));
+        let shared = |it: &Omission| wanted.iter().filter(|word| has(it, word)).count();
         let best = self
             .0
             .iter()
             .rev()
             .max_by_key(|it| {
-                (shared(it), it.installs(), it.reach != Reach::Named || it.file.is_some())
+                let has_run = it.reach != Reach::Named || it.file.is_some();
+                let earliest = words(name).position(|word| has(it, &word));
+                (shared(it), it.installs(), has_run, Reverse(earliest))
             })
             .filter(|it| shared(it) > 0);
         best.map(|it| it.lack.clone())
