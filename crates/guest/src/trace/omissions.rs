@@ -1,9 +1,9 @@
 //! What the stubs of one host did not deliver, and so which missing things they may account for.
 
 use std::cmp::Reverse;
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use indexmap::IndexSet;
 use ros_model::Lack;
 use ros_shell::base_name;
 use ros_shell::programs::Names;
@@ -112,7 +112,7 @@ impl Omissions {
     /// branch that was not taken. Next counts the earliest word of `name`, since what makes a folder
     /// also fills it. Of several alike it is the first.
     pub(super) fn named(&self, name: &str) -> Option<Lack> {
-        let wanted: HashSet<_> = words(name).collect();
+        let wanted: IndexSet<_> = words(name).collect();
         let is_alike =
             |a: &String, b: &String| a.starts_with(b.as_str()) || b.starts_with(a.as_str());
         let has = |it: &Omission, word: &String| it.words.iter().any(|own| is_alike(word, own));
@@ -123,7 +123,7 @@ impl Omissions {
             .rev()
             .max_by_key(|it| {
                 let has_run = it.reach != Reach::Named || it.file.is_some();
-                let earliest = words(name).position(|word| has(it, &word));
+                let earliest = wanted.iter().position(|word| has(it, word));
                 (shared(it), it.installs(), has_run, Reverse(earliest))
             })
             .filter(|it| shared(it) > 0);
