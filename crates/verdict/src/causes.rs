@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use ros_engine::{Phase, ScriptId, ScriptView, View, WaitView};
-use ros_model::ShellCommand;
 use ros_model::text::last_lines;
+use ros_model::{Cause, Mistake, ShellCommand};
 use ros_protocol::InvocationStatus;
 
 use crate::outcome::Verdict;
@@ -124,15 +124,29 @@ fn of_script(
     let command = failed.or(diagnosis.latest_command.as_ref());
     let error = failed.and_then(|command| error_of(command, last_lines(&output, LAST_LINES), ""));
     let said = sent.and_then(|it| it.text.lines().find(|line| !line.is_empty()));
-    let step = places.and_then(|it| it.find(script.resource, command));
+    // The status of a syntax error looks like that of the command before it. That command is to
+    // blame only if it has an error of its own, and the shell never came to complain.
+    let is_a_complaint = |it: &&str| it.contains("syntax error") || it.contains("unexpected EOF");
+    let complaint = last_lines(&output, LAST_LINES).into_iter().rfind(is_a_complaint);
+    let is_unparsed = complaint.is_some()
+        || error.is_none() && diagnosis.exit == Cause::Template(Mistake::Syntax);
+    let unparsed = places.filter(|_| is_unparsed).and_then(|it| it.syntax_error(script.resource));
+    let has_failed = failed.is_some() || unparsed.is_some();
+    let (place, command, error) = match unparsed {
+        Some((place, line)) => (Some(place), Some(line), complaint.map(str::to_owned)),
+        None => {
+            let step = places.and_then(|it| it.find(script.resource, command));
+            (step.map(|it| it.place), command.map(|it| it.text.as_str()), error)
+        }
+    };
     let refusal = refusal.map(|why| format!("its signal was refused: {why}"));
     Blame {
         resource: script.resource.to_string(),
         script: Some(script.id),
         host: Some(script.host_name.to_string()),
-        command: command.map(|it| stack.hide(&it.text)),
-        has_failed: failed.is_some(),
-        place: step.map(|it| it.place.masked(|text| stack.hide(text))),
+        command: command.map(|it| stack.hide(it)),
+        has_failed,
+        place: place.map(|it| it.masked(|text| stack.hide(text))),
         error: refusal
             .or(error)
             .or_else(|| said.map(|it| stack.hide(it)))

@@ -124,6 +124,14 @@ impl Places {
         Some(Step { place: self.in_script(script, offset), script_lines, is_in_a_guard })
     }
 
+    /// The syntax error in the script of `resource`, with its line of that script.
+    pub(crate) fn syntax_error(&self, resource: &str) -> Option<(Place, &str)> {
+        let script = self.script(resource)?;
+        let (text, offset) = (script.text.as_str(), script.syntax_error?);
+        let start = text[..offset].rfind('\n').map_or(0, |it| it + 1);
+        Some((self.in_script(script, offset), text[start..].lines().next()?.trim()))
+    }
+
     /// For each line of `actual`, which `resource` has run, its line in the user's file.
     pub fn lines(&self, resource: &str, actual: &str) -> Vec<usize> {
         let Some(script) = self.script(resource) else { return Vec::new() };

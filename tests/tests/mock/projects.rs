@@ -109,6 +109,7 @@ fn a_failed_build_is_red_at_its_line_however_the_file_is_saved() {
         ("grep -q absent site/index.html", "exited 1"),
         ("cp site/renamed.html /srv", "exited 1"),
         ("sleep 9999", "Timeout of 7200"),
+        ("if true; then fi", "exited 2"),
     ] {
         let project = Project::new().edit(CONFIG, LAST_STEP, step);
         let saved = format!("\u{feff}{}", project.read(CONFIG).replace('\n', "\r\n"));

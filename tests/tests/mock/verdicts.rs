@@ -145,6 +145,21 @@ fn a_fault_that_the_script_never_reached_is_red_if_its_text_proves_it() {
 }
 
 #[test]
+fn a_syntax_error_is_blamed_and_not_the_command_before_it() {
+    for (script, line) in [
+        ("echo a\nfi\necho b", "fi"),
+        ("fi\necho a", "fi"),
+        ("echo a\nif true; then\n  echo b", "if true; then"),
+        ("echo a\necho 'b\necho c", "echo 'b"),
+        ("ls /nowhere\nfi", "fi"),
+        ("exec >/dev/null 2>&1\necho a\nfi", "fi"),
+        ("set -e\nls /nowhere\nfi", "ls /nowhere"),
+    ] {
+        assert_eq!(run(script, &[]).exits(1).json()["Causes"][0]["Command"], line);
+    }
+}
+
+#[test]
 fn the_templates_own_slips_are_named() {
     for (script, note) in [
         ("mkdir -p /opt/shop\ncd /opt/shpo || exit 1", "did you mean /opt/shop?"),

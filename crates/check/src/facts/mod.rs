@@ -50,6 +50,8 @@ pub struct ScriptFacts {
     pub hidden_commands: Vec<usize>,
     /// The commands that often fail with no harm done, and that nothing tests, each with its offset.
     pub harmless_commands: Vec<(usize, String)>,
+    /// The offset of its syntax error.
+    pub syntax_error: Option<usize>,
     /// Whether conditions were forced to reach it, so that no parameters may give this very text.
     pub is_forced: bool,
 }
@@ -150,6 +152,7 @@ pub(crate) fn of(stack: &Stack, script: &Script, is_forced: bool) -> ScriptFacts
             .map(|it| it.saturating_sub(head_start)),
         hidden_commands: behaviour.hidden_commands.iter().copied().collect(),
         harmless_commands: behaviour.harmless_commands.clone().into_iter().collect(),
+        syntax_error: behaviour.broken.as_ref().map(|it| it.code.origin(it.fault.at)),
         is_forced,
     }
 }
