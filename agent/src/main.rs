@@ -26,6 +26,7 @@ use config::Config;
 use store::Store;
 
 fn main() {
+    ros_supervise::start_up();
     let arguments: Vec<_> = std::env::args_os().collect();
     // A `submit` stands for a signal, so whoever supervises its caller must hear that it failed.
     let reject = |error: &str| {

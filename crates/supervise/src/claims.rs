@@ -18,12 +18,33 @@ pub(crate) enum News {
     Withdrawn(String),
     /// It announced nothing, and has sent nothing, for this reason.
     Rejected(String),
+    /// The script has called curl with the handle.
+    Curled(CurlCall),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct CurlCall {
+    pub(crate) status: Status,
+    pub(crate) id: Option<String>,
+    pub(crate) result: CurlResult,
+}
+
+/// Each text says what happened to curl, as in `got HTTP 503`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) enum CurlResult {
+    Arrived,
+    /// It may have arrived, and a second one would count twice.
+    Unsure(String),
+    /// The body, where we know it, can be sent again with no harm.
+    Lost(String, Option<Body>),
 }
 
 /// A signal that a script has sent by other means than ros-notify, such as curl.
 pub enum OwnSignal {
     /// This command has sent one, or may have.
     Sent(String),
+    /// The same for a command that calls curl, of which we may have heard more.
+    SentByCurl(String),
     /// It cannot have arrived, for this reason.
     Lost(String),
 }
@@ -39,6 +60,9 @@ pub struct Claims {
     failed_call: Option<String>,
     #[serde(default)]
     delivered_failure: bool,
+    /// The latest call of curl for each signal, until the script has ended.
+    #[serde(skip)]
+    curl_calls: Vec<CurlCall>,
 }
 
 impl Claims {
@@ -56,24 +80,64 @@ impl Claims {
         self.failed_call.as_deref().filter(|_| !self.signalled())
     }
 
+    /// Call it once the script has ended, with the signals that its text was found to send.
     pub fn add(&mut self, signals: &[OwnSignal]) {
+        let calls = std::mem::take(&mut self.curl_calls);
+        let mut has_another_client = false;
         for signal in signals {
-            self.note(match signal {
-                OwnSignal::Sent(command) => {
+            match signal {
+                OwnSignal::SentByCurl(_) if !calls.is_empty() => {}
+                OwnSignal::Sent(command) | OwnSignal::SentByCurl(command) => {
                     tracing::info!(
                         "{command} has the handle, so the script is taken to send its own signal"
                     );
-                    News::Signalling
+                    has_another_client = true;
+                    self.note(News::Signalling);
                 }
-                OwnSignal::Lost(why) => News::Rejected(why.clone()),
-            });
+                OwnSignal::Lost(why) => self.note(News::Rejected(why.clone())),
+            }
         }
+        for CurlCall { status, result, .. } in calls {
+            match result {
+                // The other client may have been the script's second try.
+                CurlResult::Lost(_, Some(body))
+                    if status == Status::Failure || !has_another_client =>
+                {
+                    self.note(News::Signalling);
+                    self.note(News::HandedOver(body));
+                }
+                CurlResult::Lost(how, _) => {
+                    let why = format!("its own signal was not delivered: curl {how}");
+                    self.note(News::Rejected(why));
+                }
+                CurlResult::Unsure(how) => tracing::warn!(
+                    "the script's curl {how}. Its signal is not sent again, because it may have \
+                     arrived, and with no id it would count twice"
+                ),
+                CurlResult::Arrived => {}
+            }
+        }
+    }
+
+    fn note_curl(&mut self, call: CurlCall) {
+        // A script that tries again by itself must not be counted twice.
+        let is_repeated = |earlier: &CurlCall| {
+            earlier.id == call.id
+                && (earlier.status == call.status || call.status == Status::Failure)
+        };
+        self.curl_calls.retain(|earlier| !is_repeated(earlier));
+        if !matches!(call.result, CurlResult::Lost(..)) {
+            self.note(News::Signalling);
+            self.delivered_failure |= call.status == Status::Failure;
+        }
+        self.curl_calls.push(call);
     }
 
     pub(crate) fn note(&mut self, news: News) {
         match news {
             News::Signalling => self.signals = self.signals.saturating_add(1),
             News::Sending(_) => {}
+            News::Curled(call) => self.note_curl(call),
             News::Failed => self.delivered_failure = true,
             News::HandedOver(body) => self.undelivered.push(body),
             News::Withdrawn(why) => {

@@ -9,6 +9,7 @@
 #![cfg_attr(not(any(target_os = "linux", windows)), allow(dead_code, unreachable_pub))]
 
 mod capture;
+#[cfg_attr(windows, allow(dead_code, reason = "only Linux stands in for curl"))]
 mod claims;
 mod ending;
 mod error_output;
@@ -31,8 +32,8 @@ mod linux;
 use linux as system;
 #[cfg(target_os = "linux")]
 pub use linux::{
-    Account, Script, Sink, check_line_ends, end_abandoned, first_line, group_id, in_memory,
-    write_file,
+    Account, Script, Sink, check_line_ends, curl_function, end_abandoned, first_line, group_id,
+    in_memory, write_file,
 };
 
 #[cfg(windows)]

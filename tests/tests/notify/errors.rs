@@ -3,6 +3,9 @@
 use crate::loopback::*;
 use crate::sh_with;
 
+const PACKED: &str = "UFM0PSdbJExJTkVOT10gJzsgc2V0IC14CkE9UFJJVkFURS1lcnJvciB0cnVl\
+    ClBTND0KQT1QUklWQVRFLWVycm9yIGxzIC9hYnNlbnQK";
+
 /// The FAILURE of `text`. With `2>&1` as `plumbing`, both streams share one pipe, as under cloud-init.
 fn failure(arguments: &str, text: &str, plumbing: &str) -> serde_json::Value {
     let server = Server::accepting();
@@ -11,6 +14,9 @@ fn failure(arguments: &str, text: &str, plumbing: &str) -> serde_json::Value {
         ("private", "PRIVATE\n"),
         ("child", "#!/bin/sh -x\ncat private /absent\n"),
         ("own-prefix", "#!/bin/bash\nPS4='> '; set -x\nA=PRIVATE-error ls /absent\n"),
+        // It sets a prefix, then an empty one, and traces a command under each.
+        ("packed", PACKED),
+        ("installer", "#!/bin/sh\nbase64 -d packed | env bash\n"),
         ("parent", "#!/bin/sh\n\"$(dirname \"$0\")/own-prefix\"\n"),
     ];
     let finished = sh_with(&server, &files, &format!("ros-notify run {arguments} s {plumbing}"));
@@ -31,6 +37,9 @@ fn no_other_output_and_no_trace_is_sent() {
         "./parent",
         "./own-prefix\nls /absent",
         "./own-prefix || exit 3",
+        "base64 -d packed | bash",
+        "base64 -d packed | sh || exit 3",
+        "./installer",
         "mkdir d; cp own-prefix d/copy; cd d; bash copy",
         "bash <<'END'\nPS4='> '; set -x\nA=PRIVATE-error ls /absent\nEND",
         "set -x\ntrue PRIVATE failed\nls /absent",
@@ -69,6 +78,15 @@ fn the_data_is_all_of_that_steps_errors() {
     let text = "cat private\necho Error: no disk\nexit 1";
     for (shell, plumbing) in [("bash", ""), ("bash", "2>&1"), ("dash", ""), ("dash", "2>&1")] {
         assert_eq!(failure(shell, text, plumbing)["data"], "Error: no disk");
+    }
+}
+
+#[test]
+fn a_piped_script_keeps_its_messages() {
+    for message in ["Unsupported system", "[ERROR] no disk", "E: no disk", "安装失败：磁盘已满"]
+    {
+        let text = format!("cat private; echo 'echo \"{message}\" >&2; exit 1' | bash");
+        assert_eq!(failure("bash", &text, "")["data"], message);
     }
 }
 

@@ -6,7 +6,16 @@ use crate::sh_with;
 /// The signals after a run of `text`, where `CLI` is the CurlCli: `own` for each of the script's
 /// that has this data, and the status of any other.
 fn signals(shell: &str, text: &str) -> Vec<String> {
-    let server = Server::accepting();
+    requests(&Server::accepting(), shell, text)
+}
+
+/// The same, where the first request gets `status`.
+fn after(status: &'static str, shell: &str, text: &str) -> Vec<String> {
+    let answer = move |_: &Request, earlier| if earlier == 0 { reply(status, "") } else { ok() };
+    requests(&Server::new(answer), shell, text)
+}
+
+fn requests(server: &Server, shell: &str, text: &str) -> Vec<String> {
     let filled = |text: &str| {
         let text = text.replace("OWN", "-d @own").replace("BAD", r#"-d '{"status": "FAILURE"}'"#);
         text.replace("CLI", &server.curl_cli()).replace("URL", &server.url())
@@ -24,7 +33,7 @@ fn signals(shell: &str, text: &str) -> Vec<String> {
         ("values", &filled("version=7\nhandle=URL\n")),
         ("client.pl", "#!/usr/bin/perl\nsystem 'curl', '-d', '@own', $ENV{TARGET};\n"),
     ];
-    sh_with(&server, &files, &format!("ros-notify run {shell} s"));
+    sh_with(server, &files, &format!("ros-notify run {shell} s"));
     let name =
         |it: &serde_json::Value| it["status"].as_str().or(it["data"].as_str()).unwrap().to_owned();
     server.signals().iter().map(name).collect()
@@ -112,12 +121,58 @@ fn a_library_beside_the_script_is_followed() {
 }
 
 #[test]
-fn under_bash_only_a_line_that_ran_counts() {
+fn only_a_line_that_ran_counts() {
     assert_eq!(signals("bash", "if [ -e none ]; then CLI OWN; fi"), ["SUCCESS"]);
+    assert_eq!(signals("dash", "if [ -e none ]; then CLI OWN; fi"), ["SUCCESS"]);
     assert_eq!(signals("bash", "false || CLI BAD"), ["FAILURE"]);
     assert_eq!(signals("bash", "CLI OWN\nexit 1"), ["own", "FAILURE"]);
     assert_eq!(signals("bash", "absent-client 'URL'\ntrue"), ["FAILURE"]);
     // Nothing listens at that proxy.
-    assert_eq!(signals("bash", "CLI -x 127.0.0.1:1 OWN\ntrue"), ["FAILURE"]);
+    assert_eq!(signals("bash", "CLI -x 127.0.0.1:1 OWN\ntrue"), ["own"]);
     assert_eq!(signals("bash", "for x in 127.0.0.1:1 ''; do CLI -x \"$x\" OWN; done"), ["own"]);
+}
+
+#[test]
+fn a_signal_that_the_server_turned_away_is_sent_again_once() {
+    for text in [
+        "CLI OWN >/dev/null\nrm own",
+        "PATH=/usr/bin:$PATH\ncmd=\"CLI\"\neval $cmd OWN",
+        "curl=curl\nanswer=$($curl -s OWN 'URL')",
+        "retry() { \"$@\" || \"$@\"; }\nretry CLI OWN",
+        "retry() { \"$@\" || \"$@\"; }\nretry CLI --fail OWN",
+        "until CLI OWN | grep ' 200 '; do :; done",
+        "finish() {\n  CLI OWN\n}\ntrap finish EXIT\ntrue",
+        "trap \"CLI OWN\" EXIT\nPATH=$PATH:/opt\ntrue",
+        "CLI OWN &",
+        "CLI --fail OWN || wget -q -O /dev/null --post-file own 'URL'",
+    ] {
+        for shell in ["bash", "dash"] {
+            assert_eq!(after("503 Busy", shell, text), ["own", "own"], "{shell}: {text}");
+        }
+    }
+}
+
+#[test]
+fn what_cannot_be_sent_again_is_neither_doubled_nor_passed_over() {
+    for shell in ["bash", "dash"] {
+        assert_eq!(after("502 Gateway", shell, "CLI OWN"), ["own"]);
+        let with_id = r#"CLI -d '{"id": "1", "data": "own"}'"#;
+        assert_eq!(after("502 Gateway", shell, with_id), ["own", "own"]);
+        assert_eq!(after("502 Gateway", shell, "CLI BAD"), ["FAILURE", "FAILURE"]);
+        assert_eq!(after("503 Busy", shell, "CLI -d @- <own"), ["own", "FAILURE"]);
+        assert_eq!(after("503 Busy", shell, "CLI OWN\nexit 1"), ["own", "FAILURE"]);
+    }
+}
+
+#[test]
+fn a_script_sees_curl_as_it_would_without_us() {
+    let server = Server::new(|_, _| reply("404 Gone", "no"));
+    let text = format!(
+        "command -v curl\ncurl -s file:///absent; echo $?\n{} -s -w ' %{{http_code}}'; echo \" $?\"\n\
+         curl -sf -D - '{}'; echo $?\ntype -P curl",
+        server.curl_cli(),
+        server.url()
+    );
+    let printed = |start| sh_with(&server, &[("s", &text)], &format!("{start} bash s")).stdout;
+    assert_eq!(printed("ros-notify run"), printed(""));
 }

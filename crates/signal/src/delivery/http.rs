@@ -184,12 +184,10 @@ impl Client {
             _ => "",
         };
         let message = format!("{} answered HTTP {status}{colon}{said}{hint}", self.peer);
-        // A gateway's 502 or 504, or a 500, can follow a request that was carried out.
-        let unsure = status.is_server_error() && status != StatusCode::SERVICE_UNAVAILABLE;
         Failure {
             answer: Some(Box::new(answer)),
             transient: matches!(status.as_u16(), 408 | 429 | 500..600),
-            ..self.failure(&message, unsure)
+            ..self.failure(&message, may_have_acted(status.as_u16()))
         }
     }
 
@@ -219,6 +217,11 @@ impl Client {
         let message = self.mask.apply(message);
         Failure { message, answer: None, transient: true, may_have_arrived }
     }
+}
+
+/// A gateway's 502 or 504, or a 500, can follow a request that was carried out.
+pub fn may_have_acted(status: u16) -> bool {
+    status >= 500 && status != StatusCode::SERVICE_UNAVAILABLE
 }
 
 /// Whether another handshake could succeed, and a hint.

@@ -109,7 +109,13 @@ fn supervisors() -> Vec<u32> {
     pids
 }
 
-fn tell_all(handle: &Handle, news: &News) {
+/// Whether a supervisor above us has `handle`. It then waits for us, even if its script has ended.
+#[cfg(target_os = "linux")]
+pub(crate) fn is_supervised(handle: &Handle) -> bool {
+    tell(handle, &News::Sending(std::process::id()), supervisors()).count() > 0
+}
+
+pub(crate) fn tell_all(handle: &Handle, news: &News) {
     tell(handle, news, supervisors()).for_each(drop);
 }
 

@@ -12,7 +12,8 @@ use rustix::fs::MemfdFlags;
 
 use crate::Account;
 
-const DEFAULT_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+pub(super) const DEFAULT_PATH: &str =
+    "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 /// How much of a program is read to see whether it is a script that needs help.
 pub(super) const SNIFF: u64 = 512;
 

@@ -3,6 +3,7 @@
 mod abandoned;
 mod account;
 mod channel;
+mod curl_stand_in;
 mod launch;
 mod memory;
 mod output;
@@ -22,6 +23,7 @@ pub(crate) use std::io::stderr as log_writer;
 pub use self::abandoned::end_abandoned;
 pub use self::account::{Account, group_id};
 pub(crate) use self::channel::{Listener, Sender};
+pub use self::curl_stand_in::curl_function;
 pub(crate) use self::launch::shell;
 pub use self::launch::{Launch, fill_environment, in_memory};
 pub use self::output::{Output, Sink};
@@ -36,8 +38,10 @@ pub use self::write_file::write_file;
 /// The line of a template's script that gives the handle to our programs.
 pub const SET_THE_HANDLE: &str = r#"export ROS_HANDLE="${Handle.CurlCli}""#;
 
-/// What a program that supervises must do first. Only Windows needs anything.
-pub fn start_up() {}
+/// What a program that supervises must do first.
+pub fn start_up() {
+    curl_stand_in::act_if_called();
+}
 
 /// Writes to stdout, for whoever reads a script's output.
 pub fn print_line(text: &str) {

@@ -2,8 +2,11 @@
 
 use std::process::{Command, Stdio};
 
+use ros_signal::Handle;
+
 use super::outline::Outline;
 use super::shell::Shell;
+use crate::curl_function;
 
 /// `script` with its long loops marked, if it has any. prelude.bash says what the marks do.
 pub(super) fn with_pauses(script: &[u8]) -> Option<Vec<u8>> {
@@ -33,6 +36,12 @@ pub(super) fn bracketed(
     let (opening, closing) = if has_traps_in_braces { ("{ ", "; }") } else { ("( ", " )") };
     let blind = outline.blocks.iter().filter(|it| !has_traps_in_braces || script[it.start] != b'{');
     inserted(script, blind.flat_map(|it| [(it.start, opening), (it.end, closing)]).collect())
+}
+
+/// `script` for a shell that is not bash, with a function for curl. No line moves.
+pub(super) fn with_a_curl_function(script: &[u8], handle: &Handle) -> Option<Vec<u8>> {
+    let function = curl_function(str::from_utf8(script).ok()?, handle)?;
+    inserted(script, vec![(0, &function)])
 }
 
 fn inserted(script: &[u8], mut additions: Vec<(usize, &str)>) -> Option<Vec<u8>> {

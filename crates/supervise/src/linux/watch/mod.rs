@@ -5,6 +5,7 @@
 
 mod additions;
 mod files;
+mod hidden_traces;
 mod holders;
 mod hub;
 mod outline;

@@ -1,9 +1,9 @@
 //! Finds the signals that a script sends by itself, as with its own CurlCli line.
 //!
-//! A call of ros-notify announces its signal, and curl does not. So the script's text is searched for
-//! the commands that are given the handle. Of a watched bash we know which of those ran. Where we do
-//! not, each that can send a SUCCESS is taken to have done so, since a second one could complete the
-//! stack too early.
+//! ros-notify announces its signal, and so does our stand-in for curl. Other clients do not. So the
+//! script's text is searched for the commands that are given the handle. Of a watched bash we know
+//! which of those ran. Where we do not, each that can send a SUCCESS is taken to have done so, since
+//! a second one could complete the stack too early.
 
 use std::collections::HashSet;
 use std::ffi::OsStr;
@@ -36,6 +36,8 @@ const WORDS_OF_CLIENTS: [&str; 10] =
 pub(super) struct Subject {
     pub(super) code: Code,
     pub(super) around: Surroundings,
+    /// Each of its commands that starts with `curl` announces its signal.
+    pub(super) has_a_curl_function: bool,
 }
 
 pub(super) enum Code {
@@ -76,7 +78,7 @@ impl Subject {
             was_watched_to_the_end: !tracker.recent_output.is_blind,
         };
         match &self.code {
-            Code::Shell(code) => search.in_watched_script(code, tracker),
+            Code::Shell(code) => search.in_watched_script(code, tracker, self.has_a_curl_function),
             Code::Program(words) => {
                 let is_given =
                     !is_ours(&words.join(" ")) && words.iter().any(|it| handle.is_in(it));
@@ -106,7 +108,12 @@ enum Sends {
 
 impl Search<'_> {
     /// In the script, and in the files that bash was seen to source.
-    fn in_watched_script(&mut self, code: &[u8], tracker: &Tracker) -> Vec<OwnSignal> {
+    fn in_watched_script(
+        &mut self,
+        code: &[u8],
+        tracker: &Tracker,
+        has_a_curl_function: bool,
+    ) -> Vec<OwnSignal> {
         self.learn(code, &tracker.outline);
         let mut sourced = Vec::new();
         for name in tracker.sourced_files() {
@@ -118,7 +125,12 @@ impl Search<'_> {
         // The script may copy a variable that one of those files sets.
         self.learn(code, &tracker.outline);
 
-        let mut signals = self.in_script(code, &tracker.outline, "", &|at| tracker.fate(at));
+        let fate = |at: usize| {
+            let text = String::from_utf8_lossy(&code[tracker.outline.sites[at].span.clone()]);
+            let is_announced = text.starts_with("curl ") && !has_its_options_in_a_file(&text);
+            if has_a_curl_function && is_announced { Fate::NotRun } else { tracker.fate(at) }
+        };
+        let mut signals = self.in_script(code, &tracker.outline, "", &fate);
         for (name, code, outline) in &sourced {
             let file = format!("{} ", name.rsplit('/').next().unwrap_or(name));
             let fate = |at: usize| tracker.fate_in(name, &outline.sites[at]);
@@ -172,6 +184,9 @@ impl Search<'_> {
                 (_, Fate::Lost(code)) => signals.push(OwnSignal::Lost(format!(
                     "its own signal was not delivered: {command} exited {code}"
                 ))),
+                _ if may_call_curl(site, &text(site.span.clone())) => {
+                    signals.push(OwnSignal::SentByCurl(command));
+                }
                 _ => signals.push(OwnSignal::Sent(command)),
             }
         }
@@ -269,15 +284,24 @@ fn has_a_body(call: &str) -> bool {
 /// Whether the command `site`, written as `text`, posts to an address that it does not spell out.
 /// A file may hold other values beside the handle, so no other use of it counts.
 fn posts(site: &Site, text: &str) -> bool {
-    let has_its_options_in_a_file = text.contains("K ") || text.contains(" --config ");
     let is_a_client = CLIENTS.has(&site.program);
     let runs_text = site.kind == Kind::Eval
         || site.program.starts_with('$')
         || site.program == "xargs"
         || SHELLS.has(&site.program) && text.contains(" -c ");
     !text.contains("://")
-        && (is_a_client && has_its_options_in_a_file
+        && (is_a_client && has_its_options_in_a_file(text)
             || (is_a_client || runs_text) && has_a_body(text))
+}
+
+fn has_its_options_in_a_file(call: &str) -> bool {
+    call.contains("K ") || call.contains(" --config ")
+}
+
+/// Whether the shell itself may start curl for the command `site`, which is written as `text`.
+fn may_call_curl(site: &Site, text: &str) -> bool {
+    let runs_text = site.kind == Kind::Eval || site.program.starts_with('$');
+    (text.contains("curl ") || runs_text || site.program == "trap") && !text.contains("wget")
 }
 
 fn has_a_computed_status(call: &str) -> bool {

@@ -36,6 +36,9 @@
   # A mark that `set -e` is ours, and the depth of calls at which we have turned it off.
   __ros_watch_errexit=('')
 
+  # The program that stands in for curl, if the script has a handle, and a mark that it is in place.
+  __ros_watch_curl=(WATCH_STAND_IN)
+
   # The command with which we set and read traps. This is a hook: a BASH_ENV that needs traps of its
   # own may put a function here that runs both.
   ROS_NOTIFY_TRAP=(builtin trap)
@@ -48,6 +51,7 @@
       "${BASH_SOURCE[1]-}" "$BASH_COMMAND" "${PIPESTATUS[@]}"
     case ${__ros_watch_pid[1]-}${__ros_watch_lines[BASH_LINENO]-}$BASH_COMMAND in
     \|* | *trap* | *set\ * | *\$-* | *\{-* | *SHELLOPTS* | *shopt* | *XTRACEFD*) __ros_watch_closely ;;
+    curl\ * | *command\ -[vV]* | *type\ * | hash* | *PATH*) __ros_watch_closely ;;
     esac
   } 244</proc/WATCH_SUPERVISOR >&241
 
@@ -62,6 +66,7 @@
       __ros_watch_secrets
       __ros_watch_pid[1]='|' __ros_watch_pid[2]=again
     fi
+    [[ ! ${__ros_watch_curl[0]} ]] || __ros_watch_stand_in
     [[ ! ${__ros_watch_pid[3]} ]] || __ros_watch_count
     [[ ! ${__ros_watch_errexit[0]} ]] || __ros_watch_spare
     # Only a trap can see how a pipeline ends that is the last command of its shell.
@@ -87,6 +92,28 @@
       ;;
     *\$-* | *\$\{-* | *SHELLOPTS*) __ros_watch_hide ;;
     esac
+  }
+
+  # Has bash start our program for curl: see curl_stand_in.rs. A command that looks a program up
+  # must not find ours, and bash forgets it when PATH is set.
+  __ros_watch_stand_in() {
+    case $BASH_COMMAND in
+    *command\ -[vV]* | *type\ * | hash* | *PATH*)
+      __ros_watch_step_aside
+      __ros_watch_pid[1]='|'
+      ;;
+    *)
+      [[ ! ${__ros_watch_curl[1]-} && $- == *h* && -x ${__ros_watch_curl[0]} ]] || return 0
+      builtin type -P curl >/dev/null || return 0
+      builtin hash -p "${__ros_watch_curl[0]}" curl
+      __ros_watch_curl[1]=1
+      ;;
+    esac
+  }
+
+  __ros_watch_step_aside() {
+    [[ ! ${__ros_watch_curl[1]-} ]] || builtin hash -d curl || builtin :
+    __ros_watch_curl[1]=
   }
 
   __ros_watch_count() {
@@ -163,6 +190,7 @@
 
   # A function cannot remove the RETURN trap, so this one fails to have its caller do it.
   __ros_watch_stop() {
+    __ros_watch_step_aside
     __ros_watch_free_exit
     [[ ! ${__ros_watch_errexit[1]-} ]] || builtin set -e
     "${ROS_NOTIFY_TRAP[@]}" - DEBUG
@@ -241,6 +269,7 @@
   # A login shell's profile may start other shells before the script does.
   if [[ $PPID == WATCH_SUPERVISOR && $- != *v* && ${__ros_watch_before[1]} != *T* && ! ${__ros_watch_before[4]} ]]; then
     builtin printf 'WATCH_MARK start %s %s\n' "$$" "${__ros_watch_bash[1]}" >&241
+    __ros_watch_pid[1]='|'
     set -T
     "${ROS_NOTIFY_TRAP[@]}" -- "${__ros_watch_at_the_end[0]}" RETURN
     "${ROS_NOTIFY_TRAP[@]}" -- "{ __ros_watch ${__ros_watch_trap[0]}" DEBUG

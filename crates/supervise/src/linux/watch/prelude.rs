@@ -12,7 +12,7 @@ use ros_signal::suspects::is_secret_name;
 use rustix::process::{Resource, getrlimit};
 
 use super::outline::{Outline, Site};
-use crate::linux::launch;
+use crate::linux::{curl_stand_in, launch};
 
 // Scripts take descriptors up to 9, and round numbers such as 200. Bash takes them from 10 up and
 // from 255 down. The prelude moves the last two to 241 and 243, and uses 244 for a moment.
@@ -34,6 +34,7 @@ pub(super) struct Prelude<'a> {
     pub(super) records: PipeWriter,
     /// Given only where the run is strict.
     pub(super) answers: Option<PipeReader>,
+    pub(super) has_a_handle: bool,
     /// The `BASH_ENV` that the script would have had.
     pub(super) bash_env: Option<&'a OsStr>,
     /// The name that bash was called by, if that makes it act as sh.
@@ -90,6 +91,7 @@ impl Prelude<'_> {
             BTreeSet::from_iter(secret_variables(self.code)).into_iter().take(MOST_SECRETS);
         let secrets: String = secrets.map(|name| format!("\"${{{name}-}}\" ")).collect();
         let reads_command = read_variables(self.code).any(|name| name == "BASH_COMMAND");
+        let stand_in = curl_stand_in::program().filter(|_| self.has_a_handle);
         include_str!("prelude.bash")
             .replace("WATCH_READS_COMMAND", if reads_command { "1" } else { "0" })
             .replace("WATCH_MARK", self.mark)
@@ -97,6 +99,7 @@ impl Prelude<'_> {
             .replace("WATCH_IS_TEXT", if self.is_text { "1" } else { "0" })
             .replace("WATCH_LINES", &lines)
             .replace("WATCH_SECRETS", &secrets)
+            .replace("WATCH_STAND_IN", stand_in.as_deref().unwrap_or("''"))
     }
 }
 

@@ -2,8 +2,12 @@
 
 use std::collections::HashSet;
 
+use ros_shell::programs::SHELLS;
 use ros_signal::{Mask, text};
 
+use super::hidden_traces::{
+    hides_its_traces, is_installed, is_surely_no_trace, runs_unread_code, signer,
+};
 use crate::error_output::{Lines, errors_among, looks_like_an_error};
 
 /// How many bytes of output are kept, at least.
@@ -28,6 +32,8 @@ pub(super) struct RecentOutput {
     /// The script, or one that it starts, may have changed the `+` by which the lines of `set -x`
     /// are known.
     pub(super) has_own_trace_prefix: bool,
+    /// The script gives a shell code that we cannot read, as `curl ... | bash` does.
+    pub(super) runs_unread_code: bool,
     /// Bash is not telling us of its commands, so any line may be a trace.
     pub(super) is_blind: bool,
     /// It has the script's stdout too.
@@ -68,6 +74,7 @@ impl RecentOutput {
             mask,
             shell: String::new(),
             has_own_trace_prefix: hides_its_traces(&script),
+            runs_unread_code: runs_unread_code(&script),
             is_blind: true,
             is_mixed: false,
             is_quotable: true,
@@ -163,10 +170,15 @@ impl RecentOutput {
         if self.is_quotable { text::one_line(message, LONGEST_LINE) } else { String::new() }
     }
 
-    /// Takes in the text of a script that this one starts, and that hides its traces.
-    pub(super) fn note_hidden_traces(&mut self, code: &str) {
-        self.has_own_trace_prefix = true;
-        self.script = format!("{code}\n{}", self.script);
+    /// Takes in the text of a script that this one starts, and says whether it may hide its traces.
+    pub(super) fn note_started(&mut self, code: &str) -> bool {
+        let (hides, runs_unread) = (hides_its_traces(code), runs_unread_code(code));
+        self.has_own_trace_prefix |= hides;
+        self.runs_unread_code |= runs_unread;
+        if hides {
+            self.script = format!("{code}\n{}", self.script);
+        }
+        hides || runs_unread
     }
 
     /// What is left of `lines`, which were chosen before we knew of such a script.
@@ -187,6 +199,9 @@ impl RecentOutput {
     fn without_doubtful<'a>(&self, mut lines: Vec<&'a str>, program: &str) -> Vec<&'a str> {
         if self.has_own_trace_prefix {
             lines.retain(|line| self.is_signed(line, program) || self.is_signed(line, ""));
+        }
+        if self.runs_unread_code && (SHELLS.has(program) || !is_installed(program)) {
+            lines.retain(|line| self.is_signed(line, "") || is_surely_no_trace(line));
         }
         if self.is_blind && !lines.is_empty() {
             let code = HashSet::<_>::from_iter(self.script.lines().map(str::trim));
@@ -226,19 +241,9 @@ impl RecentOutput {
     }
 }
 
-/// Whether `code` gives `set -x` a prefix that does not start with the usual `+`.
-pub(super) fn hides_its_traces(code: &str) -> bool {
-    let mut values = code.split("PS4=").skip(1);
-    values.any(|value| !value.trim_start_matches(['$', '"', '\'']).starts_with('+'))
-}
-
 /// Whether `line` starts as `cat: ` or `/bin/cat: ` does.
 pub(super) fn is_signed_by(program: &str, line: &str) -> bool {
     signer(line) == Some(program)
-}
-
-fn signer(line: &str) -> Option<&str> {
-    line.trim_start().split_once(": ")?.0.rsplit('/').next()
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::process::Command;
 
-use ros_signal::Mask;
+use ros_signal::{Handle, Mask};
 use rustix::fs::FileType;
 
 use super::outline::Outline;
@@ -66,7 +66,8 @@ impl Watch {
             }
             prepare(&mut command);
             let tracker = Tracker::new(Outline::default(), watching.recent_output(b""), false);
-            let subject = Subject { around, code: Code::of_program(&command) };
+            let subject =
+                Subject { around, code: Code::of_program(&command), has_a_curl_function: false };
             return Ok((command, watching.add(subject, tracker, None)));
         };
         let mut script = shell.source.read();
@@ -77,14 +78,18 @@ impl Watch {
         }
         let can_be_watched = script.is_some() && is_watchable(&shell, &around);
         let mut known_as = known_as.filter(|_| script.as_deref().is_some_and(asks_for_its_path));
-        let mut stdin = None;
-        if let Some(text) = script.as_ref().filter(|_| can_be_watched)
-            && let Some(text) = match watching.is_strict {
-                true => additions::bracketed(&shell, text, &outline, prepare),
-                false => additions::with_pauses(text),
-            }
+        let handle = around.variable("ROS_HANDLE").and_then(|it| Handle::parse(it.to_str()?).ok());
+        let (mut stdin, mut has_a_curl_function) = (None, false);
+        let added_to = |text: &Vec<u8>| match (can_be_watched, watching.is_strict) {
+            (true, true) => additions::bracketed(&shell, text, &outline, prepare),
+            (true, false) => additions::with_pauses(text),
+            (false, _) if shell.is_bash => None,
+            (false, _) => additions::with_a_curl_function(text, handle.as_ref()?),
+        };
+        if let Some(text) = script.as_ref().and_then(added_to)
             && let Ok(needed) = shell.replace_the_script(&text)
         {
+            has_a_curl_function = !shell.is_bash && around.program("curl".as_ref()).is_some();
             known_as.get_or_insert(shell.name.clone().into());
             (outline, stdin, command) = (Outline::of(&text), needed, shell.command(&[]));
             script = Some(text);
@@ -99,9 +104,11 @@ impl Watch {
         };
 
         let may_hide_failures = script.is_none() || outline.has_pipelines();
+        let is_unread = script.is_none();
         let mut code = script.unwrap_or_default();
         code.truncate(outline.length);
         let mut recent_output = watching.recent_output(&code);
+        recent_output.runs_unread_code |= is_unread;
         recent_output.shell.clone_from(&shell.name);
         recent_output.has_own_trace_prefix |=
             around.variable("PS4").is_some_and(|it| !it.as_encoded_bytes().starts_with(b"+"));
@@ -121,6 +128,7 @@ impl Watch {
                 outline: &outline,
                 records: (watching.open_stderr)()?,
                 answers,
+                has_a_handle: handle.is_some(),
                 bash_env: bash_env.as_deref(),
                 as_sh: shell.is_called_sh().then_some(&shell.program),
             };
@@ -144,7 +152,8 @@ impl Watch {
             command.stdin(stdin);
         }
         let tracker = Tracker::new(outline, recent_output, watching.is_strict);
-        Ok((command, watching.add(Subject { around, code: Code::Shell(code) }, tracker, answerer)))
+        let subject = Subject { around, code: Code::Shell(code), has_a_curl_function };
+        Ok((command, watching.add(subject, tracker, answerer)))
     }
 
     /// For shell `code` that `command` runs as it is, with no watch on its steps.
@@ -153,7 +162,8 @@ impl Watch {
         around.0.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
         around.0.current_dir(command.get_current_dir().unwrap_or(Path::new(".")));
         let tracker = Tracker::new(Outline::of(code), watching.recent_output(code), false);
-        watching.add(Subject { around, code: Code::Shell(code.into()) }, tracker, None)
+        let code = Code::Shell(code.into());
+        watching.add(Subject { around, code, has_a_curl_function: false }, tracker, None)
     }
 }
 

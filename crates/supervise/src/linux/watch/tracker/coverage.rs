@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::Tracker;
+use crate::linux::curl_stand_in::NOTHING_WAS_SENT;
 use crate::linux::watch::outline::Site;
 
-/// curl ends with these after bad usage, no connection or a refusal.
-const CURL_DELIVERED_NOTHING: [u8; 6] = [2, 3, 5, 6, 7, 22];
+/// What `curl --fail` ends with after a refusal.
+const CURL_WAS_REFUSED: u8 = 22;
 /// The shell gives these for a program that it could not start.
 const NOT_STARTED: [u8; 2] = [126, 127];
 const MOST_SOURCED: usize = 100;
@@ -52,7 +53,7 @@ impl Coverage {
 
     pub(super) fn note_failure(&mut self, site: usize, program: &str, code: u8) {
         if NOT_STARTED.contains(&code)
-            || program == "curl" && CURL_DELIVERED_NOTHING.contains(&code)
+            || program == "curl" && (code == CURL_WAS_REFUSED || NOTHING_WAS_SENT.contains(&code))
         {
             let (count, last) = self.losses.entry(site).or_default();
             (*count, *last) = (count.saturating_add(1), code);

@@ -21,10 +21,9 @@ impl Tracker {
     /// Takes in `code` that the script may have started. If it gives `set -x` a prefix of its own,
     /// the errors that were noted so far may hold its traces.
     pub(in crate::linux::watch) fn beware_of_traces(&mut self, code: &str) {
-        if !recent_output::hides_its_traces(code) {
+        if !self.recent_output.note_started(code) {
             return;
         }
-        self.recent_output.note_hidden_traces(code);
         let blamed = self.processes.values_mut().flat_map(|it| &mut it.blame);
         let fatal = self.fatal.iter_mut().map(|(failure, _)| failure);
         let failures = blamed.map(|it| &mut it.failure).chain(fatal).chain(&mut self.unheeded);

@@ -15,8 +15,9 @@ use std::time::Instant;
 
 use ros_signal::{suspects, text};
 
+use super::hidden_traces::hides_its_traces;
 use super::outline::{Kind, Outline, Site};
-use super::recent_output::{RecentOutput, hides_its_traces};
+use super::recent_output::RecentOutput;
 use super::record::Record;
 use coverage::Coverage;
 pub(super) use coverage::Fate;
