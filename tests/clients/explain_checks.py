@@ -61,6 +61,27 @@ Resources:
         cat /etc/shop.conf
         ${Handle.CurlCli} -so /dev/null -d "{\\"id\\": \\"$HOSTNAME\\"}"
 """
+SCALING = """ROSTemplateFormatVersion: '2015-09-01'
+Resources:
+  Handle: {Type: ALIYUN::ROS::WaitConditionHandle}
+  Ready:
+    Type: ALIYUN::ROS::WaitCondition
+    Properties: {Handle: !Ref Handle, Count: 2, Timeout: 600}
+  Group: {Type: ALIYUN::ESS::ScalingGroup, Properties: {MinSize: 2, MaxSize: 2}}
+  Configuration:
+    Type: ALIYUN::ESS::ScalingConfiguration
+    Properties:
+      ScalingGroupId: !Ref Group
+      ImageId: my-image
+      UserData: !Sub |
+        #!/bin/bash -e
+        grep -q 192.168.0.11 /etc/hosts || touch /etc/shop.conf
+        cat /etc/shop.conf
+        ${Handle.CurlCli} -so /dev/null -d "{\\"id\\": \\"$HOSTNAME\\"}"
+  Enable:
+    Type: ALIYUN::ESS::ScalingGroupEnable
+    Properties: {ScalingGroupId: !Ref Group, ScalingConfigurationId: !Ref Configuration}
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -178,14 +199,16 @@ def test_a_command_leads_to_its_line_rolled_back_or_not(cloud, is_guarded, keeps
     assert causes(cloud.run("--from", "bundle.json"), "Line") == [[cloud.line()]]
 
 
-def test_a_stack_that_still_waits_is_explained_by_the_console_of_its_silent_host(cloud):
-    stack = cloud.create(USER_DATA, settles=False)
+@pytest.mark.parametrize(("template", "host"), [(USER_DATA, "web-2"), (SCALING, "i-")])
+def test_a_stack_that_still_waits_is_explained_by_the_console_of_its_silent_host(cloud, template, host):
+    stack = cloud.create(template, settles=False)
     for _ in range(600):
         run = cloud.ask("stack.yml", "--stack", stack)
         if run.returncode == 0:
             break
         time.sleep(0.1)
-    assert causes(run, "Host", "Line") == [["web-2", cloud.line()]]
+    [[name, line]] = causes(run, "Host", "Line")
+    assert name.startswith(host) and line == cloud.line()
 
 
 @pytest.mark.parametrize("template", [COMMAND, USER_DATA])

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::client::{Client, Refusal, Service};
 use crate::record::{Event, Record};
-use crate::replies::{items, text};
+use crate::replies::{SCALED_HOSTS, items, text};
 
 /// The API's largest.
 const PAGE: usize = 50;
@@ -175,6 +175,7 @@ impl Reading<'_> {
         let attributes = |event: &Event| match event.resource_type.strip_prefix("ALIYUN::")? {
             "ECS::Instance" | "ECS::InstanceClone" => Some(["InstanceId", "HostName"]),
             "ECS::InstanceGroup" | "ECS::InstanceGroupClone" => Some(["InstanceIds", "HostNames"]),
+            "ESS::ScalingGroupEnable" => Some(SCALED_HOSTS),
             "ECS::RunCommand" | "ECS::Invocation" => {
                 Some(["InvokeId", ""]).filter(|_| !event.physical_resource_id.starts_with("t-"))
             }

@@ -13,6 +13,9 @@ use crate::record::{Event, Host, Invocation, Outcome, Record, Stack};
 /// The key of a bundle's format, and the latest format.
 const BUNDLE: &str = "RosMockBundle";
 const FORMAT: u64 = 1;
+/// The attributes of a ScalingGroupEnable that list the hosts which it has launched.
+pub(crate) const SCALED_HOSTS: [&str; 2] =
+    ["ScalingInstances", "ScalingRuleArisExecuteResultInstancesAdded"];
 
 impl Record {
     pub fn to_bundle(&self) -> Value {
@@ -130,7 +133,9 @@ impl Record {
             Vec::from_iter([one].into_iter().chain(items(many)).filter_map(Value::as_str))
         };
         let (resource, names) = (text(reply, "LogicalResourceId"), list("HostName"));
-        for (index, id) in list("InstanceId").into_iter().enumerate() {
+        let scaled = SCALED_HOSTS.into_iter().flat_map(|key| items(attribute(key)));
+        let ids = list("InstanceId").into_iter().chain(scaled.filter_map(Value::as_str));
+        for (index, id) in ids.enumerate() {
             let host = self.host(id);
             (host.resource, host.name) =
                 (resource.clone(), names.get(index).copied().unwrap_or_default().into());
@@ -139,9 +144,12 @@ impl Record {
             .as_str()
             .and_then(|it| serde_json::from_str::<Value>(it).ok())
             .unwrap_or_default();
-        self.hosts.iter_mut().for_each(|it| {
-            it.has_signalled |= [&it.name, &it.instance_id].iter().any(|id| data.get(id).is_some())
-        });
+        for host in &mut self.hosts {
+            // ECS gives this name to a host that has none of its own.
+            let usual = format!("iZ{}Z", host.instance_id.trim_start_matches("i-"));
+            let ids = [&host.name, &host.instance_id, &usual];
+            host.has_signalled |= ids.iter().any(|id| data.get(id).is_some());
+        }
         // It is not documented that a command's physical id is its InvokeId.
         if let Some(id) = attribute("InvokeId").as_str().filter(|it| !it.is_empty()) {
             let events = self.stack(&text(reply, "StackId")).events.iter_mut();

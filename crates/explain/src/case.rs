@@ -1,6 +1,6 @@
 //! Writes the case of a test file that makes one step go wrong again.
 
-use ros_shell::programs::Names;
+use ros_shell::programs::{Names, SHELLS};
 use serde_json::Value;
 
 use crate::script::{Script, Step};
@@ -23,7 +23,9 @@ pub(crate) struct Case<'a> {
 impl Case<'_> {
     pub(crate) fn write(&self, script: &Script, offset: usize) -> Option<String> {
         let step = script.step_at(offset).filter(|it| it.at == offset)?;
-        let program = step.program;
+        // A stub at the path of a shell would replace the one that runs the script too.
+        let name = ros_shell::base_name(step.program);
+        let program = if SHELLS.has(name) { name } else { step.program };
         if !is_plain(program)
             || program.contains([':', '=', '@', ','])
             || OF_THE_SHELL.has(program)
@@ -40,7 +42,7 @@ impl Case<'_> {
             !script.text[it.at..offset].split_whitespace().any(|word| BRANCHES.has(word))
         };
         let is_alike = |it: &&Step| {
-            it.program == program
+            it.program == step.program
                 && it.at < offset
                 && pattern(script, it) == own
                 && has_surely_run(it)
@@ -51,10 +53,7 @@ impl Case<'_> {
         };
         let quoted = |text: &str| Value::from(text).to_string();
         // With no number, so that the case outlasts an edit of the script.
-        let named = quoted(&format!(
-            "line [0-9]+: [^ ]*{}",
-            ros_shell::base_name(program).replace('+', ".?")
-        ));
+        let named = quoted(&format!("line [0-9]+: [^ ]*{}", name.replace('+', ".?")));
         let proof = match script.facts.guard.as_ref().filter(|_| self.is_named) {
             Some(_) if script.facts.waits.is_empty() => format!(", printed: {{matches: {named}}}"),
             Some(_) => format!(", reason: {{matches: {named}}}"),

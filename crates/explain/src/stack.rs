@@ -244,7 +244,10 @@ impl<'a> Inquiry<'a> {
         for host in self.record.hosts.iter().filter(|it| !it.has_signalled) {
             let owes = host.resource.is_empty()
                 || self.templates.0.is_empty()
-                || scripts.iter().any(|it| is_named(&it.resource, &host.resource));
+                || scripts
+                    .iter()
+                    .flat_map(|it| it.starters.iter().chain([&it.resource]))
+                    .any(|it| is_named(it, &host.resource));
             let Some(printed) = host.console.as_ref().filter(|_| owes) else { continue };
             let (words, has_failed) = console::of_user_data(printed);
             let twin = self

@@ -135,6 +135,28 @@ fn a_reason_leads_to_the_line_that_up_blames_and_its_case_fails_there_again() {
 }
 
 #[test]
+fn the_case_for_a_downloaded_script_fails_at_its_line() {
+    for (script, culprit) in [
+        ("curl -fsS https://example.com/a.sh | bash", "a.sh | bash"),
+        ("curl -s https://example.com/a.sh | /bin/bash -s -- now", "/bin/bash -s"),
+        ("wget https://example.com/a.sh\nbash a.sh", "bash a.sh"),
+    ] {
+        for options in [&[][..], &["--preinstalled"]] {
+            for content in ["exit 1", "sleep 9999"] {
+                let project = Project::new(WAIT, &format!("set -e\n{script}\nNOTIFY"));
+                let project = project.fixed(options);
+                project.write("a.sh", content);
+                let run = project.failure(&["--download", "https://example.com/a.sh=a.sh"]);
+                let found = project.explain(text(&run["StatusReason"])).exits(0).json();
+                assert_eq!(found["Causes"][0]["Line"], project.line_of(culprit), "{found:#}");
+                project.write("again.test.yml", text(&found["TestCase"]));
+                project.mock(&["test", "again.test.yml"]).exits(0);
+            }
+        }
+    }
+}
+
+#[test]
 fn it_finds_lines_in_a_cloud_config_and_in_a_script_inside_the_script() {
     let config = "#cloud-config\nruncmd:\n  - set -e\n  # A remark.\n  - |\n    true\n    ls /absent\n  - |\n    NOTIFY";
     let inner = "export ROS_HANDLE=\"${Handle.CurlCli}\"\nros-notify run -- bash -e <<'END'\ntrue\nls /absent\nEND";

@@ -20,13 +20,14 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 use anyhow::Result;
+use ros_shell::programs::SHELLS;
 use ros_shell::refusals::{Refusal, never_returns};
 
 use self::catalog::Kind;
 use self::machine::Machine;
 use self::programs::{become_, is_a_stub, is_on_a_vm, real};
 pub(super) use self::time::alarm;
-use crate::layout::{BIN, CALLS, FAULT, FAULT_STUB, HOME, OVERRIDES, RUN};
+use crate::layout::{ASSISTANT_STATE, BIN, CALLS, FAULT, FAULT_STUB, HOME, OVERRIDES, RUN};
 
 /// Names the command whose override is running, so that it can call the command itself.
 const IN_OVERRIDE: &str = "ROS_MOCK_OVERRIDING";
@@ -35,7 +36,7 @@ const IN_OVERRIDE: &str = "ROS_MOCK_OVERRIDING";
 const FORMATTED: &str = "/var/lib/simulated-file-systems";
 
 pub(super) fn run(name: &str, arguments: &[OsString]) -> Result<ExitCode> {
-    if let Some(script) = find_override(name) {
+    if let Some(script) = find_override(name).filter(|_| !starts_a_job(name, arguments)) {
         note("replaced", &line(name, &words(arguments)));
         note("used", name);
         note_handovers(name, &words(arguments).join(" "));
@@ -144,6 +145,13 @@ fn go_wrong() -> Result<ExitCode> {
     }
     eprintln!("error: a rehearsed fault");
     Ok(ExitCode::FAILURE)
+}
+
+/// A stub for a shell is meant for the script's own calls of it, and not for the shell that runs the script.
+fn starts_a_job(name: &str, arguments: &[OsString]) -> bool {
+    let folders = ["/var/lib/cloud", ASSISTANT_STATE, "/var/lib/ros-agent", "/proc/self/fd"];
+    let is_a_job = |word: &OsString| folders.iter().any(|it| Path::new(word).starts_with(it));
+    SHELLS.has(name) && arguments.iter().any(is_a_job)
 }
 
 fn find_override(name: &str) -> Option<PathBuf> {
