@@ -11,7 +11,7 @@ mod setting;
 use anyhow::{Context, Result, bail};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use ros_protocol::InvocationStatus as Status;
-use ros_supervise::{Ending, Launch, Limit, Output, Script, Supervisor, Watch, curl_function};
+use ros_supervise::{Ending, Launch, Limit, Output, Script, Supervisor, Watch};
 use ros_usage::agent::RunnerArgs;
 use rustix::process::{self, Signal};
 
@@ -204,12 +204,9 @@ impl Runner<'_> {
                     ending => return Ok(Steps { ending, failed: Some(step), ..steps }),
                 },
             };
-            let are_entries = matches!(step.action, Action::RunEntries { .. });
-            let to = self.spec.destination().filter(|_| are_entries);
-            let head = to.and_then(|to| curl_function(&String::from_utf8_lossy(code), &to.handle));
-            let script = [head.unwrap_or_default().as_bytes(), script].concat();
-            let launch = setting.command(index, &script)?;
+            let launch = setting.command(index, script)?;
             // The lines of a script that we have put together would mean nothing to a user.
+            let are_entries = matches!(step.action, Action::RunEntries { .. });
             let (ending, watch) = if are_entries || self.spec.watches_cloud_init || is_emulated {
                 let Launch { mut command, .. } = launch;
                 prepare(&mut command);

@@ -26,6 +26,10 @@ pub(crate) enum News {
 pub(crate) struct CurlCall {
     pub(crate) status: Status,
     pub(crate) id: Option<String>,
+    /// Two tries at one signal have the same.
+    pub(crate) gist: String,
+    /// The script could see that by the exit code.
+    pub(crate) has_failed: bool,
     pub(crate) result: CurlResult,
 }
 
@@ -121,21 +125,32 @@ impl Claims {
 
     fn note_curl(&mut self, call: CurlCall) {
         // A script that tries again by itself must not be counted twice.
-        let is_repeated = |earlier: &CurlCall| {
-            earlier.id == call.id
-                && (earlier.status == call.status || call.status == Status::Failure)
-        };
-        self.curl_calls.retain(|earlier| !is_repeated(earlier));
+        self.forget_curl_calls(|earlier| {
+            let is_a_second_try = earlier.has_failed || earlier.gist == call.gist;
+            earlier.id == call.id && earlier.status == call.status && is_a_second_try
+                || call.status == Status::Failure && earlier.status != Status::Failure
+        });
         if !matches!(call.result, CurlResult::Lost(..)) {
-            self.note(News::Signalling);
+            self.signals = self.signals.saturating_add(1);
             self.delivered_failure |= call.status == Status::Failure;
         }
         self.curl_calls.push(call);
     }
 
+    fn forget_curl_calls(&mut self, is_replaced: impl Fn(&CurlCall) -> bool) {
+        for call in self.curl_calls.extract_if(.., |it| is_replaced(it)) {
+            if let CurlResult::Lost(how, _) = call.result {
+                tracing::warn!("the script's curl {how}; its next signal is taken to replace that");
+            }
+        }
+    }
+
     pub(crate) fn note(&mut self, news: News) {
         match news {
-            News::Signalling => self.signals = self.signals.saturating_add(1),
+            News::Signalling => {
+                self.signals = self.signals.saturating_add(1);
+                self.forget_curl_calls(|it| it.status != Status::Failure);
+            }
             News::Sending(_) => {}
             News::Curled(call) => self.note_curl(call),
             News::Failed => self.delivered_failure = true,

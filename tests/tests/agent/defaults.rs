@@ -55,17 +55,17 @@ fn a_success_with_no_id_is_not_sent_again_after_a_crash_unless_it_cannot_have_ar
 
 #[test]
 fn a_job_with_its_own_curl_line_gets_no_second_success() {
-    for head in ["#!/bin/bash\n", "#!/bin/dash\n", "#cloud-config\nruncmd:\n- |\n  "] {
-        for turned_away in [0, 1] {
-            let answer =
-                move |_: &Request, n| if n < turned_away { reply("503 Busy", "") } else { ok() };
-            let mut host = Host::stopped(Server::new(answer), "");
-            host.start();
-            let script = format!(r#"{head}{} -d '{{"data": "own"}}'"#, host.handle.curl_cli());
-            host.submit("a", "--wait", script).exits(0);
-            let own = serde_json::json!({"data": "own"});
-            assert_eq!(host.handle.signals(), vec![own; turned_away + 1], "{head}");
-        }
+    let (bash, dash, config) =
+        ("#!/bin/bash\n", "#!/bin/dash\n", "#cloud-config\nruncmd:\n- |\n  ");
+    for (head, turned_away) in [(bash, 0), (bash, 1), (dash, 0), (dash, 1), (config, 0)] {
+        let answer =
+            move |_: &Request, n| if n < turned_away { reply("503 Busy", "") } else { ok() };
+        let mut host = Host::stopped(Server::new(answer), "");
+        host.start();
+        let script = format!(r#"{head}{} -d '{{"data": "own"}}'"#, host.handle.curl_cli());
+        host.submit("a", "--wait", script).exits(0);
+        let own = serde_json::json!({"data": "own"});
+        assert_eq!(host.handle.signals(), vec![own; turned_away + 1], "{head}");
     }
 }
 

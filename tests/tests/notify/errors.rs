@@ -1,21 +1,21 @@
 //! A FAILURE carries the failing step's errors, and no other output.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+
 use crate::loopback::*;
 use crate::sh_with;
-
-const PACKED: &str = "UFM0PSdbJExJTkVOT10gJzsgc2V0IC14CkE9UFJJVkFURS1lcnJvciB0cnVl\
-    ClBTND0KQT1QUklWQVRFLWVycm9yIGxzIC9hYnNlbnQK";
 
 /// The FAILURE of `text`. With `2>&1` as `plumbing`, both streams share one pipe, as under cloud-init.
 fn failure(arguments: &str, text: &str, plumbing: &str) -> serde_json::Value {
     let server = Server::accepting();
+    let packed = BASE64_STANDARD.encode("PS4='[$LINENO] '; set -x\nA=PRIVATE-error ls /absent");
     let files = [
         ("s", text),
         ("private", "PRIVATE\n"),
         ("child", "#!/bin/sh -x\ncat private /absent\n"),
         ("own-prefix", "#!/bin/bash\nPS4='> '; set -x\nA=PRIVATE-error ls /absent\n"),
-        // It sets a prefix, then an empty one, and traces a command under each.
-        ("packed", PACKED),
+        ("packed", &packed),
+        ("echoing", "set -v\n# error: PRIVATE\nA=PRIVATE ls /absent\n"),
         ("installer", "#!/bin/sh\nbase64 -d packed | env bash\n"),
         ("parent", "#!/bin/sh\n\"$(dirname \"$0\")/own-prefix\"\n"),
     ];
@@ -40,6 +40,7 @@ fn no_other_output_and_no_trace_is_sent() {
         "base64 -d packed | bash",
         "base64 -d packed | sh || exit 3",
         "./installer",
+        "bash echoing",
         "mkdir d; cp own-prefix d/copy; cd d; bash copy",
         "bash <<'END'\nPS4='> '; set -x\nA=PRIVATE-error ls /absent\nEND",
         "set -x\ntrue PRIVATE failed\nls /absent",
@@ -82,9 +83,30 @@ fn the_data_is_all_of_that_steps_errors() {
 }
 
 #[test]
-fn a_piped_script_keeps_its_messages() {
-    for message in ["Unsupported system", "[ERROR] no disk", "E: no disk", "安装失败：磁盘已满"]
+fn a_piped_script_may_give_its_trace_any_prefix() {
+    for prefix in
+        ["$0: ", "$0: line $LINENO: ", ": ", "install: ", "$(date +%T) ", "  ", ">", "DEBUG: "]
     {
+        let code = format!(
+            "PS4='{prefix}'; f() {{ :; }}; set -ex; f PRIVATE; ls /absent --hide=PRIVATE-error"
+        );
+        let text = format!("echo {} | base64 -d | bash", BASE64_STANDARD.encode(code));
+        let signal = failure("bash", &text, "");
+        assert!(!signal.to_string().contains("PRIVATE"), "{prefix}: {signal}");
+        assert_holds(&signal["data"], "No such file");
+    }
+}
+
+#[test]
+fn a_piped_script_keeps_its_messages() {
+    for message in [
+        "Unsupported distribution: foo",
+        "[2024-01-01 10:00:00] ERROR: test of the disk failed",
+        "nginx: [emerg] unknown directive",
+        "sudo: a password is required",
+        "npm ERR! code E404",
+        "安装失败：磁盘已满",
+    ] {
         let text = format!("cat private; echo 'echo \"{message}\" >&2; exit 1' | bash");
         assert_eq!(failure("bash", &text, "")["data"], message);
     }

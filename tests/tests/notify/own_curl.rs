@@ -74,6 +74,8 @@ fn each_way_to_send_it_is_seen() {
         "eval \"$(cat command) OWN\"",
         "url=$(grep handle values | cut -c8-)\ncurl -s OWN \"$url\"",
         "echo 'URL' >kept\ncurl -s OWN \"$(cat kept)\"\nrm kept",
+        "curl() { command curl -m 9 \"$@\"; }\nCLI OWN",
+        "set -x\n[ \"$(CLI -so /dev/null -w '%{http_code}' OWN 2>&1 | tail -n 1)\" = 200 ]",
         "export TARGET='URL'\n./client.pl",
     ] {
         for shell in ["bash", "dash"] {
@@ -136,20 +138,35 @@ fn only_a_line_that_ran_counts() {
 fn a_signal_that_the_server_turned_away_is_sent_again_once() {
     for text in [
         "CLI OWN >/dev/null\nrm own",
-        "PATH=/usr/bin:$PATH\ncmd=\"CLI\"\neval $cmd OWN",
-        "curl=curl\nanswer=$($curl -s OWN 'URL')",
-        "retry() { \"$@\" || \"$@\"; }\nretry CLI OWN",
-        "retry() { \"$@\" || \"$@\"; }\nretry CLI --fail OWN",
+        "command -v curl\ncommand CLI OWN",
+        "url='URL'\nanswer=$(curl -s OWN \"$url\")",
+        "CLI -D /dev/null OWN",
+        "CLI -D headers OWN",
         "until CLI OWN | grep ' 200 '; do :; done",
         "finish() {\n  CLI OWN\n}\ntrap finish EXIT\ntrue",
-        "trap \"CLI OWN\" EXIT\nPATH=$PATH:/opt\ntrue",
         "CLI OWN &",
+        "set -v\nCLI OWN",
         "CLI --fail OWN || wget -q -O /dev/null --post-file own 'URL'",
+        "CLI --fail OWN || ros-notify CLI OWN",
+        "CLI --fail OWN || /usr/bin/CLI OWN",
+        "CLI --fail OWN || timeout 9 CLI OWN",
     ] {
         for shell in ["bash", "dash"] {
             assert_eq!(after("503 Busy", shell, text), ["own", "own"], "{shell}: {text}");
         }
     }
+    for text in [
+        "PATH=/usr/bin:$PATH\ncmd=\"CLI\"\neval $cmd OWN",
+        "retry() { \"$@\" || \"$@\"; }\nretry CLI OWN",
+        "retry() { \"$@\" || \"$@\"; }\nretry CLI --fail OWN",
+        "trap \"CLI OWN\" EXIT\nPATH=$PATH:/opt\ntrue",
+        "trap 'echo \"$BASH_COMMAND\"' ERR\nCLI OWN",
+        ". ./child",
+    ] {
+        assert_eq!(after("503 Busy", "bash", text), ["own", "own"], "{text}");
+    }
+    let two = r#"CLI -d '{"data": "db"}'; CLI -d '{"data": "web"}'"#;
+    assert_eq!(after("503 Busy", "bash", two), ["db", "web", "db"]);
 }
 
 #[test]

@@ -4,22 +4,24 @@
 //! script's own words, so the script sees nothing new. It then tells the supervisor the result.
 
 use std::ffi::{OsStr, OsString};
-use std::io::{self, Read};
-use std::os::fd::AsRawFd;
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
 use ros_signal::curl_words::{Token, takes_value, tokens};
-use ros_signal::{Body, DestinationArgs, Handle, MAX_BODY, Signal, Status, curl, http, read_input};
+use ros_signal::{Body, DestinationArgs, Handle, MAX_BODY, Signal, Status, http, read_input};
+use rustix::process;
 
-use super::launch::memory_file;
+use super::launch::{in_memory, inherited};
 use crate::announcements::{is_supervised, tell_all};
 use crate::claims::{CurlCall, CurlResult, News};
 
-/// For a shell that cannot start a program under another name.
-const AS_CURL: &str = "--as-curl";
+/// It stands between our program and `curl`, where a shell cannot start us under that name.
+pub(crate) const FLAG: &str = "--stand-in-for";
 /// curl ends with these after bad usage, no connection, a failed handshake or an unreadable file.
 pub(crate) const NOTHING_WAS_SENT: [u8; 11] = [2, 3, 5, 6, 7, 26, 35, 51, 58, 60, 77];
 
@@ -29,28 +31,22 @@ pub(crate) fn program() -> Option<String> {
     Some(format!("'{}'", path.replace('\'', r"'\''")))
 }
 
-/// Commands that have a shell call us for curl, if `script` may signal with it. They fit on one line.
-/// A watched bash has a way that scripts cannot notice: see prelude.bash.
-pub fn curl_function(script: &str, handle: &Handle) -> Option<String> {
-    let holds = |word| script.contains(word);
-    let may_signal = holds("curl") && handle.is_in(script) || holds("ROS_HANDLE");
-    // A script that looks curl up would find the function.
-    let is_wanted = may_signal && !["ros-notify", "-v curl", "type curl"].into_iter().any(holds);
-    let us = program().filter(|_| is_wanted)?;
-    Some(format!(
-        "if {{ command -v curl && [ -x {us} ]; }} >/dev/null 2>&1; \
-         then curl() {{ {us} {AS_CURL} \"$@\"; }}; fi; "
-    ))
+/// What to put before a curl command. The script may delete our file, so it gets a descriptor.
+pub(crate) fn prefix() -> Option<String> {
+    let file = File::open("/proc/self/exe").ok()?;
+    // The script may run as another user.
+    file.metadata().ok().filter(|it| it.mode() & 0o001 != 0)?;
+    Some(format!("{} {FLAG} ", inherited(&file).ok()?.display()))
 }
 
 /// Does not return if this process was started in place of curl.
 pub(super) fn act_if_called() {
-    let mut words = std::env::args_os().peekable();
-    if words.next().is_none_or(|name| name != "curl") && words.next_if(|it| it == AS_CURL).is_none()
-    {
-        return;
-    }
-    let error = stand_in(&Vec::from_iter(words));
+    let words = Vec::from_iter(std::env::args_os());
+    let error = match &words[..] {
+        [name, arguments @ ..] if name == "curl" => stand_in(arguments),
+        [_, flag, _, arguments @ ..] if flag == FLAG => stand_in(arguments),
+        _ => return,
+    };
     eprintln!("curl: {error}");
     std::process::exit(127);
 }
@@ -66,25 +62,28 @@ fn stand_in(arguments: &[OsString]) -> io::Error {
 
     // A file of the body may be gone or changed once curl has ended.
     let bytes = body_of(&tokens);
-    let has_own_dump = values(&tokens, &["-D", "--dump-header"]).next().is_some();
-    let mut dump = memory_file(b"").ok().filter(|_| !has_own_dump);
-    if let Some(file) = &dump
-        && rustix::io::fcntl_setfd(file, rustix::io::FdFlags::empty()).is_ok()
-        && let path = format!("/proc/self/fd/{}", file.as_raw_fd())
-        && Path::new(&path).exists()
-    {
-        curl.args([OsStr::new("-D"), path.as_ref()]);
-    }
+    let own_dump = values(&tokens, &["-D", "--dump-header"]).last().filter(|it| *it != "/dev/null");
+    let our_dump = in_memory(b"").ok().filter(|it| own_dump.is_none() && it.exists());
+    curl.args(our_dump.iter().flat_map(|path| [OsStr::new("-D"), path.as_ref()]));
+    end_with_us(&mut curl);
     let code = match curl.status() {
         Ok(status) => status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)),
         Err(error) => return error,
     };
-    let mut headers = Vec::new();
-    let _ = dump.as_mut().map(|file| file.read_to_end(&mut headers));
+    let dump = our_dump.or(own_dump.map(PathBuf::from)).filter(|it| it.is_file());
+    let headers = dump.and_then(|it| std::fs::read(it).ok()).unwrap_or_default();
     let answer = last_status(&String::from_utf8_lossy(&headers));
-    let call = judge(code as u8, answer, &words, bytes.as_deref());
+    let call = judge(code as u8, answer, &handle, bytes.as_deref());
     tell_all(&handle, &News::Curled(call));
     std::process::exit(code)
+}
+
+/// A script that kills its curl kills us.
+#[expect(unsafe_code)]
+fn end_with_us(command: &mut Command) {
+    let ask = || Ok(process::set_parent_process_death_signal(Some(process::Signal::TERM))?);
+    // SAFETY: between fork and exec the closure makes one system call and allocates nothing.
+    unsafe { command.pre_exec(ask) };
 }
 
 fn values<'a>(tokens: &'a [Token<'a>], flags: &'a [&str]) -> impl Iterator<Item = &'a str> {
@@ -93,6 +92,10 @@ fn values<'a>(tokens: &'a [Token<'a>], flags: &'a [&str]) -> impl Iterator<Item 
 
 /// What curl is going to send. A pipe can be read only once, so its bytes stay unknown.
 fn body_of(tokens: &[Token<'_>]) -> Option<Vec<u8>> {
+    let others = ["-F", "--form", "-T", "--upload-file", "-K", "--config", "--data-urlencode"];
+    if values(tokens, &others).next().is_some() {
+        return None;
+    }
     let flags = ["-d", "--data", "--data-ascii", "--data-binary", "--data-raw", "--json"];
     match Vec::from_iter(values(tokens, &flags))[..] {
         [] => Some(Vec::new()),
@@ -113,25 +116,28 @@ fn last_status(headers: &str) -> Option<u16> {
     line.split_whitespace().nth(1)?.parse().ok().filter(|status| *status >= 200)
 }
 
-fn judge(code: u8, answer: Option<u16>, words: &[String], bytes: Option<&[u8]>) -> CurlCall {
+fn judge(code: u8, answer: Option<u16>, handle: &Handle, bytes: Option<&[u8]>) -> CurlCall {
     let signal = bytes.and_then(|it| Signal::parse(it).ok());
     let (status, id) = signal.map_or((Status::Success, None), |it| (it.status, it.id));
+    // A second try may have another time or count in its body.
+    let gist = String::from_utf8_lossy(bytes.unwrap_or_default()).replace(char::is_numeric, "");
+    let call = |result| {
+        let (gist, has_failed) = (ros_signal::fingerprint(&gist), code != 0);
+        CurlCall { status, id: id.clone(), gist, has_failed, result }
+    };
     let (how, may_have_arrived) = match answer {
         _ if NOTHING_WAS_SENT.contains(&code) => (format!("exited {code}"), false),
         Some(answer @ 300..) => (format!("got HTTP {answer}"), http::may_have_acted(answer)),
         None if code != 0 => (format!("exited {code}"), true),
-        _ => return CurlCall { status, id, result: CurlResult::Arrived },
+        _ => return call(CurlResult::Arrived),
     };
-    let result = if may_have_arrived && id.is_none() && status != Status::Failure {
+    call(if may_have_arrived && id.is_none() && status != Status::Failure {
         CurlResult::Unsure(how)
     } else {
-        CurlResult::Lost(how, bytes.and_then(|it| to_send_again(words, it)))
-    };
-    CurlCall { status, id, result }
+        CurlResult::Lost(how, bytes.and_then(|it| to_send_again(handle, it)))
+    })
 }
 
-/// `None` where curl was given an option that may change the request, such as `--form`.
-fn to_send_again(words: &[String], bytes: &[u8]) -> Option<Body> {
-    let handle = curl::parse(words).ok()?.handle;
-    DestinationArgs::default().resolve(handle, Duration::ZERO).ok()?.verbatim(bytes).ok()
+fn to_send_again(handle: &Handle, bytes: &[u8]) -> Option<Body> {
+    DestinationArgs::default().resolve(handle.clone(), Duration::ZERO).ok()?.verbatim(bytes).ok()
 }

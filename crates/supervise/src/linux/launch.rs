@@ -34,9 +34,13 @@ pub(crate) fn shell(line: &str) -> Command {
 /// A path at which our children, whoever they run as, can read `bytes`. It needs no disk, and
 /// lasts as long as this process.
 pub fn in_memory(bytes: &[u8]) -> io::Result<PathBuf> {
-    let file = memory_file(bytes)?;
-    // The copy is inherited. It lies above 9, since scripts use the low numbers as their own.
-    let inherited = rustix::io::fcntl_dupfd_cloexec(&file, 100)?;
+    inherited(&memory_file(bytes)?)
+}
+
+/// The same for a file that we have opened.
+pub(super) fn inherited(file: &File) -> io::Result<PathBuf> {
+    // It lies above 9, since scripts use the low numbers as their own.
+    let inherited = rustix::io::fcntl_dupfd_cloexec(file, 100)?;
     rustix::io::fcntl_setfd(&inherited, rustix::io::FdFlags::empty())?;
     Ok(format!("/proc/self/fd/{}", inherited.into_raw_fd()).into())
 }

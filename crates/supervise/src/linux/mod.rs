@@ -23,7 +23,6 @@ pub(crate) use std::io::stderr as log_writer;
 pub use self::abandoned::end_abandoned;
 pub use self::account::{Account, group_id};
 pub(crate) use self::channel::{Listener, Sender};
-pub use self::curl_stand_in::curl_function;
 pub(crate) use self::launch::shell;
 pub use self::launch::{Launch, fill_environment, in_memory};
 pub use self::output::{Output, Sink};

@@ -6,7 +6,7 @@ use ros_signal::Handle;
 
 use super::outline::Outline;
 use super::shell::Shell;
-use crate::curl_function;
+use crate::linux::curl_stand_in;
 
 /// `script` with its long loops marked, if it has any. prelude.bash says what the marks do.
 pub(super) fn with_pauses(script: &[u8]) -> Option<Vec<u8>> {
@@ -38,10 +38,21 @@ pub(super) fn bracketed(
     inserted(script, blind.flat_map(|it| [(it.start, opening), (it.end, closing)]).collect())
 }
 
-/// `script` for a shell that is not bash, with a function for curl. No line moves.
-pub(super) fn with_a_curl_function(script: &[u8], handle: &Handle) -> Option<Vec<u8>> {
-    let function = curl_function(str::from_utf8(script).ok()?, handle)?;
-    inserted(script, vec![(0, &function)])
+/// `script` with our stand-in before each curl command that may signal `handle`.
+pub(super) fn with_stand_ins(script: &[u8], outline: &Outline, handle: &Handle) -> Option<Vec<u8>> {
+    let text = str::from_utf8(script).ok().filter(|it| handle.is_in(it))?;
+    if ["curl()", "curl ()", "alias "].iter().any(|it| text.contains(it)) {
+        return None;
+    }
+    let places = Vec::from_iter(outline.sites.iter().filter_map(|site| {
+        let call = &text[site.span.clone()];
+        let start =
+            ["curl ", "command curl ", "exec curl "].iter().find(|it| call.starts_with(**it))?;
+        let may_signal = handle.is_in(call) || call.contains('$') && !call.contains("://");
+        may_signal.then_some(site.span.start + start.len() - "curl ".len())
+    }));
+    let prefix = places.first().and_then(|_| curl_stand_in::prefix())?;
+    inserted(script, places.into_iter().map(|at| (at, &*prefix)).collect())
 }
 
 fn inserted(script: &[u8], mut additions: Vec<(usize, &str)>) -> Option<Vec<u8>> {

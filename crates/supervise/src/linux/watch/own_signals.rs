@@ -20,6 +20,7 @@ use super::outline::{Kind, Outline, Site};
 use super::shell::{Surroundings, words_of};
 use super::tracker::{Fate, Tracker};
 use crate::claims::OwnSignal;
+use crate::linux::curl_stand_in;
 
 /// These keep the handle, or only look at it.
 const KEEPERS: Names = Names(": declare export local mapfile read readonly true typeset unset");
@@ -36,8 +37,6 @@ const WORDS_OF_CLIENTS: [&str; 10] =
 pub(super) struct Subject {
     pub(super) code: Code,
     pub(super) around: Surroundings,
-    /// Each of its commands that starts with `curl` announces its signal.
-    pub(super) has_a_curl_function: bool,
 }
 
 pub(super) enum Code {
@@ -78,7 +77,7 @@ impl Subject {
             was_watched_to_the_end: !tracker.recent_output.is_blind,
         };
         match &self.code {
-            Code::Shell(code) => search.in_watched_script(code, tracker, self.has_a_curl_function),
+            Code::Shell(code) => search.in_watched_script(code, tracker),
             Code::Program(words) => {
                 let is_given =
                     !is_ours(&words.join(" ")) && words.iter().any(|it| handle.is_in(it));
@@ -108,12 +107,7 @@ enum Sends {
 
 impl Search<'_> {
     /// In the script, and in the files that bash was seen to source.
-    fn in_watched_script(
-        &mut self,
-        code: &[u8],
-        tracker: &Tracker,
-        has_a_curl_function: bool,
-    ) -> Vec<OwnSignal> {
+    fn in_watched_script(&mut self, code: &[u8], tracker: &Tracker) -> Vec<OwnSignal> {
         self.learn(code, &tracker.outline);
         let mut sourced = Vec::new();
         for name in tracker.sourced_files() {
@@ -125,10 +119,13 @@ impl Search<'_> {
         // The script may copy a variable that one of those files sets.
         self.learn(code, &tracker.outline);
 
+        // The stand-in has told us of each such command that ran, unless that is yet to come.
+        let is_over = !tracker.outline.sites.iter().any(|it| it.in_background);
         let fate = |at: usize| {
             let text = String::from_utf8_lossy(&code[tracker.outline.sites[at].span.clone()]);
-            let is_announced = text.starts_with("curl ") && !has_its_options_in_a_file(&text);
-            if has_a_curl_function && is_announced { Fate::NotRun } else { tracker.fate(at) }
+            let is_announced =
+                text.contains(curl_stand_in::FLAG) && !has_its_options_in_a_file(&text);
+            if is_over && is_announced { Fate::NotRun } else { tracker.fate(at) }
         };
         let mut signals = self.in_script(code, &tracker.outline, "", &fate);
         for (name, code, outline) in &sourced {
@@ -301,7 +298,10 @@ fn has_its_options_in_a_file(call: &str) -> bool {
 /// Whether the shell itself may start curl for the command `site`, which is written as `text`.
 fn may_call_curl(site: &Site, text: &str) -> bool {
     let runs_text = site.kind == Kind::Eval || site.program.starts_with('$');
-    (text.contains("curl ") || runs_text || site.program == "trap") && !text.contains("wget")
+    let is_behind_a_wrapper = site.program == "curl"
+        && !["curl ", "command ", "exec "].iter().any(|it| text.starts_with(it));
+    let is_by_name = text.contains("curl ") && !text.contains("/curl ") && !is_behind_a_wrapper;
+    (is_by_name || runs_text || site.program == "trap") && !text.contains("wget")
 }
 
 fn has_a_computed_status(call: &str) -> bool {

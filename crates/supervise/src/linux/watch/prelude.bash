@@ -190,7 +190,7 @@
 
   # A function cannot remove the RETURN trap, so this one fails to have its caller do it.
   __ros_watch_stop() {
-    __ros_watch_step_aside
+    ((!WATCH_LOOKS_UP)) || __ros_watch_step_aside
     __ros_watch_free_exit
     [[ ! ${__ros_watch_errexit[1]-} ]] || builtin set -e
     "${ROS_NOTIFY_TRAP[@]}" - DEBUG

@@ -7,6 +7,7 @@ use std::os::fd::{AsRawFd, OwnedFd, RawFd};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
+use ros_shell::programs::{LOOKUPS, SOURCERS};
 use ros_shell::{read_variables, set_variables};
 use ros_signal::suspects::is_secret_name;
 use rustix::process::{Resource, getrlimit};
@@ -91,9 +92,13 @@ impl Prelude<'_> {
             BTreeSet::from_iter(secret_variables(self.code)).into_iter().take(MOST_SECRETS);
         let secrets: String = secrets.map(|name| format!("\"${{{name}-}}\" ")).collect();
         let reads_command = read_variables(self.code).any(|name| name == "BASH_COMMAND");
+        let looks_up = self.outline.sites.iter().any(|it| {
+            LOOKUPS.has(&it.program) && it.program != "which" || SOURCERS.has(&it.program)
+        });
         let stand_in = curl_stand_in::program().filter(|_| self.has_a_handle);
         include_str!("prelude.bash")
             .replace("WATCH_READS_COMMAND", if reads_command { "1" } else { "0" })
+            .replace("WATCH_LOOKS_UP", if looks_up { "1" } else { "0" })
             .replace("WATCH_MARK", self.mark)
             .replace("WATCH_SUPERVISOR", &std::process::id().to_string())
             .replace("WATCH_IS_TEXT", if self.is_text { "1" } else { "0" })

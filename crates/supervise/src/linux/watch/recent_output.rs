@@ -6,7 +6,7 @@ use ros_shell::programs::SHELLS;
 use ros_signal::{Mask, text};
 
 use super::hidden_traces::{
-    hides_its_traces, is_installed, is_surely_no_trace, runs_unread_code, signer,
+    echoes_itself, hides_its_traces, is_installed, remove_traces, runs_unread_code, signer,
 };
 use crate::error_output::{Lines, errors_among, looks_like_an_error};
 
@@ -34,6 +34,8 @@ pub(super) struct RecentOutput {
     pub(super) has_own_trace_prefix: bool,
     /// The script gives a shell code that we cannot read, as `curl ... | bash` does.
     pub(super) runs_unread_code: bool,
+    /// A script that this one starts has `set -v`.
+    starts_an_echo: bool,
     /// Bash is not telling us of its commands, so any line may be a trace.
     pub(super) is_blind: bool,
     /// It has the script's stdout too.
@@ -75,6 +77,7 @@ impl RecentOutput {
             shell: String::new(),
             has_own_trace_prefix: hides_its_traces(&script),
             runs_unread_code: runs_unread_code(&script),
+            starts_an_echo: false,
             is_blind: true,
             is_mixed: false,
             is_quotable: true,
@@ -175,10 +178,12 @@ impl RecentOutput {
         let (hides, runs_unread) = (hides_its_traces(code), runs_unread_code(code));
         self.has_own_trace_prefix |= hides;
         self.runs_unread_code |= runs_unread;
-        if hides {
+        let echoes = echoes_itself(code);
+        self.starts_an_echo |= echoes;
+        if hides || echoes {
             self.script = format!("{code}\n{}", self.script);
         }
-        hides || runs_unread
+        hides || runs_unread || echoes
     }
 
     /// What is left of `lines`, which were chosen before we knew of such a script.
@@ -201,9 +206,9 @@ impl RecentOutput {
             lines.retain(|line| self.is_signed(line, program) || self.is_signed(line, ""));
         }
         if self.runs_unread_code && (SHELLS.has(program) || !is_installed(program)) {
-            lines.retain(|line| self.is_signed(line, "") || is_surely_no_trace(line));
+            remove_traces(&mut lines);
         }
-        if self.is_blind && !lines.is_empty() {
+        if (self.is_blind || self.starts_an_echo) && !lines.is_empty() {
             let code = HashSet::<_>::from_iter(self.script.lines().map(str::trim));
             // A last line with no line end is echoed with none.
             let last =

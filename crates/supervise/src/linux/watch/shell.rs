@@ -30,7 +30,7 @@ impl Surroundings {
     }
 
     /// The file that starting `program` would run.
-    pub(super) fn program(&self, program: &OsStr) -> Option<PathBuf> {
+    fn program(&self, program: &OsStr) -> Option<PathBuf> {
         if program.as_bytes().contains(&b'/') {
             return Some(self.path(program));
         }

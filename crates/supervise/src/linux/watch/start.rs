@@ -66,8 +66,7 @@ impl Watch {
             }
             prepare(&mut command);
             let tracker = Tracker::new(Outline::default(), watching.recent_output(b""), false);
-            let subject =
-                Subject { around, code: Code::of_program(&command), has_a_curl_function: false };
+            let subject = Subject { around, code: Code::of_program(&command) };
             return Ok((command, watching.add(subject, tracker, None)));
         };
         let mut script = shell.source.read();
@@ -79,17 +78,16 @@ impl Watch {
         let can_be_watched = script.is_some() && is_watchable(&shell, &around);
         let mut known_as = known_as.filter(|_| script.as_deref().is_some_and(asks_for_its_path));
         let handle = around.variable("ROS_HANDLE").and_then(|it| Handle::parse(it.to_str()?).ok());
-        let (mut stdin, mut has_a_curl_function) = (None, false);
+        let mut stdin = None;
         let added_to = |text: &Vec<u8>| match (can_be_watched, watching.is_strict) {
             (true, true) => additions::bracketed(&shell, text, &outline, prepare),
             (true, false) => additions::with_pauses(text),
             (false, _) if shell.is_bash => None,
-            (false, _) => additions::with_a_curl_function(text, handle.as_ref()?),
+            (false, _) => additions::with_stand_ins(text, &outline, handle.as_ref()?),
         };
         if let Some(text) = script.as_ref().and_then(added_to)
             && let Ok(needed) = shell.replace_the_script(&text)
         {
-            has_a_curl_function = !shell.is_bash && around.program("curl".as_ref()).is_some();
             known_as.get_or_insert(shell.name.clone().into());
             (outline, stdin, command) = (Outline::of(&text), needed, shell.command(&[]));
             script = Some(text);
@@ -152,7 +150,7 @@ impl Watch {
             command.stdin(stdin);
         }
         let tracker = Tracker::new(outline, recent_output, watching.is_strict);
-        let subject = Subject { around, code: Code::Shell(code), has_a_curl_function };
+        let subject = Subject { around, code: Code::Shell(code) };
         Ok((command, watching.add(subject, tracker, answerer)))
     }
 
@@ -163,7 +161,7 @@ impl Watch {
         around.0.current_dir(command.get_current_dir().unwrap_or(Path::new(".")));
         let tracker = Tracker::new(Outline::of(code), watching.recent_output(code), false);
         let code = Code::Shell(code.into());
-        watching.add(Subject { around, code, has_a_curl_function: false }, tracker, None)
+        watching.add(Subject { around, code }, tracker, None)
     }
 }
 
