@@ -22,10 +22,16 @@ pub(crate) struct Choice<'a, 'b> {
 impl<'a> Choice<'a, '_> {
     pub(crate) fn make(&mut self, means: &Means) -> Result<Draft<'a>, String> {
         let spec = self.spec.clone();
-        let first = self.make_once(means)?;
+        let mut first = self.make_once(means)?;
         // A text that had to be quoted anew may now have room for more, which the next `fix` would find.
         let is_weaker =
             self.spec.signals != spec.signals || self.spec.notes.len() > spec.notes.len();
+        if let Some(insertion) = &first.pending {
+            let is_quoted_anew = insertion.edits.iter().any(|it| !it.range.is_empty());
+            // With nothing pending, the script is taken alone.
+            first.pending.take_if(|_| is_weaker && is_quoted_anew);
+            return Ok(first);
+        }
         let bare = is_weaker.then(|| first.without_guard(self.indices).ok()).flatten();
         let Some(bare) = bare.filter(|it| it.file != self.draft.file) else { return Ok(first) };
         let mut again = Choice { draft: &bare, indices: self.indices, spec, unguarded: Vec::new() };
@@ -73,8 +79,7 @@ impl<'a> Choice<'a, '_> {
                 why
             }
         })?;
-        let refused = new.count("bad-option");
-        if refused > 0 && refused > self.draft.count("bad-option") {
+        if !new.is_trusting && new.has_more_bad_options_than(self.draft) {
             return Err("ros-notify does not take the options that it gives to curl".into());
         }
         if spec.reads_a_secret {

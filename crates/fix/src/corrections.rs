@@ -51,7 +51,11 @@ impl AddedLines {
 fn growth(source: &Source, edits: &[Edit]) -> BTreeMap<usize, usize> {
     let lines = |text: &str| text.matches('\n').count();
     let added = |it: &Edit| lines(&it.text).saturating_sub(lines(&source.text()[it.range.clone()]));
-    edits.iter().map(|it| (source.position(it.range.start).line, added(it))).collect()
+    let mut growth = BTreeMap::new();
+    for edit in edits {
+        *growth.entry(source.position(edit.range.start).line).or_default() += added(edit);
+    }
+    growth
 }
 
 fn undone(added: &BTreeMap<usize, usize>, line: usize) -> usize {

@@ -1,5 +1,10 @@
 //! A template on its way through `fix`. Each edit gives a new one, if it holds.
+//!
+//! To see that, the whole template is read again. So a trusting draft only notes its edit, and those
+//! of many scripts are then made and verified together.
 
+use std::collections::BTreeMap;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use ros_check::survey::{ScriptFacts, Surveyor};
@@ -19,11 +24,21 @@ const NO_PLACE: &str = "no guard can be put after its first line without changin
 #[derive(Clone)]
 pub(crate) struct Draft<'a> {
     pub template: Arc<dyn Document>,
-    pub file: Vec<u8>,
-    pub scripts: Vec<ScriptFacts>,
+    pub file: Rc<[u8]>,
+    pub scripts: Rc<[ScriptFacts]>,
+    pub is_trusting: bool,
+    /// What a trusting draft has noted, and not made.
+    pub pending: Option<Rc<Insertion>>,
     open: Open,
     surveyor: &'a Surveyor,
     pub checking: &'a ros_check::Options,
+}
+
+/// One way to give a script its guard.
+pub(crate) struct Insertion {
+    pub edits: Vec<Edit>,
+    /// What each version of the script is to gain, by its index.
+    gains: BTreeMap<usize, Gain>,
 }
 
 /// A guard, and what goes with it.
@@ -50,40 +65,57 @@ impl<'a> Draft<'a> {
     ) -> Result<Self, Error> {
         let template = open(&file)?;
         Ok(Self {
-            scripts: surveyor.survey(&*template, checking)?,
+            scripts: surveyor.survey(&*template, checking)?.into(),
+            is_trusting: false,
+            pending: None,
             template,
             open,
             surveyor,
-            file,
+            file: file.into(),
             checking,
         })
     }
 
-    /// `indices` are those of the versions of one script, and `holds` compares each with what it has
-    /// become. No other script may change.
+    /// `holds` compares each script of `indices` with what it has become. No other script may change.
     fn edited(
         &self,
         edits: &[Edit],
         indices: &[usize],
-        holds: impl Fn(&ScriptFacts, &ScriptFacts) -> bool,
+        holds: impl Fn(usize, &ScriptFacts) -> bool,
     ) -> Option<Self> {
         let file = edit::apply(&self.file, self.template.source(), edits);
         let new = Self::read(file, self.open, self.surveyor, self.checking).ok()?;
         let holds = |(index, (old, new)): (usize, (&ScriptFacts, &ScriptFacts))| {
             if indices.contains(&index) {
-                holds(old, new)
+                holds(index, new)
             } else {
                 old.text.as_str() == new.text.as_str()
             }
         };
-        let all_hold = self.scripts.iter().zip(&new.scripts).enumerate().all(holds);
+        let all_hold = self.scripts.iter().zip(&*new.scripts).enumerate().all(holds);
         (new.scripts.len() == self.scripts.len() && all_hold).then_some(new)
+    }
+
+    /// `None` unless they all hold, and fit in the file.
+    pub(crate) fn with_all(&self, insertions: &[Rc<Insertion>]) -> Option<Self> {
+        let edits = Vec::from_iter(insertions.iter().flat_map(|it| it.edits.clone()));
+        let gains = BTreeMap::from_iter(insertions.iter().flat_map(|it| &it.gains));
+        let indices = Vec::from_iter(gains.keys().map(|it| **it));
+        let region = self.checking.inputs.region();
+        let holds = |at, new: &_| gains[&at].is_made(&self.scripts[at], new, region);
+        self.has_room_for(&edits).then(|| self.edited(&edits, &indices, holds))?
+    }
+
+    fn has_room_for(&self, edits: &[Edit]) -> bool {
+        let size = self.file.len() + edits.iter().map(|it| it.text.len()).sum::<usize>();
+        Template::around(&*self.template).is_none() || size <= MAX_TEMPLATE_BYTES
     }
 
     pub(crate) fn without_guard(&self, indices: &[usize]) -> Result<Self, String> {
         let edits =
             indices.iter().filter_map(|&it| removal::edits(&*self.template, &self.scripts[it]));
-        self.edited(&Vec::from_iter(edits.flatten()), indices, verify::is_bare).ok_or_else(|| {
+        let holds = |at, new: &_| verify::is_bare(&self.scripts[at], new);
+        self.edited(&Vec::from_iter(edits.flatten()), indices, holds).ok_or_else(|| {
             "its guard cannot be taken out without changing the script; restore the script from version control".into()
         })
     }
@@ -105,21 +137,24 @@ impl<'a> Draft<'a> {
         }
         let renamed = |key: &str| if renames && key == PROGRAM { RENAMED } else { key }.to_owned();
         for candidate in place.candidates(guard, handle, renamed) {
-            let (guard, region) = (&*candidate.guard, self.checking.inputs.region());
-            let too_large =
-                |old| Gain { guard, handle, additions: &additions(old) }.passed_limit(old);
-            scripts().find_map(too_large).map_or(Ok(()), Err)?;
-            let holds = |old: &_, new: &_| {
-                Gain { guard, handle, additions: &additions(old) }.is_made(old, new, region)
+            let gain = |&at: &usize| {
+                let (guard, handle) = (candidate.guard.to_string(), handle.to_owned());
+                (at, Gain { guard, handle, additions: additions(&self.scripts[at]) })
             };
+            let gains = BTreeMap::from_iter(indices.iter().map(gain));
+            let too_large = gains.iter().find_map(|(&at, it)| it.passed_limit(&self.scripts[at]));
+            too_large.map_or(Ok(()), Err)?;
             let edits = [&candidate.edits[..], &others].concat();
-            let size = self.file.len() + edits.iter().map(|it| it.text.len()).sum::<usize>();
-            if Template::around(&*self.template).is_some() && size > MAX_TEMPLATE_BYTES {
+            if !self.has_room_for(&edits) {
                 return Err(format!(
                     "the file would pass ROS's limit of {MAX_TEMPLATE_BYTES} bytes"
                 ));
             }
-            if let Some(new) = self.edited(&edits, indices, holds) {
+            let insertion = Rc::new(Insertion { edits, gains });
+            if self.is_trusting {
+                return Ok(Self { pending: Some(insertion), ..self.clone() });
+            }
+            if let Some(new) = self.with_all(&[insertion]) {
                 return Ok(new);
             }
         }
@@ -128,16 +163,22 @@ impl<'a> Draft<'a> {
         Err(format!("{NO_PLACE}; write it {advice}"))
     }
 
-    /// `edits` add a wait, and lines at the end of the script of `resource`.
-    pub(crate) fn with_wait(&self, resource: &str, edits: &[Edit]) -> Option<Self> {
-        let indices = (0..self.scripts.len()).filter(|&it| self.scripts[it].resource == resource);
-        self.edited(edits, &Vec::from_iter(indices), |old, new| {
-            new.text.as_str().starts_with(old.text.as_str().trim_end()) && new.waits.len() == 1
+    /// `edits` add waits, and lines at the end of the scripts of `resources`.
+    pub(crate) fn with_waits(&self, resources: &[&str], edits: &[Edit]) -> Option<Self> {
+        let is_meant = |&at: &usize| resources.contains(&&*self.scripts[at].resource);
+        self.edited(edits, &Vec::from_iter((0..self.scripts.len()).filter(is_meant)), |at, new| {
+            let old = self.scripts[at].text.as_str();
+            new.text.as_str().starts_with(old.trim_end()) && new.waits.len() == 1
         })
     }
 
-    /// How many findings of this rule it has.
-    pub(crate) fn count(&self, rule: &str) -> usize {
+    /// Whether ros-notify refuses options here that it did not in `earlier`.
+    pub(crate) fn has_more_bad_options_than(&self, earlier: &Self) -> bool {
+        let count = self.count("bad-option");
+        count > 0 && count > earlier.count("bad-option")
+    }
+
+    fn count(&self, rule: &str) -> usize {
         let findings = ros_check::check(&*self.template, self.checking).unwrap_or_default();
         findings.iter().filter(|it| it.rule == rule).count()
     }

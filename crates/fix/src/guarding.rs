@@ -1,31 +1,14 @@
-//! Takes the scripts of a template one by one. A guard is renewed by taking it out and making it again.
-
-use std::collections::BTreeMap;
+//! Guards the scripts of a template. A guard is renewed by taking it out and making it again.
 
 use ros_check::deadline::Deadline;
 use ros_check::guard::{Guard, VERSION};
 use ros_check::survey::ScriptFacts;
-use ros_model::Document;
-use ros_template::Template;
 
 use crate::choice::Choice;
 use crate::draft::Draft;
 use crate::guard_spec::GuardSpec;
 use crate::options::{DeadlineChoice, Means, Options};
-use crate::{form, notify_guard, verify};
-
-pub struct ScriptReport {
-    pub resource: String,
-    /// Where it starts, in the file as it was.
-    pub line: usize,
-    pub outcome: Outcome,
-    /// What it is not guarded against, though it has a guard.
-    pub unguarded: Vec<String>,
-    /// The lines that someone had added to its guard, and that go with it.
-    pub dropped: Vec<String>,
-    /// The commands that `--strict` makes fatal though they often fail with no harm done, each with its line.
-    pub made_fatal: Vec<(usize, String)>,
-}
+use crate::{notify_guard, verify};
 
 pub enum Outcome {
     Guarded {
@@ -44,76 +27,112 @@ pub enum Outcome {
     HadNoGuard,
 }
 
-pub(crate) fn guard_all(mut draft: Draft, options: &Options) -> (Vec<u8>, Vec<ScriptReport>) {
-    let first = draft.clone();
-    let source = first.template.source();
-    // The versions of one script start at the same place.
-    let mut groups: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
-    for (index, script) in first.scripts.iter().enumerate() {
-        groups.entry(script.text.locate(source, 0)).or_default().push(index);
-    }
-    let report = |(start, indices): (usize, Vec<usize>)| {
-        let (script, mut unguarded) = (&first.scripts[indices[0]], Vec::new());
-        let outcome =
-            guard(&mut draft, &indices, options, &mut unguarded).unwrap_or_else(Outcome::LeftAlone);
-        let is_strict = |it: &ScriptFacts| it.guard.as_ref().is_some_and(|it| it.header.is_strict);
-        let is_newly_strict = is_strict(&draft.scripts[indices[0]]) && !is_strict(script);
-        let harmless = script.harmless_commands.iter().filter(|_| is_newly_strict);
-        let line = |at| source.position(script.text.locate(source, at)).line;
-        let made_fatal = harmless.map(|(at, name)| (line(*at), name.clone())).collect();
-        let is_gone = matches!(outcome, Outcome::Guarded { .. } | Outcome::Removed);
-        let edited = script.guard.as_ref().filter(|it| is_gone && !it.is_intact);
-        let dropped = edited.map(|it| form::foreign_lines(&script.text.as_str()[it.span.clone()]));
-        ScriptReport {
-            dropped: dropped.unwrap_or_default(),
-            resource: script.resource.clone(),
-            line: source.position(start).line,
-            outcome,
-            unguarded,
-            made_fatal,
-        }
-    };
-    let mut reports = Vec::from_iter(groups.into_iter().map(report));
-    if !options.removes {
-        reports.extend(unread(&*first.template, first.checking));
-    }
-    (draft.file, reports)
+/// What has become of one script.
+pub(crate) struct Done {
+    pub outcome: Outcome,
+    pub unguarded: Vec<String>,
 }
 
-/// The scripts whose text could not be worked out, which only other dialects have.
-fn unread(
-    template: &dyn Document,
-    checking: &ros_check::Options,
-) -> impl Iterator<Item = ScriptReport> {
-    let findings = Template::of(template).is_none().then(|| ros_check::check(template, checking));
-    findings.into_iter().flatten().flatten().filter(|it| it.rule == "unread-script").map(|it| {
-        ScriptReport {
-            resource: it.resource,
-            line: it.position.line,
-            outcome: Outcome::LeftAlone(it.message),
-            unguarded: Vec::new(),
-            dropped: Vec::new(),
-            made_fatal: Vec::new(),
-        }
-    })
+impl Done {
+    fn changes_the_file(&self) -> bool {
+        matches!(self.outcome, Outcome::Guarded { .. } | Outcome::Removed)
+    }
 }
 
-fn guard(
+impl From<Outcome> for Done {
+    fn from(outcome: Outcome) -> Self {
+        Self { outcome, unguarded: Vec::new() }
+    }
+}
+
+/// Each of `groups` has the indices of one script's versions. All are tried at once. If that fails,
+/// each half is tried in turn, so that few reads of the template are needed.
+pub(crate) fn guard_each(draft: &mut Draft, groups: &[&[usize]], options: &Options) -> Vec<Done> {
+    match (guard_together(draft, groups, options), groups) {
+        (Ok(done), _) => done,
+        (Err(why), [_]) => vec![Outcome::LeftAlone(why).into()],
+        (Err(_), _) => {
+            let halves = groups.chunks(groups.len().div_ceil(2));
+            halves.flat_map(|half| guard_each(draft, half, options)).collect()
+        }
+    }
+}
+
+/// After an error, `draft` is as it was.
+fn guard_together(
     draft: &mut Draft,
-    indices: &[usize],
+    groups: &[&[usize]],
     options: &Options,
-    unguarded: &mut Vec<String>,
-) -> Result<Outcome, String> {
-    let old = draft.scripts[indices[0]].guard.clone();
-    Guard::remains(draft.scripts[indices[0]].text.as_str()).map_or(Ok(()), Err)?;
-    if old.as_ref().is_some_and(|it| it.version > VERSION) {
+) -> Result<Vec<Done>, String> {
+    let has_a_guard = |indices: &[usize]| draft.scripts[indices[0]].guard.is_some();
+    groups.iter().try_for_each(|indices| may_be_edited(&draft.scripts[indices[0]]))?;
+    let guarded = Vec::from_iter(groups.iter().copied().filter(|it| has_a_guard(it))).concat();
+    let mut bare =
+        if guarded.is_empty() { draft.clone() } else { draft.without_guard(&guarded)? };
+    if options.removes {
+        let outcome = |it| if has_a_guard(it) { Outcome::Removed } else { Outcome::HadNoGuard };
+        let done = groups.iter().map(|it| outcome(it).into()).collect();
+        *draft = bare;
+        return Ok(done);
+    }
+    bare.is_trusting = groups.len() > 1;
+    let guard = |indices: &&[usize]| {
+        guard(draft, &bare, indices, options)
+            .unwrap_or_else(|why| (Outcome::LeftAlone(why).into(), None))
+    };
+    let (mut done, drafts): (Vec<Done>, Vec<_>) = groups.iter().map(guard).unzip();
+    let mut drafts = drafts.into_iter().flatten().peekable();
+    if drafts.peek().is_none() {
+        return Ok(done);
+    }
+    let new = if bare.is_trusting {
+        let insertions = drafts.map(|it| it.pending).collect::<Option<Vec<_>>>();
+        let calls_notify = |new: &Draft| {
+            new.scripts.iter().any(|it| it.guard.as_ref().is_some_and(|it| !it.is_shell))
+        };
+        let new = insertions.and_then(|all| bare.with_all(&all));
+        new.filter(|new| !calls_notify(new) || !new.has_more_bad_options_than(&bare))
+    } else {
+        drafts.next()
+    };
+    let new = new.ok_or("the guards do not hold together")?;
+
+    let is_as_it_was = |&it: &usize| {
+        verify::has_the_lines(draft.scripts[it].text.as_str(), new.scripts[it].text.as_str())
+    };
+    for (done, indices) in done.iter_mut().zip(groups) {
+        if done.changes_the_file() && indices.iter().all(is_as_it_was) {
+            done.outcome = Outcome::AlreadyGuarded;
+        }
+    }
+    let (changed, kept): (Vec<_>, Vec<_>) =
+        (0..groups.len()).partition(|&at| done[at].changes_the_file());
+    if !kept.iter().any(|&at| has_a_guard(groups[at])) {
+        *draft = new;
+    } else if !changed.is_empty() {
+        // A guard that stays must keep its very bytes, so it must not be taken out.
+        let again =
+            guard_each(draft, &Vec::from_iter(changed.iter().map(|&at| groups[at])), options);
+        changed.into_iter().zip(again).for_each(|(at, it)| done[at] = it);
+    }
+    Ok(done)
+}
+
+fn may_be_edited(script: &ScriptFacts) -> Result<(), String> {
+    Guard::remains(script.text.as_str()).map_or(Ok(()), Err)?;
+    if script.guard.as_ref().is_some_and(|it| it.version > VERSION) {
         return Err("a later release of ros-mock has written its guard".into());
     }
-    let bare = if old.is_some() { draft.without_guard(indices)? } else { draft.clone() };
-    if options.removes {
-        *draft = bare;
-        return Ok(if old.is_some() { Outcome::Removed } else { Outcome::HadNoGuard });
-    }
+    Ok(())
+}
+
+/// `bare` is `draft` without the script's guard. The result has that with a new one, if there is to be any.
+fn guard<'a>(
+    draft: &Draft,
+    bare: &Draft<'a>,
+    indices: &[usize],
+    options: &Options,
+) -> Result<(Done, Option<Draft<'a>>), String> {
     // Forced conditions may make a stack that cannot be, so they count only where nothing else does.
     let mut versions = Vec::from_iter(indices.iter().map(|&it| &bare.scripts[it]));
     let first_text = versions[0].text.as_str();
@@ -121,18 +140,20 @@ fn guard(
         versions.retain(|it| !it.is_forced || it.text.as_str() != first_text);
     }
     if versions[0].is_supervised {
-        return Ok(Outcome::AlreadyGuarded);
+        return Ok((Outcome::AlreadyGuarded.into(), None));
     }
+    let old = &draft.scripts[indices[0]];
     let is_deadline_kept = matches!(options.deadline, DeadlineChoice::Kept);
-    let options = with_those_of_its_guard(options, draft, &draft.scripts[indices[0]]);
-    let Some(spec) = GuardSpec::of(&versions, &options)? else { return Ok(Outcome::NotAwaited) };
-    if let Some(why) = shared_file(&bare, &versions) {
+    let options = with_those_of_its_guard(options, draft, old);
+    let Some(spec) = GuardSpec::of(&versions, &options)? else {
+        return Ok((Outcome::NotAwaited.into(), None));
+    };
+    if let Some(why) = shared_file(bare, &versions) {
         return Err(format!("{why}; give each use a file of its own"));
     }
-    let mut choice = Choice { draft: &bare, indices, spec, unguarded: Vec::new() };
+    let mut choice = Choice { draft: bare, indices, spec, unguarded: Vec::new() };
     let new = choice.make(&options.means)?;
-    let Choice { mut spec, unguarded: lacking, .. } = choice;
-    *unguarded = lacking;
+    let Choice { mut spec, mut unguarded, .. } = choice;
     for (timeout, owner) in &spec.too_late_for {
         let why = format!("the {timeout} s of {owner} come first");
         match is_deadline_kept {
@@ -140,19 +161,13 @@ fn guard(
             false => spec.notes.push(format!("{why}, so a hang is not named")),
         }
     }
-    let is_as_it_was = |&it: &usize| {
-        verify::has_the_lines(draft.scripts[it].text.as_str(), new.scripts[it].text.as_str())
-    };
-    if indices.iter().all(is_as_it_was) {
-        return Ok(Outcome::AlreadyGuarded);
-    }
-    *draft = new;
-    Ok(Outcome::Guarded {
-        renewed: old.map(|it| why_renewed(&it, &spec)),
+    let outcome = Outcome::Guarded {
+        renewed: old.guard.as_ref().map(|it| why_renewed(it, &spec)),
         has_no_handle: spec.wait.is_none(),
         deadline: spec.deadline,
         notes: spec.notes,
-    })
+    };
+    Ok((Done { outcome, unguarded }, Some(new)))
 }
 
 fn with_those_of_its_guard(options: &Options, draft: &Draft, script: &ScriptFacts) -> Options {

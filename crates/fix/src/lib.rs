@@ -20,6 +20,7 @@ mod options;
 mod place;
 mod quoting;
 mod removal;
+mod reports;
 mod saved_answer;
 mod scalar;
 mod shell_guard;
@@ -31,11 +32,11 @@ use std::collections::BTreeMap;
 use ros_check::survey::Surveyor;
 use ros_model::{Error, Inputs, Open};
 
-use crate::corrections::AddedLines;
 pub use crate::corrections::Corrected;
 use crate::draft::Draft;
-pub use crate::guarding::{Outcome, ScriptReport};
+pub use crate::guarding::Outcome;
 pub use crate::options::{DeadlineChoice, Fetch, Means, Options};
+pub use crate::reports::ScriptReport;
 
 pub struct Fixed {
     /// The whole file, with its BOM and line ends.
@@ -65,10 +66,10 @@ fn fix_with(
     };
     let mut draft = Draft::read(file, open, surveyor, &checking)?;
     let refusals = match options.adds_waits {
-        true => add_waits(&mut draft, &mut corrections, &mut added_lines),
+        true => new_wait::add_all(&mut draft, &mut corrections, &mut added_lines),
         false => BTreeMap::new(),
     };
-    let (file, mut scripts) = guarding::guard_all(draft, options);
+    let (file, mut scripts) = reports::guard_all(draft, options);
     for script in &mut scripts {
         let refusal = refusals.get(&script.resource);
         script.unguarded.extend(refusal.map(|why| format!("by a wait, since {why}")));
@@ -76,35 +77,4 @@ fn fix_with(
         lines.for_each(|line| *line = added_lines.line_before(*line));
     }
     Ok(Fixed { file, corrections, scripts })
-}
-
-/// Gives why, for each resource that can have none.
-fn add_waits(
-    draft: &mut Draft,
-    corrections: &mut Vec<Corrected>,
-    added_lines: &mut AddedLines,
-) -> BTreeMap<String, String> {
-    let mut refusals = BTreeMap::new();
-    for index in 0..draft.scripts.len() {
-        let script = draft.scripts[index].clone();
-        if !new_wait::is_wanted(&script) {
-            continue;
-        }
-        let added = new_wait::edits(draft, &script).and_then(|(edits, name)| {
-            let new = draft.with_wait(&script.resource, &edits);
-            let new =
-                new.ok_or("no last line can be added to its text; write it as one Fn::Sub")?;
-            let source = draft.template.source();
-            let line = added_lines.line_before(source.position(edits[0].range.start).line);
-            added_lines.note(source, &edits);
-            *draft = new;
-            let new = format!("the wait {name}");
-            Ok(Corrected { line, rule: "--add-wait", old: String::new(), new })
-        });
-        match added {
-            Ok(correction) => corrections.push(correction),
-            Err(why) => _ = refusals.insert(script.resource, why),
-        }
-    }
-    refusals
 }

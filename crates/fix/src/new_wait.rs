@@ -2,11 +2,14 @@
 //!
 //! It is then a script like any other with a handle, so its guard's FAILURE is the stack's reason.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use ros_check::survey::ScriptFacts;
 use ros_template::Template;
 use ros_template::inspect::{Functions, Node, Style};
 use serde_json::{Value, json};
 
+use crate::corrections::{AddedLines, Corrected};
 use crate::draft::Draft;
 use crate::edit::Edit;
 use crate::hazards;
@@ -18,13 +21,58 @@ const SPARE_SECONDS: u32 = 300;
 const LONGEST_WAIT: u32 = 43_200;
 const LAST_LINES: &str = include_str!("forms/last-lines.sh.in");
 
-pub(crate) fn is_wanted(script: &ScriptFacts) -> bool {
+/// Gives why, for each resource that can have none.
+pub(crate) fn add_all(
+    draft: &mut Draft,
+    corrections: &mut Vec<Corrected>,
+    added_lines: &mut AddedLines,
+) -> BTreeMap<String, String> {
+    let (mut refusals, mut seen) = (BTreeMap::new(), BTreeSet::new());
+    let is_new = |&at: &usize| {
+        is_wanted(&draft.scripts[at]) && seen.insert(draft.scripts[at].resource.clone())
+    };
+    let wanted = Vec::from_iter((0..draft.scripts.len()).filter(is_new));
+    // All are tried at once. If that fails, each half is tried in turn.
+    let mut batches = vec![&wanted[..]];
+    while let Some(batch) = batches.pop().filter(|it| !it.is_empty()) {
+        let (source, scripts) = (draft.template.source(), draft.scripts.clone());
+        let (mut resources, mut all, mut added) = (Vec::new(), Vec::new(), Vec::new());
+        for script in batch.iter().map(|&at| &scripts[at]) {
+            match edits(draft, script) {
+                Ok((edits, name)) => {
+                    let line = added_lines.line_before(source.position(edits[0].range.start).line);
+                    let new = format!("the wait {name}");
+                    added.push(Corrected { line, rule: "--add-wait", old: String::new(), new });
+                    resources.push(&*script.resource);
+                    all.extend(edits);
+                }
+                Err(why) => _ = refusals.insert(script.resource.clone(), why),
+            }
+        }
+        match (draft.with_waits(&resources, &all), &resources[..]) {
+            (Some(new), _) => {
+                added_lines.note(source, &all);
+                corrections.extend(added);
+                *draft = new;
+            }
+            (None, []) => {}
+            (None, [only]) => {
+                let why = "no last line can be added to its text; write it as one Fn::Sub";
+                refusals.insert((*only).to_owned(), why.into());
+            }
+            (None, _) => batches.extend(batch.chunks(batch.len().div_ceil(2)).rev()),
+        }
+    }
+    refusals
+}
+
+fn is_wanted(script: &ScriptFacts) -> bool {
     let is_sync = script.command.as_ref().is_some_and(|it| it.is_sync);
     is_sync && script.waits.is_empty() && script.shell.is_ok() && !script.is_supervised
 }
 
 /// The edits for `script`, and the name of its new wait.
-pub(crate) fn edits(draft: &Draft, script: &ScriptFacts) -> Result<(Vec<Edit>, String), String> {
+fn edits(draft: &Draft, script: &ScriptFacts) -> Result<(Vec<Edit>, String), String> {
     let template = Template::of(&*draft.template).ok_or("it is not written in ROS's language")?;
     let (name, source) = (&script.resource, template.source().text());
     let resources = template.root().get("Resources").ok_or("it is not in this file")?;

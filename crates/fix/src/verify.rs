@@ -8,15 +8,15 @@ use crate::form::REGION;
 use crate::spot::{first_line, line_start, with_its_break};
 
 /// What one script is to gain.
-pub(crate) struct Gain<'a> {
+pub(crate) struct Gain {
     /// With its stand-ins.
-    pub guard: &'a str,
+    pub guard: String,
     /// The one that the guard signals.
-    pub handle: &'a str,
-    pub additions: &'a [crate::edit::Addition],
+    pub handle: String,
+    pub additions: Vec<crate::edit::Addition>,
 }
 
-impl Gain<'_> {
+impl Gain {
     fn guard_for(&self, old: &ScriptFacts) -> String {
         let wait = old.waits.iter().find(|it| it.handle == self.handle);
         self.guard.replace(CLI, wait.map_or("", |it| &it.curl_cli))
