@@ -141,37 +141,19 @@ impl<'a> Scan<'a> {
 
     fn command(&mut self, command: &Command, setting: Setting) {
         let (at, unsure) = (command.span.start, Setting { is_sure: false, ..setting });
-        let mut words = Vec::from_iter(command.redirections.iter().map(|it| &it.target));
+        let (mut words, lists) = command.parts();
         match &command.form {
             Form::Simple(all) => {
-                words.extend(all);
                 self.simple(at, &Vec::from_iter(all.iter().map(|it| self.text(&it.span))), setting);
             }
-            Form::Test(all) => {
-                words.extend(all);
-                self.add(at, ("`[[ ]]`", Effect::Fails, 0), setting);
+            Form::Test(_) => self.add(at, ("`[[ ]]`", Effect::Fails, 0), setting),
+            Form::Arithmetic(_) => {
+                self.add(at, ("`(( ))`", Effect::Fails, 0), setting);
+                // It is reported as a whole.
+                words = &[];
             }
-            Form::Arithmetic(_) => self.add(at, ("`(( ))`", Effect::Fails, 0), setting),
-            Form::Group(list) => self.list(list, setting),
-            Form::Subshell(list) => self.list(list, unsure),
-            Form::If { arms, otherwise } => {
-                let lists = arms.iter().flat_map(|(test, body)| [test, body]).chain(otherwise);
-                lists.for_each(|list| self.list(list, unsure));
-            }
-            Form::While { condition, body, .. } => {
-                [condition, body].into_iter().for_each(|list| self.list(list, unsure));
-            }
-            Form::For { values, body, .. } => {
-                words.extend(values);
-                self.list(body, unsure);
-            }
-            Form::ArithmeticFor { body, .. } => {
+            Form::ArithmeticFor { .. } => {
                 self.add(at, ("`for (( ))`", Effect::SyntaxError, 0), setting);
-                self.list(body, unsure);
-            }
-            Form::Case { word, arms } => {
-                words.push(word);
-                arms.iter().for_each(|arm| self.list(&arm.body, unsure));
             }
             Form::Function { has_keyword, body, .. } => {
                 if *has_keyword {
@@ -179,7 +161,10 @@ impl<'a> Scan<'a> {
                 }
                 self.command(body, unsure);
             }
+            _ => {}
         }
+        let inside = if matches!(command.form, Form::Group(_)) { setting } else { unsure };
+        lists.into_iter().for_each(|list| self.list(list, inside));
         for redirection in &command.redirections {
             let found = match redirection.operator {
                 "<<<" => ("`<<<`", Effect::SyntaxError, 0),
@@ -188,7 +173,8 @@ impl<'a> Scan<'a> {
             };
             self.add(redirection.target.span.start, found, setting);
         }
-        words.into_iter().for_each(|word| self.pieces(&word.pieces, setting));
+        let targets = command.redirections.iter().map(|it| &it.target);
+        targets.chain(words).for_each(|word| self.pieces(&word.pieces, setting));
     }
 
     fn simple(&mut self, at: usize, words: &[&str], setting: Setting) {

@@ -5,7 +5,7 @@
 
 use crate::names::assigned_name;
 use crate::programs::Names;
-use crate::reader::Reader;
+use crate::reader::Script;
 use crate::tree::{Chain, Command, Form, List, Span};
 
 /// None of them leaves the loop for another place than its end, or changes how the shell is watched.
@@ -22,8 +22,7 @@ pub fn quiet_loops(script: &[u8]) -> Vec<Span> {
     if !text.contains("done") || is_unfit.iter().any(|it| text.contains(it)) {
         return Vec::new();
     }
-    let mut reader = Reader::new(script);
-    let root = List { chains: std::iter::from_fn(|| reader.next()).collect(), span: 0..0 };
+    let Script { list: root, notes } = Script::read(script);
     let (mut found, mut hides_a_builtin) = (Vec::new(), false);
     root.walk(&mut |command| {
         if let Form::Function { name, .. } = &command.form {
@@ -31,7 +30,7 @@ pub fn quiet_loops(script: &[u8]) -> Vec<Span> {
                 PLAIN_BUILTINS.has(&String::from_utf8_lossy(&script[name.span.clone()]));
         }
     });
-    if !hides_a_builtin && reader.into_notes().error.is_none() {
+    if !hides_a_builtin && notes.error.is_none() {
         search_list(script, &root, &mut found);
     }
     found

@@ -147,7 +147,18 @@ impl Command {
 
     fn walk<'a>(&'a self, visit: &mut dyn FnMut(&'a Command)) {
         visit(self);
-        let (words, lists): (&[Word], Vec<&List>) = match &self.form {
+        if let Form::Function { body, .. } = &self.form {
+            return body.walk(visit);
+        }
+        let (words, lists) = self.parts();
+        let targets = self.redirections.iter().map(|it| &it.target);
+        words.iter().chain(targets).flat_map(|it| &it.pieces).for_each(|it| it.walk(visit));
+        lists.into_iter().for_each(|it| it.walk(visit));
+    }
+
+    /// The words that it expands and the lists that it holds. A function has only its body.
+    pub(crate) fn parts(&self) -> (&[Word], Vec<&List>) {
+        match &self.form {
             Form::Simple(words) | Form::Test(words) => (words, Vec::new()),
             Form::Arithmetic(word) => (std::slice::from_ref(word), Vec::new()),
             Form::Group(body) | Form::Subshell(body) | Form::ArithmeticFor { body, .. } => {
@@ -161,11 +172,8 @@ impl Command {
             Form::Case { word, arms } => {
                 (std::slice::from_ref(word), arms.iter().map(|it| &it.body).collect())
             }
-            Form::Function { body, .. } => return body.walk(visit),
-        };
-        let targets = self.redirections.iter().map(|it| &it.target);
-        words.iter().chain(targets).flat_map(|it| &it.pieces).for_each(|it| it.walk(visit));
-        lists.into_iter().for_each(|it| it.walk(visit));
+            Form::Function { .. } => (&[], Vec::new()),
+        }
     }
 
     /// The words of a simple command, and none of any other.
