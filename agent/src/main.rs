@@ -54,16 +54,9 @@ fn main() {
 }
 
 /// An error that is the caller's to correct. It gives exit code 2.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
 struct BadInput(String);
-
-impl std::fmt::Display for BadInput {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for BadInput {}
 
 fn perform(Cli { command, state_dir, config, .. }: Cli) -> Result<u8> {
     if matches!(command, Command::Install) && config.is_some() {

@@ -125,7 +125,7 @@ pub(crate) struct Prints {
 }
 
 /// How far a job has come. Started, finished and delivered are separate facts.
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct State {
     pub(crate) submitted: u64,
     pub(crate) named: bool,
@@ -145,8 +145,9 @@ pub(crate) struct State {
     pub(crate) interrupted_in: Vec<String>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) enum Phase {
+    #[default]
     Queued,
     /// Stored before the script starts, so a script that may have run is known to have.
     Running {
@@ -196,17 +197,7 @@ pub(crate) enum Power {
 impl State {
     pub(crate) fn queued(spec: &JobSpec) -> Self {
         let JobSpec { submitted, named, .. } = *spec;
-        Self {
-            submitted,
-            named,
-            started: None,
-            runs: 0,
-            step: 0,
-            phase: Phase::Queued,
-            prints: spec.prints(),
-            claims: Claims::default(),
-            interrupted_in: Vec::new(),
-        }
+        Self { submitted, named, prints: spec.prints(), ..Self::default() }
     }
 
     /// The outcome, once nothing more will be sent.
