@@ -6,7 +6,7 @@ use serde_json::Value;
 
 libfuzzer_sys::fuzz_target!(|text: &[u8]| {
     let Ok((record, events)) = serde_json::from_slice::<(Value, Vec<Value>)>(text) else { return };
-    let environment = Environment::new(&ros_template::Ros, Signer::new("", ""));
+    let environment = Environment::new(&ros_template::DIALECT, Signer::new("", ""));
     let events = events.iter().map(Value::to_string);
     let restored = Stack::restore(&record.to_string(), events, Vec::new(), environment, 0);
     let Ok(mut stack) = restored else { return };

@@ -231,7 +231,7 @@ impl Project {
     pub(super) fn downloads(&self) -> Vec<(String, Download)> {
         let download = |(mark, path): &(String, Written)| {
             let file = base_of(&self.path).join(self.find(path).ok()??);
-            let mark = ros_dialects::ALL.stand_ins(mark).pop()?;
+            let mark = ros_dialects::stand_ins(mark).pop()?;
             let name = name_of(&file)
                 .replace(|it: char| !it.is_alphanumeric() && !"._-+".contains(it), "_");
             let url = format!("{}/{name}", mark.value);

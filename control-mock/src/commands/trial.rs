@@ -173,9 +173,8 @@ fn stand_ins(
         (name.trim_start_matches("computenest::").to_owned(), value)
     };
     let stand_ins = Vec::from_iter(given.into_iter().map(named));
-    let marks = Vec::from_iter(
-        sources.iter().flat_map(|(_, it)| ros_dialects::ALL.stand_ins(&it.template)),
-    );
+    let marks =
+        Vec::from_iter(sources.iter().flat_map(|(_, it)| ros_dialects::stand_ins(&it.template)));
     let is_unknown = |name: &&String| marks.iter().all(|it| it.name != **name);
     if let Some(name) = stand_ins.iter().map(|(name, _)| name).find(is_unknown) {
         bail!(

@@ -38,16 +38,18 @@ pub(crate) struct Findings<'a> {
 /// The texts of a finding: what is wrong, what will happen, and how to fix it.
 pub(crate) type Texts<'a> = [&'a str; 3];
 
+/// The resource that a finding is about, and its position.
+pub(crate) type Location<'a> = (&'a str, Position);
+
 impl Findings<'_> {
-    pub(crate) fn add(&mut self, resource: &str, position: Position, texts: Texts) {
-        self.add_as(self.severity, resource, position, texts);
+    pub(crate) fn add(&mut self, location: Location, texts: Texts) {
+        self.add_as(self.severity, location, texts);
     }
 
     pub(crate) fn add_as(
         &mut self,
         severity: Severity,
-        resource: &str,
-        position: Position,
+        (resource, position): Location,
         texts: Texts,
     ) {
         if !self.envelope.is_some_and(|it| is_allowed(it, resource, self.rule)) {
@@ -70,7 +72,7 @@ impl Findings<'_> {
 
     pub(crate) fn add_remark(&mut self, source: &Source, remark: &Remark) {
         let (before, texts) = (self.found.len(), remark.texts.each_ref().map(String::as_str));
-        self.add_as(remark.severity, &remark.resource, source.position(remark.at), texts);
+        self.add_as(remark.severity, (&remark.resource, source.position(remark.at)), texts);
         self.found[before..].iter_mut().for_each(|it| it.correction.clone_from(&remark.correction));
     }
 

@@ -7,6 +7,7 @@ use ros_model::{Blueprint, Error, Invalid, Kind, Position, Role, Spec, spec};
 use ros_template::Plan;
 use ros_template::inspect::Node;
 
+use crate::finding::Location;
 use crate::stand_in::StandIn;
 
 /// Stands for a number of hosts or signals that has no known bound.
@@ -31,8 +32,7 @@ impl<'a> Resources<'a> {
         // A resource has more ancestors than any of them has, so groups are sized before use.
         let mut order: Vec<_> = (0..before.len()).collect();
         order.sort_by_key(|&index| before[index].len());
-        let mut specs =
-            Vec::from_iter(before.iter().map(|_| Ok((Spec::Other(Default::default()), vec![]))));
+        let mut specs = Vec::from_iter(before.iter().map(|_| Ok((Spec::Other, vec![]))));
         for index in order {
             specs[index] = plan.read(&plan.resources()[index].name, &stand_in);
             match &specs[index] {
@@ -64,6 +64,11 @@ impl<'a> Resources<'a> {
 
     pub(crate) fn spec(&self, index: usize) -> Option<&Spec> {
         self.specs[index].as_ref().ok().map(|(spec, _)| spec)
+    }
+
+    /// How the resource at `index` runs a command, if it does.
+    pub(crate) fn invocation(&self, index: usize) -> Option<&spec::Invocation> {
+        self.spec(index)?.invocation()
     }
 
     pub(crate) fn all_specs(&self) -> impl Iterator<Item = (usize, &Spec)> {
@@ -101,9 +106,9 @@ impl<'a> Resources<'a> {
     }
 
     /// Where a property is written, or else where its resource is.
-    pub(crate) fn property_position(&self, index: usize, key: &str) -> Position {
+    pub(crate) fn locate_property(&self, index: usize, key: &str) -> Location<'a> {
         let at = self.plan.place(self.name(index), key);
-        at.map_or(self.plan.resources()[index].position, |at| self.position(at))
+        (self.name(index), at.map_or(self.plan.resources()[index].position, |at| self.position(at)))
     }
 
     pub(crate) fn is_guessed(&self, index: usize, key: &str) -> bool {

@@ -10,9 +10,9 @@ use ros_shell::images::{Image, expects_more_than_a_system};
 use ros_template::inspect::Node;
 
 use crate::guard::Guard;
+use crate::hosts;
 use crate::resources::{MANY, Resources, launch};
 use crate::shell::{Behaviour, Cache, Start, Surroundings};
-use crate::{hosts, marks};
 
 /// Stands as the property of a script that builds an image.
 const IMAGE_SCRIPT: &str = "the script";
@@ -73,8 +73,7 @@ impl Script {
     }
 
     fn placed(&self, resources: &Resources) -> hosts::Placed<'_> {
-        let hosts = self.runs.iter().flat_map(|run| &run.hosts);
-        let makers: Option<_> = hosts.map(|id| resources.stand_in.maker(id)).collect();
+        let makers: Option<_> = self.hosts().map(|id| resources.stand_in.maker(id)).collect();
         hosts::Placed {
             text: &self.text,
             is_user_data: self.is_user_data,
@@ -83,8 +82,14 @@ impl Script {
         }
     }
 
-    pub(crate) fn mentions(&self, mark: usize) -> bool {
-        marks::handles(self.text.as_str()).any(|other| other == mark)
+    /// The hosts that surely run it.
+    pub(crate) fn hosts(&self) -> impl Iterator<Item = &String> {
+        self.runs.iter().flat_map(|run| &run.hosts)
+    }
+
+    /// The resources that have it run.
+    pub(crate) fn starters(&self) -> impl Iterator<Item = usize> + Clone {
+        self.runs.iter().map(|run| run.starter)
     }
 }
 
@@ -188,8 +193,8 @@ pub(crate) fn of_images(resources: &Resources, cache: &mut Cache) -> Vec<Script>
 }
 
 fn has_a_launcher(resources: &Resources, command: &Command, runs: &[ScriptRun]) -> bool {
-    let has_one = |run: &ScriptRun| matches!(resources.spec(run.starter), Some(Spec::RunCommand(_, it) | Spec::Invocation(it)) if it.launcher.is_some());
-    command.launcher.is_some() || runs.iter().any(has_one)
+    let mut invocations = runs.iter().filter_map(|run| resources.invocation(run.starter));
+    command.launcher.is_some() || invocations.any(|it| it.launcher.is_some())
 }
 
 /// A run on hosts that cannot be counted.

@@ -11,7 +11,7 @@ const MIN_LENGTH: usize = 4;
 
 pub(crate) struct Secret<'a> {
     plan: &'a dyn Blueprint,
-    name: &'a str,
+    pub name: &'a str,
     value: &'a str,
 }
 
@@ -26,10 +26,6 @@ pub(crate) fn pasted_into<'a>(resources: &Resources<'a>, script: &Script) -> Vec
 }
 
 impl Secret<'_> {
-    pub(crate) fn name(&self) -> &str {
-        self.name
-    }
-
     pub(crate) fn is_in(&self, text: &str) -> bool {
         text.contains(self.value)
     }

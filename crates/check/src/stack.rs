@@ -3,8 +3,10 @@
 use std::collections::{BTreeSet, HashSet};
 use std::ops::Deref;
 
-use ros_model::{Blueprint, Kind, Position, Spec, spec};
+use ros_model::{Blueprint, Kind, Spec, spec};
 
+use crate::finding::Location;
+use crate::marks;
 use crate::outsiders::{Outsider, Outsiders};
 use crate::resources::{MANY, Resources};
 use crate::script::{self, Script};
@@ -124,13 +126,20 @@ impl<'a> Stack<'a> {
     }
 
     /// Where a byte of a script is written.
-    pub(crate) fn locate(&self, script: &Script, offset: usize) -> Position {
-        self.position(script.text.locate(self.plan.source(), offset))
+    pub(crate) fn locate<'s>(&self, script: &'s Script, offset: usize) -> Location<'s> {
+        (&script.name, self.position(script.text.locate(self.plan.source(), offset)))
+    }
+
+    /// The scripts whose text has a wait's handle.
+    pub(crate) fn holders<'s>(&'s self, wait: &'s Wait) -> impl Iterator<Item = &'s Script> {
+        let holds =
+            |script: &&Script| marks::handles(script.text.as_str()).any(|it| it == wait.mark);
+        self.scripts.iter().filter(holds)
     }
 
     /// The waits that a script's text has the handle of.
     pub(crate) fn waits_of<'s>(&'s self, script: &'s Script) -> impl Iterator<Item = &'s Wait> {
-        let marks = BTreeSet::from_iter(crate::marks::handles(script.text.as_str()));
+        let marks = BTreeSet::from_iter(marks::handles(script.text.as_str()));
         self.waits.iter().filter(move |wait| marks.contains(&wait.mark))
     }
 
@@ -143,11 +152,8 @@ impl<'a> Stack<'a> {
         &'s self,
         wait: &'s Wait,
     ) -> impl Iterator<Item = (&'s Script, &'s Site)> {
-        let all = self
-            .scripts
-            .iter()
-            .flat_map(|script| script.behaviour.sites.iter().map(move |site| (script, site)));
-        all.filter(|(script, site)| site.handle == Some(wait.mark) && !script.runs.is_empty())
+        let scripts = self.scripts.iter().filter(|script| !script.runs.is_empty());
+        scripts.flat_map(|script| script.behaviour.sites_of(wait.mark).map(move |it| (script, it)))
     }
 
     /// The seconds that the nested stack at `index` may take, if that is known.
@@ -166,11 +172,9 @@ impl<'a> Stack<'a> {
     /// The resource that fails if the script does: a Sync command that runs it now, on some host.
     pub(crate) fn sync_runner(&self, script: &Script) -> Option<&'a str> {
         let mut runs = script.runs.iter().filter(|run| !run.hosts.is_empty());
-        let run = runs.find(|run| match self.spec(run.starter) {
-            Some(Spec::RunCommand(_, it) | Spec::Invocation(it)) => {
-                it.sync && it.repeat == spec::Repeat::Once && !self.is_guessed(run.starter, "Sync")
-            }
-            _ => false,
+        let run = runs.find(|run| {
+            self.invocation(run.starter).is_some_and(spec::Invocation::is_awaited)
+                && !self.is_guessed(run.starter, "Sync")
         })?;
         Some(self.name(run.starter))
     }
@@ -224,14 +228,8 @@ impl<'a> Stack<'a> {
                 }
                 let each = script.behaviour.most.get(&wait.mark).copied().unwrap_or(0);
                 total = total.saturating_add(each.saturating_mul(run.most_hosts));
-                let sites =
-                    script.behaviour.sites.iter().filter(|site| site.handle == Some(wait.mark));
-                ids.extend(
-                    sites
-                        .filter(|site| site.may_succeed)
-                        .map(|site| &site.id)
-                        .filter(|id| matches!(id, Id::Fixed(_))),
-                );
+                let sent = script.behaviour.successes(wait.mark).map(|site| &site.id);
+                ids.extend(sent.filter(|id| matches!(id, Id::Fixed(_))));
             }
         }
         total.saturating_add(ids.len() as u32)

@@ -6,18 +6,17 @@ mod workspace;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use ros_model::{
-    Change, Created, Dialect, Document, Error, Kind, Machine, Open, Source, StandIn, Types,
-};
-use ros_template::{Ros, Template};
+use ros_model::{Change, Created, Dialect, Document, Error, Kind, Machine, Source, Types};
+pub use ros_template::stand_ins;
+use ros_template::{DIALECT, Ros, Template};
 use ros_terraform::Providers;
 pub use ros_terraform::{files, is_a_blueprint};
 use serde_json::{Map, Value};
 
 /// Takes a template in any dialect.
-pub static ALL: &dyn Dialect = &Dialects(open);
+pub static ALL: &Dialect = &Dialect { open, types: &AllTypes, ..DIALECT };
 /// Takes only what the ROS API does.
-pub static ON_ROS: &dyn Dialect = &Dialects(open_ros);
+pub static ON_ROS: &Dialect = &Dialect { open: open_ros, types: &AllTypes, ..DIALECT };
 
 /// Reads a template in any dialect, or a bundle that [`files`] or [`project`] has made.
 pub fn open(bytes: &[u8]) -> Result<Arc<dyn Document>, Error> {
@@ -47,14 +46,14 @@ pub fn parse_parameters(name: &str, bytes: &[u8]) -> Result<BTreeMap<String, Val
     }
 }
 
-struct Dialects(Open);
+struct AllTypes;
 
 /// A stack in one dialect can hold a stack in another, so each type is taken to the one that knows it.
 fn owner(r#type: &str) -> &'static dyn Types {
     if Providers.kind(r#type) == Kind::Other { &Ros } else { &Providers }
 }
 
-impl Types for Dialects {
+impl Types for AllTypes {
     fn kind(&self, r#type: &str) -> Kind {
         owner(r#type).kind(r#type)
     }
@@ -78,35 +77,5 @@ impl Types for Dialects {
 
     fn attributes(&self, r#type: &str, created: &Created) -> Map<String, Value> {
         owner(r#type).attributes(r#type, created)
-    }
-}
-
-impl Dialect for Dialects {
-    fn parse(&self, text: &str) -> Result<Arc<dyn Document>, Error> {
-        self.0(text.as_bytes())
-    }
-
-    fn handle_type(&self) -> &'static str {
-        Ros.handle_type()
-    }
-
-    fn wait_type(&self) -> &'static str {
-        Ros.wait_type()
-    }
-
-    fn stack_type(&self) -> &'static str {
-        Ros.stack_type()
-    }
-
-    fn needs_results(&self, attribute: &str) -> bool {
-        Ros.needs_results(attribute)
-    }
-
-    fn stand_ins(&self, template: &str) -> Vec<StandIn> {
-        Ros.stand_ins(template)
-    }
-
-    fn output_name<'a>(&self, attribute: &'a str) -> &'a str {
-        Ros.output_name(attribute)
     }
 }

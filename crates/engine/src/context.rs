@@ -3,15 +3,15 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use ros_model::time::Millis;
 use ros_model::{Blueprint, Dialect, Doubt, HostId, ResourcePath, StandIn};
 use ros_protocol::{Command, Work};
 
-use crate::fleet::NewScript;
 use crate::history::History;
 use crate::inbox::Inbox;
 use crate::record::{Record, Tracked};
 use crate::sentence::Sentence;
-use crate::types::{Resource, Script, ScriptId, ScriptKind, Status, StatusChange, What};
+use crate::types::{Event, Resource, Script, ScriptId, ScriptKind, Status, StatusChange, What};
 use crate::wait::Signer;
 
 /// The reason that ROS gives for a resource's every ordinary change of status.
@@ -38,7 +38,7 @@ pub type Judge = fn(&Record, Failure) -> Vec<Doubt>;
 /// What a stack needs of the process that it is in, and so does not store.
 #[derive(Clone)]
 pub struct Environment {
-    pub dialect: &'static dyn Dialect,
+    pub dialect: &'static Dialect,
     pub signer: Signer,
     pub judge: Judge,
     pub enrolment: Arc<dyn Fn(&HostId) -> Enrolment + Send + Sync>,
@@ -55,7 +55,7 @@ pub enum Enrolment {
 
 impl Environment {
     /// With no real machines, and with no failure in doubt.
-    pub fn new(dialect: &'static dyn Dialect, signer: Signer) -> Self {
+    pub fn new(dialect: &'static Dialect, signer: Signer) -> Self {
         Self {
             dialect,
             signer,
@@ -77,6 +77,23 @@ pub(crate) struct Context {
 }
 
 impl Context {
+    /// It has no blueprint yet.
+    pub(crate) fn new(
+        record: Record,
+        events: Vec<Event>,
+        environment: Environment,
+        now: Millis,
+    ) -> Self {
+        Self {
+            record: Tracked::new(record),
+            inbox: Inbox::replay(&events),
+            history: History::of(events, now),
+            blueprints: HashMap::new(),
+            environment,
+            are_all_idle: false,
+        }
+    }
+
     /// Whether hosts may still be doing what, on servers, they would have done by now. How soon they
     /// get to it depends on this machine's load, on which no verdict may.
     pub(crate) fn hosts_may_lag(&self) -> bool {
@@ -91,8 +108,11 @@ impl Context {
     /// The marks of the template that are replaced, and whether each one's value is made up.
     pub(crate) fn stand_ins(&self) -> Vec<(StandIn, bool)> {
         let (options, template) = (&self.record.options, &self.record.source.template);
-        let all =
-            if options.closed { self.environment.dialect.stand_ins(template) } else { Vec::new() };
+        let all = if options.closed {
+            (self.environment.dialect.stand_ins)(template)
+        } else {
+            Vec::new()
+        };
         let with_value =
             |it: StandIn| match options.stand_ins.iter().rfind(|(name, _)| *name == it.name) {
                 Some((_, value)) => (StandIn { value: value.clone(), ..it }, false),
@@ -118,7 +138,7 @@ impl Context {
         let record = self.record.edit();
         (record.status, record.reason) = (status, reason.clone());
         let (r#type, physical_id) =
-            (self.environment.dialect.stack_type().into(), record.identity.id.clone());
+            (self.environment.dialect.stack_type.into(), record.identity.id.clone());
         let change = StatusChange { status, reason, r#type, physical_id };
         self.history.log(&ResourcePath::default(), What::Status(Box::new(change)));
     }
@@ -147,7 +167,7 @@ impl Context {
         let (Work::UserData(text) | Work::Command(Command { command_content: text, .. })) =
             &mut work;
         *text = self.with_stand_ins(std::mem::take(text));
-        let new = NewScript { job_prefix: self.record.invoke_id(resource), resource, kind, work };
-        self.record.edit().fleet.queue(host, new, &mut self.history)
+        let job_prefix = self.record.invoke_id(resource);
+        self.record.edit().fleet.queue(host, resource, &job_prefix, kind, work, &mut self.history)
     }
 }

@@ -58,7 +58,9 @@ pub(crate) fn are_outputs_ready(cx: &Context, path: &ResourcePath) -> bool {
 /// The attributes that are really simulated, by name.
 pub(crate) fn attributes(cx: &Context, resource: &Resource) -> Map<String, Value> {
     let created = created(cx, resource);
-    created.map(|it| cx.environment.dialect.attributes(&resource.r#type, &it)).unwrap_or_default()
+    created
+        .map(|it| cx.environment.dialect.types.attributes(&resource.r#type, &it))
+        .unwrap_or_default()
 }
 
 pub(crate) fn created<'a>(cx: &'a Context, resource: &'a Resource) -> Option<Created<'a>> {
@@ -136,17 +138,18 @@ impl Resolver for Scope<'_> {
 
     fn attribute(&self, name: &str, attribute: &str) -> Result<Value, String> {
         let (cx, path) = (self.cx, self.path.join(name));
+        let dialect = cx.environment.dialect;
         let resource = cx.record.resources.get(&path).filter(|it| it.status.is_some());
         let resource = resource.ok_or_else(|| format!("{path} has not been created"))?;
         match &resource.state {
             State::Nested => {
                 let blueprint =
                     cx.blueprints.get(&path).ok_or_else(|| format!("{path} is gone"))?;
-                let output = cx.environment.dialect.output_name(attribute);
+                let output = attribute.strip_prefix(dialect.output_prefix).unwrap_or(attribute);
                 let inside = Scope { path: &path, ..*self };
                 return blueprint.output(output, &inside).map_err(|error| error.to_string());
             }
-            State::Invocation(invocation) if cx.environment.dialect.needs_results(attribute) => {
+            State::Invocation(invocation) if dialect.result_attributes.contains(&attribute) => {
                 if !cx.record.fleet.have_ended(&invocation.scripts) {
                     self.reads.is_pending.set(true);
                 }
@@ -178,14 +181,9 @@ pub(crate) fn validate(
     let blueprint = environment.dialect.parse(&source.template)?.bind(&source.inputs(identity))?;
     let url = environment.signer.issue(&identity.name, &identity.id, "", 0).url;
     let handle = Created::Handle { url: &url, region: &identity.region };
-    let handle = environment.dialect.attributes(environment.dialect.handle_type(), &handle);
+    let handle = environment.dialect.types.attributes(environment.dialect.handle_type, &handle);
     for resource in blueprint.resources() {
-        let early = Early {
-            blueprint: &*blueprint,
-            environment,
-            handle: &handle,
-            is_guessed: false.into(),
-        };
+        let early = Early { blueprint: &*blueprint, handle: &handle, is_guessed: false.into() };
         match blueprint.evaluate(&resource.name, &early) {
             Err(error) if !early.is_guessed.get() => return Err(error),
             _ => {}
@@ -197,7 +195,6 @@ pub(crate) fn validate(
 /// Answers for resources that do not exist yet, and notes whether it had to guess.
 struct Early<'a> {
     blueprint: &'a dyn Blueprint,
-    environment: &'a Environment,
     /// The attributes of any handle.
     handle: &'a Map<String, Value>,
     is_guessed: Cell<bool>,
@@ -212,7 +209,7 @@ impl Resolver for Early<'_> {
     fn attribute(&self, resource: &str, attribute: &str) -> Result<Value, String> {
         let planned = self.blueprint.resources().iter().find(|it| it.name == resource);
         let is_handle =
-            planned.is_some_and(|it| self.environment.dialect.kind(&it.r#type) == Kind::Handle);
+            planned.is_some_and(|it| self.blueprint.types().kind(&it.r#type) == Kind::Handle);
         Ok(self.handle.get(attribute).filter(|_| is_handle).cloned().unwrap_or_else(|| {
             self.is_guessed.set(true);
             self.blueprint.placeholder(resource, Some(attribute))

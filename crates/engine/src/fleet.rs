@@ -47,15 +47,6 @@ pub struct Fleet {
     pub(crate) spent_building: Millis,
 }
 
-/// A script that is to be given to a host.
-pub(crate) struct NewScript<'a> {
-    /// How the names of its resource's jobs start.
-    pub(crate) job_prefix: String,
-    pub(crate) resource: &'a ResourcePath,
-    pub(crate) kind: ScriptKind,
-    pub(crate) work: Work,
-}
-
 impl Index<ScriptId> for Fleet {
     type Output = Script;
 
@@ -79,6 +70,10 @@ impl Fleet {
 
     pub(crate) fn job(&self, host: &HostId, job: &str) -> Option<ScriptId> {
         self.scripts_of(host).find(|(_, script)| *script.job == *job).map(|(id, _)| id)
+    }
+
+    pub(crate) fn user_data(&self, host: &HostId) -> Option<(ScriptId, &Script)> {
+        self.scripts_of(host).find(|(_, script)| script.kind == ScriptKind::UserData)
     }
 
     pub(crate) fn have_ended(&self, scripts: &[ScriptId]) -> bool {
@@ -147,14 +142,17 @@ impl Fleet {
         }
     }
 
+    /// `job_prefix` is how the names of the jobs of `resource` start.
     pub(crate) fn queue(
         &mut self,
         host: &HostId,
-        new: NewScript,
+        resource: &ResourcePath,
+        job_prefix: &str,
+        kind: ScriptKind,
+        work: Work,
         history: &mut History,
     ) -> ScriptId {
-        let (id, NewScript { job_prefix, resource, kind, work }) =
-            (ScriptId(self.scripts.len()), new);
+        let id = ScriptId(self.scripts.len());
         self.scripts.push(Script {
             job: JobId::new(format!("{job_prefix}-{}", id.0)),
             resource: resource.clone(),

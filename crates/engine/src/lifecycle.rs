@@ -132,7 +132,7 @@ fn adopt(cx: &mut Context, scope: &ResourcePath, blueprint: Box<dyn Blueprint>) 
         let resource = record.resources.entry(scope.join(&planned.name)).or_default();
         if resource.r#type != planned.r#type {
             let (name, r#type) = (planned.name.clone(), planned.r#type.clone());
-            let kind = cx.environment.dialect.kind(&r#type);
+            let kind = cx.environment.dialect.types.kind(&r#type);
             *resource =
                 Resource { scope: scope.clone(), name, r#type, kind, ..Resource::default() };
         }

@@ -91,6 +91,10 @@ impl Record {
         self.source.bytes() + self.reason.bytes() + resources.chain(scripts).sum::<usize>()
     }
 
+    pub(crate) fn account_id(&self) -> String {
+        ros_model::account_id(self.source.seed)
+    }
+
     /// The id of the invocation at `path`. The names of any resource's jobs start with it.
     pub(crate) fn invoke_id(&self, path: &ResourcePath) -> String {
         ids::derived("t", &[&self.identity.id, path])

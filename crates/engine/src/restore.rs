@@ -4,10 +4,8 @@ use ros_model::HostId;
 use ros_model::time::Millis;
 
 use crate::context::{Context, Environment};
-use crate::history::History;
-use crate::inbox::Inbox;
 use crate::lifecycle;
-use crate::record::{Record, Tracked};
+use crate::record::Record;
 use crate::sentence::Sentence;
 use crate::types::{Event, Power, Stage, State, What};
 
@@ -65,7 +63,7 @@ pub(crate) fn restore(
     let earlier = record.before_update.iter_mut().flat_map(|(_, graph)| graph.values_mut());
     let undone = record.undone.iter_mut().flat_map(|graph| graph.values_mut());
     for resource in record.resources.values_mut().chain(earlier).chain(undone) {
-        resource.kind = environment.dialect.kind(&resource.r#type);
+        resource.kind = environment.dialect.types.kind(&resource.r#type);
     }
     for script in &mut record.fleet.scripts {
         script.output.recall_cut(script.ending.as_ref().map_or(0, |it| it.dropped));
@@ -78,14 +76,7 @@ pub(crate) fn restore(
             .iter_mut()
             .for_each(|it| it.is_cut_short |= it.error_info == "the host was released");
     }
-    let mut cx = Context {
-        record: Tracked::new(record),
-        inbox: Inbox::replay(&events),
-        history: History::of(events, now),
-        blueprints: Default::default(),
-        environment,
-        are_all_idle: false,
-    };
+    let mut cx = Context::new(record, events, environment, now);
     lifecycle::rebind(&mut cx)?;
     let mut live = cx.record.resources.values().filter(|it| it.step != Stage::Dropped);
     if cx.record.in_progress() && live.any(|it| !cx.blueprints.contains_key(&it.scope)) {

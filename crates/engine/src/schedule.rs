@@ -131,7 +131,7 @@ fn begin(cx: &mut Context, path: &ResourcePath) -> Progress {
     }
 
     let change = exists.then(|| {
-        cx.environment.dialect.change(&resource.r#type, &resource.properties, &properties)
+        cx.environment.dialect.types.change(&resource.r#type, &resource.properties, &properties)
     });
     let scope = resource.scope.clone();
     lifecycle::note_secrets(cx, &scope);
@@ -168,9 +168,7 @@ fn start(
     change: Option<Change>,
     is_guessed: bool,
 ) -> Result<State, ResourceFailure> {
-    if let Spec::RunCommand(_, run) | Spec::Invocation(run) = &spec
-        && let Some(patience) = run.patience
-    {
+    if let Some(patience) = spec.invocation().and_then(|it| it.patience) {
         set_due(cx, path, patience.seconds.into());
     }
     match spec {
@@ -198,20 +196,19 @@ fn start(
             Ok(State::Definition)
         }
         Spec::Assertion(Assertion { failure: Some(why), aborts: true, is_guessed }) => {
-            Err(ResourceFailure {
-                doubts: match is_guessed {
-                    true => vec![Doubt::MadeUpAssertion(why.clone())],
-                    false => cx.doubts(Failure::Assertion(path)),
-                },
-                ..ResourceFailure::certain("AssertionFailed", path, Sentence::quoting(why))
-            })
+            let doubts = match is_guessed {
+                true => vec![Doubt::MadeUpAssertion(why.clone())],
+                false => cx.doubts(Failure::Assertion(path)),
+            };
+            Err(ResourceFailure::certain("AssertionFailed", path, Sentence::quoting(why))
+                .doubted(doubts))
         }
         Spec::Assertion(assertion) => Ok(State::Assertion(assertion.failure)),
         Spec::Command(_)
         | Spec::ScalingGroup(_)
         | Spec::ScalingConfiguration(_)
         | Spec::ScalingRule(_) => Ok(State::Definition),
-        Spec::Other(_) => {
+        Spec::Other => {
             if cx.record.resources[path].kind == Kind::DiskAttachment {
                 disks::attach(cx, path);
             }
@@ -287,14 +284,8 @@ fn poll(cx: &mut Context, path: &ResourcePath) -> Progress {
                     .filter(|it| it.step == Stage::Undecided)
                     .map(|it| Doubt::Undecided(it.path(), Vec::new())),
             );
-            Err(ResourceFailure {
-                doubts,
-                ..ResourceFailure::certain(
-                    "Timeout",
-                    path,
-                    Sentence::own("the nested stack passed its TimeoutMins"),
-                )
-            })
+            let text = Sentence::own("the nested stack passed its TimeoutMins");
+            Err(ResourceFailure::certain("Timeout", path, text).doubted(doubts))
         }
         State::Definition => Ok(is_due && !(resource.due.is_some() && cx.hosts_may_lag())),
         State::Placeholder | State::Handle(_) | State::Assertion(_) => Ok(true),

@@ -9,9 +9,8 @@ use serde_json::Value;
 
 use crate::context::{Context, Environment};
 use crate::fleet::Action;
-use crate::history::History;
 use crate::kinds::{host, machine, wait};
-use crate::record::{Record, Tracked};
+use crate::record::Record;
 use crate::restore::{self, RestoreError, Snapshot};
 use crate::sentence::Sentence;
 use crate::types::{Identity, Operation, Options, Phase, Power, Settings, Source};
@@ -111,14 +110,7 @@ impl Stack {
             before_update: None,
             undone: None,
         };
-        let mut cx = Context {
-            record: Tracked::new(record),
-            history: History::of(Vec::new(), now),
-            inbox: Default::default(),
-            blueprints: Default::default(),
-            environment,
-            are_all_idle: false,
-        };
+        let mut cx = Context::new(record, Vec::new(), environment, now);
         lifecycle::start(&mut cx, Operation::Create, blueprint);
         schedule::advance(&mut cx);
         Ok(Self(cx))
@@ -180,38 +172,8 @@ impl Stack {
                     from.and_then(|(host, it)| fleet.sender(&host, &it.url.signature).script);
                 cx.history.log_refusal(&handle, reason, script);
             }
-            Input::Host(id, HostEvent::Command(job, event)) => {
-                host::ran_a_command(cx, &id, &job, event)
-            }
-            Input::Host(id, HostEvent::PoweredOn { is_offline }) => {
-                host::powered_on(cx, &id, is_offline)
-            }
-            Input::Host(id, HostEvent::Refused(target)) => host::refused(cx, &id, target),
-            Input::Host(id, HostEvent::Printed(job, lines)) => {
-                host::printed_lines(cx, &id, &job, &lines)
-            }
-            Input::Host(id, HostEvent::TimerPassed) => host::timer_passed(cx, &id),
-            Input::Host(id, HostEvent::ClockForced) => host::clock_forced(cx, &id),
-            Input::Host(id, HostEvent::Booted { boot_script }) => {
-                host::booted(cx, &id, boot_script)
-            }
-            Input::Host(id, HostEvent::TasksTaken(seq)) => host::tasks_taken(cx, &id, seq),
-            Input::Host(id, HostEvent::Output(printed)) => host::printed(cx, &id, &printed),
-            Input::Host(id, HostEvent::Halted { reboot }) => host::halted(cx, &id, reboot),
-            Input::Host(id, HostEvent::Ended(result)) => {
-                let script =
-                    cx.record.fleet.job(&id, &result.invoke_id).ok_or(Rejection::NoTask)?;
-                host::ended(cx, script, result);
-            }
-            Input::Host(id, HostEvent::Lost(why)) => {
-                lifecycle::give_up(cx, why);
-                if cx.record.fleet.hosts[&id].power == Power::On {
-                    cx.record.edit().fleet.switch_off(&id, Power::Off, "was lost", &mut cx.history);
-                }
-            }
-            Input::Warning(text) | Input::Host(_, HostEvent::Warning(text)) => {
-                cx.history.warn_of(Sentence::quoting(text))
-            }
+            Input::Host(id, event) => take_event(cx, &id, event)?,
+            Input::Warning(text) => cx.history.warn_of(Sentence::quoting(text)),
             Input::GiveUp(why) => lifecycle::give_up(cx, why),
         }
         if can_move {
@@ -296,6 +258,33 @@ impl Stack {
         let silent = scripts.filter(|it| it.started.is_some() && !it.has_a_result());
         silent.map(|script| script.job.clone()).collect()
     }
+}
+
+fn take_event(cx: &mut Context, id: &HostId, event: HostEvent) -> Result<(), Rejection> {
+    match event {
+        HostEvent::Command(job, event) => host::ran_a_command(cx, id, &job, event),
+        HostEvent::PoweredOn { is_offline } => host::powered_on(cx, id, is_offline),
+        HostEvent::Refused(target) => host::refused(cx, id, target),
+        HostEvent::Printed(job, lines) => host::printed_lines(cx, id, &job, &lines),
+        HostEvent::TimerPassed => host::timer_passed(cx, id),
+        HostEvent::ClockForced => host::clock_forced(cx, id),
+        HostEvent::Booted { boot_script } => host::booted(cx, id, boot_script),
+        HostEvent::TasksTaken(seq) => host::tasks_taken(cx, id, seq),
+        HostEvent::Output(printed) => host::printed(cx, id, &printed),
+        HostEvent::Halted { reboot } => host::halted(cx, id, reboot),
+        HostEvent::Ended(result) => {
+            let script = cx.record.fleet.job(id, &result.invoke_id).ok_or(Rejection::NoTask)?;
+            host::ended(cx, script, result);
+        }
+        HostEvent::Lost(why) => {
+            lifecycle::give_up(cx, why);
+            if cx.record.fleet.hosts[id].power == Power::On {
+                cx.record.edit().fleet.switch_off(id, Power::Off, "was lost", &mut cx.history);
+            }
+        }
+        HostEvent::Warning(text) => cx.history.warn_of(Sentence::quoting(text)),
+    }
+    Ok(())
 }
 
 fn start_update(cx: &mut Context, update: Update) -> Result<(), Rejection> {

@@ -78,8 +78,6 @@ pub trait Blueprint: Any + Send + Sync {
     fn output(&self, name: &str, stack: &dyn Resolver) -> Result<Value, Error>;
     /// A made-up reference (for `None`) or attribute of any resource, the same for each seed.
     fn placeholder(&self, resource: &str, attribute: Option<&str>) -> Value;
-    /// The made-up account that the stack belongs to.
-    fn account_id(&self) -> String;
 
     fn types(&self) -> &'static dyn Types;
     fn source(&self) -> &Source;

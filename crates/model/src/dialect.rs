@@ -2,24 +2,31 @@
 
 use std::sync::Arc;
 
-use crate::blueprint::Document;
+use crate::blueprint::{Document, Open};
 use crate::error::Error;
 use crate::types::Types;
 
-pub trait Dialect: Types {
-    fn parse(&self, text: &str) -> Result<Arc<dyn Document>, Error>;
+pub struct Dialect {
+    pub open: Open,
+    pub types: &'static dyn Types,
     /// The type of a [`crate::Kind::Handle`].
-    fn handle_type(&self) -> &'static str;
+    pub handle_type: &'static str,
     /// The type of a [`crate::Kind::Wait`].
-    fn wait_type(&self) -> &'static str;
+    pub wait_type: &'static str,
     /// The type under which events name the stack itself.
-    fn stack_type(&self) -> &'static str;
-    /// Whether this attribute of an invocation has a value only once its commands have ended.
-    fn needs_results(&self, attribute: &str) -> bool;
-    /// The marks in a template that another service replaces before the stack is made.
-    fn stand_ins(&self, template: &str) -> Vec<StandIn>;
-    /// The output that this attribute of a nested stack stands for.
-    fn output_name<'a>(&self, attribute: &'a str) -> &'a str;
+    pub stack_type: &'static str,
+    /// The attributes of an invocation that have a value only once its commands have ended.
+    pub result_attributes: &'static [&'static str],
+    /// Finds the marks in a template that another service replaces before the stack is made.
+    pub stand_ins: fn(&str) -> Vec<StandIn>,
+    /// What stands before the name of an output in an attribute of a nested stack.
+    pub output_prefix: &'static str,
+}
+
+impl Dialect {
+    pub fn parse(&self, text: &str) -> Result<Arc<dyn Document>, Error> {
+        (self.open)(text.as_bytes())
+    }
 }
 
 pub struct StandIn {

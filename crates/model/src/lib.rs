@@ -38,7 +38,7 @@ pub use inspection::{
     Correction, Invalid, MAX_COMMAND_BYTES, MAX_USER_DATA_BYTES, Remark, Role, Severity, SizeLimit,
     base64_length,
 };
-pub use plausible::Plausible;
+pub use plausible::{Plausible, account_id};
 pub use ros_shell::spelling;
 pub use source::{MAX_TEMPLATE_BYTES, Source};
 pub use traced::{Spelling, Text};

@@ -64,6 +64,11 @@ pub struct Plausible<'a> {
     pub kind: &'a str,
 }
 
+/// The made-up account that the stacks with this seed belong to.
+pub fn account_id(seed: u64) -> String {
+    Plausible { seed, region: "", owner: "", kind: "" }.scalar("AccountId")
+}
+
 impl Plausible<'_> {
     pub fn rng(self, name: &str) -> Rng {
         let bytes = self.owner.bytes().chain([0]).chain(name.bytes());

@@ -1,6 +1,7 @@
 //! How many hosts a scaling group launches, and from which configuration.
 
-use crate::spec::{ScalingConfiguration, ScalingGroup, ScalingGroupEnable, Spec};
+use crate::Spec;
+use crate::spec::{ScalingConfiguration, ScalingGroup, ScalingGroupEnable};
 
 /// What enabling a group comes to. `Key` is whatever the caller knows resources by.
 pub struct Launch<'a, Key> {
@@ -12,9 +13,9 @@ pub struct Launch<'a, Key> {
 }
 
 /// `definitions` are the stack's resources, each with the id by which others refer to it.
-pub fn launch<'a, Key: Clone, T>(
+pub fn launch<'a, Key: Clone>(
     enable: &ScalingGroupEnable,
-    definitions: &[(Key, &str, &'a Spec<T>)],
+    definitions: &[(Key, &str, &'a Spec)],
 ) -> Launch<'a, Key> {
     let with_id = |id: &str| definitions.iter().find(|it| it.1 == id);
     let named = enable.configuration_id.as_deref().and_then(with_id);

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::Value;
 
-#[derive(Debug, Clone, PartialEq)]
+/// It is generic only so that this module need not know documents. Others use [`crate::Spec`].
 pub enum Spec<Template> {
     Handle(Handle),
     WaitCondition(WaitCondition),
@@ -20,8 +20,8 @@ pub enum Spec<Template> {
     Stack(NestedStack<Template>),
     Sleep(Sleep),
     Assertion(Assertion),
-    /// Any other type, and a stack given by URL or id, with its evaluated properties.
-    Other(Map<String, Value>),
+    /// Any other type, and a stack given by URL or id.
+    Other,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -68,7 +68,7 @@ pub enum Progress {
 }
 
 /// An Instance, an InstanceGroup, or a clone of either.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Instances {
     pub group: bool,
     pub amount: u32,
@@ -86,7 +86,7 @@ pub fn is_windows_image(image: &str) -> bool {
     image.starts_with("win") || image.contains("windows")
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Command {
     pub r#type: String,
     /// Decoded, if it was Base64.
@@ -98,7 +98,7 @@ pub struct Command {
     pub launcher: Option<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Invocation {
     pub command_id: Option<String>,
     pub command_name: Option<String>,
@@ -117,6 +117,13 @@ pub struct Invocation {
     pub patience: Option<Patience>,
 }
 
+impl Invocation {
+    /// Whether it runs its command at once, and the stack waits for the exit code.
+    pub fn is_awaited(&self) -> bool {
+        self.sync && self.repeat == Repeat::Once
+    }
+}
+
 /// How long an invocation waits for its command.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Patience {
@@ -125,12 +132,23 @@ pub struct Patience {
     pub then_fails: bool,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Repeat {
+    #[default]
     Once,
     Period,
     NextRebootOnly,
     EveryReboot,
+}
+
+impl Repeat {
+    /// By the names that ECS has for them, the default first.
+    pub const MODES: [(&str, Self); 4] = [
+        ("Once", Self::Once),
+        ("Period", Self::Period),
+        ("NextRebootOnly", Self::NextRebootOnly),
+        ("EveryReboot", Self::EveryReboot),
+    ];
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -163,7 +181,6 @@ pub struct ScalingGroupEnable {
     pub rule_aris: Vec<String>,
 }
 
-#[derive(Debug, Clone, PartialEq)]
 pub struct NestedStack<Template> {
     pub template: Template,
     pub parameters: BTreeMap<String, Value>,
@@ -171,25 +188,11 @@ pub struct NestedStack<Template> {
 }
 
 impl<Template> Spec<Template> {
-    /// The same, with a nested stack's template in another form.
-    pub fn map_template<T>(self, map: impl FnOnce(Template) -> T) -> Spec<T> {
+    /// How it runs a command, its own or another's.
+    pub fn invocation(&self) -> Option<&Invocation> {
         match self {
-            Self::Handle(it) => Spec::Handle(it),
-            Self::WaitCondition(it) => Spec::WaitCondition(it),
-            Self::Instances(it) => Spec::Instances(it),
-            Self::RunCommand(command, invocation) => Spec::RunCommand(command, invocation),
-            Self::Command(it) => Spec::Command(it),
-            Self::Invocation(it) => Spec::Invocation(it),
-            Self::ScalingGroup(it) => Spec::ScalingGroup(it),
-            Self::ScalingConfiguration(it) => Spec::ScalingConfiguration(it),
-            Self::ScalingRule(it) => Spec::ScalingRule(it),
-            Self::ScalingGroupEnable(it) => Spec::ScalingGroupEnable(it),
-            Self::Stack(NestedStack { template, parameters, timeout_minutes }) => {
-                Spec::Stack(NestedStack { template: map(template), parameters, timeout_minutes })
-            }
-            Self::Sleep(it) => Spec::Sleep(it),
-            Self::Assertion(it) => Spec::Assertion(it),
-            Self::Other(it) => Spec::Other(it),
+            Self::RunCommand(_, it) | Self::Invocation(it) => Some(it),
+            _ => None,
         }
     }
 }

@@ -34,7 +34,7 @@ const VM_LINGER: Duration = Duration::from_secs(15);
 const OBSERVE_EVERY: Duration = Duration::from_millis(100);
 
 pub struct Scenario {
-    pub dialect: &'static dyn Dialect,
+    pub dialect: &'static Dialect,
     pub judge: Judge,
     pub identity: Identity,
     pub source: Source,

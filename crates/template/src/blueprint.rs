@@ -1,7 +1,6 @@
 //! A ROS template as the model's [`Document`], and its plan as a [`Blueprint`].
 
 use std::any::Any;
-use std::sync::Arc;
 
 use ros_model::{
     Binding, Blueprint, Document, Error, Evaluated, Inputs, Invalid, Kind, Output, OwnImage,
@@ -9,7 +8,9 @@ use ros_model::{
 };
 use serde_json::Value;
 
+use crate::eval::{self, Evaluator};
 use crate::node::{Node, type_of};
+use crate::plan::missing;
 use crate::{Plan, Ros, Template, resource_types};
 
 impl Template {
@@ -106,15 +107,15 @@ impl Blueprint for Plan {
     }
 
     fn parameters(&self) -> &[Binding] {
-        self.parameters()
+        &self.0.scope.bindings
     }
 
     fn resources(&self) -> &[Resource] {
-        self.resources()
+        &self.0.resources
     }
 
     fn outputs(&self) -> &[Output] {
-        self.outputs()
+        &self.0.outputs
     }
 
     fn may_have_hosts(&self) -> bool {
@@ -135,8 +136,7 @@ impl Blueprint for Plan {
 
     fn evaluate(&self, resource: &str, stack: &dyn Resolver) -> Result<Evaluated, Error> {
         let properties = self.properties(resource, stack)?;
-        let mut spec =
-            self.spec(resource, stack)?.map_template(|it| Arc::new(it) as Arc<dyn Document>);
+        let mut spec = self.spec(resource, stack)?;
         if let Spec::Assertion(assertion) = &mut spec {
             assertion.is_guessed =
                 self.declaration(resource).is_some_and(|it| self.is_made_up(resource, it, stack));
@@ -145,15 +145,19 @@ impl Blueprint for Plan {
     }
 
     fn output(&self, name: &str, stack: &dyn Resolver) -> Result<Value, Error> {
-        self.output(name, stack)
+        let declaration = self.template().declared("Outputs", name);
+        let entry =
+            declaration.and_then(|node| node.entry("Value")).ok_or_else(|| missing(name))?;
+        Ok(Evaluator::new(&self.0.scope, Some(stack)).eval(&entry.value)?.to_json())
     }
 
     fn placeholder(&self, resource: &str, attribute: Option<&str>) -> Value {
-        self.placeholder(resource, attribute)
-    }
-
-    fn account_id(&self) -> String {
-        self.placeholder("", Some("AccountId")).as_str().unwrap_or_default().to_owned()
+        let scope = &self.0.scope;
+        match (self.declaration(resource), attribute) {
+            (Some(declaration), _) => eval::placeholder(scope, resource, declaration, attribute),
+            (None, Some(attribute)) => scope.plausible(resource, "").attribute(attribute),
+            (None, None) => scope.plausible(resource, "").reference(),
+        }
     }
 
     fn types(&self) -> &'static dyn Types {
@@ -165,8 +169,7 @@ impl Blueprint for Plan {
     }
 
     fn read(&self, resource: &str, stack: &dyn Resolver) -> Result<(Spec, Vec<Invalid>), Error> {
-        let (spec, invalid) = self.read(resource, stack)?;
-        Ok((spec.map_template(|it| Arc::new(it) as Arc<dyn Document>), invalid))
+        self.read(resource, stack)
     }
 
     fn key(&self, resource: &str, role: Role) -> &'static str {

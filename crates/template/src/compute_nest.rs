@@ -6,7 +6,7 @@ use ros_model::StandIn;
 /// No name is longer, so the search for an end can stop there.
 const MAX_NAME: usize = 200;
 
-pub(crate) fn stand_ins(template: &str) -> Vec<StandIn> {
+pub fn stand_ins(template: &str) -> Vec<StandIn> {
     let stand_in = |(start, _): (usize, &str)| {
         let near = &template[start..template.floor_char_boundary(start + MAX_NAME)];
         let mark = &near[..near.find("}}")? + 2];

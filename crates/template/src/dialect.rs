@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ros_model::{Change, Created, Dialect, Document, Error, Kind, Machine, Types};
+use ros_model::{Change, Created, Dialect, Kind, Machine, Types};
 use serde_json::{Map, Value};
 
 use crate::{Template, attributes};
@@ -78,32 +78,13 @@ impl Types for Ros {
     }
 }
 
-impl Dialect for Ros {
-    fn parse(&self, text: &str) -> Result<Arc<dyn Document>, Error> {
-        Ok(Arc::new(Template::parse(text.as_bytes())?))
-    }
-
-    fn handle_type(&self) -> &'static str {
-        "ALIYUN::ROS::WaitConditionHandle"
-    }
-
-    fn wait_type(&self) -> &'static str {
-        "ALIYUN::ROS::WaitCondition"
-    }
-
-    fn stack_type(&self) -> &'static str {
-        "ALIYUN::ROS::Stack"
-    }
-
-    fn needs_results(&self, attribute: &str) -> bool {
-        matches!(attribute, "InvokeResults" | "InvokeInstances")
-    }
-
-    fn stand_ins(&self, template: &str) -> Vec<ros_model::StandIn> {
-        crate::compute_nest::stand_ins(template)
-    }
-
-    fn output_name<'a>(&self, attribute: &'a str) -> &'a str {
-        attribute.strip_prefix("Outputs.").unwrap_or(attribute)
-    }
-}
+pub const DIALECT: Dialect = Dialect {
+    open: |bytes| Ok(Arc::new(Template::parse(bytes)?)),
+    types: &Ros,
+    handle_type: "ALIYUN::ROS::WaitConditionHandle",
+    wait_type: "ALIYUN::ROS::WaitCondition",
+    stack_type: "ALIYUN::ROS::Stack",
+    result_attributes: &["InvokeResults", "InvokeInstances"],
+    stand_ins: crate::compute_nest::stand_ins,
+    output_prefix: "Outputs.",
+};

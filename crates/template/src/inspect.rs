@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use ros_model::Source;
+use ros_model::{Blueprint, Source};
 use serde_json::Value;
 
 pub use crate::bind::as_typed;
@@ -137,8 +137,7 @@ impl Plan {
             return self.walk(if holds { yes } else { no }, visit);
         }
         visit(node);
-        node.as_list().into_iter().flatten().for_each(|item| self.walk(item, visit));
-        node.entries().for_each(|(_, entry)| self.walk(&entry.value, visit));
+        node.children().for_each(|child| self.walk(child, visit));
     }
 
     /// What `node` reads, through locals and Fn::Sub too. `owner` is the resource or the output

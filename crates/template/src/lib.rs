@@ -5,7 +5,7 @@
 //! evaluates properties and outputs on demand, asking a [`Resolver`] about resources that exist.
 //!
 //! ```
-//! use ros_template::{Inputs, Template};
+//! use ros_template::{Blueprint, Inputs, Template};
 //!
 //! let template = Template::parse(b"
 //! ROSTemplateFormatVersion: 2015-09-01
@@ -42,16 +42,17 @@ mod resource_types;
 mod scan;
 mod schema;
 mod scope;
-pub mod spec;
+mod spec;
 mod template;
 mod value;
 
 pub use bind::parse_parameters;
-pub use dialect::Ros;
+pub use compute_nest::stand_ins;
+pub use dialect::{DIALECT, Ros};
 pub use parameter::Parameter;
 pub use plan::Plan;
 pub use ros_model::{
-    Binding, Error, ErrorKind, Inputs, Origin, Output, Position, Resolver, Resource,
+    Binding, Blueprint, Error, ErrorKind, Inputs, Origin, Output, Position, Resolver, Resource,
+    Spec,
 };
-pub use spec::Spec;
 pub use template::{Shipped, Template};

@@ -4,12 +4,12 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
-use ros_model::{Binding, Inputs, Invalid, Output, Resolver, Resource, Text};
+use ros_model::{Inputs, Invalid, Output, Resolver, Resource, Spec, Text};
 use serde_json::{Map, Value};
 
 use crate::Template;
 use crate::error::{Error, ErrorKind, Result};
-use crate::eval::{self, Evaluator};
+use crate::eval::Evaluator;
 use crate::node::Node;
 use crate::node::type_of;
 use crate::node::{self, Functions};
@@ -17,7 +17,7 @@ use crate::prepare::Mode;
 use crate::resource_types;
 use crate::scan::{Scan, Use};
 use crate::scope::{self, Scope};
-use crate::spec::{Fields, Spec};
+use crate::spec::Fields;
 use crate::value::Val;
 
 /// What creating a stack from a template comes to. Clones share it.
@@ -27,10 +27,12 @@ pub struct Plan(pub(crate) Arc<Inner>);
 #[derive(Debug)]
 pub(crate) struct Inner {
     pub scope: Scope,
-    resources: Vec<Resource>,
+    /// Those whose Condition holds, with Count expanded, in the template's order.
+    pub resources: Vec<Resource>,
     /// By resource, in the same order.
     pub uses: IndexMap<String, Vec<Use>>,
-    outputs: Vec<Output>,
+    /// Those whose Condition holds.
+    pub outputs: Vec<Output>,
 }
 
 impl Template {
@@ -87,20 +89,6 @@ impl Plan {
         }
     }
 
-    pub fn parameters(&self) -> &[Binding] {
-        &self.0.scope.bindings
-    }
-
-    /// The resources whose Condition holds, with Count expanded, in the template's order.
-    pub fn resources(&self) -> &[Resource] {
-        &self.0.resources
-    }
-
-    /// The outputs whose Condition holds.
-    pub fn outputs(&self) -> &[Output] {
-        &self.0.outputs
-    }
-
     /// A resource's properties, without those that are `ALIYUN::NoValue`.
     pub fn properties(&self, resource: &str, stack: &dyn Resolver) -> Result<Map<String, Value>> {
         let (declaration, evaluator) = self.evaluator(resource, stack)?;
@@ -154,9 +142,7 @@ impl Plan {
             is_made_up: &is_made_up,
             invalid: Vec::new().into(),
         };
-        let spec = fields.spec()?;
-        let invalid = fields.invalid.into_inner();
-        Ok((spec.unwrap_or(Spec::Other(values)), invalid))
+        Ok((fields.spec()?, fields.invalid.into_inner()))
     }
 
     /// A property that is text, traced to the source.
@@ -179,23 +165,6 @@ impl Plan {
         evaluator.has_read_a_guess()
     }
 
-    pub fn output(&self, name: &str, stack: &dyn Resolver) -> Result<Value> {
-        let declaration = self.template().declared("Outputs", name);
-        let entry =
-            declaration.and_then(|node| node.entry("Value")).ok_or_else(|| missing(name))?;
-        Ok(Evaluator::new(&self.0.scope, Some(stack)).eval(&entry.value)?.to_json())
-    }
-
-    /// A made-up Ref (for `None`) or attribute of a resource of any type, the same for each seed.
-    pub fn placeholder(&self, resource: &str, attribute: Option<&str>) -> Value {
-        let scope = &self.0.scope;
-        match (self.declaration(resource), attribute) {
-            (Some(declaration), _) => eval::placeholder(scope, resource, declaration, attribute),
-            (None, Some(attribute)) => scope.plausible(resource, "").attribute(attribute),
-            (None, None) => scope.plausible(resource, "").reference(),
-        }
-    }
-
     #[doc(hidden)]
     pub fn template(&self) -> &Template {
         &self.0.scope.template
@@ -207,7 +176,7 @@ impl Plan {
         self.template().declared("Resources", scope::resource(self.template(), resource)?.0)
     }
 
-    pub(crate) fn evaluator<'a>(
+    fn evaluator<'a>(
         &'a self,
         resource: &str,
         stack: &'a dyn Resolver,
@@ -226,7 +195,7 @@ impl Plan {
     #[doc(hidden)]
     pub fn cycle(&self) -> Option<Vec<&Resource>> {
         let mut left: HashMap<_, _> =
-            self.resources().iter().map(|r| (r.name.as_str(), r)).collect();
+            self.0.resources.iter().map(|r| (r.name.as_str(), r)).collect();
         let blocker = |left: &HashMap<_, _>, resource: &Resource| {
             resource.depends_on.iter().find(|name| left.contains_key(name.as_str())).cloned()
         };
@@ -241,7 +210,7 @@ impl Plan {
             }
         }
         // Each that is left waits for another that is left, so following them must come round.
-        let mut path = vec![self.resources().iter().find(|r| left.contains_key(r.name.as_str()))?];
+        let mut path = vec![self.0.resources.iter().find(|r| left.contains_key(r.name.as_str()))?];
         loop {
             let next = left[blocker(&left, path.last()?)?.as_str()];
             let start = path.iter().position(|seen| seen.name == next.name);
@@ -253,6 +222,6 @@ impl Plan {
     }
 }
 
-fn missing(name: &str) -> Error {
+pub(crate) fn missing(name: &str) -> Error {
     Error::new(ErrorKind::InvalidTemplateReference, format!("the template does not define {name}"))
 }

@@ -106,8 +106,7 @@ impl<'a> Scan<'a> {
 
     pub(crate) fn node(&mut self, node: &Node, depth: usize) {
         let Some((function, argument)) = node.call() else {
-            node.as_list().into_iter().flatten().for_each(|item| self.node(item, depth));
-            return node.entries().for_each(|(_, entry)| self.node(&entry.value, depth));
+            return node.children().for_each(|child| self.node(child, depth));
         };
         if depth >= MAX_FUNCTION_DEPTH {
             let why = format!("functions nest deeper than the limit of {MAX_FUNCTION_DEPTH}");

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ros_model::Plausible;
+use ros_model::{Inputs, Plausible};
 
 /// The resource or data source that it belongs to.
 #[derive(Debug)]
@@ -26,6 +26,11 @@ pub(crate) struct MadeUp {
 }
 
 impl Owner {
+    pub(crate) fn new(inputs: &Inputs, name: &str, r#type: &str, finds: Vec<String>) -> Arc<Self> {
+        let (seed, region) = (inputs.seed, inputs.region().into());
+        Arc::new(Self { seed, region, name: name.into(), r#type: r#type.into(), finds })
+    }
+
     pub(crate) fn plausible(&self) -> Plausible<'_> {
         Plausible { seed: self.seed, region: &self.region, owner: &self.name, kind: &self.r#type }
     }

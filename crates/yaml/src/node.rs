@@ -97,11 +97,15 @@ impl Node {
         self.as_list().unwrap_or(std::slice::from_ref(self))
     }
 
+    /// A list's items, or a map's values.
+    pub fn children(&self) -> impl Iterator<Item = &Node> {
+        self.as_list().into_iter().flatten().chain(self.entries().map(|(_, entry)| &entry.value))
+    }
+
     /// Calls `visit` on this node and on all below it.
     pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Node)) {
         visit(self);
-        self.as_list().into_iter().flatten().for_each(|item| item.walk(visit));
-        self.entries().for_each(|(_, entry)| entry.value.walk(visit));
+        self.children().for_each(|child| child.walk(visit));
     }
 
     /// The node as plain data, with no function evaluated.

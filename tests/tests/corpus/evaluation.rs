@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use ros_template::{Error, Inputs, Plan, Resolver, Spec, Template};
+use ros_template::{Blueprint, Error, Inputs, Plan, Resolver, Spec, Template};
 use serde_json::{Value, json};
 
 /// Placeholders, or for resources that are not simulated, one value whatever is asked.
@@ -34,7 +34,7 @@ fn evaluate(template: &Template, inputs: &Inputs) -> Result<(), Error> {
                 && let Spec::Stack(nested) = plan.spec(&resource.name, &stack)?
             {
                 evaluate(
-                    &nested.template,
+                    Template::of(&*nested.template).unwrap(),
                     &Inputs { parameters: nested.parameters, ..inputs.clone() },
                 )?;
             }

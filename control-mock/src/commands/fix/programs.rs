@@ -16,7 +16,7 @@ pub(super) fn url(text: &str) -> Result<String, String> {
         let name = it.name.strip_prefix("file::").unwrap_or("?");
         it.mark == text && name.chars().all(|it| it.is_ascii_alphanumeric() || "-._".contains(it))
     };
-    if ros_dialects::ALL.stand_ins(text).iter().any(is_a_file) {
+    if ros_dialects::stand_ins(text).iter().any(is_a_file) {
         return Ok(text.into());
     }
     let plain = text.replace("{region}", "").replace("{arch}", "");

@@ -81,15 +81,13 @@ fn of(stack: &Stack, script: &Script, wait: &Wait) -> Awaited {
     let handle = stack.name(wait.handle);
     let curl_cli = stack.stand_in.attribute(handle, "CurlCli").unwrap_or_default();
     let curl_cli = curl_cli.as_str().unwrap_or_default();
-    let hosts: usize = script.runs.iter().map(|run| run.hosts.len()).sum();
     let has_peers = stack
         .scripts
         .iter()
         .any(|other| other.owner != script.owner && other.behaviour.may_signal(wait.mark));
     let is_count_fixed = stack.parameters_in(wait.index, "Count").is_empty();
-    let starters = || script.runs.iter().map(|run| run.starter);
     let earlier = Vec::from_iter((0..stack.specs.len()).filter(|&index| {
-        starters().any(|it| stack.follows(it, index)) && !stack.follows(wait.index, index)
+        script.starters().any(|it| stack.follows(it, index)) && !stack.follows(wait.index, index)
     }));
     let is_slow = |&&index: &&usize| match stack.spec(index) {
         Some(Spec::RunCommand(_, it) | Spec::Invocation(it)) => it.sync,
@@ -97,7 +95,8 @@ fn of(stack: &Stack, script: &Script, wait: &Wait) -> Awaited {
         _ => !QUICK_TYPES.split_whitespace().any(|it| stack.type_name(index).contains(it)),
     };
     let signal_commands = signal_commands(script, wait);
-    let is_alone = hosts == 1 && !has_peers && is_count_fixed && !can_grow(stack, script);
+    let is_alone =
+        script.hosts().count() == 1 && !has_peers && is_count_fixed && !can_grow(stack, script);
     Awaited {
         name: wait.name.clone(),
         handle: handle.into(),
@@ -105,7 +104,9 @@ fn of(stack: &Stack, script: &Script, wait: &Wait) -> Awaited {
         curl_clis: curl_clis(script, wait, curl_cli),
         is_signalled_elsewhere: is_signalled_elsewhere(stack, script, wait, &signal_commands),
         signal_commands,
-        has_ids: sites(script, wait)
+        has_ids: script
+            .behaviour
+            .sites_of(wait.mark)
             .all(|it| matches!(it.id, Id::Fixed(_)) || it.has_a_computed_id()),
         can_spare_a_host: can_spare_a_host(stack, script, wait),
         has_the_only_signal: is_alone
@@ -115,14 +116,10 @@ fn of(stack: &Stack, script: &Script, wait: &Wait) -> Awaited {
         signals: if is_alone { wait.spec.count } else { 1 },
         timeout: stack.parameters_in(wait.index, "Timeout").is_empty().then_some(wait.spec.timeout),
         starts_later: stack.sync_runner(script).is_some()
-            && starters().all(|it| stack.follows(wait.index, it)),
+            && script.starters().all(|it| stack.follows(wait.index, it)),
         head_start: head_start(stack, Some(wait.index), &earlier),
         slow_steps: earlier.iter().filter(is_slow).map(|&it| stack.name(it).to_owned()).collect(),
     }
-}
-
-fn sites<'a>(script: &'a Script, wait: &'a Wait) -> impl Iterator<Item = &'a Site> {
-    script.behaviour.sites.iter().filter(|it| it.handle == Some(wait.mark))
 }
 
 /// Those before which a function of the script's shell can be put.
@@ -141,7 +138,7 @@ fn signal_commands(script: &Script, wait: &Wait) -> Vec<SignalCommand> {
             is_special: site.is_special,
         })
     };
-    let mut all = Vec::from_iter(sites(script, wait).filter_map(command));
+    let mut all = Vec::from_iter(script.behaviour.sites_of(wait.mark).filter_map(command));
     // A function may be called in several settings, and the least plain of them counts.
     all.sort_by_key(|it| (it.at, !it.is_in_the_background, !it.is_special, it.is_plain));
     all.dedup_by_key(|it| it.at);
@@ -154,18 +151,15 @@ fn is_signalled_elsewhere(
     wait: &Wait,
     own: &[SignalCommand],
 ) -> bool {
-    let is_repeated = script.runs.iter().any(|run| match stack.spec(run.starter) {
-        Some(Spec::RunCommand(_, it) | Spec::Invocation(it)) => {
-            matches!(it.repeat, Repeat::Period | Repeat::EveryReboot)
-        }
-        _ => false,
-    });
+    let mut invocations = script.starters().filter_map(|it| stack.invocation(it));
+    let is_repeated =
+        invocations.any(|it| matches!(it.repeat, Repeat::Period | Repeat::EveryReboot));
     let is_own =
         |site: &Site| site.setting != Setting::OtherShell && own.iter().any(|it| it.at == site.at);
     is_repeated
         || script.behaviour.handed_on.contains(&wait.mark)
-        || !sites(script, wait).any(|site| site.may_succeed)
-        || !sites(script, wait).all(is_own)
+        || script.behaviour.successes(wait.mark).next().is_none()
+        || !script.behaviour.sites_of(wait.mark).all(is_own)
 }
 
 fn can_spare_a_host(stack: &Stack, script: &Script, wait: &Wait) -> bool {

@@ -2,8 +2,7 @@
 
 mod awaited;
 
-use ros_model::spec::Repeat;
-use ros_model::{Role, SizeLimit, Spec, Text};
+use ros_model::{Role, SizeLimit, Text};
 use ros_signal::suspects::is_secret_name;
 use ros_template::inspect::Node;
 use ros_userdata::CloudConfig;
@@ -115,18 +114,17 @@ pub(crate) fn of(stack: &Stack, script: &Script, is_forced: bool) -> ScriptFacts
     let mut made_secrets = made_secrets.iter().filter_map(|it| it.as_str());
     let signals = behaviour.sites.iter().filter(|site| site.may_succeed).map(|site| site.slept);
     let healthy = endings().filter(|it| !it.status.is_failure()).map(|it| it.slept);
-    let starters = Vec::from_iter(script.runs.iter().map(|run| run.starter));
     let earlier =
-        (0..stack.specs.len()).filter(|&it| starters.iter().all(|&own| stack.follows(own, it)));
+        (0..stack.specs.len()).filter(|&it| script.starters().all(|own| stack.follows(own, it)));
     let head_start = awaited::head_start(stack, None, &Vec::from_iter(earlier));
-    let mut readers =
-        script.runs.iter().map(|run| (run.starter, stack.key(run.starter, Role::Parameters)));
     let mut read = stack.parameters_in(script.owner, script.property);
-    read.extend(readers.by_ref().flat_map(|(index, key)| stack.parameters_in(index, key)));
+    read.extend(
+        script.starters().flat_map(|it| stack.parameters_in(it, stack.key(it, Role::Parameters))),
+    );
     ScriptFacts {
         resource: script.name.clone(),
-        starters: script.runs.iter().map(|run| stack.name(run.starter).to_owned()).collect(),
-        hosts: script.runs.iter().flat_map(|run| run.hosts.clone()).collect(),
+        starters: script.starters().map(|it| stack.name(it).to_owned()).collect(),
+        hosts: script.hosts().cloned().collect(),
         property: stack.property(script.owner, script.property).cloned(),
         limit: stack.plan.script_limit(&script.name),
         text: script.text.clone(),
@@ -166,11 +164,8 @@ fn runcmd(text: &str) -> Option<usize> {
 }
 
 fn command(stack: &Stack, script: &Script) -> CommandFacts {
-    let invocations = script.runs.iter().filter_map(|run| match stack.spec(run.starter) {
-        Some(Spec::RunCommand(_, it) | Spec::Invocation(it)) => Some(it),
-        _ => None,
-    });
-    let mut timers = script.runs.iter().map(|run| run.starter).chain([script.owner]);
+    let invocations = script.starters().filter_map(|it| stack.invocation(it));
+    let mut timers = script.starters().chain([script.owner]);
     let is_fixed =
         timers.all(|index| stack.parameters_in(index, stack.key(index, Role::Timeout)).is_empty());
     let patience =
@@ -178,7 +173,7 @@ fn command(stack: &Stack, script: &Script) -> CommandFacts {
     let longest = script.runs.iter().filter_map(|run| run.timeout).max();
     CommandFacts {
         timeout: longest.filter(|_| is_fixed).map(|it| it.min(patience.unwrap_or(it))),
-        is_sync: invocations.clone().any(|it| it.sync && it.repeat == Repeat::Once),
+        is_sync: invocations.clone().any(|it| it.is_awaited()),
         is_root: invocations.clone().all(|it| it.username.as_ref().is_none_or(|it| it == "root")),
         is_in_a_container: script.runs.iter().any(|run| {
             ["ContainerId", "ContainerName"]

@@ -24,7 +24,7 @@ fn check(stack: &Stack, findings: &mut Findings) {
                 true => format!("{command} fails"),
                 false => format!("{command} is Sync, so it fails, and the stack with it"),
             };
-            findings.add(&script.name, stack.locate(script, at), [&message, &effect, HELP]);
+            findings.add(stack.locate(script, at), [&message, &effect, HELP]);
             continue;
         }
         // A script with no success in it is never-signalled's finding, or count-too-high's.
@@ -39,7 +39,7 @@ fn check(stack: &Stack, findings: &mut Findings) {
         let message =
             format!("{} sends {} a FAILURE before any success{since}", script.name, wait.name);
         let effect = format!("{} fails, and the stack with it", wait.name);
-        findings.add(&script.name, stack.locate(script, at), [&message, &effect, HELP]);
+        findings.add(stack.locate(script, at), [&message, &effect, HELP]);
     }
 }
 

@@ -27,7 +27,7 @@ fn check(stack: &Stack, findings: &mut Findings) {
             let effect = "a broken host leaves the stack CREATE_COMPLETE";
             let help =
                 "guard it with `ros-mock fix --strict`, or run it under `ros-notify run --strict`";
-            findings.add(&script.name, stack.locate(script, site.at), [message, effect, help]);
+            findings.add(stack.locate(script, site.at), [message, effect, help]);
         }
     }
 }

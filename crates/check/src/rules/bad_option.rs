@@ -21,7 +21,7 @@ fn check(stack: &Stack, findings: &mut Findings) {
             if let Some(wait) = stack.waits_of(script).next() {
                 effect += &format!("; if no other signal comes, {}", wait.hangs());
             }
-            findings.add(&script.name, stack.locate(script, word.origin(0)), [why, &effect, help]);
+            findings.add(stack.locate(script, word.origin(0)), [why, &effect, help]);
         }
     }
 }

@@ -59,12 +59,7 @@ fn needs_bash(stack: &Stack, findings: &mut Findings) {
             }
         };
         let message = format!("{} needs bash, but {why}", feature.what);
-        findings.add_as(
-            severity,
-            &script.name,
-            stack.locate(script, feature.at),
-            [&message, &effect, help],
-        );
+        findings.add_as(severity, stack.locate(script, feature.at), [&message, &effect, help]);
     }
 }
 
@@ -86,7 +81,7 @@ fn needs_a_newer_bash(stack: &Stack, findings: &mut Findings) {
                 &format!("that bash does not know it, {effect}"),
                 "write it in another way, or choose a newer image",
             ];
-            findings.add_as(severity, &script.name, stack.locate(script, feature.at), texts);
+            findings.add_as(severity, stack.locate(script, feature.at), texts);
         }
     }
 }

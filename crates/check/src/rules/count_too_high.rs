@@ -28,10 +28,6 @@ fn check(stack: &Stack, findings: &mut Findings) {
             }
             false => format!("set Count to {most}, or to the expression that sizes the group"),
         };
-        findings.add(
-            &wait.name,
-            stack.property_position(wait.index, "Count"),
-            [&message, &wait.hangs(), &help],
-        );
+        findings.add(stack.locate_property(wait.index, "Count"), [&message, &wait.hangs(), &help]);
     }
 }

@@ -21,7 +21,7 @@ fn check(stack: &Stack, findings: &mut Findings) {
                 wait.name
             );
             let help = "give it an id that is the host's own, or send it with `ros-notify send`";
-            findings.add(&script.name, stack.locate(script, site.at), [message, &effect, help]);
+            findings.add(stack.locate(script, site.at), [message, &effect, help]);
         }
     }
 }

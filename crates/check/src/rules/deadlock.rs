@@ -18,7 +18,7 @@ fn check(stack: &Stack, findings: &mut Findings) {
         let names: Vec<_> = cycle.iter().map(|resource| resource.name.as_str()).collect();
         let message = format!("resources depend on each other: {}", names.join(" -> "));
         let texts = [&message, super::REFUSED, "remove one of these dependencies"];
-        return findings.add(names[0], cycle[0].position, texts);
+        return findings.add((names[0], cycle[0].position), texts);
     }
     // Every wait is taken to be stuck until the resources that can start are enough for it.
     let mut stuck: Vec<&Wait> = stack.waits.iter().collect();
@@ -37,12 +37,8 @@ fn check(stack: &Stack, findings: &mut Findings) {
         }
     }
     for wait in stuck.iter().filter(|wait| starts(&stuck, wait.index)) {
-        let runs = stack
-            .scripts
-            .iter()
-            .filter(|script| script.mentions(wait.mark))
-            .flat_map(|script| &script.runs);
-        let mut signallers = runs.map(|run| run.starter).chain(wait.outside_resources());
+        let starters = stack.holders(wait).flat_map(Script::starters);
+        let mut signallers = starters.chain(wait.outside_resources());
         let Some(signaller) = signallers.find(|&index| !starts(&stuck, index)) else { continue };
         let mut blockers =
             [wait].into_iter().chain(&stuck).filter(|other| stack.follows(signaller, other.index));
@@ -59,18 +55,17 @@ fn check(stack: &Stack, findings: &mut Findings) {
             ),
         };
         let help = format!("do not make {} depend on {held}", stack.name(owner));
-        findings.add(stack.name(owner), stack.position(at), [&message, &wait.hangs(), &help]);
+        findings.add((stack.name(owner), stack.position(at)), [&message, &wait.hangs(), &help]);
     }
 }
 
 /// User data that waits for a unit which waits for user data.
 fn check_units(stack: &Stack, findings: &mut Findings) {
     let is_lost = |script: &Script, mark| {
-        let mut sites = script.behaviour.sites.iter().filter(|site| site.handle == Some(mark));
         script.is_user_data
             && !script.behaviour.stuck_starts.is_empty()
             && !script.behaviour.unbounded.contains(&mark)
-            && sites.all(|site| site.is_stuck || !site.may_succeed)
+            && script.behaviour.successes(mark).all(|site| site.is_stuck)
     };
     for script in stack.scripts.iter().filter(|script| script.is_user_data) {
         let Some(start) = script.behaviour.stuck_starts.first() else { continue };
@@ -85,8 +80,8 @@ fn check_units(stack: &Stack, findings: &mut Findings) {
             start.unit
         );
         let help = "pass `--no-block` to systemctl, or do not order the unit after cloud-init";
-        let position = stack.locate(script, start.at);
-        findings.add_as(severity, &script.name, position, [&message, &effect, help]);
+        let location = stack.locate(script, start.at);
+        findings.add_as(severity, location, [&message, &effect, help]);
     }
 }
 

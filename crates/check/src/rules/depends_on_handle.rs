@@ -28,7 +28,7 @@ fn check(stack: &Stack, plan: &Plan, findings: &mut Findings) {
                     format!("{name} depends on the handle {}, which exists at once", used.resource);
                 let effect = format!("{name} is created without waiting for the signal");
                 let help = format!("depend on the wait condition {} instead", wait.name);
-                findings.add(name, stack.position(used.at), [&message, &effect, &help]);
+                findings.add((name, stack.position(used.at)), [&message, &effect, &help]);
             }
         }
     }
@@ -36,9 +36,7 @@ fn check(stack: &Stack, plan: &Plan, findings: &mut Findings) {
 
 /// Whether the resource waits for the signal anyway, or could not: the signal needs it.
 fn is_redundant(stack: &Stack, index: usize, wait: &Wait) -> bool {
-    let scripts = stack.scripts.iter().filter(|script| script.mentions(wait.mark));
-    let signallers =
-        scripts.flat_map(|script| script.runs.iter().map(|run| run.starter).chain([script.owner]));
+    let signallers = stack.holders(wait).flat_map(|it| it.starters().chain([it.owner]));
     let mut needing = signallers.chain(wait.outside_resources()).chain([wait.index]);
     stack.follows(index, wait.index)
         || needing.any(|other| other == index || stack.follows(other, index))

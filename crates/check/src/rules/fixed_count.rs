@@ -29,11 +29,7 @@ fn check(stack: &Stack, findings: &mut Findings) {
             );
             let effect = "with more hosts the wait ends early, and with fewer it times out";
             let help = format!("compute Count from {parameter}");
-            findings.add(
-                &wait.name,
-                stack.property_position(wait.index, "Count"),
-                [&message, effect, &help],
-            );
+            findings.add(stack.locate_property(wait.index, "Count"), [&message, effect, &help]);
         }
     }
 }

@@ -14,11 +14,7 @@ fn check(stack: &Stack, findings: &mut Findings) {
         if let Some(&at) = script.behaviour.traces.first() {
             let message = "`set -x` is on, so this line prints the handle's signed URL";
             let effect = "whoever reads the script's output can complete or fail the wait";
-            findings.add(
-                &script.name,
-                stack.locate(script, at),
-                [message, effect, "put `set +x` before it"],
-            );
+            findings.add(stack.locate(script, at), [message, effect, "put `set +x` before it"]);
         }
     }
 }

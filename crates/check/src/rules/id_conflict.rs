@@ -33,7 +33,7 @@ fn check(stack: &Stack, findings: &mut Findings) {
             };
             let message = format!("this signal has {what}, but {handle} has a Count");
             let effect = "the stack is created, but an update of the handle fails on that id";
-            findings.add(&script.name, stack.locate(script, site.at), [&message, effect, help]);
+            findings.add(stack.locate(script, site.at), [&message, effect, help]);
         }
     }
 }

@@ -47,11 +47,7 @@ fn check(stack: &Stack, findings: &mut Findings) {
                     "write a body such as '{\"status\": \"SUCCESS\"}', or let `ros-notify send` write it"
                 }
             };
-            findings.add(
-                &script.name,
-                stack.locate(script, body.origin(0)),
-                [&error.to_string(), &effect, help],
-            );
+            findings.add(stack.locate(script, body.origin(0)), [&error.to_string(), &effect, help]);
         }
     }
 }
@@ -69,7 +65,7 @@ fn report_stray(stack: &Stack, script: &Script, stray: &StrayBody, findings: &mu
         }
     };
     let texts = ["this body has no -d before it", effect, "put -d before it"];
-    findings.add_as(severity, &script.name, stack.locate(script, stray.body.origin(0)), texts);
+    findings.add_as(severity, stack.locate(script, stray.body.origin(0)), texts);
 }
 
 /// Why the body is refused, if it is whatever the shell and the parameters put in it.

@@ -28,7 +28,7 @@ fn check(stack: &Stack, plan: &Plan, findings: &mut Findings) {
     let outputs = plan.outputs().iter().filter_map(|it| {
         Some((
             it.name.as_str(),
-            Blueprint::output(plan, &it.name, &stack.stand_in).err()?,
+            plan.output(&it.name, &stack.stand_in).err()?,
             "ROS refuses the template, or the output has no value",
         ))
     });
@@ -37,7 +37,7 @@ fn check(stack: &Stack, plan: &Plan, findings: &mut Findings) {
         let is_misused =
             kind == ErrorKind::StackValidationFailed && message.split(' ').nth(1) == Some("takes");
         if let Some(position) = position.filter(|_| is_misused) {
-            findings.add(name, position, [&message, effect, "fix the function's arguments"]);
+            findings.add((name, position), [&message, effect, "fix the function's arguments"]);
         }
     }
 }

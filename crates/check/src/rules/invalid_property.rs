@@ -17,7 +17,7 @@ pub(super) const RULE: Rule = Rule {
 const FAILS: &str = "ROS refuses the resource, and the stack is not created";
 const SHORTEN: &str = "shorten the script, or have it download the rest";
 
-fn check(stack: &Stack, plan: &Plan, findings: &mut Findings) {
+fn check(stack: &Stack, _: &Plan, findings: &mut Findings) {
     for (index, read) in stack.specs.iter().enumerate() {
         let is_ours = super::is_wait_or_command(stack.type_name(index));
         match read {
@@ -29,9 +29,9 @@ fn check(stack: &Stack, plan: &Plan, findings: &mut Findings) {
             }
             Err(error) if error.kind == ErrorKind::NotSimulated => {}
             Err(error) if is_ours || stack.property(index, "UserData").is_some() => {
-                let position = error.position.unwrap_or(plan.resources()[index].position);
+                let position = error.position.unwrap_or(stack.plan.resources()[index].position);
                 let texts = [&error.message, FAILS, "fix the function's arguments"];
-                findings.add(stack.name(index), position, texts);
+                findings.add((stack.name(index), position), texts);
             }
             Err(_) => {}
         }
@@ -55,8 +55,7 @@ fn report(stack: &Stack, index: usize, invalid: &Invalid, findings: &mut Finding
             (&*error.message, help.unwrap_or_else(|| format!("give {property} such a value")))
         }
     };
-    let position = stack.property_position(index, property);
-    findings.add(stack.name(index), position, [message, FAILS, &help]);
+    findings.add(stack.locate_property(index, property), [message, FAILS, &help]);
 }
 
 /// Warns of a script that is within what ECS takes, but over what ROS documents.
@@ -69,8 +68,8 @@ fn check_documented_size(stack: &Stack, script: &Script, findings: &mut Findings
         let effect = format!(
             "ROS documents a limit of {documented} and may refuse it, though ECS takes {limit}"
         );
-        let position = stack.property_position(script.owner, script.property);
-        findings.add_as(Severity::Warning, &script.name, position, [&message, &effect, SHORTEN]);
+        let location = stack.locate_property(script.owner, script.property);
+        findings.add_as(Severity::Warning, location, [&message, &effect, SHORTEN]);
     }
 }
 
@@ -104,21 +103,15 @@ fn check_spec(stack: &Stack, index: usize, spec: &Spec, findings: &mut Findings)
             if node.call().is_none() || !(is_handle || is_elsewhere) {
                 let message = format!("Handle of {name} is not the Ref of a WaitConditionHandle");
                 let help = "write `Handle: {Ref: <the handle's name>}`";
-                findings.add(
-                    name,
-                    stack.property_position(index, "Handle"),
-                    [&message, FAILS, help],
-                );
+                findings.add(stack.locate_property(index, "Handle"), [&message, FAILS, help]);
             }
         }
         Spec::RunCommand(command, invocation) => {
             check_parameters(stack, index, command, invocation, findings)
         }
         Spec::Invocation(invocation) => {
-            let script = stack
-                .scripts
-                .iter()
-                .find(|script| script.runs.iter().any(|run| run.starter == index));
+            let script =
+                stack.scripts.iter().find(|script| script.starters().any(|it| it == index));
             if let Some(Spec::Command(command)) = script.and_then(|script| stack.spec(script.owner))
             {
                 check_parameters(stack, index, command, invocation, findings);
@@ -142,7 +135,7 @@ fn check_parameters(
         && !(is_computed && stack.is_guessed(index, "Parameters"))
     {
         let help = "make Parameters and the script's {{names}} agree, or turn EnableParameter off";
-        let position = stack.property_position(index, "Parameters");
-        findings.add(stack.name(index), position, [&error.to_string(), FAILS, help]);
+        let location = stack.locate_property(index, "Parameters");
+        findings.add(location, [&error.to_string(), FAILS, help]);
     }
 }

@@ -19,7 +19,7 @@ fn check(stack: &Stack, findings: &mut Findings) {
                     "the stack then fails, though no command has",
                     "write it as `if TEST; then COMMAND; fi`",
                 ];
-                findings.add(&script.name, stack.locate(script, at), texts);
+                findings.add(stack.locate(script, at), texts);
             }
         }
     }

@@ -1,9 +1,9 @@
-use ros_model::Position;
+use ros_model::Blueprint;
 use ros_template::Plan;
 use ros_template::inspect::{Functions, Node, split_attribute};
 
 use super::{Rule, Test};
-use crate::finding::{Findings, Severity};
+use crate::finding::{Findings, Location, Severity};
 use crate::shell::{Id, first_key};
 use crate::stack::{Stack, Wait};
 
@@ -37,13 +37,7 @@ fn check(stack: &Stack, plan: &Plan, findings: &mut Findings) {
             if let Some(wait) =
                 stack.waits.iter().find(|wait| stack.stand_in.mark(wait.index) == read.condition)
             {
-                judge(
-                    stack,
-                    wait,
-                    &read.key,
-                    (&script.name, stack.locate(script, read.at)),
-                    findings,
-                );
+                judge(stack, wait, &read.key, stack.locate(script, read.at), findings);
             }
         }
     }
@@ -71,13 +65,7 @@ fn read_of_data(node: &Node) -> Option<(&str, String, usize)> {
     (attribute == "Data").then_some((condition, key, at))
 }
 
-fn judge(
-    stack: &Stack,
-    wait: &Wait,
-    key: &str,
-    (owner, position): (&str, Position),
-    findings: &mut Findings,
-) {
+fn judge(stack: &Stack, wait: &Wait, key: &str, location: Location, findings: &mut Findings) {
     let most = stack.most_signals(wait, |_| true);
     let is_lost =
         stack.scripts.iter().any(|script| script.behaviour.unbounded.contains(&wait.mark));
@@ -103,9 +91,5 @@ fn judge(
         ),
         _ => "Data is keyed by each signal's id: make the two agree".into(),
     };
-    findings.add(
-        owner,
-        position,
-        [&message, "the value comes out empty, and nothing reports it", &help],
-    );
+    findings.add(location, [&message, "the value comes out empty, and nothing reports it", &help]);
 }

@@ -32,7 +32,7 @@ fn check(template: &Template, findings: &mut Findings) {
                     "ROS refuses the template, unless the schema has changed lately",
                     &format!("add {missing}"),
                 ];
-                findings.add(name, template.source().position(map.at), texts);
+                findings.add((name, template.source().position(map.at)), texts);
             }
         }
     }

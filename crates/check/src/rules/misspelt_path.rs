@@ -18,7 +18,7 @@ fn check(stack: &Stack, findings: &mut Findings) {
                 format!("{} enters {typed}, but the folder that it made is {made}", script.name);
             let effect = "the script stops there, or goes on in the wrong folder";
             let help = "spell the two alike";
-            findings.add(&script.name, stack.locate(script, *at), [&message, effect, help]);
+            findings.add(stack.locate(script, *at), [&message, effect, help]);
         }
     }
 }

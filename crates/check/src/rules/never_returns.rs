@@ -33,12 +33,7 @@ fn check(stack: &Stack, findings: &mut Findings) {
             } else {
                 "this command returns only when its container ends"
             };
-            findings.add_as(
-                severity,
-                &script.name,
-                stack.locate(script, at),
-                [message, &effect, endless.help],
-            );
+            findings.add_as(severity, stack.locate(script, at), [message, &effect, endless.help]);
         }
     }
 }

@@ -20,12 +20,12 @@ fn check(stack: &Stack, findings: &mut Findings) {
         if let Some((script, broken_signal)) = broken_signal {
             let (why, help) = broken_signal.mistake.explain();
             let message = format!("nothing signals {}: {why}", wait.name);
-            let position = stack.locate(script, broken_signal.at);
-            findings.add(&script.name, position, [&message, &wait.hangs(), help]);
+            let location = stack.locate(script, broken_signal.at);
+            findings.add(location, [&message, &wait.hangs(), help]);
             continue;
         }
         let handle = stack.name(wait.handle);
-        let holder = stack.scripts.iter().find(|script| script.mentions(wait.mark));
+        let holder = stack.holders(wait).next();
         let (why, help) = match holder {
             None => (
                 format!("no script is given the CurlCli of {handle}"),
@@ -47,10 +47,6 @@ fn check(stack: &Stack, findings: &mut Findings) {
         };
         let since = holder.map(|it| it.behaviour.since()).unwrap_or_default();
         let message = format!("nothing signals {}: {why}{since}", wait.name);
-        findings.add(
-            &wait.name,
-            stack.property_position(wait.index, "Handle"),
-            [&message, &wait.hangs(), &help],
-        );
+        findings.add(stack.locate_property(wait.index, "Handle"), [&message, &wait.hangs(), &help]);
     }
 }

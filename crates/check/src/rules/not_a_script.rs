@@ -37,12 +37,7 @@ fn check(stack: &Stack, findings: &mut Findings) {
             _ => (Severity::Warning, "the host may not run all of it".into()),
         };
         let message = format!("{} of {} {why}", script.property, script.name);
-        findings.add_as(
-            severity,
-            &script.name,
-            stack.locate(script, at),
-            [&message, &effect, help],
-        );
+        findings.add_as(severity, stack.locate(script, at), [&message, &effect, help]);
     }
 }
 

@@ -31,11 +31,11 @@ fn check(stack: &Stack, findings: &mut Findings) {
             None => "the command is not found".into(),
         };
         let help = "download it first; if the image holds it, say so with --preinstalled";
-        findings.add(&script.name, stack.locate(script, call.at), [&message, &effect, help]);
+        findings.add(stack.locate(script, call.at), [&message, &effect, help]);
     }
 }
 
 fn shares_a_host(a: &Script, b: &Script) -> bool {
-    let hosts: HashSet<_> = a.runs.iter().flat_map(|run| &run.hosts).collect();
-    a.owner == b.owner || b.runs.iter().flat_map(|run| &run.hosts).any(|host| hosts.contains(host))
+    let hosts: HashSet<_> = a.hosts().collect();
+    a.owner == b.owner || b.hosts().any(|host| hosts.contains(host))
 }

@@ -33,13 +33,13 @@ fn check(stack: &Stack, findings: &mut Findings) {
             };
             let help = match overrun.false_end {
                 Some(at) => {
-                    let line = stack.locate(script, code.origin(at)).line;
-                    format!("remove the white space around its delimiter on line {line}")
+                    let (_, position) = stack.locate(script, code.origin(at));
+                    format!("remove the white space around its delimiter on line {}", position.line)
                 }
                 None => "end it with a line that holds its delimiter and nothing else".into(),
             };
-            let position = stack.locate(script, code.origin(overrun.at));
-            findings.add_as(severity, &script.name, position, [message, &effect, &help]);
+            let location = stack.locate(script, code.origin(overrun.at));
+            findings.add_as(severity, location, [message, &effect, &help]);
         }
     }
 }

@@ -16,7 +16,7 @@ fn check(template: &Template, findings: &mut Findings) {
         if error.kind == ErrorKind::InvalidSchema {
             let position = error.position.unwrap_or(Position { line: 1, column: 1 });
             let help = "nest less: one Fn::Sub can do the work of many Fn::Join and Fn::Replace";
-            findings.add(owner, position, [&error.message, super::REFUSED, help]);
+            findings.add((owner, position), [&error.message, super::REFUSED, help]);
         }
     }
 }

@@ -27,7 +27,7 @@ fn check(stack: &Stack, findings: &mut Findings) {
                 "a pipeline has the exit code of its last command, so the failure goes unseen",
                 "put `set -o pipefail` before it, or run the script under `ros-notify run --strict`",
             ];
-            findings.add(&script.name, stack.locate(script, at), texts);
+            findings.add(stack.locate(script, at), texts);
         }
     }
 }

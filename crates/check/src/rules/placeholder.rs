@@ -48,7 +48,7 @@ fn check(stack: &Stack, _: &Plan, findings: &mut Findings) {
             let effect =
                 unsignalled.map_or("the command fails and sends nothing".into(), Wait::hangs);
             let message = "`ros-notify` is neither replaced nor given a handle";
-            findings.add(&script.name, stack.locate(script, at), [message, &effect, help]);
+            findings.add(stack.locate(script, at), [message, &effect, help]);
         }
         if let Some(at) = rewritten(stack, script) {
             let message =
@@ -56,7 +56,7 @@ fn check(stack: &Stack, _: &Plan, findings: &mut Findings) {
             let effect =
                 "the line no longer fetches or runs the program, so its signal is lost or false";
             let help = "give Fn::Replace another key, and pass the handle as `export ROS_HANDLE=\"<that key>\"`";
-            findings.add(&script.name, stack.locate(script, at), [message, effect, help]);
+            findings.add(stack.locate(script, at), [message, effect, help]);
         }
     }
 }

@@ -1,4 +1,4 @@
-use ros_model::{Role, Spec};
+use ros_model::Role;
 
 use super::{Rule, Test};
 use crate::finding::{Findings, Severity};
@@ -36,8 +36,7 @@ fn check(stack: &Stack, findings: &mut Findings) {
                 "start it with `cloud-init status --wait`, or make it depend on a wait that user data signals",
             ];
             findings.add(
-                name,
-                stack.property_position(run.starter, stack.key(run.starter, Role::Hosts)),
+                stack.locate_property(run.starter, stack.key(run.starter, Role::Hosts)),
                 texts,
             );
         }
@@ -58,8 +57,7 @@ fn follows_a_signal(stack: &Stack, run: &ScriptRun, boot: &Script) -> bool {
 /// Whether the run follows a Sync command on its hosts, which has waited or has the finding.
 fn follows_a_command(stack: &Stack, run: &ScriptRun, earlier: &Script) -> bool {
     earlier.runs.iter().any(|other| {
-        let spec = stack.spec(other.starter);
-        matches!(spec, Some(Spec::RunCommand(_, it) | Spec::Invocation(it)) if it.sync)
+        stack.invocation(other.starter).is_some_and(|it| it.sync)
             && stack.follows(run.starter, other.starter)
             && share_a_host(run, other)
     })

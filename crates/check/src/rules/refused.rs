@@ -67,7 +67,6 @@ fn check(fault: Fault, stack: &Stack, findings: &mut Findings) {
             };
             findings.add_as(
                 severity,
-                &script.name,
                 stack.locate(script, *at),
                 [&crate::marks::shown(&refusal.why), &effect, &crate::marks::shown(&refusal.help)],
             );

@@ -39,9 +39,9 @@ fn check(stack: &Stack, findings: &mut Findings) {
                     "put it in a variable whose name marks it as a secret, such as DB_PASSWORD, or pass `--no-output`"
                 }
             };
-            let message = format!("{} can reach a FAILURE unmasked: {how}", secret.name());
+            let message = format!("{} can reach a FAILURE unmasked: {how}", secret.name);
             let effect = "whoever can read the stack's events or its wait's ErrorData sees it";
-            findings.add(&script.name, stack.locate(script, at), [&message, effect, help]);
+            findings.add(stack.locate(script, at), [&message, effect, help]);
         }
     }
 }

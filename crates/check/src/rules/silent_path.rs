@@ -20,16 +20,15 @@ fn check(stack: &Stack, findings: &mut Findings) {
                 let help =
                     "catch the error and send FAILURE, or run the script under `ros-notify run`";
                 findings.add(
-                    &script.name,
                     stack.locate(script, at),
                     ["by this, PowerShell can end the script with no signal", &wait.hangs(), help],
                 );
             }
-            let sites = behaviour.sites.iter().filter(|site| site.handle == Some(wait.mark));
+            let sites = behaviour.sites_of(wait.mark);
             let Some(site) = sites.max_by_key(|site| site.may_succeed) else { continue };
             let effect = format!("{}, with no cause given", wait.hangs());
             let mut report = |at, message: &str, help: &str| {
-                findings.add(&script.name, stack.locate(script, at), [message, &effect, help]);
+                findings.add(stack.locate(script, at), [message, &effect, help]);
             };
             for broken_signal in behaviour.broken_signals.iter().filter(|it| it.handle == wait.mark)
             {

@@ -34,7 +34,7 @@ fn check(stack: &Stack, _: &Plan, findings: &mut Findings) {
             "in a slow run the stack times out first, and names no resource as the cause",
             &format!("lower {key}, or {help} and allow this rule"),
         ];
-        findings.add(name, stack.property_position(index, key), texts);
+        findings.add(stack.locate_property(index, key), texts);
     };
     for index in 0..stack.specs.len() {
         match stack.spec(index) {

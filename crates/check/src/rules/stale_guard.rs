@@ -25,7 +25,7 @@ fn check(stack: &Stack, findings: &mut Findings) {
         };
         if let Some(((message, help), at)) = found {
             let effect = "it may fail a script that works, or not name one that hangs";
-            findings.add(&script.name, stack.locate(script, at), [&message, effect, help]);
+            findings.add(stack.locate(script, at), [&message, effect, help]);
         }
     }
 }

@@ -27,7 +27,7 @@ fn check(stack: &Stack, findings: &mut Findings) {
             let end = script.text.as_str().trim_end();
             let last_line =
                 end.len() - end.rsplit('\n').next().unwrap_or_default().trim_start().len();
-            findings.add(&script.name, stack.locate(script, last_line), [&message, &effect, help]);
+            findings.add(stack.locate(script, last_line), [&message, &effect, help]);
         }
     }
 }

@@ -25,8 +25,8 @@ fn check(stack: &Stack, findings: &mut Findings) {
         let message =
             format!("{} of {} has a syntax error: {}", script.property, script.name, fault.why);
         let help = "look here and above; `ros-mock render` prints the script, for `bash -n` to try";
-        let position = stack.locate(script, code.origin(fault.at));
-        findings.add_as(severity, &script.name, position, [&message, &effect, help]);
+        let location = stack.locate(script, code.origin(fault.at));
+        findings.add_as(severity, location, [&message, &effect, help]);
     }
 }
 

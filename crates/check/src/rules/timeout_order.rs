@@ -1,5 +1,3 @@
-use ros_model::Spec;
-
 use super::{Rule, Test};
 use crate::finding::{Findings, Severity};
 use crate::script::{Script, ScriptRun};
@@ -20,7 +18,7 @@ fn check(stack: &Stack, findings: &mut Findings) {
     for wait in &stack.waits {
         for (script, site) in stack.sites(wait).filter(|(_, site)| !site.wrapped) {
             for run in &script.runs {
-                Case { stack, wait, script, site, run }.check(findings);
+                check_run(stack, wait, script, site, run, findings);
             }
         }
     }
@@ -29,11 +27,7 @@ fn check(stack: &Stack, findings: &mut Findings) {
         for site in &script.behaviour.runs_without_handle {
             if let Some((message, help)) = killed_first(site, timeout) {
                 let effect = "if it hangs, Cloud Assistant kills it, and its output names no step";
-                findings.add(
-                    &script.name,
-                    stack.locate(script, site.at),
-                    [&message, effect, &help],
-                );
+                findings.add(stack.locate(script, site.at), [&message, effect, &help]);
             }
         }
     }
@@ -60,112 +54,88 @@ fn killed_first(site: &Site, timeout: Option<u32>) -> Option<(String, String)> {
     Some((message, help))
 }
 
-struct Case<'a> {
-    stack: &'a Stack<'a>,
-    wait: &'a Wait,
-    script: &'a Script,
-    site: &'a Site,
-    run: &'a ScriptRun,
-}
+fn check_run(
+    stack: &Stack,
+    wait: &Wait,
+    script: &Script,
+    site: &Site,
+    run: &ScriptRun,
+    findings: &mut Findings,
+) {
+    let (name, limit) = (&script.name, wait.spec.timeout);
+    // A wait that follows a synchronous command starts its clock when the script has ended.
+    let is_sync = stack.invocation(run.starter).is_some_and(|it| it.sync);
+    let is_running = !(is_sync && stack.follows(wait.index, run.starter));
+    let timer =
+        if stack.property(run.starter, "Timeout").is_some() { run.starter } else { script.owner };
+    let at_command = stack.locate_property(timer, "Timeout");
+    let at_wait = stack.locate_property(wait.index, "Timeout");
+    let killed = match is_sync {
+        true => "Cloud Assistant kills the script without warning, and the stack fails with no cause given".into(),
+        false => format!("Cloud Assistant kills the script without warning: {}", wait.hangs()),
+    };
+    let early = format!(
+        "{} times out, and the stack rolls back, while the script is still at work",
+        wait.name
+    );
+    let is_wrapped = script.behaviour.wraps_itself || matches!(site.form, Form::Submit);
 
-impl Case<'_> {
-    fn check(&self, findings: &mut Findings) {
-        let Self { stack, wait, script, site, run } = *self;
-        let (name, limit) = (&script.name, wait.spec.timeout);
-        // A wait that follows a synchronous command starts its clock when the script has ended.
-        let is_sync = matches!(
-            stack.spec(run.starter),
-            Some(Spec::RunCommand(_, invocation) | Spec::Invocation(invocation)) if invocation.sync
-        );
-        let is_running = !(is_sync && stack.follows(wait.index, run.starter));
-        let timer = if stack.property(run.starter, "Timeout").is_some() {
-            run.starter
-        } else {
-            script.owner
-        };
-        let at_command = stack.property_position(timer, "Timeout");
-        let at_wait = stack.property_position(wait.index, "Timeout");
-        let killed = match is_sync {
-            true => "Cloud Assistant kills the script without warning, and the stack fails with no cause given".into(),
-            false => format!("Cloud Assistant kills the script without warning: {}", wait.hangs()),
-        };
-        let early = format!(
-            "{} times out, and the stack rolls back, while the script is still at work",
-            wait.name
-        );
-        let is_wrapped = script.behaviour.wraps_itself || matches!(site.form, Form::Submit);
-
-        if let Some((message, help)) = killed_first(site, run.timeout) {
-            let effect = format!("if it hangs, {killed}");
-            return findings.add(name, stack.locate(script, site.at), [&message, &effect, &help]);
+    if let Some((message, help)) = killed_first(site, run.timeout) {
+        let effect = format!("if it hangs, {killed}");
+        return findings.add(stack.locate(script, site.at), [&message, &effect, &help]);
+    }
+    match (&site.form, run.timeout) {
+        (Form::Run(Some(own)), _) if is_running && *own >= limit => {
+            let message = format!(
+                "the --timeout of `ros-notify run` is not below the {} of {}",
+                seconds(limit),
+                wait.name
+            );
+            let effect = format!("if the script hangs, {}, with no cause given", wait.hangs());
+            findings.add(
+                stack.locate(script, site.at),
+                [&message, &effect, "lower --timeout, or raise the wait's Timeout"],
+            );
         }
-        match (&site.form, run.timeout) {
-            (Form::Run(Some(own)), _) if is_running && *own >= limit => {
-                let message = format!(
-                    "the --timeout of `ros-notify run` is not below the {} of {}",
-                    seconds(limit),
-                    wait.name
-                );
-                let effect = format!("if the script hangs, {}, with no cause given", wait.hangs());
-                findings.add(
-                    name,
-                    stack.locate(script, site.at),
-                    [&message, &effect, "lower --timeout, or raise the wait's Timeout"],
-                );
-            }
-            (_, Some(timeout)) if site.may_succeed && site.slept >= timeout => {
-                let message = format!(
-                    "{name} sleeps {} before it signals, but its Timeout is {}",
-                    seconds(site.slept),
-                    seconds(timeout)
-                );
-                findings.add(
-                    stack.name(timer),
-                    at_command,
-                    [&message, &killed, "raise the command's Timeout"],
-                );
-            }
-            _ if is_running && site.may_succeed && site.slept >= limit => {
-                let message = format!(
-                    "{name} sleeps {} before it signals, but {} waits {}",
-                    seconds(site.slept),
-                    wait.name,
-                    seconds(limit)
-                );
-                findings.add(&wait.name, at_wait, [&message, &early, "raise the wait's Timeout"]);
-            }
-            (Form::Run(_), _) => {}
-            _ if is_wrapped => {}
-            (_, Some(timeout)) if is_running && limit < timeout => {
-                let message = format!(
-                    "{} waits {}, but {name} may run for {}",
-                    wait.name,
-                    seconds(limit),
-                    seconds(timeout)
-                );
-                let help =
-                    format!("raise the wait's Timeout above {timeout}, or lower the command's");
-                findings.add(
-                    &wait.name,
-                    at_wait,
-                    [&message, &format!("in a slow run {early}"), &help],
-                );
-            }
-            (_, Some(timeout)) if limit / MARGIN >= timeout => {
-                let message = format!(
-                    "{name} is killed after {}, though {} waits {}",
-                    seconds(timeout),
-                    wait.name,
-                    seconds(limit)
-                );
-                let help = "set the command's Timeout, 60 by default, a little below the wait's";
-                findings.add(
-                    stack.name(timer),
-                    at_command,
-                    [&message, &format!("in a slow run {killed}"), help],
-                );
-            }
-            _ => {}
+        (_, Some(timeout)) if site.may_succeed && site.slept >= timeout => {
+            let message = format!(
+                "{name} sleeps {} before it signals, but its Timeout is {}",
+                seconds(site.slept),
+                seconds(timeout)
+            );
+            findings.add(at_command, [&message, &killed, "raise the command's Timeout"]);
         }
+        _ if is_running && site.may_succeed && site.slept >= limit => {
+            let message = format!(
+                "{name} sleeps {} before it signals, but {} waits {}",
+                seconds(site.slept),
+                wait.name,
+                seconds(limit)
+            );
+            findings.add(at_wait, [&message, &early, "raise the wait's Timeout"]);
+        }
+        (Form::Run(_), _) => {}
+        _ if is_wrapped => {}
+        (_, Some(timeout)) if is_running && limit < timeout => {
+            let message = format!(
+                "{} waits {}, but {name} may run for {}",
+                wait.name,
+                seconds(limit),
+                seconds(timeout)
+            );
+            let help = format!("raise the wait's Timeout above {timeout}, or lower the command's");
+            findings.add(at_wait, [&message, &format!("in a slow run {early}"), &help]);
+        }
+        (_, Some(timeout)) if limit / MARGIN >= timeout => {
+            let message = format!(
+                "{name} is killed after {}, though {} waits {}",
+                seconds(timeout),
+                wait.name,
+                seconds(limit)
+            );
+            let help = "set the command's Timeout, 60 by default, a little below the wait's";
+            findings.add(at_command, [&message, &format!("in a slow run {killed}"), help]);
+        }
+        _ => {}
     }
 }

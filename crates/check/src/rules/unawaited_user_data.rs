@@ -18,11 +18,8 @@ fn check(stack: &Stack, findings: &mut Findings) {
     }
     let waiters =
         stack.scripts.iter().filter(|it| it.waits_by_itself() && stack.sync_runner(it).is_some());
-    let watched = Vec::from_iter(waiters.flat_map(|it| &it.runs).flat_map(|run| &run.hosts));
-    let is_unwatched = |script: &Script| {
-        let mut hosts = script.runs.iter().flat_map(|run| &run.hosts);
-        hosts.any(|host| !watched.contains(&host))
-    };
+    let watched = Vec::from_iter(waiters.flat_map(Script::hosts));
+    let is_unwatched = |script: &Script| script.hosts().any(|host| !watched.contains(&host));
     for script in stack.scripts.iter().filter(|it| it.is_user_data && is_unwatched(it)) {
         // One that calls ros-notify has a server of its own to tell.
         if matches!(script.start, Start::Broken(_)) || !script.behaviour.calls.is_empty() {
@@ -36,6 +33,6 @@ fn check(stack: &Stack, findings: &mut Findings) {
             "the server counts as created once it runs, even if its user data fails or hangs",
             "run `cloud-init status --wait` in a command on that server, and wait for the command",
         ];
-        findings.add(&script.name, stack.property_position(script.owner, script.property), texts);
+        findings.add(stack.locate_property(script.owner, script.property), texts);
     }
 }

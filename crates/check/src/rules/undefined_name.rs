@@ -23,7 +23,7 @@ fn check(template: &Template, findings: &mut Findings) {
             _ => "write it more simply",
         };
         let position = error.position.unwrap_or(Position { line: 1, column: 1 });
-        findings.add(owner, position, [message, super::REFUSED, help]);
+        findings.add((owner, position), [message, super::REFUSED, help]);
         if let Some(name) = shell_variable(template, owner, &error, position) {
             findings.add_correction(position, &format!("${{{name}}}"), &format!("${{!{name}}}"));
         }

@@ -25,7 +25,7 @@ fn check(stack: &Stack, findings: &mut Findings) {
                     "a quote, backslash or line break in it gets the signal refused{outcome}"
                 );
                 let help = "pass it as `ros-notify send --data \"$value\"`, or build the body with `jq -n --arg`";
-                findings.add(&script.name, stack.locate(script, site.at), [message, &effect, help]);
+                findings.add(stack.locate(script, site.at), [message, &effect, help]);
             }
         }
     }

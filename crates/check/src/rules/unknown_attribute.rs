@@ -27,7 +27,7 @@ fn check(template: &Template, findings: &mut Findings) {
         let message = format!("{resource} has no known attribute {attribute}");
         let effect = format!("{}; a simulation makes a value up", super::refused(severity));
         let position = template.source().position(at);
-        findings.add_as(severity, owner, position, [&message, &effect, &help]);
+        findings.add_as(severity, (owner, position), [&message, &effect, &help]);
         let known = Schema::of(type_of(declaration)).and_then(|it| it.attributes());
         if let Some(meant) = known.and_then(|known| Nearest::among(&attribute, known.all())) {
             findings.add_correction(position, &attribute, meant.name);

@@ -81,7 +81,7 @@ impl Checker<'_, '_> {
                 "it is ignored or refused, and has no effect either way",
                 &help,
             ];
-            self.findings.add_as(Severity::Warning, owner.unwrap_or(key), position, texts);
+            self.findings.add_as(Severity::Warning, (owner.unwrap_or(key), position), texts);
         }
     }
 
@@ -100,7 +100,7 @@ impl Checker<'_, '_> {
             let message = format!("{} has no known property {key}", map.subject(owner));
             let position = self.template.source().position(entry.at);
             let texts = [&message, super::refused(severity), &help];
-            self.findings.add_as(severity, owner, position, texts);
+            self.findings.add_as(severity, (owner, position), texts);
             let nearest = Nearest::among(key, map.keys.all());
             if let Some(meant) = nearest.filter(|it| map.entries().all(|(key, _)| key != it.name)) {
                 self.findings.add_correction(position, key, meant.name);
@@ -122,8 +122,7 @@ impl Checker<'_, '_> {
             ];
             self.findings.add_as(
                 Severity::Error,
-                owner,
-                self.template.source().position(at),
+                (owner, self.template.source().position(at)),
                 texts,
             );
         }
@@ -137,7 +136,7 @@ impl Checker<'_, '_> {
                 "the earlier value is lost",
                 "remove or rename one",
             ];
-            self.findings.add_as(Severity::Warning, owner.unwrap_or(key), position, texts);
+            self.findings.add_as(Severity::Warning, (owner.unwrap_or(key), position), texts);
         }
     }
 }

@@ -26,7 +26,7 @@ fn check(template: &Template, findings: &mut Findings) {
         let (severity, help) = judge(nearest.as_ref());
         let message = format!("{written} is not a known resource type");
         let position = template.source().position(node.at);
-        findings.add_as(severity, name, position, [&message, super::refused(severity), &help]);
+        findings.add_as(severity, (name, position), [&message, super::refused(severity), &help]);
         nearest.into_iter().for_each(|it| findings.add_correction(position, written, it.name));
     }
 }

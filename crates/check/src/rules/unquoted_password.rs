@@ -27,11 +27,11 @@ fn check(stack: &Stack, findings: &mut Findings) {
             });
             let Some((at, allowed, place)) = first else { continue };
             let texts = [
-                &format!("{} is pasted {place}, and may hold `{allowed}`", secret.name()),
+                &format!("{} is pasted {place}, and may hold `{allowed}`", secret.name),
                 "the shell then changes the value, or runs a part of it, or cannot parse the script",
                 "paste it once in single quotes, as in pw='${Name}', and use \"$pw\"; or narrow its AllowedPattern",
             ];
-            findings.add(&script.name, stack.locate(script, at), texts);
+            findings.add(stack.locate(script, at), texts);
         }
     }
 }

@@ -22,6 +22,6 @@ fn check(stack: &Stack, findings: &mut Findings) {
             "the stack completes without its work",
             "add an invocation that names it and its servers",
         ];
-        findings.add(&script.name, stack.plan.resources()[script.owner].position, texts);
+        findings.add((&script.name, stack.plan.resources()[script.owner].position), texts);
     }
 }

@@ -15,7 +15,7 @@ pub(super) const RULE: Rule = Rule {
 const EFFECT: &str = "ROS may do the same; the validator is Alibaba's model of it";
 
 fn check(template: &Template, findings: &mut Findings) {
-    let mut walk = |owner, node, place| Walk { template, owner, findings }.node(node, place);
+    let mut walk = |owner, node, place| check_node(template, owner, node, place, findings);
     for (name, Entry { value, .. }) in template.section("Conditions") {
         walk(name, value, Place::ConditionRoot);
     }
@@ -44,30 +44,27 @@ fn check(template: &Template, findings: &mut Findings) {
         {
             let message = "Alibaba's validator refuses this DeletionPolicy";
             let position = template.source().position(policy.at);
-            findings.add(name, position, [message, EFFECT, "write Delete or Retain"]);
+            findings.add((name, position), [message, EFFECT, "write Delete or Retain"]);
         }
     }
 }
 
-struct Walk<'a, 'b> {
-    template: &'a Template,
-    owner: &'a str,
-    findings: &'a mut Findings<'b>,
-}
-
-impl Walk<'_, '_> {
-    fn node(&mut self, node: &Node, place: Place) {
-        if let Some((function, argument)) = node.call()
-            && let Some((what, help)) = complaint(self.template, function, argument, place)
-        {
-            let position = self.template.source().position(node.at);
-            let message = format!("Alibaba's validator {what}");
-            self.findings.add(self.owner, position, [&message, EFFECT, help]);
-            // What is inside would mostly repeat it.
-            return;
-        }
-        let inner = if place == Place::ConditionRoot { Place::Condition } else { place };
-        node.as_list().into_iter().flatten().for_each(|item| self.node(item, inner));
-        node.entries().for_each(|(_, entry)| self.node(&entry.value, inner));
+fn check_node(
+    template: &Template,
+    owner: &str,
+    node: &Node,
+    place: Place,
+    findings: &mut Findings,
+) {
+    if let Some((function, argument)) = node.call()
+        && let Some((what, help)) = complaint(template, function, argument, place)
+    {
+        let position = template.source().position(node.at);
+        let message = format!("Alibaba's validator {what}");
+        findings.add((owner, position), [&message, EFFECT, help]);
+        // What is inside would mostly repeat it.
+        return;
     }
+    let inner = if place == Place::ConditionRoot { Place::Condition } else { place };
+    node.children().for_each(|child| check_node(template, owner, child, inner, findings));
 }

@@ -182,7 +182,7 @@ impl Behaviour {
     }
 
     fn is_wrapped_for(&self, handle: usize) -> bool {
-        self.sites.iter().any(|it| it.handle == Some(handle) && matches!(it.form, Form::Run(_)))
+        self.sites_of(handle).any(|it| matches!(it.form, Form::Run(_)))
     }
 
     /// Whether the script can end, and every way in which it can passes `test`.
@@ -207,10 +207,18 @@ impl Behaviour {
         })
     }
 
+    pub(crate) fn sites_of(&self, handle: usize) -> impl Iterator<Item = &Site> {
+        self.sites.iter().filter(move |site| site.handle == Some(handle))
+    }
+
+    /// The commands that may send a handle a success.
+    pub(crate) fn successes(&self, handle: usize) -> impl Iterator<Item = &Site> {
+        self.sites_of(handle).filter(|site| site.may_succeed)
+    }
+
     /// Whether the script may send a handle a success.
     pub(crate) fn may_signal(&self, handle: usize) -> bool {
-        self.unbounded.contains(&handle)
-            || self.sites.iter().any(|site| site.handle == Some(handle) && site.may_succeed)
+        self.unbounded.contains(&handle) || self.successes(handle).next().is_some()
     }
 
     /// What has signalled so far runs again at every boot, so its signals have no bound.

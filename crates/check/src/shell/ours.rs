@@ -68,15 +68,12 @@ impl Shell {
         redirects: Redirects,
         mut state: State,
     ) -> Flow {
+        let needs_no_handle = ProgramCall { at, program: "ros-notify", handle: Given::Yes };
         if ["--version", "-V", "--help", "-h", "help"]
             .iter()
             .any(|flag| has(&words[..words.len().min(2)], flag))
         {
-            self.behaviour.calls.push(ProgramCall {
-                at,
-                program: "ros-notify",
-                handle: Given::Yes,
-            });
+            self.behaviour.calls.push(needs_no_handle);
             return Flow::either(Some(state));
         }
         self.note_misuse("ros-notify", words);
@@ -84,11 +81,7 @@ impl Shell {
         if verb == "run" && has(options, "--no-handle") {
             let site = self.site(at, None, Form::Run(time_limit(options)), Id::None, &state);
             self.behaviour.runs_without_handle.push(site);
-            self.behaviour.calls.push(ProgramCall {
-                at,
-                program: "ros-notify",
-                handle: Given::Yes,
-            });
+            self.behaviour.calls.push(needs_no_handle);
             return self.child(state, |shell, state| shell.run(command, at, redirects, state));
         }
         let handle_text = self.handle("ros-notify", options, at, &state);

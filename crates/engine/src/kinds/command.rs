@@ -62,7 +62,7 @@ pub(crate) fn start(
         invocation.scripts = earlier.scripts.clone();
         invocation.scripts.retain(|&id| invocation.hosts.contains(&cx.record.fleet[id].host));
     }
-    let (account, invoke_id) = (cx.blueprint().account_id(), cx.record.invoke_id(path));
+    let (account, invoke_id) = (cx.record.account_id(), cx.record.invoke_id(path));
     for host in &invocation.hosts {
         if invocation.scripts.iter().any(|&id| cx.record.fleet[id].host == *host) {
             continue;
@@ -140,7 +140,7 @@ pub(crate) fn poll(cx: &Context, path: &ResourcePath, invocation: &Invocation) -
         .then(record.fleet.mention(&script.host))
         .then(Sentence::own(", the command "))
         .then(script.outcome());
-    Err(ResourceFailure { doubts, ..ResourceFailure::certain(&ending.error_code, path, text) })
+    Err(ResourceFailure::certain(&ending.error_code, path, text).doubted(doubts))
 }
 
 /// For an invocation whose patience has run out while its command still runs.
@@ -161,8 +161,5 @@ pub(crate) fn stop_waiting(cx: &mut Context, path: &ResourcePath) -> Progress {
             .warn_of(Sentence::own(format!("{path} counts as a success, though ")).then(text));
         return Ok(true);
     }
-    Err(ResourceFailure {
-        doubts: cx.doubts(Failure::Scripts(&open)),
-        ..ResourceFailure::certain("Timeout", path, text)
-    })
+    Err(ResourceFailure::certain("Timeout", path, text).doubted(cx.doubts(Failure::Scripts(&open))))
 }

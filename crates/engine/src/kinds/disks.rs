@@ -22,7 +22,7 @@ pub(crate) fn attached(cx: &Context, server: &Server) -> Vec<(bool, u32)> {
     let disk = |attachment: &Resource| {
         let mut read = attachment.depends_on.iter().flat_map(|it| resources.get(it));
         let disk = read.find(|it| it.kind == Kind::Disk).unwrap_or(attachment);
-        let size = cx.environment.dialect.disk_size(&disk.r#type, &disk.properties);
+        let size = cx.environment.dialect.types.disk_size(&disk.r#type, &disk.properties);
         (waits_for_a_script(cx, attachment, owner), size)
     };
     let mut disks = Vec::from_iter(attachments.skip(server.index).step_by(group).map(disk));

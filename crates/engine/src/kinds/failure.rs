@@ -27,6 +27,11 @@ impl ResourceFailure {
         }
     }
 
+    /// The same, where what is not simulated might have prevented it.
+    pub(crate) fn doubted(self, doubts: Vec<Doubt>) -> Self {
+        Self { doubts, ..self }
+    }
+
     /// `is_guessed` says that a made-up value went into the properties.
     pub(crate) fn invalid(path: &ResourcePath, error: &Error, is_guessed: bool) -> Self {
         let line = error.position.map(|at| format!(" (line {})", at.line)).unwrap_or_default();
@@ -38,9 +43,7 @@ impl ResourceFailure {
             }
         };
         let text = Sentence::quoting(error.to_string()).then(Sentence::own(line));
-        Self {
-            doubts: Vec::from_iter(unknown.map(Doubt::Unsupported)),
-            ..Self::certain(error.kind.code(), path, text)
-        }
+        let doubts = Vec::from_iter(unknown.map(Doubt::Unsupported));
+        Self::certain(error.kind.code(), path, text).doubted(doubts)
     }
 }

@@ -30,7 +30,7 @@ pub(crate) fn spec(cx: &Context, id: &HostId) -> Option<HostSpec> {
     let record = &*cx.record;
     let host = record.fleet.hosts.get(id).filter(|host| host.power == Power::On)?;
     let scripts = || record.fleet.scripts_of(id).map(|(_, script)| script);
-    let user_data = scripts().find(|script| script.kind == ScriptKind::UserData);
+    let user_data = record.fleet.user_data(id).map(|(_, script)| script);
     let attached = disks::attached(cx, &host.server);
     let build = host.build.as_ref().filter(|it| !it.is_done);
     Some(HostSpec {
@@ -39,7 +39,7 @@ pub(crate) fn spec(cx: &Context, id: &HostId) -> Option<HostSpec> {
         builds_its_image: build.is_some(),
         has_the_repository: build.is_some_and(|it| it.has_the_repository),
         region: record.identity.region.clone(),
-        account_id: cx.blueprint().account_id(),
+        account_id: cx.record.account_id(),
         vpc_id: ids::derived("vpc", &[&record.identity.id]),
         vswitch_id: ids::derived("vsw", &[&record.identity.id]),
         users: users(cx, id),
@@ -99,7 +99,7 @@ fn users(cx: &Context, id: &HostId) -> Vec<String> {
     };
     let owner = cx.record.resources.get(owner);
     owner
-        .map(|it| cx.environment.dialect.machine(&it.r#type, &it.properties).users)
+        .map(|it| cx.environment.dialect.types.machine(&it.r#type, &it.properties).users)
         .unwrap_or_default()
 }
 
@@ -161,11 +161,7 @@ pub(crate) fn booted(cx: &mut Context, id: &HostId, boot_script: Option<String>)
             command_content,
             timeout: BOOT_SCRIPT_TIMEOUT,
             working_dir: Some("/".into()),
-            username: None,
-            launcher: None,
-            enable_parameter: false,
-            environment: Vec::new(),
-            parameters: Default::default(),
+            ..Command::default()
         };
         cx.queue(&resource, id, ScriptKind::RcLocal, Work::Command(command));
     }

@@ -71,10 +71,8 @@ pub(crate) fn are_built(
     let text = Sentence::own("the build of its image failed: the script of ")
         .then(Sentence::quoting(format!("{} ", failed.resource)))
         .then(failed.outcome());
-    Err(ResourceFailure {
-        doubts: cx.doubts(Failure::Scripts(&[failed])),
-        ..ResourceFailure::certain("ImageBuildFailed", path, text)
-    })
+    let doubts = cx.doubts(Failure::Scripts(&[failed]));
+    Err(ResourceFailure::certain("ImageBuildFailed", path, text).doubted(doubts))
 }
 
 /// Puts off each deadline of the stack by the time that builds have taken since the last call.

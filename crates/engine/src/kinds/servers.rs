@@ -43,10 +43,7 @@ pub(crate) fn launched(
         amount: launch.hosts,
         windows: configuration.is_some_and(|it| it.windows),
         user_data: configuration.and_then(|it| it.user_data.clone()),
-        host_name: None,
-        instance_name: None,
-        private_ip: None,
-        zone_id: None,
+        ..Instances::default()
     };
     (instances, path.cloned())
 }
@@ -65,7 +62,7 @@ pub(crate) fn resize(
     // The newest go first. They are released when the update succeeds.
     hosts.truncate(spec.amount as usize);
     let described = &cx.record.resources[from];
-    let machine = cx.environment.dialect.machine(&described.r#type, &described.properties);
+    let machine = cx.environment.dialect.types.machine(&described.r#type, &described.properties);
     let mut invented =
         cx.blueprint().parameters().iter().filter(|it| it.origin == Origin::Invented);
     // A dialect may spell the id anew.
@@ -77,7 +74,7 @@ pub(crate) fn resize(
     let of_another = described.depends_on.iter().flat_map(|it| cx.record.resources.get(it));
     let of_another = of_another.filter(|it| it.kind == Kind::Other && machine.image.is_none());
     let ids = of_another
-        .filter_map(|it| cx.environment.dialect.machine(&it.r#type, &it.properties).image);
+        .filter_map(|it| cx.environment.dialect.types.machine(&it.r#type, &it.properties).image);
     let own = machine
         .image
         .clone()
@@ -89,13 +86,7 @@ pub(crate) fn resize(
     let image = own.as_ref().and_then(|it| it.base.clone()).or(machine.image.clone());
     let user_data = cx.record.options.user_data.as_ref().or(spec.user_data.as_ref()).cloned();
 
-    let earlier = |id| {
-        cx.record
-            .fleet
-            .scripts_of(id)
-            .find(|(_, it)| it.kind == ScriptKind::UserData)
-            .map(|(_, it)| it.text())
-    };
+    let earlier = |id| cx.record.fleet.user_data(id).map(|(_, it)| it.text());
     let now = user_data.clone().map(|text| cx.with_stand_ins(text)).filter(|text| !text.is_empty());
     if hosts.iter().any(|id| earlier(id) != now) {
         cx.history.warn(format!(
@@ -185,10 +176,7 @@ fn plain_server(cx: &Context, path: &ResourcePath, id: &HostId) -> Result<Server
     if count >= MAX_HOSTS {
         let text = format!("a simulated stack has at most {MAX_HOSTS} hosts");
         let failure = ResourceFailure::certain("QuotaExceeded", path, Sentence::own(&text));
-        return Err(ResourceFailure {
-            doubts: vec![ros_model::Doubt::Unsupported(text)],
-            ..failure
-        });
+        return Err(failure.doubted(vec![ros_model::Doubt::Unsupported(text)]));
     }
     let address = |base: Ipv4Addr| Ipv4Addr::from_bits(base.to_bits() + count as u32).to_string();
     let name = default_host_name(id);

@@ -89,7 +89,7 @@ impl<'a> EventView<'a> {
                     status: *status,
                     reason: view.masked(Text::Sentence(reason)),
                     r#type,
-                    kind: dialect.kind(r#type),
+                    kind: dialect.types.kind(r#type),
                     physical_id,
                     is_aborted: status.phase == Phase::Failed
                         && reason.parts().any(|(part, _)| part == status.operation.aborted()),
@@ -98,7 +98,7 @@ impl<'a> EventView<'a> {
             &What::Progress { status, received, count } => Happening::Status {
                 status,
                 reason: view.masked(Text::Progress(received, count)),
-                r#type: dialect.wait_type(),
+                r#type: dialect.wait_type,
                 kind: Kind::Wait,
                 physical_id: "",
                 is_aborted: false,

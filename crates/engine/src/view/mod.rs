@@ -97,7 +97,7 @@ impl<'a> View<'a> {
     }
 
     pub fn account_id(&self) -> String {
-        self.cx.blueprint().account_id()
+        self.cx.record.account_id()
     }
 
     pub fn status(&self) -> Status {

@@ -17,7 +17,7 @@ pub(crate) struct Driver {
 }
 
 pub(crate) fn environment() -> Environment {
-    Environment::new(&ros_template::Ros, Signer::new("http://127.0.0.1", "key"))
+    Environment::new(&ros_template::DIALECT, Signer::new("http://127.0.0.1", "key"))
 }
 
 pub(crate) fn rolling_back() -> Options {

@@ -1,9 +1,14 @@
 //! The rules for each resource type's properties.
 
-use ros_model::{MAX_COMMAND_BYTES, MAX_USER_DATA_BYTES, base64_length};
+use std::sync::Arc;
+
+use ros_model::spec::{
+    Command, Handle, Instances, Invocation, NestedStack, Progress, Repeat, ScalingConfiguration,
+    ScalingGroup, ScalingGroupEnable, ScalingRule, Sleep, WaitCondition,
+};
+use ros_model::{MAX_COMMAND_BYTES, MAX_USER_DATA_BYTES, Spec, base64_length};
 
 use super::fields::Fields;
-use super::*;
 use crate::convert::{decode_base64, pasted};
 use crate::error::Result;
 use crate::node::type_of;
@@ -15,9 +20,9 @@ const MAX_INVOKED_INSTANCES: usize = 100;
 const MAX_COMMAND_PARAMETERS: usize = 10;
 
 impl Fields<'_> {
-    pub(crate) fn spec(&self) -> Result<Option<Spec>> {
+    pub(crate) fn spec(&self) -> Result<Spec> {
         let group_id = || self.id("ScalingGroupId").unwrap_or_default();
-        Ok(Some(match type_of(self.declaration) {
+        Ok(match type_of(self.declaration) {
             "ALIYUN::ROS::WaitConditionHandle" => Spec::Handle(Handle {
                 increment: self.choice("Mode", &[("Full", false), ("Increment", true)]),
                 count: self.integer("Count", -1..=u32::MAX.into()).and_then(|n| n.try_into().ok()),
@@ -65,14 +70,14 @@ impl Fields<'_> {
                 instance_ids: self.ids("InstanceIds"),
                 rule_aris: self.ids("ScalingRuleAris"),
             }),
-            "ALIYUN::ROS::Sleep" => Spec::Sleep(ros_model::spec::Sleep {
+            "ALIYUN::ROS::Sleep" => Spec::Sleep(Sleep {
                 on_create: self.count("CreateDuration", 0, u32::MAX).unwrap_or(0),
                 on_update: self.count("UpdateDuration", 0, u32::MAX).unwrap_or(0),
             }),
             "ALIYUN::ROS::Assert" => Spec::Assertion(self.assertion()),
-            "ALIYUN::ROS::Stack" => return self.stack(),
-            _ => return Ok(None),
-        }))
+            "ALIYUN::ROS::Stack" => self.stack()?,
+            _ => Spec::Other,
+        })
     }
 
     fn wait_condition(&self) -> WaitCondition {
@@ -165,13 +170,7 @@ impl Fields<'_> {
         if parameters.len() > MAX_COMMAND_PARAMETERS {
             self.refuse("Parameters", format!("has over {MAX_COMMAND_PARAMETERS} entries"));
         }
-        let modes = [
-            ("Once", Repeat::Once),
-            ("Period", Repeat::Period),
-            ("NextRebootOnly", Repeat::NextRebootOnly),
-            ("EveryReboot", Repeat::EveryReboot),
-        ];
-        let repeat = self.choice("RepeatMode", &modes);
+        let repeat = self.choice("RepeatMode", &Repeat::MODES);
         Invocation {
             command_id: self.id("CommandId"),
             command_name: self.text("CommandName"),
@@ -190,10 +189,11 @@ impl Fields<'_> {
         }
     }
 
-    fn stack(&self) -> Result<Option<Spec>> {
+    /// Its template's positions are those of the file, unless TemplateBody was text.
+    fn stack(&self) -> Result<Spec> {
         let template = match (inline_body(self.declaration), self.get("TemplateBody")) {
             (Some(body), _) => self.template.nested(body)?,
-            (None, None) => return Ok(None),
+            (None, None) => return Ok(Spec::Other),
             (None, Some(body)) => match self.template.nested_text(&pasted(body)) {
                 Ok(template) => template,
                 Err(error) => {
@@ -202,17 +202,17 @@ impl Fields<'_> {
                         "TemplateBody",
                         format!("is not a template: at its line {line}, {error}"),
                     );
-                    return Ok(None);
+                    return Ok(Spec::Other);
                 }
             },
         };
         let given = self.map("Parameters").into_iter().filter(|(_, value)| !value.is_null());
         let timeout_minutes =
             self.count("TimeoutMins", 1, u32::MAX).unwrap_or(ros_model::DEFAULT_TIMEOUT_MINUTES);
-        Ok(Some(Spec::Stack(NestedStack {
-            template,
+        Ok(Spec::Stack(NestedStack {
+            template: Arc::new(template),
             parameters: given.collect(),
             timeout_minutes,
-        })))
+        }))
     }
 }

@@ -1,6 +1,6 @@
 use proptest::prelude::*;
 use ros_model::MAX_TEMPLATE_BYTES;
-use ros_template::{ErrorKind, Inputs, Position, Template, parse_parameters};
+use ros_template::{Blueprint, ErrorKind, Inputs, Position, Template, parse_parameters};
 use serde_json::{Value, json};
 
 use crate::{Placeholders, evaluate, plan, seeded, template};

@@ -6,7 +6,7 @@ mod parameters;
 mod plans;
 
 use proptest::test_runner::{Config, RngSeed};
-use ros_template::{Error, Inputs, Plan, Resolver, Template};
+use ros_template::{Blueprint, Error, Inputs, Plan, Resolver, Template};
 use serde_json::Value;
 
 /// A stack in which every resource is a placeholder.

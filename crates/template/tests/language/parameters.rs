@@ -1,5 +1,5 @@
 use proptest::prelude::*;
-use ros_template::{ErrorKind, Inputs, Origin};
+use ros_template::{Blueprint, ErrorKind, Inputs, Origin};
 use serde_json::{Value, json};
 
 use crate::{plan, plan_with, seeded, template};

@@ -1,4 +1,4 @@
-use ros_template::{ErrorKind, Inputs, Spec};
+use ros_template::{Blueprint, ErrorKind, Inputs, Spec, Template};
 use serde_json::json;
 
 use crate::{Placeholders, plan, plan_with};
@@ -71,7 +71,7 @@ fn properties_are_typed_and_checked_at_their_line() {
         panic!()
     };
     assert_eq!((condition.count, condition.timeout), (2, 60));
-    let error = spec(wait, "Handle: H\n      Timeout: 43201").unwrap_err();
+    let error = spec(wait, "Handle: H\n      Timeout: 43201").err().unwrap();
     assert_eq!(
         (error.position.unwrap().line, &*error.message),
         (7, "Timeout of It must be from 1 to 43200")
@@ -97,8 +97,8 @@ fn a_nested_template_is_left_for_its_own_stack_to_evaluate() {
         Parameters: {Name: {Type: String}}
         Resources: {Inner: {Type: T, Properties: {Name: !Ref Name}}}";
     let Ok(Spec::Stack(nested)) = spec("ALIYUN::ROS::Stack", properties) else { panic!() };
-    let inner = nested
-        .template
+    let inner = Template::of(&*nested.template)
+        .unwrap()
         .plan(&Inputs { parameters: nested.parameters, ..Inputs::default() })
         .unwrap();
     assert_eq!(inner.properties("Inner", &Placeholders(&inner)).unwrap()["Name"], "cn-hangzhou");

@@ -135,7 +135,7 @@ fn local_modules(path: &str, text: &str) -> Vec<String> {
     let file = File::starting_at(0, &text.replace("\r\n", "\n"));
     let body =
         if is_json(path) { json::body(&file) } else { native::body(&file) }.unwrap_or_default();
-    let sources = body.blocks("module").filter_map(|it| it.body.get("source")?.as_literal());
+    let sources = body.blocks("module").filter_map(|it| it.body.literal("source"));
     sources.filter(|it| is_a_local_module(it)).map(|source| join(folder_of(path), source)).collect()
 }
 

@@ -106,6 +106,11 @@ impl Body {
         self.attribute(name).map(|it| &it.value)
     }
 
+    /// The text of an attribute, if it is a string with nothing put in.
+    pub(crate) fn literal(&self, name: &str) -> Option<&str> {
+        self.get(name)?.as_literal()
+    }
+
     pub(crate) fn blocks<'a>(&'a self, kind: &str) -> impl Iterator<Item = &'a Block> {
         self.blocks.iter().filter(move |it| it.kind == kind)
     }

@@ -270,6 +270,11 @@ impl Value {
         }
     }
 
+    /// What a map has under `key`, unless that is null.
+    pub(crate) fn field(&self, key: &str) -> Result<Option<&Self>> {
+        Ok(self.entries()?.get(key).filter(|it| !it.is_null()))
+    }
+
     pub(crate) fn shape(&self) -> Shape {
         match self {
             Self::List(it) => it.shape,

@@ -1,25 +1,23 @@
 //! Alibaba Cloud's provider, as of its version 1.289.
 
-use ros_model::spec::{Command, Instances, Invocation, Patience, Repeat, Spec as Model};
-use ros_model::{Kind, SizeLimit};
+use ros_model::spec::{Command, Instances, Invocation, Patience, Repeat};
+use ros_model::{Kind, SizeLimit, Spec};
 
 use super::arguments::Arguments;
-use super::r#type::{self, Base64, MAX_HOSTS, MachineKeys, ScriptKey, Spec, Type, servers};
+use super::r#type::{self, Base64, MAX_HOSTS, MachineKeys, ScriptKey, Type, servers};
 use crate::hcl::problem::Result;
 use crate::hcl::value::Value;
 
 /// Both a command's timeout and an invocation's wait, unless they are given.
 const MINUTE: u32 = 60;
+const INSTANCE: MachineKeys =
+    MachineKeys { images: &["image_id"], sizes: &["instance_type"], disks: "data_disks" };
 
 pub(super) const ALL: &[Type] = &[
     Type {
         script: Some(ScriptKey::user_data("user_data")),
         lower: instance,
-        machine: MachineKeys {
-            images: &["image_id"],
-            sizes: &["instance_type"],
-            disks: "data_disks",
-        },
+        machine: INSTANCE,
         attributes: &[
             ("id", "id"),
             ("private_ip", "private_ip"),
@@ -31,11 +29,7 @@ pub(super) const ALL: &[Type] = &[
     },
     Type {
         lower: instance_set,
-        machine: MachineKeys {
-            images: &["image_id"],
-            sizes: &["instance_type"],
-            disks: "data_disks",
-        },
+        machine: INSTANCE,
         attributes: &[("instance_ids", "ids")],
         ..Type::new("alicloud_ecs_instance_set", Kind::InstanceGroup)
     },
@@ -89,21 +83,21 @@ pub(super) const ALL: &[Type] = &[
 ];
 
 fn instance(it: &dyn Arguments, user_data: Option<String>) -> Result<Spec> {
-    Ok(Some(Model::Instances(Instances {
+    Ok(Spec::Instances(Instances {
         host_name: it.hint("host_name"),
         instance_name: it.hint("instance_name"),
         private_ip: it.hint("private_ip"),
         zone_id: it.hint("availability_zone"),
         ..servers(None, user_data, it.hint("image_id"))
-    })))
+    }))
 }
 
 fn instance_set(it: &dyn Arguments, _: Option<String>) -> Result<Spec> {
-    Ok(Some(Model::Instances(servers(
+    Ok(Spec::Instances(servers(
         Some(it.number("amount", 1..=100)?.unwrap_or(1)),
         None,
         it.hint("image_id"),
-    ))))
+    )))
 }
 
 fn size_of(group: &dyn Arguments) -> Result<u32> {
@@ -116,16 +110,16 @@ fn size_of(group: &dyn Arguments) -> Result<u32> {
 fn scaling_configuration(it: &dyn Arguments, user_data: Option<String>) -> Result<Spec> {
     let is_in_use = it.flag("enable")? == Some(true) && it.flag("active")? != Some(false);
     let size = it.link().filter(|_| is_in_use).map_or(Ok(0), size_of)?;
-    Ok(Some(Model::Instances(servers(Some(size), user_data, it.hint("image_id")))))
+    Ok(Spec::Instances(servers(Some(size), user_data, it.hint("image_id"))))
 }
 
 fn scaling_group(it: &dyn Arguments, user_data: Option<String>) -> Result<Spec> {
     let size = it.link().map_or(Ok(0), |_| size_of(it))?;
-    Ok(Some(Model::Instances(servers(
+    Ok(Spec::Instances(servers(
         Some(size),
         user_data,
         it.link().and_then(|it| it.hint("image_id")),
-    ))))
+    )))
 }
 
 fn timeout_of(command: &dyn Arguments) -> Result<u32> {
@@ -134,7 +128,7 @@ fn timeout_of(command: &dyn Arguments) -> Result<u32> {
 
 fn command(it: &dyn Arguments, content: Option<String>) -> Result<Spec> {
     it.require(&["type", "command_content"])?;
-    Ok(Some(Model::Command(Command {
+    Ok(Spec::Command(Command {
         r#type: it
             .choice(
                 "type",
@@ -146,7 +140,7 @@ fn command(it: &dyn Arguments, content: Option<String>) -> Result<Spec> {
         working_dir: it.text("working_dir")?,
         enable_parameter: it.flag("enable_parameter")?.unwrap_or(false),
         launcher: it.text("launcher")?,
-    })))
+    }))
 }
 
 fn invocation(it: &dyn Arguments, _: Option<String>) -> Result<Spec> {
@@ -154,18 +148,12 @@ fn invocation(it: &dyn Arguments, _: Option<String>) -> Result<Spec> {
     let hosts =
         it.read("instance_id", |all| all.items()?.iter().map(Value::to_string).collect())?;
     let parameter = |(name, value): (&String, &Value)| Ok((name.clone(), value.to_string()?));
-    let modes = [
-        ("Once", Repeat::Once),
-        ("Period", Repeat::Period),
-        ("NextRebootOnly", Repeat::NextRebootOnly),
-        ("EveryReboot", Repeat::EveryReboot),
-    ];
     let repeat = if it.text("frequency")?.is_some() {
         Repeat::Period
     } else {
-        it.choice("repeat_mode", &modes)?
+        it.choice("repeat_mode", &Repeat::MODES)?
     };
-    Ok(Some(Model::Invocation(Invocation {
+    Ok(Spec::Invocation(Invocation {
         command_id: it.text("command_id")?,
         // One that is scheduled passes at once.
         sync: repeat == Repeat::Once,
@@ -181,5 +169,5 @@ fn invocation(it: &dyn Arguments, _: Option<String>) -> Result<Spec> {
             hosts.unwrap_or_default(),
             Patience { seconds: MINUTE, then_fails: true },
         )?
-    })))
+    }))
 }

@@ -1,10 +1,10 @@
 //! The one type of AOS that runs a script, under both of its names.
 
-use ros_model::Kind;
-use ros_model::spec::{Instances, Spec as Model};
+use ros_model::spec::Instances;
+use ros_model::{Kind, Spec};
 
 use super::arguments::Arguments;
-use super::r#type::{MAX_HOSTS, MachineKeys, ScriptKey, Spec, Type, servers};
+use super::r#type::{MAX_HOSTS, MachineKeys, ScriptKey, Type, servers};
 use crate::hcl::problem::Result;
 
 pub(super) const ALL: &[Type] =
@@ -26,7 +26,7 @@ const fn server(name: &'static str) -> Type {
 }
 
 fn lower(it: &dyn Arguments, user_data: Option<String>) -> Result<Spec> {
-    Ok(Some(Model::Instances(Instances {
+    Ok(Spec::Instances(Instances {
         instance_name: it.hint("name"),
         zone_id: it.hint("availabilityZone"),
         ..servers(
@@ -34,5 +34,5 @@ fn lower(it: &dyn Arguments, user_data: Option<String>) -> Result<Spec> {
             user_data,
             it.hint("imageId"),
         )
-    })))
+    }))
 }

@@ -20,15 +20,6 @@ pub(crate) trait Arguments {
     /// That of its provider.
     fn region(&self) -> String;
     fn render(&self, template: &Text, names: &Entries) -> Result<Value>;
-
-    fn get(&self, key: &str) -> Result<Value> {
-        let mut found = Value::Null;
-        self.convert(key, &mut |value| {
-            found = value.clone();
-            Ok(())
-        })?;
-        Ok(found)
-    }
 }
 
 impl dyn Arguments + '_ {
@@ -44,6 +35,10 @@ impl dyn Arguments + '_ {
             Ok(())
         })?;
         Ok(found)
+    }
+
+    pub(crate) fn get(&self, key: &str) -> Result<Value> {
+        Ok(self.read(key, |it| Ok(it.clone()))?.unwrap_or_default())
     }
 
     /// Empty text counts as none.

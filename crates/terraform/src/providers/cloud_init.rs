@@ -40,7 +40,7 @@ pub(super) fn rendered(it: &dyn Arguments) -> Result<Text> {
 
 /// Its headers and its content.
 fn part(block: &Value) -> Result<(String, Text)> {
-    let field = |key| block.entries().ok()?.get(key).filter(|it| !it.is_null());
+    let field = |key| block.field(key).ok().flatten();
     let text = |key| field(key).map(Value::to_string).transpose();
     let mut headers = String::new();
     headers.extend(

@@ -1,8 +1,8 @@
 //! The types that belong to no cloud: pauses, random values and templates.
 
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
-use ros_model::Kind;
-use ros_model::spec::{Sleep, Spec};
+use ros_model::spec::Sleep;
+use ros_model::{Kind, Spec};
 
 use super::arguments::Arguments;
 use super::r#type::Type;
@@ -18,10 +18,10 @@ const MAX_RANDOM_LENGTH: u32 = 4096;
 pub(super) const ALL: &[Type] = &[
     Type {
         lower: |it, _| {
-            Ok(Some(Spec::Sleep(Sleep {
+            Ok(Spec::Sleep(Sleep {
                 on_create: it.seconds("create_duration")?.unwrap_or(0),
                 on_update: 0,
-            })))
+            }))
         },
         ..Type::new("time_sleep", Kind::Other)
     },

@@ -1,10 +1,10 @@
 //! Huawei Cloud's provider, as of its version 1.97.
 
-use ros_model::spec::{Command, Instances, Invocation, Patience, Spec as Model};
-use ros_model::{Kind, SizeLimit};
+use ros_model::spec::{Command, Instances, Invocation, Patience};
+use ros_model::{Kind, SizeLimit, Spec};
 
 use super::arguments::Arguments;
-use super::r#type::{Base64, MAX_HOSTS, MachineKeys, ScriptKey, Spec, Type, invocation, servers};
+use super::r#type::{Base64, MAX_HOSTS, MachineKeys, ScriptKey, Type, invocation, servers};
 use crate::hcl::problem::Result;
 use crate::hcl::value::Value;
 
@@ -64,13 +64,13 @@ pub(super) const ALL: &[Type] = &[
 ];
 
 fn instance(it: &dyn Arguments, user_data: Option<String>) -> Result<Spec> {
-    Ok(Some(Model::Instances(Instances {
+    Ok(Spec::Instances(Instances {
         host_name: it.hint("hostname").or_else(|| it.hint("name").map(|name| host_name(&name))),
         instance_name: it.hint("name"),
         private_ip: it.hint("network.fixed_ip_v4"),
         zone_id: it.hint("availability_zone"),
         ..servers(None, user_data, it.hint("image_id").or_else(|| it.hint("image_name")))
-    })))
+    }))
 }
 
 fn host_name(name: &str) -> String {
@@ -84,11 +84,11 @@ fn scaling_group(it: &dyn Arguments, user_data: Option<String>) -> Result<Spec> 
     let size = |key| it.number(key, 0..=MAX_HOSTS);
     let wanted = size("desire_instance_number")?.max(size("min_instance_number")?).unwrap_or(0);
     let size = if it.flag("enable")? == Some(false) { 0 } else { wanted };
-    Ok(Some(Model::Instances(servers(
+    Ok(Spec::Instances(servers(
         Some(size),
         user_data,
         it.link().and_then(|it| it.hint("instance_config.image")),
-    ))))
+    )))
 }
 
 fn execution(it: &dyn Arguments, content: Option<String>) -> Result<Spec> {
@@ -100,10 +100,7 @@ fn execution(it: &dyn Arguments, content: Option<String>) -> Result<Spec> {
         ..invocation(it, Vec::from_iter(it.text("instance_id")?), PATIENCE)?
     };
     let Some(script) = it.link() else {
-        return Ok(Some(Model::Invocation(Invocation {
-            command_id: it.text("script_id")?,
-            ..run
-        })));
+        return Ok(Spec::Invocation(Invocation { command_id: it.text("script_id")?, ..run }));
     };
     // Those of the execution come last, and so count.
     run.environment = [parameters(script)?, parameters(it)?].concat();
@@ -117,28 +114,13 @@ fn execution(it: &dyn Arguments, content: Option<String>) -> Result<Spec> {
     let content =
         if content.starts_with("#!") { content } else { format!("{first_line}{content}") };
     let timeout = timeout.unwrap_or(PATIENCE.seconds);
-    Ok(Some(Model::RunCommand(
-        Command {
-            r#type: r#type.into(),
-            content,
-            timeout,
-            working_dir: None,
-            enable_parameter: false,
-            launcher: None,
-        },
-        run,
-    )))
+    let command = Command { r#type: r#type.into(), content, timeout, ..Command::default() };
+    Ok(Spec::RunCommand(command, run))
 }
 
 fn parameters(it: &dyn Arguments) -> Result<Vec<(String, String)>> {
     let pair = |block: &Value| {
-        let field = |key| {
-            block
-                .entries()?
-                .get(key)
-                .filter(|it| !it.is_null())
-                .map_or(Ok(String::new()), Value::to_string)
-        };
+        let field = |key| block.field(key)?.map_or(Ok(String::new()), Value::to_string);
         Ok((field("name")?, field("value")?))
     };
     Ok(it.read("parameters", |all| all.items()?.iter().map(pair).collect())?.unwrap_or_default())

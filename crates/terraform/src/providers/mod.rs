@@ -15,7 +15,7 @@ use serde_json::{Map, Value as Json};
 pub(crate) use self::arguments::Arguments;
 pub(crate) use self::data::finds;
 pub(crate) use self::helpers::{PROVISIONER, computed};
-pub(crate) use self::r#type::{Base64, LINK, Type, WAIT};
+pub(crate) use self::r#type::{Base64, LINK, ScriptKey, Type, WAIT};
 
 /// For a disk that is made from a snapshot, in GiB.
 const USUAL_DISK: u32 = 40;

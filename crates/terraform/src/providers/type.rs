@@ -1,9 +1,7 @@
 //! How one resource type is lowered to the model.
 
-use std::convert::Infallible;
-
-use ros_model::spec::{Instances, Invocation, Patience, Repeat, is_windows_image};
-use ros_model::{Kind, SizeLimit};
+use ros_model::spec::{Instances, Invocation, Patience, is_windows_image};
+use ros_model::{Kind, SizeLimit, Spec};
 
 use super::arguments::Arguments;
 use crate::hcl::problem::Result;
@@ -14,9 +12,6 @@ pub(crate) const LINK: &str = "link";
 pub(crate) const WAIT: &str = "timeouts.create";
 /// The most hosts that a group may have.
 pub(super) const MAX_HOSTS: u32 = 1000;
-
-/// No type here nests a stack. `None` for a placeholder.
-pub(crate) type Spec = Option<ros_model::spec::Spec<Infallible>>;
 
 pub(crate) struct Type {
     pub name: &'static str,
@@ -65,7 +60,7 @@ impl Type {
             kind,
             link: None,
             script: None,
-            lower: |_, _| Ok(None),
+            lower: |_, _| Ok(Spec::Other),
             machine,
             attributes: &[],
             voided_password: None,
@@ -95,11 +90,8 @@ pub(super) fn servers(
         group: size.is_some(),
         amount: size.unwrap_or(1),
         user_data,
-        host_name: None,
-        instance_name: None,
-        private_ip: None,
-        zone_id: None,
         windows: image.is_some_and(|it| is_windows_image(&it)),
+        ..Instances::default()
     }
 }
 
@@ -109,20 +101,7 @@ pub(super) fn invocation(
     instance_ids: Vec<String>,
     patience: Patience,
 ) -> Result<Invocation> {
-    Ok(Invocation {
-        command_id: None,
-        command_name: None,
-        instance_ids,
-        sync: true,
-        timeout: None,
-        username: None,
-        launcher: None,
-        parameters: Default::default(),
-        environment: Vec::new(),
-        repeat: Repeat::Once,
-        patience: Some(Patience {
-            seconds: arguments.seconds(WAIT)?.unwrap_or(patience.seconds),
-            ..patience
-        }),
-    })
+    let seconds = arguments.seconds(WAIT)?.unwrap_or(patience.seconds);
+    let patience = Some(Patience { seconds, ..patience });
+    Ok(Invocation { instance_ids, sync: true, patience, ..Invocation::default() })
 }

@@ -183,6 +183,11 @@ impl Configuration {
         Ok(self.modules.len() - 1)
     }
 
+    /// The ROS template that carries it.
+    pub(super) fn envelope(&self) -> Option<&dyn Envelope> {
+        if let Service::Ros(template) = &self.service { Some(&**template) } else { None }
+    }
+
     pub(super) fn module(&self, call: usize) -> &Module {
         &self.modules[self.calls[call].module]
     }

@@ -4,10 +4,9 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, OnceLock};
 
 use ros_model::bundle::Places;
-use ros_model::spec::Spec;
 use ros_model::{
     Binding, Blueprint, Document, Error, ErrorKind, Evaluated, Inputs, Invalid, Output, Remark,
-    Resolver, Resource, Role, Severity, SizeLimit, Source, Text, Types,
+    Resolver, Resource, Role, Severity, SizeLimit, Source, Spec, Text, Types,
 };
 use serde_json::{Map, Value as Json};
 
@@ -17,8 +16,9 @@ use super::module::Mode;
 use super::order::{self, Site};
 use super::plan::Plan;
 use super::variable::Variable;
-use super::{forbidden, inputs, remarks};
+use super::{forbidden, remarks};
 use crate::address::Scope;
+use crate::files::names::base;
 use crate::hcl::eval::Budget;
 use crate::hcl::problem::{Problem, Result};
 use crate::hcl::types::Type;
@@ -80,24 +80,19 @@ impl Document for Parsed {
     }
 
     fn envelope(&self) -> Option<&dyn Document> {
-        if let Service::Ros(template) = &self.configuration.service {
-            Some(template.document())
-        } else {
-            None
-        }
+        Some(self.configuration.envelope()?.document())
     }
 
     /// By the text alone, since the resource that renders it may have no copies.
     fn is_read_in_two_ways(&self, offset: usize) -> bool {
-        let files =
-            self.configuration.files.iter().filter_map(|(name, it)| Some((name, it.as_ref()?)));
+        let files = || self.configuration.texts();
         let Some((name, _)) =
-            files.clone().find(|(_, it)| (it.at(0)..it.at(it.text.len())).contains(&offset))
+            files().find(|(_, it)| (it.at(0)..it.at(it.text.len())).contains(&offset))
         else {
             return false;
         };
-        let name = format!("{}\"", name.rsplit('/').next().unwrap_or(name));
-        let calls = files.flat_map(|(_, file)| {
+        let name = format!("{}\"", base(name));
+        let calls = files().flat_map(|(_, file)| {
             file.text.match_indices(&name).filter_map(|(at, _)| file.text[..at].rsplit_once('('))
         });
         let calls = Vec::from_iter(calls.map(|(before, _)| before.ends_with("templatefile")));
@@ -151,16 +146,9 @@ impl Plan {
         }
     }
 
-    fn lowered<T>(
-        &self,
-        resource: &str,
-        stack: &dyn Resolver,
-    ) -> Result<(Map<String, Json>, ros_model::spec::Spec<T>)> {
-        let lowered = self.with_instance(resource, stack, |instance| {
-            let properties = instance.properties()?;
-            instance.spec(&properties).map(|spec| (properties, spec))
-        });
-        lowered.unwrap_or_else(|| Ok((Map::new(), ros_model::spec::Spec::Other(Map::new()))))
+    fn lowered(&self, resource: &str, stack: &dyn Resolver) -> Result<Evaluated> {
+        let lowered = self.with_instance(resource, stack, |it| it.evaluated());
+        lowered.unwrap_or_else(|| Ok(Evaluated { properties: Map::new(), spec: Spec::Other }))
     }
 
     fn reads(&self, resource: &str, key: &str, stack: &dyn Resolver) -> super::memory::Reads {
@@ -173,18 +161,11 @@ impl Plan {
 
 impl Blueprint for Plan {
     fn images(&self) -> &[ros_model::OwnImage] {
-        match &self.bound.configuration.service {
-            Service::Ros(template) => template.document().images(),
-            _ => &[],
-        }
+        self.bound.configuration.envelope().map_or(&[], |it| it.document().images())
     }
 
     fn description(&self) -> String {
-        if let Service::Ros(template) = &self.bound.configuration.service {
-            template.description()
-        } else {
-            String::new()
-        }
+        self.bound.configuration.envelope().map(|it| it.description()).unwrap_or_default()
     }
 
     fn secrets(&self) -> Vec<serde_json::Value> {
@@ -209,11 +190,12 @@ impl Blueprint for Plan {
     }
 
     fn has_a_default_timeout(&self) -> bool {
-        matches!(self.bound.configuration.service, Service::Ros(_))
+        self.bound.configuration.envelope().is_some()
     }
 
     fn evaluate(&self, resource: &str, stack: &dyn Resolver) -> Result<Evaluated, Error> {
-        let (properties, mut spec) = self.lowered(resource, stack).map_err(|it| self.error(it))?;
+        let Evaluated { properties, mut spec } =
+            self.lowered(resource, stack).map_err(|it| self.error(it))?;
         // The checker reads a script without them, and has a remark for them instead.
         if let Spec::Command(command) | Spec::RunCommand(command, _) = &mut spec
             && self.with_instance(resource, stack, |it| it.windows_line_end()).flatten().is_some()
@@ -241,25 +223,11 @@ impl Blueprint for Plan {
     }
 
     fn placeholder(&self, resource: &str, attribute: Option<&str>) -> Json {
-        let (inputs, declaration) = (
-            &self.bound.inputs,
-            self.address(resource).map(|it| self.bound.configuration.declaration(it)),
-        );
-        let r#type = declaration.map(|it| it.r#type.clone()).unwrap_or_default();
-        let owner = Owner {
-            seed: inputs.seed,
-            region: inputs.region().into(),
-            name: resource.into(),
-            r#type,
-            finds: Vec::new(),
-        };
-        Value::made_up(MadeUp::attribute_of(Arc::new(owner), attribute.unwrap_or("id")))
-            .to_json()
-            .unwrap_or_default()
-    }
-
-    fn account_id(&self) -> String {
-        inputs::account_id(&self.bound.inputs)
+        let declaration = self.address(resource).map(|it| self.bound.configuration.declaration(it));
+        let r#type = declaration.map_or("", |it| &it.r#type);
+        let owner = Owner::new(&self.bound.inputs, resource, r#type, Vec::new());
+        let made_up = MadeUp::attribute_of(owner, attribute.unwrap_or("id"));
+        Value::made_up(made_up).to_json().unwrap_or_default()
     }
 
     fn types(&self) -> &'static dyn Types {
@@ -270,22 +238,14 @@ impl Blueprint for Plan {
         &self.bound.configuration.source
     }
 
-    fn read(
-        &self,
-        resource: &str,
-        stack: &dyn Resolver,
-    ) -> Result<(ros_model::Spec, Vec<Invalid>), Error> {
-        Ok((
-            self.lowered(resource, stack).map_err(|it| it.into_error(self.source()))?.1,
-            Vec::new(),
-        ))
+    fn read(&self, resource: &str, stack: &dyn Resolver) -> Result<(Spec, Vec<Invalid>), Error> {
+        let lowered = self.lowered(resource, stack).map_err(|it| it.into_error(self.source()))?;
+        Ok((lowered.spec, Vec::new()))
     }
 
     fn key(&self, resource: &str, role: Role) -> &'static str {
         match role {
-            Role::Script => {
-                self.r#type(resource).and_then(|it| it.script.as_ref()).map_or("", |it| it.key)
-            }
+            Role::Script => self.script_key(resource).map_or("", |it| it.key),
             Role::Timeout => "timeout",
             Role::Hosts => "instance_id",
             Role::Parameters => "parameters",
@@ -305,9 +265,7 @@ impl Blueprint for Plan {
     }
 
     fn script_limit(&self, resource: &str) -> SizeLimit {
-        self.r#type(resource)
-            .and_then(|it| it.script.as_ref())
-            .map_or(SizeLimit::USER_DATA, |it| it.limit)
+        self.script_key(resource).map_or(SizeLimit::USER_DATA, |it| it.limit)
     }
 
     fn is_guessed(&self, resource: &str, key: &str, stack: &dyn Resolver) -> bool {
@@ -324,8 +282,8 @@ impl Blueprint for Plan {
 
     fn allows(&self, parameter: &str, text: &str) -> bool {
         let configuration = &self.bound.configuration;
-        let is_refused_by_ros = matches!(&configuration.service, Service::Ros(template)
-            if template.refuses(parameter, text));
+        let is_refused_by_ros =
+            configuration.envelope().is_some_and(|it| it.refuses(parameter, text));
         let variable = configuration.modules[0].variables.get(parameter);
         !is_refused_by_ros
             && variable.is_some_and(|it| {

@@ -213,15 +213,8 @@ impl<'a> Evaluator<'a> {
     }
 
     pub(super) fn owner(&self, address: &Address, finds: Vec<String>) -> Arc<Owner> {
-        let (inputs, r#type) =
-            (&self.bound.inputs, self.configuration().declaration(address).r#type.clone());
-        Arc::new(Owner {
-            seed: inputs.seed,
-            region: inputs.region().into(),
-            name: address.name.clone(),
-            r#type,
-            finds,
-        })
+        let r#type = &self.configuration().declaration(address).r#type;
+        Owner::new(&self.bound.inputs, &address.name, r#type, finds)
     }
 
     /// What a resource is given under `name`: a value, a list of blocks, or null.

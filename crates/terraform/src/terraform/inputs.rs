@@ -21,10 +21,7 @@ pub(super) fn bind(
     inputs: &Inputs,
 ) -> Result<Vec<(Binding, Value)>, Error> {
     let (variables, source) = (&configuration.modules[0].variables, &configuration.source);
-    let described = match &configuration.service {
-        Service::Ros(template) => template.bindings(inputs)?,
-        _ => Vec::new(),
-    };
+    let described = configuration.envelope().map_or(Ok(Vec::new()), |it| it.bindings(inputs))?;
     let is_unknown = |name: &&String| {
         !variables.contains_key(*name) && described.iter().all(|it| it.name != **name)
     };
@@ -61,11 +58,6 @@ pub(super) fn bind(
         Ok((Binding { name: name.clone(), value: json, no_echo, origin }, value))
     };
     variables.iter().enumerate().map(bind).collect()
-}
-
-/// The made-up account that the stack belongs to.
-pub(super) fn account_id(inputs: &Inputs) -> String {
-    Plausible { seed: inputs.seed, region: "", owner: "", kind: "" }.scalar("accountid")
 }
 
 struct Binder<'a> {
@@ -144,7 +136,7 @@ impl Binder<'_> {
             "Region" => self.inputs.region().into(),
             "StackName" => self.inputs.stack_name.clone(),
             "StackId" => self.inputs.stack_id.clone(),
-            "AccountId" | "TenantId" => account_id(self.inputs),
+            "AccountId" | "TenantId" => ros_model::account_id(self.inputs.seed),
             other => Plausible { seed: self.inputs.seed, region: "", owner: name, kind: "" }
                 .scalar(other),
         })

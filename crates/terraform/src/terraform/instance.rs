@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use ros_model::spec::{Assertion, Spec};
-use ros_model::{Kind, Text};
+use ros_model::spec::Assertion;
+use ros_model::{Evaluated, Kind, Spec, Text};
 use serde_json::{Map, Value as Json};
 
 use super::blocks::argument_names;
@@ -89,6 +89,10 @@ impl<'a> Instance<'a> {
             .filter(|_| self.declaration().mode != Mode::Data)
     }
 
+    pub(super) fn script_key(&self) -> Option<&'static providers::ScriptKey> {
+        self.r#type()?.script.as_ref()
+    }
+
     /// The offset at which an argument is written, or else the resource.
     pub(super) fn place(&self, key: &str) -> usize {
         self.declaration().body().find(key).map_or(self.declaration().block.at, |it| it.at)
@@ -96,10 +100,7 @@ impl<'a> Instance<'a> {
 
     /// Itself, or its link if `key` is written there.
     pub(super) fn holder_of(&self, key: &str) -> &Self {
-        let is_in_the_link = self
-            .r#type()
-            .and_then(|it| it.script.as_ref())
-            .is_some_and(|it| it.is_in_the_link && it.key == key);
+        let is_in_the_link = self.script_key().is_some_and(|it| it.is_in_the_link && it.key == key);
         self.link.as_deref().filter(|_| is_in_the_link).unwrap_or(self)
     }
 
@@ -119,23 +120,24 @@ impl<'a> Instance<'a> {
                 );
             }
         }
-        all.extend(
-            self.link
-                .iter()
-                .map(|it| Ok((providers::LINK.into(), it.properties()?.into())))
-                .collect::<Result<Vec<_>>>()?,
-        );
+        if let Some(link) = &self.link {
+            all.insert(providers::LINK.into(), link.properties()?.into());
+        }
         Ok(all)
     }
 
-    pub(super) fn spec<T>(&self, properties: &Map<String, Json>) -> Result<Spec<T>> {
+    pub(super) fn evaluated(&self) -> Result<Evaluated> {
+        Ok(Evaluated { properties: self.properties()?, spec: self.spec()? })
+    }
+
+    fn spec(&self) -> Result<Spec> {
         let fails = |why: String| {
             Ok(Spec::Assertion(Assertion { failure: Some(why), aborts: true, is_guessed: false }))
         };
         if let Some(why) = self.broken_precondition() {
             return fails(why);
         }
-        let Some(r#type) = self.r#type() else { return Ok(Spec::Other(properties.clone())) };
+        let Some(r#type) = self.r#type() else { return Ok(Spec::Other) };
         let script = match (self.script()?, &r#type.script) {
             (Script::Text(text), _) => Some(text.as_str().to_owned()),
             // Only the cloud refuses it, so the plan passes and the apply fails.
@@ -144,11 +146,7 @@ impl<'a> Instance<'a> {
             }
             _ => None,
         };
-        let spec = (r#type.lower)(self, script).map_err(|it| it.at(self.declaration().block.at))?;
-        Ok(spec.map_or_else(
-            || Spec::Other(properties.clone()),
-            |it| it.map_template(|never| match never {}),
-        ))
+        (r#type.lower)(self, script).map_err(|it| it.at(self.declaration().block.at))
     }
 
     fn broken_precondition(&self) -> Option<String> {
@@ -165,8 +163,7 @@ impl<'a> Instance<'a> {
                     .to_bool()
                     .ok()
             });
-            let message =
-                it.body.get("error_message").and_then(|it| it.as_literal()).unwrap_or_default();
+            let message = it.body.literal("error_message").unwrap_or_default();
             (holds == Some(false) && !reads.is_guessed)
                 .then(|| format!("a precondition does not hold: {}", message.trim()))
         })
@@ -177,7 +174,7 @@ impl<'a> Instance<'a> {
         let Configuration { source, service, .. } = &*self.evaluator.bound.configuration;
         // YAML makes all line ends alike, and cloud-init fixes those of user data.
         let is_kept = matches!(service, Service::Folder | Service::Zip)
-            && !self.r#type()?.script.as_ref()?.key.ends_with("user_data");
+            && !self.script_key()?.key.ends_with("user_data");
         let Script::Text(text) = is_kept.then(|| self.script().ok())?? else { return None };
         let at = text.locate(source, text.as_str().find('\n').filter(|&it| text.is_literal(it))?);
         (source.text()[at..].starts_with('\n') && source.line_end(at) == "\r\n").then_some(at)
@@ -190,7 +187,7 @@ impl<'a> Instance<'a> {
         };
         let (key, holder) = (how.key, self.holder_of(how.key));
         let at = holder.place(key);
-        let (value, reads) = self.evaluator.memory.tracked(|| holder.get(key));
+        let (value, reads) = self.evaluator.memory.tracked(|| (holder as &dyn Arguments).get(key));
         let text = match value? {
             Value::Null => return Ok(Script::None),
             value => value.to_text().map_err(|it| it.of(key).at(at))?,
@@ -275,9 +272,8 @@ impl Arguments for Instance<'_> {
             .settings
             .iter()
             .filter(|it| it.labels.first().map(String::as_str) == provider);
-        let written = own
-            .find(|it| it.body.get("alias").is_none())
-            .and_then(|it| it.body.get("region")?.as_literal());
+        let written =
+            own.find(|it| it.body.get("alias").is_none()).and_then(|it| it.body.literal("region"));
         written.unwrap_or(bound.inputs.region()).to_owned()
     }
 

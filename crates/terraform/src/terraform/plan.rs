@@ -53,11 +53,7 @@ impl Plan {
         let by_id = all.iter().map(id).collect();
         let output = |(name, body): (&String, &crate::hcl::ast::Body)| Output {
             name: name.clone(),
-            description: body
-                .get("description")
-                .and_then(|it| it.as_literal())
-                .unwrap_or_default()
-                .into(),
+            description: body.literal("description").unwrap_or_default().into(),
             no_echo: body.get("sensitive").is_some_and(|it| {
                 evaluator.inside(&Scope::default(), None, |eval| eval.value(it)?.to_bool())
                     == Ok(true)
@@ -77,8 +73,9 @@ impl Plan {
         self.addresses.get(resource)
     }
 
-    pub(super) fn r#type(&self, resource: &str) -> Option<&'static providers::Type> {
-        providers::find(&self.bound.configuration.declaration(self.address(resource)?).r#type)
+    pub(super) fn script_key(&self, resource: &str) -> Option<&'static providers::ScriptKey> {
+        let declaration = self.bound.configuration.declaration(self.address(resource)?);
+        providers::find(&declaration.r#type)?.script.as_ref()
     }
 
     /// Shows `look` a resource. `None` for a provisioner.

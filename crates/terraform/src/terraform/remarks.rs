@@ -12,14 +12,14 @@ use crate::providers::{Arguments, WAIT};
 const MARGIN: u32 = 60;
 
 pub(super) fn of(instance: &Instance) -> Vec<Remark> {
-    let spec = instance.properties().and_then(|it| instance.spec::<()>(&it));
+    let spec = instance.evaluated().map(|it| it.spec);
     let own = match &spec {
         Err(problem) if problem.class == Class::Wrong => {
             let texts =
                 [&problem.message, "the plan fails, and nothing is created", "fix this expression"];
-            Some(remark(
-                instance,
-                ("invalid-property", Severity::Error),
+            Some(instance.remark(
+                "invalid-property",
+                Severity::Error,
                 problem.at.unwrap_or(instance.place("")),
                 texts,
             ))
@@ -33,24 +33,21 @@ pub(super) fn of(instance: &Instance) -> Vec<Remark> {
     own.into_iter().chain(script(instance)).collect()
 }
 
-fn remark(
-    instance: &Instance,
-    (rule, severity): (&'static str, Severity),
-    at: usize,
-    texts: [&str; 3],
-) -> Remark {
-    Remark {
-        rule,
-        severity,
-        resource: instance.address.name.clone(),
-        at,
-        texts: texts.map(str::to_owned),
-        correction: None,
+impl Instance<'_> {
+    fn remark(
+        &self,
+        rule: &'static str,
+        severity: Severity,
+        at: usize,
+        texts: [&str; 3],
+    ) -> Remark {
+        let (resource, texts) = (self.address.name.clone(), texts.map(str::to_owned));
+        Remark { rule, severity, resource, at, texts, correction: None }
     }
 }
 
 fn script(instance: &Instance) -> Option<Remark> {
-    let key = instance.r#type()?.script.as_ref()?.key;
+    let key = instance.script_key()?.key;
     let script = match instance.script() {
         Err(problem) if problem.class == Class::Lacking => {
             let texts = [
@@ -58,9 +55,9 @@ fn script(instance: &Instance) -> Option<Remark> {
                 "its script is not checked, guarded or run",
                 "give that value with -p, or write it in another way",
             ];
-            return Some(remark(
-                instance,
-                ("unread-script", Severity::Warning),
+            return Some(instance.remark(
+                "unread-script",
+                Severity::Warning,
                 instance.place(key),
                 texts,
             ));
@@ -85,7 +82,7 @@ fn script(instance: &Instance) -> Option<Remark> {
             });
             Some(Remark {
                 correction,
-                ..remark(instance, ("not-base64", Severity::Error), instance.place(key), texts)
+                ..instance.remark("not-base64", Severity::Error, instance.place(key), texts)
             })
         }
         Script::Text(text) => {
@@ -104,7 +101,7 @@ fn script(instance: &Instance) -> Option<Remark> {
                 effect,
                 "save the file with LF line ends",
             ];
-            Some(remark(instance, ("not-a-script", severity), instance.windows_line_end()?, texts))
+            Some(instance.remark("not-a-script", severity, instance.windows_line_end()?, texts))
         }
         Script::None => None,
     }
@@ -125,9 +122,9 @@ fn short_wait(instance: &Instance, invocation: &Invocation) -> Option<Remark> {
     let correction = longer_wait(instance, &wanted);
     let by_fix = if correction.is_some() { ", as `ros-mock fix` does" } else { "" };
     let help = format!("give it timeouts {{ create = \"{wanted}\" }}{by_fix}");
-    let found = remark(
-        instance,
-        ("short-wait", Severity::Warning),
+    let found = instance.remark(
+        "short-wait",
+        Severity::Warning,
         instance.place(WAIT),
         [&message, effect, &help],
     );
@@ -169,16 +166,13 @@ fn longer_wait(instance: &Instance, wanted: &str) -> Option<Correction> {
 
 fn voided_password(instance: &Instance) -> Option<Remark> {
     let key = instance.r#type()?.voided_password?;
-    (instance.holder_of(instance.r#type()?.script.as_ref()?.key) as &dyn Arguments)
-        .text(key)
-        .ok()??;
+    (instance.holder_of(instance.script_key()?.key) as &dyn Arguments).text(key).ok()??;
     let Ok(Script::Text(script)) = instance.script() else { return None };
     let texts = [
         &format!("{key} has no effect, since the server has user data"),
         "nobody can log in with that password",
         "set it in the user data, with chpasswd, or use a key pair",
     ];
-    (!script.as_str().contains("passwd")).then(|| {
-        remark(instance, ("voided-password", Severity::Warning), instance.place(key), texts)
-    })
+    (!script.as_str().contains("passwd"))
+        .then(|| instance.remark("voided-password", Severity::Warning, instance.place(key), texts))
 }

@@ -37,8 +37,7 @@ impl Variable {
                 .transpose()
         };
         let validation = |it: &Block| {
-            let message =
-                it.body.get("error_message").and_then(Expr::as_literal).unwrap_or_default();
+            let message = it.body.literal("error_message").unwrap_or_default();
             Some((it.body.get("condition")?.clone(), message.trim().to_owned()))
         };
         Ok(Self {
@@ -49,11 +48,7 @@ impl Variable {
                 .transpose()?
                 .unwrap_or_default(),
             default: body.get("default").map(constant).transpose()?,
-            description: body
-                .get("description")
-                .and_then(Expr::as_literal)
-                .unwrap_or_default()
-                .into(),
+            description: body.literal("description").unwrap_or_default().into(),
             is_secret: flag("sensitive")? == Some(true),
             refuses_null: flag("nullable")? == Some(false),
             validations: body.blocks("validation").filter_map(validation).collect(),
