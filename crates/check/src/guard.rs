@@ -16,7 +16,7 @@ pub const VERSION: u32 = 2;
 pub const CLI: &str = "@CLI@";
 
 /// What a shell guard has before commands of the script: one that signals, one that signals and is
-/// not to be run twice, and the first of a pipeline.
+/// not to be run twice, and one whose failure bash would hide.
 pub const SIGNAL: &str = "ros_signal ";
 pub const SIGNAL_ONCE: &str = "ros_signal_once ";
 pub const MUST: &str = "ros_must ";

@@ -90,9 +90,11 @@ yes | head -n 1; echo a | grep b | wc -l; false && true
 x=$(false); if [ $? -ne 0 ]; then :; fi
 if [ \"$(false)\" ]; then :; fi; [ \"$(false)\" ] || :; echo \"$(false || true)\" $(false; echo $?)
 grep -c x /dev/null | cat
+export A=$(which none) B=$(lsblk /none 2>/dev/null) C=$(lsblk /none || :) D=$(cat /none)
+echo \"disk: $(lsblk /none)\"; h() { export A=$(lsblk /none); }; h || true
 f() { [ -e /none ] && echo; }; f
 g() { ls /none | cat; false; :; }; g || true
-set +e; false; (false; :); set -e; set +o errexit; false; set -e; set +xe; false
+set +e; false; export A=$(lsblk /none); (false; :); set -e; set +o errexit; false; set -e; set +xe; false
 (trap 'echo gone >trapped' EXIT; x=$(echo); :); test -e trapped";
     let server = Server::accepting();
     let Some(finished) = run(&server, handled, &["--strict"]) else { return };
@@ -112,6 +114,10 @@ set +e; false; (false; :); set -e; set +o errexit; false; set -e; set +xe; false
         "ls /none | cat",
         "set -e; ls /none | cat",
         "x=$(ls /none)",
+        "for disk in $(lsblk /none); do :; done",
+        "echo a | ls /none | cat",
+        "export A=\"at $(lsblk /none)\"",
+        "echo `echo a | lsblk /none | sed s/a/b/` ext4 >>fstab",
         "f() { ls /none; :; }\nf",
         "(ls /none; :)",
         "(:; ls /none)",

@@ -45,7 +45,7 @@ pub struct ScriptFacts {
     pub slept: u32,
     /// The most seconds that the whole stack has left when it starts, if that is known.
     pub stack_time_left: Option<u32>,
-    /// The offsets of the commands whose failure a pipeline hides.
+    /// The offsets of the commands whose failure a pipeline or a `$(...)` hides.
     pub hidden_commands: Vec<usize>,
     /// The commands that often fail with no harm done, and that nothing tests, each with its offset.
     pub harmless_commands: Vec<(usize, String)>,

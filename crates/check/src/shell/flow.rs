@@ -211,11 +211,11 @@ impl Shell {
     }
 
     fn pipeline(&mut self, unit: &Rc<Unit>, commands: &[Command], mut state: State) -> Flow {
+        if self.is_unheeded(&state) {
+            self.behaviour.hidden_commands.extend(self.hidden_commands(unit, commands, &state));
+        }
         if let [command] = commands {
             return self.command(unit, command, state, None);
-        }
-        if self.is_unheeded(&state) {
-            self.behaviour.hidden_commands.extend(self.hidden_first_stage(unit, commands, &state));
         }
         let mut piped = None;
         for (index, command) in commands.iter().enumerate() {
