@@ -19,7 +19,7 @@ const SERVICE_IS_ENABLED: &str = "/var/lib/simulated-agent-service";
 
 pub(super) struct Children {
     /// The agent that stands in for Cloud Assistant.
-    assistant: Pid,
+    assistant: Option<Pid>,
     /// The one that takes what scripts submit.
     service: Option<Pid>,
     agent_exits: u32,
@@ -32,7 +32,15 @@ impl Children {
         let cloud_init = boot.user_data_job.clone().map(start).transpose()?;
         let service =
             Path::new(SERVICE_IS_ENABLED).exists().then(|| daemon(boot, false)).transpose()?;
-        Ok(Self { assistant: daemon(boot, true)?, service, agent_exits: 0, cloud_init })
+        let assistant = boot.has_commands.then(|| daemon(boot, true)).transpose()?;
+        Ok(Self { assistant, service, agent_exits: 0, cloud_init })
+    }
+
+    pub(super) fn start_assistant(&mut self, boot: &Boot) -> Result<()> {
+        if self.assistant.is_none() {
+            self.assistant = Some(daemon(boot, true)?);
+        }
+        Ok(())
     }
 
     pub(super) fn running_user_data(&self) -> Option<&JobId> {
@@ -56,10 +64,10 @@ impl Children {
             let has_failed = status.exit_status().is_some_and(|code| code != 0);
             if let Some((_, job)) = self.cloud_init.take_if(|(its, _)| *its == pid) {
                 ended = Some(job);
-            } else if pid == self.assistant {
+            } else if Some(pid) == self.assistant {
                 self.agent_exits += u32::from(has_failed);
                 ensure!(self.agent_exits < MAX_AGENT_EXITS, "ros-agent keeps failing");
-                self.assistant = daemon(boot, true)?;
+                self.assistant = Some(daemon(boot, true)?);
             } else if self.service == Some(pid) {
                 self.service = (!has_failed).then(|| daemon(boot, false)).transpose()?;
             }

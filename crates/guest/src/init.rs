@@ -128,6 +128,7 @@ async fn serve() -> Result<()> {
                     }
                     ToGuest::Collect(jobs) => init.collect(jobs)?,
                     ToGuest::Restart => init.halt(true)?,
+                    ToGuest::TasksWaiting => init.children.start_assistant(&init.boot)?,
                     ToGuest::DisksAttached => _ = std::fs::remove_file(crate::layout::LATE_DISKS),
                     ToGuest::Flushed => drop(flushing.pop_front()),
                 }

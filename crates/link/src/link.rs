@@ -25,6 +25,8 @@ pub struct Boot {
     pub skipped: Millis,
     /// The name under which the user data of the metadata is to run, if it has yet to.
     pub user_data_job: Option<JobId>,
+    /// If not, Cloud Assistant is started only by [`ToGuest::TasksWaiting`].
+    pub has_commands: bool,
     pub has_a_stock_image: bool,
     /// The made-up values that its scripts may hold.
     pub made_up: Vec<(String, Lack)>,
@@ -45,6 +47,8 @@ pub enum ToGuest {
     Collect(Vec<JobId>),
     /// Its image has been built, and it is to boot from that.
     Restart,
+    /// Cloud Assistant has work.
+    TasksWaiting,
     /// The disks that came late are now there.
     DisksAttached,
     /// All that came before the oldest unanswered [`FromGuest::Flush`] has been taken in.

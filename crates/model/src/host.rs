@@ -82,6 +82,8 @@ pub struct HostSpec {
     pub user_data: Option<String>,
     /// The name under which the user data is to run, if it has yet to.
     pub user_data_job: Option<JobId>,
+    /// Whether it has been given any script but its user data.
+    pub has_commands: bool,
     /// How the names of each resource's jobs start.
     pub job_prefixes: Vec<(ResourcePath, String)>,
     /// Its scripts so far, and the template, which stands in for those to come.

@@ -125,7 +125,10 @@ impl Driver {
                     clock.hosts.get(&id).inspect(|it| it.send(ToGuest::DisksAttached));
                 }
                 Action::OfferTasks(id) => {
-                    clock.hosts.get(&id).inspect(|it| it.tasks_waiting.notify_waiters());
+                    if let Some(host) = clock.hosts.get(&id) {
+                        host.send(ToGuest::TasksWaiting);
+                        host.tasks_waiting.notify_waiters();
+                    }
                     self.plane.machines.wake(&id);
                 }
             }

@@ -58,6 +58,7 @@ pub(crate) fn spec(cx: &Context, id: &HostId) -> Option<HostSpec> {
         user_data_job: user_data
             .filter(|it| host.boots == 0 && it.is_open())
             .map(|it| it.job.clone()),
+        has_commands: scripts().any(|it| it.kind != ScriptKind::UserData),
         job_prefixes: record
             .resources
             .keys()

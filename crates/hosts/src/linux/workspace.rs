@@ -76,10 +76,14 @@ impl Workspace {
     pub(crate) fn hand_over(&self, tree: &Path) -> io::Result<()> {
         if self.unprivileged_user.is_some() {
             for entry in WalkDir::new(tree).contents_first(true) {
-                lchown(entry?.path(), self.unprivileged_user, self.unprivileged_user)?;
+                self.hand_over_one(entry?.path())?;
             }
         }
         Ok(())
+    }
+
+    pub(crate) fn hand_over_one(&self, path: &Path) -> io::Result<()> {
+        self.unprivileged_user.map_or(Ok(()), |id| lchown(path, Some(id), Some(id)))
     }
 
     pub(crate) fn remove(&self) {

@@ -45,6 +45,7 @@ pub(super) fn message(host: &HostSpec, uplink: &Uplink, settings: &Settings) -> 
         skipped: uplink.skipped,
         sends_output: uplink.wants_output,
         user_data_job: host.user_data_job.clone(),
+        has_commands: host.has_commands,
         has_a_stock_image: host.server.has_a_stock_image(),
         made_up: host.made_up.clone(),
         disk_mib: settings.disk.unwrap_or(1024).into(),

@@ -138,8 +138,8 @@ impl Image {
     }
 
     fn fill_layer(&self) -> std::io::Result<()> {
-        layer::build(&self.layer(), &self.root, &self.folders)?;
-        self.workspace.hand_over(&self.layer())
+        let made = layer::build(&self.layer(), &self.root, &self.folders)?;
+        made.iter().rev().try_for_each(|it| self.workspace.hand_over_one(it))
     }
 
     /// The layer that holds the commands of `host`.

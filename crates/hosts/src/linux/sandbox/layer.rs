@@ -2,35 +2,43 @@
 
 use std::fs;
 use std::io;
-use std::path::Path;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
 
-use walkdir::WalkDir;
+/// These, and the folders above them, are there on any system.
+const DEEP_FOLDERS: [&str; 5] =
+    ["usr", "usr/lib", "usr/lib/systemd", "usr/lib/systemd/system", "usr/lib/systemd/user"];
 
-use crate::linux::workspace::make_folder;
-
-/// Below the top two levels, which are repeated whole.
-const DEEP_FOLDERS: [&str; 2] = ["usr/lib/systemd/system", "usr/lib/systemd/user"];
-
-/// Builds the layer for the top folders `tops` of the system at `root`.
-pub(super) fn build(layer: &Path, root: &Path, tops: &[String]) -> io::Result<()> {
+/// Builds the layer for the top folders `tops` of the system at `root`. Gives all that it has made,
+/// each folder before what is in it.
+///
+/// A sandbox can write only in folders, and to files, whose topmost copy belongs to its one user.
+/// So the layer repeats the upper folders of the system, and all of /etc.
+pub(super) fn build(layer: &Path, root: &Path, tops: &[String]) -> io::Result<Vec<PathBuf>> {
+    let mut made = Vec::new();
+    repeat(root, layer.into(), 0, &mut made)?;
     for top in tops {
-        repeat(&root.join(top), &layer.join(top), top == "etc")?;
+        let depth = if top == "etc" { usize::MAX } else { 2 };
+        repeat(&root.join(top), layer.join(top), depth, &mut made)?;
     }
-    DEEP_FOLDERS.into_iter().try_for_each(|folder| make_folder(&layer.join(folder)))
+    for folder in DEEP_FOLDERS.into_iter().filter(|it| !layer.join(it).is_dir()) {
+        repeat(root, layer.join(folder), 0, &mut made)?;
+    }
+    Ok(made)
 }
 
-/// A sandbox can write only in folders, and to files, whose topmost copy belongs to its one user.
-/// So the layer repeats the upper folders of the system, and with `whole` its files too.
-fn repeat(from: &Path, to: &Path, whole: bool) -> io::Result<()> {
-    let walk =
-        WalkDir::new(from).same_file_system(true).max_depth(if whole { usize::MAX } else { 2 });
+fn repeat(from: &Path, to: PathBuf, depth: usize, made: &mut Vec<PathBuf>) -> io::Result<()> {
+    fs::create_dir(&to)?;
+    fs::set_permissions(&to, fs::Permissions::from_mode(0o755))?;
+    made.push(to.clone());
     // What we may not read, the host goes without.
-    for entry in walk.into_iter().flatten() {
-        let copy = to.join(entry.path().strip_prefix(from).map_err(io::Error::other)?);
-        if entry.file_type().is_dir() {
-            make_folder(&copy)?;
-        } else if whole && entry.file_type().is_file() {
-            let _ = fs::copy(entry.path(), copy);
+    let entries = (depth > 0).then(|| fs::read_dir(from).ok()).flatten();
+    for entry in entries.into_iter().flatten().flatten() {
+        let (Ok(kind), copy) = (entry.file_type(), || to.join(entry.file_name())) else { continue };
+        if kind.is_dir() {
+            repeat(&entry.path(), copy(), depth - 1, made)?;
+        } else if depth > 2 && kind.is_file() && fs::copy(entry.path(), copy()).is_ok() {
+            made.push(copy());
         }
     }
     Ok(())
