@@ -90,6 +90,10 @@ yes | head -n 1; echo a | grep b | wc -l; false && true
 x=$(false); if [ $? -ne 0 ]; then :; fi
 if [ \"$(false)\" ]; then :; fi; [ \"$(false)\" ] || :; echo \"$(false || true)\" $(false; echo $?)
 grep -c x /dev/null | cat
+cat >conf <<END
+# Run `absent` first.
+later=\\$(lsblk /none)
+END
 export A=$(which none) B=$(lsblk /none 2>/dev/null) C=$(lsblk /none || :) D=$(cat /none)
 echo \"disk: $(lsblk /none)\"; h() { export A=$(lsblk /none); }; h || true
 f() { [ -e /none ] && echo; }; f
@@ -114,6 +118,7 @@ set +e; false; export A=$(lsblk /none); (false; :); set -e; set +o errexit; fals
         "ls /none | cat",
         "set -e; ls /none | cat",
         "x=$(ls /none)",
+        "cat >conf <<END\ndisk=$(lsblk /none)\nEND",
         "for disk in $(lsblk /none); do :; done",
         "echo a | ls /none | cat",
         "export A=\"at $(lsblk /none)\"",

@@ -15,6 +15,7 @@ mod expand;
 mod exposure;
 mod flags;
 mod flow;
+mod hidden_failures;
 mod join;
 mod jq;
 mod machine;

@@ -1,10 +1,7 @@
 //! Exit codes: which one a script ends with, and where one is lost or is an accident.
 
-use ros_shell::programs::program_among;
-use ros_shell::programs::{BUILTINS, LOOKUPS, Names, SEARCHERS};
-use ros_shell::{
-    Chain, Command, Form, Joint, Piece, PieceKind, Pipeline, Redirection, Word, assigned_name,
-};
+use ros_shell::programs::{LOOKUPS, SEARCHERS, program_among};
+use ros_shell::{Chain, Command, Form, Joint, Pipeline, Word, assigned_name};
 
 use super::state::State;
 use super::syntax::Unit;
@@ -20,9 +17,6 @@ const FILTERS: [&str; 8] = ["awk", "cat", "cut", "gzip", "head", "sed", "sort", 
 /// Commands whose failure in a pipeline is unlikely, or is an answer.
 const HARMLESS: &str = "date df echo egrep env free grep history hostname ifconfig ip netstat \
                         printf ps ss tr uname uniq wc yes";
-/// In a `$(...)`, these mostly ask whether something is there.
-const QUESTIONS: Names =
-    Names("cat dpkg find getent id ls lsof pidof ps rpm service stat systemctl");
 const TESTS: [&str; 4] = ["[", "[[", "test", "grep"];
 
 impl Status {
@@ -89,77 +83,6 @@ impl Shell {
         let Context { tested, captured, other_shell, .. } = self.context;
         !tested && !captured && !other_shell && state.process.on_error.is_none()
     }
-
-    /// The places of the programs in a pipeline whose failure means something, and is hidden.
-    pub(super) fn hidden_commands(
-        &self,
-        unit: &Unit,
-        stages: &[Command],
-        state: &State,
-    ) -> Vec<usize> {
-        let is_seen = state.process.pipefail || self.known.reads_pipe_status;
-        let mut places = workers(unit, stages, if is_seen { 0 } else { stages.len() - 1 });
-        if let [command] = stages {
-            let words = kept_words(unit, command).iter();
-            for inner in words.flat_map(|word| substituted_pipelines(&word.pieces)) {
-                // A script that sends the errors away expects them.
-                let is_silenced = |it: &Command| unit.text(&it.span).contains("2>");
-                if !inner.iter().any(is_silenced) {
-                    places.extend(workers(unit, inner, inner.len()));
-                }
-            }
-        }
-        places
-    }
-}
-
-/// The places of those among the first `count` of `stages` whose failure is no answer.
-fn workers(unit: &Unit, stages: &[Command], count: usize) -> Vec<usize> {
-    // Where SIGPIPE is ignored, a writer whose reader has gone exits 1, as for any other error.
-    let may_stop_reading = |stage: &Command| {
-        let text = unit.text(&stage.span);
-        program(unit, stage).is_none_or(|name| name == "head" || BUILTINS.has(name))
-            || [" -q", " -m", "q'", "q\"", "exit"].iter().any(|it| text.contains(it))
-    };
-    let works = |&at: &usize| {
-        let only_answers = |name| [BUILTINS, LOOKUPS, SEARCHERS].iter().any(|it| it.has(name));
-        let is_asked = |name| count == stages.len() && QUESTIONS.has(name);
-        program(unit, &stages[at])
-            .is_some_and(|it| !only_answers(it) && !is_asked(it) && it != "yes")
-            && !stages[at + 1..].iter().any(may_stop_reading)
-    };
-    (0..count).filter(works).filter_map(|at| place(unit, &stages[at])).collect()
-}
-
-/// The words that it exports, writes to a file or loops over. A lost value then does harm later.
-fn kept_words<'a>(unit: &Unit, command: &'a Command) -> &'a [Word] {
-    let writes =
-        |it: &Redirection| it.writes_a_file() && !unit.text(&it.target.span).starts_with("/dev/");
-    match (&command.form, program(unit, command)) {
-        (Form::For { values, .. }, _) => values,
-        (_, Some("echo" | "printf")) if command.redirections.iter().any(writes) => command.words(),
-        (_, Some("export")) => command.words(),
-        _ => &[],
-    }
-}
-
-/// Each `$(...)` among `pieces` that is one pipeline, with nothing that tests it.
-fn substituted_pipelines(pieces: &[Piece]) -> Vec<&[Command]> {
-    let mut found = Vec::new();
-    for piece in pieces {
-        match &piece.kind {
-            PieceKind::DoubleQuoted(inside) => found.extend(substituted_pipelines(inside)),
-            PieceKind::Substitution(list) => {
-                if let [chain] = &list.chains[..]
-                    && let [only] = &chain.pipelines[..]
-                {
-                    found.extend((!only.is_negated).then_some(&only.commands[..]));
-                }
-            }
-            _ => {}
-        }
-    }
-    found
 }
 
 /// `TEST && COMMAND`, which is written for an `if`, but fails where the test is false.
@@ -201,7 +124,7 @@ fn arguments_of_exit<'a>(unit: &Unit, command: &'a Command) -> Option<&'a [Word]
 }
 
 /// The name of what a command runs, as it is written, and behind any wrapper.
-fn program<'a>(unit: &'a Unit, command: &Command) -> Option<&'a str> {
+pub(super) fn program<'a>(unit: &'a Unit, command: &Command) -> Option<&'a str> {
     if let Form::Test(_) = command.form {
         return Some("[[");
     }
@@ -209,7 +132,7 @@ fn program<'a>(unit: &'a Unit, command: &Command) -> Option<&'a str> {
     Some(base_name(unit.text(&command.words()[program_among(&words)?].span)))
 }
 
-fn place(unit: &Unit, command: &Command) -> Option<usize> {
+pub(super) fn place(unit: &Unit, command: &Command) -> Option<usize> {
     if let Form::Test(_) = command.form {
         return Some(unit.place(&command.span));
     }
