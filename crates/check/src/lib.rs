@@ -31,7 +31,7 @@ use std::thread;
 
 use ros_model::spec::NestedStack;
 use ros_model::{Blueprint, Document, Error, Inputs, Spec};
-use ros_template::{Plan, Template};
+use ros_template::Template;
 
 pub use ros_model::Correction;
 
@@ -113,11 +113,7 @@ fn check_level(
         let (mut found, remarks) = (Vec::new(), plan.remarks(&stack.stand_in));
         for rule in RULES {
             let findings = &mut rule.findings(Template::around(template), &mut found);
-            match (rule.test, Plan::of(plan)) {
-                (Test::Stack(test), _) => test(&stack, findings),
-                (Test::Ros(test), Some(plan)) => test(&stack, plan, findings),
-                _ => {}
-            }
+            rule.test.apply(&stack, findings);
             for remark in remarks.iter().filter(|it| it.rule == rule.name) {
                 findings.add_remark(plan.source(), remark);
             }
@@ -135,9 +131,7 @@ fn check_level(
         }
         let (images, known) = (stack.into_images(&mut scripts), found.len());
         for rule in rules::FOR_IMAGES {
-            if let Test::Stack(test) = rule.test {
-                test(&images, &mut rule.findings(Template::around(template), &mut found));
-            }
+            rule.test.apply(&images, &mut rule.findings(Template::around(template), &mut found));
         }
         // No host of this stack need have that image.
         found[known..].iter_mut().for_each(|it| it.is_proof = false);

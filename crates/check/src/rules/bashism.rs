@@ -12,77 +12,70 @@ pub(super) const RULE: Rule = Rule {
     name: "bashism",
     severity: Severity::Error,
     summary: "A script that sh runs needs bash; an error where its image's sh stops there",
-    test: Test::Stack(needs_bash),
+    test: Test::Script(needs_bash),
 };
 
 pub(super) const NEWER_BASH: Rule = Rule {
     name: "newer-bash",
     severity: Severity::Error,
     summary: "A script needs a newer bash than its image has",
-    test: Test::Stack(needs_a_newer_bash),
+    test: Test::Script(needs_a_newer_bash),
 };
 
-fn needs_bash(stack: &Stack, findings: &mut Findings) {
-    for script in &stack.scripts {
-        let Some((why, help)) = why_sh(script) else { continue };
-        let old_sh = script
-            .image
-            .and_then(|it| it.bash())
-            .map(|version| Shell::Bash { version, is_sh: true });
-        let own_sh =
-            if script.image.is_some_and(|it| it.is_debians()) { Some(Shell::Dash) } else { old_sh };
-        let newer = own_sh
-            .filter(|it| *it != Shell::Dash)
-            .map(|_| lacked_by_its_bash(script))
-            .unwrap_or_default();
-        let own = own_sh.map(|it| lacked(script, it)).unwrap_or_default();
-        let gravest = own
-            .into_iter()
-            .filter(|it| !newer.contains(it))
-            .min_by_key(|it| (!it.stops_the_script, it.at));
-        let (feature, severity, effect) = match (gravest, script.image) {
-            (Some(it), Some(image)) => {
-                let (severity, effect) = effect(&it);
-                (it, severity, format!("the sh of {image} does not have it, {effect}"))
-            }
-            _ if !script.text.as_str().starts_with('#') => continue,
-            _ => {
-                let Some(it) = lacked(script, Shell::Dash).into_iter().min_by_key(|it| it.at)
-                else {
-                    continue;
-                };
-                (
-                    it,
-                    Severity::Note,
-                    "it works where sh is bash, as on CentOS, and not on Debian and Ubuntu".into(),
-                )
-            }
-        };
-        let message = format!("{} needs bash, but {why}", feature.what);
-        findings.add_as(severity, stack.locate(script, feature.at), [&message, &effect, help]);
-    }
+fn needs_bash(stack: &Stack, script: &Script, findings: &mut Findings) {
+    let Some((why, help)) = why_sh(script) else { return };
+    let old_sh =
+        script.image.and_then(|it| it.bash()).map(|version| Shell::Bash { version, is_sh: true });
+    let own_sh =
+        if script.image.is_some_and(|it| it.is_debians()) { Some(Shell::Dash) } else { old_sh };
+    let newer = own_sh
+        .filter(|it| *it != Shell::Dash)
+        .map(|_| lacked_by_its_bash(script))
+        .unwrap_or_default();
+    let own = own_sh.map(|it| lacked(script, it)).unwrap_or_default();
+    let gravest = own
+        .into_iter()
+        .filter(|it| !newer.contains(it))
+        .min_by_key(|it| (!it.stops_the_script, it.at));
+    let (feature, severity, effect) = match (gravest, script.image) {
+        (Some(it), Some(image)) => {
+            let (severity, effect) = effect(&it);
+            (it, severity, format!("the sh of {image} does not have it, {effect}"))
+        }
+        _ if !script.text.as_str().starts_with('#') => return,
+        _ => {
+            let Some(it) = lacked(script, Shell::Dash).into_iter().min_by_key(|it| it.at) else {
+                return;
+            };
+            (
+                it,
+                Severity::Note,
+                "it works where sh is bash, as on CentOS, and not on Debian and Ubuntu".into(),
+            )
+        }
+    };
+    let message = format!("{} needs bash, but {why}", feature.what);
+    findings.add_as(severity, stack.locate(script, feature.at), [&message, &effect, help]);
 }
 
-fn needs_a_newer_bash(stack: &Stack, findings: &mut Findings) {
-    for script in &stack.scripts {
-        let Some((image, version)) = script.image.and_then(|it| Some((it, it.bash()?))) else {
-            continue;
-        };
-        for feature in lacked_by_its_bash(script) {
-            let message = format!(
-                "{} is not in bash {}.{}, which {image} has",
-                feature.what,
-                version / 100,
-                version % 100
-            );
-            let (severity, effect) = effect(&feature);
-            let texts = [
-                &message,
-                &format!("that bash does not know it, {effect}"),
-                "write it in another way, or choose a newer image",
-            ];
-            findings.add_as(severity, stack.locate(script, feature.at), texts);
-        }
+fn needs_a_newer_bash(stack: &Stack, script: &Script, findings: &mut Findings) {
+    let Some((image, version)) = script.image.and_then(|it| Some((it, it.bash()?))) else {
+        return;
+    };
+    for feature in lacked_by_its_bash(script) {
+        let message = format!(
+            "{} is not in bash {}.{}, which {image} has",
+            feature.what,
+            version / 100,
+            version % 100
+        );
+        let (severity, effect) = effect(&feature);
+        let texts = [
+            &message,
+            &format!("that bash does not know it, {effect}"),
+            "write it in another way, or choose a newer image",
+        ];
+        findings.add_as(severity, stack.locate(script, feature.at), texts);
     }
 }
 

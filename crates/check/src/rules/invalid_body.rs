@@ -11,44 +11,42 @@ pub(super) const RULE: Rule = Rule {
     name: "invalid-body",
     severity: Severity::Error,
     summary: "A signal's body is not sent, is not JSON, or has an unknown key or status",
-    test: Test::Stack(check),
+    test: Test::Script(check),
 };
 
 /// What a part that we do not know might be: a value, a status, a key, more members or a whole body.
 const FILLS: [&str; 6] = ["0", "SUCCESS", "data", "", "\"data\":0", "{}"];
 const MAX_GAPS: u32 = 4;
 
-fn check(stack: &Stack, findings: &mut Findings) {
-    for script in &stack.scripts {
-        for stray in &script.behaviour.stray_bodies {
-            report_stray(stack, script, stray, findings);
-        }
-        for site in &script.behaviour.sites {
-            let Form::Raw(Some(Body { text: body, is_joined })) = &site.form else { continue };
-            let Some(error) = fault(script, body) else { continue };
-            let effect = match stack.wait_of(site) {
-                Some(wait) => {
-                    format!("the signal is refused, and if no other comes, {}", wait.hangs())
-                }
-                None => "the signal is refused".into(),
-            };
-            let help = match error {
-                _ if *is_joined => "curl joins the bodies of several -d with `&`: write one object",
-                _ if !body.text.contains(['{', '}']) => {
-                    "a body is a JSON object: to send plain text, use `ros-notify send --data TEXT`"
-                }
-                BodyError::Json(_) if !body.text.contains('"') => {
-                    "the shell removes these quotes: put the whole body in single quotes"
-                }
-                BodyError::Json(_) if !body.text.contains('}') => {
-                    "the body ends early: the shell splits a value at its blanks unless it is in double quotes"
-                }
-                _ => {
-                    "write a body such as '{\"status\": \"SUCCESS\"}', or let `ros-notify send` write it"
-                }
-            };
-            findings.add(stack.locate(script, body.origin(0)), [&error.to_string(), &effect, help]);
-        }
+fn check(stack: &Stack, script: &Script, findings: &mut Findings) {
+    for stray in &script.behaviour.stray_bodies {
+        report_stray(stack, script, stray, findings);
+    }
+    for site in &script.behaviour.sites {
+        let Form::Raw(Some(Body { text: body, is_joined })) = &site.form else { continue };
+        let Some(error) = fault(script, body) else { continue };
+        let effect = match stack.wait_of(site) {
+            Some(wait) => {
+                format!("the signal is refused, and if no other comes, {}", wait.hangs())
+            }
+            None => "the signal is refused".into(),
+        };
+        let help = match error {
+            _ if *is_joined => "curl joins the bodies of several -d with `&`: write one object",
+            _ if !body.text.contains(['{', '}']) => {
+                "a body is a JSON object: to send plain text, use `ros-notify send --data TEXT`"
+            }
+            BodyError::Json(_) if !body.text.contains('"') => {
+                "the shell removes these quotes: put the whole body in single quotes"
+            }
+            BodyError::Json(_) if !body.text.contains('}') => {
+                "the body ends early: the shell splits a value at its blanks unless it is in double quotes"
+            }
+            _ => {
+                "write a body such as '{\"status\": \"SUCCESS\"}', or let `ros-notify send` write it"
+            }
+        };
+        findings.add(stack.locate(script, body.origin(0)), [&error.to_string(), &effect, help]);
     }
 }
 

@@ -52,6 +52,7 @@ use ros_template::inspect::{Entry, type_of};
 use ros_template::{Plan, Ros, Template};
 
 use crate::finding::{Finding, Findings, Severity};
+use crate::script::Script;
 use crate::stack::Stack;
 
 #[derive(Debug)]
@@ -174,8 +175,23 @@ pub(crate) enum Test {
     Ros(fn(&Stack, &Plan, &mut Findings)),
     /// The same, for a template in any dialect.
     Stack(fn(&Stack, &mut Findings)),
+    /// Looks at each script of such a stack in turn.
+    Script(fn(&Stack, &Script, &mut Findings)),
     /// Only a dialect can tell, and says so in a remark.
     Remarks,
+}
+
+impl Test {
+    pub(crate) fn apply(self, stack: &Stack, findings: &mut Findings) {
+        match (self, stack.ros()) {
+            (Self::Ros(test), Some(plan)) => test(stack, plan, findings),
+            (Self::Stack(test), _) => test(stack, findings),
+            (Self::Script(test), _) => {
+                stack.scripts.iter().for_each(|it| test(stack, it, findings))
+            }
+            _ => {}
+        }
+    }
 }
 
 /// The effect of a name that is not in our table.

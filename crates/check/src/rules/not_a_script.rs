@@ -8,37 +8,33 @@ pub(super) const RULE: Rule = Rule {
     name: "not-a-script",
     severity: Severity::Error,
     summary: "User data or a command cannot start",
-    test: Test::Stack(check),
+    test: Test::Script(check),
 };
 
 const MAX_QUOTED: usize = 60;
 /// `#!` and `#cloud`.
 const BASE64_STARTS: [&str; 2] = ["IyE", "I2Nsb3Vk"];
 
-fn check(stack: &Stack, findings: &mut Findings) {
-    for script in &stack.scripts {
-        let Some(Problem { is_proved, at, why, help }) = problem(stack, script) else { continue };
-        let never_runs = |script: &Script, _| problem(stack, script).is_some_and(|it| it.is_proved);
-        let starved = stack.starved_wait(script, never_runs);
-        findings.are_proofs = starved.is_some();
-        let is_certain = is_proved
-            || match script.behaviour.unread {
-                Some((_, Unread::MapInRuncmd { .. } | Unread::NotYaml)) => {
-                    !stack.is_guessed(script.owner, script.property)
-                }
-                _ => false,
-            };
-        let (severity, effect) = match (starved, stack.waits_of(script).next()) {
-            (Some(wait), _) => {
-                (Severity::Error, format!("the script never runs: {}", wait.hangs()))
+fn check(stack: &Stack, script: &Script, findings: &mut Findings) {
+    let Some(Problem { is_proved, at, why, help }) = problem(stack, script) else { return };
+    let never_runs = |script: &Script, _| problem(stack, script).is_some_and(|it| it.is_proved);
+    let starved = stack.starved_wait(script, never_runs);
+    findings.are_proofs = starved.is_some();
+    let is_certain = is_proved
+        || match script.behaviour.unread {
+            Some((_, Unread::MapInRuncmd { .. } | Unread::NotYaml)) => {
+                !stack.is_guessed(script.owner, script.property)
             }
-            _ if is_certain => (Severity::Error, "the host does not run it".into()),
-            (_, Some(wait)) => (Severity::Warning, format!("if it cannot run, {}", wait.hangs())),
-            _ => (Severity::Warning, "the host may not run all of it".into()),
+            _ => false,
         };
-        let message = format!("{} of {} {why}", script.property, script.name);
-        findings.add_as(severity, stack.locate(script, at), [&message, &effect, help]);
-    }
+    let (severity, effect) = match (starved, stack.waits_of(script).next()) {
+        (Some(wait), _) => (Severity::Error, format!("the script never runs: {}", wait.hangs())),
+        _ if is_certain => (Severity::Error, "the host does not run it".into()),
+        (_, Some(wait)) => (Severity::Warning, format!("if it cannot run, {}", wait.hangs())),
+        _ => (Severity::Warning, "the host may not run all of it".into()),
+    };
+    let message = format!("{} of {} {why}", script.property, script.name);
+    findings.add_as(severity, stack.locate(script, at), [&message, &effect, help]);
 }
 
 struct Problem {

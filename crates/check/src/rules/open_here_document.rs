@@ -12,35 +12,29 @@ pub(super) const RULE: Rule = Rule {
     name: "open-here-document",
     severity: Severity::Error,
     summary: "A here-document runs past the line meant to end it; an error where it takes the signal",
-    test: Test::Stack(check),
+    test: Test::Script(check),
 };
 
-fn check(stack: &Stack, findings: &mut Findings) {
-    for script in &stack.scripts {
-        for (code, overrun) in overruns(script) {
-            let wait = stack.starved_wait(script, swallows_signal).filter(|_| overrun.is_open);
-            let (severity, effect) = match wait {
-                Some(wait) => {
-                    (Severity::Error, format!("the signal is never run: {}", wait.hangs()))
-                }
-                None => {
-                    (Severity::Warning, "the commands in it are taken as text, and not run".into())
-                }
-            };
-            let message = match overrun.is_open {
-                true => "this here-document is never closed, and takes the rest of the script",
-                false => "this here-document runs past the line that seems to end it",
-            };
-            let help = match overrun.false_end {
-                Some(at) => {
-                    let (_, position) = stack.locate(script, code.origin(at));
-                    format!("remove the white space around its delimiter on line {}", position.line)
-                }
-                None => "end it with a line that holds its delimiter and nothing else".into(),
-            };
-            let location = stack.locate(script, code.origin(overrun.at));
-            findings.add_as(severity, location, [message, &effect, &help]);
-        }
+fn check(stack: &Stack, script: &Script, findings: &mut Findings) {
+    for (code, overrun) in overruns(script) {
+        let wait = stack.starved_wait(script, swallows_signal).filter(|_| overrun.is_open);
+        let (severity, effect) = match wait {
+            Some(wait) => (Severity::Error, format!("the signal is never run: {}", wait.hangs())),
+            None => (Severity::Warning, "the commands in it are taken as text, and not run".into()),
+        };
+        let message = match overrun.is_open {
+            true => "this here-document is never closed, and takes the rest of the script",
+            false => "this here-document runs past the line that seems to end it",
+        };
+        let help = match overrun.false_end {
+            Some(at) => {
+                let (_, position) = stack.locate(script, code.origin(at));
+                format!("remove the white space around its delimiter on line {}", position.line)
+            }
+            None => "end it with a line that holds its delimiter and nothing else".into(),
+        };
+        let location = stack.locate(script, code.origin(overrun.at));
+        findings.add_as(severity, location, [message, &effect, &help]);
     }
 }
 

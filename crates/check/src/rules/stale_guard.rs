@@ -3,30 +3,27 @@ use crate::deadline::Deadline;
 use crate::facts::{self, ScriptFacts};
 use crate::finding::{Findings, Severity};
 use crate::guard::{Guard, VERSION};
+use crate::script::Script;
 use crate::stack::Stack;
 
 pub(super) const RULE: Rule = Rule {
     name: "stale-guard",
     severity: Severity::Warning,
     summary: "A guard is old or edited, or its deadline does not fit",
-    test: Test::Stack(check),
+    test: Test::Script(check),
 };
 
 const RENEW: &str = "run `ros-mock fix --write`";
 
-fn check(stack: &Stack, findings: &mut Findings) {
-    for script in &stack.scripts {
-        let text = script.text.as_str();
-        let found = match Guard::find(text) {
-            Some(it) => problem(&it, &facts::of(stack, script, false)).zip(Some(it.span.start)),
-            None => {
-                Guard::remains(text).map(|it| ((it, "restore the guard from version control"), 0))
-            }
-        };
-        if let Some(((message, help), at)) = found {
-            let effect = "it may fail a script that works, or not name one that hangs";
-            findings.add(stack.locate(script, at), [&message, effect, help]);
-        }
+fn check(stack: &Stack, script: &Script, findings: &mut Findings) {
+    let text = script.text.as_str();
+    let found = match Guard::find(text) {
+        Some(it) => problem(&it, &facts::of(stack, script, false)).zip(Some(it.span.start)),
+        None => Guard::remains(text).map(|it| ((it, "restore the guard from version control"), 0)),
+    };
+    if let Some(((message, help), at)) = found {
+        let effect = "it may fail a script that works, or not name one that hangs";
+        findings.add(stack.locate(script, at), [&message, effect, help]);
     }
 }
 

@@ -8,26 +8,21 @@ pub(super) const RULE: Rule = Rule {
     name: "syntax-error",
     severity: Severity::Error,
     summary: "Bash cannot parse a script",
-    test: Test::Stack(check),
+    test: Test::Script(check),
 };
 
-fn check(stack: &Stack, findings: &mut Findings) {
-    for script in &stack.scripts {
-        let Some(Broken { code, fault, .. }) = script.behaviour.broken.as_deref() else { continue };
-        let effect = proved_effect(stack, script);
-        findings.are_proofs = effect.is_some();
-        let effect = effect.unwrap_or("the script ends there, with exit code 2".into());
-        let severity = if surely_broken(stack, script).is_some() {
-            Severity::Error
-        } else {
-            Severity::Warning
-        };
-        let message =
-            format!("{} of {} has a syntax error: {}", script.property, script.name, fault.why);
-        let help = "look here and above; `ros-mock render` prints the script, for `bash -n` to try";
-        let location = stack.locate(script, code.origin(fault.at));
-        findings.add_as(severity, location, [&message, &effect, help]);
-    }
+fn check(stack: &Stack, script: &Script, findings: &mut Findings) {
+    let Some(Broken { code, fault, .. }) = script.behaviour.broken.as_deref() else { return };
+    let effect = proved_effect(stack, script);
+    findings.are_proofs = effect.is_some();
+    let effect = effect.unwrap_or("the script ends there, with exit code 2".into());
+    let severity =
+        if surely_broken(stack, script).is_some() { Severity::Error } else { Severity::Warning };
+    let message =
+        format!("{} of {} has a syntax error: {}", script.property, script.name, fault.why);
+    let help = "look here and above; `ros-mock render` prints the script, for `bash -n` to try";
+    let location = stack.locate(script, code.origin(fault.at));
+    findings.add_as(severity, location, [&message, &effect, help]);
 }
 
 fn proved_effect(stack: &Stack, script: &Script) -> Option<String> {

@@ -2,6 +2,7 @@ use ros_shell::Quoting;
 
 use super::{Rule, Test};
 use crate::finding::{Findings, Severity};
+use crate::script::Script;
 use crate::secrets;
 use crate::shell::notes;
 use crate::stack::Stack;
@@ -10,29 +11,27 @@ pub(super) const RULE: Rule = Rule {
     name: "unquoted-password",
     severity: Severity::Warning,
     summary: "A NoEcho value is pasted where the shell changes characters that it may hold",
-    test: Test::Stack(check),
+    test: Test::Script(check),
 };
 
-fn check(stack: &Stack, findings: &mut Findings) {
-    for script in &stack.scripts {
-        for secret in secrets::pasted_into(stack, script) {
-            // One finding is enough for each script, since one variable fixes all its uses.
-            let first = script.behaviour.code.iter().find_map(|code| {
-                let reading = notes(&code.text);
-                secret.places(script, code).find_map(|at| {
-                    let (special, place) = special(reading.quoting(at))?;
-                    let allowed = special.chars().find(|&c| secret.may_hold(c))?;
-                    Some((code.origin(at), allowed, place))
-                })
-            });
-            let Some((at, allowed, place)) = first else { continue };
-            let texts = [
-                &format!("{} is pasted {place}, and may hold `{allowed}`", secret.name),
-                "the shell then changes the value, or runs a part of it, or cannot parse the script",
-                "paste it once in single quotes, as in pw='${Name}', and use \"$pw\"; or narrow its AllowedPattern",
-            ];
-            findings.add(stack.locate(script, at), texts);
-        }
+fn check(stack: &Stack, script: &Script, findings: &mut Findings) {
+    for secret in secrets::pasted_into(stack, script) {
+        // One finding is enough for each script, since one variable fixes all its uses.
+        let first = script.behaviour.code.iter().find_map(|code| {
+            let reading = notes(&code.text);
+            secret.places(script, code).find_map(|at| {
+                let (special, place) = special(reading.quoting(at))?;
+                let allowed = special.chars().find(|&c| secret.may_hold(c))?;
+                Some((code.origin(at), allowed, place))
+            })
+        });
+        let Some((at, allowed, place)) = first else { continue };
+        let texts = [
+            &format!("{} is pasted {place}, and may hold `{allowed}`", secret.name),
+            "the shell then changes the value, or runs a part of it, or cannot parse the script",
+            "paste it once in single quotes, as in pw='${Name}', and use \"$pw\"; or narrow its AllowedPattern",
+        ];
+        findings.add(stack.locate(script, at), texts);
     }
 }
 
