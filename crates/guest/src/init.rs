@@ -241,7 +241,7 @@ impl Init {
     fn enforce_limits(&mut self, is_disk_in_doubt: bool) -> Result<()> {
         let Some(lack) = self.limits.enforce(is_disk_in_doubt) else { return Ok(()) };
         let limit = if matches!(lack, Lack::Disk(_)) { "disk" } else { "memory" };
-        self.tracer.overrule(None, lack);
+        self.tracer.overrule(&lack);
         report(HostEvent::Warning(format!("a host has met the limit of its {limit}")))
     }
 

@@ -6,6 +6,7 @@ use crate::MAX_PARTS;
 use crate::error::Error;
 use crate::packing::decode_base64;
 
+#[derive(Default)]
 pub struct Part {
     /// Its file name, or else `part-001` and so on.
     pub name: String,

@@ -190,6 +190,11 @@ async fn carry_out(plan: &Plan) -> Result<TaskResult> {
 }
 
 async fn carry_out_step(step: &PlanItem, supervisor: &mut Supervisor, output: &Output) -> Ending {
+    let mut run = async |program: PathBuf| {
+        let mut command = Command::new(program);
+        command.stdin(Stdio::null());
+        supervisor.run(command, output, None).await
+    };
     match &step.action {
         // A host has one uid, so an owner matters only if a server would not have it.
         Action::Write(FileToWrite { path, content, mode, owner, append, is_deferred, .. }) => {
@@ -206,9 +211,7 @@ async fn carry_out_step(step: &PlanItem, supervisor: &mut Supervisor, output: &O
         Action::RunFolder(folder) => {
             let mut first = Ending::SUCCESS;
             for program in programs_in(folder) {
-                let mut command = Command::new(program);
-                command.stdin(Stdio::null());
-                let ending = supervisor.run(command, output, None).await;
+                let ending = run(program).await;
                 first = if first == Ending::SUCCESS { ending } else { first };
             }
             first
@@ -223,11 +226,7 @@ async fn carry_out_step(step: &PlanItem, supervisor: &mut Supervisor, output: &O
             // With a proper first line, CRLF is all that gets repaired, as in cloud-init.
             let text = ros_supervise::Script::repair(text).text;
             match ros_supervise::write_file(&path, &text, 0o700, None, false) {
-                Ending::SUCCESS => {
-                    let mut command = Command::new(path);
-                    command.stdin(Stdio::null());
-                    supervisor.run(command, output, None).await
-                }
+                Ending::SUCCESS => run(path).await,
                 unwritten => unwritten,
             }
         }

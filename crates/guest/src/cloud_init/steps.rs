@@ -71,13 +71,7 @@ pub(super) fn plan(data: &[u8]) -> Result<Plan> {
         config,
         gunzip: Gunzip::up_to(MAX_SIZE),
     };
-    let whole = Part {
-        name: "part-001".into(),
-        subtype: String::new(),
-        data: data.into(),
-        is_broken: false,
-        merge_type: None,
-    };
+    let whole = Part { name: "part-001".into(), data: data.into(), ..Part::default() };
     plan.add(whole, 0)?;
     for section in std::mem::take(&mut plan.config.sections) {
         // A module that fails costs only its own key.

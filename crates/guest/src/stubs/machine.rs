@@ -117,7 +117,7 @@ fn install(name: &str) {
     }
 }
 
-fn write_stub(path: &Path, name: &str) -> std::io::Result<()> {
+pub(crate) fn write_stub(path: &Path, name: &str) -> std::io::Result<()> {
     fs::write(path, stub_file(name))?;
     fs::set_permissions(path, fs::Permissions::from_mode(0o755))
 }

@@ -126,11 +126,8 @@ fn act_as_a_server(name: &str, arguments: &[String]) -> Option<ExitCode> {
 
 /// A shell starts what has `&` after it with SIGINT ignored.
 fn is_in_the_background() -> bool {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let ignored = status
-        .lines()
-        .find_map(|it| u64::from_str_radix(it.strip_prefix("SigIgn:")?.trim(), 16).ok());
-    ignored.is_some_and(|it| it & 2 != 0)
+    let status = procfs::process::Process::myself().and_then(|it| it.status());
+    status.is_ok_and(|it| it.sigign & 1 << (libc::SIGINT - 1) != 0)
 }
 
 fn whole<'a>(name: &'a str, arguments: &'a [String]) -> Vec<&'a str> {

@@ -181,6 +181,10 @@ impl Job {
         mistakes.chain(self.flow.needs.take().map(|it| CommandEvent::Needed(it.into()))).collect()
     }
 
+    pub(super) fn overrule(&mut self, lack: Lack) {
+        self.overriding.add(&Taint(Some(Cause::unplaced(lack))));
+    }
+
     pub(super) fn stubbed(&mut self, program: &str, lack: Lack) {
         if let Some(step) = self.caller(program) {
             step.stub.get_or_insert(lack);

@@ -57,23 +57,26 @@ impl Tracer {
                 events.extend(failed.map(|(line, cause)| CommandEvent::Failed(line, cause)));
             }
             "refused" => _ = self.refused(job, first, rest),
-            "dash" => self.jobs.entry(job.clone()).or_default().runs_dash(mistake(text)),
+            "dash" => self.job(job).runs_dash(mistake(text)),
             "cut-off" => {
-                let (its, found) = (self.jobs.entry(job.clone()).or_default(), mistake(text));
+                let (its, found) = (self.job(job), mistake(text));
                 its.overriding.add(&Taint(found.clone().map(Cause::Template)));
                 events.extend(found.map(CommandEvent::Mistaken));
             }
             "not-here" => {
-                self.overrule(Some(job), Lack::OnThisMachine(text.clone()));
+                self.job(job).overrule(Lack::OnThisMachine(text.clone()));
                 events.push(CommandEvent::NotOnThisMachine(text.clone()));
             }
-            "halted" => self.halt(job),
-            "lost" => self.lose(job),
-            "failed" => events.push(CommandEvent::Failed(text.clone(), self.latest_cause(job))),
+            "halted" => self.jobs.get_mut(job).into_iter().for_each(Job::halt),
+            "lost" => self.job(job).is_lost = true,
+            "failed" => {
+                let cause = self.jobs.get(job).map(|it| it.latest_cause(&self.host));
+                events.push(CommandEvent::Failed(text.clone(), cause.unwrap_or_default()));
+            }
             "stubbed" | "served" | "replaced" => {
                 match kind.as_str() {
-                    "stubbed" => self.stubbed(job, text),
-                    "replaced" => self.injected(job, text),
+                    "stubbed" => self.stubbed(job, first, text),
+                    "replaced" => self.job(job).injected(first, text),
                     _ => {}
                 }
                 events.push(CommandEvent::Stubbed(text.clone()));
@@ -93,7 +96,7 @@ impl Tracer {
             }
             "left-out" => self.lacks(Lack::UserData(text.clone())),
             "cannot-run" => {
-                self.overrule(Some(job), Lack::UserData(text.clone()));
+                self.job(job).overrule(Lack::UserData(text.clone()));
                 events.push(CommandEvent::NotRun(text.clone()));
             }
             _ => {}
@@ -105,7 +108,7 @@ impl Tracer {
     fn start(&mut self, job: &JobId, line: &str) -> Option<()> {
         let (ids, text) = line.split_once(FIELD)?;
         let (id, parent) = ids.split_once(' ')?;
-        let job = self.jobs.entry(job.clone()).or_default();
+        let job = self.job(job);
         job.start(id.parse().ok()?, parent.parse().ok()?, &text.replace(LINE_BREAK, "\n"));
         Some(())
     }
@@ -129,24 +132,10 @@ impl Tracer {
         Some(())
     }
 
-    /// Why the command that has just ended failed.
-    fn latest_cause(&self, job: &JobId) -> Cause {
-        self.jobs.get(job).map(|job| job.latest_cause(&self.host)).unwrap_or_default()
-    }
-
-    fn halt(&mut self, job: &JobId) {
-        self.jobs.get_mut(job).into_iter().for_each(Job::halt);
-    }
-
-    fn lose(&mut self, job: &JobId) {
-        self.jobs.entry(job.clone()).or_default().is_lost = true;
-    }
-
-    fn stubbed(&mut self, job: &JobId, line: &str) {
-        let program = line.split(' ').next().unwrap_or_default();
+    fn stubbed(&mut self, job: &JobId, program: &str, line: &str) {
         if !PASS_THROUGH.has(program) {
             Omission::of_stub(line).into_iter().for_each(|omission| self.host.add(omission));
-            self.jobs.entry(job.clone()).or_default().stubbed(program, Lack::Stub(line.to_owned()));
+            self.job(job).stubbed(program, Lack::Stub(line.to_owned()));
         }
     }
 
@@ -159,12 +148,11 @@ impl Tracer {
         let path = Some(file).filter(|it| !it.is_empty()).map(std::path::PathBuf::from);
         self.host.note_made(path.as_slice());
         self.host.add(Omission { file: path, ..Omission::new(lack.clone(), reach, [url, file]) });
-        self.jobs.entry(job.clone()).or_default().stubbed("", lack);
+        self.job(job).stubbed("", lack);
     }
 
-    fn injected(&mut self, job: &JobId, line: &str) {
-        let program = line.split(' ').next().unwrap_or_default();
-        self.jobs.entry(job.clone()).or_default().injected(program, line);
+    fn job(&mut self, id: &JobId) -> &mut Job {
+        self.jobs.entry(id.clone()).or_default()
     }
 
     /// Whatever is missing on the host from now on may be missing for this.
@@ -172,11 +160,9 @@ impl Tracer {
         self.host.add(Omission::new(lack, Reach::Anywhere, []));
     }
 
-    /// Whatever goes wrong in a job from now on, or in any that has started, is put down to this.
-    pub(crate) fn overrule(&mut self, job: Option<&JobId>, lack: Lack) {
-        job.into_iter().for_each(|job| _ = self.jobs.entry(job.clone()).or_default());
-        let chosen = self.jobs.iter_mut().filter(|(id, _)| job.is_none_or(|job| job == *id));
-        chosen.for_each(|(_, job)| job.overriding.add(&Taint(Some(Cause::unplaced(lack.clone())))));
+    /// Whatever goes wrong from now on, in any job that has started, is put down to this.
+    pub(crate) fn overrule(&mut self, lack: &Lack) {
+        self.jobs.values_mut().for_each(|job| job.overrule(lack.clone()));
     }
 
     /// What has changed since the last call.

@@ -47,7 +47,7 @@ impl Taint {
     }
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(super) struct Step {
     pub text: String,
     pub command: Command,
@@ -85,29 +85,7 @@ impl Step {
     pub(super) fn new(record: Record) -> Self {
         let command = Command::of(&record);
         let Record { text, places, level, .. } = record;
-        let (taint, guard) = Default::default();
-        Self {
-            text,
-            command,
-            places,
-            level,
-            is_captured: false,
-            feeds_a_pipe: false,
-            is_tested: false,
-            is_a_call: false,
-            is_acted_on: false,
-            is_replaced: false,
-            was_halted: false,
-            unset: None,
-            taint,
-            guard,
-            stub: None,
-            refused: None,
-            missing: None,
-            is_unfollowed: false,
-            child: None,
-            status: None,
-        }
+        Self { text, command, places, level, ..Self::default() }
     }
 
     pub(super) fn has_a_substitution(&self) -> bool {

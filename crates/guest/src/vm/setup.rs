@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::{Command, ExitCode};
 use std::time::Duration;
@@ -10,8 +9,9 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 
 use crate::first_boot;
-use crate::layout::{ASSISTANT_STATE, BIN, CALLS, HOME, RUN, VM_BOOT, VM_REPORTER_FLAG, stub_file};
+use crate::layout::{ASSISTANT_STATE, BIN, CALLS, HOME, RUN, VM_BOOT, VM_REPORTER_FLAG};
 use crate::link::VmBoot;
+use crate::stubs::machine::write_stub;
 
 /// Exists from the first boot on. It says whether the latest boot was for the image's script.
 const HAS_BOOTED: &str = "/var/lib/ros-mock-booted";
@@ -86,9 +86,7 @@ fn set_up_once(vm: &VmBoot) -> Result<()> {
     for folder in STUB_FOLDERS {
         fs::create_dir_all(folder)?;
         for name in &vm.stubs {
-            let file = Path::new(folder).join(name);
-            fs::write(&file, stub_file(name))?;
-            fs::set_permissions(file, fs::Permissions::from_mode(0o755))?;
+            write_stub(&Path::new(folder).join(name), name)?;
         }
     }
     Ok(())

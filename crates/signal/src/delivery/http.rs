@@ -1,9 +1,9 @@
 //! One HTTP try, and what its failure means for the next.
 
 use std::error::Error;
+use std::io;
 use std::path::Path;
 use std::time::Duration;
-use std::{fmt, io};
 
 pub use reqwest::{Method, RequestBuilder, Url};
 use reqwest::{Response, StatusCode};
@@ -54,7 +54,8 @@ pub struct Client {
 }
 
 /// Why one try failed. Its text names the stage, the host and what the server said.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
 pub struct Failure {
     message: String,
     /// What the server answered, if it did.
@@ -84,14 +85,6 @@ impl Failure {
         value.parse().map(Duration::from_secs).ok().or_else(until_a_date)
     }
 }
-
-impl fmt::Display for Failure {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
-    }
-}
-
-impl Error for Failure {}
 
 impl From<InputError> for Failure {
     fn from(error: InputError) -> Self {

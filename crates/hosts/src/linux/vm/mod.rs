@@ -16,13 +16,12 @@ mod services;
 mod shell;
 
 use std::net::SocketAddrV4;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result, anyhow};
 use futures_util::future::BoxFuture;
 use ros_link::link::ToGuest;
 use ros_model::HostId;
-use tokio::sync::OnceCell;
 use tokio::sync::mpsc::UnboundedReceiver;
 
 use self::machine::Site;
@@ -34,12 +33,12 @@ use crate::settings::Settings;
 
 pub(crate) struct Machines {
     settings: Settings,
-    site: OnceCell<Result<Site, String>>,
+    site: OnceLock<Result<Site, String>>,
 }
 
 impl Machines {
     pub(crate) fn new(settings: Settings) -> Self {
-        Self { settings, site: OnceCell::new() }
+        Self { settings, site: OnceLock::new() }
     }
 
     fn site(&self) -> Option<&Site> {
@@ -54,10 +53,8 @@ impl Hosts for Machines {
         commands: UnboundedReceiver<ToGuest>,
     ) -> BoxFuture<'_, Result<()>> {
         Box::pin(async {
-            let prepare =
-                || async { Site::prepare(&self.settings).map_err(|error| format!("{error:#}")) };
-            let site =
-                self.site.get_or_init(prepare).await.as_ref().map_err(|why| anyhow!("{why}"))?;
+            let prepare = || Site::prepare(&self.settings).map_err(|error| format!("{error:#}"));
+            let site = self.site.get_or_init(prepare).as_ref().map_err(|why| anyhow!("{why}"))?;
             machine::run(site, &self.settings, owner, commands).await
         })
     }

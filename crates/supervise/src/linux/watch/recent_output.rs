@@ -17,6 +17,7 @@ const HEAD: usize = 2048;
 const LONGEST_LINE: usize = 300;
 
 /// The end of what a script has written to stderr.
+#[derive(Default)]
 pub(super) struct RecentOutput {
     tail: Vec<u8>,
     /// How many bytes came before `tail`.
@@ -69,19 +70,13 @@ impl RecentOutput {
     pub(super) fn new(mask: Mask, script: &[u8]) -> Self {
         let script = String::from_utf8_lossy(script).into_owned();
         Self {
-            tail: vec![],
-            dropped: 0,
-            head: (0, vec![]),
-            step: 0,
             mask,
-            shell: String::new(),
             has_own_trace_prefix: hides_its_traces(&script),
             runs_unread_code: runs_unread_code(&script),
-            starts_an_echo: false,
             is_blind: true,
-            is_mixed: false,
             is_quotable: true,
             script,
+            ..Self::default()
         }
     }
 

@@ -59,7 +59,7 @@ impl Tracker {
     /// The error output of the latest step that was seen. A script that is not watched is one step.
     pub(in crate::linux::watch) fn latest_errors(&self) -> String {
         match self.latest.as_ref().filter(|_| !self.recent_output.is_blind) {
-            Some((step, _)) => self.errors_of(step),
+            Some((step, _)) => self.lines_of(step).unwrap_or_default().all,
             None => {
                 let position = self.latest.as_ref().map_or(0, |(step, _)| step.position);
                 self.recent_output.error_lines(position, "", true).unwrap_or_default().all
@@ -67,11 +67,8 @@ impl Tracker {
         }
     }
 
-    fn errors_of(&self, step: &Step) -> String {
-        self.recent_output
-            .error_lines(step.position, &step.program, step.is_traced)
-            .unwrap_or_default()
-            .all
+    pub(super) fn lines_of(&self, step: &Step) -> Option<ErrorLines> {
+        self.recent_output.error_lines(step.position, &step.program, step.is_traced)
     }
 
     /// Where a script that has ended well came to its end.
@@ -103,13 +100,13 @@ impl Tracker {
 
     /// Behind `exec > >(tee log) 2>&1`, an error line comes late, and perhaps on stdout.
     fn add_late_lines(&self, failure: &mut Failure, last_line: &str) {
-        let Step { position, program, is_traced, .. } = &failure.step;
         if failure.lines.as_ref().is_some_and(|lines| lines.is_error)
             || !self.recent_output.is_quotable
         {
             return;
         }
-        let late = self.recent_output.error_lines(*position, program, *is_traced);
+        let late = self.lines_of(&failure.step);
+        let program = &failure.step.program;
         let on_stdout =
             recent_output::is_signed_by(program, last_line).then(|| ErrorLines::of(last_line));
         failure.lines = late.filter(|lines| lines.is_error).or(on_stdout).or(failure.lines.take());
@@ -158,7 +155,7 @@ impl Tracker {
             tried: tried.map(|blame| format!("before it, {}", blame.failure)),
             errors: match tried {
                 Some(blame) => blame.failure.lines.clone().unwrap_or_default().all,
-                None => self.errors_of(first),
+                None => self.lines_of(first).unwrap_or_default().all,
             },
             programs,
         })

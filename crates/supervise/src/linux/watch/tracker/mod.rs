@@ -37,6 +37,7 @@ pub(super) enum Answer {
     ExitLater = 2,
 }
 
+#[derive(Default)]
 pub(super) struct Tracker {
     pub(super) outline: Outline,
     pub(super) recent_output: RecentOutput,
@@ -71,25 +72,8 @@ pub(super) struct Tracker {
 
 impl Tracker {
     pub(super) fn new(outline: Outline, recent_output: RecentOutput, is_strict: bool) -> Self {
-        Self {
-            outline,
-            recent_output,
-            is_strict,
-            is_being_stopped: false,
-            is_relayed: false,
-            watched_until: None,
-            top: None,
-            processes: HashMap::new(),
-            steps: 0,
-            silent_pid: subshell::FIRST_SILENT,
-            lag: 0,
-            lost_lines: 0,
-            latest: None,
-            unheeded: Vec::new(),
-            fatal: None,
-            coverage: Coverage::default(),
-            suspected: VecDeque::new(),
-        }
+        let silent_pid = subshell::FIRST_SILENT;
+        Self { outline, recent_output, is_strict, silent_pid, ..Self::default() }
     }
 
     pub(super) fn start(&mut self, pid: u32, lag: u32) {

@@ -196,10 +196,6 @@ impl Tracker {
 
     /// `failure` with what has been said since it began, if it has no error line yet.
     fn with_the_scripts_words(&self, failure: Failure) -> Failure {
-        let Step { position, program, is_traced, .. } = &failure.step;
-        let lines = failure
-            .lines
-            .or_else(|| self.recent_output.error_lines(*position, program, *is_traced));
-        Failure { lines, ..failure }
+        Failure { lines: failure.lines.or_else(|| self.lines_of(&failure.step)), ..failure }
     }
 }
