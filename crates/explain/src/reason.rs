@@ -129,7 +129,7 @@ pub(crate) fn silence(templates: &Templates, wait: &str, account: &mut Account) 
         let awaited = facts.waits.iter().filter(|it| wait.is_empty() || is_named(&it.name, wait));
         let signal = awaited.filter_map(|it| script.text.rfind(&it.curl_cli)).max();
         let error = Some("it could have sent the signal, unless a step before this hung or the host has no way to ROS".into());
-        account.suspect(Blame { error, ..template.blame(&script, Some(signal.unwrap_or(0))) });
+        account.suspect(Blame { error, ..template.blame(&script, signal.unwrap_or(0)) });
     }
     if senders.is_empty() && account.causes.is_empty() {
         account.note("No script of this template holds the handle of that wait, so its signal must come from elsewhere.");

@@ -152,22 +152,12 @@ impl Search<'_> {
             let is_its = |line: &&str| line.split('/').any(|it| it.starts_with(&signature));
             let own =
                 lines.into_iter().rfind(is_its).filter(|_| has_failed && self.evidence.is_output);
-            let ending = Some(match report.ending {
+            let ending = match report.ending {
                 "" => "this is the step that the reason names".into(),
                 ending => format!("the script {ending}"),
-            });
-            let error =
-                cited.said.map(|it| it.trim_end_matches(':')).or(own).map(str::to_owned).or(ending);
-            self.add(
-                script,
-                at,
-                Blame {
-                    host: report.host.map(str::to_owned),
-                    error,
-                    has_failed,
-                    ..Blame::default()
-                },
-            );
+            };
+            let error = cited.said.map(|it| it.trim_end_matches(':')).or(own).unwrap_or(&ending);
+            self.add(script, at, report.host, Some(error), has_failed);
             if has_failed && cited.said.is_none() && script.is_in_a_pipeline(at) {
                 self.account.note("The step is a pipeline, and a guard cannot tell which of its commands has failed.");
             }
@@ -175,11 +165,8 @@ impl Search<'_> {
                 report.earlier.filter(|it| *it != cited && cited.said.is_none() && has_failed)
                 && let Some(at) = script.find(earlier.line, earlier.program)
             {
-                self.account.suspect(Blame {
-                    host: self.evidence.host.or(report.host).map(str::to_owned),
-                    error: Some("this step failed earlier, and the script went on".into()),
-                    ..self.template.blame(script, Some(at))
-                });
+                let error = Some("this step failed earlier, and the script went on");
+                self.account.suspect(self.cause(script, at, report.host, error));
             }
             if self.evidence.script.is_none() && script.may_be_shifted(at, LONGEST_VALUE) {
                 self.account.note("If a parameter above this line had several lines, an earlier call is meant. Give it with -p.");
@@ -196,12 +183,8 @@ impl Search<'_> {
     /// Blames an earlier command than the reason names. No case is written for it, since it is a guess.
     fn follow_back(&mut self, script: &Script, named: (usize, Cited), report: &Report) {
         let Some(Origin { at, error, doubt }) = origin::of(script, named, report) else { return };
-        self.account.blame(Blame {
-            host: self.evidence.host.or(report.host).map(str::to_owned),
-            error: Some(error.into()),
-            has_failed: true,
-            ..self.template.blame(script, Some(at))
-        });
+        let cause = self.cause(script, at, report.host, Some(error));
+        self.account.blame(Blame { has_failed: true, ..cause });
         self.account.doubt(doubt);
     }
 
@@ -225,13 +208,8 @@ impl Search<'_> {
             };
             let Some(Clue { steps, doubt, .. }) = clue else { continue };
             for at in steps {
-                let (host, error) =
-                    (report.host.map(str::to_owned), Some(format!("the script {}", report.ending)));
-                self.add(
-                    script,
-                    at,
-                    Blame { host, error, has_failed: !report.is_stuck(), ..Blame::default() },
-                );
+                let error = format!("the script {}", report.ending);
+                self.add(script, at, report.host, Some(&error), !report.is_stuck());
                 doubt.into_iter().for_each(|it| self.account.doubt(it));
             }
         }
@@ -300,23 +278,26 @@ impl Search<'_> {
                 () => None,
             });
             for at in steps {
-                self.add(
-                    script,
-                    at,
-                    Blame {
-                        error: error.or(ending).map(str::to_owned),
-                        has_failed: !is_stuck,
-                        ..Blame::default()
-                    },
-                );
+                self.add(script, at, None, error.or(ending), !is_stuck);
             }
             doubt.into_iter().for_each(|it| self.account.doubt(it));
         }
     }
 
-    /// `known` has the host, the error and whether it has failed.
-    fn add(&mut self, script: &Script, at: usize, known: Blame) {
-        let Blame { host, error, has_failed, .. } = known;
+    /// `host` is the one that the words name, which counts only if no other is known.
+    fn cause(&self, script: &Script, at: usize, host: Option<&str>, error: Option<&str>) -> Blame {
+        let [host, error] = [self.evidence.host.or(host), error].map(|it| it.map(str::to_owned));
+        Blame { host, error, ..self.template.blame(script, at) }
+    }
+
+    fn add(
+        &mut self,
+        script: &Script,
+        at: usize,
+        host: Option<&str>,
+        error: Option<&str>,
+        has_failed: bool,
+    ) {
         if self.is_first && !self.found {
             let case = Case {
                 hangs: !has_failed,
@@ -326,15 +307,8 @@ impl Search<'_> {
             };
             self.account.case = case.write(script, at);
         }
-        let (host, output) =
-            (self.evidence.host.map(str::to_owned).or(host), self.evidence.output());
-        self.account.blame(Blame {
-            host,
-            has_failed,
-            error,
-            output,
-            ..self.template.blame(script, Some(at))
-        });
+        let cause = self.cause(script, at, host, error);
+        self.account.blame(Blame { has_failed, output: self.evidence.output(), ..cause });
         self.found = true;
     }
 }

@@ -129,12 +129,12 @@ impl Template {
         place.masked(|text| self.mask.apply(text))
     }
 
-    /// For the step at `offset` or, with none, for the script as a whole.
-    pub(crate) fn blame(&self, script: &Script, offset: Option<usize>) -> Blame {
+    /// For the step at `offset`.
+    pub(crate) fn blame(&self, script: &Script, offset: usize) -> Blame {
         Blame {
             resource: script.facts.starters.first().unwrap_or(&script.facts.resource).clone(),
-            command: offset.map(|it| self.mask.apply_to_log(script.command_at(it))),
-            place: offset.map(|it| self.masked(self.places.in_script(script.facts, it))),
+            command: Some(self.mask.apply_to_log(script.command_at(offset))),
+            place: Some(self.masked(self.places.in_script(script.facts, offset))),
             ..Blame::default()
         }
     }

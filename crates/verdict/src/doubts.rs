@@ -49,17 +49,15 @@ impl<'a> Symptom<'a> {
 pub(crate) fn of_script(record: &Record, script: &Script, symptom: Symptom) -> Vec<Doubt> {
     let (cause, path) = (symptom.cause(script), &script.resource);
     let unplaced = |lack| Gap { at: None, lack };
+    let doubts = |gap: Option<Gap>| {
+        let own = gap.map(|gap| Doubt::Gap(path.clone(), gap)).into_iter();
+        own.chain(of_resource(record, path)).chain(of_its_image(record, script)).collect()
+    };
     if record.fleet.hosts[&script.host].is_real {
         return of_resource(record, path);
     }
     if record.fleet.hosts[&script.host].vm.is_some() {
-        let gap = lack_on_a_vm(record, script, symptom).map(unplaced);
-        return gap
-            .map(|gap| Doubt::Gap(path.clone(), gap))
-            .into_iter()
-            .chain(of_resource(record, path))
-            .chain(of_its_image(record, script))
-            .collect();
+        return doubts(lack_on_a_vm(record, script, symptom).map(unplaced));
     }
     // A script that asks cloud-init passes on what became of the user data.
     let mut others = record.fleet.scripts_of(&script.host).map(|(_, it)| it);
@@ -93,9 +91,7 @@ pub(crate) fn of_script(record: &Record, script: &Script, symptom: Symptom) -> V
     let is_cut_short = script.seen.clock_forced && (is_late || !script.succeeded())
         || script.seen.timer_passed
             && (symptom == Symptom::Silence || symptom == Symptom::Exit && is_late);
-    let gap =
-        gap.or(is_cut_short.then(|| unplaced(Lack::Time))).map(|gap| Doubt::Gap(path.clone(), gap));
-    gap.into_iter().chain(of_resource(record, path)).chain(of_its_image(record, script)).collect()
+    doubts(gap.or(is_cut_short.then(|| unplaced(Lack::Time))))
 }
 
 fn of_its_image(record: &Record, script: &Script) -> Vec<Doubt> {
