@@ -21,10 +21,5 @@ pub(crate) fn source(count: u32, timeout_seconds: u64, hosts: u32) -> Source {
         resources[HOSTS] = json!({"Type": "ALIYUN::ECS::InstanceGroup", "DependsOn": HANDLE, "Properties": properties});
     }
     let template = json!({"ROSTemplateFormatVersion": "2015-09-01", "Resources": resources});
-    Source {
-        template: template.to_string(),
-        parameters: Default::default(),
-        invent: false,
-        seed: 0,
-    }
+    Source { template: template.to_string(), ..Source::default() }
 }

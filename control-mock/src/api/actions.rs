@@ -37,11 +37,11 @@ pub(super) async fn dispatch(api: &Api, request: &ApiRequest) -> Result<Value, P
                 STACK,
                 "StackId StackName UsePreviousParameters ReplacementOption StackPolicyDuringUpdateBody",
             ])?;
-            api.change(request, changes::update_stack).await
+            api.change(request, |live| changes::update_stack(&api.plane, live, request)).await
         }
         "DeleteStack" => {
             takes(&["StackId RamRoleName RetainAllResources"])?;
-            api.change(request, changes::delete_stack).await
+            api.change(request, |live| changes::delete_stack(live, request)).await
         }
         "SignalResource" => {
             takes(&["StackId LogicalResourceId UniqueId Status"])?;
@@ -49,11 +49,11 @@ pub(super) async fn dispatch(api: &Api, request: &ApiRequest) -> Result<Value, P
         }
         "SetDeletionProtection" => {
             takes(&["StackId DeletionProtection"])?;
-            api.change(request, settings::set_deletion_protection).await
+            api.change(request, |live| settings::set(live, request, "DeletionProtection")).await
         }
         "SetStackPolicy" => {
             takes(&["StackId StackPolicyBody"])?;
-            api.change(request, settings::set_stack_policy).await
+            api.change(request, |live| settings::set(live, request, "StackPolicyBody")).await
         }
         "GetStackPolicy" => {
             takes(&["StackId"])?;

@@ -1,10 +1,9 @@
 //! The actions that change a stack.
 
-use axum::http::StatusCode;
 use ros_engine::{
     Arrival, Identity, Input, Operation, Options, Phase, Settings, Source, Update, View, ids,
 };
-use ros_signal::{Signal, Status};
+use ros_signal::Signal;
 use ros_sim::http::Problem;
 use ros_sim::{LiveStack, Plane};
 use ros_template::Template;
@@ -34,8 +33,7 @@ pub(super) async fn create_stack(api: &Api, request: &ApiRequest) -> Result<Valu
         .find(|it| request.can_see(it) && it.identity().name == name && !it.is_gone())
         .is_some()
     {
-        return Err(Problem::new(
-            StatusCode::CONFLICT,
+        return Err(Problem::conflict(
             "StackExists",
             format!("The Stack ({name}) already exists."),
         ));
@@ -113,11 +111,7 @@ pub(super) fn update_stack(
     Ok(reply)
 }
 
-pub(super) fn delete_stack(
-    _: &Plane,
-    live: &LiveStack,
-    request: &ApiRequest,
-) -> Result<Value, Problem> {
+pub(super) fn delete_stack(live: &LiveStack, request: &ApiRequest) -> Result<Value, Problem> {
     request.only("RetainAllResources", "false")?;
     let Identity { name, settings, .. } = live.lock().view().identity().clone();
     if live.lock().view().is_gone() {
@@ -136,11 +130,8 @@ pub(super) async fn signal_resource(api: &Api, request: &ApiRequest) -> Result<V
     let live = target::find(&api.plane, request, stack_id)?;
     let (name, id) = (request.required("LogicalResourceId")?, request.required("UniqueId")?);
     request.required("Status")?;
-    let status = match request.choice("Status", &["SUCCESS", "FAILURE", "WARNING"])? {
-        "SUCCESS" => Status::Success,
-        "FAILURE" => Status::Failure,
-        _ => Status::Warning,
-    };
+    let status = request.choice("Status", &["SUCCESS", "FAILURE", "WARNING"])?;
+    let status = status.parse().expect("each choice is a status");
     if id.chars().count() > 64 {
         return Err(invalid("UniqueId", "must have 1 to 64 characters"));
     }
@@ -159,11 +150,7 @@ fn check_updatable(stack: &View) -> Result<(), Problem> {
     if stack.is_gone() {
         Err(Problem::no_stack(name))
     } else if stack.in_progress() {
-        Err(Problem::new(
-            StatusCode::CONFLICT,
-            "ActionInProgress",
-            format!("The Stack ({name}) is in {status}."),
-        ))
+        Err(Problem::conflict("ActionInProgress", format!("The Stack ({name}) is in {status}.")))
     } else if stack.is_deleted() || status == Operation::Create.at(Phase::Failed) {
         Err(Problem::bad(
             "NotSupported",

@@ -1,6 +1,5 @@
 //! The actions of the ECS API by which `explain` reads what hosts have run and printed.
 
-use axum::http::StatusCode;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use indexmap::IndexMap;
 use ros_engine::{ScriptKind, ScriptView, View};
@@ -160,11 +159,7 @@ fn of_a_host(
             && stack.hosts().any(|(it, ..)| it.to_string() == id)
     };
     let gone = || {
-        Problem::new(
-            StatusCode::NOT_FOUND,
-            "InvalidInstanceId.NotFound",
-            "The specified InstanceId does not exist.",
-        )
+        Problem::not_found("InvalidInstanceId.NotFound", "The specified InstanceId does not exist.")
     };
     let live = plane.find(has_it).ok_or_else(gone)?;
     let locked = live.lock();

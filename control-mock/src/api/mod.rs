@@ -18,7 +18,7 @@ mod waits;
 use std::sync::Arc;
 
 use axum::extract::{Request, State};
-use axum::http::{Method, StatusCode, header};
+use axum::http::{Method, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{any, get};
 use axum::{Router, middleware};
@@ -54,9 +54,7 @@ pub(crate) fn routes(plane: Arc<Plane>, access: Access) -> Router {
         .route("/", any(root))
         .with_state(api.clone())
         .merge(http::host_routes(plane))
-        .fallback(async || {
-            Problem::new(StatusCode::NOT_FOUND, "NotFound", "There is nothing at this path.")
-        })
+        .fallback(async || Problem::not_found("NotFound", "There is nothing at this path."))
         .layer(middleware::from_fn_with_state(api, access::refuse_foreign))
 }
 
@@ -99,10 +97,10 @@ impl Api {
     async fn change(
         &self,
         request: &ApiRequest,
-        make: impl FnOnce(&Plane, &LiveStack, &ApiRequest) -> Result<Value, Problem>,
+        make: impl FnOnce(&LiveStack) -> Result<Value, Problem>,
     ) -> Result<Value, Problem> {
         let live = target::find_own(&self.plane, request, request.required("StackId")?)?;
-        self.storing(&live, || make(&self.plane, &live, request)).await
+        self.storing(&live, || make(&live)).await
     }
 
     /// Makes a change that cannot be taken back, unless it could not be stored.

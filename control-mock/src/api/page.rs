@@ -12,7 +12,7 @@ use ros_model::text::{printable, short_line, shortened};
 use ros_model::time::{Millis, api_format};
 use ros_report::{Detail, Run};
 use ros_sim::http::Problem;
-use ros_sim::{Machine, Notes, Plane, time_of_day};
+use ros_sim::{Machine, Plane, time_of_day};
 use ros_verdict::Verdict;
 use serde::Deserialize;
 
@@ -64,9 +64,10 @@ pub(super) async fn stack(
         open.map_or(Detail::All, |it| Detail::Only(it.split('.').flat_map(str::parse).collect()));
     let (machines, locked) = (api.plane.machines.all(), live.lock());
     let stack = &locked.view();
-    let (verdict, mut notes) = (Verdict::of(stack, false), Notes::of(stack, &*api.plane.hosts));
-    notes.warnings.extend(absences(stack, &machines));
-    let run = Run { verdict, notes: &notes, origin: None, now: locked.now() };
+    let mut warnings = ros_sim::warnings(stack, &*api.plane.hosts);
+    warnings.extend(absences(stack, &machines));
+    let verdict = Verdict::of(stack, false);
+    let run = Run { verdict, warnings: &warnings, origin: None, now: locked.now() };
     let report = ros_report::report(stack, &run, &detail);
     respond(
         &format!("{} {}", stack.identity().name, stack.status()),

@@ -1,8 +1,8 @@
 //! What the API keeps about a stack besides its template: tags, protection, a role and a policy.
 
 use ros_engine::{Input, Settings};
+use ros_sim::LiveStack;
 use ros_sim::http::Problem;
-use ros_sim::{LiveStack, Plane};
 use serde_json::{Value, json};
 
 use super::Api;
@@ -24,7 +24,8 @@ pub(super) fn given(request: &ApiRequest, mut settings: Settings) -> Result<Sett
         settings.disable_rollback = Some(request.flag("DisableRollback")?);
     }
     if request.get("DeletionProtection").is_some() {
-        settings.deletion_protection = is_protected(request)?;
+        settings.deletion_protection =
+            request.choice("DeletionProtection", &["Disabled", "Enabled"])? == "Enabled";
     }
     for (name, setting) in [
         ("RamRoleName", &mut settings.ram_role_name),
@@ -59,21 +60,9 @@ pub(super) fn check_policy(request: &ApiRequest, settings: &Settings) -> Result<
     ))
 }
 
-pub(super) fn set_deletion_protection(
-    _: &Plane,
-    live: &LiveStack,
-    request: &ApiRequest,
-) -> Result<Value, Problem> {
-    request.required("DeletionProtection")?;
-    edit(live, |settings| given(request, settings))
-}
-
-pub(super) fn set_stack_policy(
-    _: &Plane,
-    live: &LiveStack,
-    request: &ApiRequest,
-) -> Result<Value, Problem> {
-    request.required("StackPolicyBody")?;
+/// For an action that changes only the setting `name`.
+pub(super) fn set(live: &LiveStack, request: &ApiRequest, name: &str) -> Result<Value, Problem> {
+    request.required(name)?;
     edit(live, |settings| given(request, settings))
 }
 
@@ -190,10 +179,6 @@ fn edit(
 ) -> Result<Value, Problem> {
     live.apply(Input::Configure(change(current(live)?)?))?;
     Ok(json!({}))
-}
-
-fn is_protected(request: &ApiRequest) -> Result<bool, Problem> {
-    Ok(request.choice("DeletionProtection", &["Disabled", "Enabled"])? == "Enabled")
 }
 
 fn policy(request: &ApiRequest, name: &str) -> Result<Option<Value>, Problem> {

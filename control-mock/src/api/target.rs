@@ -62,15 +62,13 @@ impl<'a> Target<'a> {
     }
 
     pub(super) fn refuse_if_nested(&self) -> Result<(), Problem> {
-        self.nested.as_ref().map_or(Ok(()), |_| {
-            Err(Problem::bad(
-                "NotSupported",
-                format!(
-                    "The Stack ({}) is nested. Call this action on the outermost stack.",
-                    self.name()
-                ),
-            ))
-        })
+        if self.nested.is_none() {
+            return Ok(());
+        }
+        let name = self.name();
+        let message =
+            format!("The Stack ({name}) is nested. Call this action on the outermost stack.");
+        Err(Problem::bad("NotSupported", message))
     }
 }
 

@@ -22,12 +22,7 @@ pub(super) fn get_template(stack: &Target, request: &ApiRequest) -> Result<Value
 pub(super) fn validate_template(plane: &Plane, request: &ApiRequest) -> Result<Value, Problem> {
     let body = request.required("TemplateBody")?;
     let checked = Template::parse(body.as_bytes()).and_then(|template| {
-        let source = Source {
-            template: body.to_owned(),
-            parameters: Default::default(),
-            invent: true,
-            seed: 0,
-        };
+        let source = Source { template: body.to_owned(), invent: true, ..Source::default() };
         match Stack::validate(&source, &Default::default(), &plane.environment) {
             // We could not make up values that it takes, which is no fault of the template.
             Err(error) if error.kind != ErrorKind::UserParameterMissing => Err(error),

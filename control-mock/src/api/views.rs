@@ -1,6 +1,5 @@
 //! The actions that only read a stack.
 
-use axum::http::StatusCode;
 use ros_engine::{Happening, Phase, ResourceView, ids};
 use ros_model::time::api_format;
 use ros_report::plain;
@@ -137,7 +136,7 @@ pub(super) fn get_stack_resource(stack: &Target, request: &ApiRequest) -> Result
     let resource = stack.root.resource(&stack.path_of(name)).ok_or_else(|| {
         let message =
             format!("The Resource ({name}) could not be found in Stack {}.", stack.name());
-        Problem::new(StatusCode::NOT_FOUND, "ResourceNotFound", message)
+        Problem::not_found("ResourceNotFound", message)
     })?;
     let mut reply = resource_fields(stack, &resource);
     (reply["Description"], reply["Metadata"]) = (json!(""), json!({}));

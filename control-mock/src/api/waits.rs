@@ -59,7 +59,7 @@ pub(super) async fn create(
             let message = format!(
                 "The wait {name} exists with another Count or Timeout. Delete it, or use another name."
             );
-            return Err(Problem::new(StatusCode::CONFLICT, "WaitExists", message));
+            return Err(Problem::conflict("WaitExists", message));
         }
         Err(_) => {
             let (id, region) = (ids::random(), DEFAULT_REGION.into());
@@ -154,5 +154,5 @@ fn find(api: &Api, name: &str) -> Result<Arc<LiveStack>, Problem> {
 }
 
 fn not_found(name: &str) -> Problem {
-    Problem::new(StatusCode::NOT_FOUND, "WaitNotFound", format!("There is no wait called {name}."))
+    Problem::not_found("WaitNotFound", format!("There is no wait called {name}."))
 }

@@ -6,10 +6,10 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 use ros_userdata::{Form, Gunzip};
 
+use super::disk;
 use super::flags::{self, Common, HostFlags};
 use super::page::Page;
 use super::presenter;
-use super::{disk, inputs};
 use crate::single_wait;
 use ros_engine::Options;
 
@@ -58,9 +58,8 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
 
     let options = Options { closed: true, user_data: Some(user_data), ..Options::default() };
     let source = single_wait::source(args.count, args.timeout, args.count);
-    let stack = (inputs::identity("boot", args.common.faults.seed), source);
     let (scenario, presenter) =
-        presenter::prepare(&args.common, report, args.simulation, stack, options)?;
+        presenter::prepare(&args.common, report, args.simulation, "boot", (source, options))?;
     presenter.show(&ros_verdict::run(scenario, presenter::observer()).await?)
 }
 

@@ -41,7 +41,7 @@ impl Page {
         }
     }
 
-    pub(super) fn write(self, html: &str) -> Result<()> {
+    pub(super) fn write(&self, html: &str) -> Result<()> {
         fs::write(&self.0, html).with_context(|| self.unwritable())
     }
 
@@ -51,7 +51,12 @@ impl Page {
 }
 
 /// Writes the page, if one was asked for, of a run that has nothing to show but `why`.
-pub(super) fn say_why(page: Option<Page>, template: &Path, heading: &str, why: &str) -> Result<()> {
+pub(super) fn say_why(
+    page: Option<&Page>,
+    template: &Path,
+    heading: &str,
+    why: &str,
+) -> Result<()> {
     let title = template.display().to_string();
     page.map_or(Ok(()), |it| it.write(&ros_report::unstarted_page(&title, heading, why)))
 }

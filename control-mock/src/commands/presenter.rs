@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use ros_engine::{Identity, Options, Source, View};
+use ros_engine::{Options, Source, View};
 use ros_model::text;
 use ros_model::time::Millis;
 use ros_report::{Run, ScriptSummary, Summary, Terminal};
@@ -15,6 +15,7 @@ use ros_verdict::{Outcome, Verdict};
 
 use super::NO_VERDICT;
 use super::flags::{Common, HostFlags};
+use super::inputs;
 use super::interrupts::Interrupts;
 use super::page::Page;
 use super::trial::{Files, Trial};
@@ -34,23 +35,13 @@ pub(super) fn prepare(
     common: &Common,
     report: Option<Page>,
     simulation: HostFlags,
-    (identity, source): (Identity, Source),
-    options: Options,
+    name: &str,
+    step: (Source, Options),
 ) -> Result<(Scenario, Presenter)> {
     let (faults, seed) = (common.faults.faults.clone(), common.faults.seed);
-    Presenter::of(
-        common,
-        report,
-        Trial {
-            identity,
-            steps: vec![(source, options)],
-            files: Files::default(),
-            faults,
-            seed,
-            simulation,
-            accepted_steps: Vec::new(),
-        },
-    )
+    let (identity, steps) = (inputs::identity(name, seed), vec![step]);
+    let trial = Trial { identity, steps, faults, seed, simulation, ..Trial::default() };
+    Presenter::of(common, report, trial)
 }
 
 /// Shows a stack's events on the terminal as they happen.
@@ -76,15 +67,18 @@ impl Presenter {
         ))
     }
 
-    pub(super) fn show(mut self, Outcome { stack, verdict, notes }: &Outcome) -> Result<ExitCode> {
+    pub(super) fn show(
+        mut self,
+        Outcome { stack, verdict, warnings }: &Outcome,
+    ) -> Result<ExitCode> {
         let stack = stack.lock();
         let origin = self.files.origin(&stack.view());
-        let mut summary = Summary::of(&stack.view(), *verdict, notes, origin.clone());
+        let mut summary = Summary::of(&stack.view(), *verdict, warnings, origin.clone());
         summary.scripts.append(&mut self.local_scripts);
         print_summary(&summary, self.json)?;
 
         if let Some(page) = self.report {
-            let run = Run { verdict: *verdict, notes, origin, now: stack.now() };
+            let run = Run { verdict: *verdict, warnings, origin, now: stack.now() };
             page.write(&ros_report::report_page(&stack.view(), &run))?;
         }
         if let Some(folder) = &self.keep {

@@ -38,18 +38,12 @@ struct Step {
 pub(super) fn rehearse(mut trial: Trial, workers: &Workers) -> Result<Findings> {
     trial.simulation.strict = false;
     trial.simulation.hosts.rehearsal = Some(Rehearsal::ListSteps);
-    let Outcome { stack, verdict, notes } = workers.run(trial.clone())?;
+    let Outcome { stack, verdict, warnings } = workers.run(trial.clone())?;
     let stack = stack.lock();
     if verdict != Verdict::Complete {
-        return Ok(Findings::Unhealthy(
-            verdict,
-            Box::new(Summary::of(
-                &stack.view(),
-                verdict,
-                &notes,
-                trial.files.origin(&stack.view()),
-            )),
-        ));
+        let origin = trial.files.origin(&stack.view());
+        let summary = Summary::of(&stack.view(), verdict, &warnings, origin);
+        return Ok(Findings::Unhealthy(verdict, Box::new(summary)));
     }
     let steps = steps(&stack.view())?;
     trial.simulation.hosts.keep = None;

@@ -9,7 +9,8 @@ use ros_verdict::Verdict;
 use super::NO_VERDICT;
 use super::page::{Page, say_why};
 use super::rehearsal::{Findings, rehearse};
-use super::up::{self, Start};
+use super::trial::Prepared;
+use super::up;
 use super::workers::{Jobs, Workers};
 
 pub(crate) const EXIT_CODES: &str = "\
@@ -43,10 +44,10 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
         anstream::eprintln!("{}", printable(why.trim_end()));
         super::print(if common.json { "[]\n" } else { "" }).map(|()| NO_VERDICT)
     };
-    let (trial, page) = match up::start(request, page)? {
-        Start::Ready(trial, page, _) => (*trial, page),
-        Start::Refused => return Ok(ExitCode::from(2)),
-        Start::NotSimulated(why) => return Ok(no_verdict(&format!("No verdict: {why}"))?.into()),
+    let trial = match up::start(request, page.as_ref())?.0 {
+        Prepared::Ready(trial) => *trial,
+        Prepared::Refused => return Ok(ExitCode::from(2)),
+        Prepared::NotSimulated(why) => return Ok(no_verdict(&format!("No verdict: {why}"))?.into()),
     };
     page.iter().for_each(Page::clear);
     let code = Workers::start(jobs, move |workers| {
@@ -59,7 +60,7 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
             Findings::Unhealthy(verdict, summary) => {
                 let lead = "A rehearsal starts from a stack that completes, and this one does not.";
                 let why = format!("{}{}{lead}", summary.remarks(), summary.verdict());
-                say_why(page, &template, "NOT REHEARSED", &why)?;
+                say_why(page.as_ref(), &template, "NOT REHEARSED", &why)?;
                 let code = no_verdict(&why)?;
                 return Ok(if verdict == Verdict::Failed { 1 } else { code });
             }
@@ -72,7 +73,7 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
         }
         if rows.is_empty() {
             let why = "No verdict: no shell script of the stack ran a program";
-            say_why(page, &template, "NOT REHEARSED", why)?;
+            say_why(page.as_ref(), &template, "NOT REHEARSED", why)?;
             return Ok(no_verdict(why)?);
         }
         let title = template.display().to_string();

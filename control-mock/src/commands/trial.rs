@@ -42,7 +42,7 @@ pub(super) struct Change {
     pub parameters: BTreeMap<String, Value>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(super) struct Trial {
     pub identity: Identity,
     /// The creation, and then each update.
@@ -76,20 +76,8 @@ pub(super) enum Prepared {
 impl Request {
     /// Checks every step before the first one runs. `show` is given the checker's errors.
     pub(super) fn prepare(self, mut show: impl FnMut(&Foreseen)) -> Result<Prepared> {
-        let Self {
-            template,
-            template_name,
-            parameters,
-            region,
-            updates,
-            faults,
-            seed,
-            mut simulation,
-            accepted_steps,
-            mut compute_nest,
-            ..
-        } = self;
-        let file = TemplateFile::choose(&template, template_name.as_deref())?;
+        let Self { faults, seed, mut simulation, accepted_steps, mut compute_nest, .. } = self;
+        let file = TemplateFile::choose(&self.template, self.template_name.as_deref())?;
         if let Some((project, _)) = &file.project {
             let problems = Foreseen::of_project(project);
             show(&problems);
@@ -102,9 +90,9 @@ impl Request {
                 simulation.hosts.shipped_downloads.push(download);
             }
         }
-        let (file, identity, source) = inputs::load(file, parameters, region, seed)?;
+        let (file, identity, source) = inputs::load(file, self.parameters, self.region, seed)?;
         let mut sources = vec![(file, source)];
-        for change in updates {
+        for change in self.updates {
             sources.push(change.applied_to(&sources[sources.len() - 1])?);
         }
         let stand_ins = stand_ins(compute_nest, &sources)?;
@@ -145,15 +133,8 @@ impl Request {
                 "{flag} names {target:?}, which is neither a resource of the template nor an instance id"
             );
         }
-        Ok(Prepared::Ready(Box::new(Trial {
-            identity,
-            steps,
-            files,
-            faults,
-            seed,
-            simulation,
-            accepted_steps,
-        })))
+        let trial = Trial { identity, steps, files, faults, seed, simulation, accepted_steps };
+        Ok(Prepared::Ready(Box::new(trial)))
     }
 }
 

@@ -14,7 +14,7 @@ use super::inputs::{self, StackInput};
 use super::page::{Page, say_why};
 use super::presenter::{self, Presenter, print_summary};
 use super::template_file::TemplateFile;
-use super::trial::{Change, Prepared, Request, Trial};
+use super::trial::{Change, Prepared, Request};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -73,15 +73,9 @@ impl Args {
     }
 }
 
-/// A trial with its page, and the number of errors that the checker has found in it.
-pub(super) enum Start {
-    Ready(Box<Trial>, Option<Page>, usize),
-    NotSimulated(String),
-    Refused,
-}
-
 /// Where the template cannot be run, the page says why. Bad usage leaves it as it was.
-pub(super) fn start(request: Request, page: Option<Page>) -> Result<Start> {
+/// It also gives the number of errors that the checker has found.
+pub(super) fn start(request: Request, page: Option<&Page>) -> Result<(Prepared, usize)> {
     let (template, mut errors) = (request.template.clone(), Vec::new());
     let name = request.template_name.clone();
     if super::project::config_at(&template).is_some() {
@@ -93,32 +87,29 @@ pub(super) fn start(request: Request, page: Option<Page>) -> Result<Start> {
         foreseen.print();
         errors.extend(foreseen.errors());
     });
-    match prepared {
-        Ok(Prepared::Ready(trial)) => Ok(Start::Ready(trial, page, errors.len())),
-        Ok(Prepared::NotSimulated(why)) => {
-            say_why(page, &template, "NO VERDICT", &why).map(|()| Start::NotSimulated(why))
-        }
-        Ok(Prepared::Refused) => {
-            say_why(page, &template, "REFUSED", &errors.join("\n")).map(|()| Start::Refused)
-        }
+    match &prepared {
+        Ok(Prepared::Ready(_)) => {}
+        Ok(Prepared::NotSimulated(why)) => say_why(page, &template, "NO VERDICT", why)?,
+        Ok(Prepared::Refused) => say_why(page, &template, "REFUSED", &errors.join("\n"))?,
         Err(error) => {
             if TemplateFile::choose(&template, name.as_deref())
                 .map_or(template.exists(), |it| it.text().is_err())
             {
                 say_why(page, &template, "REFUSED", &format!("{error:#}"))?;
             }
-            Err(error)
         }
     }
+    Ok((prepared?, errors.len()))
 }
 
 pub(crate) async fn run(args: Args) -> Result<ExitCode> {
     let report = args.claim_report()?;
     let (request, common) = args.into_request(false)?;
-    let (trial, report, errors) = match start(request, report)? {
-        Start::Ready(trial, report, errors) => (*trial, report, errors),
-        Start::Refused => return Ok(ExitCode::from(2)),
-        Start::NotSimulated(why) => {
+    let (prepared, errors) = start(request, report.as_ref())?;
+    let trial = match prepared {
+        Prepared::Ready(trial) => *trial,
+        Prepared::Refused => return Ok(ExitCode::from(2)),
+        Prepared::NotSimulated(why) => {
             print_summary(&Summary::unstarted(why), common.json)?;
             return Ok(NO_VERDICT.into());
         }
@@ -129,7 +120,6 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
     if errors > 0 && outcome.verdict == Verdict::Complete {
         let errors = count(errors, "error");
         outcome
-            .notes
             .warnings
             .push(format!("`ros-mock check` finds {errors}, although this run completed"));
     }

@@ -8,7 +8,6 @@ use anyhow::{Context, Result};
 use tokio::process::Command;
 
 use super::flags::{self, Common};
-use super::inputs;
 use super::page::Page;
 use super::presenter;
 use super::system::{set_variable, start, stop};
@@ -38,10 +37,9 @@ pub(crate) struct Args {
 
 pub(crate) async fn run(args: Args) -> Result<ExitCode> {
     let report = Page::claim(args.common.report.as_deref())?;
-    let identity = inputs::identity("wait", args.common.faults.seed);
-    let stack = (identity, single_wait::source(args.count, args.timeout, 0));
+    let step = (single_wait::source(args.count, args.timeout, 0), Options::default());
     let (scenario, mut presenter) =
-        presenter::prepare(&args.common, report, Default::default(), stack, Options::default())?;
+        presenter::prepare(&args.common, report, Default::default(), "wait", step)?;
     let mut simulation = Simulation::start(scenario, presenter::observer()).await?;
     let variables = simulation.stack.lock().view().handle_variables();
 

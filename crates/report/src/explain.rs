@@ -7,7 +7,6 @@ use ros_engine::{Phase, ScriptId, View, WaitView};
 use ros_model::text::{count, last_lines, one_line, short_line};
 use ros_model::time::{SECOND, stopwatch};
 use ros_model::{Doubt, Gap, Lack, ResourcePath};
-use ros_sim::Notes;
 use ros_verdict::stories::{Standing, Story, of_others, of_wait};
 use ros_verdict::{Blame, Leftover, OUTPUT_LINES};
 
@@ -267,8 +266,8 @@ pub fn leftover(stack: &View, resource: &ResourcePath, leftover: &Leftover) -> S
 }
 
 /// What the user should know whatever the verdict.
-pub(crate) fn warnings(stack: &View, notes: &Notes) -> Vec<String> {
-    let mut warnings = IndexSet::<String>::from_iter(notes.warnings.clone());
+pub(crate) fn warnings(stack: &View, of_the_run: &[String]) -> Vec<String> {
+    let mut warnings = IndexSet::<String>::from_iter(of_the_run.to_vec());
     for script in stack.scripts() {
         warnings.extend(script.unfetched.iter().map(|program| {
             format!(

@@ -9,7 +9,6 @@ use serde_json::Value;
 use ros_engine::{Operation, Phase, ResourceView, ScriptView, Status, View};
 use ros_model::text::{count, printable, short_line};
 use ros_model::{Gathered, Kind};
-use ros_sim::Notes;
 use ros_verdict::{Blame, Origin, Verdict};
 
 use crate::advice;
@@ -81,8 +80,8 @@ pub struct ScriptSummary {
 }
 
 impl Summary {
-    pub fn of(stack: &View, verdict: Verdict, notes: &Notes, origin: Option<Origin>) -> Self {
-        let mut warnings = explain::warnings(stack, notes);
+    pub fn of(stack: &View, verdict: Verdict, warnings: &[String], origin: Option<Origin>) -> Self {
+        let mut warnings = explain::warnings(stack, warnings);
         let outputs = Self::outputs(stack, &mut warnings);
         let (worth, causes) = (Worth::of(stack), ros_verdict::causes(stack, verdict, origin));
         let mut not_simulated = advice::each(stack, &stack.facts().not_simulated);

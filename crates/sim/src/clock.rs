@@ -25,6 +25,7 @@ const EXACT_JUMPS: u32 = 1000;
 const AFTER_COMPLETION: Millis = 600 * SECOND;
 
 /// One running host, as the clock sees it.
+#[derive(Default)]
 pub(crate) struct RunningHost {
     /// `None` once it has been told to stop.
     commands: Option<mpsc::UnboundedSender<ToGuest>>,
@@ -54,14 +55,7 @@ pub fn time_of_day() -> Millis {
 
 impl RunningHost {
     pub(crate) fn new(commands: mpsc::UnboundedSender<ToGuest>) -> Self {
-        Self {
-            commands: Some(commands),
-            tasks_waiting: Arc::default(),
-            activity: 1,
-            asked: 0,
-            idle: None,
-            fruitless_wakes: 0,
-        }
+        Self { commands: Some(commands), activity: 1, ..Self::default() }
     }
 
     pub(crate) fn mark_active(&mut self) {

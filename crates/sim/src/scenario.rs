@@ -16,8 +16,8 @@ use tokio_util::sync::CancellationToken;
 
 use crate::faults::Faults;
 use crate::live::{LiveStack, State};
-use crate::notes::Notes;
 use crate::plane::Plane;
+use crate::warnings::final_warnings;
 use crate::{driver, http};
 
 /// The control plane's port inside hosts that have a network of their own. It lies above the ports
@@ -65,36 +65,25 @@ pub struct Simulation<Observe> {
 impl<Observe: FnMut(&View, Millis)> Simulation<Observe> {
     /// `observe` is shown the stack and its time every so often, and at the end.
     pub async fn start(scenario: Scenario, observe: Observe) -> Result<Self> {
-        let Scenario {
-            dialect,
-            judge,
-            identity,
-            source,
-            options,
-            hosts,
-            faults,
-            real_time,
-            strict,
-            interrupt,
-            updates,
-        } = scenario;
+        let Scenario { options, hosts, judge, updates, interrupt, .. } = scenario;
         let is_on_the_network = !options.closed || hosts.settings().shares_our_network();
         let listener =
             if is_on_the_network { Some(TcpListener::bind("127.0.0.1:0").await?) } else { None };
         let port =
             listener.as_ref().map_or(Ok(SANDBOX_PORT), |it| it.local_addr().map(|at| at.port()))?;
         let signer = Signer::new(&format!("http://127.0.0.1:{port}"), &ids::random());
-        let environment = Environment { judge, ..Environment::new(dialect, signer) };
-        let mut plane = Plane::new(environment, port, hosts, faults);
-        plane.skips_time = !real_time && !is_on_the_network && !plane.hosts.settings().uses_vms();
+        let environment = Environment { judge, ..Environment::new(scenario.dialect, signer) };
+        let mut plane = Plane::new(environment, port, hosts, scenario.faults);
+        plane.skips_time =
+            !scenario.real_time && !is_on_the_network && !plane.hosts.settings().uses_vms();
         let options = Options { is_told_of_idleness: plane.skips_time, ..options };
         let plane = Arc::new(plane);
-        let stack = driver::create_stack(&plane, identity, source, options)?;
+        let stack = driver::create_stack(&plane, scenario.identity, scenario.source, options)?;
         let server = listener.map(|listener| {
             let (stop, routes) = (CancellationToken::new(), http::host_routes(plane.clone()));
             (stop.clone(), tokio::spawn(http::serve(listener, routes, stop)))
         });
-        Ok(Self { stack, plane, server, is_strict: strict, updates, interrupt, observe })
+        Ok(Self { stack, plane, server, is_strict: scenario.strict, updates, interrupt, observe })
     }
 
     /// Follows the creation, and then each update for as long as all before it have completed.
@@ -153,8 +142,8 @@ impl<Observe: FnMut(&View, Millis)> Simulation<Observe> {
         done
     }
 
-    /// Stops everything.
-    pub async fn finish(mut self) -> Result<Notes> {
+    /// Stops everything, and gives the warnings about how the stack was run.
+    pub async fn finish(mut self) -> Result<Vec<String>> {
         if let Some((stop, server)) = self.server.take() {
             stop.cancel();
             server.await?;
@@ -162,7 +151,7 @@ impl<Observe: FnMut(&View, Millis)> Simulation<Observe> {
         self.stack.tell(Input::GiveUp("interrupted".into()));
         self.plane.shut_down().await;
         self.observe();
-        Ok(Notes::at_the_end(&self.stack.lock().view(), &*self.plane.hosts))
+        Ok(final_warnings(&self.stack.lock().view(), &*self.plane.hosts))
     }
 
     fn observe(&mut self) {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ros_engine::{Phase, ScriptId, View};
 use ros_model::time::Millis;
-use ros_sim::{LiveStack, Notes, Scenario, Simulation};
+use ros_sim::{LiveStack, Scenario, Simulation};
 
 use crate::script::{excuses, of_the_hosts};
 
@@ -12,7 +12,8 @@ pub struct Outcome {
     /// It no longer changes.
     pub stack: Arc<LiveStack>,
     pub verdict: Verdict,
-    pub notes: Notes,
+    /// About how it was run.
+    pub warnings: Vec<String>,
 }
 
 /// `observe` is shown the stack and its time every so often, and at the end.
@@ -32,9 +33,9 @@ impl Outcome {
     /// Stops the simulation.
     pub async fn of(simulation: Simulation<impl FnMut(&View, Millis)>) -> anyhow::Result<Self> {
         let (stack, is_strict) = (simulation.stack.clone(), simulation.is_strict);
-        let notes = simulation.finish().await?;
+        let warnings = simulation.finish().await?;
         let verdict = Verdict::of(&stack.lock().view(), is_strict);
-        Ok(Self { stack, verdict, notes })
+        Ok(Self { stack, verdict, warnings })
     }
 }
 

@@ -69,7 +69,7 @@ impl Case {
         let (verdict, why) = {
             let stack = outcome.stack.lock();
             let origin = trial.files.origin(&stack.view());
-            let summary = Summary::of(&stack.view(), outcome.verdict, &outcome.notes, origin);
+            let summary = Summary::of(&stack.view(), outcome.verdict, &outcome.warnings, origin);
             *worth =
                 Some((summary.worth.commands, summary.worth.not_run.keys().cloned().collect()));
             self.judge_run(&stack.view(), outcome.verdict, &summary)

@@ -42,7 +42,7 @@ pub(super) fn supply_all(
     let end = loop {
         let stack = outcome.stack.lock();
         let (view, known) = (stack.view(), needs.len());
-        let summary = || Summary::of(&view, outcome.verdict, &outcome.notes, None);
+        let summary = || Summary::of(&view, outcome.verdict, &outcome.warnings, None);
         match outcome.verdict {
             Verdict::Failed | Verdict::FailedStrictly(_) => {
                 break format!(

@@ -32,7 +32,7 @@ pub struct Settings {
     pub stack_policy: Option<Value>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Source {
     pub template: String,
     pub parameters: BTreeMap<String, Value>,

@@ -120,11 +120,9 @@ pub(super) fn of(stack: &View, findings: &[Finding], now: Millis) -> Vec<Lane> {
             shape: Shape::TimeLeft,
             title,
         };
-        resources
-            .get_mut(&**wait.path)
-            .map(|lane| &mut lane.bars)
-            .into_iter()
-            .for_each(|bars| bars.insert(0, left.clone()));
+        if let Some(lane) = resources.get_mut(&**wait.path) {
+            lane.bars.insert(0, left);
+        }
     }
 
     let mut standings = HashMap::new();

@@ -14,7 +14,6 @@ use maud::{Markup, html};
 use ros_engine::{Operation, Phase, View};
 use ros_model::text::printable;
 use ros_model::time::Millis;
-use ros_sim::Notes;
 use ros_verdict::{Origin, Verdict};
 
 pub use self::causes::{account_page, trouble};
@@ -31,7 +30,7 @@ use crate::worth::Worth;
 /// All that a report shows beside the stack itself.
 pub struct Run<'a> {
     pub verdict: Verdict,
-    pub notes: &'a Notes,
+    pub warnings: &'a [String],
     pub origin: Option<Origin>,
     pub now: Millis,
 }
@@ -50,10 +49,10 @@ pub fn unstarted_page(title: &str, heading: &str, why: &str) -> String {
 }
 
 pub fn report(stack: &View, run: &Run, detail: &Detail) -> Markup {
-    let (stack, &Run { verdict, notes, now, .. }) = (&stack.for_a_page(), run);
+    let (stack, &Run { verdict, now, .. }) = (&stack.for_a_page(), run);
     let blamed = ros_verdict::causes(stack, verdict, run.origin.clone());
     let findings = explain::explain(stack, &blamed);
-    let mut warnings = explain::warnings(stack, notes);
+    let mut warnings = explain::warnings(stack, run.warnings);
     let outputs = Summary::outputs(stack, &mut warnings);
     let (worth, phase) =
         (Worth::of(stack), if stack.has_failed() { Phase::Failed } else { stack.status().phase });

@@ -27,6 +27,14 @@ impl Problem {
         Self::new(StatusCode::BAD_REQUEST, code, message)
     }
 
+    pub fn not_found(code: &'static str, message: impl ToString) -> Self {
+        Self::new(StatusCode::NOT_FOUND, code, message)
+    }
+
+    pub fn conflict(code: &'static str, message: impl ToString) -> Self {
+        Self::new(StatusCode::CONFLICT, code, message)
+    }
+
     pub fn forbidden(message: impl ToString) -> Self {
         Self::new(StatusCode::FORBIDDEN, "Forbidden", message)
     }
@@ -49,11 +57,7 @@ impl Problem {
     }
 
     pub fn no_stack(name: &str) -> Self {
-        Self::new(
-            StatusCode::NOT_FOUND,
-            "StackNotFound",
-            format!("The Stack ({name}) could not be found."),
-        )
+        Self::not_found("StackNotFound", format!("The Stack ({name}) could not be found."))
     }
 }
 
@@ -68,10 +72,8 @@ impl From<Rejection> for Problem {
     fn from(rejection: Rejection) -> Self {
         match rejection {
             Rejection::StackGone(name) => Self::no_stack(&name),
-            Rejection::NoHandle(_) => {
-                Self::new(StatusCode::NOT_FOUND, "ResourceNotFound", rejection)
-            }
-            Rejection::NoTask => Self::new(StatusCode::NOT_FOUND, "InvocationNotFound", rejection),
+            Rejection::NoHandle(_) => Self::not_found("ResourceNotFound", rejection),
+            Rejection::NoTask => Self::not_found("InvocationNotFound", rejection),
             // Not 429: trying again will not help.
             Rejection::Full(_) => Self::bad("LimitExceeded", rejection),
             Rejection::Unchanged => Self::bad("NotSupported", rejection),
@@ -99,8 +101,8 @@ impl From<Refusal> for Problem {
 impl From<EnrolError> for Problem {
     fn from(error: EnrolError) -> Self {
         match error {
-            EnrolError::Exists(_) => Self::new(StatusCode::CONFLICT, "HostExists", error),
-            EnrolError::Unknown(_) => Self::new(StatusCode::NOT_FOUND, "HostNotFound", error),
+            EnrolError::Exists(_) => Self::conflict("HostExists", error),
+            EnrolError::Unknown(_) => Self::not_found("HostNotFound", error),
             EnrolError::TooMany => Self::bad("LimitExceeded", error),
             EnrolError::NotStored(error) => error.into(),
         }
