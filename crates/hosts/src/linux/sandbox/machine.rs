@@ -15,6 +15,7 @@ use ros_link::link::{FromGuest, ToGuest};
 use ros_model::{CommandEvent, HostEvent, HostSpec, text};
 use tokio::net::UnixListener;
 use tokio::process::Command;
+use tokio::sync::Semaphore;
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio_util::codec::{FramedRead, LinesCodec};
 use tokio_util::task::AbortOnDropHandle;
@@ -29,6 +30,9 @@ use crate::settings::Settings;
 
 /// How long a host that has been told to stop may take to hand in its logs.
 const STOP_GRACE: Duration = Duration::from_secs(10);
+
+/// Each removal takes a thread. The stacks of hundreds of those would pass a limit on our memory.
+static PUTTING_AWAY: Semaphore = Semaphore::const_new(8);
 
 /// No stock image holds these.
 const OUR_PROGRAMS: [&str; 2] = ["ros-notify", "ros-agent"];
@@ -78,6 +82,7 @@ pub(super) async fn run(
         .as_ref()
         .filter(|_| image.has_started())
         .map(|folder| folder.join(text::file_name(&first.server.id)));
+    let _turn = PUTTING_AWAY.acquire().await?;
     let put_away = tokio::task::spawn_blocking(move || {
         let kept = keep.map_or(Ok(()), |to| keep_files(&disk.root(), &to));
         remove_tree(disk.path());
