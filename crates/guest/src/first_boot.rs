@@ -3,6 +3,7 @@
 //! They are written from inside the sandbox, so that no link left by a script can lead a write out.
 
 use std::fs;
+use std::io::{self, Write};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
 
@@ -85,7 +86,7 @@ pub(super) fn supply(boot: &Boot) -> Result<()> {
         }
         write(Path::new(path), "")?;
         if let Ok(mut given) = fs::File::open(Path::new(DOWNLOADS).join(download_name(path))) {
-            std::io::copy(&mut given, &mut fs::File::create(path)?)?;
+            io::copy(&mut given, &mut fs::File::create(path)?)?;
         }
         // It may be a program.
         fs::set_permissions(path, fs::Permissions::from_mode(0o755))
@@ -119,12 +120,10 @@ pub(crate) fn is_stock(path: &Path) -> bool {
 fn stock(image: Option<Image>) {
     // Scripts tell the family of their system by these.
     let foreign = image.map(|it| if it.is_debians() { "etc/yum" } else { "etc/apt" });
-    let missing = |name: &str| {
-        let is_foreign = foreign.is_some_and(|it| name.starts_with(it));
-        Some(Path::new("/").join(name))
-            .filter(|path| !is_foreign && path.symlink_metadata().is_err())
+    let wanted = |name: &str| {
+        foreign.is_none_or(|it| !name.starts_with(it)).then(|| Path::new("/").join(name))
     };
-    for folder in FOLDERS.split_whitespace().filter_map(missing) {
+    for folder in FOLDERS.split_whitespace().filter_map(wanted) {
         let _ = fs::create_dir_all(folder);
     }
     for folder in ["/tmp", "/var/tmp"] {
@@ -133,15 +132,15 @@ fn stock(image: Option<Image>) {
     for (name, content) in
         FILES.into_iter().chain(EMPTY_FILES.split_whitespace().map(|name| (name, "")))
     {
-        let _ = missing(name).map(|path| write(&path, content));
+        let _ = wanted(name).map(|path| create(&path, content));
     }
     for (name, target) in LINKS {
-        let _ = missing(name).map(|path| make_parent(&path).and_then(|()| symlink(target, path)));
+        let _ = wanted(name).map(|path| with_parents(&path, || symlink(target, &path)));
     }
 }
 
 /// With root's uid, the only one that the sandbox has.
-fn add_user(name: &str) -> std::io::Result<()> {
+fn add_user(name: &str) -> io::Result<()> {
     let accounts = fs::read_to_string("/etc/passwd")?;
     if accounts.lines().any(|line| line.split(':').next() == Some(name)) {
         return Ok(());
@@ -152,13 +151,23 @@ fn add_user(name: &str) -> std::io::Result<()> {
     fs::write("/etc/passwd", format!("{accounts}{name}:x:0:0::/home/{name}:/bin/bash\n"))
 }
 
-fn write(path: &Path, content: &str) -> std::io::Result<()> {
-    make_parent(path)?;
+fn write(path: &Path, content: &str) -> io::Result<()> {
     // It may be a link into the read-only part of the image, as /etc/os-release often is.
     let _ = fs::remove_file(path);
-    fs::write(path, content)
+    with_parents(path, || fs::write(path, content))
 }
 
-fn make_parent(path: &Path) -> std::io::Result<()> {
-    path.parent().map_or(Ok(()), fs::create_dir_all)
+/// Leaves alone what is already there.
+fn create(path: &Path, content: &str) -> io::Result<()> {
+    with_parents(path, || fs::File::create_new(path)?.write_all(content.as_bytes()))
+}
+
+/// The folder is nearly always there, and a host has a hundred files to make.
+fn with_parents(path: &Path, make: impl Fn() -> io::Result<()>) -> io::Result<()> {
+    match (make(), path.parent()) {
+        (Err(error), Some(parent)) if error.kind() == io::ErrorKind::NotFound => {
+            fs::create_dir_all(parent).and_then(|()| make())
+        }
+        (made, _) => made,
+    }
 }

@@ -46,7 +46,8 @@ struct Thread {
 }
 
 pub(super) struct Watcher {
-    pub next_look: Instant,
+    /// `None` means at once.
+    next_look: Option<Instant>,
     interval: Duration,
     /// `None` if something was running.
     previous: Option<Vec<Thread>>,
@@ -61,7 +62,7 @@ pub(super) struct Watcher {
 impl Watcher {
     pub(super) fn new() -> Self {
         Self {
-            next_look: Instant::now(),
+            next_look: Some(Instant::now()),
             interval: FIRST_LOOK,
             previous: None,
             calls: 0,
@@ -79,7 +80,20 @@ impl Watcher {
     /// Something has just happened, after which the host may well be quiet.
     pub(super) fn look_soon(&mut self) {
         self.interval = FIRST_LOOK;
-        self.next_look = Instant::now();
+        self.next_look = self.next_look.and(Some(Instant::now()));
+    }
+
+    /// No process is left that would need time to settle.
+    pub(super) fn look_at_once(&mut self) {
+        (self.interval, self.next_look) = (FIRST_LOOK, None);
+    }
+
+    /// Returns when it is time to look. Any timer takes until the next whole millisecond.
+    pub(super) async fn next_turn(&self) {
+        match self.next_look {
+            Some(time) => tokio::time::sleep_until(time.into()).await,
+            None => tokio::task::yield_now().await,
+        }
     }
 
     /// `expecting` says that the control plane or the clock is about to wake something.
@@ -107,8 +121,12 @@ impl Watcher {
         }
         let slow = self.interval >= SLOWEST_LOOK;
         self.never_idle = self.never_idle || slow && self.is_out_of_patience();
+        let is_confirmed_at_once = is_blocked && self.interval == FIRST_LOOK;
         self.interval = (self.interval * 2).min(SLOWEST_LOOK);
-        self.next_look = Instant::now() + if is_blocked { FIRST_LOOK } else { self.interval };
+        if self.next_look.is_some() || !is_confirmed_at_once {
+            let pause = if is_blocked { FIRST_LOOK } else { self.interval };
+            self.next_look = Some(Instant::now() + pause);
+        }
         self.previous = current;
         // Only at the slowest rate, so that whatever the last jump woke has had time to act.
         if self.never_idle && slow && !expecting { Finding::NeverIdle } else { Finding::Busy }

@@ -29,6 +29,8 @@ use crate::{cloud_init, first_boot, forward};
 
 /// How often the disk and the memory are looked at.
 const LIMITS_EVERY: Duration = Duration::from_millis(250);
+/// The same while nothing runs, since a thousand resting hosts would keep the machine busy.
+const LIMITS_AT_REST: Duration = Duration::from_secs(2);
 
 pub(super) fn run() -> Result<ExitCode> {
     restore_default_signals();
@@ -112,9 +114,11 @@ async fn serve() -> Result<()> {
         output_seen: (Instant::now(), None),
     };
 
-    let (mut asked, mut limits_due) = (None, tokio::time::Instant::now() + LIMITS_EVERY);
-    let mut flushing = VecDeque::new();
+    let (mut asked, mut limits_seen) = (None, tokio::time::Instant::now());
+    let (mut flushing, mut is_at_rest) = (VecDeque::new(), false);
     loop {
+        let was_at_rest = std::mem::take(&mut is_at_rest);
+        let limits_due = limits_seen + if was_at_rest { LIMITS_AT_REST } else { LIMITS_EVERY };
         // In this order, so that a look comes only when init itself has nothing left to do.
         tokio::select! {
             biased;
@@ -138,6 +142,9 @@ async fn serve() -> Result<()> {
                     init.report_all()?;
                     report(HostEvent::Ended(cloud_init::result(&job)))?;
                 }
+                if children::are_all_gone() {
+                    init.watcher.look_at_once();
+                }
             }
             waiters = activity.requests() => {
                 init.report_all()?;
@@ -145,7 +152,8 @@ async fn serve() -> Result<()> {
                 flushing.push_back(waiters);
             }
             () = tokio::time::sleep_until(limits_due) => {
-                limits_due = tokio::time::Instant::now() + LIMITS_EVERY;
+                limits_seen = tokio::time::Instant::now();
+                is_at_rest = was_at_rest;
                 init.enforce_limits(false)?;
                 init.report_new_output()?;
                 init.report_all()?;
@@ -156,9 +164,10 @@ async fn serve() -> Result<()> {
                 if init.boot.port.is_some() { _ = init.take_calls()? } else { init.report_all()? }
             }
             () = activity.may_be_idle.notified() => init.watcher.look_soon(),
-            () = tokio::time::sleep_until(init.watcher.next_look.into()), if asked.is_some() => {
+            () = init.watcher.next_turn(), if asked.is_some() => {
                 if let Some(idle) = init.look(&clock, &activity)?.zip(asked) {
                     asked = None;
+                    is_at_rest = !idle.0.has_timers && !idle.0.never_idle;
                     send(&FromGuest::Idle(idle.1, idle.0))?;
                 }
             }

@@ -115,10 +115,12 @@ impl Commands<'_> {
 
     /// Where a host sees this machine's program `name`.
     fn place_of(&self, name: &str) -> Option<PathBuf> {
+        let usual = Path::new("/usr/bin").join(name);
         let real = match name {
             // The images that most templates are written for have these.
             "python" => find(self.root, "python3"),
             "awk" => find(self.root, "gawk").or_else(|| find(self.root, name)),
+            _ if usual.symlink_metadata().is_ok_and(|it| it.is_file()) => Some(usual),
             _ => find(self.root, name),
         };
         let real = real.filter(|it| !it.starts_with("/usr/local"))?;

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
+use std::panic::resume_unwind;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -98,12 +99,7 @@ impl Image {
             has_started: AtomicBool::new(false),
             commands: Default::default(),
         };
-        let (home, layer) = std::thread::scope(|scope| {
-            let home = scope.spawn(|| image.fill_home(settings));
-            let layer = image.fill_layer();
-            (home.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), layer)
-        });
-        home.and(layer.context("cannot make the hosts' folders"))?;
+        image.fill_home(settings)?;
         Ok(image)
     }
 
@@ -142,7 +138,7 @@ impl Image {
         made.iter().rev().try_for_each(|it| self.workspace.hand_over_one(it))
     }
 
-    /// The layer that holds the commands of `host`.
+    /// The layer that holds the commands of `host`. The first host has the shared layer made beside it.
     pub(super) fn commands(
         &self,
         host: &HostSpec,
@@ -153,9 +149,14 @@ impl Image {
         let mut built = self.commands.lock().unwrap_or_else(|it| it.into_inner());
         if !built.contains_key(&image) {
             let layer = self.workspace.path().join(format!("commands-{}", built.len()));
-            Commands { root: &self.root, settings, has_overlays: self.limitation.is_none() }
-                .build(&layer, image)?;
-            self.workspace.hand_over(&layer)?;
+            let has_overlays = self.limitation.is_none();
+            std::thread::scope(|scope| {
+                let shared =
+                    (has_overlays && built.is_empty()).then(|| scope.spawn(|| self.fill_layer()));
+                Commands { root: &self.root, settings, has_overlays }.build(&layer, image)?;
+                self.workspace.hand_over(&layer)?;
+                shared.map_or(Ok(()), |it| it.join().unwrap_or_else(|it| resume_unwind(it)))
+            })?;
             built.insert(image, layer);
         }
         Ok(built[&image].clone())

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 /// These, and the folders above them, are there on any system.
@@ -31,12 +31,14 @@ fn repeat(from: &Path, to: PathBuf, depth: usize, made: &mut Vec<PathBuf>) -> io
     fs::create_dir(&to)?;
     fs::set_permissions(&to, fs::Permissions::from_mode(0o755))?;
     made.push(to.clone());
-    // What we may not read, the host goes without.
+    // What we may not read, the host goes without. An overlay shows no other file system either.
     let entries = (depth > 0).then(|| fs::read_dir(from).ok()).flatten();
+    let device = |folder: &Path| folder.metadata().map(|it| it.dev()).ok();
     for entry in entries.into_iter().flatten().flatten() {
         let (Ok(kind), copy) = (entry.file_type(), || to.join(entry.file_name())) else { continue };
         if kind.is_dir() {
-            repeat(&entry.path(), copy(), depth - 1, made)?;
+            let goes_on = depth > 1 && device(&entry.path()) == device(from);
+            repeat(&entry.path(), copy(), if goes_on { depth - 1 } else { 0 }, made)?;
         } else if depth > 2 && kind.is_file() && fs::copy(entry.path(), copy()).is_ok() {
             made.push(copy());
         }
