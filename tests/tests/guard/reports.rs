@@ -120,6 +120,7 @@ set +e; false; export A=$(lsblk /none); (false; :); set -e; set +o errexit; fals
         "x=$(ls /none)",
         "cat >conf <<END\ndisk=$(lsblk /none)\nEND",
         "for disk in $(lsblk /none); do :; done",
+        "disks=(`lsblk /none | sed s/a/b/`)",
         "echo a | ls /none | cat",
         "export A=\"at $(lsblk /none)\"",
         "echo `echo a | lsblk /none | sed s/a/b/` ext4 >>fstab",

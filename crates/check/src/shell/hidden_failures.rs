@@ -49,12 +49,17 @@ fn workers(unit: &Unit, stages: &[Command], count: usize) -> Vec<usize> {
     (0..count).filter(works).filter_map(|at| place(unit, &stages[at])).collect()
 }
 
-/// The words that it exports, writes to a file or loops over. A lost value then does harm later.
+/// The words that it exports, writes to a file, loops over or puts in an array. A lost value then
+/// does harm later.
 fn kept_words<'a>(unit: &Unit, command: &'a Command) -> &'a [Word] {
+    let is_an_array = |word: &Word| {
+        word.pieces.last().is_some_and(|it| matches!(it.kind, PieceKind::Brackets(_)))
+    };
     match (&command.form, program(unit, command)) {
         (Form::For { values, .. }, _) => values,
         (_, Some("echo" | "printf")) if writes_a_file(unit, command) => command.words(),
         (_, Some("export")) => command.words(),
+        (Form::Simple(words), _) if words.iter().all(is_an_array) => words,
         _ => &[],
     }
 }
@@ -82,7 +87,9 @@ fn substituted_workers(unit: &Unit, pieces: &[Piece]) -> Vec<usize> {
     let mut places = Vec::new();
     for piece in pieces {
         match &piece.kind {
-            PieceKind::DoubleQuoted(inside) => places.extend(substituted_workers(unit, inside)),
+            PieceKind::DoubleQuoted(inside) | PieceKind::Brackets(inside) => {
+                places.extend(substituted_workers(unit, inside))
+            }
             // A script that sends the errors away expects them.
             PieceKind::Substitution(list) if !unit.text(&piece.span).contains("2>") => {
                 if let [chain] = &list.chains[..]
