@@ -145,8 +145,7 @@ impl Record {
             .and_then(|it| serde_json::from_str::<Value>(it).ok())
             .unwrap_or_default();
         for host in &mut self.hosts {
-            // ECS gives this name to a host that has none of its own.
-            let usual = format!("iZ{}Z", host.instance_id.trim_start_matches("i-"));
+            let usual = ros_model::default_host_name(&host.instance_id);
             let ids = [&host.name, &host.instance_id, &usual];
             host.has_signalled |= ids.iter().any(|id| data.get(id).is_some());
         }

@@ -5,7 +5,7 @@ use std::ops::Index;
 
 use indexmap::IndexMap;
 use ros_model::time::Millis;
-use ros_model::{HostId, JobId, ResourcePath, Server};
+use ros_model::{HostId, JobId, ResourcePath, Server, default_host_name};
 use ros_protocol::{InvocationStatus, Task, Work};
 use serde::{Deserialize, Serialize};
 
@@ -14,7 +14,6 @@ use crate::live_output::LiveOutput;
 use crate::sentence::Sentence;
 use crate::types::{
     Commands, Ending, Host, Output, Power, Script, ScriptId, ScriptKind, Sender, What,
-    default_host_name,
 };
 
 /// What the engine asks of whoever drives it.

@@ -2,6 +2,7 @@
 
 use ros_link::layout::{FAULT, FAULT_STUB};
 use ros_model::{StepFault, StepPlace};
+use ros_shell::quoted;
 
 #[derive(Debug, Clone)]
 pub enum Rehearsal {
@@ -20,7 +21,6 @@ impl Rehearsal {
         let Self::Fault(StepPlace { job, file, line, word }, fault) = self else {
             return Vec::new();
         };
-        let quoted = |text: &str| format!("'{}'", text.replace('\'', r"'\''"));
         let (job, file, word) = (quoted(job), quoted(file), quoted(word));
         let shell = format!(
             "if [[ ${{ROS_AGENT_JOB-}} == {job}* ]]; then __ros_mock_fault=({line} {file} {word} \"$(type -P {FAULT_STUB})\"); fi\n"

@@ -30,7 +30,9 @@ pub use cause::{Cause, Diagnosis, Doubt, Gap, Lack, Line, Mistake, Need, Remedy,
 pub use created::{CommandResult, Created, Gathered};
 pub use dialect::{Dialect, StandIn};
 pub use error::{Error, ErrorKind, Position};
-pub use host::{CommandEvent, HostEvent, HostSpec, ScriptStep, Server, StepFault, StepPlace};
+pub use host::{
+    CommandEvent, HostEvent, HostSpec, ScriptStep, Server, StepFault, StepPlace, default_host_name,
+};
 pub use ids::{HostId, JobId, ResourcePath};
 pub use image::{ImageScript, OwnImage, REPOSITORY_FOLDER};
 pub use inputs::{Binding, DEFAULT_REGION, DEFAULT_TIMEOUT_MINUTES, Inputs, Origin};

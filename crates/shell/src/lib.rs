@@ -20,7 +20,7 @@ mod tree;
 
 pub use lines::Lines;
 pub use loops::quiet_loops;
-pub use names::{assigned_name, base_name, is_in_a_name, read_variables, set_variables};
+pub use names::{assigned_name, base_name, is_in_a_name, quoted, read_variables, set_variables};
 pub use notes::{HereDocument, Notes, Quoting, SyntaxError};
 pub use reader::{Reader, Script, document_pieces, word_pieces};
 pub use tree::{

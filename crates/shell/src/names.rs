@@ -1,4 +1,4 @@
-//! The names of variables and files in shell text.
+//! The names of variables and files in shell text, and how to quote one.
 
 pub fn is_in_a_name(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_'
@@ -35,4 +35,9 @@ fn names(code: &[u8], wanted: fn(&[u8], &[u8]) -> bool) -> impl Iterator<Item = 
 /// The last part of a path.
 pub fn base_name(path: &str) -> &str {
     path.trim_end_matches('/').rsplit('/').next().unwrap_or(path)
+}
+
+/// `text` as one word, which the shell takes as it is.
+pub fn quoted(text: &str) -> String {
+    format!("'{}'", text.replace('\'', r"'\''"))
 }

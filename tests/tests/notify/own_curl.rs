@@ -177,6 +177,12 @@ fn what_cannot_be_sent_again_is_neither_doubled_nor_passed_over() {
         assert_eq!(after("502 Gateway", shell, with_id), ["own", "own"]);
         assert_eq!(after("502 Gateway", shell, "CLI BAD"), ["FAILURE", "FAILURE"]);
         assert_eq!(after("503 Busy", shell, "CLI -d @- <own"), ["own", "FAILURE"]);
+        // Its body is the text `@own`, so the file of that name must not be sent in its place.
+        let busy =
+            Server::new(|_, earlier| if earlier == 0 { reply("503 Busy", "") } else { ok() });
+        let text = format!("{} --data-raw @own", busy.curl_cli());
+        sh_with(&busy, &[("s", &text), ("own", "{}")], &format!("ros-notify run {shell} s"));
+        assert_eq!(busy.requests()[1].json()["status"], "FAILURE");
         assert_eq!(after("503 Busy", shell, "CLI OWN\nexit 1"), ["own", "FAILURE"]);
     }
 }

@@ -4,14 +4,14 @@ use std::net::Ipv4Addr;
 
 use ros_model::spec::{Instances, ScalingGroupEnable};
 use ros_model::time::{Millis, SECOND};
-use ros_model::{HostId, Kind, Origin, OwnImage, ResourcePath, Server, scaling};
+use ros_model::{HostId, Kind, Origin, OwnImage, ResourcePath, Server, default_host_name, scaling};
 use ros_protocol::Work;
 
 use super::{ResourceFailure, image};
 use crate::context::Context;
 use crate::context::Enrolment;
 use crate::sentence::Sentence;
-use crate::types::{Host, Power, ScriptKind, Servers, State, default_host_name};
+use crate::types::{Host, Power, ScriptKind, Servers, State};
 use crate::{evaluate, ids};
 
 /// How many hosts a stack may have had. It is also the largest MaxAmount that ROS takes.

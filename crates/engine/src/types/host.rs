@@ -74,9 +74,3 @@ pub struct OnReboot {
     pub command: Command,
     pub every: bool,
 }
-
-/// What ECS calls a server that was given no name.
-pub(crate) fn default_host_name(id: &str) -> String {
-    let letters = id.trim_start_matches("i-").chars().filter(char::is_ascii_alphanumeric);
-    format!("iZ{}Z", String::from_iter(letters.take(40)))
-}

@@ -10,7 +10,7 @@ mod status;
 
 pub(crate) use event::Sender;
 pub(crate) use event::{Event, StatusChange, What};
-pub(crate) use host::{Build, Host, OnReboot, Power, Vm, default_host_name};
+pub(crate) use host::{Build, Host, OnReboot, Power, Vm};
 pub(crate) use output::Output;
 pub(crate) use resource::{Handle, Invocation, Servers, Wait, value_bytes};
 pub use resource::{Resource, Stage, State};

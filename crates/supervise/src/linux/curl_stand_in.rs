@@ -13,7 +13,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use ros_signal::curl_words::{Token, takes_value, tokens};
-use ros_signal::{Body, DestinationArgs, Handle, MAX_BODY, Signal, Status, http, read_input};
+use ros_signal::{DestinationArgs, Handle, MAX_BODY, Signal, Status, http, read_input};
 use rustix::process;
 
 use super::launch::{in_memory, inherited};
@@ -27,8 +27,7 @@ pub(crate) const NOTHING_WAS_SENT: [u8; 11] = [2, 3, 5, 6, 7, 26, 35, 51, 58, 60
 
 /// This program's path, quoted for a shell.
 pub(crate) fn program() -> Option<String> {
-    let path = std::env::current_exe().ok()?.into_os_string().into_string().ok()?;
-    Some(format!("'{}'", path.replace('\'', r"'\''")))
+    std::env::current_exe().ok()?.to_str().map(ros_shell::quoted)
 }
 
 /// What to put before a curl command. The script may delete our file, so it gets a descriptor.
@@ -97,9 +96,10 @@ fn body_of(tokens: &[Token<'_>]) -> Option<Vec<u8>> {
         return None;
     }
     let flags = ["-d", "--data", "--data-ascii", "--data-binary", "--data-raw", "--json"];
+    let reads_a_file = values(tokens, &["--data-raw"]).next().is_none();
     match Vec::from_iter(values(tokens, &flags))[..] {
         [] => Some(Vec::new()),
-        [given] => match given.strip_prefix('@').map(Path::new) {
+        [given] => match given.strip_prefix('@').filter(|_| reads_a_file).map(Path::new) {
             Some(path) if path.is_file() && !path.starts_with("/dev") => {
                 read_input(path, MAX_BODY).ok()
             }
@@ -131,13 +131,11 @@ fn judge(code: u8, answer: Option<u16>, handle: &Handle, bytes: Option<&[u8]>) -
         None if code != 0 => (format!("exited {code}"), true),
         _ => return call(CurlResult::Arrived),
     };
-    call(if may_have_arrived && id.is_none() && status != Status::Failure {
-        CurlResult::Unsure(how)
-    } else {
-        CurlResult::Lost(how, bytes.and_then(|it| to_send_again(handle, it)))
+    let to = DestinationArgs::default().resolve(handle.clone(), Duration::ZERO).ok();
+    let body = to.as_ref().zip(bytes).and_then(|(to, bytes)| to.verbatim(bytes).ok());
+    let is_sent_once = to.zip(body.as_ref()).is_none_or(|(to, body)| to.is_sent_once(body));
+    call(match may_have_arrived && is_sent_once {
+        true => CurlResult::Unsure(how),
+        false => CurlResult::Lost(how, body),
     })
-}
-
-fn to_send_again(handle: &Handle, bytes: &[u8]) -> Option<Body> {
-    DestinationArgs::default().resolve(handle.clone(), Duration::ZERO).ok()?.verbatim(bytes).ok()
 }

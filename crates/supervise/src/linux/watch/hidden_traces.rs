@@ -29,15 +29,15 @@ pub(super) fn hides_its_traces(code: &str) -> bool {
 }
 
 /// Whether `code` runs shell code that comes from a pipe or from a command. That may set any prefix.
-pub(super) fn runs_unread_code(code: &str) -> bool {
+pub(super) fn runs_unread_code(code: &[u8], outline: &Outline) -> bool {
     let reads_a_command = |site: &Site| {
-        let text = code.get(site.span.clone()).unwrap_or_default();
+        let text = String::from_utf8_lossy(code.get(site.span.clone()).unwrap_or_default());
         let is_piped = site.is_element && site.stages.first().is_some_and(|it| it.index > 0);
         is_piped || ["<(", "$(curl", "$(wget", "`curl"].iter().any(|it| text.contains(it))
     };
     let runs_code =
         |it: &&Site| SHELLS.has(&it.program) || SOURCERS.has(&it.program) || it.kind == Kind::Eval;
-    Outline::of(code.as_bytes()).sites.iter().filter(runs_code).any(reads_a_command)
+    outline.sites.iter().filter(runs_code).any(reads_a_command)
 }
 
 /// Takes out the lines that are a command after some prefix, and all others with such a prefix.

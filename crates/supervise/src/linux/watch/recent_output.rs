@@ -8,6 +8,7 @@ use ros_signal::{Mask, text};
 use super::hidden_traces::{
     echoes_itself, hides_its_traces, is_installed, remove_traces, runs_unread_code, signer,
 };
+use super::outline::Outline;
 use crate::error_output::{Lines, errors_among, looks_like_an_error};
 
 /// How many bytes of output are kept, at least.
@@ -72,7 +73,6 @@ impl RecentOutput {
         Self {
             mask,
             has_own_trace_prefix: hides_its_traces(&script),
-            runs_unread_code: runs_unread_code(&script),
             is_blind: true,
             is_quotable: true,
             script,
@@ -170,7 +170,8 @@ impl RecentOutput {
 
     /// Takes in the text of a script that this one starts, and says whether it may hide its traces.
     pub(super) fn note_started(&mut self, code: &str) -> bool {
-        let (hides, runs_unread) = (hides_its_traces(code), runs_unread_code(code));
+        let hides = hides_its_traces(code);
+        let runs_unread = runs_unread_code(code.as_bytes(), &Outline::of(code.as_bytes()));
         self.has_own_trace_prefix |= hides;
         self.runs_unread_code |= runs_unread;
         let echoes = echoes_itself(code);

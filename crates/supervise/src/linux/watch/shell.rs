@@ -132,7 +132,7 @@ impl Shell {
     pub(super) fn call_the_script(&mut self, name: &Path) {
         let Source::File(copy) = &self.source else { return };
         let Some(at) = self.arguments.iter().position(|word| word == copy) else { return };
-        let copy = format!("'{}'", copy.to_string_lossy().replace('\'', r"'\''"));
+        let copy = ros_shell::quoted(&copy.to_string_lossy());
         let mut reader = format!(". {copy}");
         if self.is_bash {
             // Bash lets BASH_SOURCE be set only if it came from the environment.

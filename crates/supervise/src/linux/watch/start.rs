@@ -7,6 +7,7 @@ use std::process::Command;
 use ros_signal::{Handle, Mask};
 use rustix::fs::FileType;
 
+use super::hidden_traces::runs_unread_code;
 use super::outline::Outline;
 use super::own_signals::{Code, Subject};
 use super::prelude::Prelude;
@@ -65,7 +66,9 @@ impl Watch {
                 return Err(Ending::NotStarted { cause, missing: false });
             }
             prepare(&mut command);
-            let tracker = Tracker::new(Outline::default(), watching.recent_output(b""), false);
+            let outline = Outline::default();
+            let recent_output = watching.recent_output(b"", &outline);
+            let tracker = Tracker::new(outline, recent_output, false);
             let subject = Subject { around, code: Code::of_program(&command) };
             return Ok((command, watching.add(subject, tracker, None)));
         };
@@ -105,7 +108,7 @@ impl Watch {
         let is_unread = script.is_none();
         let mut code = script.unwrap_or_default();
         code.truncate(outline.length);
-        let mut recent_output = watching.recent_output(&code);
+        let mut recent_output = watching.recent_output(&code, &outline);
         recent_output.runs_unread_code |= is_unread;
         recent_output.shell.clone_from(&shell.name);
         recent_output.has_own_trace_prefix |=
@@ -159,16 +162,19 @@ impl Watch {
         let mut around = Surroundings(Command::new(""));
         around.0.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
         around.0.current_dir(command.get_current_dir().unwrap_or(Path::new(".")));
-        let tracker = Tracker::new(Outline::of(code), watching.recent_output(code), false);
+        let outline = Outline::of(code);
+        let recent_output = watching.recent_output(code, &outline);
+        let tracker = Tracker::new(outline, recent_output, false);
         let code = Code::Shell(code.into());
         watching.add(Subject { around, code }, tracker, None)
     }
 }
 
 impl WatchOptions<'_> {
-    fn recent_output(&self, code: &[u8]) -> RecentOutput {
+    fn recent_output(&self, code: &[u8], outline: &Outline) -> RecentOutput {
         let mut recent_output = RecentOutput::new(self.mask.clone(), code);
         (recent_output.is_quotable, recent_output.is_mixed) = (self.quotes_output, self.is_mixed);
+        recent_output.runs_unread_code = runs_unread_code(code, outline);
         recent_output
     }
 
