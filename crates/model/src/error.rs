@@ -17,7 +17,7 @@ pub struct Error {
 }
 
 /// The kinds of [`Error`], as the ROS API tells them apart.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]
 #[non_exhaustive]
 pub enum ErrorKind {
     /// Not YAML or JSON, not shaped like a template, or past a limit.
@@ -33,24 +33,14 @@ pub enum ErrorKind {
     /// A constraint, a rule, a function's arguments or a property's value.
     StackValidationFailed,
     /// The template may well be right, but it uses something whose behaviour is not known.
+    #[strum(serialize = "NotSupported")]
     NotSimulated,
 }
 
 impl ErrorKind {
     /// The `Code` of the API's error reply.
     pub fn code(self) -> &'static str {
-        match self {
-            Self::InvalidSchema => "InvalidSchema",
-            Self::InvalidTemplateVersion => "InvalidTemplateVersion",
-            Self::InvalidTemplateReference => "InvalidTemplateReference",
-            Self::InvalidTemplateAttribute => "InvalidTemplateAttribute",
-            Self::InvalidTemplatePropertyType => "InvalidTemplatePropertyType",
-            Self::CircularDependency => "CircularDependency",
-            Self::UserParameterMissing => "UserParameterMissing",
-            Self::UnknownUserParameter => "UnknownUserParameter",
-            Self::StackValidationFailed => "StackValidationFailed",
-            Self::NotSimulated => "NotSupported",
-        }
+        self.into()
     }
 }
 

@@ -69,7 +69,8 @@ pub struct Remark {
     pub correction: Option<Correction>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 pub enum Severity {
     /// Proved to fail or hang.
     Error,
@@ -77,16 +78,6 @@ pub enum Severity {
     Warning,
     /// A common habit with a cost.
     Note,
-}
-
-impl std::fmt::Display for Severity {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.pad(match self {
-            Self::Error => "error",
-            Self::Warning => "warning",
-            Self::Note => "note",
-        })
-    }
 }
 
 /// The first `old` from some place on is to become `new`.

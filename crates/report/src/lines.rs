@@ -1,11 +1,14 @@
 //! One event as one row of a log.
 
+use console::Style;
 use ros_signal::Status;
 
 use ros_engine::{EventView, Happening, Operation, Phase, View};
 use ros_model::text::{count, one_line};
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+/// Its name is its class on a page.
+#[derive(Debug, Clone, Copy, PartialEq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 pub(crate) enum Tone {
     Plain,
     Good,
@@ -22,6 +25,17 @@ pub(crate) struct Row {
     /// Whole, and not yet fit for a terminal.
     pub text: String,
     pub tone: Tone,
+}
+
+impl Tone {
+    pub(crate) fn style(self) -> Style {
+        match self {
+            Self::Plain | Self::Faint => Style::new(),
+            Self::Good => Style::new().green(),
+            Self::Caution => Style::new().yellow(),
+            Self::Bad => Style::new().red(),
+        }
+    }
 }
 
 impl From<Phase> for Tone {

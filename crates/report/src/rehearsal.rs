@@ -8,6 +8,7 @@ use ros_verdict::Reaction;
 use serde::Serialize;
 
 use crate::html::closed_page;
+use crate::lines::Tone;
 
 const MEANINGS: [(Reaction, &str); 5] = [
     (Reaction::Named, "the stack fails in time, and names the step"),
@@ -103,13 +104,9 @@ pub fn rehearsal_text(rows: &[Rehearsed], colours: bool) -> String {
             text += &format!("{}\n   line  if it fails  if it hangs\n", one_line(&heading, 200));
         }
         let [fails, hangs] = faults.map(|row| {
-            let word = console::style(format!("{:11}", row.map_or("-", |it| it.result.word())));
-            match row.map(|it| class(it.result)) {
-                Some("good") => word.green(),
-                Some("bad") => word.red(),
-                _ => word.yellow(),
-            }
-            .force_styling(colours)
+            let (word, tone) =
+                row.map_or(("-", Tone::Caution), |it| (it.result.word(), tone(it.result)));
+            tone.style().force_styling(colours).apply_to(format!("{word:11}"))
         });
         text += &format!("{:7}  {fails}  {hangs}  {}\n", step.line, one_line(&step.command, 70));
         text.extend(
@@ -128,7 +125,7 @@ pub fn rehearsal_page(title: &str, rows: &[Rehearsed]) -> String {
         p { (rehearsal_summary(rows)) }
         table.pairs {
             @for (result, meaning) in MEANINGS {
-                tr { th class=(class(result)) { (result.word()) } td { (tally(rows, result)) ": " (meaning) } }
+                tr { th class=(tone(result)) { (result.word()) } td { (tally(rows, result)) ": " (meaning) } }
             }
         }
         @for rows in rows.chunk_by(|a, b| a.heading() == b.heading()) {
@@ -141,7 +138,7 @@ pub fn rehearsal_page(title: &str, rows: &[Rehearsed]) -> String {
                         td { (one_line(&step.command, 300)) }
                         @for (row, when) in faults.into_iter().zip(["If it fails", "If it hangs"]) {
                             td { @if let Some(row) = row {
-                                details { summary class=(class(row.result)) data-when=(when) { (row.result.word()) } pre { (printable(&row.reason)) } }
+                                details { summary class=(tone(row.result)) data-when=(when) { (row.result.word()) } pre { (printable(&row.reason)) } }
                             } }
                         }
                         td.cure {
@@ -165,10 +162,10 @@ fn with_code(text: &str) -> Markup {
     html! { @for (index, part) in text.split('`').enumerate() { @if index % 2 == 1 { code { (part) } } @else { (part) } } }
 }
 
-fn class(result: Reaction) -> &'static str {
+fn tone(result: Reaction) -> Tone {
     match result {
-        Reaction::Named => "good",
-        Reaction::OutputOnly | Reaction::Unnoticed => "caution",
-        Reaction::Unnamed | Reaction::Silent => "bad",
+        Reaction::Named => Tone::Good,
+        Reaction::OutputOnly | Reaction::Unnoticed => Tone::Caution,
+        Reaction::Unnamed | Reaction::Silent => Tone::Bad,
     }
 }

@@ -7,7 +7,7 @@ use console::Style;
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 use ros_model::{Origin, ResourcePath};
 
-use crate::lines::{Tone, row};
+use crate::lines::row;
 use crate::summary::plain;
 use ros_engine::View;
 use ros_model::text::{count, one_line, printable, short_line};
@@ -64,16 +64,8 @@ impl Terminal {
         let width = names.map(|name| name.chars().count()).max().unwrap_or(0).min(32);
         let line = |event| {
             let row = row(stack, &event);
-            let style = match row.tone {
-                Tone::Plain | Tone::Faint => Style::new(),
-                Tone::Good => Style::new().green(),
-                Tone::Caution => Style::new().yellow(),
-                Tone::Bad => Style::new().red(),
-            };
-            let (at, label) = (
-                stopwatch(event.at.saturating_sub(stack.created())),
-                style.for_stderr().apply_to(row.label),
-            );
+            let at = stopwatch(event.at.saturating_sub(stack.created()));
+            let label = row.tone.style().for_stderr().apply_to(row.label);
             format!("{at:>8}  {:width$}  {label:18}  {}\n", row.subject, short_line(&row.text, 400))
         };
         stack.events_from(self.shown).map(line).collect()

@@ -118,14 +118,8 @@ impl Reader<'_> {
         let r#type = r#type.ok_or_else(|| {
             wrong(format!("the node {name} needs a type, and a name with no /")).at(*at)
         })?;
-        let block = |kind: &str, body| Block {
-            kind: kind.into(),
-            labels: Vec::new(),
-            at: *at,
-            end: None,
-            body,
-            may_be_a_map: false,
-        };
+        let block =
+            |kind: &str, body| Block { kind: kind.into(), at: *at, body, ..Block::default() };
         let mut body = self.body(node.get("properties"))?;
         let roles =
             node.get("requirements").into_iter().flat_map(Node::items).flat_map(Node::entries);

@@ -11,13 +11,13 @@ use serde::Serialize;
 /// A console may cut the rest of a reason.
 const READ_CHARACTERS: usize = 1000;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::IntoStaticStr)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Reaction {
     /// The stack fails before its Timeout, and its reason names the step.
     Named,
     /// It fails in time. Only a Sync command's output names the step, and ROS may not show that.
-    #[serde(rename = "output-only")]
     OutputOnly,
     /// It completes.
     Unnoticed,
@@ -70,13 +70,7 @@ impl Reaction {
     }
 
     pub fn word(self) -> &'static str {
-        match self {
-            Self::Named => "named",
-            Self::OutputOnly => "output-only",
-            Self::Unnoticed => "unnoticed",
-            Self::Unnamed => "unnamed",
-            Self::Silent => "silent",
-        }
+        self.into()
     }
 
     pub fn is_a_fault(self, is_strict: bool) -> bool {

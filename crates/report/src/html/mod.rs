@@ -19,7 +19,7 @@ use ros_verdict::{Origin, Verdict};
 pub use self::causes::{account_page, trouble};
 pub(crate) use self::parts::closed_page;
 pub use self::parts::page;
-use self::parts::{class, text_box};
+use self::parts::text_box;
 pub use self::timeline::Detail;
 pub use self::waiting::progress;
 use crate::explain;
@@ -87,5 +87,5 @@ pub fn badge(stack: &View, verdict: Verdict) -> Markup {
         _ if status.operation == Operation::Delete => (status.to_string(), Tone::Faint),
         _ => (status.to_string(), status.phase.into()),
     };
-    html! { span class={ "badge " (class(tone)) } { (text) } }
+    html! { span class={ "badge " (tone) } { (text) } }
 }

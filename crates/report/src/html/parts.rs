@@ -5,22 +5,10 @@ use ros_engine::{ScriptId, View};
 use ros_model::text::{printable, shortened};
 use ros_model::time::{Millis, SECOND};
 
-use crate::lines::Tone;
-
 /// How many characters of one text a page holds.
 const MAX_TEXT: usize = 1 << 20;
 /// How many hosts are named before the rest are folded away.
 const NAMED_HOSTS: usize = 16;
-
-pub(super) fn class(tone: Tone) -> &'static str {
-    match tone {
-        Tone::Plain => "plain",
-        Tone::Good => "good",
-        Tone::Caution => "caution",
-        Tone::Bad => "bad",
-        Tone::Faint => "faint",
-    }
-}
 
 pub(super) fn clean(text: &str) -> String {
     printable(&shortened(text.trim_end(), MAX_TEXT))

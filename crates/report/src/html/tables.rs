@@ -8,7 +8,7 @@ use ros_model::time::stopwatch;
 use ros_signal::Status;
 use serde_json::Value;
 
-use super::parts::{class, clean, key, text_box, text_ending};
+use super::parts::{clean, key, text_box, text_ending};
 use crate::lines::row;
 use crate::summary::plain;
 
@@ -105,7 +105,7 @@ pub(super) fn events(stack: &View) -> Markup {
                 tr id={ "event-" (number) } {
                     td { (stopwatch(event.at.saturating_sub(stack.created()))) }
                     td { (row.subject) }
-                    td class=(class(row.tone)) { (row.label) }
+                    td class=(row.tone) { (row.label) }
                     td {
                         @let text = shortened(row.text.trim(), MAX_EVENT_TEXT);
                         @if text.len() <= EVENT_LINE { (clean(&text)) } @else {

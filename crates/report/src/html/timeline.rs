@@ -9,7 +9,7 @@ use ros_model::time::{Millis, stopwatch};
 use ros_verdict::{Blame, Places};
 
 use super::lanes::{self, Axis, Bar, Lane, Shape};
-use super::parts::{class, clean, key, text_box, text_ending};
+use super::parts::{clean, key, text_box, text_ending};
 use crate::explain::Finding;
 use crate::stories;
 
@@ -70,7 +70,7 @@ fn row(lane: &Lane, axis: &Axis) -> Markup {
             Shape::Signal => "mark",
             Shape::Uncounted => "mark uncounted",
         };
-        html! { i class={ (kind) " " (class(bar.tone)) } title=(bar.title) style={ "left:" (percent(left)) ";width:" (percent(right - left)) } {} }
+        html! { i class={ (kind) " " (bar.tone) } title=(bar.title) style={ "left:" (percent(left)) ";width:" (percent(right - left)) } {} }
     };
     html! {
         div.name { (clean(&lane.name)) " " small { (lane.note) } }

@@ -34,6 +34,7 @@ impl Script {
 }
 
 /// Gives the outermost commands one by one, so that a caller can stop at an `exit`.
+#[derive(Default)]
 pub struct Reader<'a> {
     /// It is cut short while the inside of backquotes is read.
     text: &'a [u8],
@@ -78,19 +79,8 @@ impl Iterator for Reader<'_> {
 
 impl<'a> Reader<'a> {
     pub fn new(text: &'a [u8]) -> Self {
-        Self {
-            text,
-            at: 0,
-            end_of_word: 0,
-            line_start: 0,
-            depth: 0,
-            steps_left: MOST_STEPS_PER_BYTE * (text.len() + 64),
-            waiting: Vec::new(),
-            is_in_a_substitution: false,
-            is_in_doubt: splits_a_token(text),
-            needs: None,
-            notes: Notes::default(),
-        }
+        let steps_left = MOST_STEPS_PER_BYTE * (text.len() + 64);
+        Self { text, steps_left, is_in_doubt: splits_a_token(text), ..Self::default() }
     }
 
     pub fn expects_a_here_document(&self) -> bool {

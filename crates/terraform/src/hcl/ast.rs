@@ -19,7 +19,7 @@ pub(crate) struct Attribute {
     pub value: Expr,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct Block {
     pub kind: String,
     pub labels: Vec<String>,

@@ -91,14 +91,8 @@ impl Reader<'_> {
                 && name != "for_each"
                 && !value.items().is_empty()
                 && value.items().iter().all(is_a_record);
-            let head = |may_be_a_map| Block {
-                kind: name.into(),
-                labels: Vec::new(),
-                at,
-                end: None,
-                body: Body::default(),
-                may_be_a_map,
-            };
+            let head =
+                |may_be_a_map| Block { kind: name.into(), at, may_be_a_map, ..Block::default() };
             match labels(parent, name) {
                 Some(count) => self.blocks(value, count, head(false), &mut body.blocks)?,
                 None if may_be_blocks => {
