@@ -44,7 +44,7 @@ pub use plausible::{Plausible, account_id};
 pub use ros_shell::spelling;
 pub use source::{MAX_TEMPLATE_BYTES, Source};
 pub use traced::{Spelling, Text};
-pub use types::{Change, Kind, Machine, Types};
+pub use types::{Change, Kind, Machine, Types, disk_size};
 
 /// What a resource is to do. A nested stack's template may be in any dialect.
 pub type Spec = spec::Spec<std::sync::Arc<dyn Document>>;

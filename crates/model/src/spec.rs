@@ -209,6 +209,9 @@ pub struct BuiltIns<'a> {
 }
 
 impl Command {
+    /// The default comes first.
+    pub const TYPES: [&str; 3] = ["RunShellScript", "RunBatScript", "RunPowerShellScript"];
+
     /// As one host gets it from `invocation`.
     pub fn for_host(&self, invocation: &Invocation, given: &BuiltIns) -> ros_protocol::Command {
         let built_in = [

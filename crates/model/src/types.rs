@@ -21,6 +21,14 @@ pub trait Types: Send + Sync {
     fn attributes(&self, r#type: &str, created: &Created) -> Map<String, Value>;
 }
 
+/// The size in GiB that a disk's property gives it.
+pub fn disk_size(property: Option<&Value>) -> u32 {
+    /// For a disk that is made from a snapshot, or has yet to be evaluated.
+    const USUAL: u32 = 40;
+    let size = property.and_then(|it| it.to_string().trim_matches('"').parse().ok());
+    size.filter(|&size| size > 0).unwrap_or(USUAL)
+}
+
 /// What a resource's type means to a simulation.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Kind {

@@ -49,11 +49,7 @@ impl Types for Ros {
     }
 
     fn disk_size(&self, _: &str, properties: &Map<String, Value>) -> u32 {
-        /// For a disk that is made from a snapshot, or has yet to be evaluated.
-        const USUAL: u32 = 40;
-        let size =
-            properties.get("Size").and_then(|it| it.to_string().trim_matches('"').parse().ok());
-        size.filter(|&size| size > 0).unwrap_or(USUAL)
+        ros_model::disk_size(properties.get("Size"))
     }
 
     fn change(

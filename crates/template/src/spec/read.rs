@@ -127,7 +127,6 @@ impl Fields<'_> {
         self.require(&["Type"]);
         self.short_text("Name", 128);
         self.short_text("Description", 512);
-        let types = ["RunShellScript", "RunBatScript", "RunPowerShellScript"].map(|t| (t, t));
         let encoding = self.text("ContentEncoding");
         let mut content = self.text("CommandContent").unwrap_or_default();
         if encoding.map_or(base64_by_default, |name| name.eq_ignore_ascii_case("Base64")) {
@@ -146,7 +145,7 @@ impl Fields<'_> {
             self.refuse("CommandContent", why);
         }
         Command {
-            r#type: self.choice("Type", &types).into(),
+            r#type: self.choice("Type", &Command::TYPES.map(|it| (it, it))).into(),
             content,
             timeout: self.count("Timeout", 1, u32::MAX).unwrap_or(DEFAULT_COMMAND_SECONDS),
             working_dir: self.text("WorkingDir"),

@@ -137,17 +137,14 @@ impl<'a> Eval<'a> {
     }
 
     fn tuple(self, items: &[Expr]) -> Result<Value> {
-        Value::list(
-            Shape::Mixed,
-            self.apart(items, |it| deferred(self.value(it)))?.into_iter().map(Ok),
-        )
+        Value::tuple(self.apart(items, |it| deferred(self.value(it)))?.into_iter().map(Ok))
     }
 
     fn object(self, entries: &[(Expr, Expr)]) -> Result<Value> {
         let entry = |(key, value): &(Expr, Expr)| {
             Ok((self.value(key)?.to_string()?, deferred(self.value(value))?))
         };
-        Value::map(Shape::Mixed, self.apart(entries, entry)?.into_iter().map(Ok))
+        Value::object(self.apart(entries, entry)?.into_iter().map(Ok))
     }
 
     fn choose(self, [condition, yes, no]: &[Expr; 3]) -> Result<Value> {
@@ -261,18 +258,13 @@ impl<'a> Eval<'a> {
             check_weight(weight)
         })?;
         if it.key.is_none() {
-            return Value::list(Shape::Mixed, items);
+            return Value::tuple(items);
         }
-        Value::map(
-            Shape::Mixed,
-            groups.into_iter().map(|(key, mut values)| match values.len() {
-                _ if it.groups => Ok((key, Value::list(Shape::Mixed, values)?)),
-                1 => Ok((key, values.remove(0)?)),
-                _ => Err(wrong(
-                    "two items have the same key; `...` after the value would group them",
-                )),
-            }),
-        )
+        Value::object(groups.into_iter().map(|(key, mut values)| match values.len() {
+            _ if it.groups => Ok((key, Value::tuple(values)?)),
+            1 => Ok((key, values.remove(0)?)),
+            _ => Err(wrong("two items have the same key; `...` after the value would group them")),
+        }))
     }
 
     fn path(self, whole: &Expr, root: &Expr, steps: &[Accessor]) -> Result<Value> {

@@ -85,8 +85,7 @@ impl Type {
                     value.entries()?.iter().map(|(key, it)| Ok((key.clone(), item.convert(it)?)));
                 Value::map(Shape::Uniform, entries)
             }
-            (Self::Tuple(types), _) if value.items()?.len() == types.len() => Value::list(
-                Shape::Mixed,
+            (Self::Tuple(types), _) if value.items()?.len() == types.len() => Value::tuple(
                 types.iter().zip(&*value.items()?).map(|(r#type, it)| r#type.convert(it)),
             ),
             (Self::Tuple(types), _) => {
@@ -101,7 +100,7 @@ impl Type {
                         .ok_or_else(|| wrong(format!("the attribute {name} is required")))?;
                     Ok((name.clone(), r#type.convert(value).map_err(|it| it.of(name))?))
                 };
-                Value::map(Shape::Mixed, attributes.iter().map(attribute))
+                Value::object(attributes.iter().map(attribute))
             }
         }
     }

@@ -131,6 +131,16 @@ impl Value {
         Ok(Self::Map(map))
     }
 
+    pub(crate) fn tuple(items: impl IntoIterator<Item = Result<Self>>) -> Result<Self> {
+        Self::list(Shape::Mixed, items)
+    }
+
+    pub(crate) fn object(
+        entries: impl IntoIterator<Item = Result<(String, Self)>>,
+    ) -> Result<Self> {
+        Self::map(Shape::Mixed, entries)
+    }
+
     pub(crate) fn made_up(what: MadeUp) -> Self {
         Self::MadeUp(Arc::new(what), Arc::default())
     }
@@ -141,11 +151,8 @@ impl Value {
             Json::Bool(it) => Self::Bool(*it),
             Json::Number(it) => Self::Number(it.as_f64().unwrap_or_default()),
             Json::String(it) => Self::text(it, at),
-            Json::Array(items) => {
-                Self::list(Shape::Mixed, items.iter().map(|it| Self::from_json(it, at)))?
-            }
-            Json::Object(map) => Self::map(
-                Shape::Mixed,
+            Json::Array(items) => Self::tuple(items.iter().map(|it| Self::from_json(it, at)))?,
+            Json::Object(map) => Self::object(
                 map.iter().map(|(key, it)| Ok((key.clone(), Self::from_json(it, at)?))),
             )?,
         })

@@ -4,7 +4,7 @@ use ros_model::spec::{Command, Instances, Invocation, Patience, Repeat};
 use ros_model::{Kind, SizeLimit, Spec};
 
 use super::arguments::Arguments;
-use super::r#type::{self, Base64, MAX_HOSTS, MachineKeys, ScriptKey, Type, servers};
+use super::r#type::{self, Base64, MAX_HOSTS, MachineKeys, ScriptKey, Type, group, servers};
 use crate::hcl::problem::Result;
 use crate::hcl::value::Value;
 
@@ -93,11 +93,7 @@ fn instance(it: &dyn Arguments, user_data: Option<String>) -> Result<Spec> {
 }
 
 fn instance_set(it: &dyn Arguments, _: Option<String>) -> Result<Spec> {
-    Ok(Spec::Instances(servers(
-        Some(it.number("amount", 1..=100)?.unwrap_or(1)),
-        None,
-        it.hint("image_id"),
-    )))
+    Ok(group(it.number("amount", 1..=100)?.unwrap_or(1), None, it.hint("image_id")))
 }
 
 fn size_of(group: &dyn Arguments) -> Result<u32> {
@@ -110,16 +106,12 @@ fn size_of(group: &dyn Arguments) -> Result<u32> {
 fn scaling_configuration(it: &dyn Arguments, user_data: Option<String>) -> Result<Spec> {
     let is_in_use = it.flag("enable")? == Some(true) && it.flag("active")? != Some(false);
     let size = it.link().filter(|_| is_in_use).map_or(Ok(0), size_of)?;
-    Ok(Spec::Instances(servers(Some(size), user_data, it.hint("image_id"))))
+    Ok(group(size, user_data, it.hint("image_id")))
 }
 
 fn scaling_group(it: &dyn Arguments, user_data: Option<String>) -> Result<Spec> {
     let size = it.link().map_or(Ok(0), |_| size_of(it))?;
-    Ok(Spec::Instances(servers(
-        Some(size),
-        user_data,
-        it.link().and_then(|it| it.hint("image_id")),
-    )))
+    Ok(group(size, user_data, it.link().and_then(|it| it.hint("image_id"))))
 }
 
 fn timeout_of(command: &dyn Arguments) -> Result<u32> {
@@ -129,12 +121,7 @@ fn timeout_of(command: &dyn Arguments) -> Result<u32> {
 fn command(it: &dyn Arguments, content: Option<String>) -> Result<Spec> {
     it.require(&["type", "command_content"])?;
     Ok(Spec::Command(Command {
-        r#type: it
-            .choice(
-                "type",
-                &["RunShellScript", "RunBatScript", "RunPowerShellScript"].map(|it| (it, it)),
-            )?
-            .into(),
+        r#type: it.choice("type", &Command::TYPES.map(|it| (it, it)))?.into(),
         content: content.unwrap_or_default(),
         timeout: timeout_of(it)?,
         working_dir: it.text("working_dir")?,

@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
+use itertools::Itertools;
 use ros_model::Text;
 
 use crate::hcl::functions::time;
@@ -68,12 +69,8 @@ impl dyn Arguments + '_ {
 
     /// The value that goes with the word given. The first is the default.
     pub(super) fn choice<T: Copy>(&self, key: &str, options: &[(&str, T)]) -> Result<T> {
-        let refuse = || {
-            wrong(format!(
-                "it must be one of {}",
-                Vec::from_iter(options.iter().map(|it| it.0)).join(", ")
-            ))
-        };
+        let refuse =
+            || wrong(format!("it must be one of {}", options.iter().map(|it| it.0).join(", ")));
         let chosen = self.read(key, |value| {
             let word = value.to_string()?;
             options.iter().find(|it| it.0 == word).ok_or_else(refuse)

@@ -4,7 +4,7 @@ use ros_model::spec::{Command, Instances, Invocation, Patience};
 use ros_model::{Kind, SizeLimit, Spec};
 
 use super::arguments::Arguments;
-use super::r#type::{Base64, MAX_HOSTS, MachineKeys, ScriptKey, Type, invocation, servers};
+use super::r#type::{Base64, MAX_HOSTS, MachineKeys, ScriptKey, Type, group, invocation, servers};
 use crate::hcl::problem::Result;
 use crate::hcl::value::Value;
 
@@ -84,11 +84,7 @@ fn scaling_group(it: &dyn Arguments, user_data: Option<String>) -> Result<Spec> 
     let size = |key| it.number(key, 0..=MAX_HOSTS);
     let wanted = size("desire_instance_number")?.max(size("min_instance_number")?).unwrap_or(0);
     let size = if it.flag("enable")? == Some(false) { 0 } else { wanted };
-    Ok(Spec::Instances(servers(
-        Some(size),
-        user_data,
-        it.link().and_then(|it| it.hint("instance_config.image")),
-    )))
+    Ok(group(size, user_data, it.link().and_then(|it| it.hint("instance_config.image"))))
 }
 
 fn execution(it: &dyn Arguments, content: Option<String>) -> Result<Spec> {

@@ -17,9 +17,6 @@ pub(crate) use self::data::finds;
 pub(crate) use self::helpers::{PROVISIONER, computed};
 pub(crate) use self::r#type::{Base64, LINK, ScriptKey, Type, WAIT};
 
-/// For a disk that is made from a snapshot, in GiB.
-const USUAL_DISK: u32 = 40;
-
 pub(crate) fn find(name: &str) -> Option<&'static Type> {
     // Huawei's provider still takes its old names, which end in a version.
     let old = name.strip_suffix("_v1").or(name.strip_suffix("_v2"));
@@ -56,9 +53,7 @@ impl Types for Providers {
     }
 
     fn disk_size(&self, _: &str, properties: &Map<String, Json>) -> u32 {
-        let size =
-            properties.get("size").and_then(|it| it.to_string().trim_matches('"').parse().ok());
-        size.filter(|&it| it > 0).unwrap_or(USUAL_DISK)
+        ros_model::disk_size(properties.get("size"))
     }
 
     /// Any change replaces an invocation, which then runs on all its hosts again.

@@ -95,6 +95,11 @@ pub(super) fn servers(
     }
 }
 
+/// A group of which only this much is known.
+pub(super) fn group(size: u32, user_data: Option<String>, image: Option<String>) -> Spec {
+    Spec::Instances(servers(Some(size), user_data, image))
+}
+
 /// One that runs once, and is waited for with `patience` unless its resource has a wait of its own.
 pub(super) fn invocation(
     arguments: &dyn Arguments,

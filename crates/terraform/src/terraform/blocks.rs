@@ -7,7 +7,7 @@ use super::module::{META, iterator_of, kind_of};
 use crate::hcl::ast::{Block, Body};
 use crate::hcl::eval::Eval;
 use crate::hcl::problem::{Result, wrong};
-use crate::hcl::value::{Shape, Value, deferred};
+use crate::hcl::value::{Value, deferred};
 use crate::made_up::{MadeUp, Owner};
 
 /// A name may come more than once.
@@ -25,8 +25,7 @@ pub(super) fn member(eval: Eval, body: &Body, name: &str, owner: &Arc<Owner>) ->
     // The provider may add attributes to a block.
     let record = |eval: Eval, body: &Body| {
         let names = BTreeSet::from_iter(argument_names(body)).into_iter();
-        let known = Value::map(
-            Shape::Mixed,
+        let known = Value::object(
             names.map(|it| Ok((it.to_owned(), deferred(member(eval, body, it, owner))?))),
         )?;
         let Value::Map(known) = known else { unreachable!("it was made as a map") };
@@ -36,7 +35,7 @@ pub(super) fn member(eval: Eval, body: &Body, name: &str, owner: &Arc<Owner>) ->
     for block in body.blocks.iter().filter(|it| kind_of(it) == name) {
         match block {
             Block { may_be_a_map: true, .. } if argument_names(&block.body).next().is_none() => {
-                return Value::map(Shape::Mixed, []);
+                return Value::object([]);
             }
             Block { may_be_a_map: true, .. } => return record(eval, &block.body),
             _ if block.kind != "dynamic" => all.push(record(eval, &block.body)?),
@@ -46,10 +45,8 @@ pub(super) fn member(eval: Eval, body: &Body, name: &str, owner: &Arc<Owner>) ->
                     wrong("a dynamic block needs for_each and content").at(block.at)
                 })?;
                 for (key, value) in eval.pairs(&eval.value(each)?).map_err(|it| it.at(each.at))? {
-                    let item = Value::map(
-                        Shape::Mixed,
-                        [Ok(("key".into(), key)), Ok(("value".into(), value))],
-                    )?;
+                    let item =
+                        Value::object([Ok(("key".into(), key)), Ok(("value".into(), value))])?;
                     all.push(
                         eval.with(&[(iterator_of(block).to_owned(), item)].into(), |eval| {
                             record(eval, &content.body)
@@ -59,5 +56,5 @@ pub(super) fn member(eval: Eval, body: &Body, name: &str, owner: &Arc<Owner>) ->
             }
         }
     }
-    Value::list(Shape::Mixed, all.into_iter().map(Ok))
+    Value::tuple(all.into_iter().map(Ok))
 }

@@ -143,12 +143,8 @@ impl<'a> Evaluator<'a> {
 
     /// What the name of a declaration stands for: one instance, a list or a map of them, or null.
     fn copies(&self, scope: &Scope, index: usize) -> Result<Value> {
-        let (name, declaration) = self
-            .configuration()
-            .module(scope.call)
-            .declarations
-            .get_index(index)
-            .expect("it was resolved");
+        let declarations = &self.configuration().module(scope.call).declarations;
+        let (name, declaration) = (&declarations.keys()[index], &declarations[index]);
         let instance = |key: Key| {
             let name = scope.qualify(&format!("{name}{key}"));
             Value::Instance(Arc::new(Address {
@@ -173,16 +169,15 @@ impl<'a> Evaluator<'a> {
                     let count = usize::try_from(value(expr)?.to_integer()?)
                         .map_err(|_| wrong("it cannot be negative"))?;
                     limit(count)?;
-                    Value::list(Shape::Mixed, (0..count).map(|nth| Ok(instance(Key::Index(nth)))))
+                    Value::tuple((0..count).map(|nth| Ok(instance(Key::Index(nth)))))
                 };
                 list().map_err(|it| it.of("count").at(expr.at))
             }
             (_, Some(expr), _) => {
                 let map = || {
-                    let each = self.each(scope, index, expr)?;
+                    let each = self.each(scope, index)?;
                     limit(each.entries()?.len())?;
-                    Value::map(
-                        Shape::Mixed,
+                    Value::object(
                         each.entries()?
                             .keys()
                             .map(|key| Ok((key.clone(), instance(Key::Name(key.clone()))))),
@@ -196,13 +191,14 @@ impl<'a> Evaluator<'a> {
     }
 
     /// The value of a `for_each`, as a map.
-    fn each(&self, scope: &Scope, index: usize, expr: &Expr) -> Result<Value> {
+    fn each(&self, scope: &Scope, index: usize) -> Result<Value> {
+        let body = self.configuration().module(scope.call).declarations[index].body();
+        let expr = body.get("for_each").expect("its copies have names");
         self.memory.remembered(scope.qualify(&format!("each {index}")), || {
             match self.inside(scope, None, |eval| eval.value(expr))? {
-                Value::List(set) if set.shape == Shape::Set => Value::map(
-                    Shape::Mixed,
-                    set.items.iter().map(|it| Ok((it.to_string()?, it.clone()))),
-                ),
+                Value::List(set) if set.shape == Shape::Set => {
+                    Value::object(set.items.iter().map(|it| Ok((it.to_string()?, it.clone()))))
+                }
                 Value::List(_) => Err(wrong(
                     "a map or a set is needed, and this is a list; toset() makes a set of it",
                 )),
@@ -249,8 +245,7 @@ impl<'a> Evaluator<'a> {
             }
             (None, _) => argument_names(&block.body).chain(["id"]).collect(),
         };
-        Value::map(
-            Shape::Mixed,
+        Value::object(
             names
                 .into_iter()
                 .map(|name| Ok((name.to_owned(), deferred(self.attribute(address, name))?))),
@@ -262,11 +257,8 @@ impl<'a> Evaluator<'a> {
         self.budget.spend(1)?;
         match value {
             Value::Instance(address) => self.written_out(&self.attributes(address)?),
-            Value::List(it) => {
-                Value::list(Shape::Mixed, it.items.iter().map(|it| self.written_out(it)))
-            }
-            Value::Map(it) => Value::map(
-                Shape::Mixed,
+            Value::List(it) => Value::tuple(it.items.iter().map(|it| self.written_out(it))),
+            Value::Map(it) => Value::object(
                 it.items.iter().map(|(key, it)| Ok((key.clone(), self.written_out(it)?))),
             ),
             other => Ok(other.clone()),
@@ -295,8 +287,7 @@ impl World for Frame<'_> {
     }
 
     fn lookup(&self, words: &[&str]) -> Result<(Value, usize)> {
-        let configuration = self.evaluator.configuration();
-        let module = configuration.module(self.scope.call);
+        let module = self.evaluator.configuration().module(self.scope.call);
         if let Some((named, length)) = module.resolve(words)? {
             return Ok((self.evaluator.named(self.scope, named)?, length));
         }
@@ -304,16 +295,8 @@ impl World for Frame<'_> {
             (["count", "index"], Some((_, Key::Index(nth)))) => Value::Number(*nth as f64),
             (["each", "key"], Some((_, Key::Name(key)))) => Value::text(key, 0),
             (["each", "value"], Some((owner, Key::Name(key)))) => {
-                let expr = configuration
-                    .declaration(owner)
-                    .body()
-                    .get("for_each")
-                    .expect("its key is a name");
-                self.evaluator
-                    .each(self.scope, owner.declaration, expr)?
-                    .entries()?
-                    .get(key)
-                    .map_or(Ok(Value::Null), Value::known)?
+                let each = self.evaluator.each(self.scope, owner.declaration)?;
+                each.entries()?.get(key).map_or(Ok(Value::Null), Value::known)?
             }
             (["path", "module"], _) if !module.folder.is_empty() => Value::text(&module.folder, 0),
             (["path", "module" | "root" | "cwd"], _) => Value::text(".", 0),

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
 use ros_model::spec::Assertion;
 use ros_model::{Evaluated, Kind, Spec, Text};
 use serde_json::{Map, Value as Json};
@@ -107,18 +108,14 @@ impl<'a> Instance<'a> {
     /// Its arguments, and under `link` those of its link. One that cannot be had is null.
     pub(super) fn properties(&self) -> Result<Map<String, Json>> {
         let mut all = Map::new();
-        for name in argument_names(self.declaration().body()) {
-            if !all.contains_key(name) {
-                let value = self
-                    .evaluator
-                    .memory
-                    .excused(|| self.evaluator.argument(self.address, name)?.to_json());
-                all.insert(
-                    name.into(),
-                    value
-                        .or_else(|it| if it.is_an_unknown() { Ok(Json::Null) } else { Err(it) })?,
-                );
-            }
+        for name in argument_names(self.declaration().body()).unique() {
+            let value = self
+                .evaluator
+                .memory
+                .excused(|| self.evaluator.argument(self.address, name)?.to_json());
+            let value =
+                value.or_else(|it| if it.is_an_unknown() { Ok(Json::Null) } else { Err(it) });
+            all.insert(name.into(), value?);
         }
         if let Some(link) = &self.link {
             all.insert(providers::LINK.into(), link.properties()?.into());

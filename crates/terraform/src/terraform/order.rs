@@ -2,9 +2,11 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use itertools::Itertools;
+
 use super::configuration::Configuration;
 use super::module::{Mode, Named, iterator_of};
-use crate::hcl::ast::{Accessor, Body, Expr, Form};
+use crate::hcl::ast::{Accessor, Attribute, Body, Expr, Form};
 use crate::hcl::problem::{Result, too_large, wrong};
 
 /// How long a chain of names that read each other may be.
@@ -46,14 +48,9 @@ impl<'a> Walk<'a> {
             return Ok(known.clone());
         }
         if let Some(start) = self.path.iter().position(|it| *it == (call, named)) {
-            let names = self.path[start..]
-                .iter()
-                .chain(&self.path[start..=start])
-                .map(|&(call, it)| self.name(call, it));
-            return Err(wrong(format!(
-                "these depend on each other: {}",
-                Vec::from_iter(names).join(" -> ")
-            )));
+            let cycle = self.path[start..].iter().chain([&self.path[start]]);
+            let names = cycle.map(|&(call, it)| self.name(call, it)).join(" -> ");
+            return Err(wrong(format!("these depend on each other: {names}")));
         }
         if self.path.len() >= MAX_CHAIN || self.known.len() >= MAX_NAMES {
             return Err(too_large(format!(
@@ -125,13 +122,8 @@ impl<'a> Walk<'a> {
         let (mut sites, variables) = (Sites::new(), &self.configuration.module(inner).variables);
         for argument in &body.attributes {
             match argument.name.as_str() {
-                name @ ("count" | "for_each" | "depends_on") => {
-                    sites.extend(self.expr(
-                        call,
-                        &argument.value,
-                        &mut Vec::new(),
-                        name == "depends_on",
-                    )?);
+                "count" | "for_each" | "depends_on" => {
+                    sites.extend(self.argument(call, argument, &mut Vec::new())?);
                 }
                 "source" | "providers" | "version" => {}
                 name if variables.contains_key(name) => {}
@@ -160,12 +152,7 @@ impl<'a> Walk<'a> {
         ];
         let mut sites = Sites::new();
         for attribute in body.attributes.iter().filter(|it| !WORDS.contains(&it.name.as_str())) {
-            sites.extend(self.expr(
-                call,
-                &attribute.value,
-                bound,
-                attribute.name == "depends_on",
-            )?);
+            sites.extend(self.argument(call, attribute, bound)?);
         }
         for block in &body.blocks {
             bound.push(if block.kind == "dynamic" { iterator_of(block) } else { "self" });
@@ -173,6 +160,15 @@ impl<'a> Walk<'a> {
             bound.pop();
         }
         Ok(sites)
+    }
+
+    fn argument(
+        &mut self,
+        call: usize,
+        it: &'a Attribute,
+        bound: &mut Vec<&'a str>,
+    ) -> Result<Sites> {
+        self.expr(call, &it.value, bound, it.name == "depends_on")
     }
 
     /// With `is_whole`, a module stands for all that is in it, and not for its outputs.

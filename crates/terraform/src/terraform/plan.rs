@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
+use itertools::Itertools;
 use ros_model::{Binding, Error, Inputs, Kind, Output, Resolver, Resource, Types};
 
 use super::configuration::Configuration;
@@ -150,13 +151,10 @@ fn resources(
             .has_a_provisioner()
             .then(|| format!("{}.provisioner", it.name))
     };
-    let mut names = HashMap::<_, Vec<_>>::new();
-    for address in all {
-        names
-            .entry(site(address))
-            .or_default()
-            .extend([address.name.clone()].into_iter().chain(provisioner(address)));
-    }
+    let names = all.iter().flat_map(|it| {
+        [it.name.clone()].into_iter().chain(provisioner(it)).map(|name| (site(it), name))
+    });
+    let names = names.into_group_map();
     let mut resources = Vec::new();
     for address in all {
         let (mut depends_on, mut seen) = (Vec::new(), BTreeSet::new());

@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use itertools::Itertools;
+
 use super::call::{Call, Function, MANY};
 use crate::hcl::problem::{Result, wrong};
 use crate::hcl::types::Type;
@@ -112,6 +114,16 @@ fn ordered(value: &Value) -> Shape {
     if value.shape() == Shape::Mixed { Shape::Mixed } else { Shape::Uniform }
 }
 
+/// `items` as the one type that all of them can have.
+fn unified(items: &[Value]) -> Result<Vec<Value>> {
+    Ok(list(Shape::Uniform, items.iter().cloned())?.items()?.into_owned())
+}
+
+/// For each item, a text that only its equals have too.
+fn identities(items: &[Value]) -> Result<Vec<String>> {
+    items.iter().map(|it| Ok(it.to_json()?.to_string())).collect()
+}
+
 fn strings(value: &Value) -> Result<Vec<Value>> {
     value.items()?.iter().map(|it| Type::String.convert(&it.known()?)).collect()
 }
@@ -127,32 +139,22 @@ fn position(items: &[Value], wanted: &Value) -> Result<Option<usize>> {
 
 fn all_items(call: &Call) -> Result<Vec<Value>> {
     check_weight(call.arguments.iter().map(Value::weight).sum())?;
-    Ok(call
-        .arguments
-        .iter()
-        .map(|it| Ok(it.items()?.into_owned()))
-        .collect::<Result<Vec<_>>>()?
-        .concat())
+    call.arguments.iter().map(|it| Ok(it.items()?.into_owned())).flatten_ok().collect()
 }
 
 fn chunks(call: &Call) -> Result<Value> {
     let size =
         usize::try_from(call[1].to_integer()?).map_err(|_| wrong("the size cannot be negative"))?;
-    let all = list(Shape::Uniform, call[0].items()?.iter().cloned())?;
-    let items = all.items()?;
+    let items = unified(&call[0].items()?)?;
     let chunks = items.chunks(if size == 0 { usize::MAX } else { size });
     Value::list(Shape::Uniform, chunks.map(|chunk| list(Shape::Uniform, chunk.iter().cloned())))
 }
 
 fn coalesce(call: &Call) -> Result<Value> {
-    let all = list(Shape::Uniform, call.arguments.iter().cloned())?;
     let is_empty =
         |it: &Value| it.is_null() || matches!(it, Value::Text(it) if it.as_str().is_empty());
-    all.items()?
-        .iter()
-        .find(|it| !is_empty(it))
-        .ok_or_else(|| wrong("every argument is null or empty"))?
-        .known()
+    let first = unified(call.arguments)?.into_iter().find(|it| !is_empty(it));
+    first.ok_or_else(|| wrong("every argument is null or empty"))?.known()
 }
 
 fn concat(call: &Call) -> Result<Value> {
@@ -164,14 +166,9 @@ fn concat(call: &Call) -> Result<Value> {
 }
 
 fn distinct(call: &Call) -> Result<Value> {
-    let (all, mut seen, mut kept) =
-        (list(Shape::Uniform, call[0].items()?.iter().cloned())?, HashSet::new(), Vec::new());
-    for item in &*all.items()? {
-        if seen.insert(item.to_json()?.to_string()) {
-            kept.push(item.clone());
-        }
-    }
-    list(Shape::Uniform, kept)
+    let items = unified(&call[0].items()?)?;
+    let kept = identities(&items)?.into_iter().zip(items).unique_by(|(key, _)| key.clone());
+    list(Shape::Uniform, kept.map(|(_, it)| it))
 }
 
 fn flatten(items: &[Value], flat: &mut Vec<Value>) -> Result<()> {
@@ -196,51 +193,33 @@ fn length(call: &Call) -> Result<Value> {
 }
 
 fn merge(call: &Call) -> Result<Value> {
-    let maps = call
-        .arguments
-        .iter()
-        .filter(|it| !it.is_null())
-        .map(Value::entries)
-        .collect::<Result<Vec<_>>>()?;
-    Value::map(
-        Shape::Mixed,
-        maps.into_iter().flatten().map(|(key, it)| Ok((key.clone(), it.clone()))),
-    )
+    let maps: Vec<_> =
+        call.arguments.iter().filter(|it| !it.is_null()).map(Value::entries).try_collect()?;
+    Value::object(maps.into_iter().flatten().map(|(key, it)| Ok((key.clone(), it.clone()))))
 }
 
 /// The items of the first set that are in all the others, or in none.
 fn sift(call: &Call, is_in_others: bool) -> Result<Value> {
-    // They are compared as the one type that all of them can have.
-    let all = list(Shape::Uniform, all_items(call)?)?;
-    let (all, mut start) = (all.items()?, 0);
-    let mut sets = Vec::new();
-    for argument in call.arguments {
-        let end = start + argument.items()?.len();
-        sets.push(
-            all[start..end]
-                .iter()
-                .map(|it| Ok(it.to_json()?.to_string()))
-                .collect::<Result<Vec<_>>>()?,
-        );
-        start = end;
+    let all = unified(&all_items(call)?)?;
+    let keys = identities(&all)?;
+    let (first, mut rest) = keys.split_at(call[0].items()?.len());
+    let mut others = Vec::new();
+    for argument in &call.arguments[1..] {
+        others.push(HashSet::<_>::from_iter(
+            rest.split_off(..argument.items()?.len()).unwrap_or_default(),
+        ));
     }
-    let others = Vec::from_iter(sets[1..].iter().map(HashSet::<_>::from_iter));
-    let kept = sets[0]
-        .iter()
-        .zip(&*all)
-        .filter(|(key, _)| others.iter().all(|it| it.contains(key) == is_in_others));
-    list(Shape::Set, kept.map(|(_, it)| it.clone()))
+    let is_kept = |key| others.iter().all(|it| it.contains(key) == is_in_others);
+    list(Shape::Set, first.iter().zip(all).filter(|(key, _)| is_kept(*key)).map(|(_, it)| it))
 }
 
 fn product(call: &Call) -> Result<Value> {
     let mut rows = vec![Vec::new()];
     for argument in call.arguments {
-        let items = list(Shape::Uniform, argument.items()?.iter().cloned())?.items()?.into_owned();
+        let items = unified(&argument.items()?)?;
         check_weight(rows.len() * items.len() * call.arguments.len() * 8)?;
-        let longer = |row: &Vec<Value>| {
-            Vec::from_iter(items.iter().map(|it| [row, std::slice::from_ref(it)].concat()))
-        };
-        rows = rows.iter().flat_map(longer).collect();
+        let pairs = rows.iter().cartesian_product(items.chunks(1));
+        rows = pairs.map(|(row, item)| [row, item].concat()).collect();
     }
     let has_a_set = call.arguments.iter().any(|it| it.shape() == Shape::Set);
     Value::list(

@@ -113,10 +113,9 @@ fn groups(call: &Call, text: &str, found: &Captures) -> Result<Value> {
         Vec::from_iter(found.group_info().pattern_names(PatternID::ZERO).enumerate().skip(1));
     match names.iter().filter(|(_, name)| name.is_some()).count() {
         _ if names.is_empty() => group(0),
-        0 => Value::list(Shape::Mixed, names.iter().map(|&(index, _)| group(index))),
+        0 => Value::tuple(names.iter().map(|&(index, _)| group(index))),
         named if named < names.len() => Err(wrong("either all groups have names, or none")),
-        _ => Value::map(
-            Shape::Mixed,
+        _ => Value::object(
             names.iter().map(|&(index, name)| Ok((name.unwrap_or_default().into(), group(index)?))),
         ),
     }
