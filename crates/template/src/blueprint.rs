@@ -9,8 +9,9 @@ use ros_model::{
 use serde_json::Value;
 
 use crate::eval::{self, Evaluator};
-use crate::node::{Node, type_of};
+use crate::node::{Functions, Node, type_of};
 use crate::plan::missing;
+use crate::spec::Fields;
 use crate::{Plan, Ros, Template, resource_types};
 
 impl Template {
@@ -169,7 +170,22 @@ impl Blueprint for Plan {
     }
 
     fn read(&self, resource: &str, stack: &dyn Resolver) -> Result<(Spec, Vec<Invalid>), Error> {
-        self.read(resource, stack)
+        let values = self.properties(resource, stack)?;
+        let declaration = self.declaration(resource).ok_or_else(|| missing(resource))?;
+        let is_made_up = |key| {
+            let node = declaration.get("Properties").and_then(|node| node.get(key));
+            node.is_some_and(|node| node.call().is_some() && self.is_made_up(resource, node, stack))
+                && !self.text(resource, key, stack).is_some_and(|text| text.is_literal(0))
+        };
+        let fields = Fields {
+            template: self.template(),
+            resource,
+            declaration,
+            values: &values,
+            is_made_up: &is_made_up,
+            invalid: Vec::new().into(),
+        };
+        Ok((fields.spec()?, fields.invalid.into_inner()))
     }
 
     fn key(&self, resource: &str, role: Role) -> &'static str {

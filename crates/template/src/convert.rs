@@ -1,6 +1,7 @@
 //! How ROS reads a value of one type as another.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use itertools::Itertools;
 use serde_json::{Number, Value};
 
 /// A value as text. ROS is written in Python, hence `True`, and the spaces in JSON.
@@ -17,13 +18,13 @@ pub(crate) fn pasted(value: &Value) -> String {
 pub(crate) fn json_text(value: &Value) -> String {
     match value {
         Value::Array(items) => {
-            format!("[{}]", items.iter().map(json_text).collect::<Vec<_>>().join(", "))
+            format!("[{}]", items.iter().map(json_text).join(", "))
         }
         Value::Object(map) => {
             let pair = |(key, value): (&String, _)| {
                 format!("{}: {}", Value::from(key.as_str()), json_text(value))
             };
-            format!("{{{}}}", map.iter().map(pair).collect::<Vec<_>>().join(", "))
+            format!("{{{}}}", map.iter().map(pair).join(", "))
         }
         scalar => scalar.to_string(),
     }

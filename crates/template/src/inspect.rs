@@ -9,7 +9,7 @@ use serde_json::Value;
 pub use crate::bind::as_typed;
 use crate::error::{Error, Result};
 pub use crate::eval::split_attribute;
-use crate::eval::{Evaluator, Part, sub_parts};
+use crate::eval::{Evaluator, sub_parts};
 use crate::invent::Inventor;
 pub use crate::node::{Entry, Functions, Kind, Misspelt, Node, Style, Written, parse, type_of};
 use crate::prepare::Mode;
@@ -39,10 +39,7 @@ pub fn invent(parameters: &[(&str, Value)], inputs: &Inputs) -> Option<Value> {
 
 /// The names between `${` and `}` in the text of an Fn::Sub.
 pub fn sub_variables(text: &str) -> impl Iterator<Item = &str> {
-    sub_parts(text).into_iter().filter_map(|(_, part)| match part {
-        Part::Variable(name) => Some(name),
-        Part::Literal => None,
-    })
+    sub_parts(text).into_iter().filter_map(|(_, variable)| variable)
 }
 
 impl Parameter {

@@ -2,6 +2,7 @@
 
 use std::sync::OnceLock;
 
+use itertools::Itertools;
 use ros_model::Source;
 use serde_json::Value;
 
@@ -94,8 +95,11 @@ impl Parameter {
         };
         let each_allowed = value.as_array().is_some_and(|items| items.iter().all(is_allowed));
         if !(allowed.is_empty() || is_allowed(value) || each_allowed) {
-            let allowed: Vec<_> = allowed.iter().map(pasted).collect();
-            let shown = if self.no_echo { "its AllowedValues".into() } else { allowed.join(", ") };
+            let shown = if self.no_echo {
+                "its AllowedValues".into()
+            } else {
+                allowed.iter().map(pasted).join(", ")
+            };
             return Some(format!("must be one of {shown}"));
         }
         let (size, measure, min, max) = match value {

@@ -1,10 +1,10 @@
 //! A template with its parameters bound: the resources to create, and their values on demand.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
-use ros_model::{Inputs, Invalid, Output, Resolver, Resource, Spec, Text};
+use ros_model::{Blueprint, Inputs, Output, Resolver, Resource, Spec, Text};
 use serde_json::{Map, Value};
 
 use crate::Template;
@@ -17,7 +17,6 @@ use crate::prepare::Mode;
 use crate::resource_types;
 use crate::scan::{Scan, Use};
 use crate::scope::{self, Scope};
-use crate::spec::Fields;
 use crate::value::Val;
 
 /// What creating a stack from a template comes to. Clones share it.
@@ -124,27 +123,6 @@ impl Plan {
         errors.into_iter().next().map_or(Ok(spec), |invalid| Err(invalid.error))
     }
 
-    /// A resource's properties, with a default in place of each that is invalid.
-    #[doc(hidden)]
-    pub fn read(&self, resource: &str, stack: &dyn Resolver) -> Result<(Spec, Vec<Invalid>)> {
-        let values = self.properties(resource, stack)?;
-        let (declaration, _) = self.evaluator(resource, stack)?;
-        let is_made_up = |key| {
-            let node = declaration.get("Properties").and_then(|node| node.get(key));
-            node.is_some_and(|node| node.call().is_some() && self.is_made_up(resource, node, stack))
-                && !self.text(resource, key, stack).is_some_and(|text| text.is_literal(0))
-        };
-        let fields = Fields {
-            template: self.template(),
-            resource,
-            declaration,
-            values: &values,
-            is_made_up: &is_made_up,
-            invalid: Vec::new().into(),
-        };
-        Ok((fields.spec()?, fields.invalid.into_inner()))
-    }
-
     /// A property that is text, traced to the source.
     #[doc(hidden)]
     pub fn text(&self, resource: &str, property: &str, stack: &dyn Resolver) -> Option<Text> {
@@ -194,27 +172,20 @@ impl Plan {
     /// Resources of which each depends on the next, the last being the first again.
     #[doc(hidden)]
     pub fn cycle(&self) -> Option<Vec<&Resource>> {
-        let mut left: HashMap<_, _> =
-            self.0.resources.iter().map(|r| (r.name.as_str(), r)).collect();
-        let blocker = |left: &HashMap<_, _>, resource: &Resource| {
-            resource.depends_on.iter().find(|name| left.contains_key(name.as_str())).cloned()
-        };
+        let by_name = HashMap::<_, _>::from_iter(self.0.resources.iter().map(|it| (&it.name, it)));
+        // A search in depth. A resource is cleared once all that it depends on is.
+        let (mut cleared, mut path) = (HashSet::new(), Vec::<&Resource>::new());
         loop {
-            let free: Vec<_> =
-                left.values().filter(|r| blocker(&left, r).is_none()).copied().collect();
-            if free.is_empty() {
-                break;
-            }
-            for resource in free {
-                left.remove(resource.name.as_str());
-            }
-        }
-        // Each that is left waits for another that is left, so following them must come round.
-        let mut path = vec![self.0.resources.iter().find(|r| left.contains_key(r.name.as_str()))?];
-        loop {
-            let next = left[blocker(&left, path.last()?)?.as_str()];
-            let start = path.iter().position(|seen| seen.name == next.name);
-            path.push(next);
+            let next = match path.last() {
+                Some(last) => last.depends_on.iter().find(|it| !cleared.contains(it)),
+                None => self.0.resources.iter().map(|it| &it.name).find(|it| !cleared.contains(it)),
+            };
+            let Some(name) = next else {
+                cleared.insert(&path.pop()?.name);
+                continue;
+            };
+            let start = path.iter().position(|it| it.name == *name);
+            path.push(by_name[name]);
             if let Some(start) = start {
                 return Some(path.split_off(start));
             }

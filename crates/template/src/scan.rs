@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeSet, HashSet};
 
+use itertools::Itertools;
 use ros_model::spelling::suggestion;
 
 use crate::error::{Error, ErrorKind};
-use crate::eval::{Evaluator, Part, split_attribute, sub_parts};
+use crate::eval::{Evaluator, split_attribute, sub_parts};
 use crate::node::Functions;
 use crate::node::type_of;
 use crate::node::{Kind, Node};
@@ -242,7 +243,7 @@ impl<'a> Scan<'a> {
                 if self.errors.len() < MAX_ERRORS {
                     let hint = match suggestion(attribute, known.all()) {
                         hint if hint.is_empty() => {
-                            format!("; it has {}", Vec::from_iter(known.all()).join(", "))
+                            format!("; it has {}", known.all().join(", "))
                         }
                         hint => hint,
                     };
@@ -295,8 +296,8 @@ impl<'a> Scan<'a> {
             return;
         }
         let mut seen = HashSet::new();
-        for (range, part) in sub_parts(&scalar.text) {
-            let Part::Variable(name) = part else { continue };
+        for (range, variable) in sub_parts(&scalar.text) {
+            let Some(name) = variable else { continue };
             if variables.is_some_and(|map| map.entry(name).is_some()) || !seen.insert(name) {
                 continue;
             }

@@ -6,7 +6,7 @@ use ros_yaml::{Kind, Node, Scalar, Style};
 
 use crate::error::Error;
 use crate::packing::{Gunzip, decode_base64};
-use crate::yaml::{self, BINARY, scalar};
+use crate::yaml::{self, BINARY};
 
 const FILE_KEYS: [&str; 7] =
     ["path", "content", "encoding", "permissions", "owner", "append", "defer"];
@@ -82,7 +82,7 @@ impl Section {
             Kind::Null => Ok(Command::Shell(Scalar::default())),
             Kind::Text(line) => Ok(Command::Shell(Scalar::clone(line))),
             Kind::List(words) => {
-                let words: Option<_> = words.iter().map(|word| scalar(word).cloned()).collect();
+                let words: Option<_> = words.iter().map(|word| word.as_scalar().cloned()).collect();
                 words
                     .map(Command::Words)
                     .ok_or_else(|| self.fault(number, "each word must be text"))
@@ -111,7 +111,7 @@ impl Section {
             it.quote.is_none()
                 && (is_a_number || BOOLEANS.contains(&it.text.to_ascii_lowercase().as_str()))
         };
-        self.items().ok()?.iter().filter_map(scalar).find(is_no_text)
+        self.items().ok()?.iter().filter_map(Node::as_scalar).find(is_no_text)
     }
 
     /// Those of `write_files` that have a path, which are all that cloud-init writes, and how many have none.
@@ -183,7 +183,10 @@ fn file(item: &Node, gunzip: &mut Gunzip) -> Result<FileToWrite, String> {
     let mut keys = fields.keys();
     Ok(FileToWrite {
         path: path.into(),
-        plain: get("content").and_then(scalar).filter(|it| it.text.as_bytes() == content).cloned(),
+        plain: get("content")
+            .and_then(Node::as_scalar)
+            .filter(|it| it.text.as_bytes() == content)
+            .cloned(),
         content,
         mode: mode.ok_or("its permissions are not a mode such as '0644'")?,
         owner: text("owner").map(String::from),

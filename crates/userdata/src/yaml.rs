@@ -1,7 +1,7 @@
 //! YAML as cloud-init reads it. Scalars keep their spelling, since `0644` and `true` must reach a
 //! file's mode and a shell as they were written.
 
-use ros_yaml::{Kind, Node, Rules, Scalar};
+use ros_yaml::{Node, Rules};
 
 use crate::MAX_SIZE;
 use crate::error::Error;
@@ -14,10 +14,6 @@ pub(crate) fn parse(data: &[u8]) -> Result<Option<Node>, Error> {
     let rules = Rules { max_weight: MAX_SIZE, keeps_spelling: true, key_of_tag };
     let text = str::from_utf8(data).map_err(|_| Error::NotUtf8)?;
     ros_yaml::parse(text, &rules).map_err(|it| Error::Yaml { at: it.at, why: it.message })
-}
-
-pub(crate) fn scalar(node: &Node) -> Option<&Scalar> {
-    if let Kind::Text(scalar) = &node.kind { Some(scalar) } else { None }
 }
 
 #[cfg(test)]

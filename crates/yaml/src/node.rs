@@ -80,11 +80,12 @@ impl Node {
         }
     }
 
+    pub fn as_scalar(&self) -> Option<&Scalar> {
+        if let Kind::Text(scalar) = &self.kind { Some(scalar) } else { None }
+    }
+
     pub fn as_str(&self) -> Option<&str> {
-        match &self.kind {
-            Kind::Text(scalar) => Some(&scalar.text),
-            _ => None,
-        }
+        Some(&self.as_scalar()?.text)
     }
 
     /// A map's entries; none for anything else.
@@ -118,11 +119,5 @@ impl Node {
             Kind::List(items) => items.iter().map(Self::to_json).collect(),
             Kind::Map(map) => map.iter().map(|(key, e)| (key.clone(), e.value.to_json())).collect(),
         }
-    }
-
-    /// For a text, the offset in `source` of each of its bytes.
-    pub fn offsets(&self, source: &str) -> Option<Vec<usize>> {
-        let Kind::Text(scalar) = &self.kind else { return None };
-        Some(scalar.locate_all(source))
     }
 }

@@ -13,6 +13,8 @@ const DEFAULT_TIMEOUT: u32 = 7200;
 const DEPLOYMENT: &str = "Service.DeployMetadata";
 const SUPPLIER: &str = "Service.DeployMetadata.SupplierDeployMetadata";
 
+type Result<T> = std::result::Result<T, Error>;
+
 #[derive(Default)]
 pub struct Config {
     pub templates: Vec<Listed>,
@@ -49,26 +51,26 @@ pub struct Problem {
 }
 
 impl Config {
-    pub fn read(source: &Source) -> Result<Self, Error> {
+    pub fn read(source: &Source) -> Result<Self> {
         Self::read_part(source, 0..source.text().len())
     }
 
-    pub(super) fn read_part(source: &Source, part: Range<usize>) -> Result<Self, Error> {
+    pub(super) fn read_part(source: &Source, part: Range<usize>) -> Result<Self> {
         let root = source.tree_in(part, |_| Ok(None))?;
-        let reader = Reader { source, root: &root };
+        let mut reader = Reader { source, root: &root, problems: Vec::new() };
         let mut config = Self { templates: reader.templates()?, ..Self::default() };
-        for (key, artifact) in reader.related("ArtifactRelation", &mut config.problems)? {
-            config.images.push(reader.image(&key.text, artifact, &mut config.problems)?);
+        for (key, artifact) in reader.related("ArtifactRelation")? {
+            config.images.push(reader.image(&key.text, artifact)?);
             config.image_keys.push(key);
         }
-        for (key, artifact) in reader.related("FileArtifactRelation", &mut config.problems)? {
+        for (key, artifact) in reader.related("FileArtifactRelation")? {
             let url = artifact.and_then(|(_, it)| it.get("ArtifactProperty")?.get("Url"));
             let path = url.map(|it| reader.text(it, "Url")).transpose()?;
             config
                 .files
                 .extend(path.filter(|it| !it.text.contains("://")).map(|it| (key.text, it)));
         }
-        Ok(config)
+        Ok(Self { problems: reader.problems, ..config })
     }
 }
 
@@ -78,6 +80,7 @@ type Named<'a> = (String, &'a Node);
 struct Reader<'a> {
     source: &'a Source,
     root: &'a Node,
+    problems: Vec<Problem>,
 }
 
 impl<'a> Reader<'a> {
@@ -86,7 +89,7 @@ impl<'a> Reader<'a> {
     }
 
     /// What lies at a path of keys with dots between them.
-    fn find(&self, path: &str) -> Result<Option<&'a Node>, Error> {
+    fn find(&self, path: &str) -> Result<Option<&'a Node>> {
         let (mut node, mut name) = (self.root, "the file");
         for key in path.split('.') {
             self.map(node, name)?;
@@ -96,13 +99,13 @@ impl<'a> Reader<'a> {
         Ok(Some(node))
     }
 
-    fn map(&self, node: &'a Node, name: &str) -> Result<&'a Node, Error> {
+    fn map(&self, node: &'a Node, name: &str) -> Result<&'a Node> {
         node.as_map()
             .map(|_| node)
             .ok_or_else(|| self.refuse(node, format!("{name} must be a map")))
     }
 
-    fn text(&self, node: &Node, name: &str) -> Result<Written, Error> {
+    fn text(&self, node: &Node, name: &str) -> Result<Written> {
         let text = match as_typed(self.source, node) {
             Value::String(text) => text,
             Value::Number(number) => number.to_string(),
@@ -113,7 +116,7 @@ impl<'a> Reader<'a> {
 
     /// A private service has its templates in the first list and a managed one in the second. Most
     /// projects repeat them, and either copy may be the one that has the presets.
-    fn templates(&self) -> Result<Vec<Listed>, Error> {
+    fn templates(&self) -> Result<Vec<Listed>> {
         let mut all: Vec<Listed> = Vec::new();
         let lists = [
             format!("{DEPLOYMENT}.TemplateConfigs"),
@@ -139,7 +142,7 @@ impl<'a> Reader<'a> {
     }
 
     /// `None` for the customer's side of a managed service, which has no file.
-    fn listed(&self, item: &Node) -> Result<Option<Listed>, Error> {
+    fn listed(&self, item: &Node) -> Result<Option<Listed>> {
         let Some(url) = item.get("Url") else { return Ok(None) };
         let items = |key| item.get(key).map(Node::items).unwrap_or_default().iter();
         let path = self.text(url, "Url")?;
@@ -158,30 +161,21 @@ impl<'a> Reader<'a> {
     }
 
     /// Each key of a relation, with its artifact if this file defines that.
-    fn related(
-        &self,
-        relation: &str,
-        problems: &mut Vec<Problem>,
-    ) -> Result<Vec<(Written, Option<Named<'a>>)>, Error> {
+    fn related(&mut self, relation: &str) -> Result<Vec<(Written, Option<Named<'a>>)>> {
         let Some(node) = self.find(&format!("{SUPPLIER}.{relation}"))? else {
             return Ok(Vec::new());
         };
         let mut all = Vec::new();
         for (key, entry) in self.map(node, relation)?.entries() {
             let id = self.map(&entry.value, key)?.get("ArtifactId");
-            let artifact = self.follow(id, "Artifact", problems)?;
+            let artifact = self.follow(id, "Artifact")?;
             all.push((Written { text: key.into(), at: entry.at }, artifact));
         }
         Ok(all)
     }
 
     /// The entry of `section` that a text such as `${Artifact.App.ArtifactId}` leads to.
-    fn follow(
-        &self,
-        reference: Option<&Node>,
-        section: &str,
-        problems: &mut Vec<Problem>,
-    ) -> Result<Option<Named<'a>>, Error> {
+    fn follow(&mut self, reference: Option<&Node>, section: &str) -> Result<Option<Named<'a>>> {
         let named = reference.and_then(|node| {
             let path = node.as_str()?.trim().strip_prefix("${")?.strip_prefix(section)?;
             Some((node.at, path.strip_prefix('.')?.rsplit_once('.')?.0))
@@ -191,25 +185,20 @@ impl<'a> Reader<'a> {
         let Some(found) = all.and_then(|it| it.get(name)) else {
             let names = all.into_iter().flat_map(Node::entries).map(|(name, _)| name);
             let message = format!("{section} has no {name}{}", suggestion(name, names));
-            problems.push(Problem { at, message });
+            self.problems.push(Problem { at, message });
             return Ok(None);
         };
         Ok(Some((format!("{section}.{name}"), self.map(found, name)?)))
     }
 
-    fn image(
-        &self,
-        id: &str,
-        artifact: Option<Named<'a>>,
-        problems: &mut Vec<Problem>,
-    ) -> Result<OwnImage, Error> {
+    fn image(&mut self, id: &str, artifact: Option<Named<'a>>) -> Result<OwnImage> {
         let made_elsewhere = OwnImage { id: id.into(), base: None, script: None };
         let Some((name, artifact)) = artifact else { return Ok(made_elsewhere) };
         let build = match artifact.get("ArtifactBuildProperty") {
             Some(build) => Some((name, self.map(build, "ArtifactBuildProperty")?)),
             None => {
                 let source = artifact.get("ArtifactProperty").and_then(|it| it.get("ImageId"));
-                self.follow(source, "ImageBuilder", problems)?
+                self.follow(source, "ImageBuilder")?
             }
         };
         let Some((name, build)) = build else { return Ok(made_elsewhere) };
@@ -217,7 +206,7 @@ impl<'a> Reader<'a> {
             let slip = build.entries().find(|(key, _)| {
                 *key != "CommandContent" && closest(key, ["CommandContent"]).is_some()
             });
-            problems.extend(slip.map(|(key, it)| Problem {
+            self.problems.extend(slip.map(|(key, it)| Problem {
                 at: it.at,
                 message: format!(
                     "{name} has no script; did you mean CommandContent, and not {key}?"

@@ -14,7 +14,7 @@ use serde_json::Value;
 
 use self::functions::{Arguments, Fault};
 pub(crate) use self::guess::placeholder;
-pub(crate) use self::strings::{Part, sub_parts};
+pub(crate) use self::strings::sub_parts;
 use crate::convert;
 use crate::error::{Error, ErrorKind, Result};
 use crate::node::Functions;

@@ -13,27 +13,23 @@ use crate::value::Val;
 /// What tracing one piece of text takes.
 const PIECE_BYTES: usize = 64;
 
-pub(crate) enum Part<'a> {
-    Literal,
-    Variable(&'a str),
-}
-
-/// Cuts the text of an `Fn::Sub` into parts. The `!` of `${!x}` is in none of them.
-pub(crate) fn sub_parts(text: &str) -> Vec<(Range<usize>, Part<'_>)> {
+/// Cuts the text of an `Fn::Sub` into parts, each with its name if it is a variable. The `!` of
+/// `${!x}` is in none of them.
+pub(crate) fn sub_parts(text: &str) -> Vec<(Range<usize>, Option<&str>)> {
     let mut parts = Vec::new();
     let mut from = 0;
     while let Some(open) = text[from..].find("${").map(|at| from + at) {
         if text[open + 2..].starts_with('!') {
-            parts.push((from..open + 2, Part::Literal));
+            parts.push((from..open + 2, None));
             from = open + 3;
             continue;
         }
         let Some(close) = text[open..].find('}').map(|at| open + at) else { break };
-        parts.push((from..open, Part::Literal));
-        parts.push((open..close + 1, Part::Variable(text[open + 2..close].trim())));
+        parts.push((from..open, None));
+        parts.push((open..close + 1, Some(text[open + 2..close].trim())));
         from = close + 1;
     }
-    parts.push((from..text.len(), Part::Literal));
+    parts.push((from..text.len(), None));
     parts
 }
 
@@ -59,8 +55,8 @@ impl Arguments<'_> {
         };
         let evaluator = self.evaluator;
         let mut out = Text::default();
-        for (range, part) in sub_parts(host.as_str()) {
-            let Part::Variable(name) = part else {
+        for (range, variable) in sub_parts(host.as_str()) {
+            let Some(name) = variable else {
                 out.push_part(host, range);
                 continue;
             };

@@ -25,7 +25,7 @@ impl File {
 
     /// The text of a YAML or JSON scalar of `source`.
     pub(crate) fn of_scalar(node: &Node, source: &Source) -> Option<Self> {
-        let mut offsets = node.offsets(source.text())?;
+        let mut offsets = node.as_scalar()?.locate_all(source.text());
         offsets.push(node.written.as_ref().map_or(node.at, |it| it.span.end));
         Some(Self { text: node.as_str()?.into(), offsets: Offsets::Each(offsets) })
     }
