@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use itertools::Itertools;
 use ros_model::{Kind, OwnImage, Text};
 use ros_shell::images::{Image, expects_more_than_a_system};
 
@@ -28,12 +29,8 @@ pub(crate) fn surroundings(resources: &Resources, scripts: &[Placed]) -> Vec<Sur
     let mut scripts_on = vec![0; resources.specs.len()];
     scripts.iter().flat_map(|it| &it.makers).flatten().for_each(|&maker| scripts_on[maker] += 1);
     let may_run_anywhere = scripts.iter().any(|it| it.makers.is_none());
-    let images = Vec::from_iter(
-        scripts_on
-            .iter()
-            .enumerate()
-            .map(|(index, &count)| (count > 0).then(|| image(resources, index))?),
-    );
+    let image_of = |index: usize| (scripts_on[index] > 0).then(|| image(resources, index))?;
+    let images = Vec::from_iter((0..scripts_on.len()).map(image_of));
     let says_yes = |it: &Placed| {
         ["assumeyes=", "Assume-Yes", "expand_aliases"]
             .iter()
@@ -42,10 +39,7 @@ pub(crate) fn surroundings(resources: &Resources, scripts: &[Placed]) -> Vec<Sur
     let may_assume_yes = scripts.iter().any(says_yes);
     let of = |script: &Placed| {
         let makers = || script.makers.iter().flatten().copied();
-        let image = makers()
-            .next()
-            .and_then(|it| images[it])
-            .filter(|&it| makers().all(|maker| images[maker] == Some(it)));
+        let image = makers().map(|it| images[it]).all_equal_value().ok().flatten();
         // User data comes first. A command may find what any other script has left.
         let has_neighbours =
             !script.is_user_data && (may_run_anywhere || makers().any(|it| scripts_on[it] > 1));
@@ -76,12 +70,6 @@ fn image(resources: &Resources, maker: usize) -> Option<Image> {
 }
 
 fn computed_parts(text: &Text) -> Vec<Range<usize>> {
-    let mut parts: Vec<Range<usize>> = Vec::new();
-    for at in (0..text.as_str().len()).filter(|&at| !text.is_literal(at)) {
-        match parts.last_mut() {
-            Some(last) if last.end == at => last.end += 1,
-            _ => parts.push(at..at + 1),
-        }
-    }
-    parts
+    let bytes = (0..text.as_str().len()).filter(|&at| !text.is_literal(at)).map(|at| at..at + 1);
+    bytes.coalesce(|a, b| if a.end == b.start { Ok(a.start..b.end) } else { Err((a, b)) }).collect()
 }

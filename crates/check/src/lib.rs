@@ -156,7 +156,7 @@ fn check_nested(
 ) -> Vec<Finding> {
     let is_guessed = |name: &&String| {
         let all = parent.property(index, "Parameters");
-        all.is_some_and(|all| parent.is_value_guessed(index, all.get(name).unwrap_or(all)))
+        all.is_some_and(|all| parent.is_guess(parent.name(index), all.get(name).unwrap_or(all)))
     };
     let made_up = nested.parameters.keys().filter(is_guessed).cloned().collect();
     let inputs = Inputs { parameters: nested.parameters.clone(), ..options.inputs.clone() };

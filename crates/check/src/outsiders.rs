@@ -13,30 +13,13 @@ use ros_template::Ros;
 /// Functions that can leave nothing recognisable of a handle.
 const DISGUISES: [&str; 3] = ["Fn::Base64Encode", "Fn::Split", "Fn::Jq"];
 
-#[derive(Clone, Copy)]
-pub(crate) enum Outsider {
-    /// It may signal once this resource has started.
-    Resource(usize),
-    /// It may signal at any time: a reader of the outputs, or a copy that the plan does not hold.
-    Anyone,
-}
-
-impl Outsider {
-    pub(crate) fn resource(self) -> Option<usize> {
-        match self {
-            Self::Resource(index) => Some(index),
-            Self::Anyone => None,
-        }
-    }
-}
-
 /// What holds for every handle of a stack.
 #[derive(Default)]
 pub(crate) struct Outsiders {
     /// The resources that name the SignalResource API, with which they can signal any handle.
     api_callers: HashSet<usize>,
     /// The names read by the outputs, and by resources whose number of copies is not known.
-    exposed: HashSet<String>,
+    pub exposed: HashSet<String>,
 }
 
 impl Outsiders {
@@ -56,17 +39,17 @@ impl Outsiders {
         }
     }
 
+    /// The resources that may signal `handle` once they have started.
     pub(crate) fn of(
         &self,
         resources: &Resources,
         scripts: &[Script],
         handle: usize,
-    ) -> Vec<Outsider> {
+    ) -> Vec<usize> {
         let takers = (0..resources.specs.len()).filter(|&index| {
             self.api_callers.contains(&index) || takes_away(resources, scripts, index, handle)
         });
-        let anyone = self.exposed.contains(resources.name(handle)).then_some(Outsider::Anyone);
-        takers.map(Outsider::Resource).chain(anyone).collect()
+        takers.collect()
     }
 }
 

@@ -121,18 +121,14 @@ impl<'a> Resources<'a> {
         read.is_ok_and(|(_, invalid)| invalid.iter().any(|it| it.property == key))
     }
 
-    /// As [`Self::is_guessed`], for any expression in the resource at `index`.
-    pub(crate) fn is_value_guessed(&self, index: usize, node: &Node) -> bool {
-        self.is_guess(self.name(index), node)
-    }
-
     /// Whether the number of a resource's copies is such a value.
     pub(crate) fn has_guessed_copies(&self, resource: &str) -> bool {
         let count = self.declaration(resource).and_then(|node| node.get("Count"));
         count.is_some_and(|count| self.is_guess(resource, count))
     }
 
-    fn is_guess(&self, resource: &str, node: &Node) -> bool {
+    /// As [`Self::is_guessed`], for any expression in `resource`.
+    pub(crate) fn is_guess(&self, resource: &str, node: &Node) -> bool {
         self.ros().is_some_and(|plan| plan.is_a_guess(resource, node, &self.stand_in))
     }
 

@@ -7,7 +7,7 @@ use ros_model::{Blueprint, Kind, Spec, spec};
 
 use crate::finding::Location;
 use crate::marks;
-use crate::outsiders::{Outsider, Outsiders};
+use crate::outsiders::Outsiders;
 use crate::resources::{MANY, Resources};
 use crate::script::{self, Script};
 use crate::shell::{Cache, Id, Last, Site};
@@ -57,13 +57,15 @@ pub(crate) struct Wait {
     /// The number in its handle's marks.
     pub mark: usize,
     pub spec: spec::WaitCondition,
-    pub outsiders: Vec<Outsider>,
+    /// The resources that may signal it other than through a script that we have read.
+    pub outside_resources: Vec<usize>,
+    /// A reader of the outputs, or a copy that the plan does not hold, may signal it at any time.
+    pub is_exposed: bool,
 }
 
 impl Wait {
-    /// The resources among its outsiders.
-    pub(crate) fn outside_resources(&self) -> impl Iterator<Item = usize> {
-        self.outsiders.iter().filter_map(|outsider| outsider.resource())
+    pub(crate) fn has_outsiders(&self) -> bool {
+        self.is_exposed || !self.outside_resources.is_empty()
     }
 
     /// What happens when its signals do not come.
@@ -121,7 +123,8 @@ impl<'a> Stack<'a> {
             handle,
             mark: self.stand_in.mark(handle),
             spec: spec.clone(),
-            outsiders: outsiders.of(self, &self.scripts, handle),
+            outside_resources: outsiders.of(self, &self.scripts, handle),
+            is_exposed: outsiders.exposed.contains(self.name(handle)),
         })
     }
 
@@ -216,7 +219,7 @@ impl<'a> Stack<'a> {
         wait: &Wait,
         started: impl Fn(usize) -> bool,
     ) -> u32 {
-        if wait.outsiders.iter().any(|outsider| outsider.resource().is_none_or(&started)) {
+        if wait.is_exposed || wait.outside_resources.iter().any(|&it| started(it)) {
             return MANY;
         }
         let mut total = 0_u32;

@@ -117,10 +117,7 @@ fn arms(template: &Template) -> Vec<Vec<(&str, bool)>> {
                 all.push(path);
             }
         } else {
-            let items = node.as_list().into_iter().flatten();
-            items
-                .chain(node.entries().map(|(_, it)| &it.value))
-                .for_each(|it| collect(it, path, all));
+            node.children().for_each(|it| collect(it, path, all));
         }
     }
     let mut all = Vec::new();

@@ -1,7 +1,7 @@
 //! What the simulation left out that might have prevented a failure.
 
 use ros_engine::facts::{Record, Resource, Script, SentFailure, Stage, State};
-use ros_engine::{Failure, ScriptKind};
+use ros_engine::{Failure, ScriptId, ScriptKind};
 use ros_model::{Cause, Doubt, Gap, Kind, Lack, ResourcePath};
 use ros_protocol::InvocationStatus;
 use ros_shell::programs::{SHELLS, is_an_interpreter};
@@ -209,13 +209,14 @@ fn of_lateness(record: &Record, scope: &ResourcePath) -> Vec<Doubt> {
     });
     of_all(working.filter_map(|(_, resource)| match &resource.state {
         State::Wait(wait) => Some(of_silence(record, &wait.handle, wait.condition.count as usize)),
-        State::Invocation(invocation) => {
-            let open =
-                invocation.scripts.iter().map(|&id| &record.fleet[id]).filter(|it| it.is_open());
-            Some(of_all(open.map(|it| of_script(record, it, Symptom::Exit))))
-        }
+        State::Invocation(it) => Some(of_all(of_open_scripts(record, &it.scripts))),
         _ => None,
     }))
+}
+
+fn of_open_scripts(record: &Record, scripts: &[ScriptId]) -> impl Iterator<Item = Vec<Doubt>> {
+    let open = scripts.iter().map(|&id| &record.fleet[id]).filter(|it| it.is_open());
+    open.map(|it| of_script(record, it, Symptom::Exit))
 }
 
 /// Why the Data or the output that the resource at `path` reads may not be a server's.
@@ -288,12 +289,7 @@ fn missing_senders(
                         || !missing_senders(record, &wait.handle, seen).is_empty()
                 }
                 Resource { state: State::Invocation(invocation), .. } => {
-                    let mut open = invocation
-                        .scripts
-                        .iter()
-                        .map(|&id| &record.fleet[id])
-                        .filter(|it| it.is_open());
-                    open.any(|it| !of_script(record, it, Symptom::Exit).is_empty())
+                    of_open_scripts(record, &invocation.scripts).any(|it| !it.is_empty())
                 }
                 _ => false,
             };

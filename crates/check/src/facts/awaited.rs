@@ -110,7 +110,7 @@ fn of(stack: &Stack, script: &Script, wait: &Wait) -> Awaited {
             .all(|it| matches!(it.id, Id::Fixed(_)) || it.has_a_computed_id()),
         can_spare_a_host: can_spare_a_host(stack, script, wait),
         has_the_only_signal: is_alone
-            && wait.outsiders.is_empty()
+            && !wait.has_outsiders()
             && stack.most_signals(wait, |_| true) == 1
             && stack.sites(wait).all(|(_, site)| site.id == Id::None),
         signals: if is_alone { wait.spec.count } else { 1 },
@@ -170,8 +170,7 @@ fn can_spare_a_host(stack: &Stack, script: &Script, wait: &Wait) -> bool {
     let can_be_silent =
         script.behaviour.endings.iter().any(|it| !it.signalled.contains(&wait.mark));
     hosts > wait.spec.count as usize
-        || can_be_silent
-            && (is_count_fixed && can_grow(stack, script) || !wait.outsiders.is_empty())
+        || can_be_silent && (is_count_fixed && can_grow(stack, script) || wait.has_outsiders())
 }
 
 /// Whether other parameters could give the script more hosts.

@@ -38,7 +38,7 @@ fn check(stack: &Stack, findings: &mut Findings) {
     }
     for wait in stuck.iter().filter(|wait| starts(&stuck, wait.index)) {
         let starters = stack.holders(wait).flat_map(Script::starters);
-        let mut signallers = starters.chain(wait.outside_resources());
+        let mut signallers = starters.chain(wait.outside_resources.clone());
         let Some(signaller) = signallers.find(|&index| !starts(&stuck, index)) else { continue };
         let mut blockers =
             [wait].into_iter().chain(&stuck).filter(|other| stack.follows(signaller, other.index));

@@ -37,7 +37,7 @@ fn check(stack: &Stack, plan: &Plan, findings: &mut Findings) {
 /// Whether the resource waits for the signal anyway, or could not: the signal needs it.
 fn is_redundant(stack: &Stack, index: usize, wait: &Wait) -> bool {
     let signallers = stack.holders(wait).flat_map(|it| it.starters().chain([it.owner]));
-    let mut needing = signallers.chain(wait.outside_resources()).chain([wait.index]);
+    let mut needing = signallers.chain(wait.outside_resources.clone()).chain([wait.index]);
     stack.follows(index, wait.index)
         || needing.any(|other| other == index || stack.follows(other, index))
 }

@@ -77,7 +77,7 @@ fn judge(stack: &Stack, wait: &Wait, key: &str, location: Location, findings: &m
         Id::Generated => false,
         Id::Unknown => true,
     };
-    if most == 0 || is_lost || !wait.outsiders.is_empty() || ids.iter().any(is_sent) {
+    if most == 0 || is_lost || wait.has_outsiders() || ids.iter().any(is_sent) {
         return;
     }
     let message = format!("no signal to {} has the id {key:?}", wait.name);

@@ -2,6 +2,7 @@ use super::{Rule, Test};
 use crate::finding::{Findings, Severity};
 use crate::properties::{KnownMap, known_maps};
 use crate::spelling::{Nearest, judge};
+use itertools::Itertools;
 use ros_model::spelling::closest;
 use ros_template::Template;
 use ros_template::inspect::{Functions, Misspelt, Node, Schema, type_of};
@@ -70,10 +71,7 @@ impl Checker<'_, '_> {
             let help = match closest(key, known()) {
                 Some(near) => format!("did you mean {near}?"),
                 None if !is_whole => continue,
-                None => format!(
-                    "move or remove it; the keys here are {}",
-                    known().collect::<Vec<_>>().join(", ")
-                ),
+                None => format!("move or remove it; the keys here are {}", known().join(", ")),
             };
             let position = self.template.source().position(entry.at);
             let texts = [

@@ -92,16 +92,6 @@ pub(crate) enum CertainFailure {
     Injected(String),
 }
 
-impl CertainFailure {
-    /// To follow "since".
-    pub(crate) fn explain(&self) -> String {
-        match self {
-            Self::Misspelt { typed, made, .. } => format!("it makes {made} but enters {typed}"),
-            Self::Injected(name) => format!("`{name}` is made to fail"),
-        }
-    }
-}
-
 /// A script that bash gives up on part-way.
 #[derive(Debug)]
 pub(crate) struct Broken {
@@ -193,10 +183,13 @@ impl Behaviour {
 
     /// What to add to a finding that a command which surely fails may have brought about.
     pub(crate) fn since(&self) -> String {
-        self.certain_failures
-            .first()
-            .map(|it| format!(", since {}", it.explain()))
-            .unwrap_or_default()
+        match self.certain_failures.first() {
+            Some(CertainFailure::Misspelt { typed, made, .. }) => {
+                format!(", since it makes {made} but enters {typed}")
+            }
+            Some(CertainFailure::Injected(name)) => format!(", since `{name}` is made to fail"),
+            None => String::new(),
+        }
     }
 
     /// The place of the number of an `exit` that fails.

@@ -1,6 +1,6 @@
 //! Turns a word into the arguments that a command gets, with a mark for each part that is unknown.
 
-use ros_shell::{Piece, PieceKind, document_pieces, is_in_a_name, word_pieces};
+use ros_shell::{Piece, PieceKind, Quoting, document_pieces, is_in_a_name, word_pieces};
 
 use super::Traced;
 use super::state::State;
@@ -44,38 +44,25 @@ impl Fields {
     }
 }
 
-/// How the text around a piece is quoted.
-#[derive(Clone, Copy, PartialEq)]
-enum Quoting {
-    /// Unquoted, so that values are split at blanks.
-    Bare,
-    Whole,
-}
-
 impl Shell {
     /// The arguments that a word comes to.
     pub(super) fn fields(&mut self, raw: &Traced, state: &mut State) -> Vec<Traced> {
-        self.word(raw, Quoting::Bare, false, state)
+        self.word(raw, Quoting::Bare, state)
     }
 
     /// A word that is not split, as in an assignment.
     pub(super) fn expand(&mut self, raw: &Traced, state: &mut State) -> Traced {
-        Traced::join(&self.word(raw, Quoting::Whole, false, state))
+        Traced::join(&self.word(raw, Quoting::Double, state))
     }
 
     /// Text in which quotes are ordinary characters, as in a here-document.
     pub(super) fn expand_all(&mut self, raw: &Traced, state: &mut State) -> Traced {
-        Traced::join(&self.word(raw, Quoting::Whole, true, state))
+        Traced::join(&self.word(raw, Quoting::Document, state))
     }
 
-    fn word(
-        &mut self,
-        raw: &Traced,
-        quoting: Quoting,
-        document: bool,
-        state: &mut State,
-    ) -> Vec<Traced> {
+    fn word(&mut self, raw: &Traced, quoting: Quoting, state: &mut State) -> Vec<Traced> {
         self.budget.work += raw.text.len();
+        let document = quoting == Quoting::Document;
         let special: &[char] =
             if document { &['$', '`', '\\'] } else { &['$', '`', '\\', '"', '\''] };
         if !raw.text.contains(special) {
@@ -117,7 +104,7 @@ impl Shell {
                     if text != "\"$@\"" {
                         fields.push(&Traced::default());
                     }
-                    self.pieces(raw, inner, Quoting::Whole, fields, state);
+                    self.pieces(raw, inner, Quoting::Double, fields, state);
                 }
                 PieceKind::Parameter(_) => self.parameter(&written, quoting, fields, state),
                 PieceKind::Substitution(list) => {
@@ -171,7 +158,7 @@ impl Shell {
         self.budget.work += value.text.len();
         match quoting {
             Quoting::Bare => fields.push_split(value),
-            Quoting::Whole => fields.push(value),
+            _ => fields.push(value),
         }
     }
 

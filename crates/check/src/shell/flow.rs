@@ -12,13 +12,6 @@ use super::walk::{COMMAND_WORK, Context, Function, Shell};
 use super::{Cause, Status, Traced, Unread};
 
 impl Shell {
-    pub(super) fn is_exhausted(&mut self, at: usize) -> bool {
-        if self.budget.is_spent() {
-            self.behaviour.unread.get_or_insert((at, Unread::TooComplex));
-        }
-        self.behaviour.unread.is_some()
-    }
-
     /// Runs text in the current shell.
     pub(super) fn script(&mut self, text: Traced, mut state: State) -> Flow {
         self.budget.work += 8 * text.text.len();

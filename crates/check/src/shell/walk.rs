@@ -9,7 +9,7 @@ use ros_shell::{Command, SyntaxError};
 use super::machine::Machine;
 use super::state::{Process, State};
 use super::syntax::Unit;
-use super::{Behaviour, Cause, Form, Id, Setting, Site, Traced};
+use super::{Behaviour, Cause, Form, Id, Setting, Site, Traced, Unread};
 use crate::marks;
 
 /// In bytes expanded, with each command counting for [`COMMAND_WORK`].
@@ -99,12 +99,6 @@ pub(super) struct Budget {
     pub depth: usize,
 }
 
-impl Budget {
-    pub(super) fn is_spent(&self) -> bool {
-        self.work > MAX_WORK || self.depth > MAX_DEPTH
-    }
-}
-
 #[derive(Default)]
 pub(super) struct Loop {
     pub breaks: Option<State>,
@@ -144,6 +138,13 @@ impl Function {
 }
 
 impl Shell {
+    pub(super) fn is_exhausted(&mut self, at: usize) -> bool {
+        if self.budget.work > MAX_WORK || self.budget.depth > MAX_DEPTH {
+            self.behaviour.unread.get_or_insert((at, Unread::TooComplex));
+        }
+        self.behaviour.unread.is_some()
+    }
+
     /// Gives up counting the signals to the handles in `text`.
     pub(super) fn lose(&mut self, text: &str) {
         self.behaviour.unbounded.extend(marks::handles(text));

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use indexmap::IndexMap;
+use itertools::Itertools;
 
 use crate::explain::Finding;
 use crate::lines::{Tone, row};
@@ -56,17 +57,11 @@ pub(super) struct Axis {
 impl Axis {
     pub(super) fn over(lanes: &[Lane], start: Millis) -> Self {
         let bars = lanes.iter().flat_map(|lane| lane.bars.iter().chain(&lane.marks));
-        let mut moments: Vec<_> = bars
-            .flat_map(|bar| [bar.from, bar.to])
-            .map(|at| at.max(start))
-            .chain([start])
-            .collect();
-        moments.sort_unstable();
-        moments.dedup();
-        let (mut stops, mut place) = (vec![(moments[0], 0.0)], 0.0);
-        for pair in moments.windows(2) {
-            place += ((pair[1] - pair[0]) as f64 / 50.0).ln_1p();
-            stops.push((pair[1], place));
+        let moments = bars.flat_map(|bar| [bar.from, bar.to]).map(|at| at.max(start));
+        let (mut stops, mut place) = (vec![(start, 0.0)], 0.0);
+        for (before, at) in moments.chain([start]).sorted().dedup().tuple_windows() {
+            place += ((at - before) as f64 / 50.0).ln_1p();
+            stops.push((at, place));
         }
         // A wait that has just begun must not look nearly over, so the time to come gets nearer its true share.
         let to_come =
@@ -125,13 +120,8 @@ pub(super) fn of(stack: &View, findings: &[Finding], now: Millis) -> Vec<Lane> {
         }
     }
 
-    let mut standings = HashMap::new();
-    for (finding, id) in findings.iter().flat_map(|it| it.scripts.iter().map(move |id| (it, *id))) {
-        standings
-            .entry(id)
-            .and_modify(|it| *it = finding.standing.min(*it))
-            .or_insert(finding.standing);
-    }
+    let standings = findings.iter().flat_map(|it| it.scripts.iter().map(|&id| (id, it.standing)));
+    let standings = standings.into_grouping_map().min();
     let mut scripts = Vec::from_iter(
         stack.scripts().map(|it| script_lane(&it, standings.get(&it.id).copied(), end)),
     );
