@@ -36,9 +36,8 @@ use ros_template::Template;
 pub use ros_model::Correction;
 
 pub use crate::finding::{Finding, Severity};
-pub use crate::rules::RULES;
-pub use crate::rules::Rule;
 use crate::rules::Test;
+pub use crate::rules::{RULES, Rule};
 use crate::stack::{Nesting, Stack};
 
 /// The shell's parser recurses once for each level of nesting.

@@ -4,8 +4,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use ros_model::{Blueprint, Document, Error, Inputs};
-use ros_template::Plan;
-use ros_template::Template;
+use ros_template::{Plan, Template};
 
 use crate::Options;
 

@@ -9,8 +9,7 @@ use serde_json::Value;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::invent::Inventor;
-use crate::node::Node;
-use crate::node::{self, Functions};
+use crate::node::{self, Functions, Node};
 use crate::{Parameter, Template};
 
 /// Reads a file of parameter values, in YAML or JSON: a map, or the API's list of `ParameterKey`

@@ -10,9 +10,7 @@ use serde_json::{Map, Value};
 use crate::Template;
 use crate::error::{Error, ErrorKind, Result};
 use crate::eval::Evaluator;
-use crate::node::Node;
-use crate::node::type_of;
-use crate::node::{self, Functions};
+use crate::node::{self, Node, type_of};
 use crate::prepare::Mode;
 use crate::resource_types;
 use crate::scan::{Scan, Use};
@@ -173,7 +171,7 @@ impl Plan {
     #[doc(hidden)]
     pub fn cycle(&self) -> Option<Vec<&Resource>> {
         let by_name = HashMap::<_, _>::from_iter(self.0.resources.iter().map(|it| (&it.name, it)));
-        // A search in depth. A resource is cleared once all that it depends on is.
+        // A depth-first search. A resource is cleared once all that it depends on is.
         let (mut cleared, mut path) = (HashSet::new(), Vec::<&Resource>::new());
         loop {
             let next = match path.last() {

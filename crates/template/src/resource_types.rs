@@ -1,7 +1,6 @@
 //! What evaluation must know of some resource types.
 
-use crate::node::Functions;
-use crate::node::{Node, type_of};
+use crate::node::{Functions, Node, type_of};
 use crate::schema::{Names, Schema};
 
 /// The attributes of a handle or a wait, the types for which any other is refused.

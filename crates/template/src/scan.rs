@@ -7,9 +7,7 @@ use ros_model::spelling::suggestion;
 
 use crate::error::{Error, ErrorKind};
 use crate::eval::{Evaluator, split_attribute, sub_parts};
-use crate::node::Functions;
-use crate::node::type_of;
-use crate::node::{Kind, Node};
+use crate::node::{Functions, Kind, Node, type_of};
 use crate::scope::{self, Meaning, PSEUDO_PARAMETERS, Scope};
 use crate::{Template, resource_types};
 

@@ -3,11 +3,10 @@
 use std::collections::HashMap;
 use std::sync::OnceLock;
 
-use ros_model::{Binding, Inputs};
+use ros_model::{Binding, Inputs, Plausible};
 
 use crate::Template;
 use crate::node::Node;
-use ros_model::Plausible;
 
 pub(crate) const PSEUDO_PARAMETERS: [&str; 8] = [
     "ALIYUN::StackName",

@@ -2,8 +2,7 @@ use ros_template::Plan;
 
 use super::{Rule, Test};
 use crate::finding::{Findings, Severity};
-use crate::marks::CURL;
-use crate::marks::Mark;
+use crate::marks::{CURL, Mark};
 use crate::script::Script;
 use crate::shell::{Given, Start, is_comment, line_before};
 use crate::stack::{Stack, Wait};

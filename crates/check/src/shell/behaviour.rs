@@ -1,8 +1,9 @@
 //! What following a script finds out.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::hash::Hash;
 
+use itertools::Itertools;
 use ros_shell::SyntaxError;
 use ros_shell::refusals::{Endless, Refusal};
 
@@ -159,7 +160,8 @@ impl Behaviour {
 
     /// Whether no success can get to a handle before a FAILURE from this script has.
     pub(crate) fn fails_first(&self, handle: usize) -> bool {
-        let is_wrapped = self.wraps_itself && self.is_wrapped_for(handle);
+        let is_wrapped =
+            self.wraps_itself && self.sites_of(handle).any(|it| matches!(it.form, Form::Run(_)));
         let always = self.ends_only(|ending| {
             ending.failed.contains(&handle) || (is_wrapped && ending.status.is_failure())
         });
@@ -169,10 +171,6 @@ impl Behaviour {
                 true => always || (is_in_sight && !is_wrapped),
                 false => always && is_in_sight,
             }
-    }
-
-    fn is_wrapped_for(&self, handle: usize) -> bool {
-        self.sites_of(handle).any(|it| matches!(it.form, Form::Run(_)))
     }
 
     /// Whether the script can end, and every way in which it can passes `test`.
@@ -223,8 +221,7 @@ impl Behaviour {
     /// A function is walked at each call, but the rules need look at its lines only once.
     pub(super) fn drop_repeats(&mut self) {
         fn unique<T: Clone + Eq + Hash>(items: &mut Vec<T>) {
-            let mut seen = HashSet::new();
-            items.retain(|item| seen.insert(item.clone()));
+            *items = items.drain(..).unique().collect();
         }
         unique(&mut self.sites);
         unique(&mut self.runs_without_handle);

@@ -3,8 +3,7 @@
 use super::mistake::{BrokenSignal, Mistake};
 use super::walk::Shell;
 use super::{Traced, base_name};
-use crate::marks::CURL;
-use crate::marks::{self, Mark};
+use crate::marks::{self, CURL, Mark};
 
 /// Programs that never run their arguments as a command.
 const INERT: &str = "apt apt-get cd chmod chown cp dnf dpkg ln mkdir mv pip pip3 rm rpm sed \

@@ -209,11 +209,7 @@ impl<'a> Eval<'a> {
             }
             list => {
                 let items = list.items().map_err(|_| list.mistyped("a list, a set or a map"))?;
-                items
-                    .iter()
-                    .enumerate()
-                    .map(|(index, it)| (Value::Number(index as f64), it.clone()))
-                    .collect()
+                (0..).map(|index| Value::Number(f64::from(index))).zip(items.into_owned()).collect()
             }
         };
         self.world.budget().spend(pairs.len()).map(|()| pairs)
@@ -222,13 +218,9 @@ impl<'a> Eval<'a> {
     fn repeat(self, head: &Loop, mut body: impl FnMut(Eval) -> Result<()>) -> Result<()> {
         let collection = self.value(&head.collection)?;
         for (key, value) in self.pairs(&collection).map_err(|it| it.at(head.collection.at))? {
-            let names = head
-                .key
-                .clone()
-                .map(|name| (name, key))
-                .into_iter()
-                .chain([(head.value.clone(), value)]);
-            self.with(&names.collect(), &mut body)?;
+            let mut names = Entries::from_iter(head.key.clone().zip(Some(key)));
+            names.insert(head.value.clone(), value);
+            self.with(&names, &mut body)?;
         }
         Ok(())
     }

@@ -169,8 +169,7 @@ impl Blueprint for Plan {
     }
 
     fn secrets(&self) -> Vec<serde_json::Value> {
-        let all = self.bound.secrets.lock().map(|it| it.clone()).unwrap_or_default();
-        all.iter().flat_map(|json| serde_json::from_str(json)).collect()
+        self.bound.secrets.lock().iter().flat_map(|json| serde_json::from_str(json)).collect()
     }
 
     fn parameters(&self) -> &[Binding] {

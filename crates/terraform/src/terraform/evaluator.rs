@@ -2,8 +2,9 @@
 
 use std::cell::Cell;
 use std::collections::BTreeSet;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use ros_model::{Inputs, Origin, Resolver};
 
 use super::blocks::{argument_names, member};
@@ -33,9 +34,8 @@ pub(super) struct Bound {
 
 impl Bound {
     fn note_secret(&self, value: &Value) {
-        if let (Ok(json), Ok(mut all)) = (value.to_json(), self.secrets.lock()) {
-            all.insert(json.to_string());
-        }
+        let json = value.to_json().map(|it| it.to_string());
+        self.secrets.lock().extend(json);
     }
 }
 

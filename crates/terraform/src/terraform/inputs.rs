@@ -1,8 +1,8 @@
 //! Gives each variable of the root module a value: the one given, the default, or one made up.
 
-use ros_model::Plausible;
+use itertools::Itertools;
 use ros_model::spelling::suggestion;
-use ros_model::{Binding, Error, ErrorKind, Inputs, Origin};
+use ros_model::{Binding, Error, ErrorKind, Inputs, Origin, Plausible};
 use serde_json::{Value as Json, json};
 
 use super::configuration::{Configuration, Service};
@@ -172,13 +172,9 @@ impl Binder<'_> {
         };
         let likeliest = made(None, 0);
         written.retain(|it| !patterns.iter().any(|pattern| it == pattern));
-        let fitted = patterns
-            .iter()
-            .take(3)
-            .map(|it| Some(*it))
-            .chain([None])
-            .flat_map(|pattern| [0, 16, 32].map(|it| (pattern, it)));
-        let fitted = fitted.map(|(pattern, length)| made(pattern, length));
+        let tried = patterns.iter().take(3).map(|it| Some(*it)).chain([None]);
+        let fitted =
+            tried.cartesian_product([0, 16, 32]).map(|(pattern, length)| made(pattern, length));
         let in_a_list = written.iter().map(|it| json!([it]));
         for candidate in
             [likeliest.clone()].into_iter().chain(written.clone()).chain(in_a_list).chain(fitted)

@@ -205,9 +205,8 @@ fn sift(call: &Call, is_in_others: bool) -> Result<Value> {
     let (first, mut rest) = keys.split_at(call[0].items()?.len());
     let mut others = Vec::new();
     for argument in &call.arguments[1..] {
-        others.push(HashSet::<_>::from_iter(
-            rest.split_off(..argument.items()?.len()).unwrap_or_default(),
-        ));
+        let own = rest.split_off(..argument.items()?.len()).unwrap_or_default();
+        others.push(HashSet::<_>::from_iter(own));
     }
     let is_kept = |key| others.iter().all(|it| it.contains(key) == is_in_others);
     list(Shape::Set, first.iter().zip(all).filter(|(key, _)| is_kept(*key)).map(|(_, it)| it))
