@@ -9,7 +9,7 @@ use std::process::Command;
 use ros_e2e::{Finished, root, skipped};
 use ros_shell::dialects::{Effect, Shell, lacking};
 use ros_shell::images::Image;
-use ros_shell::refusals::{self, File, Host, Input, Inventory};
+use ros_shell::refusals::{self, File, Host, Inventory};
 use tempfile::TempDir;
 
 /// A plain server whose only files are those of a scratch folder, which is also where its units lie.
@@ -69,8 +69,8 @@ impl Host for Scratch {
         false
     }
 
-    fn input(&self) -> Input {
-        Input::Nothing
+    fn may_answer_yes(&self) -> bool {
+        false
     }
 }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use ros_shell::images::{Image, STOCK_PROGRAMS};
 use ros_shell::programs::{Names, is_an_interpreter};
-use ros_shell::refusals::{self, File, Host, Input, Inventory};
+use ros_shell::refusals::{self, File, Host, Inventory};
 
 use super::state::State;
 use super::{Traced, base_name};
@@ -172,11 +172,7 @@ impl Host for Moment<'_> {
             .any(|it| refusals::units_written_by(&it.text).any(|name| name == file_name))
     }
 
-    fn input(&self) -> Input {
-        if self.has_input || self.machine.surroundings.may_assume_yes {
-            Input::MayBeYes
-        } else {
-            Input::Nothing
-        }
+    fn may_answer_yes(&self) -> bool {
+        self.has_input || self.machine.surroundings.may_assume_yes
     }
 }

@@ -6,7 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use ros_shell::images::{Image, STOCK_PROGRAMS};
-use ros_shell::refusals::{self, Fault, File, Host, Input, Inventory, Refusal};
+use ros_shell::refusals::{self, Fault, File, Host, Inventory, Refusal};
 
 use super::catalog;
 use crate::layout::{IMAGE, INSTALLS, LATE_DISKS, OWN_UNITS, PREPARED, stub_file};
@@ -170,10 +170,10 @@ impl Host for Machine {
         fs::read_to_string(OWN_UNITS).is_ok_and(|all| all.lines().any(|it| it == file_name))
     }
 
-    fn input(&self) -> Input {
+    fn may_answer_yes(&self) -> bool {
         let mut line = String::new();
         let _ = std::io::stdin().lock().take(100).read_line(&mut line);
         // To apt, an empty line means yes.
-        if line.starts_with(['y', 'Y', '\n']) { Input::MayBeYes } else { Input::Nothing }
+        line.starts_with(['y', 'Y', '\n'])
     }
 }

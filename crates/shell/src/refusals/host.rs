@@ -23,8 +23,8 @@ pub trait Host {
     fn names_in(&self, folder: &str) -> Vec<String>;
     /// Whether a script of the host writes this unit, now or later.
     fn writes_the_unit(&self, file_name: &str) -> bool;
-    /// It is asked only where the real program would read.
-    fn input(&self) -> Input;
+    /// Whether a command's question may get a yes. It is asked only where the real program would read.
+    fn may_answer_yes(&self) -> bool;
 }
 
 #[derive(Debug, PartialEq)]
@@ -38,13 +38,6 @@ pub enum File {
     /// No script has made it. This is its whole path.
     Absent(String),
     Unknown,
-}
-
-/// What a command would read as the answer to its question.
-#[derive(PartialEq)]
-pub enum Input {
-    Nothing,
-    MayBeYes,
 }
 
 impl dyn Host + '_ {

@@ -20,7 +20,7 @@ mod unit_file;
 
 pub use self::accounts::of_an_owner;
 pub use self::endless::{Endless, never_returns};
-pub use self::host::{File, Host, Input, UNIT_FOLDERS, missing_program};
+pub use self::host::{File, Host, UNIT_FOLDERS, missing_program};
 pub use self::inventory::Inventory;
 pub use self::refusal::{Fault, Refusal};
 pub use self::systemd::units_written_by;

@@ -1,6 +1,6 @@
 //! Package managers ask before they change anything, and a script has nobody to answer.
 
-use super::host::{Host, Input};
+use super::host::Host;
 use super::installs::{INSTALLS, arguments};
 use super::options::{Arguments, is_unknown};
 use super::refusal::{Fault, Refusal};
@@ -75,5 +75,5 @@ fn is_answered(program: &str, all: &Arguments, words: &[&str], host: &dyn Host) 
         || program == "zypper" && all.has_letter('n')
         || program.starts_with("apt") && (all.has("-s") || is_quiet())
         || is_set()
-        || host.input() == Input::MayBeYes
+        || host.may_answer_yes()
 }
