@@ -1,9 +1,9 @@
 //! The key with which clients sign.
 
-use std::fmt;
 use std::str::FromStr;
 
-#[derive(Clone)]
+#[derive(derive_more::Debug, Clone)]
+#[debug("{id}:***")]
 pub(crate) struct AccessKey {
     pub id: String,
     pub secret: String,
@@ -18,11 +18,5 @@ impl FromStr for AccessKey {
         halves
             .map(|(id, secret)| Self { id: id.into(), secret: secret.into() })
             .ok_or("expected ID:SECRET")
-    }
-}
-
-impl fmt::Debug for AccessKey {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{}:***", self.id)
     }
 }

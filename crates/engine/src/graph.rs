@@ -1,7 +1,6 @@
 //! A stack's resources, and what waits for what.
 
-use std::ops::{Deref, DerefMut};
-
+use derive_more::{Deref, DerefMut};
 use indexmap::IndexMap;
 use ros_model::{Kind, ResourcePath};
 use serde::{Deserialize, Serialize};
@@ -9,22 +8,8 @@ use serde::{Deserialize, Serialize};
 use crate::types::{Handle, Resource, Stage, State, Wait};
 
 /// A nested stack always comes before the resources inside it.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Deref, DerefMut, Serialize, Deserialize)]
 pub struct Graph(IndexMap<ResourcePath, Resource>);
-
-impl Deref for Graph {
-    type Target = IndexMap<ResourcePath, Resource>;
-
-    fn deref(&self) -> &Self::Target {
-        &self.0
-    }
-}
-
-impl DerefMut for Graph {
-    fn deref_mut(&mut self) -> &mut Self::Target {
-        &mut self.0
-    }
-}
 
 impl Graph {
     pub(crate) fn paths(&self, wanted: impl Fn(&Resource) -> bool) -> Vec<ResourcePath> {

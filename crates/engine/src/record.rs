@@ -1,7 +1,6 @@
 //! The part of a stack that is stored as one document. Its events are stored one by one.
 
-use std::ops::Deref;
-
+use derive_more::Deref;
 use ros_model::time::{Millis, SECOND};
 use ros_model::{Doubt, ResourcePath};
 use serde::{Deserialize, Serialize};
@@ -138,19 +137,13 @@ impl Record {
 }
 
 /// A record that counts the changes to it.
+#[derive(Deref)]
 pub(crate) struct Tracked {
+    #[deref]
     record: Record,
     revision: u64,
     /// [`Record::bytes`], and the revision that it is of.
     measured: (usize, u64),
-}
-
-impl Deref for Tracked {
-    type Target = Record;
-
-    fn deref(&self) -> &Record {
-        &self.record
-    }
 }
 
 impl Tracked {

@@ -1,11 +1,10 @@
 //! Our own words, with users' text among them. Only the latter is masked when it is shown.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 
-/// The parts take turns: ours, the user's, ours again, and so on.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+/// The parts take turns: ours, the user's, ours again, and so on. It is displayed unmasked.
+#[derive(Debug, Clone, Default, PartialEq, derive_more::Display, Serialize, Deserialize)]
+#[display("{}", _0.concat())]
 #[serde(from = "Stored")]
 pub struct Sentence(Vec<String>);
 
@@ -54,12 +53,5 @@ impl Sentence {
 
     pub(crate) fn bytes(&self) -> usize {
         self.0.iter().map(|part| size_of::<String>() + part.len()).sum()
-    }
-}
-
-/// Not masked.
-impl fmt::Display for Sentence {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.iter().try_for_each(|part| formatter.write_str(part))
     }
 }

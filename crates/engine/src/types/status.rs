@@ -2,9 +2,11 @@
 
 use std::fmt;
 
+use derive_more::Display;
 use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Display, Serialize, Deserialize)]
+#[display(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum Operation {
     Create,
     Update,
@@ -15,7 +17,8 @@ pub enum Operation {
     Rollback,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Display, Serialize, Deserialize)]
+#[display(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum Phase {
     InProgress,
     Complete,
@@ -40,25 +43,8 @@ impl Operation {
     }
 }
 
-impl fmt::Display for Operation {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(match self {
-            Self::Create => "CREATE",
-            Self::Update => "UPDATE",
-            Self::Delete => "DELETE",
-            Self::CreateRollback => "CREATE_ROLLBACK",
-            Self::Rollback => "ROLLBACK",
-        })
-    }
-}
-
 impl fmt::Display for Status {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let phase = match self.phase {
-            Phase::InProgress => "IN_PROGRESS",
-            Phase::Complete => "COMPLETE",
-            Phase::Failed => "FAILED",
-        };
-        formatter.pad(&format!("{}_{phase}", self.operation))
+        formatter.pad(&format!("{}_{}", self.operation, self.phase))
     }
 }

@@ -1,7 +1,5 @@
 //! A handle's signed URL.
 
-use std::fmt;
-
 use hmac::{Hmac, Mac};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
@@ -101,17 +99,12 @@ impl Signer {
 }
 
 /// Whoever holds this can signal the handle.
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[derive(derive_more::Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[debug("HandleUrl(***)")]
 pub struct HandleUrl {
     pub url: String,
     pub signature: String,
     pub expires: Millis,
-}
-
-impl fmt::Debug for HandleUrl {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str("HandleUrl(***)")
-    }
 }
 
 #[cfg(test)]

@@ -91,15 +91,11 @@ async fn converse(
 }
 
 /// An answer's bytes, which keep their share until the last of them is sent.
+#[derive(derive_more::AsRef)]
 struct Answer {
+    #[as_ref([u8])]
     bytes: Bytes,
     _memory: Share,
-}
-
-impl AsRef<[u8]> for Answer {
-    fn as_ref(&self) -> &[u8] {
-        &self.bytes
-    }
 }
 
 async fn within_budget(response: Response) -> Response {
