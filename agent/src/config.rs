@@ -13,7 +13,7 @@ use crate::BadInput;
 
 pub(crate) const DEFAULT_PATH: &str = "/etc/ros-agent/config.toml";
 
-#[derive(Deserialize)]
+#[derive(PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Config {
     pub(crate) state_dir: PathBuf,
@@ -29,7 +29,7 @@ pub(crate) struct Config {
 }
 
 /// A control plane that hands out commands.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Control {
     pub(crate) url: String,
@@ -42,7 +42,7 @@ pub(crate) struct Control {
 
 /// A metadata service that holds user data. It has no default address, so none is ever contacted
 /// by accident.
-#[derive(Clone, Deserialize)]
+#[derive(Clone, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Metadata {
     pub(crate) url: String,
@@ -150,18 +150,6 @@ mod tests {
         let lines = shipped.lines().filter(|line| !line.starts_with("# "));
         let all_on: Vec<_> = lines.map(|line| line.trim_start_matches('#')).collect();
         let shown = Config::parse(&all_on.join("\n")).unwrap();
-        let values = |c: Config| {
-            let commands = (c.reboot_command, c.poweroff_command);
-            (
-                c.state_dir,
-                commands,
-                c.boot_id_file,
-                c.max_reruns,
-                c.max_running,
-                c.history,
-                c.log_bytes,
-            )
-        };
-        assert_eq!(values(shown), values(Config::default()));
+        assert!(Config { control: None, metadata: None, ..shown } == Config::default());
     }
 }

@@ -15,7 +15,7 @@ const TRY_LIMIT: Duration = Duration::from_secs(15);
 const MAX_ANSWER: usize = 16 * 1024 * 1024;
 
 pub(crate) struct ControlPlane {
-    settings: Control,
+    pub(crate) settings: Control,
     client: Client,
 }
 
@@ -25,10 +25,6 @@ impl ControlPlane {
         let mask = Mask::default().with([&settings.token]);
         let client = Client::new(&join(&settings.url, "")?, &route, TRY_LIMIT, mask)?;
         Ok(Self { settings: settings.clone(), client })
-    }
-
-    pub(crate) fn settings(&self) -> &Control {
-        &self.settings
     }
 
     /// One long poll.

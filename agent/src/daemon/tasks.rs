@@ -37,7 +37,7 @@ pub(super) async fn serve(daemon: Rc<Daemon>, control: ControlPlane) {
                 }
                 for task in tasks {
                     after = after.max(task.seq);
-                    let job = accept(&daemon, control.settings(), task).await;
+                    let job = accept(&daemon, &control.settings, task).await;
                     if let Some(job) = job.filter(|_| wants_output) {
                         tokio::task::spawn_local(output.clone().follow(job));
                     }

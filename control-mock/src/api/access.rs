@@ -107,22 +107,20 @@ pub(super) async fn refuse_foreign(
     State(api): State<Arc<Api>>,
     request: Request,
     next: Next,
-) -> Response {
+) -> Result<Response, Problem> {
     let host = text(request.headers(), "host").unwrap_or_default();
     if !api.access.knows(host) {
-        return Problem::forbidden(
-            "The Host header does not name this server. Name it with --advertise.",
-        )
-        .into_response();
+        let message = "The Host header does not name this server. Name it with --advertise.";
+        return Err(Problem::forbidden(message));
     }
     let own = |origin: &str| {
         origin == host || api.access.advertised.as_ref().is_some_and(|it| it == origin)
     };
     let origin = request.headers().get(header::ORIGIN).map(|it| it.to_str().unwrap_or_default());
     if origin.is_some_and(|origin| !origin.split_once("://").is_some_and(|(_, rest)| own(rest))) {
-        return Problem::forbidden("Requests from another Origin are refused.").into_response();
+        return Err(Problem::forbidden("Requests from another Origin are refused."));
     }
-    next.run(request).await
+    Ok(next.run(request).await)
 }
 
 pub(super) async fn require_key(

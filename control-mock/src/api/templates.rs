@@ -1,6 +1,6 @@
 //! The actions that are about a template.
 
-use ros_engine::{HIDDEN, Identity, Source, Stack};
+use ros_engine::{HIDDEN, Identity, Source};
 use ros_report::plain;
 use ros_sim::Plane;
 use ros_sim::http::Problem;
@@ -23,7 +23,7 @@ pub(super) fn validate_template(plane: &Plane, request: &ApiRequest) -> Result<V
     let body = request.required("TemplateBody")?;
     let checked = Template::parse(body.as_bytes()).and_then(|template| {
         let source = Source { template: body.to_owned(), invent: true, ..Source::default() };
-        match Stack::validate(&source, &Default::default(), &plane.environment) {
+        match ros_engine::validate(&source, &Default::default(), &plane.environment) {
             // We could not make up values that it takes, which is no fault of the template.
             Err(error) if error.kind != ErrorKind::UserParameterMissing => Err(error),
             _ => Ok(template),
@@ -68,9 +68,7 @@ pub(super) fn preview_stack(plane: &Plane, request: &ApiRequest) -> Result<Value
     let template = request.required("TemplateBody")?.to_owned();
     let source =
         Source { template, parameters: request.template_parameters()?, invent: false, seed: 0 };
-    Stack::validate(&source, &identity, &plane.environment)?;
-    let blueprint =
-        plane.environment.dialect.parse(&source.template)?.bind(&source.inputs(&identity))?;
+    let blueprint = ros_engine::validate(&source, &identity, &plane.environment)?;
     let parameters = blueprint.parameters().iter().map(|it| {
         json!({"ParameterKey": it.name, "ParameterValue": if it.no_echo { HIDDEN.into() } else { plain(&it.value) }})
     });

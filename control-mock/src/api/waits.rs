@@ -14,7 +14,7 @@ use super::Api;
 use super::request::{check_name, invalid};
 use crate::single_wait;
 use ros_engine::ids;
-use ros_engine::{Identity, Input, Options, Stack, View};
+use ros_engine::{Identity, Input, Options, View};
 use ros_model::DEFAULT_REGION;
 use ros_report::ConditionSummary;
 use ros_sim::LiveStack;
@@ -71,7 +71,7 @@ pub(super) async fn create(
                 ..Identity::default()
             };
             // A place in a template that the caller never saw would only confuse.
-            Stack::validate(&source, &identity, &api.plane.environment)
+            ros_engine::validate(&source, &identity, &api.plane.environment)
                 .map_err(|error| Problem::bad("InvalidParameter", error))?;
             api.create(identity, source, Options::default()).await?
         }

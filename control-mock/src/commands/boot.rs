@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use ros_userdata::{Form, Gunzip};
 
 use super::disk;
@@ -41,18 +41,10 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
     let report = Page::claim(args.common.report.as_deref())?;
     let user_data = unpack(disk::read(&args.user_data)?)
         .with_context(|| args.user_data.display().to_string())?;
-    let stray = args
-        .simulation
-        .hosts
-        .overrides
-        .iter()
-        .filter_map(|it| it.resource())
-        .find(|name| *name != single_wait::HOSTS);
-    ensure!(
-        stray.is_none(),
-        "--stub names {:?}; the hosts of `boot` are Hosts[0] and so on",
-        stray.unwrap_or_default()
-    );
+    let mut targets = args.simulation.hosts.overrides.iter().filter_map(|it| it.resource());
+    if let Some(stray) = targets.find(|name| *name != single_wait::HOSTS) {
+        bail!("--stub names {stray:?}; the hosts of `boot` are Hosts[0] and so on");
+    }
 
     ros_hosts::check_room(&args.simulation.hosts, args.count as usize)?;
 

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use ros_dialects::files::Folder;
 use ros_model::MAX_TEMPLATE_BYTES;
 
@@ -19,6 +19,19 @@ pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
 
 pub(crate) fn read_within(path: &Path, limit: usize) -> Result<Vec<u8>> {
     read_start(path, limit + 1).with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// Refuses a file that holds something else than `what`, which `is_one` knows by its start.
+pub(crate) fn check_overwrite(
+    flag: &str,
+    path: &Path,
+    what: &str,
+    is_one: fn(&str) -> bool,
+) -> Result<()> {
+    let is_ours = |start: Vec<u8>| start.is_empty() || is_one(&String::from_utf8_lossy(&start));
+    let may_write = !path.is_file() || read_within(path, 100).is_ok_and(is_ours);
+    ensure!(may_write, "{flag} would overwrite {}, which is not {what}", path.display());
+    Ok(())
 }
 
 fn read_start(path: &Path, length: usize) -> io::Result<Vec<u8>> {

@@ -6,7 +6,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use ros_cloud::{Client, Login, Record};
 use ros_explain::{Conclusion, Reader, Templates};
 use ros_report::CauseSummary;
@@ -90,15 +90,15 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
     let name = args.choice.template_name.as_deref();
     let file = args.template.as_deref().map(|it| TemplateFile::choose(it, name)).transpose()?;
     file.iter().for_each(|it| it.note_the_choice(name));
-    if let Some(template) = file.as_ref().map(TemplateFile::open).transpose()? {
-        let unknown = given.keys().find(|it| !template.has_parameter(it));
-        ensure!(
-            unknown.is_none(),
-            "the template has no parameter {}",
-            unknown.cloned().unwrap_or_default()
-        );
+    if let Some(template) = file.as_ref().map(TemplateFile::open).transpose()?
+        && let Some(unknown) = given.keys().find(|it| !template.has_parameter(it))
+    {
+        bail!("the template has no parameter {unknown}");
     }
-    args.save.as_deref().map(check_bundle_path).transpose()?;
+    // Before any call, so that a slip costs no template.
+    if let Some(path) = &args.save {
+        disk::check_overwrite("--save", path, "a bundle", |it| it.contains("RosMockBundle"))?;
+    }
     let mut record = gather(&args).await?;
     let own = file.as_ref().map(|it| (&it.bytes[..], template_file::origin(&it.path)));
     let templates = Templates::of(&record, own, &given).map_err(|error| match &file {
@@ -191,16 +191,6 @@ fn as_it_was(reason: &str) -> String {
     let unescaped =
         serde_json::from_str(&format!("\"{bare}\"")).unwrap_or_else(|_| bare.to_owned());
     ros_model::text::printable(&unescaped).replace('\u{a0}', " ")
-}
-
-/// Before any call, so that a slip costs no template.
-fn check_bundle_path(path: &Path) -> Result<()> {
-    let is_a_bundle = |start: Vec<u8>| {
-        start.is_empty() || String::from_utf8_lossy(&start).contains("RosMockBundle")
-    };
-    let may_write = !path.is_file() || disk::read_within(path, 100).is_ok_and(is_a_bundle);
-    ensure!(may_write, "--save would overwrite {}, which is not a bundle", path.display());
-    Ok(())
 }
 
 fn save(path: &Path, bundle: &Value) -> std::io::Result<()> {

@@ -2,10 +2,8 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
-
 use ros_hosts::Settings;
-use ros_sim::{Fault, Faults};
+use ros_sim::Fault;
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct FaultFlags {
@@ -16,12 +14,6 @@ pub(crate) struct FaultFlags {
     /// The same seed gives the same faults, ids and invented values
     #[arg(long, default_value_t = 0, value_name = "N")]
     pub seed: u64,
-}
-
-impl FaultFlags {
-    pub(crate) fn build(&self) -> Result<Faults> {
-        Faults::new(self.faults.clone(), self.seed)
-    }
 }
 
 #[derive(Debug, clap::Args)]

@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
 use super::disk;
 
@@ -13,13 +13,9 @@ impl Page {
     /// Checks that the page can be written. It changes nothing, since the command may yet be refused.
     pub(super) fn claim(path: Option<&Path>) -> Result<Option<Self>> {
         let Some(path) = path else { return Ok(None) };
-        let is_page = |text: Vec<u8>| text.is_empty() || text.starts_with(b"<!DOCTYPE");
-        let named_so = path.extension().is_some_and(|it| it.eq_ignore_ascii_case("html"));
-        ensure!(
-            named_so || !path.is_file() || disk::read(path).is_ok_and(is_page),
-            "--report would overwrite {}, which is not a page",
-            path.display()
-        );
+        if !path.extension().is_some_and(|it| it.eq_ignore_ascii_case("html")) {
+            disk::check_overwrite("--report", path, "a page", |it| it.starts_with("<!DOCTYPE"))?;
+        }
         let page = Self(path.to_owned());
         // A pipe is opened only once, or its reader would take the first close for the end.
         if path.is_file() || path.is_dir() {

@@ -36,7 +36,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) async fn run(args: Args) -> Result<ExitCode> {
-    let page = args.stack.claim_report()?;
+    let page = Page::claim(args.stack.common.report.as_deref())?;
     let (request, common) = args.stack.into_request(true)?;
     let (template, is_strict) = (request.template.clone(), request.simulation.strict);
     let jobs = args.jobs.on(&request.simulation.hosts)?;

@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 
 use ros_engine::{Environment, Signer, ids};
 use ros_hosts::Settings;
-use ros_sim::{Plane, Store, StoreFile, http};
+use ros_sim::{Faults, Plane, Store, StoreFile, http};
 
 use super::flags::FaultFlags;
 use super::interrupts::Interrupts;
@@ -47,7 +47,8 @@ pub(crate) struct Args {
 pub(crate) async fn run(args: Args) -> Result<ExitCode> {
     tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false).init();
     let access = Access::new(args.access_key, args.listen.ip(), args.advertise.as_ref())?;
-    let (faults, interrupts) = (args.faults.build()?, Interrupts::catch()?);
+    let faults = Faults::new(args.faults.faults, args.faults.seed)?;
+    let interrupts = Interrupts::catch()?;
     args.hosts.check_folders()?;
     anyhow::ensure!(args.hosts.vm.shell.is_none(), "--shell is for `up` and `boot`");
     ros_hosts::raise_descriptor_limit();

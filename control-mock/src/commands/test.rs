@@ -80,12 +80,7 @@ pub(crate) async fn run(args: Args) -> Result<ExitCode> {
     // Emptied first, so that CI cannot take an earlier run's for this one's.
     let write = move |text: &str| {
         let Some(path) = &junit else { return Ok(()) };
-        let is_ours = |old: Vec<u8>| old.is_empty() || old.starts_with(b"<");
-        anyhow::ensure!(
-            !path.is_file() || super::disk::read(path).is_ok_and(is_ours),
-            "--junit would overwrite {}, which is not XML",
-            path.display()
-        );
+        super::disk::check_overwrite("--junit", path, "XML", |it| it.starts_with('<'))?;
         std::fs::write(path, text).with_context(|| format!("cannot write {}", path.display()))
     };
     write(&ros_report::junit(&[]))?;

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
 use ros_check::survey::survey;
-use ros_engine::{Identity, Options, Source, Stack, Update, View};
-use ros_model::{ErrorKind, Inputs};
+use ros_engine::{Identity, Options, Source, Update, View};
+use ros_model::{ErrorKind, Inputs, ResourcePath};
 use ros_sim::{Fault, Faults, Scenario};
 use ros_verdict::Origin;
 use serde_json::Value;
@@ -104,7 +104,7 @@ impl Request {
             let given = source.inputs(&identity);
             let foreseen = check::foresee(&file, &given, &simulation.hosts);
             show(&foreseen);
-            match Stack::validate(&source, &identity, &inputs::dry_environment()) {
+            match ros_engine::validate(&source, &identity, &inputs::dry_environment()) {
                 Err(error) if error.kind == ErrorKind::NotSimulated => {
                     return Ok(Prepared::NotSimulated(file.located(&error).to_string()));
                 }
@@ -112,7 +112,9 @@ impl Request {
                     return Ok(Prepared::Refused);
                 }
                 Ok(_) if foreseen.has_an_invalid_call => return Ok(Prepared::Refused),
-                checked => resources.extend(checked.map_err(|error| file.located(&error))?),
+                Ok(blueprint) => resources
+                    .extend(blueprint.resources().iter().map(|it| ResourcePath::new(&it.name))),
+                Err(error) => return Err(file.located(&error)),
             }
             if simulation.hosts.uses_vms() {
                 ros_hosts::check_room(&simulation.hosts, count_hosts(&source, given))?;

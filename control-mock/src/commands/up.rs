@@ -39,17 +39,13 @@ pub(crate) struct Args {
     case: Option<String>,
 
     #[command(flatten)]
-    common: Common,
+    pub common: Common,
 
     #[command(flatten)]
     simulation: HostFlags,
 }
 
 impl Args {
-    pub(super) fn claim_report(&self) -> Result<Option<Page>> {
-        Page::claim(self.common.report.as_deref())
-    }
-
     pub(super) fn into_request(self, rehearses: bool) -> Result<(Request, Common)> {
         let Self { input, updates, timeout_in_minutes, compute_nest, case, common, simulation } =
             self;
@@ -103,7 +99,7 @@ pub(super) fn start(request: Request, page: Option<&Page>) -> Result<(Prepared, 
 }
 
 pub(crate) async fn run(args: Args) -> Result<ExitCode> {
-    let report = args.claim_report()?;
+    let report = Page::claim(args.common.report.as_deref())?;
     let (request, common) = args.into_request(false)?;
     let (prepared, errors) = start(request, report.as_ref())?;
     let trial = match prepared {

@@ -172,8 +172,9 @@ impl Resolver for Scope<'_> {
     }
 }
 
-/// The blueprint of `source`, if every property that can be known before anything runs is valid.
-pub(crate) fn validate(
+/// Refuses what the cloud would before it starts a stack. Gives the blueprint of `source`, if every
+/// property that can be known before anything runs is valid.
+pub fn validate(
     source: &Source,
     identity: &Identity,
     environment: &Environment,

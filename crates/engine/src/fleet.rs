@@ -246,9 +246,4 @@ impl Fleet {
         let all = self.all().filter_map(|(id, it)| Some((id, it.deadline()?)));
         all.filter(|&(id, _)| !self.hosts[&self[id].host].is_booting())
     }
-
-    /// The commands whose results are overdue.
-    pub(crate) fn overdue(&self, now: Millis) -> Vec<ScriptId> {
-        self.deadlines().filter(|&(_, at)| now >= at).map(|(id, _)| id).collect()
-    }
 }

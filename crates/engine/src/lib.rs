@@ -24,6 +24,7 @@ mod view;
 mod wait;
 
 pub use context::{Enrolment, Environment, Failure, Judge};
+pub use evaluate::validate;
 pub use fleet::Action;
 pub use restore::{RestoreError, Snapshot};
 pub use stack::{Input, Rejection, Stack, Update};

@@ -15,7 +15,8 @@ use crate::{ids, lifecycle};
 /// Does everything that is due.
 pub(crate) fn advance(cx: &mut Context) {
     image::stop_the_clocks(cx);
-    for script in cx.record.fleet.overdue(cx.history.now) {
+    let overdue = cx.record.fleet.deadlines().filter(|&(_, at)| cx.history.now >= at);
+    for (script, _) in Vec::from_iter(overdue) {
         let info = "the host's agent gave no result";
         cx.record.edit().fleet.abort(script, "ClientNotRunning", info, &mut cx.history);
     }

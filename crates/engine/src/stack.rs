@@ -15,7 +15,7 @@ use crate::restore::{self, RestoreError, Snapshot};
 use crate::sentence::Sentence;
 use crate::types::{Identity, Operation, Options, Phase, Power, Settings, Source};
 use crate::view::View;
-use crate::wait::Arrival;
+use crate::wait::{Arrival, MAX_BYTES, MAX_SIGNALS};
 use crate::{evaluate, lifecycle, schedule};
 
 /// Something that happens to a stack.
@@ -63,8 +63,8 @@ pub enum Rejection {
     StackGone(String),
     #[error("The stack has no wait condition handle called {0}.")]
     NoHandle(ResourcePath),
-    #[error("{0}")]
-    Full(String),
+    #[error("a handle takes at most {MAX_SIGNALS} signals and {} MiB", MAX_BYTES >> 20)]
+    Full,
     #[error("This host has no such task.")]
     NoTask,
     /// In ROS's own words, which its CDK looks for.
@@ -77,16 +77,6 @@ pub enum Rejection {
 pub struct Stack(Context);
 
 impl Stack {
-    /// Refuses what the cloud would before it starts a stack. Gives the names of the resources.
-    pub fn validate(
-        source: &Source,
-        identity: &Identity,
-        environment: &Environment,
-    ) -> Result<Vec<ResourcePath>, Error> {
-        let blueprint = evaluate::validate(source, identity, environment)?;
-        Ok(blueprint.resources().iter().map(|it| ResourcePath::new(&it.name)).collect())
-    }
-
     pub fn create(
         identity: Identity,
         source: Source,
@@ -324,5 +314,5 @@ fn check_signal(cx: &Context, Arrival { handle, .. }: &Arrival) -> Result<(), Re
     if cx.record.resources.handle(handle).is_none() {
         return Err(Rejection::NoHandle(handle.clone()));
     }
-    cx.inbox.of(handle).check_room().map_err(|full| Rejection::Full(full.to_string()))
+    if cx.inbox.of(handle).is_full() { Err(Rejection::Full) } else { Ok(()) }
 }

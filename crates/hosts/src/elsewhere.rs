@@ -34,10 +34,6 @@ impl Hosts for NoHosts {
         of(self.0.clone())
     }
 
-    fn limitation(&self) -> Option<String> {
-        None
-    }
-
     fn clean_up(&self) {}
 }
 

@@ -38,7 +38,9 @@ pub trait Hosts: Send + Sync {
         Box::pin(async { Ok(()) })
     }
     /// How the hosts differ from what they should be, once there are any.
-    fn limitation(&self) -> Option<String>;
+    fn limitation(&self) -> Option<String> {
+        None
+    }
     /// Call it once every host has stopped.
     fn clean_up(&self);
 }

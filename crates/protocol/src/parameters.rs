@@ -60,9 +60,7 @@ impl Command {
             None => Ok(script),
         }
     }
-}
 
-impl Command {
     /// The shell script that runs `script` by its Launcher. `None` if it has none.
     pub fn launching(&self, script: &str) -> Option<String> {
         let launcher = self.launcher.as_deref().filter(|it| !it.trim().is_empty())?;
@@ -101,15 +99,10 @@ mod tests {
 
     fn command(content: &str, parameters: &[(&str, &str)]) -> Command {
         Command {
-            r#type: "RunShellScript".into(),
             command_content: content.into(),
-            timeout: 60,
-            working_dir: None,
-            username: None,
-            launcher: None,
             enable_parameter: true,
-            environment: Vec::new(),
             parameters: parameters.iter().map(|&(k, v)| (k.into(), v.into())).collect(),
+            ..Command::default()
         }
     }
 

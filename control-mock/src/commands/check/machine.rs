@@ -79,16 +79,12 @@ pub(super) fn sarif<'a>(entries: impl Iterator<Item = &'a Entry>) -> String {
 }
 
 fn uri(file: &str) -> String {
-    let path = with_slashes(file);
+    let path = file.replace(MAIN_SEPARATOR, "/");
     // On Windows, a drive stands before the first slash.
     let root = path.find('/').filter(|_| Path::new(file).is_absolute());
     let (drive, rest) = path.split_at(root.unwrap_or(0));
     let scheme = root.map_or("", |at| if at == 0 { "file://" } else { "file:///" });
     format!("{scheme}{drive}{}", utf8_percent_encode(rest, ESCAPED_IN_PATH))
-}
-
-fn with_slashes(file: &str) -> String {
-    file.replace(MAIN_SEPARATOR, "/")
 }
 
 pub(super) fn github<'a>(entries: impl Iterator<Item = &'a Entry>) -> String {

@@ -11,4 +11,4 @@ pub use arrival::Arrival;
 pub(crate) use condition::{Condition, Verdict};
 pub(crate) use handle::HandleUrl;
 pub use handle::{Claim, SENDER_PATH, SIGNAL_PATH, Signer};
-pub(crate) use signals::{Keep, Received, Signals};
+pub(crate) use signals::{Keep, MAX_BYTES, MAX_SIGNALS, Received, Signals};

@@ -13,9 +13,9 @@ use super::arrival::{Arrival, OVERHEAD};
 use crate::sentence::Sentence;
 
 /// How many signals a handle takes in its life, replaced ones included.
-const MAX_SIGNALS: usize = 1_000_000;
+pub(crate) const MAX_SIGNALS: usize = 1_000_000;
 /// How many bytes of ids, reasons and data it takes.
-const MAX_BYTES: usize = 64 << 20;
+pub(crate) const MAX_BYTES: usize = 64 << 20;
 
 /// A signal with its defaults filled in.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -69,10 +69,6 @@ pub(crate) enum Keep {
     IdsUpTo(u32),
 }
 
-#[derive(Debug, PartialEq, thiserror::Error)]
-#[error("a handle takes at most {MAX_SIGNALS} signals and {} MiB", MAX_BYTES >> 20)]
-pub(crate) struct Full;
-
 /// Equal to any other with its id.
 #[derive(Debug)]
 struct ById(Arc<Received>);
@@ -104,8 +100,8 @@ pub(crate) struct Signals {
 }
 
 impl Signals {
-    pub(crate) fn check_room(&self) -> Result<(), Full> {
-        if self.taken >= MAX_SIGNALS || self.bytes >= MAX_BYTES { Err(Full) } else { Ok(()) }
+    pub(crate) fn is_full(&self) -> bool {
+        self.taken >= MAX_SIGNALS || self.bytes >= MAX_BYTES
     }
 
     /// Fills in a signal's defaults.
@@ -263,6 +259,6 @@ mod tests {
         for _ in 0..68 {
             signals.store(stored.clone());
         }
-        assert_eq!(signals.check_room(), Err(Full));
+        assert!(signals.is_full());
     }
 }

@@ -1,14 +1,14 @@
 //! This host, as the rules of `ros_shell::refusals` see it.
 
 use std::fs;
-use std::io::{BufRead, Read, Write};
+use std::io::{BufRead, Read};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use ros_shell::images::{Image, STOCK_PROGRAMS};
 use ros_shell::refusals::{self, Fault, File, Host, Inventory, Refusal};
 
-use super::catalog;
+use super::{append, catalog};
 use crate::layout::{IMAGE, INSTALLS, LATE_DISKS, OWN_UNITS, PREPARED, stub_file};
 
 /// The commands that have changed its inventory, one on each line. It lies on the host's disk, so
@@ -59,9 +59,7 @@ impl Machine {
             return;
         }
         // A script may have removed any of these folders, and the host then goes without.
-        let line = words.join("\t").replace('\n', " ") + "\n";
-        let history = fs::File::options().create(true).append(true).open(HISTORY);
-        let _ = history.and_then(|mut it| it.write_all(line.as_bytes()));
+        let _ = append(HISTORY, &words.join("\t").replace('\n', " "));
         self.inventory
             .known()
             .flat_map(|it| it.folders.iter())

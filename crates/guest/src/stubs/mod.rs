@@ -184,20 +184,21 @@ fn quiet(name: &str, arguments: &[OsString]) -> ExitCode {
         let _ = io::stdin().take(1 << 20).read_to_end(&mut input);
     }
     let words = words(arguments);
-    note_stubbed(name, &words);
+    note("stubbed", &line(name, &words));
     if catalog::SENDERS.contains(&name) {
         note("reached-out", "");
     }
     if name.starts_with("mkfs") || name == "mke2fs" {
         // A script may have removed the folder; then the disk stays blank.
-        let _ = OpenOptions::new()
-            .create(true)
-            .append(true)
-            .open(FORMATTED)
-            .and_then(|mut it| writeln!(it, "{}", words.join("\n")));
+        let _ = append(FORMATTED, &words.join("\n"));
     }
     note_handovers(name, &format!("{} {}", words.join(" "), String::from_utf8_lossy(&input)));
     ExitCode::SUCCESS
+}
+
+pub(crate) fn append(path: &str, line: &str) -> io::Result<()> {
+    let mut file = OpenOptions::new().create(true).append(true).open(path)?;
+    file.write_all(format!("{line}\n").as_bytes())
 }
 
 fn on_real_network() -> bool {
@@ -210,10 +211,6 @@ fn job() -> String {
 
 fn words(arguments: &[OsString]) -> Vec<String> {
     arguments.iter().map(|argument| argument.to_string_lossy().into_owned()).collect()
-}
-
-fn note_stubbed(name: &str, words: &[String]) {
-    note("stubbed", &line(name, words));
 }
 
 fn line(name: &str, words: &[String]) -> String {

@@ -1,7 +1,6 @@
 //! Prepares one boot, before cloud-init goes on to the user data.
 
 use std::fs;
-use std::io::Write;
 use std::path::Path;
 use std::process::{Command, ExitCode};
 use std::time::Duration;
@@ -11,6 +10,7 @@ use anyhow::{Context, Result, ensure};
 use crate::first_boot;
 use crate::layout::{ASSISTANT_STATE, BIN, CALLS, HOME, RUN, VM_BOOT, VM_REPORTER_FLAG};
 use crate::link::VmBoot;
+use crate::stubs::append;
 use crate::stubs::machine::write_stub;
 
 /// Exists from the first boot on. It says whether the latest boot was for the image's script.
@@ -68,15 +68,12 @@ pub(crate) fn set_up() -> Result<ExitCode> {
 }
 
 fn set_up_once(vm: &VmBoot) -> Result<()> {
-    let mut hosts = fs::File::options().create(true).append(true).open("/etc/hosts")?;
-    writeln!(hosts, "{}", vm.hosts_line)?;
+    append("/etc/hosts", &vm.hosts_line)?;
     for user in &vm.boot.users {
         if run("id", &["--", user]).is_err() {
             run("useradd", &["--create-home", "--shell", "/bin/bash", "--", user])?;
             fs::create_dir_all("/etc/sudoers.d")?;
-            let mut rules =
-                fs::File::options().create(true).append(true).open("/etc/sudoers.d/ros-mock")?;
-            writeln!(rules, "{user} ALL=(ALL) NOPASSWD:ALL")?;
+            append("/etc/sudoers.d/ros-mock", &format!("{user} ALL=(ALL) NOPASSWD:ALL"))?;
         }
     }
     if vm.preinstalled {

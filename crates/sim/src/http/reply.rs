@@ -75,7 +75,7 @@ impl From<Rejection> for Problem {
             Rejection::NoHandle(_) => Self::not_found("ResourceNotFound", rejection),
             Rejection::NoTask => Self::not_found("InvocationNotFound", rejection),
             // Not 429: trying again will not help.
-            Rejection::Full(_) => Self::bad("LimitExceeded", rejection),
+            Rejection::Full => Self::bad("LimitExceeded", rejection),
             Rejection::Unchanged => Self::bad("NotSupported", rejection),
             Rejection::Template(error) => error.into(),
         }

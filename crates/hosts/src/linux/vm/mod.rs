@@ -84,10 +84,6 @@ impl Hosts for Machines {
         })
     }
 
-    fn limitation(&self) -> Option<String> {
-        None
-    }
-
     fn clean_up(&self) {
         self.site().into_iter().for_each(|site| site.workspace.remove());
     }
