@@ -4,19 +4,20 @@ use anyhow::{Context, Result, bail, ensure};
 use ros_signal::{suspects, text};
 use ros_supervise::{Script, first_line};
 use ros_userdata::{
-    CloudConfig, Error, FileToWrite, Form, Gunzip, MAX_DEPTH, MAX_PARTS, MAX_SIZE, decode_base64,
+    CloudConfig, Error, FileToWrite, Form, Gunzip, MAX_DEPTH, MAX_PARTS, decode_base64,
 };
 
 /// Keys of a cloud-config that ask for no work.
 const REMARKS: [&str; 4] = ["final_message", "merge_how", "merge_type", "output"];
 
-#[derive(Debug, Default, PartialEq)]
+#[derive(Debug, Default)]
 pub(crate) struct Plan {
     pub(crate) steps: Vec<PlanItem>,
     /// What was repaired, or may not be what the user meant.
     pub(crate) warnings: Vec<String>,
     /// The secrets that its scripts and files spell out.
     suspected: Vec<String>,
+    gunzip: Gunzip,
 }
 
 #[derive(Debug, PartialEq)]
@@ -49,6 +50,21 @@ pub(crate) enum Action {
     Write(FileToWrite),
 }
 
+/// The secrets that the scripts and the files in `data` spell out.
+pub(crate) fn suspected(data: &[u8]) -> Vec<String> {
+    plan(data).map(|plan| plan.suspected).unwrap_or_default()
+}
+
+/// The steps in `data`.
+pub(crate) fn plan(data: &[u8]) -> Result<Plan> {
+    let mut plan = Plan::default();
+    plan.add(data, "", "", 0)?;
+    ensure!(plan.steps.len() <= MAX_PARTS, Error::TooManyParts);
+    ensure!(!plan.steps.is_empty(), "it holds nothing to run");
+    plan.steps.sort_by_key(|step| step.stage);
+    Ok(plan)
+}
+
 impl Plan {
     /// The one step of a RunCommand.
     pub(crate) fn of_script(script: Script) -> Self {
@@ -70,29 +86,7 @@ impl Plan {
         }));
         self.steps.push(PlanItem { label: label.to_owned(), stage, action });
     }
-}
 
-/// The secrets that the scripts and the files in `data` spell out.
-pub(crate) fn suspected(data: &[u8]) -> Vec<String> {
-    plan(data).map(|plan| plan.suspected).unwrap_or_default()
-}
-
-/// The steps in `data`.
-pub(crate) fn plan(data: &[u8]) -> Result<Plan> {
-    let mut planner = Planner { plan: Plan::default(), gunzip: Gunzip::up_to(MAX_SIZE) };
-    planner.add(data, "", "", 0)?;
-    ensure!(planner.plan.steps.len() <= MAX_PARTS, Error::TooManyParts);
-    ensure!(!planner.plan.steps.is_empty(), "it holds nothing to run");
-    planner.plan.steps.sort_by_key(|step| step.stage);
-    Ok(planner.plan)
-}
-
-struct Planner {
-    plan: Plan,
-    gunzip: Gunzip,
-}
-
-impl Planner {
     /// `subtype` is given for a MIME part that declares one.
     fn add(&mut self, data: &[u8], label: &str, subtype: &str, depth: usize) -> Result<()> {
         ensure!(depth <= MAX_DEPTH, Error::TooDeep);
@@ -126,7 +120,7 @@ impl Planner {
             Form::CloudConfig => self.add_cloud_config(&CloudConfig::parse(content)?)?,
             Form::Boothook => {
                 let script = Script::repair(ros_userdata::boothook_script(content));
-                self.plan.add_script(script, label, Stage::Boothook);
+                self.add_script(script, label, Stage::Boothook);
             }
             Form::Script | Form::Unknown => match encoded(content) {
                 Some(decoded) => {
@@ -134,7 +128,7 @@ impl Planner {
                 }
                 None => {
                     check_script(data, content, form)?;
-                    self.plan.add_script(Script::repair(data), label, Stage::Scripts);
+                    self.add_script(Script::repair(data), label, Stage::Scripts);
                 }
             },
         }
@@ -156,7 +150,7 @@ impl Planner {
                     let lines = section.shell_lines()?;
                     if !lines.is_empty() {
                         let script = format!("#!/bin/sh\n{}\n", checked(key, &lines)?).into();
-                        self.plan.push(
+                        self.push(
                             key,
                             stage,
                             Action::RunEntries { script, entries: lines.join("\n") },
@@ -184,14 +178,14 @@ impl Planner {
             bail!("the key {:?} is not supported", text::one_line(key, 40));
         }
         if file.is_mode_decimal {
-            self.plan.warnings.push(format!(
+            self.warnings.push(format!(
                 "permissions: {0} is decimal, as in cloud-init, and gives mode 0{0:o}; \
                  write an octal mode in quotes",
                 file.mode
             ));
         }
         let stage = if file.is_deferred { Stage::DeferredFiles } else { Stage::Files };
-        self.plan.push("write_files", stage, Action::Write(file));
+        self.push("write_files", stage, Action::Write(file));
         Ok(())
     }
 }

@@ -7,9 +7,17 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use crate::error::Error;
 
 /// Unpacks gzip, up to a limit on all that comes out of it.
+#[derive(Debug)]
 pub struct Gunzip {
     limit: usize,
     left: usize,
+}
+
+/// Its limit is that of all user data.
+impl Default for Gunzip {
+    fn default() -> Self {
+        Self::up_to(crate::MAX_SIZE)
+    }
 }
 
 impl Gunzip {

@@ -4,9 +4,10 @@ use anyhow::{Context, Result, bail, ensure};
 use ros_signal::text;
 use ros_supervise::first_line;
 use ros_userdata::{
-    CloudConfig, Error, FileToWrite, Form, Gunzip, MAX_DEPTH, MAX_PARTS, MAX_SIZE, Part, Section,
+    CloudConfig, Error, FileToWrite, Form, Gunzip, MAX_DEPTH, MAX_PARTS, Part, Section,
 };
 
+#[derive(Default)]
 pub(super) struct Plan {
     pub(super) steps: Vec<PlanItem>,
     /// What is left out.
@@ -61,16 +62,7 @@ pub(super) enum Action {
 
 /// Fails where nothing of `data` would run.
 pub(super) fn plan(data: &[u8]) -> Result<Plan> {
-    let (steps, warnings, left_out, packages, cannot_run, config) = Default::default();
-    let mut plan = Plan {
-        steps,
-        warnings,
-        left_out,
-        packages,
-        cannot_run,
-        config,
-        gunzip: Gunzip::up_to(MAX_SIZE),
-    };
+    let mut plan = Plan::default();
     let whole = Part { name: "part-001".into(), data: data.into(), ..Part::default() };
     plan.add(whole, 0)?;
     for section in std::mem::take(&mut plan.config.sections) {
