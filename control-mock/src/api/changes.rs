@@ -138,7 +138,7 @@ pub(super) async fn signal_resource(api: &Api, request: &ApiRequest) -> Result<V
     let handle = {
         let locked = live.lock();
         let stack = &locked.view();
-        stack.handle_of(&target::Target::of(stack, stack_id)?.path_of(name))
+        stack.handle_of(&target::named(stack, stack_id)?.path_of(name))
     };
     let signal = Signal { status, id: Some(id.to_owned()), reason: None, data: Value::Null };
     api.plane.signal(&live, Arrival::new(handle, signal, None), None).await?;

@@ -27,8 +27,7 @@ use serde_json::Value;
 pub(crate) use self::access::Access;
 pub(crate) use self::key::AccessKey;
 use self::request::ApiRequest;
-use self::target::Target;
-use ros_engine::{Identity, Input, Options, Source};
+use ros_engine::{Identity, Input, Options, Source, StackView};
 use ros_sim::http::{self, Problem};
 use ros_sim::{LiveStack, NotStored, Plane};
 
@@ -82,13 +81,13 @@ impl Api {
     async fn read(
         &self,
         request: &ApiRequest,
-        show: fn(&Target, &ApiRequest) -> Result<Value, Problem>,
+        show: fn(&StackView, &ApiRequest) -> Result<Value, Problem>,
     ) -> Result<Value, Problem> {
         let id = request.required("StackId")?;
         let live = target::find(&self.plane, request, id)?;
         // First too, so that large answers do not pile up while they wait for the disk.
         self.plane.durable(&live).await?;
-        let reply = show(&Target::of(&live.lock().view(), id)?, request)?;
+        let reply = show(&target::named(&live.lock().view(), id)?, request)?;
         self.plane.durable(&live).await?;
         Ok(reply)
     }

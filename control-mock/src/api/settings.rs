@@ -1,13 +1,13 @@
 //! What the API keeps about a stack besides its template: tags, protection, a role and a policy.
 
-use ros_engine::{Input, Settings};
+use ros_engine::{Input, Settings, StackView};
 use ros_sim::LiveStack;
 use ros_sim::http::Problem;
 use serde_json::{Value, json};
 
 use super::Api;
 use super::request::{ApiRequest, invalid, missing};
-use super::target::{self, Target};
+use super::target;
 
 const MAX_TAGS: usize = 20;
 const MAX_TAG: usize = 128;
@@ -66,9 +66,9 @@ pub(super) fn set(live: &LiveStack, request: &ApiRequest, name: &str) -> Result<
     edit(live, |settings| given(request, settings))
 }
 
-pub(super) fn get_stack_policy(stack: &Target, _: &ApiRequest) -> Result<Value, Problem> {
+pub(super) fn get_stack_policy(stack: &StackView, _: &ApiRequest) -> Result<Value, Problem> {
     let policy =
-        stack.root.identity().settings.stack_policy.as_ref().filter(|_| stack.nested.is_none());
+        stack.root.identity().settings.stack_policy.as_ref().filter(|_| stack.parent_id.is_none());
     Ok(policy.map_or(json!({}), |policy| json!({"StackPolicyBody": policy})))
 }
 

@@ -1,6 +1,6 @@
 //! The actions that are about a template.
 
-use ros_engine::{HIDDEN, Identity, Source};
+use ros_engine::{HIDDEN, Identity, Source, StackView};
 use ros_report::plain;
 use ros_sim::Plane;
 use ros_sim::http::Problem;
@@ -8,14 +8,14 @@ use ros_template::{ErrorKind, Template};
 use serde_json::{Value, json};
 
 use super::request::{ApiRequest, check_name};
-use super::target::Target;
+use super::target;
 
 /// Both stages are the text as it was given.
-pub(super) fn get_template(stack: &Target, request: &ApiRequest) -> Result<Value, Problem> {
+pub(super) fn get_template(stack: &StackView, request: &ApiRequest) -> Result<Value, Problem> {
     request.choice("TemplateStage", &["Processed", "Original"])?;
-    stack.refuse_if_nested()?;
+    target::refuse_if_nested(stack)?;
     Ok(
-        json!({"TemplateBody": stack.root.template(), "StackId": stack.id(), "RegionId": stack.root.identity().region}),
+        json!({"TemplateBody": stack.root.template(), "StackId": stack.id, "RegionId": stack.root.identity().region}),
     )
 }
 

@@ -1,6 +1,6 @@
 //! The actions that only read a stack.
 
-use ros_engine::{Happening, Phase, ResourceView, ids};
+use ros_engine::{Happening, Phase, ResourceView, StackView, ids};
 use ros_model::time::api_format;
 use ros_report::plain;
 use ros_sim::Plane;
@@ -10,23 +10,19 @@ use wildmatch::WildMatch;
 
 use super::request::{ApiRequest, invalid};
 use super::settings::has_tags;
-use super::target::Target;
+use super::target;
 
-pub(super) fn get_stack(stack: &Target, request: &ApiRequest) -> Result<Value, Problem> {
+pub(super) fn get_stack(stack: &StackView, request: &ApiRequest) -> Result<Value, Problem> {
     request.only("ShowResourceProgress", "Disabled")?;
-    let (Target { root, nested }, mut reply) = (stack, stack_fields(stack));
-    let (description, own) = match nested {
-        Some(nested) => (nested.description(), nested.parameters()),
-        None => (root.description(), root.parameters()),
-    };
-    reply["Description"] = description.into();
+    let (root, mut reply) = (stack.root, stack_fields(stack));
+    reply["Description"] = stack.description().into();
     let pseudo = [
-        ("ALIYUN::StackName", stack.name().to_owned()),
-        ("ALIYUN::StackId", stack.id().to_owned()),
+        ("ALIYUN::StackName", stack.name.clone()),
+        ("ALIYUN::StackId", stack.id.to_owned()),
         ("ALIYUN::Region", root.identity().region.clone()),
         ("ALIYUN::AccountId", root.account_id()),
     ];
-    let own = own.into_iter().map(|it| (it.name, plain(&it.value)));
+    let own = stack.parameters().into_iter().map(|it| (it.name, plain(&it.value)));
     let parameters = own.chain(pseudo.map(|(name, value)| (name.to_owned(), value)));
     reply["Parameters"] = parameters
         .map(|(name, value)| json!({"ParameterKey": name, "ParameterValue": value}))
@@ -37,17 +33,14 @@ pub(super) fn get_stack(stack: &Target, request: &ApiRequest) -> Result<Value, P
     Ok(reply)
 }
 
-fn outputs(Target { root, nested }: &Target) -> Result<Value, Problem> {
-    let (status, updated) = nested.as_ref().map_or((Some(root.status()), root.updated()), |it| {
-        (it.resource.status, it.resource.updated)
-    });
-    let phase = status.map_or(Phase::InProgress, |it| it.phase);
+fn outputs(stack: &StackView) -> Result<Value, Problem> {
+    let phase = stack.status.phase;
     // As on ROS, a stack that is still being created has none yet.
-    if phase == Phase::InProgress && updated.is_none() {
+    if phase == Phase::InProgress && stack.updated.is_none() {
         return Ok(json!([]));
     }
-    check_room_for_an_answer(root.data_bytes())?;
-    let all = nested.as_ref().map_or_else(|| root.outputs(), |it| it.outputs());
+    check_room_for_an_answer(stack.root.data_bytes())?;
+    let all = stack.outputs();
     let shown = all.into_iter().filter(|(_, value)| value.is_ok() || phase == Phase::Complete).map(|(output, value)| {
         let mut fields = json!({"OutputKey": output.name, "OutputValue": null, "Description": output.description});
         match value {
@@ -69,15 +62,15 @@ pub(super) fn list_stacks(plane: &Plane, request: &ApiRequest) -> Result<Value, 
         return Err(invalid("StackName", "must have at most 5 entries of 255 characters"));
     }
     let shows_nested = request.flag("ShowNestedStack")? || parent.is_some();
-    let wanted = |stack: &Target| {
+    let wanted = |stack: &StackView| {
         let settings = &stack.root.identity().settings;
         request.can_see(stack.root)
-            && (shows_nested || stack.nested.is_none())
-            && parent.is_none_or(|id| stack.nested.as_ref().is_some_and(|it| it.parent_id == id))
+            && (shows_nested || stack.parent_id.is_none())
+            && parent.is_none_or(|id| stack.parent_id == Some(id))
             // Deleted stacks are listed only for those who ask for them.
-            && if statuses.is_empty() { !stack.root.is_gone() } else { allows(&statuses, &stack.status()) }
-            && allows(&ids, stack.id())
-            && (names.is_empty() || names.iter().any(|name| WildMatch::new(name).matches(stack.name())))
+            && if statuses.is_empty() { !stack.root.is_gone() } else { allows(&statuses, &stack.status.to_string()) }
+            && allows(&ids, stack.id)
+            && (names.is_empty() || names.iter().any(|name| WildMatch::new(name).matches(&stack.name)))
             && group.is_none_or(|it| settings.resource_group_id.as_deref() == Some(it))
             && has_tags(settings, &tags)
     };
@@ -85,17 +78,17 @@ pub(super) fn list_stacks(plane: &Plane, request: &ApiRequest) -> Result<Value, 
     for live in plane.stacks().into_iter().rev() {
         let locked = live.lock();
         found.extend(
-            Target::all_in(&locked.view())
+            StackView::all_in(&locked.view())
                 .filter(wanted)
-                .map(|it| (live.clone(), it.id().to_owned())),
+                .map(|it| (live.clone(), it.id.to_owned())),
         );
     }
     request.page("Stacks", found.into_iter(), |(live, id)| {
-        Target::of(&live.lock().view(), &id).map(|it| stack_fields(&it)).unwrap_or_default()
+        target::named(&live.lock().view(), &id).map(|it| stack_fields(&it)).unwrap_or_default()
     })
 }
 
-pub(super) fn list_stack_events(stack: &Target, request: &ApiRequest) -> Result<Value, Problem> {
+pub(super) fn list_stack_events(stack: &StackView, request: &ApiRequest) -> Result<Value, Problem> {
     let (statuses, types, names) =
         (request.list("Status"), request.list("ResourceType"), request.list("LogicalResourceId"));
     let rows = stack.root.events().enumerate().rev().filter_map(|(number, event)| {
@@ -104,7 +97,7 @@ pub(super) fn list_stack_events(stack: &Target, request: &ApiRequest) -> Result<
         };
         let name = Some(stack.inner_name(event.resource)?)
             .filter(|it| !it.is_empty())
-            .unwrap_or(stack.name());
+            .unwrap_or(&stack.name);
         let wanted = (statuses.is_empty() || allows(&statuses, &status.to_string()))
             && allows(&types, r#type)
             && allows(&names, name);
@@ -112,9 +105,9 @@ pub(super) fn list_stack_events(stack: &Target, request: &ApiRequest) -> Result<
     });
     request.page("Events", rows, |(number, at, name, status, reason, r#type, physical_id)| {
         json!({
-            "EventId": ids::derived_uuid(&[stack.id(), &number.to_string()]),
-            "StackId": stack.id(),
-            "StackName": stack.name(),
+            "EventId": ids::derived_uuid(&[stack.id, &number.to_string()]),
+            "StackId": stack.id,
+            "StackName": stack.name,
             "LogicalResourceId": name,
             "PhysicalResourceId": physical_id,
             "ResourceType": r#type,
@@ -125,17 +118,19 @@ pub(super) fn list_stack_events(stack: &Target, request: &ApiRequest) -> Result<
     })
 }
 
-pub(super) fn list_stack_resources(stack: &Target, _: &ApiRequest) -> Result<Value, Problem> {
-    Ok(
-        json!({"Resources": stack.resources().map(|it| resource_fields(stack, &it)).collect::<Value>()}),
-    )
+pub(super) fn list_stack_resources(stack: &StackView, _: &ApiRequest) -> Result<Value, Problem> {
+    // Not those of stacks inside it.
+    let own = stack.root.resources().filter(|it| **it.scope == *stack.path);
+    Ok(json!({"Resources": own.map(|it| resource_fields(stack, &it)).collect::<Value>()}))
 }
 
-pub(super) fn get_stack_resource(stack: &Target, request: &ApiRequest) -> Result<Value, Problem> {
+pub(super) fn get_stack_resource(
+    stack: &StackView,
+    request: &ApiRequest,
+) -> Result<Value, Problem> {
     let name = request.required("LogicalResourceId")?;
     let resource = stack.root.resource(&stack.path_of(name)).ok_or_else(|| {
-        let message =
-            format!("The Resource ({name}) could not be found in Stack {}.", stack.name());
+        let message = format!("The Resource ({name}) could not be found in Stack {}.", stack.name);
         Problem::not_found("ResourceNotFound", message)
     })?;
     let mut reply = resource_fields(stack, &resource);
@@ -162,33 +157,27 @@ fn allows(filter: &[&str], value: &str) -> bool {
     filter.is_empty() || filter.contains(&value)
 }
 
-fn stack_fields(stack: &Target) -> Value {
+fn stack_fields(stack: &StackView) -> Value {
     let (root, settings) = (stack.root, &stack.root.identity().settings);
-    let (reason, created, updated) = match &stack.nested {
-        Some(nested) => {
-            (nested.resource.reason(), nested.resource.created, nested.resource.updated)
-        }
-        None => (root.reason(), root.created(), root.updated()),
-    };
     let mut fields = json!({
-        "StackId": stack.id(),
-        "StackName": stack.name(),
+        "StackId": stack.id,
+        "StackName": stack.name,
         "RegionId": root.identity().region,
         "StackType": "ROS",
-        "Status": stack.status(),
-        "StatusReason": reason,
-        "CreateTime": api_format(created),
+        "Status": stack.status.to_string(),
+        "StatusReason": stack.reason(),
+        "CreateTime": api_format(stack.created),
         "DisableRollback": settings.disable_rollback.unwrap_or(!root.options().roll_back),
         "TimeoutInMinutes": root.options().timeout_minutes,
         "DeletionProtection": if settings.deletion_protection { "Enabled" } else { "Disabled" },
         "Tags": settings.tags.iter().map(|(key, value)| json!({"Key": key, "Value": value})).collect::<Value>(),
     });
     let optional = [
-        ("UpdateTime", updated.map(api_format)),
+        ("UpdateTime", stack.updated.map(api_format)),
         ("RamRoleName", settings.ram_role_name.clone()),
         ("ResourceGroupId", settings.resource_group_id.clone()),
-        ("ParentStackId", stack.nested.as_ref().map(|it| it.parent_id.to_owned())),
-        ("RootStackId", stack.nested.as_ref().map(|_| root.identity().id.clone())),
+        ("ParentStackId", stack.parent_id.map(str::to_owned)),
+        ("RootStackId", stack.parent_id.map(|_| root.identity().id.clone())),
     ];
     for (key, value) in optional {
         value.into_iter().for_each(|value| fields[key] = value.into());
@@ -196,10 +185,10 @@ fn stack_fields(stack: &Target) -> Value {
     fields
 }
 
-fn resource_fields(stack: &Target, resource: &ResourceView) -> Value {
+fn resource_fields(stack: &StackView, resource: &ResourceView) -> Value {
     let mut fields = json!({
-        "StackId": stack.id(),
-        "StackName": stack.name(),
+        "StackId": stack.id,
+        "StackName": stack.name,
         "LogicalResourceId": stack.inner_name(resource.path),
         "PhysicalResourceId": resource.physical_id,
         "ResourceType": resource.r#type,

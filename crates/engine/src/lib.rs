@@ -32,8 +32,8 @@ pub use types::{
     Identity, Operation, Options, Phase, ScriptId, ScriptKind, Settings, Source, Status,
 };
 pub use view::{
-    EventView, HIDDEN, Happening, Masked, NestedView, ResourceView, ScriptView, SenderView,
-    SignalView, View, WaitView,
+    EventView, HIDDEN, Happening, Masked, ResourceView, ScriptView, SenderView, SignalView,
+    StackView, View, WaitView,
 };
 
 /// A stack as the engine keeps it, for a [`Judge`]. Nothing here is masked.

@@ -6,9 +6,9 @@
 
 mod event;
 mod mask;
-mod nested;
 mod resource;
 mod script;
+mod stack;
 
 use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
@@ -21,9 +21,9 @@ use serde_json::Value;
 pub use self::event::{EventView, Happening, SenderView, SignalView};
 pub use self::mask::{HIDDEN, Masked};
 use self::mask::{Mask, Text};
-pub use self::nested::NestedView;
 pub use self::resource::{ResourceView, WaitView};
 pub use self::script::ScriptView;
+pub use self::stack::StackView;
 use crate::context::Context;
 use crate::evaluate;
 use crate::graph::Graph;
@@ -90,10 +90,6 @@ impl<'a> View<'a> {
 
     pub fn template(&self) -> &'a str {
         &self.cx.record.source.template
-    }
-
-    pub fn description(&self) -> String {
-        self.cx.blueprint().description()
     }
 
     pub fn account_id(&self) -> String {
@@ -201,11 +197,6 @@ impl<'a> View<'a> {
         };
         let declared = self.cx.blueprints[stack].outputs().iter().filter(|_| !self.is_deleted());
         declared.map(|output| (output, value(output))).collect()
-    }
-
-    /// The stacks inside it that have started, at any depth.
-    pub fn nested_stacks(&self) -> impl Iterator<Item = NestedView<'_>> {
-        self.resources().filter_map(NestedView::of)
     }
 
     fn shown(&self, value: Value, is_secret: bool) -> Value {

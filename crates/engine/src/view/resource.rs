@@ -10,8 +10,8 @@ use crate::types::{Resource, ScriptId, Stage, State, Status, Wait};
 use crate::wait::Verdict;
 
 pub struct ResourceView<'a> {
-    pub(super) view: &'a View<'a>,
-    pub(super) resource: &'a Resource,
+    view: &'a View<'a>,
+    resource: &'a Resource,
     pub path: &'a ResourcePath,
     /// The nested stack that holds it.
     pub scope: &'a ResourcePath,
