@@ -173,10 +173,11 @@ impl Plan {
         let by_name = HashMap::<_, _>::from_iter(self.0.resources.iter().map(|it| (&it.name, it)));
         // A depth-first search. A resource is cleared once all that it depends on is.
         let (mut cleared, mut path) = (HashSet::new(), Vec::<&Resource>::new());
+        let mut starts = self.0.resources.iter().map(|it| &it.name);
         loop {
             let next = match path.last() {
                 Some(last) => last.depends_on.iter().find(|it| !cleared.contains(it)),
-                None => self.0.resources.iter().map(|it| &it.name).find(|it| !cleared.contains(it)),
+                None => starts.find(|it| !cleared.contains(it)),
             };
             let Some(name) = next else {
                 cleared.insert(&path.pop()?.name);
