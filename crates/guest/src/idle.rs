@@ -3,19 +3,23 @@
 //! That is so when two looks in a row find every thread blocked, and none has run in between.
 //! Init's services count among the threads: a request that they have yet to read shows only there.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::time::{Duration, Instant};
 
 use procfs::process::{Process, Task};
 
-use crate::timers::{Timer, is_in_the_background};
+use crate::timers::{Timer, is_in_the_background, is_ours};
 
 /// The thread that looks: init's first.
 const WATCHER: i32 = 1;
 
 const FIRST_LOOK: Duration = Duration::from_millis(1);
 const SLOWEST_LOOK: Duration = Duration::from_millis(256);
+
+/// The kernel wakes some threads in ways that no look shows, as from a timerfd. So a program that
+/// waits for nothing that we know of must stay as it is for this long, before the clock jumps far.
+const DOUBT: Duration = Duration::from_millis(30);
 
 /// A host is taken to be never idle once it has used this much processor time, or waited this long on the real
 /// clock, without being idle. Time lost to a loaded machine counts toward neither.
@@ -51,6 +55,8 @@ pub(super) struct Watcher {
     interval: Duration,
     /// `None` if something was running.
     previous: Option<Vec<Thread>>,
+    /// When `previous` was first seen.
+    unchanged_since: Instant,
     /// For how long each process in the background has held the clock back.
     held_back: HashMap<i32, Duration>,
     calls: usize,
@@ -65,6 +71,7 @@ impl Watcher {
             next_look: Some(Instant::now()),
             interval: FIRST_LOOK,
             previous: None,
+            unchanged_since: Instant::now(),
             calls: 0,
             on_real_timers: Duration::ZERO,
             processor_at_start: None,
@@ -97,7 +104,7 @@ impl Watcher {
     }
 
     /// `expecting` says that the control plane or the clock is about to wake something.
-    pub(super) fn look(&mut self, expecting: bool) -> Finding {
+    pub(super) fn look(&mut self, expecting: bool, may_jump_far: bool) -> Finding {
         let current = (!expecting).then(look).flatten();
         let timers = current.iter().flatten().filter_map(|it| Some((it.timer?, it.background)));
         let timers = Vec::from_iter(timers);
@@ -108,6 +115,11 @@ impl Watcher {
         };
         let is_blocked = current.is_some() && !timers.iter().any(is_waited_for);
         if is_blocked && current == self.previous {
+            let is_early = self.unchanged_since.elapsed() < DOUBT;
+            if may_jump_far && is_early && timers.is_empty() && has_an_unexplained_wait() {
+                self.next_look = Some(self.unchanged_since + DOUBT);
+                return Finding::Busy;
+            }
             *self = Self { held_back: std::mem::take(&mut self.held_back), ..Self::new() };
             return Finding::Idle { has_timers: !timers.is_empty() };
         }
@@ -127,7 +139,7 @@ impl Watcher {
             let pause = if is_blocked { FIRST_LOOK } else { self.interval };
             self.next_look = Some(Instant::now() + pause);
         }
-        self.previous = current;
+        (self.previous, self.unchanged_since) = (current, Instant::now());
         // Only at the slowest rate, so that whatever the last jump woke has had time to act.
         if self.never_idle && slow && !expecting { Finding::NeverIdle } else { Finding::Busy }
     }
@@ -155,11 +167,19 @@ fn look() -> Option<Vec<Thread>> {
     Some(threads)
 }
 
+/// Whether a process is neither one of ours, nor the parent of a living one for which it may wait.
+fn has_an_unexplained_wait() -> bool {
+    let all = || procfs::process::all_processes().into_iter().flatten().flatten();
+    let living = all().filter_map(|it| it.stat().ok()).filter(|it| it.state != 'Z');
+    let parents = HashSet::<_>::from_iter(living.map(|it| it.ppid));
+    all().any(|it| !parents.contains(&it.pid) && !is_ours(&it))
+}
+
 fn blocked(process: &Process, task: &Task) -> Option<Thread> {
     let status = task.status().ok()?;
     let call = fs::read_to_string(format!("/proc/{}/syscall", task.tid)).unwrap_or_default();
     // Preempted on its way into a wait, a thread already has the state of a sleeper.
-    let runs = status.state.starts_with(['R', 'D']) || call.starts_with("running");
+    let runs = !status.state.starts_with(['S', 'T', 't', 'Z']) || call.starts_with("running");
     let switches = [status.voluntary_ctxt_switches, status.nonvoluntary_ctxt_switches];
     let timer = Timer::of(process, &status, &call);
     (!runs).then(|| Thread {

@@ -179,7 +179,9 @@ impl Init {
     /// `None` while the host is busy.
     fn look(&mut self, clock: &Clock, activity: &Activity) -> Result<Option<IdleReport>> {
         let idle = clock.idle_report();
-        let finding = self.watcher.look(idle.is_none() || activity.awaits_an_answer());
+        let may_jump_far = idle.is_some_and(|it| it.short_sleep.is_none());
+        let finding =
+            self.watcher.look(idle.is_none() || activity.awaits_an_answer(), may_jump_far);
         // A shell that waits for our answer looks idle too.
         let Some(idle) = idle.filter(|_| finding != Finding::Busy) else { return Ok(None) };
         if self.take_calls()? && finding != Finding::NeverIdle {

@@ -28,6 +28,8 @@ impl Timer {
         };
         let (has_files, is_timed) = match number {
             libc::SYS_nanosleep | libc::SYS_clock_nanosleep => return Some(Self::Pause),
+            // Only a call with a time limit is resumed in this way, as after SIGCONT.
+            libc::SYS_restart_syscall => (true, true),
             libc::SYS_futex => (false, d != 0),
             libc::SYS_pselect6 => (a != 0, e != 0),
             libc::SYS_ppoll => (b != 0, c != 0),
@@ -76,7 +78,7 @@ fn awaits_an_alarm(process: &Process, status: &Status, call: &str) -> bool {
     (waits_for_a_signal || has_a_handler) && !is_simulated && !is_a_shell() && !is_ours(process)
 }
 
-fn is_ours(process: &Process) -> bool {
+pub(super) fn is_ours(process: &Process) -> bool {
     let program = process.exe().unwrap_or_default();
     program.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b"ros-"))
 }

@@ -461,6 +461,8 @@ fn a_process_that_waits_for_an_alarm_is_waited_for() {
         "exec 9>/tmp/lock; flock 9; flock -w 0.3 /tmp/lock true",
         "perl -e '$SIG{ALRM} = sub { exit }; alarm 1; pipe R, W; <R>'",
         "perl -e 'alarm 1; select undef, undef, undef, undef'",
+        // Nothing shows this timer. It ends the program after 15 ms.
+        "perl -MTime::HiRes=ualarm -e 'ualarm 15000; pipe R, W; <R>'",
     ] {
         Template::running(&format!("{wait}\nNOTIFY")).up(&[]).exits(0);
     }
