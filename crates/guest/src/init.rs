@@ -29,8 +29,6 @@ use crate::{cloud_init, first_boot, forward};
 
 /// How often the disk and the memory are looked at.
 const LIMITS_EVERY: Duration = Duration::from_millis(250);
-/// The same while nothing runs, since a thousand resting hosts would keep the machine busy.
-const LIMITS_AT_REST: Duration = Duration::from_secs(2);
 
 pub(super) fn run() -> Result<ExitCode> {
     restore_default_signals();
@@ -114,11 +112,9 @@ async fn serve() -> Result<()> {
         output_seen: (Instant::now(), None),
     };
 
-    let (mut asked, mut limits_seen) = (None, tokio::time::Instant::now());
-    let (mut flushing, mut is_at_rest) = (VecDeque::new(), false);
+    let (mut asked, mut limits_due) = (None, tokio::time::Instant::now() + LIMITS_EVERY);
+    let mut flushing = VecDeque::new();
     loop {
-        let was_at_rest = std::mem::take(&mut is_at_rest);
-        let limits_due = limits_seen + if was_at_rest { LIMITS_AT_REST } else { LIMITS_EVERY };
         // In this order, so that a look comes only when init itself has nothing left to do.
         tokio::select! {
             biased;
@@ -152,8 +148,7 @@ async fn serve() -> Result<()> {
                 flushing.push_back(waiters);
             }
             () = tokio::time::sleep_until(limits_due) => {
-                limits_seen = tokio::time::Instant::now();
-                is_at_rest = was_at_rest;
+                limits_due = tokio::time::Instant::now() + LIMITS_EVERY;
                 init.enforce_limits(false)?;
                 init.report_new_output()?;
                 init.report_all()?;
@@ -167,7 +162,6 @@ async fn serve() -> Result<()> {
             () = init.watcher.next_turn(), if asked.is_some() => {
                 if let Some(idle) = init.look(&clock, &activity)?.zip(asked) {
                     asked = None;
-                    is_at_rest = !idle.0.has_timers && !idle.0.never_idle;
                     send(&FromGuest::Idle(idle.1, idle.0))?;
                 }
             }
