@@ -15,7 +15,7 @@ Exit codes:
 
 /// Run and check Alibaba Cloud ROS templates and their wait conditions on this machine
 #[derive(clap::Parser)]
-#[command(name = "ros-mock", version, after_help = EXIT_CODES)]
+#[command(name = "ros-mock", version, after_help = EXIT_CODES, defer = true)]
 pub(crate) enum Cli {
     /// Create a stack from a template, running its scripts in sandboxes or, with --vm, on virtual machines
     #[command(after_help = EXIT_CODES)]
@@ -87,4 +87,15 @@ fn block_on(command: impl Future<Output = anyhow::Result<ExitCode>>) -> anyhow::
 fn writes_its_manual() {
     let pages = ros_manual::write(<Cli as clap::CommandFactory>::command()).unwrap();
     assert!(pages.contains(&"ros-mock-up.1".to_owned()), "{pages:?}");
+}
+
+/// With `defer`, the doc comment of a struct of flags would take the place of a command's own.
+#[test]
+fn each_command_keeps_its_description() {
+    let declared = <Cli as clap::CommandFactory>::command();
+    let mut built = declared.clone();
+    built.build();
+    for (declared, built) in declared.get_subcommands().zip(built.get_subcommands()) {
+        assert_eq!(built.get_about(), declared.get_about());
+    }
 }

@@ -44,7 +44,6 @@ pub(crate) struct Choice {
     pub template_name: Option<String>,
 }
 
-/// A template to make a stack from.
 #[derive(Debug, clap::Args)]
 pub(crate) struct StackInput {
     /// A ROS template or an AOS blueprint, a Terraform folder, zip or file, or the folder of a Compute Nest project

@@ -43,6 +43,9 @@ pub(super) enum Finding {
 #[derive(PartialEq)]
 struct Thread {
     id: i32,
+    process: i32,
+    /// `None` once the process has ended.
+    parent: Option<i32>,
     context_switches: u64,
     timer: Option<Timer>,
     /// Its process, if that has a timer and is in the background.
@@ -116,7 +119,11 @@ impl Watcher {
         let is_blocked = current.is_some() && !timers.iter().any(is_waited_for);
         if is_blocked && current == self.previous {
             let is_early = self.unchanged_since.elapsed() < DOUBT;
-            if may_jump_far && is_early && timers.is_empty() && has_an_unexplained_wait() {
+            if may_jump_far
+                && is_early
+                && timers.is_empty()
+                && current.as_deref().is_some_and(has_an_unexplained_wait)
+            {
                 self.next_look = Some(self.unchanged_since + DOUBT);
                 return Finding::Busy;
             }
@@ -168,11 +175,10 @@ fn look() -> Option<Vec<Thread>> {
 }
 
 /// Whether a process is neither one of ours, nor the parent of a living one for which it may wait.
-fn has_an_unexplained_wait() -> bool {
-    let all = || procfs::process::all_processes().into_iter().flatten().flatten();
-    let living = all().filter_map(|it| it.stat().ok()).filter(|it| it.state != 'Z');
-    let parents = HashSet::<_>::from_iter(living.map(|it| it.ppid));
-    all().any(|it| !parents.contains(&it.pid) && !is_ours(&it))
+fn has_an_unexplained_wait(threads: &[Thread]) -> bool {
+    let parents = HashSet::<_>::from_iter(threads.iter().filter_map(|it| it.parent));
+    let childless = threads.iter().map(|it| it.process).filter(|it| !parents.contains(it));
+    childless.flat_map(Process::new).any(|it| !is_ours(&it))
 }
 
 fn blocked(process: &Process, task: &Task) -> Option<Thread> {
@@ -184,6 +190,8 @@ fn blocked(process: &Process, task: &Task) -> Option<Thread> {
     let timer = Timer::of(process, &status, &call);
     (!runs).then(|| Thread {
         id: task.tid,
+        process: process.pid,
+        parent: (!status.state.starts_with('Z')).then_some(status.ppid),
         context_switches: switches.iter().flatten().sum(),
         timer,
         background: timer.and(Some(process.pid)).filter(|&it| is_in_the_background(it)),

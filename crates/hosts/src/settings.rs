@@ -14,7 +14,6 @@ use crate::rehearsal::Rehearsal;
 use crate::supplied::SuppliedFile;
 use crate::vm_settings::VmSettings;
 
-/// The flags of `up`, `boot` and `serve`.
 #[derive(Debug, Clone, Default, clap::Args)]
 #[command(next_help_heading = "Simulated hosts")]
 pub struct Settings {

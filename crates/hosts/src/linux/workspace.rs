@@ -87,13 +87,6 @@ impl Workspace {
     }
 
     pub(crate) fn remove(&self) {
-        // Side by side, as the user waits for this.
-        std::thread::scope(|scope| {
-            let parts = fs::read_dir(&self.path).into_iter().flatten().flatten();
-            for part in parts.filter(|it| it.path().is_dir()).take(3) {
-                scope.spawn(move || remove_tree(&part.path()));
-            }
-        });
         remove_tree(&self.path);
     }
 }
@@ -117,12 +110,14 @@ fn memory_will_do() -> bool {
 
 /// Makes a folder and its parents, readable by all whatever our umask.
 pub(crate) fn make_folder(path: &Path) -> io::Result<()> {
-    if !path.is_dir() {
-        path.parent().map_or(Ok(()), make_folder)?;
-        fs::create_dir(path)?;
-        fs::set_permissions(path, fs::Permissions::from_mode(0o755))?;
+    match (fs::create_dir(path), path.parent()) {
+        (Ok(()), _) => fs::set_permissions(path, fs::Permissions::from_mode(0o755)),
+        (Err(_), _) if path.is_dir() => Ok(()),
+        (Err(error), Some(parent)) if error.kind() == io::ErrorKind::NotFound => {
+            make_folder(parent).and_then(|()| make_folder(path))
+        }
+        (Err(error), _) => Err(error),
     }
-    Ok(())
 }
 
 /// Whether any user can reach what is in `folder`.

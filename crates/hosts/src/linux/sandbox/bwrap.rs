@@ -1,18 +1,20 @@
 //! The sandbox: one host's disk, and the bubblewrap command that confines it.
 
 use std::ffi::{CString, OsStr};
-use std::io;
+use std::io::{self, PipeReader};
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::symlink;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use rustix::io::FdFlags;
 use rustix::mount::MountPropagationFlags;
 use rustix::thread::{Gid, Uid, UnshareFlags};
 
 use super::commands::real_folders;
 use super::image::Image;
-use crate::linux::workspace::{make_folder, open_to_all};
+use crate::linux::workspace::{make_folder, open_to_all, remove_tree};
 use ros_link::layout::{BIN, DISK, HOME, RUN};
 
 /// What a server's root has that scripts rely on. They hold only inside the host's own namespaces.
@@ -68,6 +70,15 @@ impl Disk {
         self.path.join("plane")
     }
 
+    /// The sandbox must have ended.
+    pub(super) fn remove(&self) {
+        // An overlay leaves a folder with mode 000 here, which can be removed but not opened.
+        for top in std::fs::read_dir(self.path.join("work")).into_iter().flatten().flatten() {
+            let _ = std::fs::remove_dir(top.path().join("work"));
+        }
+        remove_tree(&self.path);
+    }
+
     fn mount_points(&self, image: &Image) -> Vec<PathBuf> {
         let own = [&HOME[1..], "dev", "proc"].into_iter().chain(image.private_folders());
         image
@@ -81,7 +92,15 @@ impl Disk {
 }
 
 /// The sandbox of the host on `disk`. The caller adds the program to run.
-pub(super) fn command(image: &Image, disk: &Disk, host_name: &str) -> io::Result<Command> {
+///
+/// With a `gate`, it mounts no layer until the other end of that pipe is closed. A layer must not
+/// change once it is part of an overlay.
+pub(super) fn command(
+    image: &Image,
+    disk: &Disk,
+    host_name: &str,
+    gate: Option<PipeReader>,
+) -> io::Result<Command> {
     // Bubblewrap follows links, so one put here by an earlier boot could mount a real folder.
     if let Some(moved) =
         disk.mount_points(image).iter().find(|path| path.canonicalize().ok().as_ref() != Some(path))
@@ -112,6 +131,7 @@ pub(super) fn command(image: &Image, disk: &Disk, host_name: &str) -> io::Result
         command.args(["--cap-add", &format!("CAP_{capability}")]);
     }
 
+    let gate = gate.map(|it| pass_on(&mut command, it));
     let mut mount = |how: &str, sources: &[&Path], inside: &str| {
         command
             .arg(how)
@@ -131,6 +151,20 @@ pub(super) fn command(image: &Image, disk: &Disk, host_name: &str) -> io::Result
     );
     mount("--ro-bind", &[&disk.root()], DISK);
     mount("--tmpfs", &[], RUN);
+    mount("--dev", &[], "/dev");
+    mount("--proc", &[], "/proc");
+    // Scripts tune these, and would be refused.
+    mount("--tmpfs", &[], "/proc/sys/vm");
+    mount("--tmpfs", &[], "/proc/sys/fs");
+    if image.limitation.is_none() && image.root == Path::new("/") {
+        for folder in real_folders(&image.root) {
+            mount("--ro-bind", &[&system.join(folder)], &format!("{HOME}/system/{folder}"));
+        }
+    }
+    if let Some(number) = gate {
+        // Bubblewrap takes its steps in order, and this one reads the pipe to its end.
+        mount("--file", &[Path::new(&number)], &format!("{RUN}/gate"));
+    }
     for folder in &image.folders {
         let (real, inside) = (system.join(folder), format!("/{folder}"));
         if image.limitation.is_none() {
@@ -152,23 +186,25 @@ pub(super) fn command(image: &Image, disk: &Disk, host_name: &str) -> io::Result
             mount("--ro-bind", &[&real], &format!("{HOME}/system/{folder}"));
         }
     }
-    for folder in real_folders(&image.root) {
-        if image.limitation.is_some() {
-            mount("--ro-bind", &[&disk.commands.join(folder)], &format!("/{folder}"));
-        } else if image.root == Path::new("/") {
-            mount("--ro-bind", &[&system.join(folder)], &format!("{HOME}/system/{folder}"));
-        }
+    for folder in real_folders(&image.root).filter(|_| image.limitation.is_some()) {
+        mount("--ro-bind", &[&disk.commands.join(folder)], &format!("/{folder}"));
     }
     for folder in image.private_folders() {
         mount("--bind", &[&disk.root().join(folder)], &format!("/{folder}"));
     }
-    mount("--dev", &[], "/dev");
-    mount("--proc", &[], "/proc");
-    // Scripts tune these, and would be refused.
-    mount("--tmpfs", &[], "/proc/sys/vm");
-    mount("--tmpfs", &[], "/proc/sys/fs");
     command.args(["--chdir", "/", "--"]);
     Ok(command)
+}
+
+/// Leaves `pipe` open in the command alone, and gives its number there.
+fn pass_on(command: &mut Command, pipe: PipeReader) -> String {
+    let number = pipe.as_raw_fd().to_string();
+    #[expect(unsafe_code)]
+    // SAFETY: this is one bare system call.
+    unsafe {
+        command.pre_exec(move || Ok(rustix::io::fcntl_setfd(&pipe, FdFlags::empty())?));
+    }
+    number
 }
 
 /// Has the command run as the workspace's unprivileged user, and returns the path by which that user reaches

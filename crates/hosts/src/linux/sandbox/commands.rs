@@ -3,15 +3,17 @@
 //! It hides all other programs of this machine, so that no verdict depends on them.
 
 use std::collections::BTreeSet;
-use std::fs;
-use std::io;
+use std::fs::{self, File};
+use std::io::{self, Write};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use ros_guest::catalog::{self, Kind};
 use ros_link::layout::{FAULT_STUB, HOME, stub_file};
 use ros_shell::images::{ADMINISTRATORS_PROGRAMS, Image, STOCK_PROGRAMS, TO_BE_INSTALLED};
 use rustix::fs::XattrFlags;
+use walkdir::{DirEntry, WalkDir};
 
 use crate::linux::workspace::make_folder;
 use crate::settings::Settings;
@@ -21,10 +23,12 @@ pub(super) const COMMAND_FOLDERS: [&str; 4] = ["usr/bin", "usr/sbin", "bin", "sb
 /// This machine's services are no host's.
 const UNITS: &str = "usr/lib/systemd/system";
 
-pub(super) struct Commands<'a> {
+pub(super) struct Commands {
+    /// It has the [`real_folders`] already.
+    pub layer: PathBuf,
     /// `/`, or the folder of `--rootfs`.
-    pub root: &'a Path,
-    pub settings: &'a Settings,
+    pub root: PathBuf,
+    pub settings: Settings,
     pub has_overlays: bool,
 }
 
@@ -37,8 +41,15 @@ pub(super) fn real_folders(root: &Path) -> impl Iterator<Item = &'static str> {
 
 /// The system's own program called `name`, with no link in its path.
 pub(super) fn find(root: &Path, name: &str) -> Option<PathBuf> {
-    let real = |folder: &&str| root.join(folder).join(name).canonicalize().ok();
-    COMMAND_FOLDERS.iter().filter_map(real).find(|path| path.starts_with(root) && path.is_file())
+    let real = |folder: &'static str| {
+        let path = root.join(folder).join(name);
+        // Most programs are plain files here, and to follow links takes a call for each part of the path.
+        if path.symlink_metadata().ok()?.is_file() && path == Path::new("/usr/bin").join(name) {
+            return Some(path);
+        }
+        path.canonicalize().ok().filter(|path| path.starts_with(root) && path.is_file())
+    };
+    COMMAND_FOLDERS.into_iter().find_map(real)
 }
 
 /// Where a host sees a program that lies in one of this machine's command folders.
@@ -48,16 +59,16 @@ pub(super) fn kept_apart(program: &Path) -> Option<PathBuf> {
     is_hidden.then(|| Path::new(HOME).join("system").join(inside))
 }
 
-impl Commands<'_> {
+impl Commands {
+    /// Gives all that the layer holds then, each folder before what is in it.
+    ///
     /// `image` is `None` for a custom one, which may have any program. Scripts that install nothing
     /// may be meant for a vendor's image, so they get the stubs of servers such as Docker.
-    pub(super) fn build(
+    pub(super) fn fill(
         &self,
-        layer: &Path,
         (image, installs): (Option<Image>, bool),
-    ) -> io::Result<()> {
-        let folders = Vec::from_iter(real_folders(self.root));
-        folders.iter().try_for_each(|folder| make_folder(&layer.join(folder)))?;
+    ) -> io::Result<Vec<PathBuf>> {
+        let (layer, folders) = (&self.layer, Vec::from_iter(real_folders(&self.root)));
         let has = |name: &&str| image.is_none_or(|it| !it.lacks(name));
         let (mut stubs, mut links) =
             (self.stubs(|name| has(name) || !installs && TO_BE_INSTALLED.has(name)), Vec::new());
@@ -73,31 +84,38 @@ impl Commands<'_> {
                 }
             }
         }
-        let Some((first, others)) = folders.split_first() else { return Ok(()) };
+        let hides_this_machine = self.settings.rootfs.is_none() && self.has_overlays;
+        if hides_this_machine {
+            folders
+                .iter()
+                .chain([&UNITS])
+                .try_for_each(|it| hide_what_is_below(&layer.join(it)))?;
+        }
+        let mut made: Vec<_> =
+            WalkDir::new(layer).into_iter().map_ok(DirEntry::into_path).try_collect()?;
+        let Some((first, others)) = folders.split_first() else { return Ok(made) };
         for name in stubs {
             let path = layer.join(first).join(name);
-            fs::write(&path, stub_file(name))?;
-            fs::set_permissions(&path, fs::Permissions::from_mode(0o755))?;
+            let mut file = File::create(&path)?;
+            file.write_all(stub_file(name).as_bytes())?;
+            file.set_permissions(fs::Permissions::from_mode(0o755))?;
             others
                 .iter()
                 .try_for_each(|folder| fs::hard_link(&path, layer.join(folder).join(name)))?;
+            made.push(path);
         }
         for (name, target) in links {
             let is_there =
                 |folder: &&&str| !folder.ends_with("sbin") || ADMINISTRATORS_PROGRAMS.has(name);
-            folders
-                .iter()
-                .filter(is_there)
-                .try_for_each(|it| symlink(&target, layer.join(it).join(name)))?;
+            for link in folders.iter().filter(is_there).map(|it| layer.join(it).join(name)) {
+                symlink(&target, &link)?;
+                made.push(link);
+            }
         }
-        match (self.settings.rootfs.is_some(), self.has_overlays) {
-            (false, true) => folders
-                .iter()
-                .chain([&UNITS])
-                .try_for_each(|it| hide_what_is_below(&layer.join(it))),
-            (true, false) => folders.iter().try_for_each(|it| self.link_to_the_rest(layer, it)),
-            _ => Ok(()),
+        if self.settings.rootfs.is_some() && !self.has_overlays {
+            folders.iter().try_for_each(|it| self.link_to_the_rest(it))?;
         }
+        Ok(made)
     }
 
     fn is_real(&self, kind: Kind) -> bool {
@@ -115,23 +133,21 @@ impl Commands<'_> {
 
     /// Where a host sees this machine's program `name`.
     fn place_of(&self, name: &str) -> Option<PathBuf> {
-        let usual = Path::new("/usr/bin").join(name);
         let real = match name {
             // The images that most templates are written for have these.
-            "python" => find(self.root, "python3"),
-            "awk" => find(self.root, "gawk").or_else(|| find(self.root, name)),
-            _ if usual.symlink_metadata().is_ok_and(|it| it.is_file()) => Some(usual),
-            _ => find(self.root, name),
+            "python" => find(&self.root, "python3"),
+            "awk" => find(&self.root, "gawk").or_else(|| find(&self.root, name)),
+            _ => find(&self.root, name),
         };
         let real = real.filter(|it| !it.starts_with("/usr/local"))?;
         Some(kept_apart(&real).unwrap_or(real))
     }
 
     /// With no overlays, the layer's folder replaces that of a `--rootfs`.
-    fn link_to_the_rest(&self, layer: &Path, folder: &str) -> io::Result<()> {
+    fn link_to_the_rest(&self, folder: &str) -> io::Result<()> {
         for entry in fs::read_dir(self.root.join(folder))? {
             let name = entry?.file_name();
-            let link = layer.join(folder).join(&name);
+            let link = self.layer.join(folder).join(&name);
             if link.symlink_metadata().is_err() {
                 symlink(Path::new(HOME).join("system").join(folder).join(&name), link)?;
             }

@@ -3,16 +3,18 @@
 use std::collections::HashMap;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
-use std::panic::resume_unwind;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result, bail, ensure};
+use parking_lot::Mutex;
 use rustix::fs::StatVfsMountFlags;
 
 use super::commands::{self, Commands};
+use super::filling::Filling;
 use super::layer;
-use crate::linux::workspace::{Workspace, make_folder, open_to_all};
+use crate::linux::workspace::{Workspace, make_folder, open_to_all, remove_tree};
 use crate::linux::{inherited, programs};
 use crate::settings::Settings;
 use ros_guest::SHELL_FILES;
@@ -31,8 +33,17 @@ pub(super) const HOW_TO_GET_ONE: &str = "Simulated hosts need Linux, bubblewrap 
     install bubblewrap) and user namespaces. On Ubuntu 24.04, allow those with `sudo sysctl \
     kernel.apparmor_restrict_unprivileged_userns=0`; in a container, its seccomp profile must allow them";
 
+const LAYER: &str = "layer";
+
+/// A layer of [`super::commands`].
+#[derive(Clone)]
+pub(super) struct CommandsLayer {
+    pub path: PathBuf,
+    pub filling: Filling,
+}
+
 pub(super) struct Image {
-    pub workspace: Workspace,
+    pub workspace: Arc<Workspace>,
     pub bwrap: PathBuf,
     /// `/`, or the folder of `--rootfs`.
     pub root: PathBuf,
@@ -44,9 +55,11 @@ pub(super) struct Image {
     pub mounted: Vec<(&'static str, PathBuf)>,
     /// What differs, where overlays cannot be had.
     pub limitation: Option<String>,
+    /// That of the shared layer, which only overlays need.
+    pub filling: Option<Filling>,
     has_started: AtomicBool,
     /// The layer of commands for each public image so far, and for all custom ones.
-    commands: std::sync::Mutex<HashMap<(Option<ros_shell::images::Image>, bool), PathBuf>>,
+    commands: Mutex<HashMap<(Option<ros_shell::images::Image>, bool), CommandsLayer>>,
 }
 
 impl Image {
@@ -71,7 +84,9 @@ impl Image {
             }
         }
 
-        let workspace = Workspace::for_sandboxes()?;
+        let workspace = Arc::new(Workspace::for_sandboxes()?);
+        let shared = no_overlays.is_none().then(|| start_the_layer(&workspace, &root, &folders));
+        let filling = shared.transpose().context("cannot make the hosts' folders")?;
         let can_be_reached = |program: &Path| {
             let is_public =
                 fs::metadata(program).is_ok_and(|it| it.permissions().mode() & 0o005 == 0o005);
@@ -96,6 +111,7 @@ impl Image {
                 "overlays are not available ({why}), so on the hosts /usr is read-only except for /usr/local \
                  and systemd's units, and a --rootfs gives only its programs and libraries. bubblewrap 0.11 or later has overlays"
             )),
+            filling,
             has_started: AtomicBool::new(false),
             commands: Default::default(),
         };
@@ -118,7 +134,7 @@ impl Image {
     }
 
     pub(super) fn layer(&self) -> PathBuf {
-        self.workspace.path().join("layer")
+        self.workspace.path().join(LAYER)
     }
 
     /// The system's folders in whose place each host has an empty one of its own.
@@ -133,33 +149,40 @@ impl Image {
         folders.iter().copied().filter(|folder| self.root.join(folder).is_dir())
     }
 
-    fn fill_layer(&self) -> std::io::Result<()> {
-        let made = layer::build(&self.layer(), &self.root, &self.folders)?;
-        made.iter().rev().try_for_each(|it| self.workspace.hand_over_one(it))
-    }
-
-    /// The layer that holds the commands of `host`. The first host has the shared layer made beside it.
+    /// The layer that holds the commands of `host`. At first it has only its folders.
     pub(super) fn commands(
         &self,
         host: &HostSpec,
         settings: &Settings,
-    ) -> std::io::Result<PathBuf> {
+    ) -> std::io::Result<CommandsLayer> {
         let installs = host.texts.iter().any(|it| ros_shell::images::may_install_a_package(it));
         let image = (host.image().filter(|_| settings.rootfs.is_none()), installs);
-        let mut built = self.commands.lock().unwrap_or_else(|it| it.into_inner());
+        let mut built = self.commands.lock();
         if !built.contains_key(&image) {
-            let layer = self.workspace.path().join(format!("commands-{}", built.len()));
-            let has_overlays = self.limitation.is_none();
-            std::thread::scope(|scope| {
-                let shared =
-                    (has_overlays && built.is_empty()).then(|| scope.spawn(|| self.fill_layer()));
-                Commands { root: &self.root, settings, has_overlays }.build(&layer, image)?;
-                self.workspace.hand_over(&layer)?;
-                shared.map_or(Ok(()), |it| it.join().unwrap_or_else(|it| resume_unwind(it)))
-            })?;
-            built.insert(image, layer);
+            let path = self.workspace.path().join(format!("commands-{}", built.len()));
+            commands::real_folders(&self.root).try_for_each(|it| make_folder(&path.join(it)))?;
+            let commands = Commands {
+                layer: path.clone(),
+                root: self.root.clone(),
+                settings: settings.clone(),
+                has_overlays: self.limitation.is_none(),
+            };
+            let filling = Filling::start(&self.workspace, move || commands.fill(image));
+            built.insert(image, CommandsLayer { path, filling });
         }
         Ok(built[&image].clone())
+    }
+
+    /// On two threads, because the user waits for this.
+    pub(super) fn remove(&self) {
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                let _ = layer::remove_folders(rustix::fs::CWD, self.layer().as_path());
+                [self.layer(), self.home()].iter().for_each(|it| remove_tree(it));
+            });
+            self.commands.lock().values().for_each(|it| remove_tree(&it.path));
+        });
+        self.workspace.remove();
     }
 
     fn fill_home(&self, settings: &Settings) -> Result<()> {
@@ -226,6 +249,17 @@ impl Image {
         }
         Ok(())
     }
+}
+
+/// The top folders are there at once, because bubblewrap looks for them as it starts.
+fn start_the_layer(
+    workspace: &Arc<Workspace>,
+    root: &Path,
+    tops: &[String],
+) -> std::io::Result<Filling> {
+    let (path, root, tops) = (workspace.path().join(LAYER), root.to_owned(), tops.to_vec());
+    tops.iter().try_for_each(|top| make_folder(&path.join(top)))?;
+    Ok(Filling::start(workspace, move || layer::fill(&path, &root, &tops)))
 }
 
 /// Puts a file where any user can read and run it; the original may lie in a private folder.

@@ -14,18 +14,19 @@ use ros_link::layout::{BIN, INIT_FLAG};
 use ros_link::link::{FromGuest, ToGuest};
 use ros_model::{CommandEvent, HostEvent, HostSpec, text};
 use tokio::net::UnixListener;
-use tokio::process::Command;
-use tokio::sync::Semaphore;
+use tokio::process::{Child, Command};
 use tokio::sync::mpsc::UnboundedReceiver;
+use tokio::sync::{Semaphore, oneshot};
 use tokio_util::codec::{FramedRead, LinesCodec};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::bwrap::{self, Disk};
+use super::filling::Filling;
 use super::image::Image;
 use super::{boot, named};
 use crate::interface::{Owner, Uplink};
 use crate::linux::pipes::{MAX_LINE, last_words, send};
-use crate::linux::workspace::{keep_files, remove_tree};
+use crate::linux::workspace::keep_files;
 use crate::settings::Settings;
 
 /// How long a host that has been told to stop may take to hand in its logs.
@@ -46,6 +47,8 @@ struct Machine<'a> {
     image: &'a Image,
     settings: &'a Settings,
     disk: Disk,
+    /// That of the layer of commands.
+    filling: Filling,
     owner: &'a dyn Owner,
     commands: &'a mut UnboundedReceiver<ToGuest>,
     /// Those of our programs that a real host would have by now.
@@ -60,14 +63,20 @@ pub(super) async fn run(
     commands: &mut UnboundedReceiver<ToGuest>,
 ) -> Result<()> {
     let Some((first, _)) = owner.next_boot() else { return Ok(()) };
-    // A file system that cannot hide this machine's programs can hold no overlay either.
-    let commands_layer =
-        image.commands(&first, settings).map_err(|it| NotStarted(it.to_string()))?;
-    let disk = make_disk(image, &first, commands_layer, &settings.supplied_paths());
+    let layer = image.commands(&first, settings).context("cannot make a host's commands")?;
+    let disk = make_disk(image, &first, layer.path, &settings.supplied_paths());
     let (disk, listener) = disk.context("cannot make a host's disk")?;
     let _server = AbortOnDropHandle::new(tokio::spawn(owner.clone().serve(listener)));
     let installed = OUR_PROGRAMS.into_iter().filter(|_| settings.preinstalled).collect();
-    let mut machine = Machine { image, settings, disk, owner: &**owner, commands, installed };
+    let mut machine = Machine {
+        image,
+        settings,
+        disk,
+        filling: layer.filling,
+        owner: &**owner,
+        commands,
+        installed,
+    };
 
     let mut outcome = Ok(());
     while outcome.is_ok()
@@ -82,13 +91,15 @@ pub(super) async fn run(
         .as_ref()
         .filter(|_| image.has_started())
         .map(|folder| folder.join(text::file_name(&first.server.id)));
-    let _turn = PUTTING_AWAY.acquire().await?;
-    let put_away = tokio::task::spawn_blocking(move || {
-        let kept = keep.map_or(Ok(()), |to| keep_files(&disk.root(), &to));
-        remove_tree(disk.path());
-        kept
+    let turn = PUTTING_AWAY.acquire().await?;
+    let (tell, kept) = oneshot::channel();
+    tokio::task::spawn_blocking(move || {
+        let _ = tell.send(keep.map_or(Ok(()), |to| keep_files(&disk.root(), &to)));
+        // Nobody need wait for this. If the run ends first, the whole workspace is removed beside it.
+        disk.remove();
+        drop(turn);
     });
-    if let Err(error) = put_away.await? {
+    if let Err(error) = kept.await? {
         owner.report(HostEvent::Warning(format!("{error:#}")));
     }
     outcome
@@ -115,15 +126,29 @@ fn make_disk(
 }
 
 impl Machine<'_> {
-    /// Runs one boot to its end.
-    async fn boot(&mut self, spec: &HostSpec, uplink: &Uplink) -> Result<()> {
+    /// Starts the sandbox, and returns once its layers are whole.
+    async fn start(&self, spec: &HostSpec) -> Result<Child> {
+        let is_filled =
+            self.filling.has_ended() && self.image.filling.iter().all(Filling::has_ended);
+        let (gate, _holder) = (!is_filled).then(std::io::pipe).transpose()?.unzip();
         let mut command =
-            Command::from(bwrap::command(self.image, &self.disk, &spec.server.host_name)?);
+            Command::from(bwrap::command(self.image, &self.disk, &spec.server.host_name, gate)?);
         command.args([&format!("{BIN}/ros-mock"), INIT_FLAG]).kill_on_drop(true);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut child = command
+        let child = command
             .spawn()
             .map_err(|it| self.failure(spec, format!("{}: {it}", self.image.bwrap.display())))?;
+        if let Some(shared) = &self.image.filling {
+            shared.end().await.map_err(|why| anyhow!("cannot make the hosts' folders: {why}"))?;
+        }
+        // A file system that cannot hide this machine's programs can hold no overlay either.
+        self.filling.end().await.map_err(NotStarted)?;
+        Ok(child)
+    }
+
+    /// Runs one boot to its end.
+    async fn boot(&mut self, spec: &HostSpec, uplink: &Uplink) -> Result<()> {
+        let mut child = self.start(spec).await?;
         let (Some(mut input), Some(output), Some(errors)) =
             (child.stdin.take(), child.stdout.take(), child.stderr.take())
         else {

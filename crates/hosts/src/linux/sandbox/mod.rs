@@ -3,6 +3,7 @@
 mod boot;
 mod bwrap;
 mod commands;
+mod filling;
 mod image;
 mod layer;
 mod machine;
@@ -100,7 +101,7 @@ impl Hosts for Sandboxes {
     fn clean_up(&self) {
         // The last of those that share them removes them as it is dropped.
         if Arc::strong_count(&self.images) == 1 {
-            self.images().for_each(|image| image.workspace.remove());
+            self.images().for_each(Image::remove);
         }
     }
 }
