@@ -91,12 +91,6 @@ fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     result
 }
 
-#[cfg(test)]
-fn seeded() -> proptest::test_runner::Config {
-    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
-    proptest::test_runner::Config { rng_seed, ..Default::default() }
-}
-
 #[test]
 fn writes_its_manual() {
     let pages = ros_manual::write(<Cli as clap::CommandFactory>::command()).unwrap();

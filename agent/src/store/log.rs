@@ -129,7 +129,7 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(ProptestConfig { cases: 64, ..crate::seeded() })]
+        #![proptest_config(ProptestConfig::with_cases(64))]
 
         #[test]
         fn both_ends_are_kept_within_the_limit(length in 1..2000usize, piece in 1..500usize) {

@@ -291,7 +291,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { cases: 32, ..crate::seeded() })]
+        #![proptest_config(ProptestConfig::with_cases(32))]
 
         #[test]
         fn a_record_that_is_cut_short_is_never_believed(cut: prop::sample::Index) {

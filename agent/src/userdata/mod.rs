@@ -289,8 +289,6 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded())]
-
         #[test]
         fn wrappings_make_no_difference(body in "[ -~é\n]{0,40}", wraps in prop::collection::vec(0..3, 0..5)) {
             let script = format!("#!/bin/sh\n{body}").into_bytes();

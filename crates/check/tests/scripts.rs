@@ -1,7 +1,6 @@
 //! How scripts are followed: the routes that a signal takes, random scripts, and slow ones.
 
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use ros_check::{Finding, Options, Severity, check};
 use ros_template::Template;
 use serde_json::json;
@@ -238,9 +237,7 @@ fn denies_the_signal(finding: &Finding) -> bool {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        cases: 600, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default()
-    })]
+    #![proptest_config(ProptestConfig::with_cases(600))]
 
     #[test]
     fn a_script_that_starts_by_signalling_is_never_said_not_to(

@@ -59,7 +59,6 @@ pub fn show(duration: Duration) -> String {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::{Config, RngSeed};
 
     use super::*;
 
@@ -85,8 +84,6 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
-
         #[test]
         fn whole_minutes_are_exact_and_no_text_panics(minutes in 0u64..100_000, junk: String) {
             prop_assert_eq!(parse(&format!("{minutes}m")), Ok(Duration::from_secs(minutes * 60)));

@@ -4,7 +4,6 @@ use std::io::Write;
 use std::process::{Command, Stdio};
 
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed};
 use ros_shell::{Notes, Quoting, Script, SyntaxError};
 
 const SOUND: &str = r#"set -e
@@ -136,7 +135,7 @@ fn nesting_without_end_is_given_up_on() {
 }
 
 proptest! {
-    #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::with_cases(5000) })]
+    #![proptest_config(ProptestConfig::with_cases(5000))]
 
     #[test]
     fn any_text_gives_commands_in_order(

@@ -16,9 +16,3 @@ pub mod text;
 pub use delivery::*;
 pub use mask::{Mask, MaskedStream, suspects};
 pub use signal::{BodyError, CUT, MAX_BODY, Signal, Status};
-
-#[cfg(test)]
-fn seeded() -> proptest::test_runner::Config {
-    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
-    proptest::test_runner::Config { rng_seed, ..Default::default() }
-}

@@ -138,7 +138,6 @@ fn excerpt(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
     use serde_json::json;
 
     use super::*;
@@ -181,8 +180,6 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
-
         #[test]
         fn what_is_written_reads_back(id: Option<String>, reason: Option<String>, data: String) {
             let signal = Signal { status: Status::Warning, id, reason, data: data.into() };

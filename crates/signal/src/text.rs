@@ -97,8 +97,6 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded())]
-
         #[test]
         fn no_control_character_survives(bytes: Vec<u8>) {
             prop_assert!(clean(&bytes).chars().all(|c| !c.is_control() || "\n\t".contains(c)));

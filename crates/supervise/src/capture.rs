@@ -62,7 +62,7 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(ProptestConfig { cases: 40, ..crate::seeded() })]
+        #![proptest_config(ProptestConfig::with_cases(40))]
 
         #[test]
         fn it_keeps_both_ends_and_counts_the_rest(length in 0..60_000usize, size in 1..30_000usize) {

@@ -54,9 +54,3 @@ pub use system::{
     Launch, Output, SET_THE_HANDLE, Supervisor, Watch, command, fill_environment, print_line,
     script_of, start_up,
 };
-
-#[cfg(test)]
-fn seeded() -> proptest::test_runner::Config {
-    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
-    proptest::test_runner::Config { rng_seed, ..Default::default() }
-}

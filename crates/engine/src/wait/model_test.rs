@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed};
 use ros_signal::{Signal, Status};
 use serde_json::{Map, Value, json};
 
@@ -92,7 +91,7 @@ fn pairs(json: &str) -> Vec<(String, Value)> {
 }
 
 proptest! {
-    #![proptest_config(Config { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(ProptestConfig::with_cases(2000))]
 
     #[test]
     fn agrees_with_the_model(count in 1..5u32, timeout in 1..4u32, steps in prop::collection::vec(step(), 0..20)) {

@@ -1,7 +1,6 @@
 //! A stack that is stored and taken up again.
 
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed};
 use ros_engine::{Input, Options, RestoreError, Stack};
 use serde_json::{Value, json};
 
@@ -58,7 +57,7 @@ fn a_reference_to_nothing_is_refused() {
 }
 
 proptest! {
-    #![proptest_config(Config { cases: 1000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(ProptestConfig::with_cases(1000))]
 
     #[test]
     fn a_damaged_record_is_refused_or_comes_to_an_end(

@@ -106,7 +106,6 @@ impl Request {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::{Config, RngSeed};
 
     use super::*;
 
@@ -131,8 +130,6 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
-
         #[test]
         fn any_arguments_give_no_more_urls_than_words(words in prop::collection::vec("-{0,2}[oOé=:/@a]{0,5}", 0..6)) {
             for program in ["curl", "wget"] {

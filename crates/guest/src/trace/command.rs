@@ -237,7 +237,6 @@ fn add_pieces(pieces: &[Piece], is_quoted: bool, record: &Record, words: &mut Ve
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::{Config, RngSeed};
 
     use super::*;
 
@@ -268,8 +267,6 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
-
         #[test]
         fn any_text_is_read(text in r#"(sudo |sed |cp |-e |\$DIR|<<|[-"'`$\\{}()<>é/ =a1]){0,10}"#) {
             prop_assert!(command(&text).needed().iter().all(|path| path.is_absolute()));

@@ -97,8 +97,6 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded())]
-
         #[test]
         fn a_body_is_never_taken_for_a_flag(body: String, junk in "-{0,2}\\PC{0,4}") {
             let mut words = vec!["-d".into(), body.clone(), "http://h/".into()];

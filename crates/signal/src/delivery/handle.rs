@@ -210,8 +210,6 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded())]
-
         #[test]
         fn a_handle_survives_its_own_command(value in "[!-~][ -~]{0,20}", query in "[ -~]{0,20}") {
             let mut handle = Handle::from_url(&format!("{URL}&q={query}")).unwrap();

@@ -163,8 +163,6 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded())]
-
         #[test]
         fn any_text_fits(reason in "(?s).{0,9}", data in "(?s).{0,9}", n in 0..900usize, cfn: bool) {
             let protocol = if cfn { Protocol::Cfn } else { Protocol::Ros };

@@ -91,8 +91,6 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded())]
-
         #[test]
         fn where_the_pieces_end_makes_no_difference(
             secrets in prop::collection::vec("[abc']{1,14}", 0..3),

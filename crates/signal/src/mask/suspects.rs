@@ -271,8 +271,6 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded())]
-
         #[test]
         fn any_text_gives_spans_in_order(text in "(pw|key|--pw|://|[:=@/'\" é\n?&a]){0,30}") {
             let spans = spans(&text);

@@ -132,8 +132,6 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded())]
-
         #[test]
         fn a_broken_line_hides_no_other(junk in "[a-z0-9:#+é]{0,30}", uid: u32) {
             let passwd = format!("{junk}\nweb:x:{uid}:7:A. Web:/srv:/bin/sh\n");

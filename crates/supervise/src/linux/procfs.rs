@@ -83,8 +83,6 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(crate::seeded())]
-
         #[test]
         fn no_name_can_pass_for_the_fields(name in "[ ()Z1é\n]{0,15}") {
             let process = Process::parse(7, &format!("7 ({name}) S 3 4 5 0 -1")).unwrap();

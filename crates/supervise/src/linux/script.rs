@@ -121,8 +121,6 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded())]
-
         #[test]
         fn however_it_was_saved_it_reads_the_same(
             lines in prop::collection::vec("[ a-zé#!]{0,8}", 0..5),

@@ -3,7 +3,7 @@ use ros_model::MAX_TEMPLATE_BYTES;
 use ros_template::{Blueprint, ErrorKind, Inputs, Position, Template, parse_parameters};
 use serde_json::{Value, json};
 
-use crate::{Placeholders, evaluate, plan, seeded, template};
+use crate::{Placeholders, evaluate, plan, template};
 
 #[test]
 fn scalars_are_typed_as_in_yaml_1_1() {
@@ -155,7 +155,7 @@ fn any_json() -> impl Strategy<Value = Value> {
 }
 
 proptest! {
-    #![proptest_config(seeded(300))]
+    #![proptest_config(ProptestConfig::with_cases(300))]
 
     #[test]
     fn json_reads_back_as_written(value in any_json(), pretty: bool) {

@@ -2,7 +2,7 @@ use proptest::prelude::*;
 use ros_template::ErrorKind;
 use serde_json::{Value, json};
 
-use crate::{evaluate, seeded};
+use crate::evaluate;
 
 const SECTIONS: &str = "
 Parameters:
@@ -155,7 +155,7 @@ fn work_past_a_limit_is_refused() {
 }
 
 proptest! {
-    #![proptest_config(seeded(300))]
+    #![proptest_config(ProptestConfig::with_cases(300))]
 
     #[test]
     fn calculate_agrees_with_rust(a in -999_i64..999, b in 1_i64..999, c in -999_i64..999) {

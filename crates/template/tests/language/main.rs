@@ -5,7 +5,6 @@ mod functions;
 mod parameters;
 mod plans;
 
-use proptest::test_runner::{Config, RngSeed};
 use ros_template::{Blueprint, Error, Inputs, Plan, Resolver, Template};
 use serde_json::Value;
 
@@ -40,8 +39,4 @@ fn plan(sections: &str) -> Result<Plan, Error> {
 fn evaluate(sections: &str, expression: &str) -> Result<Value, Error> {
     let plan = plan(&format!("{sections}\nOutputs:\n  It:\n    Value: {expression}\n"))?;
     plan.output("It", &Placeholders(&plan))
-}
-
-fn seeded(cases: u32) -> Config {
-    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }

@@ -2,7 +2,7 @@ use proptest::prelude::*;
 use ros_template::{Blueprint, ErrorKind, Inputs, Origin};
 use serde_json::{Value, json};
 
-use crate::{plan, plan_with, seeded, template};
+use crate::{plan, plan_with, template};
 
 fn given(declaration: &str, value: &str) -> Result<Value, String> {
     let plan = plan_with(&format!("Parameters:\n  It: {declaration}"), &[("It", value)]);
@@ -93,7 +93,7 @@ Rules:
 }
 
 proptest! {
-    #![proptest_config(seeded(20))]
+    #![proptest_config(ProptestConfig::with_cases(20))]
 
     #[test]
     fn passwords_follow_the_seed_and_are_safe_in_a_shell(seed: u64) {

@@ -170,7 +170,6 @@ fn to_card(card: Card, packet: &[u8]) -> (Hop, Vec<u8>) {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::{Config, RngSeed};
     use smoltcp::wire::TcpPacket;
 
     use super::*;
@@ -274,7 +273,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(Config { cases: 5000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+        #![proptest_config(ProptestConfig::with_cases(5000))]
 
         #[test]
         fn no_damaged_frame_panics_or_leaves_for_a_metadata_address(

@@ -165,8 +165,6 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded())]
-
         #[test]
         fn output_and_records_come_apart_however_they_are_read(
             parts in prop::collection::vec(("[<mx\n]{0,5}", "[a-z]{0,5}"), 0..6),

@@ -131,8 +131,6 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded())]
-
         #[test]
         fn any_text_gives_sites_in_order(
             script in "([a\n ;&|(){}<>'\"`$\\\\#=!]|if |then |case |in |do |for |\\[\\[ |é){0,40}",
