@@ -8,7 +8,7 @@ use axum::http::StatusCode;
 use ros_model::HostId;
 use ros_model::time::api_format;
 use ros_sim::http::Problem;
-use ros_sim::{EnrolError, Machine};
+use ros_sim::{Machine, Refusal};
 use serde_json::{Value, json};
 
 use super::Api;
@@ -40,7 +40,7 @@ pub(super) async fn status(
     Path(id): Path<String>,
 ) -> Result<Json<Value>, Problem> {
     let machine = api.plane.machines.all().into_iter().find(|it| *it.id == id);
-    Ok(Json(fields(&machine.ok_or_else(|| EnrolError::Unknown(HostId::new(id)))?)))
+    Ok(Json(fields(&machine.ok_or_else(|| Refusal::NotEnrolled(HostId::new(id)))?)))
 }
 
 pub(super) async fn list(State(api): State<Arc<Api>>) -> Json<Value> {

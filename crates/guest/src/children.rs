@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, ensure};
 use ros_model::JobId;
 use ros_supervise::Capture;
-use rustix::process::{Pid, WaitId, WaitIdOptions, WaitOptions};
+use rustix::process::{Pid, WaitOptions};
 
 use crate::cloud_init;
 use crate::layout::{ASSISTANT_STATE, BIN, RUN};
@@ -74,12 +74,6 @@ impl Children {
         }
         Ok(ended)
     }
-}
-
-/// Init adopts every orphan, so the host then has no other process.
-pub(super) fn are_all_gone() -> bool {
-    let only_look = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
-    rustix::process::waitid(WaitId::All, only_look).is_err()
 }
 
 /// What a job has printed so far.

@@ -138,7 +138,8 @@ async fn serve() -> Result<()> {
                     init.report_all()?;
                     report(HostEvent::Ended(cloud_init::result(&job)))?;
                 }
-                if children::are_all_gone() {
+                // Init adopts every orphan, so the host then has no other process.
+                if !ros_supervise::has_children() {
                     init.watcher.look_at_once();
                 }
             }

@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use ros_link::layout::download_name;
+use ros_link::link::Boot;
 use ros_model::HostSpec;
 
 use crate::download::Download;
-use crate::overrides::{Override, resource_of};
+use crate::overrides::{self, Override, resource_of};
 use crate::rehearsal::Rehearsal;
 use crate::supplied::SuppliedFile;
 use crate::vm_settings::VmSettings;
@@ -72,6 +73,27 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// The commands that `--stub` names without a path.
+    pub(crate) fn overridden_names(&self) -> impl Iterator<Item = &str> {
+        self.overrides.iter().map(|it| it.name.as_str()).filter(|name| !name.contains('/'))
+    }
+
+    /// What every kind of host is told as it boots. `files` are those of its own kind.
+    pub(crate) fn boot(&self, host: &HostSpec, mut files: Vec<(String, String)>) -> Boot {
+        files.extend(overrides::files(&self.overrides, host));
+        files.extend(self.rehearsal.iter().flat_map(Rehearsal::files));
+        Boot {
+            files,
+            supplied: self.supplied_paths(),
+            repository: self.repository_paths(host),
+            users: host.users.clone(),
+            environment: host.environment.clone(),
+            user_data_job: host.user_data_job.clone(),
+            lists_steps: matches!(self.rehearsal, Some(Rehearsal::ListSteps)),
+            ..Boot::default()
+        }
+    }
+
     pub fn uses_vms(&self) -> bool {
         !self.vm.images.is_empty()
     }

@@ -20,7 +20,7 @@ pub use clock::time_of_day;
 pub use driver::{create_stack, restore_stack};
 pub use faults::{Fault, Faults};
 pub use live::{LiveStack, Locked};
-pub use machines::{EnrolError, Machine, Machines};
+pub use machines::{Machine, Machines};
 pub use plane::{Plane, Refusal};
 pub use scenario::{LINGER, SANDBOX_PORT, Scenario, Simulation};
 pub use store::{Enrolment, NotStored, Store, StoreFile, Stored};

@@ -15,9 +15,10 @@ use sha2::{Digest, Sha256};
 use tokio::sync::Notify;
 
 use crate::clock::time_of_day;
-use crate::store::{Enrolment, NotStored, Store};
+use crate::plane::Refusal;
+use crate::store::{Enrolment, Store};
 
-const MAX_MACHINES: usize = 1000;
+pub(crate) const MAX_MACHINES: usize = 1000;
 /// An agent asks again within this long of an answer.
 const BETWEEN_POLLS: Millis = 1000;
 
@@ -76,18 +77,6 @@ pub struct Machine {
     pub is_connected: bool,
 }
 
-#[derive(Debug, thiserror::Error)]
-pub enum EnrolError {
-    #[error("{0} is enrolled already. To give it a new token, revoke it first.")]
-    Exists(HostId),
-    #[error("No machine is enrolled as {0}.")]
-    Unknown(HostId),
-    #[error("ros-mock takes at most {MAX_MACHINES} machines. Revoke some.")]
-    TooMany,
-    #[error(transparent)]
-    NotStored(#[from] NotStored),
-}
-
 impl Machines {
     pub fn restore(&self, id: HostId, enrolment: Enrolment) {
         if enrolment.token_hash.is_empty() {
@@ -118,15 +107,15 @@ impl Machines {
         &self,
         id: &HostId,
         store: Option<&Store>,
-    ) -> Result<String, EnrolError> {
+    ) -> Result<String, Refusal> {
         let token = ids::random();
         let enrolment =
             Enrolment { token_hash: hash(&token), enrolled: time_of_day(), last_seen: None };
         if self.has(id) {
-            return Err(EnrolError::Exists(id.clone()));
+            return Err(Refusal::Enrolled(id.clone()));
         }
         if self.enrolled.lock().len() >= MAX_MACHINES {
-            return Err(EnrolError::TooMany);
+            return Err(Refusal::TooManyMachines);
         }
         self.restore(id.clone(), enrolment.clone());
         if let Some(store) = store {
@@ -138,13 +127,9 @@ impl Machines {
         Ok(token)
     }
 
-    pub(crate) async fn revoke(
-        &self,
-        id: &HostId,
-        store: Option<&Store>,
-    ) -> Result<(), EnrolError> {
+    pub(crate) async fn revoke(&self, id: &HostId, store: Option<&Store>) -> Result<(), Refusal> {
         let gone =
-            self.enrolled.lock().remove(id).ok_or_else(|| EnrolError::Unknown(id.clone()))?;
+            self.enrolled.lock().remove(id).ok_or_else(|| Refusal::NotEnrolled(id.clone()))?;
         self.revoked.lock().insert(id.clone());
         gone.link.changed.notify_waiters();
         if let Some(store) = store {

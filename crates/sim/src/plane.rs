@@ -15,7 +15,7 @@ use crate::budget::{OVERDRAFT, STACKS, Share};
 use crate::claims::Claims;
 use crate::faults::Faults;
 use crate::live::LiveStack;
-use crate::machines::{EnrolError, Machines};
+use crate::machines::{MAX_MACHINES, Machines};
 use crate::store::{NotStored, Store};
 
 /// How many hosts run at once, over all stacks. Each takes a few MB.
@@ -158,12 +158,12 @@ impl Plane {
     }
 
     /// Gives the machine's token. From now on, commands for this instance id go to the machine.
-    pub async fn enrol(&self, id: &HostId) -> Result<String, EnrolError> {
+    pub async fn enrol(&self, id: &HostId) -> Result<String, Refusal> {
         self.machines.enrol(id, self.store.as_ref()).await
     }
 
     /// Its token stops working, and the commands that it still owes a result for fail.
-    pub async fn revoke(&self, id: &HostId) -> Result<(), EnrolError> {
+    pub async fn revoke(&self, id: &HostId) -> Result<(), Refusal> {
         self.machines.revoke(id, self.store.as_ref()).await?;
         self.stacks().iter().for_each(|stack| stack.tell(Input::Revoked(id.clone())));
         Ok(())
@@ -220,4 +220,10 @@ pub enum Refusal {
     NotStored(#[from] NotStored),
     #[error("The server's stacks and signals take all of their {} MiB. Delete some stacks or waits.", STACKS.limit >> 20)]
     Full,
+    #[error("{0} is enrolled already. To give it a new token, revoke it first.")]
+    Enrolled(HostId),
+    #[error("No machine is enrolled as {0}.")]
+    NotEnrolled(HostId),
+    #[error("ros-mock takes at most {MAX_MACHINES} machines. Revoke some.")]
+    TooManyMachines,
 }

@@ -1,12 +1,18 @@
 //! The head and the tail of a stream, in constant memory.
 
 use std::collections::VecDeque;
+use std::time::Duration;
 
 use ros_signal::{decode_output, text};
 
 /// Together these are Cloud Assistant's limit on a command's output, split about as it splits it.
 const HEAD: usize = 6 * 1024;
 const TAIL: usize = 18 * 1024;
+
+/// How long output may trail the script's end, as it does behind `exec > >(tee log)`.
+pub(crate) const LINGER: Duration = Duration::from_millis(200);
+/// How long a signal waits for a stalled reader to take the last of the output.
+pub(crate) const READER_STALL: Duration = Duration::from_secs(1);
 
 /// The first 6 KiB and the last 18 KiB of some output.
 #[derive(Debug, Clone, Default)]

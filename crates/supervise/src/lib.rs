@@ -32,8 +32,8 @@ mod linux;
 use linux as system;
 #[cfg(target_os = "linux")]
 pub use linux::{
-    Account, Script, Sink, check_line_ends, end_abandoned, first_line, group_id, in_memory,
-    write_file,
+    Account, Script, Sink, check_line_ends, end_abandoned, first_line, group_id, has_children,
+    in_memory, start_of, write_file,
 };
 
 #[cfg(windows)]

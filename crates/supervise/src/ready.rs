@@ -43,7 +43,7 @@ impl Supervisor {
             if matches!(ending, Ending::Exited(1..) | Ending::Killed(_)) {
                 let pause = Limit::starting_now(options.ready_interval.unwrap_or(READY_INTERVAL));
                 let last = pause.deadline >= limit.deadline;
-                ending = self.pause(if last { limit } else { pause }).await;
+                ending = self.wait(None, Some(if last { limit } else { pause })).await;
                 if !last && matches!(ending, Ending::TimedOut(_)) {
                     continue;
                 }

@@ -1,8 +1,7 @@
 //! Finds a handle in what a stub would have run, so that ros-mock knows where that signal was lost.
 
 use std::collections::BTreeSet;
-use std::fs::{self, File};
-use std::io::Read;
+use std::fs;
 use std::path::{Path, PathBuf};
 
 /// How much of a file is read, and how many of the files that one text names.
@@ -46,8 +45,6 @@ pub(crate) fn signatures_in_cron() -> BTreeSet<String> {
 
 /// Only a plain file, since a FIFO or a device may never end.
 fn read(path: impl AsRef<Path>) -> Option<String> {
-    let mut bytes = Vec::new();
     let path = Some(path.as_ref()).filter(|path| path.is_file())?;
-    File::open(path).ok()?.take(MAX_FILE).read_to_end(&mut bytes).ok()?;
-    Some(String::from_utf8_lossy(&bytes).into_owned())
+    Some(String::from_utf8_lossy(&ros_supervise::start_of(path, MAX_FILE)?).into_owned())
 }

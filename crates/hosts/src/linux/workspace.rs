@@ -72,6 +72,11 @@ impl Workspace {
         &self.path
     }
 
+    /// The path for one host's folder. It is not named for the host, whose id may be any text from a template.
+    pub(crate) fn new_path(&self) -> PathBuf {
+        self.path.join(uuid::Uuid::new_v4().to_string())
+    }
+
     /// Gives a tree to the user whom sandboxes run as, the top last, so that nobody can change it under us.
     pub(crate) fn hand_over(&self, tree: &Path) -> io::Result<()> {
         if self.unprivileged_user.is_some() {

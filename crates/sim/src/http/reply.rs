@@ -7,7 +7,6 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::budget;
-use crate::machines::EnrolError;
 use crate::plane::Refusal;
 use crate::store::NotStored;
 
@@ -93,18 +92,9 @@ impl From<Refusal> for Problem {
         match refusal {
             Refusal::Rejected(rejection) => rejection.into(),
             Refusal::NotStored(error) => error.into(),
-            Refusal::Full => Self::bad("LimitExceeded", refusal),
-        }
-    }
-}
-
-impl From<EnrolError> for Problem {
-    fn from(error: EnrolError) -> Self {
-        match error {
-            EnrolError::Exists(_) => Self::conflict("HostExists", error),
-            EnrolError::Unknown(_) => Self::not_found("HostNotFound", error),
-            EnrolError::TooMany => Self::bad("LimitExceeded", error),
-            EnrolError::NotStored(error) => error.into(),
+            Refusal::Full | Refusal::TooManyMachines => Self::bad("LimitExceeded", refusal),
+            Refusal::Enrolled(_) => Self::conflict("HostExists", refusal),
+            Refusal::NotEnrolled(_) => Self::not_found("HostNotFound", refusal),
         }
     }
 }

@@ -12,7 +12,7 @@ use ros_signal::{Answer, Body, Destination, Handle, Status, Undelivered, text};
 
 pub use crate::claims::Claims;
 use crate::claims::News;
-use crate::system::{Listener, Sender, Stragglers, possible_supervisors};
+use crate::system::{Listener, Stragglers, possible_supervisors, send};
 pub use rejection::reject;
 
 /// The supervisor's process id, for a script that cannot look at its ancestors.
@@ -121,17 +121,9 @@ pub(crate) fn tell_all(handle: &Handle, news: &News) {
 
 /// Sends `news` to one of `pids` after another, and yields each that was listening.
 fn tell(handle: &Handle, news: &News, pids: Vec<u32>) -> impl Iterator<Item = u32> + use<> {
-    let letter = (!pids.is_empty()).then(|| {
-        let socket = Sender::new().ok()?;
-        let json = serde_json::to_string(news).expect("news has no keys but strings");
-        Some((socket, handle.fingerprint("socket"), handle.fingerprint("proof") + &json))
-    });
-    let letter = letter.flatten();
-    pids.into_iter().filter(move |&pid| {
-        letter.as_ref().is_some_and(|(socket, name, message)| {
-            socket.send(&address(name, pid), message.as_bytes()).is_ok()
-        })
-    })
+    let json = serde_json::to_string(news).expect("news has no keys but strings");
+    let (name, message) = (handle.fingerprint("socket"), handle.fingerprint("proof") + &json);
+    pids.into_iter().filter(move |&pid| send(&address(&name, pid), message.as_bytes()).is_ok())
 }
 
 fn address(fingerprint: &str, pid: u32) -> String {

@@ -41,10 +41,16 @@ impl Account {
         self.uid == rustix::process::geteuid().as_raw()
     }
 
-    fn groups(&self) -> Vec<u32> {
-        let mut groups = memberships(&read("/etc/group"), &self.name);
-        groups.push(self.gid);
-        groups
+    /// Gives this user's ids and groups to the thread that calls it. It makes only system calls.
+    fn switch(&self) -> impl Fn() -> io::Result<()> + use<> {
+        let (uid, gid) = (Uid::from_raw(self.uid), Gid::from_raw(self.gid));
+        let groups = memberships(&read("/etc/group"), &self.name).into_iter().map(Gid::from_raw);
+        let groups = Vec::from_iter(groups.chain([gid]));
+        move || {
+            set_thread_groups(&groups)?;
+            set_thread_res_gid(gid, gid, gid)?;
+            Ok(set_thread_res_uid(uid, uid, uid)?)
+        }
     }
 
     /// Does `work` with this user's rights. On Linux those belong to a thread, so one is spent on it.
@@ -52,14 +58,7 @@ impl Account {
         if self.is_current() {
             return Ok(work());
         }
-        let (uid, gid) = (Uid::from_raw(self.uid), Gid::from_raw(self.gid));
-        let groups = Vec::from_iter(self.groups().into_iter().map(Gid::from_raw));
-        let as_the_user = || {
-            set_thread_groups(&groups)?;
-            set_thread_res_gid(gid, gid, gid)?;
-            set_thread_res_uid(uid, uid, uid)?;
-            Ok(work())
-        };
+        let as_the_user = || self.switch()().map(|()| work());
         std::thread::scope(|scope| {
             let thread = std::thread::Builder::new().spawn_scoped(scope, as_the_user)?;
             thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
@@ -69,20 +68,9 @@ impl Account {
     /// Makes `command` run with this user's ids and groups.
     #[expect(unsafe_code)]
     pub fn impersonate(&self, command: &mut Command) {
-        if self.is_current() {
-            return;
-        }
-        let (uid, gid) = (self.uid, self.gid);
-        let groups = self.groups();
-        // SAFETY: between fork and exec the closure makes three system calls and allocates nothing.
-        // `groups` lives in the closure, so its pointer is valid for its length.
-        unsafe {
-            command.pre_exec(move || {
-                let failed = libc::setgroups(groups.len(), groups.as_ptr()) != 0
-                    || libc::setgid(gid) != 0
-                    || libc::setuid(uid) != 0;
-                if failed { Err(io::Error::last_os_error()) } else { Ok(()) }
-            });
+        if !self.is_current() {
+            // SAFETY: between fork and exec there is one thread, and the closure allocates nothing.
+            unsafe { command.pre_exec(self.switch()) };
         }
     }
 }

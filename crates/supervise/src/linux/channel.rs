@@ -30,15 +30,8 @@ impl Listener {
     }
 }
 
-pub(crate) struct Sender(UnixDatagram);
-
-impl Sender {
-    pub(crate) fn new() -> io::Result<Self> {
-        let socket = UnixDatagram::unbound()?;
-        socket.set_write_timeout(Some(PATIENCE)).map(|()| Self(socket))
-    }
-
-    pub(crate) fn send(&self, name: &str, message: &[u8]) -> io::Result<()> {
-        self.0.send_to_addr(message, &SocketAddr::from_abstract_name(name)?).map(drop)
-    }
+pub(crate) fn send(name: &str, message: &[u8]) -> io::Result<()> {
+    let socket = UnixDatagram::unbound()?;
+    socket.set_write_timeout(Some(PATIENCE))?;
+    socket.send_to_addr(message, &SocketAddr::from_abstract_name(name)?).map(drop)
 }

@@ -24,6 +24,12 @@ pub struct Launch {
     pub known_as: Option<PathBuf>,
 }
 
+/// The first `length` bytes of a file.
+pub fn start_of(path: &Path, length: u64) -> Option<Vec<u8>> {
+    let mut start = Vec::new();
+    File::open(path).ok()?.take(length).read_to_end(&mut start).ok().map(|_| start)
+}
+
 /// The command that has the system's shell run `line`.
 pub(crate) fn shell(line: &str) -> Command {
     let mut command = Command::new("/bin/sh");
@@ -68,9 +74,8 @@ pub fn fill_environment(command: &mut Command) {
 /// Why `command` did not start. "No such file" is misleading where the interpreter is missing.
 pub(crate) fn explain(command: &Command, error: &io::Error) -> String {
     let program = Path::new(command.get_program());
-    let mut start = Vec::new();
     if error.kind() == io::ErrorKind::NotFound
-        && File::open(program).and_then(|file| file.take(SNIFF).read_to_end(&mut start)).is_ok()
+        && let Some(start) = start_of(program, SNIFF)
         && start.starts_with(b"#!")
     {
         return format!("no such interpreter; the first line is {}", crate::first_line(&start));

@@ -22,14 +22,15 @@ pub(crate) use std::io::stderr as log_writer;
 
 pub use self::abandoned::end_abandoned;
 pub use self::account::{Account, group_id};
-pub(crate) use self::channel::{Listener, Sender};
+pub(crate) use self::channel::{Listener, send};
 pub(crate) use self::launch::shell;
-pub use self::launch::{Launch, fill_environment, in_memory};
+pub use self::launch::{Launch, fill_environment, in_memory, start_of};
 pub use self::output::{Output, Sink};
 pub use self::repair::command;
 pub use self::script::{Script, check_line_ends, first_line};
 pub(crate) use self::stragglers::Stragglers;
 pub use self::supervisor::Supervisor;
+pub use self::tree::has_children;
 pub(crate) use self::tree::possible_supervisors;
 pub use self::watch::{Watch, script_of};
 pub use self::write_file::write_file;

@@ -1,15 +1,14 @@
 //! Turns a command line into a command, whichever way its script was saved.
 
 use std::ffi::{OsStr, OsString};
-use std::fs::{self, File};
-use std::io::Read;
+use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use rustix::fs::Access;
 
-use super::launch::{Launch, SNIFF, in_memory};
+use super::launch::{Launch, SNIFF, in_memory, start_of};
 use super::script::{Script, check_line_ends};
 use super::watch::script_of;
 use crate::Ending;
@@ -55,8 +54,7 @@ fn repaired(path: &Path) -> Result<Option<(Script, PathBuf)>, Ending> {
     let refuse = |cause: String| Ending::NotStarted { cause, missing: false };
     let read = || {
         fs::metadata(path).ok().filter(|it| it.is_file() && it.len() <= MAX_MENDED)?;
-        let mut start = Vec::new();
-        File::open(path).ok()?.take(SNIFF).read_to_end(&mut start).ok()?;
+        let start = start_of(path, SNIFF)?;
         let runs_as_it_is = Script::repair(&start).warnings.is_empty()
             && check_line_ends(&start).is_ok()
             && rustix::fs::access(path, Access::EXEC_OK).is_ok();

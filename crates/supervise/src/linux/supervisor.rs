@@ -27,9 +27,7 @@ pub struct Supervisor {
     tree: Tree,
     child_ended: unix::Signal,
     stop_requests: StopRequests,
-    grace: Duration,
-    is_strict: bool,
-    quotes_output: bool,
+    options: RunOptions,
     only_direct_child: bool,
     memory_kills: Option<u64>,
     until_signalled: UntilSignalled,
@@ -43,9 +41,7 @@ impl Supervisor {
             child_ended: unix::signal(SignalKind::child())?,
             tree: Tree::adopt(),
             stop_requests: StopRequests::intercept()?,
-            grace: options.grace(),
-            is_strict: options.strict,
-            quotes_output: !options.no_output,
+            options: options.clone(),
             only_direct_child: false,
             memory_kills: memory::kills(),
             until_signalled: None,
@@ -97,8 +93,8 @@ impl Supervisor {
 
     fn watching<T>(&self, output: &Output, start: impl FnOnce(&WatchOptions<'_>) -> T) -> T {
         start(&WatchOptions {
-            is_strict: self.is_strict,
-            quotes_output: self.quotes_output,
+            is_strict: self.options.strict,
+            quotes_output: !self.options.no_output,
             mask: output.mask(),
             hub: output.hub(),
             is_mixed: output.is_mixed(),
@@ -140,7 +136,7 @@ impl Supervisor {
         }
         if self.only_direct_child && matches!(ending, Ending::TimedOut(_)) {
             let _ = process::kill_process(child, Signal::KILL);
-            self.wait(Some(child), Some(Limit::starting_now(self.grace))).await;
+            self.wait(Some(child), Some(Limit::starting_now(self.options.grace()))).await;
         } else {
             self.enforce(&ending).await;
         }
@@ -157,13 +153,8 @@ impl Supervisor {
         self.stop_requests.next().await
     }
 
-    /// Waits until `limit`, or until we are asked to stop.
-    pub(crate) async fn pause(&mut self, limit: Limit) -> Ending {
-        self.wait(None, Some(limit)).await
-    }
-
     /// Waits for `child`, if there is one, and reaps any orphan that ends meanwhile.
-    async fn wait(&mut self, child: Option<Pid>, limit: Option<Limit>) -> Ending {
+    pub(crate) async fn wait(&mut self, child: Option<Pid>, limit: Option<Limit>) -> Ending {
         let mut expiry = std::pin::pin!(limit::expiry(limit, self.until_signalled.clone()));
         loop {
             tokio::select! {
@@ -190,7 +181,7 @@ impl Supervisor {
         self.tree.signal(first);
         // A stopped process cannot act on the first.
         self.tree.signal(Signal::CONT);
-        let mut patience = self.grace;
+        let mut patience = self.options.grace();
         for _ in 0..KILL_ROUNDS {
             if self.empties_within(patience).await {
                 return;

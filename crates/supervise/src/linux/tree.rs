@@ -79,7 +79,7 @@ pub(crate) fn possible_supervisors() -> Vec<u32> {
         .collect()
 }
 
-pub(crate) fn has_children() -> bool {
+pub fn has_children() -> bool {
     let peek = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
     process::waitid(WaitId::All, peek).is_ok()
 }

@@ -40,16 +40,8 @@ impl Listener {
     }
 }
 
-pub(crate) struct Sender;
-
-impl Sender {
-    pub(crate) fn new() -> io::Result<Self> {
-        Ok(Self)
-    }
-
-    pub(crate) fn send(&self, name: &str, message: &[u8]) -> io::Result<()> {
-        File::options().write(true).open(path(name))?.write_all(message)
-    }
+pub(crate) fn send(name: &str, message: &[u8]) -> io::Result<()> {
+    File::options().write(true).open(path(name))?.write_all(message)
 }
 
 fn path(name: &str) -> String {

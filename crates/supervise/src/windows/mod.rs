@@ -8,7 +8,7 @@ mod print;
 mod supervisor;
 mod watch;
 
-pub(crate) use self::channel::{Listener, Sender, Stragglers, possible_supervisors};
+pub(crate) use self::channel::{Listener, Stragglers, possible_supervisors, send};
 pub(crate) use self::launch::shell;
 pub use self::launch::{Launch, command, fill_environment, script_of};
 pub use self::output::{Output, start_up};

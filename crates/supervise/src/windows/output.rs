@@ -17,12 +17,8 @@ use windows_sys::Win32::Foundation::{HANDLE_FLAG_INHERIT, SetHandleInformation};
 use windows_sys::Win32::System::Threading::{CREATE_NEW_PROCESS_GROUP, DETACHED_PROCESS};
 
 use super::launch::STARTED;
-use crate::Capture;
+use crate::capture::{Capture, LINGER, READER_STALL};
 
-/// How long output may trail the script's end.
-const LINGER: Duration = Duration::from_millis(200);
-/// How long a signal waits for a stalled reader to take the last of the output.
-const READER_STALL: Duration = Duration::from_secs(1);
 /// How long a thread may take to read what is in its pipe already, on a host that is overloaded.
 const SLOWEST_READ: Duration = Duration::from_secs(5);
 /// Set for a copy of this program that only passes its input on. It holds the secrets, one on each line.

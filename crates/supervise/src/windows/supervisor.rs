@@ -31,9 +31,7 @@ const LOOK_AGAIN: Duration = Duration::from_millis(50);
 pub struct Supervisor {
     job: Job,
     stop_requests: Mutex<(CtrlC, CtrlBreak, CtrlClose, CtrlShutdown)>,
-    grace: Duration,
-    is_strict: bool,
-    quotes_output: bool,
+    options: RunOptions,
     until_signalled: UntilSignalled,
     /// The programs that were running when we last had to stop them.
     stopped: Vec<String>,
@@ -50,9 +48,7 @@ impl Supervisor {
                 windows::ctrl_close()?,
                 windows::ctrl_shutdown()?,
             )),
-            grace: options.grace(),
-            is_strict: options.strict,
-            quotes_output: !options.no_output,
+            options: options.clone(),
             until_signalled: None,
             stopped: Vec::new(),
         })
@@ -100,7 +96,7 @@ impl Supervisor {
         limit: Option<Limit>,
     ) -> (Ending, Watch) {
         prepare(&mut command);
-        command.env_remove(STRICT).envs(self.is_strict.then_some((STRICT, "1")));
+        command.env_remove(STRICT).envs(self.options.strict.then_some((STRICT, "1")));
         let must_print = launch::runs_the_wrapper(&command);
         let code = launch::code_of(&command);
         let mut ending = self.run(command, output, limit).await;
@@ -111,7 +107,7 @@ impl Supervisor {
         (
             ending,
             Watch {
-                quotes_output: self.quotes_output,
+                quotes_output: !self.options.no_output,
                 code,
                 running: std::mem::take(&mut self.stopped),
             },
@@ -134,12 +130,7 @@ impl Supervisor {
         }
     }
 
-    /// Waits until `limit`, or until we are asked to stop.
-    pub(crate) async fn pause(&mut self, limit: Limit) -> Ending {
-        self.wait(None, Some(limit)).await
-    }
-
-    async fn wait(&self, child: Option<&mut Child>, limit: Option<Limit>) -> Ending {
+    pub(crate) async fn wait(&self, child: Option<&mut Child>, limit: Option<Limit>) -> Ending {
         let exit = async {
             let Some(child) = child else { return pending().await };
             let code =
@@ -165,7 +156,7 @@ impl Supervisor {
     pub(crate) async fn enforce(&mut self, ending: &Ending) {
         let grace = match ending {
             // The script has been told too.
-            Ending::Interrupted(CTRL_C | CTRL_BREAK) => self.grace,
+            Ending::Interrupted(CTRL_C | CTRL_BREAK) => self.options.grace(),
             // There is no way to ask a program to end. And at a shutdown we have only seconds for the signal.
             Ending::Interrupted(_) | Ending::TimedOut(_) => Duration::ZERO,
             _ => return,

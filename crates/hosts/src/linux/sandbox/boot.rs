@@ -8,8 +8,6 @@ use ros_shell::refusals::units_written_by;
 
 use crate::interface::Uplink;
 use crate::linux::metadata::metadata;
-use crate::overrides;
-use crate::rehearsal::Rehearsal;
 use crate::settings::Settings;
 
 /// The first that a host's init is told.
@@ -31,25 +29,17 @@ pub(super) fn message(host: &HostSpec, uplink: &Uplink, settings: &Settings) -> 
     }
     files.extend(facts_for_stubs(host, settings));
     files.extend(metadata(host).map(|(path, text)| (format!("{METADATA}/{path}"), text)));
-    files.extend(overrides::files(&settings.overrides, host));
-    files.extend(settings.rehearsal.iter().flat_map(Rehearsal::files));
     Boot {
-        lists_steps: matches!(settings.rehearsal, Some(Rehearsal::ListSteps)),
-        files,
         first_files: if host.is_first_boot { identity(&host.server, settings) } else { Vec::new() },
-        supplied: settings.supplied_paths(),
-        repository: settings.repository_paths(host),
-        users: host.users.clone(),
         port: (!settings.network).then_some(uplink.address.port()),
-        environment: host.environment.clone(),
         skipped: uplink.skipped,
         sends_output: uplink.wants_output,
-        user_data_job: host.user_data_job.clone(),
         has_commands: host.has_commands,
         has_a_stock_image: host.server.has_a_stock_image(),
         made_up: host.made_up.clone(),
         disk_mib: settings.disk.unwrap_or(1024).into(),
         memory_mib: settings.memory.unwrap_or(2048).into(),
+        ..settings.boot(host, files)
     }
 }
 

@@ -37,8 +37,8 @@ pub(super) struct Disk {
 }
 
 impl Disk {
-    pub(super) fn create(image: &Image, name: &str, commands: PathBuf) -> io::Result<Self> {
-        let disk = Self { path: image.workspace.path().join(name), commands };
+    pub(super) fn create(image: &Image, commands: PathBuf) -> io::Result<Self> {
+        let disk = Self { path: image.workspace.new_path(), commands };
         make_folder(&disk.plane())?;
         for folder in disk.mount_points(image) {
             make_folder(&folder)?;

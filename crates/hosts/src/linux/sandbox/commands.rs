@@ -126,9 +126,8 @@ impl Commands {
     /// The user's own are there on any image.
     fn stubs(&self, has: impl Fn(&&str) -> bool) -> BTreeSet<&str> {
         let ours = catalog::all().filter(|(_, kind)| !self.is_real(*kind)).map(|(name, _)| name);
-        let overridden = self.settings.overrides.iter().map(|it| it.name.as_str());
         let fault = self.settings.rehearsal.as_ref().map(|_| FAULT_STUB);
-        ours.filter(has).chain(overridden.filter(|name| !name.contains('/'))).chain(fault).collect()
+        ours.filter(has).chain(self.settings.overridden_names()).chain(fault).collect()
     }
 
     /// Where a host sees this machine's program `name`.

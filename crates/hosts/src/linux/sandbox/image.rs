@@ -215,9 +215,7 @@ impl Image {
             share(&program, &home.join("bin").join(name))?;
         }
 
-        let overridden =
-            settings.overrides.iter().map(|it| it.name.as_str()).filter(|name| !name.contains('/'));
-        for name in catalog::WRAPPED.into_iter().chain(overridden) {
+        for name in catalog::WRAPPED.into_iter().chain(settings.overridden_names()) {
             let (Some(program), link) =
                 (commands::find(&self.root, name), home.join("real").join(name))
             else {

@@ -112,8 +112,7 @@ fn make_disk(
     commands: PathBuf,
     supplied: &[String],
 ) -> std::io::Result<(Disk, UnixListener)> {
-    // Not named for the host, whose id may be any text from a template.
-    let disk = Disk::create(image, &uuid::Uuid::new_v4().to_string(), commands)?;
+    let disk = Disk::create(image, commands)?;
     if image.limitation.is_none() {
         let paths = host.texts.iter().chain(supplied).flat_map(|text| named::paths_in(text));
         named::build(&disk.named(), image, &paths.collect())?;

@@ -94,8 +94,7 @@ impl Site {
 
 impl Folder {
     fn create(site: &Site) -> std::io::Result<Self> {
-        // Not named for the host, whose id may be any text from a template.
-        let path = site.workspace.path().join(uuid::Uuid::new_v4().to_string());
+        let path = site.workspace.new_path();
         fs::create_dir_all(path.join(KEPT))?;
         std::os::unix::fs::symlink(std::env::current_exe()?, path.join(RELAY))?;
         Ok(Self { handle: File::open(&path)?, path })

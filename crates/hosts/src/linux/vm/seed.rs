@@ -11,15 +11,13 @@ use ros_guest::SHELL_FILES;
 use ros_link::layout::{
     BIN, DOWNLOADS, FAULT_STUB, HOME, RUN, VM_BOOT, VM_OUTPUT, VM_SETUP_FAILED, VM_SETUP_FLAG,
 };
-use ros_link::link::{Boot, VmBoot};
+use ros_link::link::VmBoot;
 use ros_model::HostSpec;
 use serde_json::json;
 
 use crate::interface::Uplink;
 use crate::linux::metadata::metadata;
 use crate::linux::programs;
-use crate::overrides;
-use crate::rehearsal::Rehearsal;
 use crate::settings::Settings;
 
 /// For the file system's own tables, and the ends of its clusters.
@@ -111,31 +109,24 @@ mountpoint -q {RUN} && exit
 }
 
 fn boot(host: &HostSpec, uplink: &Uplink, settings: &Settings) -> VmBoot {
-    let mut files = vec![(format!("{RUN}/assistant.toml"), uplink.agent_settings())];
-    files.extend(overrides::files(&settings.overrides, host));
-    files.extend(settings.rehearsal.iter().flat_map(Rehearsal::files));
-    let overridden = settings.overrides.iter().map(|it| &*it.name).filter(|it| !it.contains('/'));
+    let files = vec![(format!("{RUN}/assistant.toml"), uplink.agent_settings())];
     let fetchers = ["curl", "wget"]
         .into_iter()
         .filter(|_| settings.downloads.len() + settings.shipped_downloads.len() > 0);
     let fault = settings.rehearsal.as_ref().map(|_| FAULT_STUB);
     VmBoot {
-        boot: Boot {
-            files,
-            supplied: settings.supplied_paths(),
-            repository: settings.repository_paths(host),
-            users: host.users.clone(),
-            environment: host.environment.clone(),
-            user_data_job: host.user_data_job.clone(),
-            lists_steps: matches!(settings.rehearsal, Some(Rehearsal::ListSteps)),
-            ..Boot::default()
-        },
+        boot: settings.boot(host, files),
         hosts_line: format!(
             "{} {}",
             host.server.private_ip,
             ros_model::text::one_line(&host.server.host_name, 253)
         ),
-        stubs: overridden.chain(fetchers).chain(fault).map(str::to_owned).collect(),
+        stubs: settings
+            .overridden_names()
+            .chain(fetchers)
+            .chain(fault)
+            .map(str::to_owned)
+            .collect(),
         builds_its_image: host.builds_its_image,
         preinstalled: settings.preinstalled,
         watches_shells: settings.vm.watches_shells || settings.rehearsal.is_some(),

@@ -16,17 +16,13 @@ use std::time::Duration;
 use ros_signal::Mask;
 use tokio::sync::mpsc;
 
-use crate::Capture;
+use crate::capture::{Capture, LINGER, READER_STALL};
 use crate::linux::watch::Hub;
 use pump::Pump;
 pub use sink::Sink;
 use sink::{Discard, Inherited, write_all};
 
-/// How long output may trail the script's end, as it does behind `exec > >(tee log)`.
-const LINGER: Duration = Duration::from_millis(200);
-/// How long a signal waits for a stalled reader to take the last of the output.
-const READER_STALL: Duration = Duration::from_secs(1);
-/// The same for a sink of our own. A busy disk can take seconds, and what it misses is lost.
+/// [`READER_STALL`] for a sink of our own. A busy disk can take seconds, and what it misses is lost.
 const SINK_STALL: Duration = Duration::from_secs(30);
 
 /// The stdout and stderr of scripts.

@@ -2,13 +2,13 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::Script;
-use crate::linux::launch::{in_memory, memory_file};
+use crate::linux::launch::{in_memory, memory_file, start_of};
 use crate::linux::script::is_shell;
 
 /// How much of a program the kernel reads for its `#!` line.
@@ -71,9 +71,7 @@ impl Shell {
         let mut words = words_of(command);
         if !is_shell(&words[0]) && base_name(&words[0]) != "env" {
             let file = around.program(&words[0]).filter(|file| is_executable(file))?;
-            let mut start = Vec::new();
-            File::open(&file).ok()?.take(FIRST_LINE).read_to_end(&mut start).ok()?;
-            let script = Script::as_it_is(start);
+            let script = Script::as_it_is(start_of(&file, FIRST_LINE)?);
             let is_path = words[0].as_bytes().contains(&b'/');
             let path = if is_path { Path::new(&words[0]) } else { &file };
             let interpreter = script.text.starts_with(b"#!").then(|| script.command(path))?;
