@@ -74,6 +74,27 @@ fn the_systems_files_and_deep_folders_take_writes_where_a_script_names_them() {
     assert!(fs::read(file).unwrap() == before && !Path::new(folder).join("new").exists());
 }
 
+/// Its sandbox starts while the layers are being filled, and must not see them before they are whole.
+#[test]
+fn the_first_host_has_whole_layers_under_any_umask_and_nothing_is_left() {
+    if lacks_overlays() {
+        return;
+    }
+    prove_containment(|template| template.up(&[]));
+    let template = Template::running(
+        "set -e; ls -A /usr/include; find /usr/bin /usr/sbin ! -user root
+         for folder in /usr/*/ /usr/share/*/; do [ -L ${folder%/} ] || touch $folder/new; done
+         ls /usr/bin/sed /usr/bin/yum | wc -l; NOTIFY",
+    );
+    let (mock, temporary) = (template.mock("up"), tempfile::tempdir().unwrap());
+    fs::set_permissions(temporary.path(), fs::Permissions::from_mode(0o755)).unwrap();
+    let mut shell = Command::new("bash");
+    shell.args(["-c", r#"umask 077; exec "$@" --json"#, "bash"]).env("TMPDIR", temporary.path());
+    let run = Finished::run(shell.arg(mock.get_program()).args(mock.get_args())).exits(0);
+    assert_eq!(first_output(&run), "2\n");
+    assert_eq!(fs::read_dir(temporary.path()).unwrap().count(), 0);
+}
+
 #[test]
 fn a_host_has_a_limit_on_processes_and_is_the_first_to_go_when_memory_runs_out() {
     let release = fs::read_to_string("/proc/sys/kernel/osrelease").unwrap();

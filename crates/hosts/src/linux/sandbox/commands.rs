@@ -20,8 +20,8 @@ use crate::settings::Settings;
 
 /// Where commands lie. On most systems some of these are links to the others.
 pub(super) const COMMAND_FOLDERS: [&str; 4] = ["usr/bin", "usr/sbin", "bin", "sbin"];
-/// This machine's services are no host's.
-const UNITS: &str = "usr/lib/systemd/system";
+/// This machine's services and header files are no host's.
+pub(super) const EMPTY_FOLDERS: [&str; 2] = ["usr/lib/systemd/system", "usr/include"];
 
 pub(super) struct Commands {
     /// It has the [`real_folders`] already.
@@ -76,8 +76,10 @@ impl Commands {
             let online =
                 catalog::all().filter(|(_, kind)| self.is_real(*kind)).map(|(name, _)| name);
             for name in STOCK_PROGRAMS.iter().chain(online).filter(has) {
+                if stubs.contains(name) {
+                    continue;
+                }
                 match self.place_of(name) {
-                    _ if stubs.contains(name) => {}
                     Some(target) => links.push((name, target)),
                     // It says what this machine lacks, if it is called.
                     None => _ = stubs.insert(name),
@@ -88,7 +90,7 @@ impl Commands {
         if hides_this_machine {
             folders
                 .iter()
-                .chain([&UNITS])
+                .chain(&EMPTY_FOLDERS)
                 .try_for_each(|it| hide_what_is_below(&layer.join(it)))?;
         }
         let mut made: Vec<_> =

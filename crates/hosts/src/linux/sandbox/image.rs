@@ -34,6 +34,7 @@ pub(super) const HOW_TO_GET_ONE: &str = "Simulated hosts need Linux, bubblewrap 
     kernel.apparmor_restrict_unprivileged_userns=0`; in a container, its seccomp profile must allow them";
 
 const LAYER: &str = "layer";
+const LOCAL: &str = "usr/local";
 
 /// A layer of [`super::commands`].
 #[derive(Clone)]
@@ -85,7 +86,8 @@ impl Image {
         }
 
         let workspace = Arc::new(Workspace::for_sandboxes()?);
-        let shared = no_overlays.is_none().then(|| start_the_layer(&workspace, &root, &folders));
+        let shared =
+            no_overlays.is_none().then(|| start_the_layer(&workspace, &root, &folders, settings));
         let filling = shared.transpose().context("cannot make the hosts' folders")?;
         let can_be_reached = |program: &Path| {
             let is_public =
@@ -141,9 +143,9 @@ impl Image {
     pub(super) fn private_folders(&self) -> impl Iterator<Item = &str> {
         let folders: &[_] = match &self.limitation {
             // Where scripts write most.
-            Some(_) => &["usr/local", "usr/lib/systemd/system"],
+            Some(_) => &[LOCAL, "usr/lib/systemd/system"],
             // What the user has installed by hand is no part of a fresh server.
-            None if self.root == Path::new("/") => &["usr/local"],
+            None if self.root == Path::new("/") => &[LOCAL],
             None => &[],
         };
         folders.iter().copied().filter(|folder| self.root.join(folder).is_dir())
@@ -254,10 +256,14 @@ fn start_the_layer(
     workspace: &Arc<Workspace>,
     root: &Path,
     tops: &[String],
+    settings: &Settings,
 ) -> std::io::Result<Filling> {
     let (path, root, tops) = (workspace.path().join(LAYER), root.to_owned(), tops.to_vec());
     tops.iter().try_for_each(|top| make_folder(&path.join(top)))?;
-    Ok(Filling::start(workspace, move || layer::fill(&path, &root, &tops)))
+    let hidden = commands::COMMAND_FOLDERS.iter().chain(&commands::EMPTY_FOLDERS).chain([&LOCAL]);
+    let hidden =
+        Vec::from_iter(hidden.filter(|_| settings.rootfs.is_none()).map(|it| root.join(it)));
+    Ok(Filling::start(workspace, move || layer::fill(&path, &root, &tops, &hidden)))
 }
 
 /// Puts a file where any user can read and run it; the original may lie in a private folder.

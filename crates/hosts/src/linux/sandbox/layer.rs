@@ -16,16 +16,21 @@ use crate::linux::workspace::make_folder;
 const DEEP_FOLDERS: [&str; 5] =
     ["usr", "usr/lib", "usr/lib/systemd", "usr/lib/systemd/system", "usr/lib/systemd/user"];
 
-/// Fills the layer's top folders `tops` from the system at `root`. Gives all that they hold then,
-/// each folder before what is in it.
+/// Fills the layer's top folders `tops` from the system at `root`, less what is in its `hidden` folders.
+/// Gives all that they hold then, each folder before what is in it.
 ///
 /// A sandbox can write only in folders, and to files, whose topmost copy belongs to its one user.
 /// So the layer repeats the upper folders of the system, and all of /etc.
-pub(super) fn fill(layer: &Path, root: &Path, tops: &[String]) -> io::Result<Vec<PathBuf>> {
+pub(super) fn fill(
+    layer: &Path,
+    root: &Path,
+    tops: &[String],
+    hidden: &[PathBuf],
+) -> io::Result<Vec<PathBuf>> {
     let mut made = Vec::new();
     for top in tops {
         let depth = if top == "etc" { usize::MAX } else { 2 };
-        repeat(&root.join(top), layer.join(top), depth, &mut made)?;
+        repeat(&root.join(top), layer.join(top), depth, hidden, &mut made)?;
     }
     for folder in DEEP_FOLDERS.map(|it| layer.join(it)).into_iter().filter(|it| !it.is_dir()) {
         make_folder(&folder)?;
@@ -48,17 +53,25 @@ pub(super) fn remove_folders(parent: impl AsFd, layer: impl Arg + Copy) -> rusti
 }
 
 /// Fills the folder `to`, which is there already.
-fn repeat(from: &Path, to: PathBuf, depth: usize, made: &mut Vec<PathBuf>) -> io::Result<()> {
+fn repeat(
+    from: &Path,
+    to: PathBuf,
+    depth: usize,
+    hidden: &[PathBuf],
+    made: &mut Vec<PathBuf>,
+) -> io::Result<()> {
     made.push(to.clone());
     // What we may not read, the host goes without. An overlay shows no other file system either.
-    let entries = (depth > 0).then(|| fs::read_dir(from).ok()).flatten();
+    let entries = (depth > 0 && !hidden.iter().any(|it| it == from))
+        .then(|| fs::read_dir(from).ok())
+        .flatten();
     let device = |folder: &Path| folder.metadata().map(|it| it.dev()).ok();
     for entry in entries.into_iter().flatten().flatten() {
         let (Ok(kind), copy) = (entry.file_type(), || to.join(entry.file_name())) else { continue };
         if kind.is_dir() {
             let goes_on = depth > 1 && device(&entry.path()) == device(from);
             make_folder(&copy())?;
-            repeat(&entry.path(), copy(), if goes_on { depth - 1 } else { 0 }, made)?;
+            repeat(&entry.path(), copy(), if goes_on { depth - 1 } else { 0 }, hidden, made)?;
         } else if depth > 2 && kind.is_file() && fs::copy(entry.path(), copy()).is_ok() {
             made.push(copy());
         }
