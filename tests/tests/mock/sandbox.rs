@@ -90,7 +90,11 @@ fn the_first_host_has_whole_layers_under_any_umask_and_nothing_is_left() {
     fs::set_permissions(temporary.path(), fs::Permissions::from_mode(0o755)).unwrap();
     let mut shell = Command::new("bash");
     shell.args(["-c", r#"umask 077; exec "$@" --json"#, "bash"]).env("TMPDIR", temporary.path());
-    let run = Finished::run(shell.arg(mock.get_program()).args(mock.get_args())).exits(0);
+    shell
+        .arg(mock.get_program())
+        .args(mock.get_args())
+        .current_dir(mock.get_current_dir().unwrap());
+    let run = Finished::run(&mut shell).exits(0);
     assert_eq!(first_output(&run), "2\n");
     assert_eq!(fs::read_dir(temporary.path()).unwrap().count(), 0);
 }
