@@ -82,7 +82,7 @@ fn the_first_host_has_whole_layers_under_any_umask_and_nothing_is_left() {
     }
     prove_containment(|template| template.up(&[]));
     let template = Template::running(
-        "set -e; ls -A /usr/include; find /usr/bin /usr/sbin ! -user root
+        "set -e; find /usr/bin /usr/sbin ! -user root
          for folder in /usr/*/ /usr/share/*/; do [ -L ${folder%/} ] || touch $folder/new; done
          ls /usr/bin/sed /usr/bin/yum | wc -l; NOTIFY",
     );
@@ -97,6 +97,24 @@ fn the_first_host_has_whole_layers_under_any_umask_and_nothing_is_left() {
     let run = Finished::run(&mut shell).exits(0);
     assert_eq!(first_output(&run), "2\n");
     assert_eq!(fs::read_dir(temporary.path()).unwrap().count(), 0);
+}
+
+#[test]
+fn a_full_temporary_folder_is_named_and_not_blamed_on_the_sandbox() {
+    if lacks_overlays() {
+        return;
+    }
+    let template = Template::running("NOTIFY");
+    let (mock, small) = (template.mock("up"), tempfile::tempdir().unwrap());
+    for size in ["8192", "200000"] {
+        let mut outer = Command::new("bwrap");
+        outer.args(["--dev-bind", "/", "/", "--size", size, "--tmpfs"]).arg(small.path());
+        outer.arg(mock.get_program()).args(mock.get_args()).arg("--json");
+        outer.current_dir(mock.get_current_dir().unwrap()).env("TMPDIR", small.path());
+        let why = Finished::run(&mut outer).exits(3).stdout;
+        assert!(why.contains(&format!("files in {}", small.path().display())), "{why}");
+        assert!(why.contains("No space left") && !why.contains("bubblewrap"), "{why}");
+    }
 }
 
 #[test]

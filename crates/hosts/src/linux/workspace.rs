@@ -48,7 +48,7 @@ impl Workspace {
     }
 
     fn create(parent: PathBuf, unprivileged_user: Option<u32>) -> Result<Self> {
-        let context = || format!("cannot make a folder for the hosts in {}", parent.display());
+        let context = || complaint(&parent);
         let parent = parent.canonicalize().with_context(context)?;
         sweep(&parent);
 
@@ -70,6 +70,11 @@ impl Workspace {
 
     pub(crate) fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// What to say when something cannot be made in it, as on a full disk.
+    pub(crate) fn complaint(&self) -> String {
+        complaint(self.path.parent().unwrap_or(&self.path))
     }
 
     /// The path for one host's folder. It is not named for the host, whose id may be any text from a template.
@@ -100,6 +105,10 @@ impl Drop for Workspace {
     fn drop(&mut self) {
         self.remove();
     }
+}
+
+fn complaint(parent: &Path) -> String {
+    format!("cannot make the hosts' files in {} (TMPDIR names another place)", parent.display())
 }
 
 /// Containers make it small and noexec, and before Linux 6.6 it lacks the attributes that overlays use.

@@ -20,8 +20,8 @@ use crate::settings::Settings;
 
 /// Where commands lie. On most systems some of these are links to the others.
 pub(super) const COMMAND_FOLDERS: [&str; 4] = ["usr/bin", "usr/sbin", "bin", "sbin"];
-/// This machine's services and header files are no host's.
-pub(super) const EMPTY_FOLDERS: [&str; 2] = ["usr/lib/systemd/system", "usr/include"];
+/// This machine's services are no host's.
+const UNITS: &str = "usr/lib/systemd/system";
 
 pub(super) struct Commands {
     /// It has the [`real_folders`] already.
@@ -90,7 +90,7 @@ impl Commands {
         if hides_this_machine {
             folders
                 .iter()
-                .chain(&EMPTY_FOLDERS)
+                .chain([&UNITS])
                 .try_for_each(|it| hide_what_is_below(&layer.join(it)))?;
         }
         let mut made: Vec<_> =
@@ -157,7 +157,9 @@ impl Commands {
     }
 }
 
+/// A file system that cannot do this can hold no overlay either. The error is then `Unsupported`.
 fn hide_what_is_below(folder: &Path) -> io::Result<()> {
     make_folder(folder)?;
-    Ok(rustix::fs::setxattr(folder, "user.overlay.opaque", b"y", XattrFlags::empty())?)
+    rustix::fs::setxattr(folder, "user.overlay.opaque", b"y", XattrFlags::empty())
+        .map_err(|error| io::Error::new(io::ErrorKind::Unsupported, error))
 }

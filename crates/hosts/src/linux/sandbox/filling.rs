@@ -10,7 +10,7 @@ use futures_util::future::{BoxFuture, Shared};
 use crate::linux::workspace::Workspace;
 
 #[derive(Clone)]
-pub(super) struct Filling(Shared<BoxFuture<'static, Result<(), String>>>);
+pub(super) struct Filling(Shared<BoxFuture<'static, Result<(), Arc<io::Error>>>>);
 
 impl Filling {
     /// `fill` gives all that the layer holds, each folder before what is in it.
@@ -23,14 +23,14 @@ impl Filling {
         let task = tokio::task::spawn_blocking(move || {
             fill()?.iter().rev().try_for_each(|path| workspace.hand_over_one(path))
         });
-        Self(async { task.await? }.map(|it| it.map_err(|why| why.to_string())).boxed().shared())
+        Self(async { task.await? }.map(|it| it.map_err(Arc::new)).boxed().shared())
     }
 
     pub(super) fn has_ended(&self) -> bool {
         self.0.peek().is_some()
     }
 
-    pub(super) async fn end(&self) -> Result<(), String> {
+    pub(super) async fn end(&self) -> Result<(), Arc<io::Error>> {
         self.0.clone().await
     }
 }

@@ -72,6 +72,15 @@ impl Image {
         crate::descriptors::raise_descriptor_limit();
         inherited::withhold_inherited();
         let root = settings.rootfs.as_deref().unwrap_or(Path::new("/")).canonicalize()?;
+        for needed in
+            ["bash", "curl"].into_iter().take(if settings.rootfs.is_some() { 1 } else { 2 })
+        {
+            ensure!(
+                commands::find(&root, needed).is_some(),
+                "simulated hosts need {needed} in {}",
+                root.join("usr/bin").display()
+            );
+        }
         let extra = match (&settings.rootfs, &no_overlays) {
             (Some(_), None) => &DISTRIBUTION[..],
             _ => &[],
@@ -88,7 +97,7 @@ impl Image {
         let workspace = Arc::new(Workspace::for_sandboxes()?);
         let shared =
             no_overlays.is_none().then(|| start_the_layer(&workspace, &root, &folders, settings));
-        let filling = shared.transpose().context("cannot make the hosts' folders")?;
+        let filling = shared.transpose().with_context(|| workspace.complaint())?;
         let can_be_reached = |program: &Path| {
             let is_public =
                 fs::metadata(program).is_ok_and(|it| it.permissions().mode() & 0o005 == 0o005);
@@ -117,7 +126,7 @@ impl Image {
             has_started: AtomicBool::new(false),
             commands: Default::default(),
         };
-        image.fill_home(settings)?;
+        image.fill_home(settings).with_context(|| image.workspace.complaint())?;
         Ok(image)
     }
 
@@ -230,15 +239,6 @@ impl Image {
                 None => share(&program, &link)?,
             }
         }
-        for needed in
-            ["bash", "curl"].into_iter().take(if settings.rootfs.is_some() { 1 } else { 2 })
-        {
-            ensure!(
-                commands::find(&self.root, needed).is_some(),
-                "simulated hosts need {needed} in {}",
-                self.root.join("usr/bin").display()
-            );
-        }
 
         let mut settings_files = vec![(self.root.join("etc/ld.so.cache"), "ld.so.cache")];
         if self.network {
@@ -260,7 +260,7 @@ fn start_the_layer(
 ) -> std::io::Result<Filling> {
     let (path, root, tops) = (workspace.path().join(LAYER), root.to_owned(), tops.to_vec());
     tops.iter().try_for_each(|top| make_folder(&path.join(top)))?;
-    let hidden = commands::COMMAND_FOLDERS.iter().chain(&commands::EMPTY_FOLDERS).chain([&LOCAL]);
+    let hidden = commands::COMMAND_FOLDERS.iter().chain([&LOCAL]);
     let hidden =
         Vec::from_iter(hidden.filter(|_| settings.rootfs.is_none()).map(|it| root.join(it)));
     Ok(Filling::start(workspace, move || layer::fill(&path, &root, &tops, &hidden)))

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs::File;
+use std::io::ErrorKind;
 use std::os::fd::AsRawFd;
 use std::path::PathBuf;
 use std::process::Stdio;
@@ -63,9 +64,9 @@ pub(super) async fn run(
     commands: &mut UnboundedReceiver<ToGuest>,
 ) -> Result<()> {
     let Some((first, _)) = owner.next_boot() else { return Ok(()) };
-    let layer = image.commands(&first, settings).context("cannot make a host's commands")?;
+    let layer = image.commands(&first, settings).with_context(|| image.workspace.complaint())?;
     let disk = make_disk(image, &first, layer.path, &settings.supplied_paths());
-    let (disk, listener) = disk.context("cannot make a host's disk")?;
+    let (disk, listener) = disk.with_context(|| image.workspace.complaint())?;
     let _server = AbortOnDropHandle::new(tokio::spawn(owner.clone().serve(listener)));
     let installed = OUR_PROGRAMS.into_iter().filter(|_| settings.preinstalled).collect();
     let mut machine = Machine {
@@ -127,8 +128,8 @@ fn make_disk(
 impl Machine<'_> {
     /// Starts the sandbox, and returns once its layers are whole.
     async fn start(&self, spec: &HostSpec) -> Result<Child> {
-        let is_filled =
-            self.filling.has_ended() && self.image.filling.iter().all(Filling::has_ended);
+        let fillings = || self.image.filling.iter().chain([&self.filling]);
+        let is_filled = fillings().all(Filling::has_ended);
         let (gate, _holder) = (!is_filled).then(std::io::pipe).transpose()?.unzip();
         let mut command =
             Command::from(bwrap::command(self.image, &self.disk, &spec.server.host_name, gate)?);
@@ -137,11 +138,14 @@ impl Machine<'_> {
         let child = command
             .spawn()
             .map_err(|it| self.failure(spec, format!("{}: {it}", self.image.bwrap.display())))?;
-        if let Some(shared) = &self.image.filling {
-            shared.end().await.map_err(|why| anyhow!("cannot make the hosts' folders: {why}"))?;
+        for filling in fillings() {
+            match filling.end().await {
+                Err(error) if error.kind() == ErrorKind::Unsupported => {
+                    bail!(NotStarted(error.to_string()))
+                }
+                outcome => outcome.with_context(|| self.image.workspace.complaint())?,
+            }
         }
-        // A file system that cannot hide this machine's programs can hold no overlay either.
-        self.filling.end().await.map_err(NotStarted)?;
         Ok(child)
     }
 
