@@ -15,10 +15,10 @@ use sha2::{Digest, Sha256};
 use tokio::sync::Notify;
 
 use crate::clock::time_of_day;
-use crate::plane::Refusal;
+use crate::refusal::Refusal;
 use crate::store::{Enrolment, Store};
 
-pub(crate) const MAX_MACHINES: usize = 1000;
+const MAX_MACHINES: usize = 1000;
 /// An agent asks again within this long of an answer.
 const BETWEEN_POLLS: Millis = 1000;
 
@@ -115,7 +115,7 @@ impl Machines {
             return Err(Refusal::Enrolled(id.clone()));
         }
         if self.enrolled.lock().len() >= MAX_MACHINES {
-            return Err(Refusal::TooManyMachines);
+            return Err(Refusal::TooManyMachines(MAX_MACHINES));
         }
         self.restore(id.clone(), enrolment.clone());
         if let Some(store) = store {

@@ -7,7 +7,7 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 use indexmap::IndexMap;
 use parking_lot::Mutex;
-use ros_engine::{Arrival, Environment, Input, Rejection, View};
+use ros_engine::{Arrival, Environment, Input, View};
 use ros_hosts::Hosts;
 use ros_model::HostId;
 
@@ -15,7 +15,8 @@ use crate::budget::{OVERDRAFT, STACKS, Share};
 use crate::claims::Claims;
 use crate::faults::Faults;
 use crate::live::LiveStack;
-use crate::machines::{MAX_MACHINES, Machines};
+use crate::machines::Machines;
+use crate::refusal::Refusal;
 use crate::store::{NotStored, Store};
 
 /// How many hosts run at once, over all stacks. Each takes a few MB.
@@ -209,21 +210,4 @@ impl Plane {
     pub(crate) fn dismiss_host(&self, token: &str) {
         self.running_hosts.lock().remove(token);
     }
-}
-
-/// Why a change is not made.
-#[derive(Debug, thiserror::Error)]
-pub enum Refusal {
-    #[error(transparent)]
-    Rejected(#[from] Rejection),
-    #[error(transparent)]
-    NotStored(#[from] NotStored),
-    #[error("The server's stacks and signals take all of their {} MiB. Delete some stacks or waits.", STACKS.limit >> 20)]
-    Full,
-    #[error("{0} is enrolled already. To give it a new token, revoke it first.")]
-    Enrolled(HostId),
-    #[error("No machine is enrolled as {0}.")]
-    NotEnrolled(HostId),
-    #[error("ros-mock takes at most {MAX_MACHINES} machines. Revoke some.")]
-    TooManyMachines,
 }

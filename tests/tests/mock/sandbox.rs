@@ -114,6 +114,7 @@ fn a_full_temporary_folder_is_named_and_not_blamed_on_the_sandbox() {
         let why = Finished::run(&mut outer).exits(3).stdout;
         assert!(why.contains(&format!("files in {}", small.path().display())), "{why}");
         assert!(why.contains("No space left") && !why.contains("bubblewrap"), "{why}");
+        assert!(!is_running(&small.path().to_string_lossy()));
     }
 }
 

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::budget;
-use crate::plane::Refusal;
+use crate::refusal::Refusal;
 use crate::store::NotStored;
 
 #[derive(Debug)]
@@ -92,7 +92,7 @@ impl From<Refusal> for Problem {
         match refusal {
             Refusal::Rejected(rejection) => rejection.into(),
             Refusal::NotStored(error) => error.into(),
-            Refusal::Full | Refusal::TooManyMachines => Self::bad("LimitExceeded", refusal),
+            Refusal::Full | Refusal::TooManyMachines(_) => Self::bad("LimitExceeded", refusal),
             Refusal::Enrolled(_) => Self::conflict("HostExists", refusal),
             Refusal::NotEnrolled(_) => Self::not_found("HostNotFound", refusal),
         }

@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 use futures_util::StreamExt;
+use futures_util::future::join_all;
 use ros_link::layout::{BIN, INIT_FLAG};
 use ros_link::link::{FromGuest, ToGuest};
 use ros_model::{CommandEvent, HostEvent, HostSpec, text};
@@ -130,23 +131,23 @@ impl Machine<'_> {
     async fn start(&self, spec: &HostSpec) -> Result<Child> {
         let fillings = || self.image.filling.iter().chain([&self.filling]);
         let is_filled = fillings().all(Filling::has_ended);
-        let (gate, _holder) = (!is_filled).then(std::io::pipe).transpose()?.unzip();
+        let (gate, holder) = (!is_filled).then(std::io::pipe).transpose()?.unzip();
         let mut command =
             Command::from(bwrap::command(self.image, &self.disk, &spec.server.host_name, gate)?);
         command.args([&format!("{BIN}/ros-mock"), INIT_FLAG]).kill_on_drop(true);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let child = command
+        let mut child = command
             .spawn()
             .map_err(|it| self.failure(spec, format!("{}: {it}", self.image.bwrap.display())))?;
-        for filling in fillings() {
-            match filling.end().await {
-                Err(error) if error.kind() == ErrorKind::Unsupported => {
-                    bail!(NotStarted(error.to_string()))
-                }
-                outcome => outcome.with_context(|| self.image.workspace.complaint())?,
-            }
+        let outcomes = join_all(fillings().map(Filling::end)).await;
+        drop(holder);
+        let Some(error) = outcomes.into_iter().find_map(Result::err) else { return Ok(child) };
+        // Bubblewrap leaves a process behind if it is killed as it starts. With no input, init ends at once.
+        child.wait().await?;
+        match error.kind() {
+            ErrorKind::Unsupported => Err(NotStarted(error.to_string()).into()),
+            _ => Err(error).context(self.image.workspace.complaint()),
         }
-        Ok(child)
     }
 
     /// Runs one boot to its end.
