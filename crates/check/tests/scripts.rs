@@ -259,6 +259,14 @@ proptest! {
 }
 
 #[test]
+fn a_command_whose_path_ends_in_a_slash_is_read() {
+    for command in ["软件/", "/opt/é//", "$!/", "$unknown/ a"] {
+        let all = findings(&format!("SIGNAL\n{command}"), 1);
+        assert!(!all.iter().any(denies_the_signal), "{command}: {all:?}");
+    }
+}
+
+#[test]
 fn plain_text_as_a_body_is_pointed_to_send() {
     let all = findings(r#"ros-notify --handle "SIGNAL" --data "nginx is up""#, 1);
     let finding = all.iter().find(|finding| finding.rule == "invalid-body").unwrap();

@@ -132,8 +132,9 @@ impl Shell {
         self.known.is_copied |=
             ["cp", "ln", "install"].contains(&name) && arguments.iter().any(is_this_script);
 
-        let is_in_stock_folder = ["", "/bin/", "/sbin/", "/usr/bin/", "/usr/sbin/"]
-            .contains(&&path[..path.len() - name.len()]);
+        let is_in_stock_folder = path
+            .strip_suffix(name)
+            .is_some_and(|it| ["", "/bin/", "/sbin/", "/usr/bin/", "/usr/sbin/"].contains(&it));
         let is_stock = is_in_stock_folder && STOCK.split(' ').any(|known| known == name);
         let names_function =
             arguments.iter().any(|word| self.known.functions.contains_key(&word.text));
